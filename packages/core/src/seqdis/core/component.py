@@ -1,0 +1,53 @@
+"""The record that a plugin registers."""
+
+from pkgutil import resolve_name
+from typing import Any, Literal, get_args
+
+from attrs import field, frozen, validators
+
+Kind = Literal["preset", "model", "dataset", "encoder", "metric", "reader", "writer"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@frozen(kw_only=True)
+class Component:
+    """One named part.
+
+    Attributes:
+        kind: What it is. The kind fixes the form of the target:
+
+            preset   a `Preset`
+            model    (config, DataDescription, Registry) -> Model
+            dataset  (config) -> Dataset
+            reader   (Path, config) -> Sequences
+            writer   (result, Path) -> None
+            encoder  (DataDescription, channels) -> nn.Module
+            metric   (Evaluation) -> Findings
+
+        name: Unique within the kind.
+        target: The object, or "module:attribute" to put off importing it until first use.
+        summary: One line for `seqdis list`.
+        config: The attrs class of a model's, dataset's or reader's options.
+        suffixes: The lower-case file endings that a reader or writer serves.
+        truth: For a dataset that can render what would have happened, a `Truth` or its name.
+    """
+
+    kind: Kind = field(validator=validators.in_(KINDS))
+    name: str
+    target: Any
+    summary: str = ""
+    config: type | None = None
+    suffixes: tuple[str, ...] = ()
+    truth: Any = None
+
+    def load(self) -> Any:
+        """Return the target, importing it if need be."""
+        return _imported(self.target)
+
+    def load_truth(self) -> Any:
+        """Return the dataset's `Truth`, or None."""
+        return _imported(self.truth)
+
+
+def _imported(target: Any) -> Any:
+    return resolve_name(target) if isinstance(target, str) else target

@@ -1,0 +1,85 @@
+"""Continuing sequences under a schedule of policies."""
+
+import math
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+import torch
+from attrs import evolve
+from torch import Tensor
+
+from seqdis.core.batch import Batch
+from seqdis.core.description import DataDescription
+from seqdis.core.errors import InputError
+from seqdis.core.sequences import Array, Sequences
+from seqdis.core.windows import whole_batches
+
+MAX_GENERATED_VALUES = 2**30
+
+
+@runtime_checkable
+class RollsOut(Protocol):
+    """Continues sequences."""
+
+    def roll_out(
+        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
+    ) -> Tensor:
+        """Return (B, steps, ...): what follows an unpadded context.
+
+        `policy` is (B, steps) for a model that infers policies, and None for any other.
+        Temperature scales the noise; 0 follows the mean.
+        """
+        ...
+
+
+def contexts_of(sequences: Sequences, context: int) -> Sequences:
+    """Return the first `context` steps of each sequence."""
+    if context < 1:
+        raise InputError(f"The context must be at least 1 step, not {context}.")
+    shortest = sequences.lengths.argmin()
+    if context > sequences.lengths[shortest]:
+        raise InputError(
+            f"The context of {context} steps is longer than sequence {sequences.ids[shortest]}, "
+            f"which has {sequences.lengths[shortest]}."
+        )
+    return sequences.select(range(len(sequences)), slice(context))
+
+
+@torch.no_grad()
+def continue_sequences(
+    model: RollsOut,
+    contexts: Sequences,
+    description: DataDescription,
+    device: torch.device,
+    *,
+    policy: Array | None,
+    length: int,
+    samples: int,
+    temperature: float,
+) -> Sequences:
+    """Return the new steps, `samples` sequences for each context. `policy` is (N, length)."""
+    if not (0 <= temperature < math.inf):
+        raise InputError(f"The temperature must be 0 or more, not {temperature}.")
+    if samples < 1:
+        raise InputError(f"There must be at least 1 sample, not {samples}.")
+    count, step_shape = len(contexts) * samples, contexts.values.shape[1:]
+    if count * length * math.prod(step_shape) > MAX_GENERATED_VALUES:
+        raise InputError(
+            f"{count:,} sequences of {length:,} steps are past the limit of "
+            f"{MAX_GENERATED_VALUES:,} generated values. Ask for fewer at a time."
+        )
+    origin = np.repeat(np.arange(len(contexts)), samples)
+    repeated = contexts.select(origin)
+    new = np.empty((count, length, *step_shape), contexts.values.dtype)
+    for indices, batch in whole_batches(repeated, description, device, extra=length):
+        chosen = None if policy is None else torch.as_tensor(policy[origin[indices]], device=device)
+        steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
+        restored = description.restore(steps.flatten(0, 1), like=contexts.values)
+        new[indices] = restored.reshape(len(indices), length, *step_shape)
+    return evolve(
+        repeated,
+        values=new.reshape(-1, *step_shape),
+        lengths=np.full(count, length),
+        times=None,
+        labels=None,
+    )

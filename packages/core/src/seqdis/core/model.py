@@ -1,0 +1,98 @@
+"""What a model offers the trainer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, Protocol, runtime_checkable
+
+import torch
+from attrs import field, frozen
+from torch import Tensor, nn
+
+from seqdis.core.batch import Batch, BatchSource
+from seqdis.core.config import TrainConfig
+from seqdis.core.schedules import Schedule
+
+
+@frozen(kw_only=True, eq=False)
+class Losses:
+    """Scalars by name.
+
+    Attributes:
+        terms: What is minimised, unweighted.
+        weights: The factor of each term. 1 where absent.
+        statistics: Logged, but not minimised.
+    """
+
+    terms: Mapping[str, Tensor]
+    weights: Mapping[str, float | Tensor] = field(factory=dict)
+    statistics: Mapping[str, Tensor] = field(factory=dict)
+
+    @property
+    def total(self) -> Tensor:
+        weighted = [term.float() * self.weights.get(name, 1) for name, term in self.terms.items()]
+        return torch.stack(weighted).sum()
+
+    def __or__(self, other: "Losses") -> "Losses":
+        return Losses(
+            terms={**self.terms, **other.terms},
+            weights={**self.weights, **other.weights},
+            statistics={**self.statistics, **other.statistics},
+        )
+
+
+@frozen(kw_only=True, eq=False)
+class Objective:
+    """One optimiser and what it minimises.
+
+    Attributes:
+        loss: Maps a batch and the stage's progress, a scalar in [0, 1] on the device, to losses.
+            It must not sync with the host, nor keep state outside parameters and buffers.
+        clip_norm: None takes `train.clip_norm`.
+    """
+
+    loss: Callable[[Batch, Tensor], Losses]
+    parameters: Sequence[nn.Parameter]
+    learning_rate: Schedule
+    optimizer: Literal["adam", "radam"] = "adam"
+    betas: tuple[float, float] = (0.9, 0.99)
+    clip_norm: float | None = None
+
+
+@frozen(kw_only=True, eq=False)
+class Stage:
+    """A stretch of training. In each step the objectives take turns on one batch.
+
+    Attributes:
+        name: Unique within the model.
+        window: Steps in each training window.
+        between_steps: Called with the number of steps done, outside any graph. It may sync, and
+            must change tensors in place.
+        finish: Called once after the last step, with the training data.
+    """
+
+    name: str
+    steps: int
+    batch_size: int
+    window: int
+    objectives: Sequence[Objective]
+    between_steps: Callable[[int], None] | None = None
+    finish: Callable[[BatchSource], None] | None = None
+
+
+@runtime_checkable
+class Calibrated(Protocol):
+    """A module that sets buffers from a sample of the training data, before training."""
+
+    def calibrate(self, batch: Batch) -> None: ...
+
+
+class Model(nn.Module, ABC):
+    """A module that the trainer can run. All that it learns must be in its state dict."""
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> Losses:
+        """Return the losses of the last stage, as they stand at its end."""
+
+    @abstractmethod
+    def stages(self, train: TrainConfig) -> Sequence[Stage]:
+        """Describe training. It is called after the model has moved to its device."""

@@ -1,0 +1,102 @@
+"""Components by kind and name, gathered from plugins."""
+
+import warnings
+from collections.abc import Iterable
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Self
+
+import pluggy
+
+from seqdis.core import hookspecs
+from seqdis.core.component import Component, Kind
+from seqdis.core.errors import InputError, suggest
+
+_BUILT_IN_OWNER: dict[Kind, str] = {
+    "preset": "seqdis-seqvae",
+    "model": "seqdis-seqvae",
+    "encoder": "seqdis-seqvae",
+    "metric": "seqdis-seqvae",
+    "dataset": "seqdis-data",
+    "reader": "seqdis-data",
+    "writer": "seqdis-data",
+}
+
+
+class Registry:
+    """Everything that can be named in a config. Build one and pass it along."""
+
+    def __init__(self, components: Iterable[Component] = ()) -> None:
+        self._components: dict[tuple[Kind, str], Component] = {}
+        self._owners: dict[tuple[Kind, str], str] = {}
+        self._plugins = pluggy.PluginManager(hookspecs.PROJECT)
+        self._plugins.add_hookspecs(hookspecs)
+        for component in components:
+            self.add(component)
+
+    @classmethod
+    def installed(cls) -> Self:
+        """Gather the components of every installed plugin."""
+        registry = cls()
+        for entry in sorted(entry_points(group=hookspecs.PROJECT), key=lambda entry: entry.name):
+            try:
+                plugin = entry.load()
+            except Exception as error:
+                warnings.warn(f"Plugin '{entry.name}' was skipped: {error!r}", stacklevel=2)
+            else:
+                registry.add_plugin(plugin, entry.name)
+        return registry
+
+    def add_plugin(self, plugin: object, name: str) -> None:
+        """Add the components of a module or object that implements `seqdis_register`."""
+        others = self._plugins.get_plugins()
+        self._plugins.register(plugin, name)
+        hook = self._plugins.subset_hook_caller("seqdis_register", others)
+        hook(register=partial(self.add, owner=name))
+
+    def add(self, component: Component, owner: str = "your code") -> None:
+        """Add one component."""
+        key = (component.kind, component.name)
+        if key in self._components:
+            raise InputError(
+                f"The {component.kind} '{component.name}' is registered by both "
+                f"{self._owners[key]} and {owner}. Rename or remove one."
+            )
+        self._components[key] = component
+        self._owners[key] = owner
+
+    def of_kind(self, kind: Kind) -> list[Component]:
+        """List the components of a kind, in the order of registration."""
+        return [part for part in self._components.values() if part.kind == kind]
+
+    def owner(self, component: Component) -> str:
+        """Name the plugin that registered a component."""
+        return self._owners[component.kind, component.name]
+
+    def find(self, kind: Kind, name: str) -> Component | None:
+        """Return a component if it is registered."""
+        return self._components.get((kind, name))
+
+    def get(self, kind: Kind, name: str) -> Component:
+        """Return a component, or refuse with the nearest name."""
+        if component := self.find(kind, name):
+            return component
+        names = [part.name for part in self.of_kind(kind)]
+        raise InputError(f"There is no {kind} '{name}'. {self.advice(kind, name, names)}")
+
+    def for_file(self, kind: Kind, path: Path) -> Component:
+        """Return the reader or writer that serves a file's suffix."""
+        served = {suffix: part for part in self.of_kind(kind) for suffix in part.suffixes}
+        suffix = path.suffix.lower()
+        if suffix not in served:
+            advice = self.advice(kind, suffix, served)
+            raise InputError(f"{path}: there is no {kind} for '{suffix}' files. {advice}")
+        return served[suffix]
+
+    def advice(self, kind: Kind, wrong: str, known: Iterable[str]) -> str:
+        """Say what to type or install in place of a name that is not registered."""
+        package = _BUILT_IN_OWNER[kind]
+        if package in self._owners.values():
+            return suggest(wrong, known)
+        return f"The built-in ones come with {package}, which is not installed."

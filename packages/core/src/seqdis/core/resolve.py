@@ -1,0 +1,80 @@
+"""From a preset and the user's settings to the config of a run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from seqdis.core.component import Component
+from seqdis.core.config import DataConfig, ModelConfig, Preset, RunConfig, TrainConfig
+from seqdis.core.errors import InputError, suggest
+from seqdis.core.registry import Registry
+from seqdis.core.settings import Settings, build_section, flatten
+
+DEFAULT_PRESET = "pdvae"
+IN_MEMORY = "<memory>"
+SECTIONS = ("model", "data", "train")
+
+
+def resolve(settings: Mapping[str, Any], registry: Registry) -> RunConfig:
+    """Apply dotted settings to the preset that their key `preset` names."""
+    name = str(settings.get("preset", DEFAULT_PRESET))
+    preset: Preset = registry.get("preset", name).load()
+    base = {section: attrs.asdict(getattr(preset, section)) for section in SECTIONS}
+    source = str(settings.get("data.source", preset.data.source))
+    # A preset's options for one dataset or model mean nothing to another.
+    if source != preset.data.source:
+        base["data"] = {}
+    if settings.get("model.name", preset.model.name) != preset.model.name:
+        base["model"] = {}
+    merged = {**flatten(base), **preset.by_source.get(source, {}), **settings, "preset": name}
+    return structure(merged, registry, data=resolve_data(merged, registry))
+
+
+def structure(settings: Mapping[str, Any], registry: Registry, *, data: DataConfig) -> RunConfig:
+    """Build a config from complete settings."""
+    model = registry.get("model", str(settings.get("model.name")))
+    config = RunConfig(
+        preset=str(settings.get("preset", "")),
+        model=build_section(
+            model.config or ModelConfig, "model", settings, f"The model {model.name}"
+        ),
+        data=data,
+        train=build_section(TrainConfig, "train", settings, "Training"),
+    )
+    for key in settings:
+        if key != "preset" and not key.startswith(tuple(f"{name}." for name in SECTIONS)):
+            known = to_settings(config)
+            meant = [full for full in known if full.endswith(f".{key}")]
+            raise InputError(f"There is no option '{key}'. {suggest((*meant, key)[0], known)}")
+    return config
+
+
+def resolve_data(settings: Mapping[str, Any], registry: Registry) -> DataConfig:
+    """Build the `data` section for the dataset or file that `data.source` names."""
+    source = str(settings["data.source"])
+    if source == IN_MEMORY:
+        return build_section(DataConfig, "data", settings, "Data passed from Python")
+    provider = data_provider(source, registry)
+    if provider.kind == "reader":
+        settings = {**settings, "data.source": str(Path(source).expanduser().resolve())}
+    owner = f"The {provider.kind} {provider.name}"
+    return build_section(provider.config or DataConfig, "data", settings, owner)
+
+
+def data_provider(source: str, registry: Registry) -> Component:
+    """Return the registered dataset of this name, or else the reader for this path."""
+    if dataset := registry.find("dataset", source):
+        return dataset
+    path = Path(source).expanduser()
+    if not path.exists():
+        names = [dataset.name for dataset in registry.of_kind("dataset")]
+        advice = "" if path.suffix else " " + registry.advice("dataset", source, names)
+        raise InputError(f"'{source}' is neither a file nor a registered dataset.{advice}")
+    return registry.for_file("reader", path)
+
+
+def to_settings(config: RunConfig) -> Settings:
+    """Spell out a config as dotted settings."""
+    return flatten(attrs.asdict(config))

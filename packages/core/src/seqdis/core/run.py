@@ -1,0 +1,228 @@
+"""A trained model with all that is needed to apply it to data."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from attrs import field, frozen
+
+from seqdis.core import factors, generation, policies, policy_schedule
+from seqdis.core.config import DataConfig, RunConfig
+from seqdis.core.dataset import Data, in_memory, open_dataset, source_name
+from seqdis.core.description import DataDescription
+from seqdis.core.devices import choose_device, seeded
+from seqdis.core.errors import InputError
+from seqdis.core.evaluation import Evaluation, Findings
+from seqdis.core.factors import EncodesFactors, Factors
+from seqdis.core.folder import CONFIG, WEIGHTS, Manifest, RunFolder
+from seqdis.core.generation import RollsOut
+from seqdis.core.model import Model
+from seqdis.core.policies import InfersPolicies, Policies
+from seqdis.core.policy_schedule import PolicySchedule
+from seqdis.core.registry import Registry
+from seqdis.core.resolve import IN_MEMORY, resolve_data, structure
+from seqdis.core.sequences import Sequences
+
+
+@frozen(kw_only=True, eq=False)
+class Run:
+    """What `train` and `load` return.
+
+    `data` is a registered dataset, a path, an array or `Sequences`. Left out, it is the run's own
+    held-out data.
+    """
+
+    path: Path
+    config: RunConfig = field(repr=False)
+    model: Model = field(repr=False)
+    device: torch.device = field(repr=False)
+    registry: Registry = field(repr=False)
+    _manifest: Manifest = field(repr=False)
+
+    @property
+    def description(self) -> DataDescription:
+        return self._manifest.data
+
+    @property
+    def departures(self) -> tuple[str, ...]:
+        """How the run's preset differs from its paper."""
+        return self._manifest.departures
+
+    @property
+    def steps_per_second(self) -> float | None:
+        return self._manifest.steps_per_second
+
+    def read(
+        self,
+        data: Data | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        held_out: bool = False,
+    ) -> Sequences:
+        """Return `data` as sequences that fit the model.
+
+        Args:
+            settings: `data.*` options for the dataset or reader.
+            held_out: Of a dataset that comes with a split, return only its test part.
+        """
+        source = IN_MEMORY if data is None else source_name(data)
+        for key in settings or {}:
+            if source == IN_MEMORY or not key.startswith("data."):
+                raise InputError(f"'{key}' has no effect: only data.* applies, and only to --data.")
+        if data is None:
+            return RunFolder(self.path).read_held_out()
+        if source == IN_MEMORY:
+            sequences = in_memory(data)
+        else:
+            same = source == self.config.data.source
+            stored = RunFolder(self.path).read_config() if same else {}
+            options = {**stored, **(settings or {}), "data.source": source}
+            dataset = open_dataset(resolve_data(options, self.registry), self.registry)
+            sequences = dataset.sequences
+            if held_out and dataset.split:
+                sequences = sequences.select(dataset.split.test)
+        self.description.check(sequences, "The array" if source == IN_MEMORY else source)
+        return sequences
+
+    def encode(self, data: Data | None = None) -> Policies | Factors:
+        """Return the policy of each sequence with its probabilities, or else its factors."""
+        if isinstance(self.model, InfersPolicies):
+            return policies.encode(self, self.model, self.read(data))
+        if isinstance(self.model, EncodesFactors):
+            return factors.encode(self, self.model, self.read(data))
+        raise self._cannot("encode: it has neither policies nor factors")
+
+    def reconstruct(self, data: Data | None = None) -> Sequences:
+        """Decode each sequence from its mean code."""
+        if not isinstance(self.model, EncodesFactors):
+            raise self._cannot("reconstruct: it has no factors")
+        return factors.reconstruct(self, self.model, self.read(data))
+
+    def traverse(
+        self, data: Data | None = None, *, sequence: str | int | None = None, points: int = 7
+    ) -> "factors.Traversal":
+        """Vary one factor at a time, in `points` steps, from the sequence of this id.
+
+        By default it starts from the most typical sequence.
+        """
+        if not isinstance(self.model, EncodesFactors):
+            raise self._cannot("traverse: it has no factors")
+        return factors.traverse(self, self.model, self.read(data), sequence=sequence, points=points)
+
+    def generate(
+        self,
+        data: Data | None = None,
+        *,
+        policy: PolicySchedule | None = None,
+        length: int | None = None,
+        context: int = 4,
+        samples: int = 1,
+        temperature: float = 1.0,
+        seed: int = 0,
+    ) -> Sequences:
+        """Continue each sequence after its first `context` steps, and return the new steps.
+
+        Args:
+            policy: One policy, a schedule such as "0:8,2:8", or the policy of each step as
+                (steps,) or (N, steps). By default each sequence keeps the policy of its context.
+            length: Steps to generate where `policy` does not say. By default 16.
+            samples: Continuations of each sequence. They follow one another in the result.
+            temperature: Scales the noise. 0 follows the mean.
+        """
+        model = self.model
+        if not isinstance(model, RollsOut):
+            raise self._cannot("generate")
+        if not 0 <= seed < 2**32:
+            raise InputError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
+        contexts = generation.contexts_of(self.read(data), context)
+        if isinstance(model, InfersPolicies):
+            if policy is None:
+                own = policies.encode(self, model, contexts).policy[:, None]
+                policy = own.repeat(policy_schedule.checked_length(length), axis=1)
+            schedule = policy_schedule.expand(policy, model.policies, length)
+            if schedule.ndim == 2 and len(schedule) != len(contexts):
+                raise InputError(f"{len(schedule)} schedules do not fit {len(contexts)} sequences.")
+            length = schedule.shape[-1]
+            policy = np.broadcast_to(schedule, (len(contexts), length))
+        elif policy is not None:
+            raise self._cannot("follow a policy: it has none. Give a length instead")
+        with seeded(seed, self.device):
+            return generation.continue_sequences(
+                model,
+                contexts,
+                self.description,
+                self.device,
+                policy=policy,
+                length=policy_schedule.checked_length(length),
+                samples=samples,
+                temperature=temperature,
+            )
+
+    def evaluate(
+        self, data: Data | None = None, *, settings: Mapping[str, Any] | None = None
+    ) -> Findings:
+        """Apply every registered metric that the model and the data allow.
+
+        A registered dataset is scored on its test part, and anything else whole.
+        """
+        source = self.config.data.source if data is None else source_name(data)
+        dataset = self.registry.find("dataset", source)
+        evaluation = Evaluation(
+            run=self,
+            sequences=self.read(data, settings=settings, held_out=True),
+            truth=dataset.load_truth() if dataset else None,
+        )
+        findings = Findings()
+        for metric in self.registry.of_kind("metric"):
+            with seeded(0, self.device):
+                findings |= metric.load()(evaluation)
+        return findings
+
+    def _cannot(self, action: str) -> InputError:
+        return InputError(f"The model {self.config.model.name} in {self.path} cannot {action}.")
+
+
+def build_model(config: RunConfig, description: DataDescription, registry: Registry) -> Model:
+    """Make the untrained model of a config."""
+    return registry.get("model", config.model.name).load()(config.model, description, registry)
+
+
+def load(
+    path: str | os.PathLike[str], *, device: str = "auto", registry: Registry | None = None
+) -> Run:
+    """Open a finished run. It needs neither its training data nor the device that it trained on."""
+    registry = registry or Registry.installed()
+    folder = RunFolder(Path(path))
+    manifest = folder.read_manifest()
+    if manifest.weights_digest is None:
+        raise InputError(
+            f"{folder.path} has no {WEIGHTS} yet, for its training did not finish. "
+            f"Continue it with: seqdis train --out {folder.path} --resume"
+        )
+    weights = folder.read_weights(manifest.weights_digest)
+    target = choose_device(device)
+    settings = folder.read_config()
+    try:
+        data = DataConfig(source=str(settings.get("data.source")))
+        config = structure(settings, registry, data=data)
+        with seeded(0, target):
+            model = build_model(config, manifest.data, registry)
+    except InputError as error:
+        raise InputError(f"{folder.path / CONFIG}: {error}") from error
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(
+            f"{folder.path / CONFIG} does not describe the model in {WEIGHTS}. Was it edited?"
+        ) from error
+    return Run(
+        path=folder.path,
+        config=config,
+        model=model.to(target).eval(),
+        device=target,
+        registry=registry,
+        manifest=manifest,
+    )

@@ -1,0 +1,74 @@
+"""Everything that a resumed training needs to continue exactly."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+import torch
+from attrs import define, frozen
+from torch import Tensor
+
+from seqdis.core.folder import RunFolder
+
+
+@define(kw_only=True)
+class Position:
+    """How far training has come.
+
+    Attributes:
+        stage: Index of the stage under way, or the number of stages when all are done.
+        step: Steps done in that stage.
+        total_steps: Steps done in all stages.
+        seconds: Time that those steps took.
+        log: The lines of `metrics.jsonl`.
+    """
+
+    stage: int = 0
+    step: int = 0
+    total_steps: int = 0
+    seconds: float = 0.0
+    log: list[dict[str, Any]] = attrs.Factory(list)
+
+
+@frozen(kw_only=True, eq=False)
+class Checkpoint:
+    """Weights, optimiser state and random generators at a position."""
+
+    position: Position
+    model: Mapping[str, Tensor]
+    optimizers: Mapping[str, Tensor]
+    random: Mapping[str, Tensor]
+
+    def save(self, folder: RunFolder) -> None:
+        groups = {"model": self.model, "optimizers": self.optimizers, "random": self.random}
+        tensors = {
+            f"{group}/{name}": tensor
+            for group, members in groups.items()
+            for name, tensor in members.items()
+        }
+        folder.write_checkpoint(tensors, attrs.asdict(self.position))
+        folder.write_log(self.position.log)
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Self:
+        tensors, position = folder.read_checkpoint()
+        groups: dict[str, dict[str, Tensor]] = {"model": {}, "optimizers": {}, "random": {}}
+        for key, tensor in tensors.items():
+            group, _, name = key.partition("/")
+            groups[group][name] = tensor
+        return cls(position=Position(**position), **groups)
+
+
+def random_state(device: torch.device) -> dict[str, Tensor]:
+    """Return the states of the generators that training draws from."""
+    states = {"cpu": torch.get_rng_state()}
+    if device.type == "cuda":
+        states["cuda"] = torch.cuda.get_rng_state(device)
+    return states
+
+
+def set_random_state(states: Mapping[str, Tensor], device: torch.device) -> None:
+    """Restore what `random_state` returned, as far as the device is of the same kind."""
+    torch.set_rng_state(states["cpu"])
+    if device.type == "cuda" and "cuda" in states:
+        torch.cuda.set_rng_state(states["cuda"], device)

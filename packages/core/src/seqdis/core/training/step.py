@@ -1,0 +1,127 @@
+"""One training step of a stage: draw a batch, take gradients, update."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+
+import torch
+from torch import Tensor
+from torch.optim import Adam, Optimizer, RAdam
+
+from seqdis.core.batch import BatchSource
+from seqdis.core.config import TrainConfig
+from seqdis.core.model import Losses, Objective, Stage
+
+_STEPS_BEFORE_CAPTURE = 3
+
+
+class Step:
+    """Runs steps eagerly. Nothing in a step reads a value back from the device."""
+
+    def __init__(
+        self, stage: Stage, source: BatchSource, train: TrainConfig, device: torch.device
+    ) -> None:
+        self.stage = stage
+        self.source = source
+        self.train = train
+        self.device = device
+        self.progress = torch.zeros((), device=device)
+        self.optimizers = [self._optimizer(objective) for objective in stage.objectives]
+
+    def __call__(self, done: int) -> dict[str, Tensor]:
+        """Take the step that follows `done` steps, and return its scalars by name."""
+        self.progress.fill_((done + 0.5) / self.stage.steps)
+        return self._run()
+
+    def _run(self) -> dict[str, Tensor]:
+        batch = self.source.sample(self.stage.batch_size, self.stage.window)
+        results = []
+        for objective, optimizer in zip(self.stage.objectives, self.optimizers, strict=True):
+            optimizer.zero_grad()
+            with self._autocast():
+                losses = objective.loss(batch, self.progress)
+            losses.total.backward(inputs=objective.parameters)
+            limit = objective.clip_norm or self.train.clip_norm
+            foreach = self.train.accelerate
+            torch.nn.utils.clip_grad_norm_(objective.parameters, limit, foreach=foreach)
+            optimizer.param_groups[0]["lr"].copy_(objective.learning_rate(self.progress))
+            optimizer.step()
+            results.append(losses)
+        return scalars(results)
+
+    def _autocast(self) -> AbstractContextManager[object]:
+        gains = self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
+        enabled = self.train.accelerate and gains
+        # A graph cannot replay autocast's cache of weights.
+        return torch.autocast(self.device.type, torch.bfloat16, enabled, cache_enabled=False)
+
+    def _optimizer(self, objective: Objective) -> Optimizer:
+        fast = self.train.accelerate
+        on_cuda = self.device.type == "cuda"
+        rate = torch.zeros((), device=self.device)
+        parameters, betas = objective.parameters, objective.betas
+        if objective.optimizer == "radam":
+            return RAdam(parameters, rate, betas, foreach=fast and on_cuda, capturable=on_cuda)
+        return Adam(parameters, rate, betas, foreach=False, fused=fast, capturable=on_cuda)
+
+    def state(self) -> dict[str, Tensor]:
+        """Return the optimisers' moments and counts."""
+        return {
+            f"{turn}.{index}.{name}": tensor
+            for turn, optimizer in enumerate(self.optimizers)
+            for index, entry in optimizer.state_dict()["state"].items()
+            for name, tensor in entry.items()
+        }
+
+    def load_state(self, state: Mapping[str, Tensor]) -> None:
+        """Restore what `state` returned."""
+        for key, tensor in state.items():
+            turn, index, name = key.split(".")
+            parameter = self.stage.objectives[int(turn)].parameters[int(index)]
+            # The fused optimiser walks memory, so moments need their parameter's strides.
+            kept = torch.empty_like(parameter).copy_(tensor) if tensor.ndim else tensor.clone()
+            self.optimizers[int(turn)].state[parameter][name] = kept.to(self.device)
+
+
+class GraphedStep(Step):
+    """Records the whole step, batch included, as one CUDA graph, and replays it."""
+
+    _eager_steps = 0
+    _recording: tuple[torch.cuda.CUDAGraph, dict[str, Tensor]] | None = None
+
+    def _run(self) -> dict[str, Tensor]:
+        with torch.cuda.device(self.device):
+            if self._eager_steps < _STEPS_BEFORE_CAPTURE:
+                self._eager_steps += 1
+                with _side_stream():
+                    return super()._run()
+            if self._recording is None:
+                graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
+                    self._recording = graph, super()._run()
+            graph, outputs = self._recording
+            graph.replay()
+            return outputs
+
+
+def make_step(stage: Stage, source: BatchSource, train: TrainConfig, device: torch.device) -> Step:
+    """Return the fastest kind of step that the config and the device allow."""
+    kind = GraphedStep if train.accelerate and device.type == "cuda" else Step
+    return kind(stage, source, train, device)
+
+
+def scalars(results: list[Losses]) -> dict[str, Tensor]:
+    """Gather what is logged of one batch. `loss` is the sum over the objectives."""
+    named = {"loss": torch.stack([losses.total for losses in results]).sum()}
+    for losses in results:
+        named |= {**losses.terms, **losses.statistics}
+    return {name: value.detach().float() for name, value in named.items()}
+
+
+@contextmanager
+def _side_stream() -> Iterator[None]:
+    """Lazy set-up must happen before a capture, and off the default stream."""
+    main, side = torch.cuda.current_stream(), torch.cuda.Stream()
+    side.wait_stream(main)
+    with torch.cuda.stream(side):
+        yield
+    main.wait_stream(side)

@@ -1,0 +1,176 @@
+"""Runs a model's stages, with logging, validation, checkpoints and a stop on divergence."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from attrs import evolve, frozen
+from torch import Tensor
+
+from seqdis.core.batch import BatchSource
+from seqdis.core.config import TrainConfig
+from seqdis.core.devices import seeded
+from seqdis.core.errors import TrainingError
+from seqdis.core.folder import CHECKPOINT, RunFolder
+from seqdis.core.model import Calibrated, Model, Stage
+from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
+from seqdis.core.training.step import Step, make_step, scalars
+
+_CALIBRATION_WINDOWS = 128
+_CALIBRATION_STEPS = 2
+_VALIDATION_BATCHES = 4
+
+
+@frozen(kw_only=True)
+class Progress:
+    """What a `progress` callback is told after every step.
+
+    Attributes:
+        step: Steps done, of the `steps` that the stage has.
+        loss: The latest loss that was read from the device, if any was.
+    """
+
+    stage: str
+    step: int
+    steps: int
+    loss: float | None
+
+
+@frozen(kw_only=True, eq=False)
+class Trainer:
+    """Trains a model that is on `device`, from the folder's checkpoint if it has one."""
+
+    model: Model
+    source: BatchSource
+    validation: BatchSource | None
+    config: TrainConfig
+    device: torch.device
+    folder: RunFolder
+    progress: Callable[[Progress], None] | None = None
+
+    def fit(self) -> Position:
+        """Run every remaining stage, and return the final position."""
+        cap = self.config.max_steps
+        stages = [
+            evolve(stage, steps=min(stage.steps, cap or stage.steps))
+            for stage in self.model.stages(self.config)
+        ]
+        with _denormals_flushed(self.config.accelerate):
+            position, optimizers = self._start()
+            for stage in stages[position.stage :]:
+                step = make_step(stage, self.source, self.config, self.device)
+                step.load_state(optimizers)
+                self._run_stage(stage, step, position)
+                optimizers = {}
+                position.stage, position.step = position.stage + 1, 0
+                self._save(stage, position, optimizers)
+        self.folder.write_log(position.log)
+        return position
+
+    def _start(self) -> tuple[Position, Mapping[str, Tensor]]:
+        if self.folder.has(CHECKPOINT):
+            checkpoint = Checkpoint.read(self.folder)
+            self.model.load_state_dict(checkpoint.model)
+            set_random_state(checkpoint.random, self.device)
+            return checkpoint.position, checkpoint.optimizers
+        batch = self.source.sample(_CALIBRATION_WINDOWS, _CALIBRATION_STEPS)
+        with torch.no_grad():
+            for module in self.model.modules():
+                if isinstance(module, Calibrated):
+                    module.calibrate(batch)
+        return Position(), {}
+
+    def _run_stage(self, stage: Stage, step: Step, position: Position) -> None:
+        config = self.config
+        recent: list[Tensor] = []
+        loss = None
+        self.model.train()
+        while position.step < stage.steps:
+            started = time.perf_counter()
+            named = step(position.step)
+            recent.append(torch.stack(list(named.values())))
+            position.step += 1
+            position.total_steps += 1
+            if stage.between_steps:
+                stage.between_steps(position.step)
+            last = position.step == stage.steps
+            validates = last or position.step % config.validate_every == 0
+            logs = validates or position.step % config.log_every == 0
+            # Reading the loss is free on a CPU, but would stall a GPU's queue.
+            if logs or self.device.type == "cpu":
+                loss = self._finite_loss(recent, stage, position)
+            position.seconds += time.perf_counter() - started
+            if logs:
+                record = dict(zip(named, torch.stack(recent).mean(0).tolist(), strict=True))
+                record |= self._validate(stage, step.progress) if validates else {}
+                position.log.append({"stage": stage.name, "step": position.step, **record})
+                recent.clear()
+            if position.step % config.checkpoint_every == 0 and not last:
+                self._save(stage, position, step.state())
+            if self.progress:
+                self.progress(
+                    Progress(stage=stage.name, step=position.step, steps=stage.steps, loss=loss)
+                )
+        self._check_weights(stage, position)
+        self.model.eval()
+        if stage.finish:
+            stage.finish(self.source)
+
+    @torch.no_grad()
+    def _validate(self, stage: Stage, progress: Tensor) -> dict[str, float]:
+        if self.validation is None:
+            return {}
+        self.model.eval()
+        results = []
+        with seeded(0, self.device):
+            for _ in range(_VALIDATION_BATCHES):
+                batch = self.validation.sample(stage.batch_size, stage.window)
+                results.append(scalars([each.loss(batch, progress) for each in stage.objectives]))
+        self.model.train()
+        return {
+            f"validation_{name}": sum(result[name].item() for result in results) / len(results)
+            for name in results[0]
+        }
+
+    def _save(self, stage: Stage, position: Position, optimizers: Mapping[str, Tensor]) -> None:
+        self._check_weights(stage, position)
+        Checkpoint(
+            position=position,
+            model=self.model.state_dict(),
+            optimizers=optimizers,
+            random=random_state(self.device),
+        ).save(self.folder)
+
+    def _finite_loss(self, recent: list[Tensor], stage: Stage, position: Position) -> float:
+        loss = torch.stack(recent)[:, 0].mean().item()
+        if not math.isfinite(loss):
+            raise self._diverged(f"the loss became {loss}", stage, position)
+        return loss
+
+    def _check_weights(self, stage: Stage, position: Position) -> None:
+        if not all(tensor.isfinite().all() for tensor in self.model.state_dict().values()):
+            raise self._diverged("a weight became NaN or infinite", stage, position)
+
+    def _diverged(self, symptom: str, stage: Stage, position: Position) -> TrainingError:
+        kept = (
+            f"The last good checkpoint is {self.folder.path / CHECKPOINT}."
+            if self.folder.has(CHECKPOINT)
+            else "No checkpoint had been saved yet."
+        )
+        return TrainingError(
+            f"Training diverged: {symptom} at step {position.step} of the stage '{stage.name}'. "
+            f"{kept} Train again with a lower learning rate, such as "
+            f"--set train.learning_rate={min(self.config.learning_rate / 4, 1e-3):g}."
+        )
+
+
+@contextmanager
+def _denormals_flushed(enabled: bool) -> Iterator[None]:
+    """Saturated gates make denormal numbers, which some CPUs handle very slowly."""
+    torch.set_flush_denormal(enabled)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
