@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
@@ -96,6 +97,10 @@ class RunFolder:
             return cls(path)
         raise AssertionError("count() has no end")
 
+    @property
+    def resume_command(self) -> str:
+        return f"seqdis train --out {shlex.quote(str(self.path))} --resume"
+
     def has(self, name: str) -> bool:
         return (self.path / name).is_file()
 
@@ -179,8 +184,10 @@ class RunFolder:
     def read_held_out(self) -> Sequences:
         with self._reading(HELD_OUT) as path, np.load(path, allow_pickle=False) as file:
             parts = dict(file)
-            names = {key: tuple(parts.pop(key).tolist()) for key in ("label_names", "channels")}
-            return Sequences(**parts, **names)
+            for part in attrs.fields(Sequences):
+                if part.default == () and part.name in parts:
+                    parts[part.name] = tuple(parts[part.name].tolist())
+            return Sequences(**parts)
 
     def _write(self, name: str, content: bytes) -> None:
         with atomic(self.path / name) as temporary:

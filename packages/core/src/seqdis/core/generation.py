@@ -80,6 +80,11 @@ def continue_sequences(
         repeated,
         values=new.reshape(-1, *step_shape),
         lengths=np.full(count, length),
+        ids=repeated.ids if samples == 1 else _sample_ids(contexts.ids, samples),
         times=None,
         labels=None,
     )
+
+
+def _sample_ids(ids: Array, samples: int) -> Array:
+    return np.array([f"{name}#{sample}" for name in ids for sample in range(samples)])

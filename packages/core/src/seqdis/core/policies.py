@@ -30,6 +30,15 @@ class InfersPolicies(Protocol):
         ...
 
 
+@runtime_checkable
+class SegmentsPolicies(Protocol):
+    """Tells which policy holds at each step."""
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the likeliest path (B, T), and each step's probabilities (B, T, K)."""
+        ...
+
+
 @frozen(kw_only=True, eq=False)
 class Policies:
     """The policy of each of N sequences, in input order.

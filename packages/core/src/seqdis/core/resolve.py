@@ -63,6 +63,14 @@ def resolve_data(settings: Mapping[str, Any], registry: Registry) -> DataConfig:
     return build_section(provider.config or DataConfig, "data", settings, owner)
 
 
+def only_data(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Refuse settings outside the `data` section, where nothing trains."""
+    for key in settings:
+        if not key.startswith("data."):
+            raise InputError(f"'{key}' would have no effect: only data.* options apply here.")
+    return settings
+
+
 def data_provider(source: str, registry: Registry) -> Component:
     """Return the registered dataset of this name, or else the reader for this path."""
     if dataset := registry.find("dataset", source):

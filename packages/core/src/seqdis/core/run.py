@@ -23,7 +23,7 @@ from seqdis.core.model import Model
 from seqdis.core.policies import InfersPolicies, Policies
 from seqdis.core.policy_schedule import PolicySchedule
 from seqdis.core.registry import Registry
-from seqdis.core.resolve import IN_MEMORY, resolve_data, structure
+from seqdis.core.resolve import IN_MEMORY, only_data, resolve_data, structure
 from seqdis.core.sequences import Sequences
 
 
@@ -69,9 +69,8 @@ class Run:
             held_out: Of a dataset that comes with a split, return only its test part.
         """
         source = IN_MEMORY if data is None else source_name(data)
-        for key in settings or {}:
-            if source == IN_MEMORY or not key.startswith("data."):
-                raise InputError(f"'{key}' has no effect: only data.* applies, and only to --data.")
+        if only_data(settings or {}) and source == IN_MEMORY:
+            raise InputError("data.* options apply only to a dataset or file named by --data.")
         if data is None:
             return RunFolder(self.path).read_held_out()
         if source == IN_MEMORY:
@@ -200,7 +199,7 @@ def load(
     if manifest.weights_digest is None:
         raise InputError(
             f"{folder.path} has no {WEIGHTS} yet, for its training did not finish. "
-            f"Continue it with: seqdis train --out {folder.path} --resume"
+            f"Continue it with: {folder.resume_command}"
         )
     weights = folder.read_weights(manifest.weights_digest)
     target = choose_device(device)

@@ -28,6 +28,7 @@ class Sequences:
         times: (S,) the user's time for each step. None counts from 0.
         labels: (N,) or (N, F), for scoring and naming only.
         label_names: One name for each of the F label columns, if they have names.
+        class_names: What the labels 0, 1, … are called, if they have names.
         channels: One name for each channel of a series, if they have names.
     """
 
@@ -37,6 +38,7 @@ class Sequences:
     times: Array | None = None
     labels: Array | None = None
     label_names: tuple[str, ...] = ()
+    class_names: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
 
     @classmethod
@@ -108,6 +110,26 @@ class Sequences:
             times=None if self.times is None else self.times[joined],
             labels=None if self.labels is None else self.labels[chosen],
         )
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        """Return the entries of an `.npz` file."""
+        return {"x": np.asarray(self), **({} if self.labels is None else {"labels": self.labels})}
+
+    def columns(self) -> dict[str, Array]:
+        """Return a series as a table with one row for each step."""
+        if self.kind == "video":
+            raise InputError("video does not fit a table. Use .npz, .gif, .mp4 or .png.")
+        names = self.channels or [f"x_{index}" for index in range(self.values.shape[1])]
+        table = {
+            "sequence": self.ids.repeat(self.lengths),
+            "time": self.positions if self.times is None else self.times,
+            **dict(zip(names, self.values.T, strict=True)),
+        }
+        if self.labels is not None:
+            labels = self.labels.reshape(len(self), -1).repeat(self.lengths, axis=0).T
+            numbered = [f"label_{index}" for index in range(len(labels))]
+            table |= zip(["label"] if len(labels) == 1 else numbered, labels, strict=True)
+        return table
 
     def digests(self) -> list[str]:
         """Hash each sequence's values, so that equal sequences can be recognised."""

@@ -104,6 +104,10 @@ def train(
                     _begin(folder, run_config, manifest)
                 if not _finished(folder):
                     _fit(model, run_config, dataset, folder, target, progress)
+        except KeyboardInterrupt as interruption:
+            if folder:
+                interruption.add_note(f"Continue with: {folder.resume_command}")
+            raise
         except OSError as error:
             raise TrainingError(
                 f"Writing the run failed: {error}. What was saved before is intact: "
