@@ -1,0 +1,1 @@
+"""Handwritten digits that move across a frame and wrap round."""

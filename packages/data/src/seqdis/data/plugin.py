@@ -1,0 +1,16 @@
+"""Registers the built-in datasets, readers and writers."""
+
+from collections.abc import Callable
+
+from seqdis.core import Component, hookimpl
+from seqdis.data.factored import components as factored
+from seqdis.data.moving import components as moving
+from seqdis.data.readers import components as readers
+from seqdis.data.writers import components as writers
+
+
+@hookimpl
+def seqdis_register(register: Callable[[Component], None]) -> None:
+    for family in (moving, factored, readers, writers):
+        for component in family.COMPONENTS:
+            register(component)

@@ -1,0 +1,54 @@
+"""NumPy archives with the entries `x` and, optionally, `labels`."""
+
+import math
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from seqdis.core import DataConfig, InputError, Sequences
+from seqdis.core.sequences import Array, check_layout
+
+MAX_BYTES = 8 * 2**30
+
+
+def read_npz(path: Path, _: DataConfig) -> Sequences:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name.removesuffix(".npy") for name in archive.namelist()]
+            if "x" not in names:
+                raise InputError(
+                    f"{path} has no entry 'x', only: {', '.join(names) or 'nothing'}. "
+                    "Save it with numpy.savez(path, x=...)."
+                )
+            x = _read_entry(archive, "x", path)
+            labels = _read_entry(archive, "labels", path) if "labels" in names else None
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is cut off, or is not an .npz file: {error}.") from error
+    return Sequences.from_array(x, labels, origin=str(path))
+
+
+def _read_entry(archive: zipfile.ZipFile, name: str, path: Path) -> Array:
+    """The header is judged first, so that a refusal never waits for the data."""
+    with archive.open(f"{name}.npy") as file:
+        first_version = npy.read_magic(file) == (1, 0)
+        read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        if dtype.hasobject:
+            raise InputError(
+                f"{path}: '{name}' holds Python objects, which only pickle can read, and pickles "
+                "are never opened. Save an array of numbers, or of str for labels."
+            )
+        if name == "x":
+            check_layout(shape, str(path))
+        if (size := math.prod(shape) * dtype.itemsize) > MAX_BYTES:
+            raise InputError(
+                f"{path}: '{name}' takes {size / 2**30:.1f} GiB, past the limit of "
+                f"{MAX_BYTES >> 30} GiB. Save video as uint8, or shrink it."
+            )
+        file.seek(0)
+        return np.load(file, allow_pickle=False)

@@ -1,0 +1,1 @@
+"""Writers of results, chosen by the suffix of the file."""
