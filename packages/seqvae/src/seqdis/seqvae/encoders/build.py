@@ -1,0 +1,64 @@
+"""From the name of a frame encoder to an encoder and decoder for whole sequences."""
+
+from collections.abc import Callable
+
+import torch
+from attrs import frozen
+from torch import Tensor, nn
+
+from seqdis.core import DataDescription, InputError, Registry
+from seqdis.seqvae.encoders.patch import PatchDecoder
+
+
+class EachStep(nn.Module):
+    """Applies a module for batches of `rank`-dimensional items over any leading dimensions."""
+
+    def __init__(self, module: nn.Module, rank: int) -> None:
+        super().__init__()
+        self.module = module
+        self.rank = rank
+
+    def forward(self, x: Tensor) -> Tensor:
+        leading = x.shape[: -self.rank]
+        output = self.module(x.reshape(-1, *x.shape[-self.rank :]))
+        return output.reshape(*leading, *output.shape[1:])
+
+
+@frozen(kw_only=True, eq=False)
+class Coder:
+    """A frame encoder and the way back.
+
+    Attributes:
+        encoder: Maps steps (..., *description.shape) to (..., *shape).
+        shape: (F, h, w).
+        decoder: Makes the module that maps (..., in_channels, h, w) to a likelihood's input.
+    """
+
+    encoder: nn.Module
+    shape: tuple[int, int, int]
+    decoder: Callable[[int], nn.Module]
+
+
+def build_coder(
+    name: str, description: DataDescription, channels: int, registry: Registry
+) -> Coder:
+    """Build a registered encoder. Its method `make_decoder(in_channels)` is used if it has one."""
+    encoder: nn.Module = registry.get("encoder", name).load()(description, channels)
+    modes = [module.training for module in encoder.modules()]
+    with torch.no_grad():
+        shape = encoder.eval()(torch.zeros(1, *description.shape)).shape
+    for module, mode in zip(encoder.modules(), modes, strict=True):
+        module.training = mode
+    if len(shape) != 4:
+        raise InputError(f"The encoder {name} must return (N, C, H, W), not {tuple(shape)}.")
+
+    def decoder(in_channels: int) -> nn.Module:
+        if make_decoder := getattr(encoder, "make_decoder", None):
+            return EachStep(make_decoder(in_channels), 3)
+        return EachStep(PatchDecoder(description, in_channels, channels, shape[2:]), 3)
+
+    return Coder(
+        encoder=EachStep(encoder, len(description.shape)),
+        shape=(shape[1], shape[2], shape[3]),
+        decoder=decoder,
+    )

@@ -1,0 +1,12 @@
+"""The built-in frame encoders."""
+
+from seqdis.core import Component
+
+COMPONENTS = (
+    Component(
+        kind="encoder",
+        name="patch",
+        target="seqdis.seqvae.encoders.patch:PatchEncoder",
+        summary="Linear features of square patches, less the static background",
+    ),
+)

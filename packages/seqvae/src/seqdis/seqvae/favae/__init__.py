@@ -1,0 +1,1 @@
+"""FAVAE and its baselines."""

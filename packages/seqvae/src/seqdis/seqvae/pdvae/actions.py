@@ -1,0 +1,93 @@
+"""A small autoencoder of the change between two frames."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+from seqdis.core import Batch, DataDescription, Losses
+from seqdis.core.blocks import GridConv
+from seqdis.seqvae.encoders.background import Background
+from seqdis.seqvae.encoders.patches import patch_size, to_patches
+from seqdis.seqvae.tdvae.level import Steering
+from seqdis.seqvae.tdvae.model import masked_mean
+
+ACTION_SIZE = 8
+_FEATURES = 16
+_WIDTH = 32
+_PREDICTOR_WIDTH = 48
+_CLIP = (1, 2, 3, 4)
+# In units of the data's mean squared change: a still clip is not blown up to noise.
+_LEAST_ENERGY = 0.02
+_ERROR_WEIGHT = 100.0
+_RATE_WEIGHT = 0.03
+
+
+class FrameActions(nn.Module):
+    """Sums up each change of frame in 8 noisy numbers, from which it predicts that change.
+
+    The predictor sees the earlier frame, so the numbers need to say only what was done to it. The
+    error is relative to each clip's own amount of change, so a subtle motion counts as much as a
+    large one.
+    """
+
+    typical_change: Tensor
+
+    def __init__(self, description: DataDescription) -> None:
+        super().__init__()
+        self.size = patch_size(description)
+        values, *grid = to_patches(torch.zeros(description.shape), self.size).shape
+        self.background = Background(description)
+        self.register_buffer("typical_change", torch.tensor(1.0))
+        self.embed_frame = GridConv(values, _FEATURES, 1)
+        self.see = GridConv(_FEATURES, _WIDTH, wrap=description.wraps)
+        self.embed_change = GridConv(values, _WIDTH, 1)
+        self.compare = GridConv(2 * _WIDTH, _WIDTH, 1)
+        self.normalise = nn.LayerNorm(_WIDTH)
+        self.summarise = nn.Sequential(
+            nn.Linear(_WIDTH + 1, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, ACTION_SIZE)
+        )
+        self.propose = GridConv(_FEATURES, 2 * _PREDICTOR_WIDTH, wrap=description.wraps)
+        self.steer = Steering(
+            ACTION_SIZE, _PREDICTOR_WIDTH, None if description.wraps else tuple(grid)
+        )
+        self.paint = GridConv(_PREDICTOR_WIDTH, values, 1)
+
+    def calibrate(self, batch: Batch) -> None:
+        change = batch.values.diff(dim=1)[batch.present[:, 1:]]
+        self.typical_change.copy_(change.square().mean().sqrt().nan_to_num().clamp(min=1e-3))
+
+    def forward(self, before: Tensor, after: Tensor, paired: Tensor) -> Tensor:
+        """Map P pairs of frames (B, P, C, H, W) to actions (B, P, 8). `paired` marks real ones."""
+        return self._actions(*self._inputs(before, after, paired))
+
+    def loss(self, before: Tensor, after: Tensor, paired: Tensor) -> Losses:
+        frame, change, amount = self._inputs(before, after, paired)
+        actions = self._actions(frame, change, amount)
+        value, gate = self.propose(frame).chunk(2, -3)
+        opened = (gate + self.steer(0.3 * (actions + torch.randn_like(actions)))).sigmoid()
+        error = ((2 * self.paint(value.tanh() * opened) - change) / amount).square()
+        return Losses(
+            terms={
+                "change": masked_mean(error.mean((2, 3, 4)), paired),
+                "rate": masked_mean(0.5 * actions.square().sum(-1), paired),
+            },
+            weights={"change": _ERROR_WEIGHT, "rate": _RATE_WEIGHT},
+        )
+
+    def _inputs(
+        self, before: Tensor, after: Tensor, paired: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        real = paired[..., None, None, None]
+        frame = self.embed_frame(to_patches(self.background.remove(before), self.size))
+        change = to_patches(after - before, self.size) * (real / self.typical_change)
+        share = real.float().mean(_CLIP, keepdim=True).clamp(min=1e-3)
+        amount = (change.square().mean(_CLIP, keepdim=True) / share + _LEAST_ENERGY).sqrt()
+        return frame, change, amount
+
+    def _actions(self, frame: Tensor, change: Tensor, amount: Tensor) -> Tensor:
+        changed = self.embed_change(change / amount).movedim(-3, -1)
+        seen = self.see(frame).movedim(-3, -1).tanh()
+        cells = silu(self.compare(torch.cat([seen * changed, changed.abs()], -1).movedim(-1, -3)))
+        pooled = self.normalise(cells.mean((-2, -1)) - silu(self.compare.get_parameter("bias")))
+        size = amount.log().flatten(2).expand(-1, pooled.shape[1], 1)
+        return 3 * self.summarise(torch.cat([pooled, size], -1))

@@ -1,0 +1,70 @@
+"""The swappable part of PDVAE: how a policy is inferred."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from attrs import field, frozen
+from torch import Tensor, nn
+
+from seqdis.core import Batch, Losses, Stage, TrainConfig
+from seqdis.core.schedules import Schedule
+
+
+@frozen(kw_only=True, eq=False)
+class Choice:
+    """The code (B, T, D) that each step of a batch is trained with, and the route's own losses."""
+
+    codes: Tensor
+    losses: Losses = field(factory=lambda: Losses(terms={}))
+
+
+class Dynamics(Protocol):
+    """What a route may ask of the rest of the model."""
+
+    def dynamics_costs(self, batch: Batch, codes: Tensor) -> Tensor:
+        """Return (B, T, K): the dynamics terms of each step under each of the codes (K, D)."""
+        ...
+
+    def joint_stage(
+        self,
+        name: str,
+        steps: int,
+        train: TrainConfig,
+        choose: Callable[[Batch], Choice],
+        learning_rate: Schedule,
+    ) -> Stage:
+        """Return a stage that trains the model under the codes that `choose` picks."""
+        ...
+
+
+class PolicyRoute(nn.Module, ABC):
+    """Holds the K codes, and tells which one explains a step.
+
+    Attributes:
+        codes: (K, D).
+        prior: (K,) how common each policy is.
+    """
+
+    codes: Tensor
+    prior: Tensor
+
+    @abstractmethod
+    def costs(self, batch: Batch, dynamics: Dynamics) -> Tensor:
+        """Return (B, T, K) in nats, 0 for padding."""
+
+    @abstractmethod
+    def choose(self, batch: Batch, dynamics: Dynamics) -> Choice:
+        """Pick the codes as the last stage of training does."""
+
+    @abstractmethod
+    def stages(self, train: TrainConfig, dynamics: Dynamics) -> Sequence[Stage]:
+        """Return every stage of the model's training."""
+
+    @abstractmethod
+    def joint_parameters(self) -> Sequence[nn.Parameter]:
+        """Return what trains together with the rest of the model."""
+
+    def posterior(self, batch: Batch, dynamics: Dynamics) -> Tensor:
+        """Return (B, K): the probabilities if each sequence keeps one policy throughout."""
+        return (self.prior.log() - self.costs(batch, dynamics).sum(1)).softmax(-1)

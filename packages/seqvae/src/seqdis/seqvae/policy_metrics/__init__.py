@@ -1,0 +1,1 @@
+"""How good the policies and roll-outs of a run are."""

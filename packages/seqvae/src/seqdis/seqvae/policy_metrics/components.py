@@ -1,0 +1,21 @@
+"""The metrics of policies and roll-outs, in the order in which their findings are told."""
+
+from seqdis.core import Component
+
+COMPONENTS = tuple(
+    Component(
+        kind="metric",
+        name=name.replace("_", "-"),
+        target=f"seqdis.seqvae.policy_metrics.{name}:measure",
+        summary=summary,
+    )
+    for name, summary in (
+        ("shares", "How common each policy is, and whether one is unused"),
+        ("agreement", "Accuracy and NMI of the policies against labels"),
+        ("appearance", "Whether one still frame gives the policy away"),
+        ("forecast", "Roll-outs against the real future, and against simple guesses"),
+        ("divergence", "How far the policies' roll-outs differ"),
+        ("pi_accuracy", "π-Acc: whether a judge of real clips sees the policy that was asked for"),
+        ("counterfactual", "PSNR under other policies, where the dataset can render the truth"),
+    )
+)

@@ -1,0 +1,39 @@
+"""Whether choosing another policy changes what is generated."""
+
+import math
+from itertools import combinations
+
+from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.policy_metrics.common import (
+    in_model_units,
+    mean_rollouts,
+    openings,
+    squared_error,
+)
+
+_ALIKE_BELOW = 0.15
+_CLIPS = 32
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    """Distances are in units of how far the real sequences move from their first step."""
+    rollouts, clips = evaluation.shared(mean_rollouts), evaluation.shared(openings)
+    if clips is None or len(rollouts) < 2:
+        return Findings()
+    real = in_model_units(evaluation, clips)
+    movement = max(squared_error(real[:, 1:], real[:, :1]), 1e-10)
+    few = range(min(_CLIPS, len(clips)))
+    generated = [in_model_units(evaluation, rollout.select(few)) for rollout in rollouts]
+    distances = {
+        (a, b): math.sqrt(squared_error(generated[a], generated[b]) / movement)
+        for a, b in combinations(range(len(generated)), 2)
+    }
+    alike = [f"{a} and {b}" for (a, b), apart in distances.items() if apart < _ALIKE_BELOW]
+    warning = (
+        f"Policies {'; '.join(alike[:6])} generate nearly the same thing. "
+        "Try fewer --policies, or longer training."
+    )
+    return Findings(
+        metrics={"policy_divergence": min(distances.values())},
+        warnings=(warning,) if alike else (),
+    )

@@ -1,0 +1,45 @@
+"""Roll-outs against what really followed."""
+
+import numpy as np
+
+from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.policy_metrics.common import (
+    context_length,
+    in_model_units,
+    openings,
+    psnr,
+    squared_error,
+)
+
+_LEAST_GAIN_DB = 0.5
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    if (clips := evaluation.shared(openings)) is None:
+        return Findings()
+    context = context_length(clips)
+    real = in_model_units(evaluation, clips)
+    future = real[:, context:]
+    horizon = future.shape[1]
+    generated = evaluation.run.generate(clips, length=horizon, context=context, temperature=0)
+    ours = psnr(squared_error(in_model_units(evaluation, generated), future))
+    over_last = ours - psnr(squared_error(real[:, context - 1 : context], future))
+    over_constant = ours - psnr(squared_error(np.nanmean(real, axis=(0, 1)), future))
+    video = clips.kind == "video"
+    step = "frame" if video else "step"
+    warning = (
+        f"The roll-outs are no better than a constant: the last {step} or the average {step} "
+        "predicts about as well. Train for longer, or check that the sequences change predictably."
+    )
+    return Findings(
+        metrics={
+            **({"forecast_psnr": ours} if video else {}),
+            "forecast_gain_over_last": over_last,
+            "forecast_gain_over_constant": over_constant,
+        },
+        summary=(
+            f"Given {context} {step}s, it predicts the next {horizon} {abs(over_last):.1f} dB "
+            f"{'better' if over_last > 0 else 'worse'} than repeating the last one.",
+        ),
+        warnings=(warning,) if min(over_last, over_constant) < _LEAST_GAIN_DB else (),
+    )

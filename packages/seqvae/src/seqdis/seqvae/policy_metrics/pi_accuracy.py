@@ -1,0 +1,57 @@
+"""The PDVAE paper's π-Acc: does a clip generated under a policy look like that policy?"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqdis.core import Evaluation, Findings, Sequences
+from seqdis.seqvae.policy_metrics.common import (
+    HORIZON,
+    context_length,
+    in_model_units,
+    matching,
+    openings,
+)
+from seqdis.seqvae.policy_metrics.judge import Judge
+
+_FEWEST_PER_CLASS = 4
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    """Classes weigh the same, and one without a policy scores 0. Roll-outs have temperature 1."""
+    paired, clips = evaluation.shared(matching), evaluation.shared(openings)
+    if paired is None or clips is None or clips.labels is None or clips.kind != "video":
+        return Findings()
+    classes = np.searchsorted(paired.classes, clips.labels.ravel())
+    members = [np.flatnonzero(classes == index) for index in range(len(paired.classes))]
+    if min(map(len, members)) < _FEWEST_PER_CLASS:
+        return Findings()
+    run = evaluation.run
+    real = _frames(evaluation, clips)
+    # Every fourth clip of each class is kept back to check the judge itself.
+    taught = np.setdiff1d(np.arange(len(clips)), np.concatenate([m[::4] for m in members]))
+    judge = Judge(run.description, len(members)).to(run.device)
+    judge.fit(real[taught], torch.as_tensor(classes[taught], device=run.device))
+
+    def recognised(frames: Tensor, index: int) -> float:
+        return (judge.classify(frames) == index).float().mean().item()
+
+    on_real = np.mean([recognised(real[m[::4]], index) for index, m in enumerate(members)])
+    total, context = 0.0, context_length(clips)
+    for index, policy in paired.policy_of.items():
+        generated = run.generate(clips, policy=policy, length=HORIZON, context=context, seed=policy)
+        total += recognised(_frames(evaluation, generated), index)
+    accuracy = total / len(members)
+    return Findings(
+        metrics={"pi_accuracy": accuracy, "judge_accuracy": float(on_real)},
+        summary=(
+            f"A judge sees the policy that was asked for in {accuracy:.1%} of the generated clips "
+            f"(π-Acc). On real clips it is right {on_real:.1%} of the time.",
+        ),
+    )
+
+
+def _frames(evaluation: Evaluation, clips: Sequences) -> Tensor:
+    values = in_model_units(evaluation, clips)
+    frames = evaluation.run.description.store(values.reshape(-1, *values.shape[2:]))
+    return frames.unflatten(0, values.shape[:2]).to(evaluation.run.device)

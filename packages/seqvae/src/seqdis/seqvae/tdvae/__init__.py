@@ -1,0 +1,1 @@
+"""TD-VAE: a belief over states, learned from pairs of moments."""

@@ -1,0 +1,29 @@
+"""The TD-VAE model and its preset."""
+
+from seqdis.core import Component, DataConfig, Preset, TrainConfig
+from seqdis.seqvae.tdvae.config import TDVAEConfig
+
+DEPARTURES = (
+    "The state is a grid of cells, and the D blocks are convolutional.",
+    "The transition carries a gated share of the state forward; smoothing corrects the belief.",
+    "The pixel loss of an open-loop roll-out is added, and the dynamics terms are weighted by 0.1.",
+    "A belief is formed from a few recent steps, not from the whole past.",
+)
+
+_TDVAE = Preset(
+    model=TDVAEConfig(state=12, levels=2, context=5, max_jump=4, memory=24),
+    data=DataConfig(source="moving-digits"),
+    train=TrainConfig(steps=2000, batch_size=8, learning_rate=5e-3),
+    departures=DEPARTURES,
+)
+
+COMPONENTS = (
+    Component(
+        kind="model",
+        name="tdvae",
+        target="seqdis.seqvae.tdvae.build:build_tdvae",
+        config=TDVAEConfig,
+        summary="Temporal-difference VAE: predicts, but has no policies",
+    ),
+    Component(kind="preset", name="tdvae", target=_TDVAE, summary="Two levels, jumps of 1 to 4"),
+)
