@@ -1,0 +1,3 @@
+"""The `seqdis` command."""
+
+__all__: list[str] = []

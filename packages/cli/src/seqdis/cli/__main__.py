@@ -1,0 +1,3 @@
+from seqdis.cli.app import main
+
+main()

@@ -1,0 +1,35 @@
+"""Gathers the commands, and turns errors into one message and an exit status."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from seqdis.cli import commands
+from seqdis.cli.output import complain
+from seqdis.core import InputError, SeqdisError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find the policies and factors that drive unlabelled sequences. Start with train.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = import_module(f"{commands.__name__}.{module.name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=module.name)
+        else:
+            app.command(module.name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build_app()(arguments, prog_name="seqdis")
+    except SeqdisError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)

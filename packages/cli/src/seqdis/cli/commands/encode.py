@@ -1,0 +1,27 @@
+"""`seqdis encode`."""
+
+from seqdis.cli import options
+from seqdis.cli.output import print_written
+from seqdis.core.settings import Settings
+
+
+@options.takes_settings
+def command(
+    folder: options.RunArgument,
+    out: options.OutOption,
+    data: options.DataOption = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Write one row for each sequence: its policy and probabilities, or its factors."""
+    from seqdis.core import load, write
+
+    options.check_out(out, data, folder)
+    run = load(folder, device=device)
+    codes = run.encode(run.read(data, settings=settings))
+    write(codes, out, registry=run.registry)
+    print_written(
+        out, f"the codes of {len(codes.ids)} sequences", as_json, sequences=len(codes.ids)
+    )

@@ -1,0 +1,28 @@
+"""`seqdis evaluate`."""
+
+import attrs
+
+from seqdis.cli.options import DataOption, DeviceOption, JsonOption, RunArgument, takes_settings
+from seqdis.cli.output import console, print_findings, print_json
+from seqdis.core.settings import Settings
+
+
+@takes_settings
+def command(
+    folder: RunArgument,
+    data: DataOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Print every metric that the model and the data allow."""
+    from seqdis.core import load
+
+    run = load(folder, device=device)
+    with console(stderr=True).status("Evaluating"):
+        findings = run.evaluate(data, settings=settings)
+    if as_json:
+        print_json({"run": str(folder), **attrs.asdict(findings)})
+    else:
+        print_findings(findings)

@@ -1,0 +1,53 @@
+"""`seqdis generate`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from seqdis.cli import options
+from seqdis.cli.output import print_written
+from seqdis.core.settings import Settings
+
+
+@options.takes_settings
+def command(
+    folder: options.RunArgument,
+    out: options.OutOption,
+    data: options.DataOption = None,
+    policy: Annotated[
+        str | None,
+        Option(
+            help="One policy, or a schedule: 0:8,2:8 is 8 steps of policy 0, then 8 of policy 2.",
+            show_default="each sequence's own",
+        ),
+    ] = None,
+    length: Annotated[
+        int | None, Option(help="Steps to generate, without a schedule.", show_default="16")
+    ] = None,
+    context: Annotated[int, Option(help="Steps of each sequence that are given.")] = 4,
+    samples: Annotated[int, Option(help="Continuations of each sequence.")] = 1,
+    temperature: Annotated[float, Option(help="Scales the noise. 0 follows the mean.")] = 1.0,
+    seed: Annotated[int, Option(help="Seeds the noise.")] = 0,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Continue each sequence under the policies that you choose, and write the new steps."""
+    from seqdis.core import load, write
+
+    options.check_out(out, data, folder)
+    run = load(folder, device=device)
+    new = run.generate(
+        run.read(data, settings=settings),
+        policy=policy,
+        length=length,
+        context=context,
+        samples=samples,
+        temperature=temperature,
+        seed=seed,
+    )
+    write(new, out, registry=run.registry)
+    steps = int(new.lengths[0])
+    what = f"{len(new)} sequences of {steps} steps"
+    print_written(out, what, as_json, sequences=len(new), steps=steps)

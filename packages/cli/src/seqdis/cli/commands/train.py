@@ -1,0 +1,89 @@
+"""`seqdis train`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import attrs
+from typer import Argument, Exit, Option
+
+from seqdis.cli.options import JsonOption, takes_settings
+from seqdis.cli.output import console, print_findings, print_json
+from seqdis.cli.progress import training_bars
+from seqdis.core.settings import Settings
+
+if TYPE_CHECKING:
+    from seqdis.core import Run
+
+_INTERRUPTED = 130
+
+
+@takes_settings
+def command(
+    preset: Annotated[str | None, Argument(help="See seqdis list.", show_default="pdvae")] = None,
+    data: Annotated[
+        str | None, Option(help="A registered dataset or a path.", show_default="the preset's")
+    ] = None,
+    policies: Annotated[int | None, Option(help="How many policies to look for.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The run folder.", show_default="a new one under runs/")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Seeds the training, never the split.")] = None,
+    steps: Annotated[int | None, Option(help="Cap every stage at this many steps.")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file of options.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    as_json: JsonOption = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Train a model, evaluate it on held-out sequences, and say what it found."""
+    from seqdis.cli.conclusion import conclude
+    from seqdis.core import train
+
+    try:
+        with training_bars() as progress:
+            run = train(
+                preset,
+                data=data,
+                policies=policies,
+                out=out,
+                seed=seed,
+                steps=steps,
+                device=device,
+                config=config,
+                settings=settings,
+                resume=resume,
+                overwrite=overwrite,
+                progress=progress,
+            )
+        with console(stderr=True).status("Evaluating on held-out sequences"):
+            findings, files = conclude(run)
+    except KeyboardInterrupt as interruption:
+        notes = getattr(interruption, "__notes__", [])
+        console(stderr=True).print("Interrupted.", *notes, soft_wrap=True)
+        raise Exit(_INTERRUPTED) from None
+    if as_json:
+        facts = {"run": str(run.path), "steps_per_second": run.steps_per_second}
+        print_json(facts | attrs.asdict(findings) | {"files": list(map(str, files))})
+        return
+    console().print()
+    print_findings(findings)
+    lines = [f"The run is in {run.path}", *(f"Look at {file}" for file in files), "Next:"]
+    console().print("\n".join([*lines, *_next_commands(run)]), soft_wrap=True)
+
+
+def _next_commands(run: "Run") -> list[str]:
+    from seqdis.core import EncodesFactors, InfersPolicies, RollsOut
+
+    model, folder = run.model, shlex.quote(str(run.path))
+    picture = "gif" if run.description.kind == "video" else "png"
+    switch = isinstance(model, InfersPolicies) and model.policies > 1
+    offers = {
+        f"generate {folder} {'--policy 0:8,1:8 ' * switch}--out new.{picture}": RollsOut,
+        f"encode {folder} --out policies.csv": InfersPolicies,
+        f"traverse {folder} --out factors.{picture}": EncodesFactors,
+        f"encode {folder} --out factors.csv": EncodesFactors,
+    }
+    return [f"  seqdis {line}" for line, ability in offers.items() if isinstance(model, ability)]

@@ -1,0 +1,61 @@
+"""What commands print. Results go to standard output; progress and errors to standard error."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+
+from seqdis.core import Findings
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Return a console that prints users' text as it is, with no markup read from it."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def complain(message: str) -> None:
+    console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    print(json.dumps(_valid(content)))
+
+
+def print_written(path: Path, what: str, as_json: bool, **facts: Any) -> None:
+    """Say that a file holding `what` was written."""
+    if as_json:
+        print_json({"out": str(path), **facts})
+    else:
+        console().print(f"Wrote {what} to {path}", soft_wrap=True)
+
+
+def print_findings(findings: Findings) -> None:
+    out = console()
+    for sentence in findings.summary:
+        out.print(sentence)
+    table = Table.grid(padding=(0, 2))
+    for name, value in findings.metrics.items():
+        table.add_row(name, _number(value))
+    out.print(Padding(table, (1, 2), expand=False), style="dim")
+    for warning in findings.warnings:
+        out.print(f"Warning: {warning}", style="yellow")
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "  ".join(map(_number, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _valid(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, Mapping):
+        return {key: _valid(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_valid(part) for part in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
