@@ -19,6 +19,8 @@ class DataDescription:
         shape: One step as a model sees it: (C, H, W) for video, (C,) for a series.
         length: Steps in the longest sequence.
         sequences: How many sequences there are to train on.
+        steps: How many steps they have in all.
+        rate: Steps per second, if it is known.
         wraps: Whether what leaves a frame at one edge comes back at the other.
         channels: The names of a series' channels, if it has names.
         offset: A series' mean, by channel.
@@ -29,6 +31,8 @@ class DataDescription:
     shape: tuple[int, ...]
     length: int
     sequences: int
+    steps: int = 0
+    rate: float | None = None
     wraps: bool = False
     channels: tuple[str, ...] = ()
     offset: tuple[float, ...] = ()
@@ -46,6 +50,8 @@ class DataDescription:
             shape=_step_shape(train),
             length=int(train.lengths.max()),
             sequences=len(train),
+            steps=len(train.values),
+            rate=train.rate,
             wraps=wraps,
             channels=train.channels,
             offset=tuple(offset.tolist()),

@@ -187,6 +187,8 @@ class RunFolder:
             for part in attrs.fields(Sequences):
                 if part.default == () and part.name in parts:
                     parts[part.name] = tuple(parts[part.name].tolist())
+            if "rate" in parts:
+                parts["rate"] = float(parts["rate"])
             return Sequences(**parts)
 
     def _write(self, name: str, content: bytes) -> None:

@@ -9,11 +9,15 @@ from attrs import evolve, frozen
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from seqdis.core.errors import InputError
+from seqdis.core.on_disk import read_rows
 
 Array = NDArray[Any]
 DataKind = Literal["video", "series"]
 
 MAX_FRAME_PIXELS = 256 * 256
+_BY_STEP = ("times", "step_labels", "gaps", "covers", "anchors")
+_BY_SEQUENCE = ("ids", "labels", "groups")
+_HASHED_BYTES = 2**24
 _LAYOUTS = "(N, T, C) series, (N, T, H, W) grey video or (N, T, H, W, 3) colour video"
 
 
@@ -27,9 +31,18 @@ class Sequences:
         ids: (N,) the user's name for each sequence.
         times: (S,) the user's time for each step. None counts from 0.
         labels: (N,) or (N, F), for scoring and naming only.
+        step_labels: (S,) text, where labels change within a sequence. "" is no label.
         label_names: One name for each of the F label columns, if they have names.
         class_names: What the labels 0, 1, … are called, if they have names.
         channels: One name for each channel of a series, if they have names.
+        rate: Steps per second, if it is known.
+        gaps: (S,) true at a step that follows a long pause. No window spans one.
+        covers: (S,) of resampled video, how many of the file's frames each step stands for,
+            from the frame in `times` on. 0 is a repeat of the step before.
+        groups: (N,) text. Sequences of one group stay on one side of a split.
+        body_parts: Set if the channels are the x and y of these parts in turn.
+        anchors: (S, 4) of poses, the body's centre x and y, heading and length in the user's units.
+        notices: What the reader left out, masked or assumed.
     """
 
     values: Array
@@ -37,9 +50,17 @@ class Sequences:
     ids: Array
     times: Array | None = None
     labels: Array | None = None
+    step_labels: Array | None = None
     label_names: tuple[str, ...] = ()
     class_names: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
+    rate: float | None = None
+    gaps: Array | None = None
+    covers: Array | None = None
+    groups: Array | None = None
+    body_parts: tuple[str, ...] = ()
+    anchors: Array | None = None
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def from_array(
@@ -50,19 +71,34 @@ class Sequences:
         check_layout(array.shape, origin)
         _check_values(array, origin)
         count, length = array.shape[:2]
-        if labels is not None:
-            labels = np.asarray(labels)
-            if labels.ndim not in (1, 2) or len(labels) != count or not labels.size:
-                raise InputError(
-                    f"{origin}: labels has shape {labels.shape}, "
-                    f"but {count} sequences need ({count},) or ({count}, F)."
-                )
         native = array.astype(array.dtype.newbyteorder("="), copy=False)
         return cls(
             values=native.reshape(count * length, *array.shape[2:]),
             lengths=np.full(count, length),
             ids=np.arange(count),
-            labels=labels,
+            labels=_checked_labels(labels, count, origin),
+        )
+
+    @classmethod
+    def from_arrays(
+        cls, x: Sequence[Array], labels: ArrayLike | None = None, *, origin: str = "The list"
+    ) -> Self:
+        """Check and join N sequences of any lengths, each (T, ...)."""
+        if not x:
+            raise InputError(f"{origin} holds no sequences.")
+        for index, one in enumerate(x):
+            check_layout((1, *one.shape), f"{origin}, sequence {index}")
+            if one.shape[1:] != x[0].shape[1:] or (one.ndim > 2 and one.dtype != x[0].dtype):
+                raise InputError(
+                    f"{origin}: sequence {index} is {one.dtype} of shape {one.shape}, but sequence "
+                    f"0 is {x[0].dtype} of shape {x[0].shape}. Only the lengths may differ."
+                )
+            _check_values(one[None], origin, first=index)
+        return cls(
+            values=np.concatenate(x),
+            lengths=np.array([len(one) for one in x]),
+            ids=np.arange(len(x)),
+            labels=_checked_labels(labels, len(x), origin),
         )
 
     @property
@@ -77,7 +113,7 @@ class Sequences:
     @property
     def positions(self) -> Array:
         """(S,) the index of each step within its sequence."""
-        return np.arange(len(self.values)) - np.repeat(self.starts, self.lengths)
+        return count_within(self.lengths)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -101,15 +137,39 @@ class Sequences:
         chosen = np.asarray(indices, dtype=int)
         spans = zip(self.starts[chosen], self.lengths[chosen], strict=True)
         rows = [np.arange(start, start + length)[steps] for start, length in spans]
-        joined = np.concatenate([np.empty(0, int), *rows])
-        return evolve(
-            self,
-            values=self.values[joined],
-            lengths=np.array([len(part) for part in rows], dtype=int),
-            ids=self.ids[chosen],
-            times=None if self.times is None else self.times[joined],
-            labels=None if self.labels is None else self.labels[chosen],
-        )
+        lengths = np.array([len(part) for part in rows], dtype=int)
+        return self.take(np.concatenate([np.empty(0, int), *rows]), lengths, chosen)
+
+    def take(self, rows: Array | None, lengths: Array, owners: Array) -> Self:
+        """Make new sequences of these `lengths` from `rows`, or from all rows without copying.
+
+        `owners` is the sequence that each new one comes from.
+        """
+        changes: dict[str, Any] = {"lengths": lengths}
+        for names, chosen in ((_BY_STEP, rows), (_BY_SEQUENCE, owners)):
+            for name in names:
+                if chosen is not None and (part := getattr(self, name)) is not None:
+                    changes[name] = part[chosen]
+        values = self.values if rows is None else read_rows(self.values, rows)
+        return evolve(self, values=values, **changes)
+
+    def owners(self, rows: Array) -> Array:
+        """Return the index of the sequence that holds each row."""
+        return np.searchsorted(self.starts, rows, side="right") - 1
+
+    def cut(self, rows: Array) -> Self:
+        """Begin a new sequence, with the same id, at each of `rows`. No values are copied."""
+        starts = np.union1d(self.starts, rows).astype(int)
+        if len(starts) == len(self):
+            return self
+        timed = evolve(self, times=self.positions) if self.times is None else self
+        return timed.take(None, np.diff(starts, append=len(self.values)), self.owners(starts))
+
+    def unbroken(self) -> Self:
+        """Cut the sequences at their gaps."""
+        if self.gaps is None:
+            return self
+        return evolve(self.cut(np.flatnonzero(self.gaps)), gaps=None)
 
     def arrays_by_name(self) -> dict[str, Array]:
         """Return the entries of an `.npz` file."""
@@ -129,11 +189,30 @@ class Sequences:
             labels = self.labels.reshape(len(self), -1).repeat(self.lengths, axis=0).T
             numbered = [f"label_{index}" for index in range(len(labels))]
             table |= zip(["label"] if len(labels) == 1 else numbered, labels, strict=True)
+        elif self.step_labels is not None:
+            table["label"] = self.step_labels
         return table
 
     def digests(self) -> list[str]:
         """Hash each sequence's values, so that equal sequences can be recognised."""
-        return [hashlib.sha256(part.tobytes()).hexdigest() for part in self.arrays()]
+        at_once = max(1, _HASHED_BYTES // self.values[:1].nbytes)
+        digests = []
+        for start, stop in zip(self.starts, self.starts + self.lengths, strict=True):
+            digest = hashlib.sha256()
+            for first in range(start, stop, at_once):
+                rows = np.arange(first, min(first + at_once, stop))
+                digest.update(read_rows(self.values, rows).tobytes())
+            digests.append(digest.hexdigest())
+        return digests
+
+    def noting(self, *notices: str) -> Self:
+        """Add notices for the user."""
+        return evolve(self, notices=(*self.notices, *notices))
+
+
+def count_within(sizes: Array) -> Array:
+    """Count from 0 in each of consecutive groups."""
+    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
 
 
 def check_layout(shape: tuple[int, ...], origin: str) -> None:
@@ -152,14 +231,29 @@ def check_layout(shape: tuple[int, ...], origin: str) -> None:
         )
 
 
-def _check_values(x: Array, origin: str) -> None:
+def _checked_labels(labels: ArrayLike | None, count: int, origin: str) -> Array | None:
+    if labels is None:
+        return None
+    array = np.asarray(labels)
+    if array.ndim not in (1, 2) or len(array) != count or not array.size:
+        raise InputError(
+            f"{origin}: labels has shape {array.shape}, "
+            f"but {count} sequences need ({count},) or ({count}, F)."
+        )
+    return array.astype(str) if array.dtype.hasobject else array
+
+
+def _check_values(x: Array, origin: str, first: int = 0) -> None:
     if x.dtype.kind not in "buif":
         raise InputError(f"{origin}: x holds {x.dtype}, but must hold real numbers.")
     if x.dtype.kind == "f":
-        for index, sequence in enumerate(x):
-            if not (finite := np.isfinite(sequence)).all():
-                step = np.argwhere(~finite)[0, 0]
-                raise InputError(f"{origin}: sequence {index}, step {step} holds NaN or infinity.")
+        for index, sequence in enumerate(x, first):
+            # A series may have missing values, but a frame has no mask.
+            bad = np.isinf(sequence) if x.ndim == 3 else ~np.isfinite(sequence)
+            if bad.any():
+                step = np.argwhere(bad)[0, 0]
+                what = "infinity" if x.ndim == 3 else "NaN or infinity"
+                raise InputError(f"{origin}: sequence {index}, step {step} holds {what}.")
     if x.ndim > 3 and x.dtype != np.uint8:
         low, high = float(x.min()), float(x.max())
         # Resampling leaves float video a rounding error outside its range.

@@ -24,7 +24,13 @@ def command(
     data: Annotated[
         str | None, Option(help="A registered dataset or a path.", show_default="the preset's")
     ] = None,
-    policies: Annotated[int | None, Option(help="How many policies to look for.")] = None,
+    policies: Annotated[
+        str | None, Option(metavar="K", help="How many policies to look for, or auto.")
+    ] = None,
+    duration: Annotated[
+        str | None,
+        Option(help="How long a policy lasts: steps, or seconds as 0.4s.", show_default="learned"),
+    ] = None,
     out: Annotated[
         Path | None, Option(help="The run folder.", show_default="a new one under runs/")
     ] = None,
@@ -48,6 +54,7 @@ def command(
                 preset,
                 data=data,
                 policies=policies,
+                duration=duration,
                 out=out,
                 seed=seed,
                 steps=steps,

@@ -36,7 +36,8 @@ def train(
     preset: str | None = None,
     *,
     data: Data | None = None,
-    policies: int | None = None,
+    policies: int | str | None = None,
+    duration: str | float | None = None,
     out: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     steps: int | None = None,
@@ -55,7 +56,8 @@ def train(
     Args:
         preset: A registered preset, by default `pdvae`.
         data: A registered dataset, a path or an array. By default the preset's own.
-        policies: How many policies to look for.
+        policies: How many policies to look for, or "auto".
+        duration: How long a policy is expected to last, in steps or as "0.4s".
         out: The run folder, by default a new one under `runs/`.
         steps: A cap on every stage.
         config: A TOML file with the tables `model`, `data` and `train`.
@@ -73,6 +75,7 @@ def train(
         "preset": preset,
         "data.source": None if data is None else source_name(data),
         "model.policies": policies,
+        "model.duration": duration,
         "train.seed": seed,
         "train.max_steps": steps,
         "train.device": device,
