@@ -9,11 +9,18 @@ from torch import Tensor
 
 from seqdis.core.batch import Batch
 from seqdis.core.blocks import Gaussian
+from seqdis.core.errors import InputError
 from seqdis.core.sequences import Array, Sequences
+from seqdis.core.sheet import Sheet
 from seqdis.core.windows import whole_batches
 
 if TYPE_CHECKING:
     from seqdis.core.run import Run
+
+_LEAST_SIGNAL = 0.05
+# With fewer sequences than this, the prior says more about a latent's range than they do.
+_ENOUGH_SEQUENCES = 8
+_MOST_POINTS = 64
 
 
 @runtime_checkable
@@ -29,40 +36,194 @@ class EncodesFactors(Protocol):
         ...
 
 
+@runtime_checkable
+class HasRungs(Protocol):
+    """Its factors come in groups of these sizes, such as the rungs of a ladder."""
+
+    rungs: tuple[int, ...]
+
+
+@runtime_checkable
+class HasWindow(Protocol):
+    """Its factors describe this many steps, so a longer sequence is encoded window by window."""
+
+    window: int | None
+
+
 @frozen(kw_only=True, eq=False)
 class Factors:
-    """The posterior over Z factors of each of N sequences, in input order."""
+    """The posterior over Z factors of each of N sequences, in input order.
+
+    Attributes:
+        times: The time at which each row starts, if the rows are windows of long recordings.
+    """
 
     ids: Array
     mean: Array
     log_std: Array
+    times: Array | None = None
+
+    @property
+    def active(self) -> Array:
+        """(Z,) true for the latents that tell these sequences apart."""
+        return active_latents(self.mean, self.log_std)
 
     def arrays_by_name(self) -> dict[str, Array]:
         return {"mean": self.mean, "log_std": self.log_std}
 
     def columns(self) -> dict[str, Array]:
-        return {"sequence": self.ids, **{f"z_{i}": column for i, column in enumerate(self.mean.T)}}
+        return {
+            "sequence": self.ids,
+            **({} if self.times is None else {"time": self.times}),
+            **{f"z_{i}": column for i, column in enumerate(self.mean.T)},
+        }
+
+
+@frozen(kw_only=True, eq=False)
+class Traversal:
+    """One sequence, decoded with each of A latents set in turn to P values.
+
+    Attributes:
+        origin: The id of that sequence.
+        latents: (A,) the latents that were varied.
+        values: (A, P) what each was set to.
+        sequences: The A·P results, latent after latent.
+    """
+
+    origin: str
+    latents: Array
+    values: Array
+    sequences: Sequences
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return {"x": np.asarray(self.sequences), **self._settings()}
+
+    def columns(self) -> dict[str, Array]:
+        steps = self.sequences.lengths
+        settings = {name: part.repeat(steps) for name, part in self._settings().items()}
+        return self.sequences.columns() | settings
+
+    def sheet(self) -> Sheet:
+        points = self.values.shape[1]
+        return Sheet(
+            cells=self.sequences,
+            columns=points,
+            title=f"Sequence {self.origin}, with one latent varied at a time",
+            row_titles=tuple(f"z_{latent}" for latent in self.latents),
+            column_titles=tuple(f"{share:.0%}" for share in np.linspace(0, 1, points)),
+        )
+
+    def _settings(self) -> dict[str, Array]:
+        return {"latent": self.latents.repeat(self.values.shape[1]), "value": self.values.ravel()}
+
+
+def active_latents(mean: Array, log_std: Array) -> Array:
+    """Return (Z,) true where the means of (N, Z) posteriors make 5% of their total variance."""
+    signal = mean.var(0) if len(mean) >= _ENOUGH_SEQUENCES else np.mean(mean**2, 0)
+    return signal > _LEAST_SIGNAL * (signal + np.exp(2 * log_std).mean(0))
+
+
+def pieces_of(model: EncodesFactors, sequences: Sequences) -> tuple[Sequences, Array | None]:
+    """Return what gets one code each, and the input's rows that it holds if any was cut.
+
+    Windows follow one another, but the last reaches back so as to be whole.
+    """
+    window = model.window if isinstance(model, HasWindow) else None
+    if window is None or sequences.lengths.max() <= window:
+        return sequences, None
+    counts = -(-sequences.lengths // window)
+    owners = np.arange(len(sequences)).repeat(counts)
+    lengths = np.minimum(sequences.lengths[owners], window)
+    firsts = np.minimum(_count_within(counts) * window, sequences.lengths[owners] - lengths)
+    rows = (sequences.starts[owners] + firsts).repeat(lengths) + _count_within(lengths)
+    pieces = evolve(
+        sequences,
+        values=sequences.values[rows],
+        lengths=lengths,
+        ids=sequences.ids[owners],
+        times=(sequences.positions if sequences.times is None else sequences.times)[rows],
+        labels=None if sequences.labels is None else sequences.labels[owners],
+    )
+    return pieces, rows
 
 
 @torch.no_grad()
 def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
     """Return the factors of each sequence."""
+    pieces, rows = pieces_of(model, sequences)
     order, posteriors = [], []
-    for indices, batch in whole_batches(sequences, run.description, run.device):
+    for indices, batch in whole_batches(pieces, run.description, run.device):
         order.append(indices)
         posteriors.append(torch.stack(model.encode_factors(batch)))
     mean, log_std = torch.cat(posteriors, 1).numpy(force=True)[:, np.concatenate(order).argsort()]
-    return Factors(ids=sequences.ids, mean=mean, log_std=log_std)
+    times = None if rows is None or pieces.times is None else pieces.times[pieces.starts]
+    return Factors(ids=pieces.ids, mean=mean, log_std=log_std, times=times)
 
 
 @torch.no_grad()
 def reconstruct(run: "Run", model: EncodesFactors, sequences: Sequences) -> Sequences:
     """Decode each sequence from its mean code."""
+    pieces, origins = pieces_of(model, sequences)
     values = np.empty_like(sequences.values)
-    starts = sequences.starts
-    for indices, batch in whole_batches(sequences, run.description, run.device):
+    starts = pieces.starts
+    for indices, batch in whole_batches(pieces, run.description, run.device):
         length = batch.values.shape[1]
         decoded = model.decode_factors(model.encode_factors(batch).mean, length)
         rows = (starts[indices, None] + np.arange(length)).ravel()
-        values[rows] = run.description.restore(decoded.flatten(0, 1), like=values)
+        restored = run.description.restore(decoded.flatten(0, 1), like=values)
+        values[rows if origins is None else origins[rows]] = restored
     return evolve(sequences, values=values, labels=None)
+
+
+@torch.no_grad()
+def traverse(
+    run: "Run",
+    model: EncodesFactors,
+    sequences: Sequences,
+    *,
+    sequence: str | int | None,
+    points: int,
+) -> Traversal:
+    """Move each active latent across its range in the data. If none is active, move all."""
+    if not 2 <= points <= _MOST_POINTS:
+        raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
+    pieces, _ = pieces_of(model, sequences)
+    factors = encode(run, model, pieces)
+    row = _starting_row(factors, sequence)
+    measured = len(pieces) >= _ENOUGH_SEQUENCES and factors.active.any()
+    # A latent can be near 0 in a few sequences and still be in use, but then it is precise.
+    in_use = factors.active if measured else factors.active | (factors.log_std.mean(0) < -0.1)
+    latents = np.flatnonzero(in_use | ~in_use.any())
+    low, high = np.outer([-1.5, 1.5], np.ones(len(latents)))
+    if measured:
+        low, high = np.quantile(factors.mean[:, latents], [0.01, 0.99], axis=0)
+    values = np.linspace(low, high, points, axis=1, dtype=np.float32)
+    codes = np.tile(factors.mean[row], (*values.shape, 1))
+    codes[np.arange(len(latents)), :, latents] = values
+    length = int(pieces.lengths[row])
+    decoded = [
+        run.description.restore(model.decode_factors(part, length).flatten(0, 1), pieces.values)
+        for part in torch.from_numpy(codes).to(run.device)
+    ]
+    varied = Sequences(
+        values=np.concatenate(decoded),
+        lengths=np.full(values.size, length),
+        ids=np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)]),
+        channels=pieces.channels,
+    )
+    return Traversal(origin=str(pieces.ids[row]), latents=latents, values=values, sequences=varied)
+
+
+def _starting_row(factors: Factors, sequence: str | int | None) -> int:
+    if sequence is None:
+        return int(np.square(factors.mean - factors.mean.mean(0)).sum(1).argmin())
+    ids = factors.ids.astype(str)
+    if str(sequence) not in ids:
+        examples = ", ".join(list(dict.fromkeys(ids))[:5])
+        raise InputError(f"The data has no sequence '{sequence}'. Its first ids are {examples}.")
+    return int(np.argmax(ids == str(sequence)))
+
+
+def _count_within(sizes: Array) -> Array:
+    """Count from 0 in each of consecutive groups."""
+    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)

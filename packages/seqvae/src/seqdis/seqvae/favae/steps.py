@@ -1,0 +1,60 @@
+"""Each step as a vector, and back: a series as it is, and video through a frame encoder."""
+
+import math
+
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+from seqdis.core import DataDescription, InputError, Registry
+from seqdis.seqvae.encoders.build import build_coder
+
+_FRAME_FEATURES = 48
+_ENCODER_CHANNELS = 32
+_DECODER_CHANNELS = 16
+
+
+class StepCoder(nn.Module):
+    """Maps steps (..., *description.shape) to (..., features). A series needs no more."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.features = features
+
+    def encode(self, steps: Tensor) -> Tensor:
+        return steps
+
+    def decode(self, features: Tensor) -> Tensor:
+        return features.float()
+
+
+class FrameCoder(StepCoder):
+    """A registered frame encoder and its decoder, each with a linear map to or from a vector."""
+
+    def __init__(self, name: str, description: DataDescription, registry: Registry) -> None:
+        super().__init__(_FRAME_FEATURES)
+        coder = build_coder(name, description, _ENCODER_CHANNELS, registry)
+        self.grid = (*coder.shape[1:], _DECODER_CHANNELS)
+        self.encoder = coder.encoder
+        self.project = nn.Linear(math.prod(coder.shape), self.features)
+        self.spread = nn.Linear(self.features, math.prod(self.grid))
+        self.decoder = coder.decoder(_DECODER_CHANNELS)
+
+    def encode(self, steps: Tensor) -> Tensor:
+        cells = silu(self.encoder(steps)).movedim(-3, -1).flatten(-3)
+        # Adam moves every weight alike, so a wide layer must be slowed to keep pace with the rest.
+        return self.project(cells) * min(1, 256 / cells.shape[-1])
+
+    def decode(self, features: Tensor) -> Tensor:
+        cells = self.spread(features).unflatten(-1, self.grid).movedim(-1, -3)
+        return self.decoder(cells).float().sigmoid()
+
+
+def build_step_coder(
+    encoder: str | None, description: DataDescription, registry: Registry
+) -> StepCoder:
+    """Choose by the kind of data. `encoder` names a frame encoder."""
+    if description.kind == "video":
+        return FrameCoder(encoder or "patch", description, registry)
+    if encoder is not None:
+        raise InputError("model.encoder names a frame encoder, but the data is a series.")
+    return StepCoder(description.shape[0])

@@ -1,0 +1,143 @@
+"""Finds, without labels, the moves that make the latents of a code most independent.
+
+Total correlation is Σⱼ H(zⱼ) − H(z), and an invertible move changes H(z) by its mean log
+Jacobian. So one-dimensional entropies are enough to tell how much a move gains.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import combinations, combinations_with_replacement, permutations
+
+import torch
+from torch import Tensor
+
+from seqdis.core.blocks import Gaussian
+from seqdis.seqvae.favae.untangling import MOST_MOVES, Kind, Move, Untangling, divisor
+
+# In deviations. A wide kernel finds the basin, and narrow ones remove what little still leaks.
+_BANDWIDTHS = (0.2, 0.1, 0.05)
+_CELLS = 256
+_REACH = 5.0
+# A move must gain `a + b / N` nats, for chance alone offers more where sequences are few.
+_LEAST_GAIN = {
+    Kind.ROTATE: (0.01, 2),
+    Kind.SHEAR: (0.01, 1),
+    Kind.FLATTEN: (0.03, 8),
+    Kind.DIVIDE: (0.05, 10),
+}
+_AMOUNTS = {
+    Kind.ROTATE: torch.linspace(-math.pi / 4, math.pi / 4, 61),
+    Kind.SHEAR: torch.linspace(-1, 1, 61) * torch.linspace(-1, 1, 61).abs(),
+    Kind.DIVIDE: torch.linspace(-2.6, 2.6, 61).sinh(),
+}
+
+Place = tuple[Kind, int, int, int]
+
+
+def fit_untangling(posterior: Gaussian, active: Sequence[int]) -> Untangling:
+    """Search greedily, on the CPU, among the `active` latents of the posteriors (N, Z)."""
+    posterior = posterior.map(lambda part: part.cpu())
+    codes, live = posterior.mean, list(active)
+    found = Untangling(codes.shape[1])
+
+    def standardised(codes: Tensor) -> Tensor:
+        done = int(found.count)
+        found.offsets[done, live] = codes[:, live].mean(0)
+        found.scales[done, live] = codes[:, live].std(0, correction=0).clamp(min=1e-6)
+        return (codes - found.offsets[done]) / found.scales[done]
+
+    if not live:
+        return found
+    codes = standardised(codes)
+    for bandwidth in _BANDWIDTHS:
+        offers: dict[Place, tuple[float, Move]] = {}
+        while found.count < MOST_MOVES and (move := _next_move(codes, live, bandwidth, offers)):
+            found.moves[int(found.count)] = torch.tensor(move)
+            found.count += 1
+            codes = standardised(move.apply(codes))
+            changed = {move.target, move.source} if move.kind == Kind.ROTATE else {move.target}
+            offers = {place: offer for place, offer in offers.items() if not changed & {*place[1:]}}
+    # As under the prior, mean and noise together get unit variance. Weak latents stay small.
+    noise = found.carry(posterior).log_std[:, live].median(0).values.exp()
+    found.scales[int(found.count), live] *= (1 + noise.square()).sqrt()
+    return found
+
+
+def entropy(values: Tensor, bandwidth: float) -> Tensor:
+    """Return, up to a constant, the entropy of each row of (R, N) under a Gaussian kernel."""
+    centred = values - values.mean(1, keepdim=True)
+    spread = centred.square().mean(1, keepdim=True).sqrt().clamp(min=1e-6)
+    position = ((centred / spread + _REACH) * ((_CELLS - 1) / (2 * _REACH))).clamp(0, _CELLS - 1.01)
+    cell, above = position.long(), position.frac()
+    counts = values.new_zeros(len(values), _CELLS)
+    counts.scatter_add_(1, cell, 1 - above).scatter_add_(1, cell + 1, above)
+    density = (counts @ _kernel(bandwidth) / values.shape[1]).clamp(min=1e-12)
+    return spread[:, 0].log() - (density * density.log()).sum(1)
+
+
+def _kurtosis(values: Tensor) -> Tensor:
+    squares = (values - values.mean(-1, keepdim=True)).square()
+    return squares.square().mean(-1) / squares.mean(-1).square().clamp(min=1e-12)
+
+
+@cache
+def _kernel(bandwidth: float) -> Tensor:
+    grid = torch.linspace(-_REACH, _REACH, _CELLS)
+    # The floor keeps denormal numbers out of the product.
+    return (-0.5 * ((grid[:, None] - grid) / bandwidth).square()).clamp(min=-30).softmax(1)
+
+
+def _next_move(
+    codes: Tensor, live: list[int], bandwidth: float, offers: dict[Place, tuple[float, Move]]
+) -> Move | None:
+    """Return the best linear move, or failing that the best curved one, if any gains enough."""
+    before = entropy(codes.T, bandwidth)
+    for kinds in (Kind.ROTATE, Kind.SHEAR), (Kind.FLATTEN, Kind.DIVIDE):
+        places = [place for kind in kinds for place in _places(kind, live)]
+        for place in places:
+            if place not in offers:
+                offers[place] = _offer(codes, place, before, bandwidth)
+        if places:
+            surplus, move = max(offers[place] for place in places)
+            if surplus > 0:
+                return move
+    return None
+
+
+def _places(kind: Kind, live: list[int]) -> Iterator[Place]:
+    if kind == Kind.FLATTEN:
+        for pair in combinations_with_replacement(live, 2):
+            yield from ((kind, target, *pair) for target in live if target not in pair)
+    else:
+        pairs = combinations(live, 2) if kind == Kind.ROTATE else permutations(live, 2)
+        yield from ((kind, target, source, source) for target, source in pairs)
+
+
+def _offer(codes: Tensor, place: Place, before: Tensor, bandwidth: float) -> tuple[float, Move]:
+    """Return the best move at one place, with what it gains above the least that it must."""
+    kind, target_index, source_index, _ = place
+    target, source, partner = codes.T[list(place[1:])]
+    gains = before[target_index]
+    if kind == Kind.FLATTEN:
+        product = source * partner
+        amounts = (target * product).mean()[None, None] / product.var().clamp(min=0.1)
+        gains = gains - entropy(target - amounts * product, bandwidth)
+    elif kind == Kind.SHEAR:
+        amounts = _AMOUNTS[kind][:, None]
+        gains = gains - entropy(target - amounts * source, bandwidth)
+    elif kind == Kind.DIVIDE:
+        amounts = _AMOUNTS[kind][:, None]
+        divisors = divisor(source - amounts)
+        divided = target / divisors
+        gains = gains - entropy(divided, bandwidth) - divisors.abs().log().mean(1)
+        # A true factor comes out with lighter tails. Heavier ones are a divisor that hit zero.
+        gains = gains.where(_kurtosis(divided) <= _kurtosis(target).clamp(min=3), 0)
+    else:
+        amounts = _AMOUNTS[kind][:, None]
+        cos, sin = amounts.cos(), amounts.sin()
+        gains = gains - entropy(cos * target + sin * source, bandwidth)
+        gains = gains + before[source_index] - entropy(cos * source - sin * target, bandwidth)
+    fixed, by_chance = _LEAST_GAIN[kind]
+    best = gains.argmax()
+    return float(gains[best]) - fixed - by_chance / len(codes), Move(*place, float(amounts[best]))
