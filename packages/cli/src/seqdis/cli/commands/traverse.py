@@ -1,0 +1,41 @@
+"""`seqdis traverse`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from seqdis.cli import options
+from seqdis.cli.output import print_written
+from seqdis.core.settings import Settings
+
+
+@options.takes_settings
+def command(
+    folder: options.RunArgument,
+    out: options.OutOption,
+    data: options.DataOption = None,
+    origin: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="ID",
+            help="The sequence to start from.",
+            show_default="the most typical",
+        ),
+    ] = None,
+    points: Annotated[int, Option(help="Values that each factor takes.")] = 7,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Show what each factor means, by varying one at a time across its range in the data."""
+    from seqdis.core import load, write
+
+    options.check_out(out, data, folder)
+    run = load(folder, device=device)
+    traversal = run.traverse(run.read(data, settings=settings), sequence=origin, points=points)
+    write(traversal, out, registry=run.registry)
+    latents = traversal.latents.tolist()
+    what = f"sequence {traversal.origin} with each of {len(latents)} factors varied"
+    print_written(out, what, as_json, sequence=traversal.origin, latents=latents, points=points)

@@ -1,0 +1,182 @@
+"""`sweep`: from a preset, seeds and a grid to a folder of runs and their tables."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from seqdis.core.dataset import Data, source_name
+from seqdis.core.devices import choose_device
+from seqdis.core.errors import InputError, TrainingError
+from seqdis.core.folder import RunFolder
+from seqdis.core.registry import Registry
+from seqdis.core.resolve import IN_MEMORY, resolve, to_settings
+from seqdis.core.settings import Settings, flatten, read_toml
+from seqdis.core.sweep.agreement import agreement_with_peers
+from seqdis.core.sweep.results import RECORD, Sweep, SweepRun, Variant, write_record, write_tables
+from seqdis.core.sweep.workers import Job, Outcome, carry_out, cores, in_processes
+
+_MOST_RUNS = 10_000
+
+
+def sweep(
+    preset: str | None = None,
+    *,
+    seeds: int = 3,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    data: Data | None = None,
+    policies: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    steps: int | None = None,
+    device: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    jobs: int | None = 1,
+    progress: Callable[[Path, str | None, int], None] | None = None,
+    registry: Registry | None = None,
+) -> Sweep:
+    """Train every combination in `grid` with the seeds from 0. The rest is as in `train`.
+
+    If `out` holds this sweep already it is continued, and may gain seeds or grid values.
+
+    Args:
+        grid: The values to try, by dotted key.
+        jobs: Runs at once. None is one for each core. Above 1, each is a new process that knows
+            the installed plugins only, and a script needs `if __name__ == "__main__"`.
+        progress: Called after each run with its folder, its error if any, and the runs to come.
+
+    Raises:
+        InputError: An option or the data cannot be used.
+        TrainingError: Every run failed.
+    """
+    named = {
+        "preset": preset,
+        "data.source": None if data is None else source_name(data),
+        "model.policies": policies,
+        "train.max_steps": steps,
+        "train.device": device,
+    }
+    shared = {
+        **({} if config is None else read_toml(Path(config))),
+        **flatten(settings or {}),
+        **{key: value for key, value in named.items() if value is not None},
+    }
+    points = _points(grid or {}, seeds, shared)
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs must be at least 1, not {jobs}.")
+    if registry is not None and jobs != 1:
+        raise InputError("A registry of your own cannot reach other processes. Use jobs=1.")
+    known = registry or Registry.installed()
+    configs = [resolve(shared | point, known) for point in points]
+    for each in configs:
+        choose_device(each.train.device)
+    resolved = {
+        _folder_name(point): to_settings(each) for point, each in zip(points, configs, strict=True)
+    }
+    in_memory = data if shared.get("data.source") == IN_MEMORY else None
+    try:
+        folder = Path(out or RunFolder.fresh(Path("runs"), f"{configs[0].preset}-sweep").path)
+        record = {"configs": _with_earlier(folder, resolved)}
+        folder.mkdir(parents=True, exist_ok=True)
+        write_record(folder, record)
+    except OSError as error:
+        raise InputError(f"{out or 'runs'} cannot hold a sweep: {error}.") from error
+    plan = [
+        [
+            Job(
+                path=folder / _folder_name(point) / f"seed-{seed}",
+                settings=shared | point | {"train.seed": seed},
+                data=in_memory,
+            )
+            for seed in range(seeds)
+        ]
+        for point in points
+    ]
+    outcomes = _outcomes([job for row in plan for job in row], jobs or cores(), known, progress)
+    variants = (_variant(point, row, outcomes) for point, row in zip(points, plan, strict=True))
+    result = Sweep(path=folder, variants=tuple(variants))
+    write_tables(result)
+    if all(outcome.error for outcome in outcomes.values()):
+        # Nothing was learned, so other options may use the folder.
+        write_record(folder, {"configs": {}})
+        kind = InputError if all(each.refused for each in outcomes.values()) else TrainingError
+        raise kind(f"Every run failed. The first: {result.runs[0].error}")
+    write_record(folder, result.as_json() | record)
+    return result
+
+
+def _points(grid: Mapping[str, Sequence[Any]], seeds: int, shared: Settings) -> list[Settings]:
+    if "train.seed" in grid or "train.seed" in shared:
+        raise InputError("A sweep sets train.seed itself. Give the number of seeds with --seeds.")
+    count = seeds
+    for key, values in grid.items():
+        count *= len(values)
+        if isinstance(values, str) or not values or len(set(map(str, values))) < len(values):
+            raise InputError(f"The grid of {key} must list different values, not {values!r}.")
+    if not 1 <= count <= _MOST_RUNS:
+        raise InputError(f"A sweep has 1 to {_MOST_RUNS:,} runs, but seeds × grid is {count:,}.")
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def _folder_name(point: Settings) -> str:
+    return ",".join(quote(f"{key}={value}", safe="=") for key, value in sorted(point.items()))
+
+
+def _with_earlier(folder: Path, resolved: Mapping[str, Settings]) -> dict[str, Any]:
+    """Add the configs that the folder has to these. Refuse if it holds anything else."""
+    configs = json.loads(json.dumps(resolved))
+    if not (folder / RECORD).is_file():
+        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder} holds files that are not a sweep. Choose another --out.")
+        return configs
+    try:
+        earlier = dict(json.loads((folder / RECORD).read_bytes())["configs"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / RECORD} is damaged: {error!r}.") from error
+    for name in earlier.keys() & configs.keys():
+        for key, value in configs[name].items():
+            if key != "train.device" and earlier[name].get(key) != value:
+                raise InputError(
+                    f"{folder} holds a sweep with {key} = {earlier[name].get(key)}, not {value}. "
+                    "Repeat its options to continue it, or choose another --out."
+                )
+    return earlier | configs
+
+
+def _outcomes(
+    jobs: Sequence[Job],
+    at_once: int,
+    registry: Registry,
+    progress: Callable[[Path, str | None, int], None] | None,
+) -> dict[Job, Outcome]:
+    at_once = min(at_once, len(jobs))
+    here = ((job, carry_out(job, registry)) for job in jobs)
+    outcomes = {}
+    for job, outcome in here if at_once == 1 else in_processes(jobs, at_once):
+        outcomes[job] = outcome
+        if progress:
+            progress(job.path, outcome.error, len(jobs) - len(outcomes))
+    return outcomes
+
+
+def _variant(point: Settings, jobs: Sequence[Job], outcomes: Mapping[Job, Outcome]) -> Variant:
+    runs = []
+    for seed, job in enumerate(jobs):
+        outcome = outcomes[job]
+        # With one seed, the other variants are all that a run can be compared with.
+        others = [other for other in (jobs if len(jobs) > 1 else outcomes) if other is not job]
+        peers = [codes for other in others if (codes := outcomes[other].codes) is not None]
+        agreement = None if outcome.codes is None else agreement_with_peers(outcome.codes, peers)
+        runs.append(
+            SweepRun(
+                path=job.path,
+                seed=seed,
+                findings=outcome.findings,
+                agreement=agreement,
+                error=outcome.error,
+            )
+        )
+    return Variant(settings=point, runs=tuple(runs))
