@@ -3,7 +3,7 @@
 from typing import Protocol, Self
 
 import torch
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 from torch import Tensor
 
 
@@ -43,6 +43,11 @@ class Batch:
     def present(self) -> Tensor:
         """(B, T) true where a step has any observed value."""
         return self.mask.flatten(2).any(2)
+
+    def rows(self, indices: list[int]) -> Self:
+        """Keep some of the windows."""
+        parts = asdict(self, recurse=False)
+        return type(self)(**{name: part[indices] for name, part in parts.items()})
 
     def steps(self, start: int, stop: int) -> Self:
         """Keep the steps from `start` up to `stop` of every window."""

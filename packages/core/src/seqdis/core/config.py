@@ -74,13 +74,15 @@ class Preset:
 
     Attributes:
         departures: How the recipe differs from its paper, a sentence each.
-        by_source: Settings, as dotted keys, that apply only with the named dataset.
+        by_kind: Settings, as dotted keys, that apply only to "video" or only to "series".
+        by_source: Settings that apply only with the named dataset.
     """
 
     model: ModelConfig
     data: DataConfig
     train: TrainConfig = TrainConfig()
     departures: tuple[str, ...] = ()
+    by_kind: Mapping[str, Mapping[str, Any]] = field(factory=dict)
     by_source: Mapping[str, Mapping[str, Any]] = field(factory=dict)
 
 

@@ -1,7 +1,7 @@
 """What a model offers the trainer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol, runtime_checkable
 
 import torch
@@ -64,6 +64,7 @@ class Stage:
 
     Attributes:
         name: Unique within the model.
+        steps: May be 0 for a stage that does all its work in `finish`.
         window: Steps in each training window.
         between_steps: Called with the number of steps done, outside any graph. It may sync, and
             must change tensors in place.
@@ -94,5 +95,8 @@ class Model(nn.Module, ABC):
         """Return the losses of the last stage, as they stand at its end."""
 
     @abstractmethod
-    def stages(self, train: TrainConfig) -> Sequence[Stage]:
-        """Describe training. It is called after the model has moved to its device."""
+    def stages(self, train: TrainConfig) -> Iterable[Stage]:
+        """Describe training, once the model is on its device.
+
+        A generator is resumed only after a stage has ended, so later stages may depend on it.
+        """

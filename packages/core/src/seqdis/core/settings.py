@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
@@ -65,6 +65,11 @@ def build_section(
 def _convert(key: str, value: Any, kind: Any) -> Any:
     if type(None) in get_args(kind) and str(value).lower() == "none":
         return None
+    for option in get_args(kind):
+        if get_origin(option) is Literal:
+            if value in get_args(option):
+                return value
+            kind = get_args(kind)[0]
     if get_origin(kind) is tuple and isinstance(value, str):
         value = [part.strip(" '\"") for part in value.strip("[]()").split(",") if part.strip()]
     try:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 
 import torch
 from attrs import evolve, frozen
@@ -53,13 +54,10 @@ class Trainer:
     def fit(self) -> Position:
         """Run every remaining stage, and return the final position."""
         cap = self.config.max_steps
-        stages = [
-            evolve(stage, steps=min(stage.steps, cap or stage.steps))
-            for stage in self.model.stages(self.config)
-        ]
         with _denormals_flushed(self.config.accelerate):
             position, optimizers = self._start()
-            for stage in stages[position.stage :]:
+            for planned in islice(self.model.stages(self.config), position.stage, None):
+                stage = evolve(planned, steps=min(planned.steps, cap or planned.steps))
                 step = make_step(stage, self.source, self.config, self.device)
                 step.load_state(optimizers)
                 self._run_stage(stage, step, position)

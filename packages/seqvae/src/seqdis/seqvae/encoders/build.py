@@ -7,6 +7,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from seqdis.core import DataDescription, InputError, Registry
+from seqdis.seqvae.encoders.dense import dense_decoder
 from seqdis.seqvae.encoders.patch import PatchDecoder
 
 
@@ -55,6 +56,9 @@ def build_coder(
     def decoder(in_channels: int) -> nn.Module:
         if make_decoder := getattr(encoder, "make_decoder", None):
             return EachStep(make_decoder(in_channels), 3)
+        if description.kind == "series":
+            inputs = in_channels * shape[2] * shape[3]
+            return EachStep(dense_decoder(description, inputs, 2 * channels), 3)
         return EachStep(PatchDecoder(description, in_channels, channels, shape[2:]), 3)
 
     return Coder(

@@ -9,4 +9,10 @@ COMPONENTS = (
         target="seqdis.seqvae.encoders.patch:PatchEncoder",
         summary="Linear features of square patches, less the static background",
     ),
+    Component(
+        kind="encoder",
+        name="dense",
+        target="seqdis.seqvae.encoders.dense:DenseEncoder",
+        summary="Linear features of each step of a series",
+    ),
 )

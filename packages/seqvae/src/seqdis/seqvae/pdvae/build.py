@@ -1,23 +1,52 @@
 """From a config and a description of the data to a PDVAE."""
 
+import math
+
 from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Registry
-from seqdis.seqvae.pdvae.actions import FrameActions
-from seqdis.seqvae.pdvae.config import PDVAEConfig
+from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig
 from seqdis.seqvae.pdvae.exact import ExactRoute
 from seqdis.seqvae.pdvae.model import PDVAE
-from seqdis.seqvae.pdvae.scout import Scout
+from seqdis.seqvae.pdvae.switching import Switching
+from seqdis.seqvae.scout.scout import Scout
 from seqdis.seqvae.tdvae.build import build_networks, fit_recipe
+
+_SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}
 
 
 def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Registry) -> PDVAE:
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
-    if config.policies > description.sequences:
+    policies = None if config.policies == "auto" else config.policies
+    windows = max(description.sequences, description.steps // recipe.window)
+    if (policies or 2) > windows:
         raise InputError(
-            f"{config.policies} policies cannot be found in {description.sequences} training "
-            "sequences. Lower --policies, or bring more data."
+            f"{policies or 2} policies cannot be found in {windows} training windows. "
+            "Lower --policies, or bring more data."
         )
+    if description.kind == "series" and config.scout_steps != PDVAEConfig().scout_steps:
+        raise InputError("model.scout_steps would be ignored: only video trains a scout network.")
+    duration = duration_in_steps(config.duration, description.rate)
     networks = build_networks(config, description, registry)
-    scout = Scout(FrameActions(description), window=recipe.window, steps=config.scout_steps)
-    return PDVAE(networks, recipe, ExactRoute(config.policies, scout))
+    scout = Scout(description, policies, longest_span=(duration or math.inf) / 2)
+    route = ExactRoute(
+        scout,
+        Switching(scout.policies, duration),
+        scout_steps=config.scout_steps,
+        dynamics_evidence=config.dynamics_evidence,
+    )
+    return PDVAE(networks, recipe, route)
+
+
+def duration_in_steps(duration: str | None, rate: float | None) -> float | None:
+    """Convert `model.duration`, given the data's steps per second."""
+    if not (match := DURATION.fullmatch(duration or "")):
+        return None
+    steps, unit = float(match[1]), match[2]
+    if unit:
+        if rate is None:
+            raise InputError(f"A duration of {duration} needs the data's rate. Add --fps.")
+        steps *= _SECONDS[unit] * rate
+    if steps < 2:
+        raise InputError(f"A duration of {duration} is {steps:.3g} steps, but must be 2 or more.")
+    return steps

@@ -4,27 +4,41 @@ from attrs import evolve
 
 from seqdis.core import Component, DataConfig, Preset, TrainConfig
 from seqdis.seqvae.pdvae.config import PDVAEConfig
-from seqdis.seqvae.tdvae.components import DEPARTURES
+from seqdis.seqvae.tdvae.components import DEPARTURES, SERIES
+
+_FOUR_DIRECTIONS = {"model.policies": 4}
 
 _PDVAE = Preset(
     model=PDVAEConfig(),
     data=DataConfig(source="moving-digits"),
-    train=TrainConfig(steps=3000, batch_size=8, learning_rate=5e-3),
+    train=TrainConfig(steps=2400, batch_size=8, learning_rate=5e-3),
     departures=(
         *DEPARTURES,
-        "The policy posterior is exact, with a learned prior, in place of the HQA stack.",
-        "The codes start from groups that a small scout network finds in the frame changes.",
-        "There is one level of state, and the Siamese term is weighted by 0.1.",
+        "Policies are inferred exactly, under a sticky Markov chain, in place of the HQA stack.",
+        "A scout groups the data first. Its costs guide the codes, and stay in the posterior.",
+        "There is one level of state, and the Siamese term is weighted by less than 1.",
     ),
-    # The first run that anybody makes should be short.
-    by_source={"moving-digits": {"train.steps": 800, "model.scout_steps": 400}},
+    by_kind={
+        "series": {
+            **SERIES,
+            "model.siamese_weight": 0.01,
+            "model.dynamics_evidence": 10,
+            "train.steps": 1500,
+        }
+    },
+    by_source={
+        "moving-mnist": _FOUR_DIRECTIONS,
+        # The first run that anybody makes should be short.
+        "moving-digits": {**_FOUR_DIRECTIONS, "train.steps": 700, "model.scout_steps": 300},
+    },
 )
 
 _LARGE = evolve(
     _PDVAE,
-    model=PDVAEConfig(features=48, state=16, width=128, rollout=12, scout_steps=3000),
+    model=PDVAEConfig(features=48, state=16, width=128, rollout=12),
     train=evolve(_PDVAE.train, steps=6000),
-    by_source={},
+    by_kind={"series": {**_PDVAE.by_kind["series"], "model.width": 256, "train.steps": 6000}},
+    by_source=dict.fromkeys(_PDVAE.by_source, _FOUR_DIRECTIONS),
 )
 
 COMPONENTS = (

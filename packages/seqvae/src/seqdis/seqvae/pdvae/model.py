@@ -1,7 +1,6 @@
 """PDVAE: TD-VAE with a policy in its dynamics."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
@@ -25,26 +24,37 @@ class PDVAE(TDVAE):
     def __init__(self, networks: Networks, recipe: Recipe, route: PolicyRoute) -> None:
         super().__init__(networks, recipe)
         self.route = route
-        self.policies = len(route.codes)
+        self._cells = networks.cells
+
+    @property
+    def policies(self) -> int:
+        return len(self.route.codes())
 
     def loss(self, batch: Batch) -> Losses:
-        return self._loss_under(batch, self.route.choose(batch, self))
+        return self._loss_under(self.route.choose(batch, self))
 
-    def stages(self, train: TrainConfig) -> Sequence[Stage]:
+    def stages(self, train: TrainConfig) -> Iterable[Stage]:
         return self.route.stages(train, self)
 
     def policy_costs(self, batch: Batch) -> Tensor:
         return self.route.costs(batch, self)
 
     def policy_posterior(self, batch: Batch) -> Tensor:
-        return self.route.posterior(batch, self)
+        return (self.route.chain().log_prior - self.policy_costs(batch).sum(1)).softmax(-1)
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        chain, costs = self.route.chain(), self.policy_costs(batch)
+        return chain.best_path(costs), chain.marginals(costs)[0]
+
+    def evidence_by_count(self) -> Tensor | None:
+        return self.route.evidence_by_count()
 
     def roll_out(
         self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
     ) -> Tensor:
         if policy is None:
             policy = self.policy_posterior(context).argmax(1, keepdim=True).expand(-1, steps)
-        return self.continue_with(context, self.route.codes[policy], temperature)
+        return self.continue_with(context, self.route.codes()[policy], temperature)
 
     def joint_stage(
         self,
@@ -57,7 +67,7 @@ class PDVAE(TDVAE):
         of_route = set(self.route.parameters())
         own = [each for each in self.parameters() if each.requires_grad and each not in of_route]
         objective = Objective(
-            loss=lambda batch, _: self._loss_under(batch, choose(batch)),
+            loss=lambda batch, _: self._loss_under(choose(batch)),
             parameters=[*own, *self.route.joint_parameters()],
             learning_rate=learning_rate,
         )
@@ -82,20 +92,26 @@ class PDVAE(TDVAE):
         device = batch.times.device
         firsts = torch.arange(0, length - 1, pairs, device=device)
         steps = (firsts[:, None] + torch.arange(pairs + 1, device=device)).clamp(max=length - 1)
-        pieces = self.encoder(batch.values)[:, steps].flatten(0, 1)
-        at_once = max(1, _CELLS_AT_ONCE // (pairs * len(codes) * math.prod(pieces.shape[-2:])))
-        costs = torch.cat([self._piece_costs(part, codes) for part in pieces.split(at_once)])
+        rows = torch.arange(size, device=device)[:, None, None].expand(-1, len(steps), 1)
+        pieces = torch.cat([rows, steps.expand(size, -1, -1)], -1).flatten(0, 1)
+        at_once = max(1, _CELLS_AT_ONCE // (pairs * len(codes) * self._cells))
+        costs = torch.cat(
+            [
+                self._piece_costs(batch.values[part[:, :1], part[:, 1:]], codes)
+                for part in pieces.split(at_once)
+            ]
+        )
         paired = batch.present[:, :-1] & batch.present[:, 1:]
         by_step = costs.reshape(size, -1, len(codes))[:, : length - 1] * paired[..., None]
         return nn.functional.pad(by_step, (0, 0, 1, 0))
 
-    def _piece_costs(self, encoded: Tensor, codes: Tensor) -> Tensor:
-        beliefs = self.memory(encoded)[:, :, None]
+    def _piece_costs(self, pieces: Tensor, codes: Tensor) -> Tensor:
+        beliefs = self.memory(self.encoder(pieces))[:, :, None]
         later = self.hierarchy.believe(beliefs[:, 1:], 0)
         smoothing, transition = self.hierarchy.dynamics(
             beliefs[:, :-1], later, codes + self.jump_codes[0], sample=False
         )
         return smoothing + transition
 
-    def _loss_under(self, batch: Batch, choice: Choice) -> Losses:
-        return self.bound(batch, choice.codes) | choice.losses
+    def _loss_under(self, choice: Choice) -> Losses:
+        return self.bound(choice.batch, choice.codes) | choice.losses

@@ -1,26 +1,31 @@
 """The swappable part of PDVAE: how a policy is inferred."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from attrs import field, frozen
 from torch import Tensor, nn
 
 from seqdis.core import Batch, Losses, Stage, TrainConfig
+from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Schedule
+from seqdis.seqvae.tdvae.model import Recipe
 
 
 @frozen(kw_only=True, eq=False)
 class Choice:
-    """The code (B, T, D) that each step of a batch is trained with, and the route's own losses."""
+    """The windows to train on, the code (B, T, D) of each step, and the route's own losses."""
 
+    batch: Batch
     codes: Tensor
     losses: Losses = field(factory=lambda: Losses(terms={}))
 
 
 class Dynamics(Protocol):
     """What a route may ask of the rest of the model."""
+
+    recipe: Recipe
 
     def dynamics_costs(self, batch: Batch, codes: Tensor) -> Tensor:
         """Return (B, T, K): the dynamics terms of each step under each of the codes (K, D)."""
@@ -39,15 +44,15 @@ class Dynamics(Protocol):
 
 
 class PolicyRoute(nn.Module, ABC):
-    """Holds the K codes, and tells which one explains a step.
+    """Holds the K codes, and tells which one explains a step."""
 
-    Attributes:
-        codes: (K, D).
-        prior: (K,) how common each policy is.
-    """
+    @abstractmethod
+    def codes(self) -> Tensor:
+        """Return (K, D)."""
 
-    codes: Tensor
-    prior: Tensor
+    @abstractmethod
+    def chain(self) -> StickyChain:
+        """Return the prior over policies and their changes."""
 
     @abstractmethod
     def costs(self, batch: Batch, dynamics: Dynamics) -> Tensor:
@@ -58,13 +63,13 @@ class PolicyRoute(nn.Module, ABC):
         """Pick the codes as the last stage of training does."""
 
     @abstractmethod
-    def stages(self, train: TrainConfig, dynamics: Dynamics) -> Sequence[Stage]:
-        """Return every stage of the model's training."""
+    def stages(self, train: TrainConfig, dynamics: Dynamics) -> Iterable[Stage]:
+        """Yield every stage of the model's training."""
 
     @abstractmethod
     def joint_parameters(self) -> Sequence[nn.Parameter]:
         """Return what trains together with the rest of the model."""
 
-    def posterior(self, batch: Batch, dynamics: Dynamics) -> Tensor:
-        """Return (B, K): the probabilities if each sequence keeps one policy throughout."""
-        return (self.prior.log() - self.costs(batch, dynamics).sum(1)).softmax(-1)
+    def evidence_by_count(self) -> Tensor | None:
+        """If K was chosen: for K = 1, 2, … the held-out log likelihood and the agreement."""
+        return None

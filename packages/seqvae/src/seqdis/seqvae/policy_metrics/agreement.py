@@ -4,17 +4,24 @@ import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
 from seqdis.core import Evaluation, Findings, Sequences
-from seqdis.seqvae.policy_metrics.common import Matching, matching
+from seqdis.seqvae.policy_metrics.common import Matching, has_classes, matching, segmentation
 
 
 def measure(evaluation: Evaluation) -> Findings:
-    if (paired := evaluation.shared(matching)) is None:
+    sequences = evaluation.sequences
+    if paired := evaluation.shared(matching):
+        return _agreement(paired, sequences, "sequences")
+    labels = sequences.step_labels
+    if labels is None or (segments := evaluation.shared(segmentation)) is None:
         return Findings()
-    return agreement(paired, evaluation.sequences, "sequences")
+    known = labels != ""
+    if not has_classes(labels[known]):
+        return Findings()
+    paired = Matching.of(labels[known], segments.policy[known], segments.probability.shape[1])
+    return _agreement(paired, sequences, "labelled steps")
 
 
-def agreement(paired: Matching, sequences: Sequences, unit: str) -> Findings:
-    """Tell how well the policies and the labels of `unit`, such as "sequences", agree."""
+def _agreement(paired: Matching, sequences: Sequences, unit: str) -> Findings:
     counts = paired.confusion
     labels, policy = (index.ravel().repeat(counts.ravel()) for index in np.indices(counts.shape))
     accuracy = float(paired.hits.sum() / counts.sum())

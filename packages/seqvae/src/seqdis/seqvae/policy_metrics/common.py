@@ -4,14 +4,16 @@ import math
 from typing import Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from scipy.optimize import linear_sum_assignment
 
-from seqdis.core import Evaluation, InfersPolicies, Policies, RollsOut, Sequences
-from seqdis.core.sequences import Array
+from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
+from seqdis.core.policies import SegmentsPolicies
+from seqdis.core.segments import Segments
+from seqdis.core.sequences import Array, count_within
 
-CONTEXT = 4
 HORIZON = 16
+_CONTEXT = {"video": 4, "series": 8}
 _MOST_CONTEXTS = 256
 _MOST_CONTEXT_VALUES = 2**19
 _MOST_CLASSES = 64
@@ -49,12 +51,29 @@ class Matching:
         return hits
 
 
-def assignments(evaluation: Evaluation) -> Policies | None:
-    """The policy of each sequence, if the model has policies."""
-    if not isinstance(evaluation.run.model, InfersPolicies):
+@frozen(kw_only=True, eq=False)
+class Openings:
+    """Equally long clips from all over the sequences, to generate from.
+
+    Attributes:
+        rows: (N, T) where each step stands in the sequences.
+        context: How many steps of each are given to the model.
+    """
+
+    clips: Sequences
+    rows: Array
+    context: int
+
+
+def segmentation(evaluation: Evaluation) -> Segments | None:
+    """The policy of each of the model's steps, if it has policies."""
+    if not isinstance(evaluation.run.model, SegmentsPolicies):
         return None
-    encoded = evaluation.run.encode(evaluation.sequences)
-    return encoded if isinstance(encoded, Policies) else None
+    return evaluation.run.segment(evolve(evaluation.sequences, covers=None))
+
+
+def has_classes(labels: Array) -> bool:
+    return 2 <= len(np.unique(labels)) <= _MOST_CLASSES
 
 
 def class_labels(sequences: Sequences) -> Array | None:
@@ -62,50 +81,51 @@ def class_labels(sequences: Sequences) -> Array | None:
     labels = sequences.labels
     if labels is None or labels.size != len(sequences):
         return None
-    return labels.ravel() if 2 <= len(np.unique(labels)) <= _MOST_CLASSES else None
+    return labels.ravel() if has_classes(labels) else None
 
 
 def matching(evaluation: Evaluation) -> Matching | None:
-    """The pairing of labels and policies, if there are both."""
-    found, labels = evaluation.shared(assignments), class_labels(evaluation.sequences)
-    if found is None or labels is None:
+    """The pairing of the sequences' labels and policies, if there are both."""
+    run, labels = evaluation.run, class_labels(evaluation.sequences)
+    if labels is None or not isinstance(run.model, InfersPolicies):
         return None
-    return Matching.of(labels, found.policy, found.probability.shape[1])
+    policy = run.encode(evaluation.sequences).arrays_by_name()["policy"]
+    return Matching.of(labels, policy, run.model.policies)
 
 
-def openings(evaluation: Evaluation) -> Sequences | None:
-    """The first steps of evenly spread sequences, all cut to one length, to generate from."""
+def openings(evaluation: Evaluation) -> Openings | None:
+    """Evenly spread clips, if the model can continue them."""
     sequences = evaluation.sequences
-    length = min(CONTEXT + HORIZON, int(np.median(sequences.lengths)))
+    context = _CONTEXT[sequences.kind]
+    length = min(context + HORIZON, int(np.median(sequences.lengths)))
     if not isinstance(evaluation.run.model, RollsOut) or length < 2:
         return None
-    usable = np.flatnonzero(sequences.lengths >= length)
+    fitting = sequences.lengths // length
+    firsts = sequences.starts.repeat(fitting) + length * count_within(fitting)
     count = min(_MOST_CONTEXTS, max(16, _MOST_CONTEXT_VALUES // sequences.values[0].size))
-    spread = np.unique(np.linspace(0, len(usable) - 1, count).round().astype(int))
-    return sequences.select(usable[spread], slice(length))
-
-
-def context_length(clips: Sequences) -> int:
-    """How many steps of the openings are given to the model."""
-    return min(CONTEXT, int(clips.lengths[0]) - 1)
+    firsts = np.unique(firsts[np.linspace(0, len(firsts) - 1, count).round().astype(int)])
+    rows = firsts[:, None] + np.arange(length)
+    clips = sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(firsts))
+    return Openings(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
 
 
 def mean_rollouts(evaluation: Evaluation) -> list[Sequences]:
     """The openings continued under each policy in turn, with no noise."""
-    clips, model = evaluation.shared(openings), evaluation.run.model
-    if clips is None or not isinstance(model, InfersPolicies):
+    run, opened = evaluation.run, evaluation.shared(openings)
+    if opened is None or not isinstance(run.model, InfersPolicies):
         return []
-    context = context_length(clips)
     return [
-        evaluation.run.generate(clips, policy=k, length=HORIZON, context=context, temperature=0)
-        for k in range(model.policies)
+        run.generate(opened.clips, policy=k, length=HORIZON, context=opened.context, temperature=0)
+        for k in range(run.model.policies)
     ]
 
 
 def in_model_units(evaluation: Evaluation, sequences: Sequences | Array) -> Array:
     """Return (N, T, ...) floats: video in [0, 1], series standardised."""
-    values = np.asarray(sequences)
     description = evaluation.run.description
+    values = np.asarray(
+        description.fit(sequences) if isinstance(sequences, Sequences) else sequences
+    )
     if description.kind == "series":
         return (values - description.offset) / description.scale
     return values / np.float32(255) if values.dtype == np.uint8 else values.astype(np.float32)

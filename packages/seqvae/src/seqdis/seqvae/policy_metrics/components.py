@@ -10,9 +10,10 @@ COMPONENTS = tuple(
         summary=summary,
     )
     for name, summary in (
-        ("shares", "How common each policy is, and whether one is unused"),
+        ("shares", "How common each policy is, how long it lasts, and whether one is unused"),
+        ("selection", "The evidence for the number of policies, if it was chosen"),
         ("agreement", "Accuracy and NMI of the policies against labels"),
-        ("appearance", "Whether one still frame gives the policy away"),
+        ("confounds", "Whether the policies only follow the scene, the recording or the place"),
         ("forecast", "Roll-outs against the real future, and against simple guesses"),
         ("divergence", "How far the policies' roll-outs differ"),
         ("pi_accuracy", "π-Acc: whether a judge of real clips sees the policy that was asked for"),

@@ -6,7 +6,6 @@ from seqdis.core import Evaluation, Findings, Sequences
 from seqdis.core.sequences import Array
 from seqdis.seqvae.policy_metrics.common import (
     HORIZON,
-    context_length,
     in_model_units,
     matching,
     mean_rollouts,
@@ -19,10 +18,10 @@ from seqdis.seqvae.policy_metrics.common import (
 def measure(evaluation: Evaluation) -> Findings:
     """Squared error is pooled over all clips and policies before it becomes decibels."""
     truth = evaluation.truth
-    paired, clips = evaluation.shared(matching), evaluation.shared(openings)
-    if truth is None or paired is None or clips is None:
+    paired, opened = evaluation.shared(matching), evaluation.shared(openings)
+    if truth is None or paired is None or opened is None:
         return Findings()
-    context = context_length(clips)
+    clips, context = opened.clips, opened.context
     given = np.asarray(clips)[:, :context]
     labels = paired.classes[list(paired.policy_of)]
     policies = np.array(list(paired.policy_of.values()))

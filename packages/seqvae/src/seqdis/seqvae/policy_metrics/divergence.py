@@ -17,12 +17,13 @@ _CLIPS = 32
 
 def measure(evaluation: Evaluation) -> Findings:
     """Distances are in units of how far the real sequences move from their first step."""
-    rollouts, clips = evaluation.shared(mean_rollouts), evaluation.shared(openings)
-    if clips is None or len(rollouts) < 2:
+    rollouts, opened = evaluation.shared(mean_rollouts), evaluation.shared(openings)
+    if opened is None or len(rollouts) < 2:
         return Findings()
+    clips = opened.clips
     real = in_model_units(evaluation, clips)
     movement = max(squared_error(real[:, 1:], real[:, :1]), 1e-10)
-    few = range(min(_CLIPS, len(clips)))
+    few = range(0, len(clips), max(1, len(clips) // _CLIPS))
     generated = [in_model_units(evaluation, rollout.select(few)) for rollout in rollouts]
     distances = {
         (a, b): math.sqrt(squared_error(generated[a], generated[b]) / movement)

@@ -4,10 +4,10 @@ import numpy as np
 
 from seqdis.core import Evaluation, Findings
 from seqdis.seqvae.policy_metrics.common import (
-    context_length,
     in_model_units,
     openings,
     psnr,
+    segmentation,
     squared_error,
 )
 
@@ -15,16 +15,23 @@ _LEAST_GAIN_DB = 0.5
 
 
 def measure(evaluation: Evaluation) -> Findings:
-    if (clips := evaluation.shared(openings)) is None:
+    """Each step is generated under the policy that the real step is found to follow."""
+    if (opened := evaluation.shared(openings)) is None:
         return Findings()
-    context = context_length(clips)
+    clips, context = opened.clips, opened.context
+    segments = evaluation.shared(segmentation)
+    policy = None if segments is None else segments.policy[opened.rows[:, context:]]
     real = in_model_units(evaluation, clips)
     future = real[:, context:]
     horizon = future.shape[1]
-    generated = evaluation.run.generate(clips, length=horizon, context=context, temperature=0)
+    generated = evaluation.run.generate(
+        clips, policy=policy, length=horizon, context=context, temperature=0
+    )
     ours = psnr(squared_error(in_model_units(evaluation, generated), future))
     over_last = ours - psnr(squared_error(real[:, context - 1 : context], future))
-    over_constant = ours - psnr(squared_error(np.nanmean(real, axis=(0, 1)), future))
+    over_constant = ours - psnr(
+        squared_error(np.ma.masked_invalid(real).mean((0, 1)).filled(0), future)
+    )
     video = clips.kind == "video"
     step = "frame" if video else "step"
     warning = (

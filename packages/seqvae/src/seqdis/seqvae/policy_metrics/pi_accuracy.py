@@ -7,7 +7,6 @@ from torch import Tensor
 from seqdis.core import Evaluation, Findings, Sequences
 from seqdis.seqvae.policy_metrics.common import (
     HORIZON,
-    context_length,
     in_model_units,
     matching,
     openings,
@@ -19,8 +18,11 @@ _FEWEST_PER_CLASS = 4
 
 def measure(evaluation: Evaluation) -> Findings:
     """Classes weigh the same, and one without a policy scores 0. Roll-outs have temperature 1."""
-    paired, clips = evaluation.shared(matching), evaluation.shared(openings)
-    if paired is None or clips is None or clips.labels is None or clips.kind != "video":
+    paired, opened = evaluation.shared(matching), evaluation.shared(openings)
+    if paired is None or opened is None:
+        return Findings()
+    clips, context = opened.clips, opened.context
+    if clips.labels is None or clips.kind != "video":
         return Findings()
     classes = np.searchsorted(paired.classes, clips.labels.ravel())
     members = [np.flatnonzero(classes == index) for index in range(len(paired.classes))]
@@ -37,7 +39,7 @@ def measure(evaluation: Evaluation) -> Findings:
         return (judge.classify(frames) == index).float().mean().item()
 
     on_real = np.mean([recognised(real[m[::4]], index) for index, m in enumerate(members)])
-    total, context = 0.0, context_length(clips)
+    total = 0.0
     for index, policy in paired.policy_of.items():
         generated = run.generate(clips, policy=policy, length=HORIZON, context=context, seed=policy)
         total += recognised(_frames(evaluation, generated), index)

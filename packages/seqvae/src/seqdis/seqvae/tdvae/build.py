@@ -5,13 +5,16 @@ import math
 from torch import nn
 
 from seqdis.core import DataDescription, InputError, Registry
-from seqdis.core.blocks import BernoulliLikelihood, DBlock, HBBlock
+from seqdis.core.blocks import BernoulliLikelihood, DBlock, GaussianLikelihood, HBBlock
 from seqdis.seqvae.encoders.build import build_coder
 from seqdis.seqvae.tdvae.config import TDVAEConfig
 from seqdis.seqvae.tdvae.hierarchy import Hierarchy
 from seqdis.seqvae.tdvae.level import Level, Steering
 from seqdis.seqvae.tdvae.memory import Memory
 from seqdis.seqvae.tdvae.model import CONDITION_SIZE, TDVAE, Networks, Recipe
+
+# In standard deviations of a channel. A learned one would shrink without end on noiseless data.
+_SERIES_STD = 0.2
 
 
 def build_tdvae(config: TDVAEConfig, description: DataDescription, registry: Registry) -> TDVAE:
@@ -38,6 +41,7 @@ def build_networks(
 ) -> Networks:
     coder = build_coder(config.encoder, description, config.features, registry)
     features, *grid = coder.shape
+    video = description.kind == "video"
     values_per_cell = math.prod(description.shape) / math.prod(grid)
     state = config.state or min(max(round(3 * math.sqrt(values_per_cell)), 8), 24)
     joined = config.levels * state
@@ -63,5 +67,6 @@ def build_networks(
         memory=Memory(features, config.memory, kernel, wrap=wrap),
         hierarchy=Hierarchy([level(state if index else 0) for index in range(config.levels)]),
         decoder=coder.decoder(joined),
-        likelihood=BernoulliLikelihood(),
+        likelihood=BernoulliLikelihood() if video else GaussianLikelihood(_SERIES_STD),
+        cells=math.prod(grid),
     )

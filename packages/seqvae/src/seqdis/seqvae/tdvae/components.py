@@ -10,11 +10,23 @@ DEPARTURES = (
     "A belief is formed from a few recent steps, not from the whole past.",
 )
 
+SERIES = {
+    "model.encoder": "dense",
+    "model.features": 48,
+    "model.memory": 48,
+    "model.state": 16,
+    "model.width": 128,
+    "model.context": 8,
+    "model.dynamics_weight": 0.5,
+    "train.batch_size": 32,
+}
+
 _TDVAE = Preset(
     model=TDVAEConfig(state=12, levels=2, context=5, max_jump=4, memory=24),
     data=DataConfig(source="moving-digits"),
     train=TrainConfig(steps=2000, batch_size=8, learning_rate=5e-3),
     departures=DEPARTURES,
+    by_kind={"series": SERIES},
 )
 
 COMPONENTS = (

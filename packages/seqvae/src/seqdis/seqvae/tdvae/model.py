@@ -1,6 +1,6 @@
 """The TD-VAE bound (Gregor et al., 2019) and its roll-outs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import torch
 from attrs import frozen
@@ -22,6 +22,7 @@ class Networks:
         encoder: Steps (B, T, ...) -> features (B, T, F, h, w).
         memory: Features -> beliefs of the same shape, each from the steps up to its own.
         decoder: States (B, T, Z, h, w) -> the likelihood's input (B, T, ...).
+        cells: h · w.
     """
 
     encoder: nn.Module
@@ -29,6 +30,7 @@ class Networks:
     hierarchy: Hierarchy
     decoder: nn.Module
     likelihood: Likelihood
+    cells: int
 
 
 @frozen(kw_only=True)
@@ -67,7 +69,7 @@ class TDVAE(Model):
     def loss(self, batch: Batch) -> Losses:
         return self.bound(batch, batch.values.new_zeros(*batch.times.shape, CONDITION_SIZE))
 
-    def stages(self, train: TrainConfig) -> Sequence[Stage]:
+    def stages(self, train: TrainConfig) -> Iterable[Stage]:
         peak = train.learning_rate
         objective = Objective(
             loss=lambda batch, _: self.loss(batch),

@@ -15,11 +15,11 @@ ACTION_SIZE = 8
 _FEATURES = 16
 _WIDTH = 32
 _PREDICTOR_WIDTH = 48
-_CLIP = (1, 2, 3, 4)
+_PAIRS = 3
 # In units of the data's mean squared change: a still clip is not blown up to noise.
 _LEAST_ENERGY = 0.02
 _ERROR_WEIGHT = 100.0
-_RATE_WEIGHT = 0.03
+_RATE_WEIGHT = 0.02
 
 
 class FrameActions(nn.Module):
@@ -47,47 +47,49 @@ class FrameActions(nn.Module):
             nn.Linear(_WIDTH + 1, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, ACTION_SIZE)
         )
         self.propose = GridConv(_FEATURES, 2 * _PREDICTOR_WIDTH, wrap=description.wraps)
-        self.steer = Steering(
-            ACTION_SIZE, _PREDICTOR_WIDTH, None if description.wraps else tuple(grid)
-        )
+        places = None if description.wraps else tuple(grid)
+        self.steer = Steering(ACTION_SIZE, _PREDICTOR_WIDTH, places)
         self.paint = GridConv(_PREDICTOR_WIDTH, values, 1)
 
     def calibrate(self, batch: Batch) -> None:
         change = batch.values.diff(dim=1)[batch.present[:, 1:]]
         self.typical_change.copy_(change.square().mean().sqrt().nan_to_num().clamp(min=1e-3))
 
-    def forward(self, before: Tensor, after: Tensor, paired: Tensor) -> Tensor:
-        """Map P pairs of frames (B, P, C, H, W) to actions (B, P, 8). `paired` marks real ones."""
-        return self._actions(*self._inputs(before, after, paired))
+    def forward(self, before: Tensor, after: Tensor) -> Tensor:
+        """Map pairs of frames (..., C, H, W) to actions (..., 8)."""
+        return self._actions(*self._inputs(before, after))
 
-    def loss(self, before: Tensor, after: Tensor, paired: Tensor) -> Losses:
-        frame, change, amount = self._inputs(before, after, paired)
-        actions = self._actions(frame, change, amount)
+    def loss(self, batch: Batch) -> Losses:
+        """Learn from one pair of neighbours in each third of every window."""
+        size, length = batch.times.shape
+        device = batch.times.device
+        rows = torch.arange(size, device=device)[:, None]
+        places = torch.arange(_PAIRS, device=device) + torch.rand(size, _PAIRS, device=device)
+        first = (places / _PAIRS * (batch.lengths[:, None] - 1)).long().clamp(max=length - 2)
+        paired = batch.present[rows, first] & batch.present[rows, first + 1]
+        frame, change, energy = self._inputs(
+            batch.values[rows, first], batch.values[rows, first + 1]
+        )
+        actions = self._actions(frame, change, energy)
         value, gate = self.propose(frame).chunk(2, -3)
         opened = (gate + self.steer(0.3 * (actions + torch.randn_like(actions)))).sigmoid()
-        error = ((2 * self.paint(value.tanh() * opened) - change) / amount).square()
+        error = (2 * self.paint(value.tanh() * opened) - change).square().mean((2, 3, 4))
         return Losses(
             terms={
-                "change": masked_mean(error.mean((2, 3, 4)), paired),
+                "change": masked_mean(error / energy.mean(1, keepdim=True), paired),
                 "rate": masked_mean(0.5 * actions.square().sum(-1), paired),
             },
             weights={"change": _ERROR_WEIGHT, "rate": _RATE_WEIGHT},
         )
 
-    def _inputs(
-        self, before: Tensor, after: Tensor, paired: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        real = paired[..., None, None, None]
+    def _inputs(self, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         frame = self.embed_frame(to_patches(self.background.remove(before), self.size))
-        change = to_patches(after - before, self.size) * (real / self.typical_change)
-        share = real.float().mean(_CLIP, keepdim=True).clamp(min=1e-3)
-        amount = (change.square().mean(_CLIP, keepdim=True) / share + _LEAST_ENERGY).sqrt()
-        return frame, change, amount
+        change = to_patches(after - before, self.size) / self.typical_change
+        return frame, change, change.square().mean((-3, -2, -1)) + _LEAST_ENERGY
 
-    def _actions(self, frame: Tensor, change: Tensor, amount: Tensor) -> Tensor:
-        changed = self.embed_change(change / amount).movedim(-3, -1)
+    def _actions(self, frame: Tensor, change: Tensor, energy: Tensor) -> Tensor:
+        changed = self.embed_change(change * energy.rsqrt()[..., None, None, None]).movedim(-3, -1)
         seen = self.see(frame).movedim(-3, -1).tanh()
         cells = silu(self.compare(torch.cat([seen * changed, changed.abs()], -1).movedim(-1, -3)))
         pooled = self.normalise(cells.mean((-2, -1)) - silu(self.compare.get_parameter("bias")))
-        size = amount.log().flatten(2).expand(-1, pooled.shape[1], 1)
-        return 3 * self.summarise(torch.cat([pooled, size], -1))
+        return 3 * self.summarise(torch.cat([pooled, 0.5 * energy.log()[..., None]], -1))

@@ -1,0 +1,1 @@
+"""A quick first grouping of what happens in the data, from which PDVAE's policies start."""

@@ -1,0 +1,97 @@
+"""A few numbers for each step of a video or a series, which the scout groups."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from seqdis.core import Batch, DataDescription
+from seqdis.seqvae.scout.actions import ACTION_SIZE, FrameActions
+
+_MOST_CHANNELS = 12
+_VALUES_AT_ONCE = 2**20
+# Squared change below this is taken for compression noise.
+_NOISE = (3 / 255) ** 2
+
+
+class Signal(NamedTuple):
+    """Both (B, T, C). Values are 0 where the mask is false."""
+
+    values: Tensor
+    mask: Tensor
+
+
+class VideoSignal(nn.Module):
+    """The action that led into each frame, then how much changed, how widely, and how high up.
+
+    The first frame has no signal.
+    """
+
+    channels = ACTION_SIZE + 4
+    offset: Tensor
+    scale: Tensor
+
+    def __init__(self, description: DataDescription) -> None:
+        super().__init__()
+        self.actions = FrameActions(description)
+        self.register_buffer("offset", torch.zeros(self.channels))
+        self.register_buffer("scale", torch.ones(self.channels))
+
+    def forward(self, batch: Batch) -> Signal:
+        frames = batch.values
+        at_once = max(1, _VALUES_AT_ONCE // frames[:, 0].numel())
+        pairs = zip(frames[:, :-1].split(at_once, 1), frames[:, 1:].split(at_once, 1), strict=True)
+        parts = [
+            torch.cat([self.actions(before, after).float(), _extent(after - before)], -1)
+            for before, after in pairs
+        ]
+        paired = pad(batch.present[:, :-1] & batch.present[:, 1:], (1, 0))[..., None]
+        values = (pad(torch.cat(parts, 1), (0, 0, 1, 0)) - self.offset) / self.scale
+        return Signal(values * paired, paired.expand_as(values))
+
+    def standardise(self, sample: Signal) -> Signal:
+        """Take the scale from a sample. The actions share one, so that idle ones stay small."""
+        steps = sample.values[sample.mask[..., 0]]
+        spread = steps.std(0, correction=0).clamp(min=1e-3)
+        spread[:ACTION_SIZE] = spread[:ACTION_SIZE].max()
+        self.offset.copy_(steps.mean(0))
+        self.scale.copy_(spread)
+        return Signal((sample.values - self.offset) / self.scale * sample.mask, sample.mask)
+
+
+class SeriesSignal(nn.Module):
+    """A series itself, or if it has more than 12 channels, their leading principal components."""
+
+    basis: Tensor
+
+    def __init__(self, description: DataDescription) -> None:
+        super().__init__()
+        self.channels = min(description.shape[0], _MOST_CHANNELS)
+        self.register_buffer("basis", torch.eye(description.shape[0], self.channels))
+
+    def forward(self, batch: Batch) -> Signal:
+        if len(self.basis) == self.channels:
+            return Signal(batch.values, batch.mask)
+        values = batch.values @ self.basis
+        return Signal(values, batch.present[..., None].expand_as(values))
+
+    def fit(self, sample: Batch) -> None:
+        if len(self.basis) > self.channels:
+            steps = sample.values[sample.present].double()
+            variances, directions = torch.linalg.eigh(steps.T @ steps / len(steps))
+            typical = variances[-self.channels :].mean().sqrt().clamp(min=1e-6)
+            self.basis.copy_(directions[:, -self.channels :] / typical)
+
+
+def _extent(change: Tensor) -> Tensor:
+    """Map (..., C, H, W) to the log energy, the log height and width, and the mean row."""
+    energy = (change.mean(-3).square() - _NOISE).clamp(min=0) + 1e-4 * _NOISE
+    by_row, by_column = energy.sum(-1), energy.sum(-2)
+    total = by_row.sum(-1, keepdim=True)
+    centres, spreads = [], []
+    for profile in (by_row / total, by_column / total):
+        places = torch.arange(profile.shape[-1], device=change.device)
+        centres.append((profile * places).sum(-1, keepdim=True))
+        spreads.append((profile * (places - centres[-1]).square()).sum(-1, keepdim=True) + 0.1)
+    return torch.cat([total.log(), *(0.5 * spread.log() for spread in spreads), centres[0]], -1)

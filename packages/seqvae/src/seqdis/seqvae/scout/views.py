@@ -1,0 +1,172 @@
+"""Two ways to read a sample of the signal as points to be grouped."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqdis.seqvae.scout.actions import ACTION_SIZE
+from seqdis.seqvae.scout.graph import NeighbourGraph
+from seqdis.seqvae.scout.mixture import Mixture, fit_shared, one_hot
+from seqdis.seqvae.scout.signals import Signal
+from seqdis.seqvae.scout.statistics import SPANS, local_statistics
+
+
+class Sample(NamedTuple):
+    """Windows of the signal on the CPU, with their sequences (N,) and steps (N, T)."""
+
+    signal: Signal
+    ids: Tensor
+    times: Tensor
+
+    def spaced(self, usable: Tensor, spacing: int) -> tuple[Tensor, Tensor]:
+        """Pick usable steps, one from each run of `spacing` in a sequence, in random order."""
+        rows, columns = usable.nonzero()[torch.randperm(int(usable.sum()))].T
+        places = self.ids[rows] * 2**32 + self.times[rows, columns] // spacing
+        first = np.sort(np.unique(places.numpy(), return_index=True)[1])
+        return rows[first], columns[first]
+
+
+class View(ABC):
+    """Stretches (N, S, D) that are each taken to keep one policy.
+
+    Attributes:
+        blocks: (N,) equal for stretches that lie close together, which must be held out together.
+    """
+
+    stretches: Tensor
+    blocks: Tensor
+
+    @abstractmethod
+    def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
+        """Find `count` groups among the stretches that a mask (N,) chooses."""
+
+
+class ActionView(View):
+    """For video in which each policy does its own thing to a frame: actions are scored one by one.
+
+    A stretch is described by the mean and spread of its actions. The spread is what tells swaying
+    to and fro from standing still.
+    """
+
+    _LENGTHS = (11, 5, 2, 1)
+    _MOST = 800
+    _CLEAN, _PASSABLE = 0.02, 0.12
+
+    def __init__(self, sample: Sample, length: int) -> None:
+        whole = sample.signal.mask[..., 0].unfold(1, length, 1).all(-1)
+        # Overlapping stretches are near copies, and would form an island for each clip.
+        rows, columns = (index[: self._MOST] for index in sample.spaced(whole, max(length, 8)))
+        actions = sample.signal.values[..., :ACTION_SIZE].double()
+        self.stretches = actions.unfold(1, length, 1)[rows, columns].mT
+        self.blocks = sample.ids[rows] * 2**32 + sample.times[rows, columns] // 64
+
+    @classmethod
+    def with_gaps(cls, sample: Sample, counts: Sequence[int]) -> tuple[Self, list[int]] | None:
+        """Return the view of the longest stretches that fall apart, and into how many groups."""
+        tried = []
+        longest = int(sample.signal.mask[..., 0].sum(1).float().median())
+        for length in sorted({max(1, min(each, longest)) for each in cls._LENGTHS}, reverse=True):
+            view = cls(sample, length)
+            if len(view.stretches) <= max(counts):
+                continue
+            points = _describe(view.stretches)
+            graph = NeighbourGraph(points)
+            offers = {count: _best_groups(graph, points, count) for count in counts}
+            leaks = {
+                count: leak
+                for count, (leak, groups) in offers.items()
+                if leak < cls._PASSABLE and _own_their_steps(view.stretches, groups, count)
+            }
+            if clean := [count for count, leak in leaks.items() if leak < cls._CLEAN]:
+                return view, clean
+            tried += [(leak, count, view) for count, leak in leaks.items()]
+        if not tried:
+            return None
+        _, count, view = min(tried, key=lambda entry: entry[0])
+        return view, [count]
+
+    def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
+        stretches = self.stretches[chosen]
+        points = _describe(stretches)
+        _, groups = _best_groups(NeighbourGraph(points), points, count)
+        return _gaussians(stretches, groups, count)
+
+
+def _gaussians(stretches: Tensor, groups: Tensor, count: int) -> Mixture:
+    weights = one_hot(groups, count).repeat_interleave(stretches.shape[1], 0)
+    return Mixture.of(stretches.flatten(0, 1), weights, shared=False, ridge=1e-3)
+
+
+def _own_their_steps(stretches: Tensor, groups: Tensor, count: int) -> bool:
+    """Stretches that straddle two policies can form a group, but their steps belong elsewhere."""
+    winners = _gaussians(stretches, groups, count).costs(stretches).argmin(-1)
+    owned, members = (winners == groups[:, None]).double().mean(1), one_hot(groups, count)
+    return bool((owned @ members > members.sum(0) / 2).all())
+
+
+def _describe(stretches: Tensor) -> Tensor:
+    return torch.cat([stretches.mean(1), stretches.std(1, correction=0)], 1)
+
+
+def _best_groups(graph: NeighbourGraph, points: Tensor, count: int) -> tuple[float, Tensor]:
+    mixture = fit_shared(points, count, ridge=0.02 * points.var(0).mean().item() + 1e-9, starts=2)
+    offers = graph.groups(count), mixture.log_joint(points[:, None]).argmax(1)
+    return min(((graph.leak(groups, count), groups) for groups in offers), key=lambda o: o[0])
+
+
+class TextureView(View):
+    """For series, and video without clear gaps: local statistics, where they hold steady.
+
+    The moments between two policies look like neither, and would take a group for themselves.
+    """
+
+    _MOST = 2000
+    _STEADY_SHARE = 0.6
+    _RIDGE = 0.02
+
+    def __init__(self, sample: Sample, longest_span: float) -> None:
+        length = int(sample.signal.mask.any(-1).sum(1).float().median())
+        fitting = [span for span in SPANS if span <= min(longest_span, length / 2)]
+        self.span = max(fitting or SPANS[:1], key=lambda span: _persistence(sample, span))
+        statistics = local_statistics(sample.signal, self.span)
+        present = sample.signal.mask.any(-1)
+        self.typical = statistics[present].nanmean(0).nan_to_num()
+        statistics = (statistics - self.typical).nan_to_num()
+        rows, columns = sample.spaced(present, max(1, self.span // 8))
+        ends = present.shape[1] - 1 - present.flip(1).byte().argmax(1)[rows]
+        earlier = statistics[rows, (columns - self.span // 2).clamp(min=0)]
+        later = statistics[rows, torch.minimum(columns + self.span // 2, ends)]
+        drift = (later - earlier).square().sum(1)
+        steady = (drift <= drift.quantile(self._STEADY_SHARE)).nonzero()[: self._MOST, 0]
+        rows, columns = rows[steady], columns[steady]
+        self.stretches = statistics[rows, columns, None].double()
+        self.blocks = sample.ids[rows] * 2**32 + sample.times[rows, columns] // (4 * self.span)
+
+    def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
+        starts = 8 if quick else 40
+        return fit_shared(self.stretches[chosen, 0], count, ridge=self._RIDGE, starts=starts)
+
+
+def _persistence(sample: Sample, span: int) -> float:
+    """How alike neighbouring spans are, against how much spans differ overall, in the best 3 ways.
+
+    A span that is too short is noisy, and one that is too long straddles changes of policy.
+    """
+    statistics = local_statistics(sample.signal, span)
+    usable = sample.signal.mask.any(-1) & statistics.isfinite().all(-1)
+    rows, columns = sample.spaced(usable[:, :-span] & usable[:, span:], max(1, span // 4))
+    if len(rows) < 8:
+        return 0.0
+    first, second = statistics[rows, columns].double(), statistics[rows, columns + span].double()
+    differences = second - first
+    calm = differences.square().sum(1)
+    within = differences[calm <= calm.quantile(0.7)].T.cov() / 2
+    varying = within.diagonal()[within.diagonal() > 0]
+    ridge = 0.1 * varying.sum() / max(1, len(varying)) + 1e-9
+    lower = torch.linalg.cholesky(within + ridge * torch.eye(len(within)))
+    white = torch.linalg.solve_triangular(lower, first.T, upper=False)
+    return torch.linalg.eigvalsh(white.cov())[-3:].log1p().sum().item()
