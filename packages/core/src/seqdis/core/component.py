@@ -29,6 +29,7 @@ class Component:
         summary: One line for `seqdis list`.
         config: The attrs class of a model's, dataset's or reader's options.
         suffixes: The lower-case file endings that a reader or writer serves.
+        folders: Whether a reader also takes a folder of such files.
         truth: For a dataset that can render what would have happened, a `Truth` or its name.
     """
 
@@ -38,6 +39,7 @@ class Component:
     summary: str = ""
     config: type | None = None
     suffixes: tuple[str, ...] = ()
+    folders: bool = False
     truth: Any = None
 
     def load(self) -> Any:

@@ -1,22 +1,37 @@
-"""Sequences made ready for training, from a registered dataset, a file or memory."""
+"""Sequences from a registered dataset, a file or memory."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import torch
-from attrs import frozen
+import attrs
+from attrs import evolve, frozen
 from numpy.typing import ArrayLike
 
-from seqdis.core.batch import BatchSource
 from seqdis.core.config import DataConfig
+from seqdis.core.errors import InputError
+from seqdis.core.in_memory import in_memory, is_data_frame
+from seqdis.core.reading_config import RecordingConfig, TableConfig
 from seqdis.core.registry import Registry
 from seqdis.core.resolve import IN_MEMORY, data_provider
 from seqdis.core.sequences import Array, Sequences
 from seqdis.core.split import Split
 
-Data = str | os.PathLike[str] | Sequences | ArrayLike
+if TYPE_CHECKING:
+    import torch
+
+    from seqdis.core.batch import BatchSource
+
+
+class Indexed(Protocol):
+    """A torch `Dataset` or a data frame, named without importing its library."""
+
+    def __getitem__(self, index: Any, /) -> Any: ...
+
+
+Data = str | os.PathLike[str] | Sequences | ArrayLike | Iterable[Any] | Indexed
+_FOR_ARRAYS = ("source", "fps", "val_data", "test_data")
 
 
 @frozen(kw_only=True, eq=False)
@@ -25,7 +40,7 @@ class Dataset:
 
     Attributes:
         sequences: Every sequence, as `data export` writes them.
-        split: None has them split by content.
+        split: None has them split like a user's own.
         wraps: Whether what leaves a frame at one edge comes back at the other.
         stream: Makes endless fresh training batches on a device. With it, the training split
             only describes the data.
@@ -34,7 +49,7 @@ class Dataset:
     sequences: Sequences
     split: Split | None = None
     wraps: bool = False
-    stream: Callable[[torch.device], BatchSource] | None = None
+    stream: "Callable[[torch.device], BatchSource] | None" = None
 
 
 class Truth(Protocol):
@@ -45,12 +60,23 @@ class Truth(Protocol):
         ...
 
 
-def open_dataset(config: DataConfig, registry: Registry) -> Dataset:
-    """Build the registered dataset, or read the file, that a config names."""
-    provider = data_provider(config.source, registry)
-    if provider.kind == "dataset":
-        return provider.load()(config)
-    return Dataset(sequences=provider.load()(Path(config.source), config))
+def open_dataset(config: DataConfig, registry: Registry, data: Data | None = None) -> Dataset:
+    """Build the registered dataset, or read the file, that a config names, or else wrap `data`."""
+    if config.source != IN_MEMORY:
+        provider = data_provider(config.source, registry, getattr(config, "reader", None))
+        if provider.kind == "dataset":
+            return provider.load()(config)
+        sequences = provider.load()(Path(config.source), config)
+    elif data is None:
+        raise InputError("This run trains on data passed from Python. Pass it again as `data`.")
+    elif is_data_frame(data):
+        sequences = registry.get("reader", "table").load()(data, config)
+    else:
+        _refuse_table_options(config)
+        sequences = in_memory(data)
+    if isinstance(config, RecordingConfig) and config.fps:
+        sequences = evolve(sequences, rate=config.fps)
+    return Dataset(sequences=sequences)
 
 
 def source_name(data: Data) -> str:
@@ -58,8 +84,13 @@ def source_name(data: Data) -> str:
     return os.fspath(data) if isinstance(data, str | os.PathLike) else IN_MEMORY
 
 
-def in_memory(data: Any) -> Sequences:
-    """Wrap an array or tensor that was passed from Python."""
-    if isinstance(data, Sequences):
-        return data
-    return Sequences.from_array(data.numpy(force=True) if torch.is_tensor(data) else data)
+def origin_of(source: str) -> str:
+    """Return what a message calls a `data.source`."""
+    return "The data" if source == IN_MEMORY else source
+
+
+def _refuse_table_options(config: DataConfig) -> None:
+    for option in attrs.fields(TableConfig):
+        given = getattr(config, option.name, option.default)
+        if option.name not in _FOR_ARRAYS and given != option.default:
+            raise InputError(f"data.{option.name} applies to files and data frames, not to arrays.")

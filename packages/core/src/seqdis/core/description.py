@@ -7,8 +7,13 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from seqdis.core.errors import InputError
+from seqdis.core.new_data import Layout
+from seqdis.core.part import Part
+from seqdis.core.poses import BodyFrame
 from seqdis.core.sequences import Array, DataKind, Sequences
+
+# A deviation this far below the mean is rounding error.
+_LEAST_SPREAD = 1e-13
 
 
 @frozen(kw_only=True)
@@ -17,7 +22,7 @@ class DataDescription:
 
     Attributes:
         shape: One step as a model sees it: (C, H, W) for video, (C,) for a series.
-        length: Steps in the longest sequence.
+        length: Steps in the longest unbroken stretch.
         sequences: How many sequences there are to train on.
         steps: How many steps they have in all.
         rate: Steps per second, if it is known.
@@ -25,6 +30,7 @@ class DataDescription:
         channels: The names of a series' channels, if it has names.
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
+        body: For poses, how their points become the channels.
     """
 
     kind: DataKind
@@ -37,34 +43,55 @@ class DataDescription:
     channels: tuple[str, ...] = ()
     offset: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
+    body: BodyFrame | None = None
 
     @classmethod
-    def of(cls, train: Sequences, *, wraps: bool = False) -> Self:
+    def of(
+        cls, train: Sequences | Part, *, wraps: bool = False, body: BodyFrame | None = None
+    ) -> Self:
         """Measure the training split."""
-        offset = scale = np.empty(0)
-        if train.kind == "series":
-            offset = np.nanmean(train.values, axis=0, dtype=np.float64)
-            scale = np.nanstd(train.values, axis=0, dtype=np.float64)
+        part = train if isinstance(train, Part) else Part.of(train)
+        source = part.sequences
+        offset, scale = [], []
+        if source.kind == "series":
+            rows = part.rows
+            for channel in source.values.T:
+                seen = channel[rows].astype(np.float64)
+                seen = seen[~np.isnan(seen)]
+                mean, spread = (seen.mean(), seen.std()) if seen.size else (0.0, 0.0)
+                offset.append(float(mean))
+                scale.append(float(spread) if spread > _LEAST_SPREAD * abs(mean) else 1.0)
         return cls(
-            kind=train.kind,
-            shape=_step_shape(train),
-            length=int(train.lengths.max()),
-            sequences=len(train),
-            steps=len(train.values),
-            rate=train.rate,
+            kind=source.kind,
+            shape=source.step_shape,
+            length=int(part.lengths.max()),
+            sequences=len(np.unique(part.owners)),
+            steps=int(part.lengths.sum()),
+            rate=source.rate,
             wraps=wraps,
-            channels=train.channels,
-            offset=tuple(offset.tolist()),
-            scale=tuple(np.where(scale > 0, scale, 1.0).tolist()),
+            channels=source.channels,
+            offset=tuple(offset),
+            scale=tuple(scale),
+            body=body,
         )
 
-    def check(self, sequences: Sequences, origin: str) -> None:
-        """Refuse new data that is not laid out like the training data."""
-        if (shape := _step_shape(sequences)) != self.shape:
-            raise InputError(
-                f"{origin} holds {_in_words(shape)}, "
-                f"but the run was trained on {_in_words(self.shape)}."
-            )
+    @property
+    def layout(self) -> Layout:
+        """What new data must look like in the user's units."""
+        if self.body:
+            columns = self.body.columns
+            return Layout(shape=(len(columns),), columns=columns, rate=self.rate)
+        return Layout(shape=self.shape, columns=self.channels, rate=self.rate)
+
+    def fit(self, sequences: Sequences, origin: str = "The data") -> Sequences:
+        """Return sequences with the model's channels, or refuse them. Twice is the same as once.
+
+        Channels are matched by name and poses are aligned, but nothing is scaled.
+        """
+        if self.body and sequences.channels == self.channels:
+            return sequences
+        sequences = self.layout.conform(sequences, origin)
+        return self.body.from_points(sequences) if self.body else sequences
 
     def store(self, values: Array) -> Tensor:
         """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.
@@ -88,16 +115,3 @@ class DataDescription:
             limits = np.iinfo(like.dtype)
             values = values.clip(limits.min, limits.max)
         return (values if like.dtype.kind == "f" else values.round()).astype(like.dtype)
-
-
-def _step_shape(sequences: Sequences) -> tuple[int, ...]:
-    step = sequences.values.shape[1:]
-    if sequences.kind == "series":
-        return step
-    return (step[2] if len(step) == 3 else 1, *step[:2])
-
-
-def _in_words(shape: tuple[int, ...]) -> str:
-    if len(shape) == 1:
-        return f"series of {shape[0]} channels"
-    return f"{shape[1]}×{shape[2]} {'grey' if shape[0] == 1 else 'colour'} video"

@@ -39,8 +39,9 @@ LOG = "metrics.jsonl"
 HELD_OUT = "held_out.npz"
 EVALUATION = "evaluation.json"
 PREVIEW = "preview.gif"
+NAMES = "names.json"
 # The manifest goes last, so that an interrupted clean-up still leaves a recognisable run.
-OWN_FILES = (WEIGHTS, CHECKPOINT, LOG, HELD_OUT, EVALUATION, PREVIEW, CONFIG, MANIFEST)
+OWN_FILES = (WEIGHTS, CHECKPOINT, LOG, HELD_OUT, EVALUATION, PREVIEW, NAMES, CONFIG, MANIFEST)
 _LOCK = ".lock"
 
 _PACKAGES = ("seqdis", "seqdis-core", "seqdis-data", "seqdis-seqvae", "torch", "numpy")
@@ -66,7 +67,9 @@ class Manifest:
 
     Attributes:
         data_digest: Hash of the sequences, by which a resume knows that they are the same.
-        split: Indices of the sequences in each part.
+        split: Indices of the sequences in each part. One that is split by time is in several.
+        stretches: Of a user's data, each part as [id, first step, the step after the last].
+        notices: What was left out, masked or assumed in reading the data.
         weights_digest: Hash of the weights file. None until training has ended.
     """
 
@@ -75,6 +78,8 @@ class Manifest:
     data: DataDescription
     data_digest: str
     split: dict[str, list[int]]
+    stretches: dict[str, list[tuple[str, int, int]]] = attrs.Factory(dict)
+    notices: tuple[str, ...] = ()
     departures: tuple[str, ...] = ()
     steps_per_second: float | None = None
     weights_digest: str | None = None
@@ -175,6 +180,22 @@ class RunFolder:
 
     def write_evaluation(self, evaluation: Mapping[str, Any]) -> None:
         self._write(EVALUATION, json.dumps(evaluation, indent=2).encode())
+
+    def read_evaluation(self) -> dict[str, Any]:
+        with self._reading(EVALUATION) as path:
+            return dict(json.loads(path.read_bytes()))
+
+    def write_names(self, names: Iterable[str]) -> None:
+        self._write(NAMES, json.dumps(list(names)).encode())
+
+    def read_names(self, policies: int) -> tuple[str, ...]:
+        if not self.has(NAMES):
+            return ()
+        with self._reading(NAMES) as path:
+            names = cattrs.structure(json.loads(path.read_bytes()), tuple[str, ...])
+            if len(names) not in (0, policies):
+                raise ValueError(f"it has {len(names)} names for {policies} policies")
+            return names
 
     def write_held_out(self, sequences: Sequences) -> None:
         parts = attrs.asdict(sequences, recurse=False, filter=lambda _, part: part is not None)

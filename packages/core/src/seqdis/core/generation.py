@@ -5,7 +5,6 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
-from attrs import evolve
 from torch import Tensor
 
 from seqdis.core.batch import Batch
@@ -76,14 +75,28 @@ def continue_sequences(
         steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
         restored = description.restore(steps.flatten(0, 1), like=contexts.values)
         new[indices] = restored.reshape(len(indices), length, *step_shape)
-    return evolve(
-        repeated,
+    result = Sequences(
         values=new.reshape(-1, *step_shape),
         lengths=np.full(count, length),
         ids=repeated.ids if samples == 1 else _sample_ids(contexts.ids, samples),
-        times=None,
-        labels=None,
+        times=_later_times(repeated, length),
+        channels=contexts.channels,
+        rate=contexts.rate,
     )
+    if body := description.body:
+        return body.to_points(body.walked(result, repeated))
+    return result
+
+
+def _later_times(contexts: Sequences, length: int) -> Array | None:
+    """Carry on at each context's own pace, where its times are numbers or dates."""
+    if contexts.times is None or contexts.times.dtype.kind not in "iufM" or contexts.lengths[0] < 2:
+        return None
+    times = contexts.times.reshape(len(contexts), -1)
+    paces = np.sort(np.diff(times), axis=1)
+    pace = paces[:, [(paces.shape[1] - 1) // 2]]
+    later = (times[:, -1:] + pace * np.arange(1, length + 1)).ravel()
+    return later.round(9) if later.dtype.kind == "f" else later
 
 
 def _sample_ids(ids: Array, samples: int) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqdis.core.errors import InputError
+from seqdis.core.errors import InputError, suggest
 from seqdis.core.sequences import Array
 
 DEFAULT_LENGTH = 16
@@ -22,12 +22,15 @@ def checked_length(length: int | None) -> int:
     return length or DEFAULT_LENGTH
 
 
-def expand(schedule: PolicySchedule, policies: int, length: int | None) -> Array:
+def expand(
+    schedule: PolicySchedule, policies: int, length: int | None, names: Sequence[str] = ()
+) -> Array:
     """Return the policy of every step, as (S,), or as (N, S) if it was given for each sequence.
 
     "0:8,2:8" is 8 steps of policy 0, then 8 of policy 2. A bare policy lasts `length` steps.
+    In text, one of `names` can stand for a policy's number.
     """
-    steps = _parse(schedule, length) if isinstance(schedule, str) else np.asarray(schedule)
+    steps = _parse(schedule, length, names) if isinstance(schedule, str) else np.asarray(schedule)
     if steps.ndim == 0:
         steps = np.full(checked_length(length), steps)
     if steps.dtype.kind not in "iu" or steps.ndim > 2:
@@ -39,8 +42,20 @@ def expand(schedule: PolicySchedule, policies: int, length: int | None) -> Array
     return steps.astype(np.int64)
 
 
-def _parse(text: str, length: int | None) -> Array:
-    parts = text.split(",")
+def _numbered(stretch: str, text: str, names: Sequence[str]) -> str:
+    name, colon, steps = (part.strip() for part in stretch.partition(":"))
+    if name and name in names:
+        return f"{names.index(name)}{colon}{steps}"
+    if name[:1].isalpha():
+        advice = suggest(name, filter(None, names)) if names else "Give names with: seqdis name."
+        raise InputError(
+            f"'{text}' is not a policy schedule: no policy is called '{name}'. {advice}"
+        )
+    return stretch
+
+
+def _parse(text: str, length: int | None, names: Sequence[str]) -> Array:
+    parts = [_numbered(part, text, names) for part in text.split(",")]
     stretches = [match for part in parts if (match := _STRETCH.fullmatch(part))]
     if len(parts) == len(stretches) == 1 and stretches[0][2] is None:
         return np.full(checked_length(length), int(stretches[0][1]))

@@ -1,6 +1,7 @@
 """Components by kind and name, gathered from plugins."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import entry_points
@@ -12,6 +13,7 @@ import pluggy
 from seqdis.core import hookspecs
 from seqdis.core.component import Component, Kind
 from seqdis.core.errors import InputError, suggest
+from seqdis.core.listing import files_below
 
 _BUILT_IN_OWNER: dict[Kind, str] = {
     "preset": "seqdis-seqvae",
@@ -86,13 +88,31 @@ class Registry:
         raise InputError(f"There is no {kind} '{name}'. {self.advice(kind, name, names)}")
 
     def for_file(self, kind: Kind, path: Path) -> Component:
-        """Return the reader or writer that serves a file's suffix."""
+        """Return the reader or writer that serves a file's suffix, or most of a folder's files."""
+        if kind == "reader" and path.is_dir():
+            return self._for_folder(path)
         served = {suffix: part for part in self.of_kind(kind) for suffix in part.suffixes}
         suffix = path.suffix.lower()
         if suffix not in served:
             advice = self.advice(kind, suffix, served)
             raise InputError(f"{path}: there is no {kind} for '{suffix}' files. {advice}")
         return served[suffix]
+
+    def _for_folder(self, folder: Path) -> Component:
+        readers = [part for part in self.of_kind("reader") if part.folders]
+        served = {suffix: part.name for part in readers for suffix in part.suffixes}
+        suffixes = (file.suffix.lower() for file in files_below(folder))
+        ranked = Counter(served[suffix] for suffix in suffixes if suffix in served).most_common(2)
+        if not ranked:
+            advice = self.advice("reader", "", served)
+            raise InputError(f"{folder} holds no file that can be read as a sequence. {advice}")
+        if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
+            first, second = sorted(name for name, _ in ranked)
+            raise InputError(
+                f"{folder} holds as many files for the reader {first} as for {second}. "
+                f"Choose with --set data.reader={first} or --set data.reader={second}."
+            )
+        return self.get("reader", ranked[0][0])
 
     def advice(self, kind: Kind, wrong: str, known: Iterable[str]) -> str:
         """Say what to type or install in place of a name that is not registered."""

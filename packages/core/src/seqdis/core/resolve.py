@@ -9,7 +9,9 @@ import attrs
 from seqdis.core.component import Component
 from seqdis.core.config import DataConfig, ModelConfig, Preset, RunConfig, TrainConfig
 from seqdis.core.errors import InputError, suggest
+from seqdis.core.reading_config import PATH_KEYS, TableConfig
 from seqdis.core.registry import Registry
+from seqdis.core.sequences import DataKind
 from seqdis.core.settings import Settings, build_section, flatten
 
 DEFAULT_PRESET = "pdvae"
@@ -17,18 +19,28 @@ IN_MEMORY = "<memory>"
 SECTIONS = ("model", "data", "train")
 
 
-def resolve(settings: Mapping[str, Any], registry: Registry) -> RunConfig:
-    """Apply dotted settings to the preset that their key `preset` names."""
+def resolve(
+    settings: Mapping[str, Any], registry: Registry, kind: DataKind | None = None
+) -> RunConfig:
+    """Apply dotted settings to the preset that their key `preset` names.
+
+    `kind` is the kind of the data, once that has been read.
+    """
     name = str(settings.get("preset", DEFAULT_PRESET))
     preset: Preset = registry.get("preset", name).load()
     base = {section: attrs.asdict(getattr(preset, section)) for section in SECTIONS}
     source = str(settings.get("data.source", preset.data.source))
+    for_kind = preset.by_kind.get(kind, {}) if kind else {}
+    model = for_kind.get("model.name", preset.model.name)
     # A preset's options for one dataset or model mean nothing to another.
     if source != preset.data.source:
         base["data"] = {}
-    if settings.get("model.name", preset.model.name) != preset.model.name:
+    if settings.get("model.name", model) != model:
+        for_kind = {key: value for key, value in for_kind.items() if not key.startswith("model.")}
+    if settings.get("model.name", model) != preset.model.name:
         base["model"] = {}
-    merged = {**flatten(base), **preset.by_source.get(source, {}), **settings, "preset": name}
+    merged = {**flatten(base), **for_kind, **preset.by_source.get(source, {}), **settings}
+    merged["preset"] = name
     return structure(merged, registry, data=resolve_data(merged, registry))
 
 
@@ -54,13 +66,25 @@ def structure(settings: Mapping[str, Any], registry: Registry, *, data: DataConf
 def resolve_data(settings: Mapping[str, Any], registry: Registry) -> DataConfig:
     """Build the `data` section for the dataset or file that `data.source` names."""
     source = str(settings["data.source"])
+    paths = {
+        key: _absolute(key, str(settings[key]))
+        for key in PATH_KEYS
+        if str(settings.get(key)).lower() != "none"
+    }
+    settings = {**settings, **paths}
     if source == IN_MEMORY:
-        return build_section(DataConfig, "data", settings, "Data passed from Python")
-    provider = data_provider(source, registry)
+        return build_section(TableConfig, "data", settings, "Data passed from Python")
+    provider = data_provider(source, registry, settings.get("data.reader"))
     if provider.kind == "reader":
-        settings = {**settings, "data.source": str(Path(source).expanduser().resolve())}
+        settings = {**settings, "data.source": _absolute("data.source", source)}
     owner = f"The {provider.kind} {provider.name}"
     return build_section(provider.config or DataConfig, "data", settings, owner)
+
+
+def _absolute(key: str, path: str) -> str:
+    if not Path(path).expanduser().exists():
+        raise InputError(f"{key}: there is no file or folder '{path}'.")
+    return str(Path(path).expanduser().resolve())
 
 
 def only_data(settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -71,15 +95,17 @@ def only_data(settings: Mapping[str, Any]) -> Mapping[str, Any]:
     return settings
 
 
-def data_provider(source: str, registry: Registry) -> Component:
+def data_provider(source: str, registry: Registry, reader: str | None = None) -> Component:
     """Return the registered dataset of this name, or else the reader for this path."""
     if dataset := registry.find("dataset", source):
         return dataset
     path = Path(source).expanduser()
-    if not path.exists():
+    if not source or not path.exists():
         names = [dataset.name for dataset in registry.of_kind("dataset")]
         advice = "" if path.suffix else " " + registry.advice("dataset", source, names)
         raise InputError(f"'{source}' is neither a file nor a registered dataset.{advice}")
+    if str(reader).lower() != "none":
+        return registry.get("reader", str(reader))
     return registry.for_file("reader", path)
 
 

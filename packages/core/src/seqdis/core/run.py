@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from seqdis.core import factors, generation, policies, policy_schedule
+from seqdis.core import factors, generation, policy_schedule, segments, sequence_policies
 from seqdis.core.config import DataConfig, RunConfig
-from seqdis.core.dataset import Data, in_memory, open_dataset, source_name
+from seqdis.core.dataset import Data, origin_of, source_name
 from seqdis.core.description import DataDescription
 from seqdis.core.devices import choose_device, seeded
 from seqdis.core.errors import InputError
@@ -20,10 +20,13 @@ from seqdis.core.factors import EncodesFactors, Factors
 from seqdis.core.folder import CONFIG, WEIGHTS, Manifest, RunFolder
 from seqdis.core.generation import RollsOut
 from seqdis.core.model import Model
-from seqdis.core.policies import InfersPolicies, Policies
+from seqdis.core.new_data import open_like, refuse_training_options
+from seqdis.core.policies import InfersPolicies, Policies, SegmentsPolicies
+from seqdis.core.policy_names import renamed
 from seqdis.core.policy_schedule import PolicySchedule
 from seqdis.core.registry import Registry
-from seqdis.core.resolve import IN_MEMORY, only_data, resolve_data, structure
+from seqdis.core.resolve import only_data, structure
+from seqdis.core.segments import Segments
 from seqdis.core.sequences import Sequences
 
 
@@ -31,8 +34,8 @@ from seqdis.core.sequences import Sequences
 class Run:
     """What `train` and `load` return.
 
-    `data` is a registered dataset, a path, an array or `Sequences`. Left out, it is the run's own
-    held-out data.
+    `data` is a registered dataset, a path, an array, a list of arrays, a data frame, a torch
+    `Dataset` or `Sequences`. Left out, it is the run's own held-out data.
     """
 
     path: Path
@@ -55,6 +58,28 @@ class Run:
     def steps_per_second(self) -> float | None:
         return self._manifest.steps_per_second
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was left out, masked or assumed in reading the training data."""
+        return self._manifest.notices
+
+    @property
+    def policy_names(self) -> tuple[str, ...]:
+        """What each policy is called, "" if it has no name. Empty until one is named."""
+        if not isinstance(self.model, InfersPolicies):
+            return ()
+        return RunFolder(self.path).read_names(self.model.policies)
+
+    def name_policies(self, names: Mapping[int, str]) -> None:
+        """Store names, by policy, in the run folder. "" takes a name away."""
+        if not isinstance(self.model, InfersPolicies):
+            raise self._cannot("name its policies: it has none")
+        checked = renamed(self.policy_names, names, self.model.policies)
+        try:
+            RunFolder(self.path).write_names(checked)
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be written: {error.strerror}.") from error
+
     def read(
         self,
         data: Data | None = None,
@@ -62,43 +87,49 @@ class Run:
         settings: Mapping[str, Any] | None = None,
         held_out: bool = False,
     ) -> Sequences:
-        """Return `data` as sequences that fit the model.
+        """Return `data` as sequences that fit the model. Reading the result again changes nothing.
 
         Args:
             settings: `data.*` options for the dataset or reader.
             held_out: Of a dataset that comes with a split, return only its test part.
         """
-        source = IN_MEMORY if data is None else source_name(data)
-        if only_data(settings or {}) and source == IN_MEMORY:
-            raise InputError("data.* options apply only to a dataset or file named by --data.")
+        asked, folder = only_data(settings or {}), RunFolder(self.path)
         if data is None:
-            return RunFolder(self.path).read_held_out()
-        if source == IN_MEMORY:
-            sequences = in_memory(data)
-        else:
-            same = source == self.config.data.source
-            stored = RunFolder(self.path).read_config() if same else {}
-            options = {**stored, **(settings or {}), "data.source": source}
-            dataset = open_dataset(resolve_data(options, self.registry), self.registry)
-            sequences = dataset.sequences
-            if held_out and dataset.split:
-                sequences = sequences.select(dataset.split.test)
-        self.description.check(sequences, "The array" if source == IN_MEMORY else source)
-        return sequences
+            if asked:
+                raise InputError("data.* options apply only to a dataset or file named by --data.")
+            return folder.read_held_out()
+        if isinstance(data, Sequences) and not asked:
+            return self.description.fit(data)
+        asked = refuse_training_options(asked, self.description.body)
+        layout = self.description.layout
+        dataset = open_like(data, layout, folder.read_config(), asked, self.registry)
+        sequences = dataset.sequences
+        if held_out and dataset.split:
+            sequences = sequences.select(dataset.split.test)
+        return self.description.fit(sequences, origin_of(source_name(data)))
 
     def encode(self, data: Data | None = None) -> Policies | Factors:
         """Return the policy of each sequence with its probabilities, or else its factors."""
         if isinstance(self.model, InfersPolicies):
-            return policies.encode(self, self.model, self.read(data))
+            return sequence_policies.encode(self, self.model, self.read(data))
         if isinstance(self.model, EncodesFactors):
-            return factors.encode(self, self.model, self.read(data))
+            return factors.encode(self, self.model, self.read(data).unbroken())
         raise self._cannot("encode: it has neither policies nor factors")
 
+    def segment(self, data: Data | None = None) -> Segments:
+        """Return the policy of every row or frame, with its probabilities."""
+        if not isinstance(self.model, SegmentsPolicies):
+            raise self._cannot("segment: it has no policies")
+        return segments.segment(self, self.model, self.read(data))
+
     def reconstruct(self, data: Data | None = None) -> Sequences:
-        """Decode each sequence from its mean code."""
+        """Decode each sequence from its mean code. A pose is put where the real one was."""
         if not isinstance(self.model, EncodesFactors):
             raise self._cannot("reconstruct: it has no factors")
-        return factors.reconstruct(self, self.model, self.read(data))
+        given, body = self.read(data), self.description.body
+        values = factors.reconstruct(self, self.model, given.unbroken()).values
+        decoded = evolve(given, values=values, labels=None, step_labels=None)
+        return body.to_points(decoded) if body else decoded
 
     def traverse(
         self, data: Data | None = None, *, sequence: str | int | None = None, points: int = 7
@@ -109,7 +140,8 @@ class Run:
         """
         if not isinstance(self.model, EncodesFactors):
             raise self._cannot("traverse: it has no factors")
-        return factors.traverse(self, self.model, self.read(data), sequence=sequence, points=points)
+        given = self.read(data).unbroken()
+        return factors.traverse(self, self.model, given, sequence=sequence, points=points)
 
     def generate(
         self,
@@ -125,8 +157,9 @@ class Run:
         """Continue each sequence after its first `context` steps, and return the new steps.
 
         Args:
-            policy: One policy, a schedule such as "0:8,2:8", or the policy of each step as
-                (steps,) or (N, steps). By default each sequence keeps the policy of its context.
+            policy: One policy, a schedule such as "0:8,2:8" or "walk:8,run:8", or the policy of
+                each step as (steps,) or (N, steps). By default each sequence keeps the policy of
+                its context.
             length: Steps to generate where `policy` does not say. By default 16.
             samples: Continuations of each sequence. They follow one another in the result.
             temperature: Scales the noise. 0 follows the mean.
@@ -139,9 +172,9 @@ class Run:
         contexts = generation.contexts_of(self.read(data), context)
         if isinstance(model, InfersPolicies):
             if policy is None:
-                own = policies.encode(self, model, contexts).policy[:, None]
+                own = sequence_policies.encode(self, model, contexts).policy[:, None]
                 policy = own.repeat(policy_schedule.checked_length(length), axis=1)
-            schedule = policy_schedule.expand(policy, model.policies, length)
+            schedule = policy_schedule.expand(policy, model.policies, length, self.policy_names)
             if schedule.ndim == 2 and len(schedule) != len(contexts):
                 raise InputError(f"{len(schedule)} schedules do not fit {len(contexts)} sequences.")
             length = schedule.shape[-1]
@@ -171,7 +204,7 @@ class Run:
         dataset = self.registry.find("dataset", source)
         evaluation = Evaluation(
             run=self,
-            sequences=self.read(data, settings=settings, held_out=True),
+            sequences=self.read(data, settings=settings, held_out=True).unbroken(),
             truth=dataset.load_truth() if dataset else None,
         )
         findings = Findings()

@@ -106,6 +106,12 @@ class Sequences:
         return "series" if self.values.ndim == 2 else "video"
 
     @property
+    def step_shape(self) -> tuple[int, ...]:
+        """One step as a model sees it: (C,) for a series, (C, H, W) for video."""
+        step = self.values.shape[1:]
+        return step if self.kind == "series" else (step[2] if len(step) == 3 else 1, *step[:2])
+
+    @property
     def starts(self) -> Array:
         """(N,) the row of `values` at which each sequence begins."""
         return np.cumsum(self.lengths) - self.lengths

@@ -1,4 +1,4 @@
-"""Cutting batches out of sequences that are kept on a device."""
+"""Cutting batches out of sequences."""
 
 from collections.abc import Iterator
 
@@ -8,24 +8,39 @@ from torch import Tensor
 
 from seqdis.core.batch import Batch
 from seqdis.core.description import DataDescription
+from seqdis.core.on_disk import read_rows
+from seqdis.core.part import Part
 from seqdis.core.sequences import Array, Sequences
 
 # Values in one batch of inference: 0.5M keeps a model's activations in cache.
 _INFERENCE_VALUES = 2**19
+# Video on disk that takes more is read batch by batch.
+MOST_LOADED_BYTES = 2**28
 
 
 class Windows:
-    """A `BatchSource` over fixed sequences. One gather makes a batch."""
+    """A `BatchSource` over fixed stretches of sequences. One gather makes a batch.
+
+    Attributes:
+        streamed: Whether batches are read from disk, which a CUDA graph cannot replay.
+    """
 
     def __init__(
-        self, sequences: Sequences, description: DataDescription, device: torch.device
+        self, sequences: Sequences | Part, description: DataDescription, device: torch.device
     ) -> None:
-        self._steps = description.store(sequences.values).to(device)
-        self._starts = torch.as_tensor(sequences.starts, device=device)
-        self._lengths = torch.as_tensor(sequences.lengths, device=device)
+        part = sequences if isinstance(sequences, Part) else Part.of(sequences)
+        values, starts = part.sequences.values, part.starts
+        self.streamed = isinstance(values, np.memmap) and part.nbytes > MOST_LOADED_BYTES
+        if self.streamed:
+            self._on_disk, self._description = values, description
+        else:
+            self._steps = description.store(read_rows(values, part.rows)).to(device)
+            starts = part.lengths.cumsum() - part.lengths
+        self._starts = torch.as_tensor(starts, device=device)
+        self._lengths = torch.as_tensor(part.lengths, device=device)
 
     def sample(self, size: int, length: int) -> Batch:
-        """Draw windows with equal chances. A sequence shorter than `length` is one, padded."""
+        """Draw windows with equal chances. A stretch shorter than `length` is one, padded."""
         counts = (self._lengths - length + 1).clamp(min=1)
         ends = counts.cumsum(0)
         draws = torch.randint(2**62, (size,), device=ends.device) % ends[-1:]
@@ -33,10 +48,10 @@ class Windows:
         return self.cut(ids, draws - (ends - counts)[ids], length)
 
     def cut(self, ids: Tensor, first: Tensor, length: int) -> Batch:
-        """Take `length` steps of the sequences `ids`, each from its step `first`."""
+        """Take `length` steps of the stretches `ids`, each from its step `first`."""
         times = first[:, None] + torch.arange(length, device=first.device)
         inside = times < self._lengths[ids, None]
-        values = self._steps[self._starts[ids, None] + times * inside]
+        values = self._gather(self._starts[ids, None] + times * inside)
         if values.ndim == 3:
             mask = inside[..., None] & ~values.isnan()
         else:
@@ -45,18 +60,31 @@ class Windows:
         values = values / 255 if values.dtype == torch.uint8 else values
         return Batch(values=values, mask=mask, lengths=inside.sum(1), ids=ids, times=times)
 
+    def _gather(self, rows: Tensor) -> Tensor:
+        if not self.streamed:
+            return self._steps[rows]
+        steps = read_rows(self._on_disk, rows.flatten().numpy(force=True))
+        return self._description.store(steps).to(rows.device).unflatten(0, rows.shape)
+
 
 def whole_batches(
-    sequences: Sequences, description: DataDescription, device: torch.device, *, extra: int = 0
+    sequences: Sequences | Part,
+    description: DataDescription,
+    device: torch.device,
+    *,
+    extra: int = 0,
 ) -> Iterator[tuple[Array, Batch]]:
-    """Yield every sequence once, unpadded, in batches of one length, with their indices.
+    """Yield every sequence or stretch once, unpadded, in batches of one length, with its index.
 
     `extra` is how many more steps the caller will make for each, which counts towards memory.
     """
-    for length in np.unique(sequences.lengths).tolist():
-        alike = np.flatnonzero(sequences.lengths == length)
-        size = max(1, _INFERENCE_VALUES // ((length + extra) * sequences.values[0].size))
+    part = sequences
+    if not isinstance(part, Part):
+        part = Part(sequences=part, starts=part.starts, lengths=part.lengths)
+    for length in np.unique(part.lengths).tolist():
+        alike = np.flatnonzero(part.lengths == length)
+        size = max(1, _INFERENCE_VALUES // ((length + extra) * part.sequences.values[0].size))
         for indices in np.split(alike, range(size, len(alike), size)):
-            windows = Windows(sequences.select(indices), description, device)
+            windows = Windows(part.only(indices), description, device)
             ids = torch.arange(len(indices), device=device)
             yield indices, windows.cut(ids, torch.zeros_like(ids), length)

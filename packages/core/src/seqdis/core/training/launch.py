@@ -1,6 +1,5 @@
 """`train`: from a preset and data to a finished run folder."""
 
-import hashlib
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,26 +9,24 @@ import attrs
 import torch
 
 from seqdis.core.config import RunConfig
-from seqdis.core.dataset import Data, Dataset, in_memory, open_dataset, source_name
+from seqdis.core.dataset import Data, source_name
 from seqdis.core.description import DataDescription
 from seqdis.core.devices import choose_device, seeded
 from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.folder import CHECKPOINT, CONFIG, MANIFEST, Manifest, RunFolder
+from seqdis.core.folder import MANIFEST, Manifest, RunFolder
 from seqdis.core.model import Model
 from seqdis.core.registry import Registry
-from seqdis.core.resolve import IN_MEMORY, resolve, to_settings
+from seqdis.core.resolve import resolve
 from seqdis.core.run import Run, build_model, load
 from seqdis.core.settings import Settings, flatten, read_toml
-from seqdis.core.split import Split
+from seqdis.core.training.destination import check_destination, is_finished, resumed_config
 from seqdis.core.training.trainer import Progress, Trainer
+from seqdis.core.training_data import TrainingData, prepare
 from seqdis.core.windows import Windows
 
 _RUNS = Path("runs")
-# These do not change what is learned. The data may move, for its digest is compared.
-_FREE_ON_RESUME = {
-    *("train.device", "train.checkpoint_every", "train.log_every", "train.validate_every"),
-    *("data.source", "data.root"),
-}
+# Of a user's held-out data, the run folder keeps an even sample of at most this size.
+MOST_HELD_OUT_BYTES = 2**26
 
 
 def train(
@@ -47,6 +44,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     progress: Callable[[Progress], None] | None = None,
+    notify: Callable[[str], None] | None = None,
     registry: Registry | None = None,
 ) -> Run:
     """Train a model and return its run.
@@ -55,7 +53,8 @@ def train(
 
     Args:
         preset: A registered preset, by default `pdvae`.
-        data: A registered dataset, a path or an array. By default the preset's own.
+        data: A registered dataset, a path, an array, a list of arrays, a data frame or a torch
+            `Dataset`. By default the preset's own.
         policies: How many policies to look for, or "auto".
         duration: How long a policy is expected to last, in steps or as "0.4s".
         out: The run folder, by default a new one under `runs/`.
@@ -65,6 +64,7 @@ def train(
         resume: Continue the run in `out`, or start it if nothing was saved yet.
         overwrite: Replace the run in `out`.
         progress: Called after every step.
+        notify: Called, before training, with each notice about the data.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
@@ -86,27 +86,32 @@ def train(
         **{key: value for key, value in named.items() if value is not None},
     }
     folder = None if out is None else RunFolder(Path(out))
-    _check_destination(folder, resume=resume, overwrite=overwrite)
+    check_destination(folder, resume=resume, overwrite=overwrite)
     earlier = folder if folder and resume and folder.has(MANIFEST) else None
-    run_config = _resumed_config(earlier, asked, registry) if earlier else resolve(asked, registry)
-    target = choose_device(run_config.train.device)
-    dataset = _dataset(run_config, data, registry)
-    manifest = _manifest(run_config, dataset, registry)
-    if earlier and earlier.read_manifest().data_digest != manifest.data_digest:
+    resumed = resumed_config(earlier, asked, registry) if earlier else None
+    provisional = resumed or _before_reading(asked, registry)
+    target = choose_device(provisional.train.device)
+    prepared = prepare(provisional.data, registry, data)
+    run_config = resumed or resolve(asked, registry, prepared.dataset.sequences.kind)
+    manifest = _manifest(run_config, prepared, registry)
+    if earlier and not _same_data(earlier.read_manifest(), manifest):
         raise InputError(
             f"{run_config.data.source} is not the data that {earlier.path} was started on."
         )
+    if notify:
+        for notice in manifest.notices:
+            notify(notice)
     with seeded(run_config.train.seed, target):
         model = build_model(run_config, manifest.data, registry).to(target)
         try:
             folder = folder or RunFolder.fresh(_RUNS, run_config.preset)
             with folder.locked():
                 # Another training may have come and gone while the data was read.
-                _check_destination(folder, resume=resume, overwrite=overwrite)
+                check_destination(folder, resume=resume, overwrite=overwrite)
                 if not earlier:
                     _begin(folder, run_config, manifest)
-                if not _finished(folder):
-                    _fit(model, run_config, dataset, folder, target, progress)
+                if not is_finished(folder):
+                    _fit(model, run_config, prepared, folder, target, progress)
         except KeyboardInterrupt as interruption:
             if folder:
                 interruption.add_note(f"Continue with: {folder.resume_command}")
@@ -119,59 +124,29 @@ def train(
     return load(folder.path, device=str(target), registry=registry)
 
 
-def _check_destination(folder: RunFolder | None, *, resume: bool, overwrite: bool) -> None:
-    if resume and overwrite:
-        raise InputError("Choose one of --resume and --overwrite.")
-    if folder is None:
-        if resume:
-            raise InputError("--resume needs --out, the folder of the run to continue.")
-        return
-    nearest = next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{folder.path} cannot be a run folder: {nearest} is a file.")
-    # The config is written first, so it is all that a very early interruption leaves.
-    resumable = folder.has(MANIFEST) or folder.files() == [CONFIG]
-    if folder.files() and not overwrite and not (resume and resumable):
-        raise InputError(
-            f"{folder.path} already holds a run, or files that a run would replace. "
-            "Choose another --out, continue it with --resume, or replace it with --overwrite."
-        )
+def _before_reading(asked: Settings, registry: Registry) -> RunConfig:
+    """Refuse at once the options that suit neither kind of data."""
+    try:
+        return resolve(asked, registry, "series")
+    except InputError:
+        return resolve(asked, registry, "video")
 
 
-def _resumed_config(folder: RunFolder, asked: Settings, registry: Registry) -> RunConfig:
-    stored = folder.read_config()
-    located = {key: value for key, value in asked.items() if key in _FREE_ON_RESUME}
-    before = to_settings(resolve(stored | located, registry))
-    if asked.get("preset", before["preset"]) != before["preset"]:
-        raise InputError(f"{folder.path} was started with the preset {before['preset']}.")
-    config = resolve(stored | asked, registry)
-    for key, value in to_settings(config).items():
-        if value != before.get(key):
-            raise InputError(
-                f"{folder.path / CONFIG} has {key} = {before.get(key)}, so the run cannot be "
-                f"resumed with {value}. Leave the option out, or start a new run."
-            )
-    return config
-
-
-def _dataset(config: RunConfig, data: Data | None, registry: Registry) -> Dataset:
-    if config.data.source != IN_MEMORY:
-        return open_dataset(config.data, registry)
-    if data is None:
-        raise InputError("This run trains on data passed from Python. Pass it again as `data`.")
-    return Dataset(sequences=in_memory(data))
-
-
-def _manifest(config: RunConfig, dataset: Dataset, registry: Registry) -> Manifest:
-    sequences = dataset.sequences
-    origin = "The array" if config.data.source == IN_MEMORY else config.data.source
-    split = dataset.split or Split.by_content(sequences, origin)
+def _manifest(config: RunConfig, data: TrainingData, registry: Registry) -> Manifest:
+    parts = data.parts.by_name()
+    own = registry.find("dataset", config.data.source) is None
     return Manifest(
-        data=DataDescription.of(sequences.select(split.train), wraps=dataset.wraps),
-        data_digest=hashlib.sha256("".join(sequences.digests()).encode()).hexdigest(),
-        split={part: indices.tolist() for part, indices in attrs.asdict(split).items()},
+        data=DataDescription.of(data.parts.train, wraps=data.dataset.wraps, body=data.body),
+        data_digest=data.digest,
+        split={name: list(dict.fromkeys(part.owners.tolist())) for name, part in parts.items()},
+        stretches={name: part.spans() for name, part in parts.items() if own},
+        notices=data.notices,
         departures=registry.get("preset", config.preset).load().departures,
     )
+
+
+def _same_data(earlier: Manifest, now: Manifest) -> bool:
+    return (earlier.data_digest, earlier.split) == (now.data_digest, now.split)
 
 
 def _begin(folder: RunFolder, config: RunConfig, manifest: Manifest) -> None:
@@ -180,43 +155,26 @@ def _begin(folder: RunFolder, config: RunConfig, manifest: Manifest) -> None:
     folder.write_manifest(manifest)
 
 
-def _finished(folder: RunFolder) -> bool:
-    """A run whose weights were lost or damaged is finished anew from its checkpoint."""
-    digest = folder.read_manifest().weights_digest
-    if digest is None:
-        return False
-    try:
-        folder.read_weights(digest)
-    except InputError:
-        if not folder.has(CHECKPOINT):
-            raise
-        return False
-    return True
-
-
 def _fit(
     model: Model,
     config: RunConfig,
-    dataset: Dataset,
+    data: TrainingData,
     folder: RunFolder,
     device: torch.device,
     progress: Callable[[Progress], None] | None,
 ) -> None:
-    manifest = folder.read_manifest()
-
-    def windows(part: str) -> Windows:
-        return Windows(dataset.sequences.select(manifest.split[part]), manifest.data, device)
-
+    manifest, parts, stream = folder.read_manifest(), data.parts, data.dataset.stream
     position = Trainer(
         model=model,
-        source=dataset.stream(device) if dataset.stream else windows("train"),
-        validation=windows("validation") if manifest.split["validation"] else None,
+        source=stream(device) if stream else Windows(parts.train, manifest.data, device),
+        validation=Windows(parts.validation, manifest.data, device) if parts.validation else None,
         config=config.train,
         device=device,
         folder=folder,
         progress=progress,
     ).fit()
-    folder.write_held_out(dataset.sequences.select(manifest.split["test"]))
+    kept = parts.test.sampled(MOST_HELD_OUT_BYTES) if manifest.stretches else parts.test
+    folder.write_held_out(kept.copy())
     digest = folder.write_weights(model.state_dict())
     speed = position.total_steps / position.seconds
     folder.write_manifest(attrs.evolve(manifest, weights_digest=digest, steps_per_second=speed))
