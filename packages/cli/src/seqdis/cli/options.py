@@ -4,12 +4,17 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from seqdis.cli.output import console
 from seqdis.core import InputError, Registry
-from seqdis.core.settings import parse_assignments
+from seqdis.core.reading_config import PATH_KEYS
+from seqdis.core.settings import Settings, parse_assignments
+
+if TYPE_CHECKING:
+    from seqdis.core import Run, Sequences
 
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="A folder that train wrote.")]
 DataOption = Annotated[
@@ -20,35 +25,117 @@ OutOption = Annotated[Path, Option("--out", help="The file to write. Its suffix 
 DeviceOption = Annotated[str, Option("--device", help="auto, cpu, cuda or cuda:N.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
-_SetOption = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Set an option, such as data.root=DIR. Repeatable."),
-]
+_PANEL = "Reading the data"
+
+
+def _flag(name: str, metavar: str, text: str, kind: Any = str | None) -> inspect.Parameter:
+    option = Option(
+        f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=_PANEL
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+_SET = inspect.Parameter(
+    "assignments",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=None,
+    annotation=Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="KEY=VALUE", help="Set an option, such as data.root=DIR. Repeatable."
+        ),
+    ],
+)
+# Each stands for the key data.NAME.
+_READING = (
+    _flag("sequence", "COLUMN", "The column, or columns, that tell sequences apart."),
+    _flag("time", "COLUMN", "The column of times."),
+    _flag("label", "COLUMN", "The column of labels, which only score and name."),
+    _flag("channels", "A,B,…", "The columns, or body parts, to model."),
+    _flag("fps", "RATE", "Steps per second. Video is resampled to it.", float | None),
+    _flag("align", "FRONT,BACK", "The body parts that give a pose its axis, or none."),
+    _flag("meta", "FILE", "A table about the sequences, for --label and --split-by."),
+)
+_SPLITTING = (
+    _flag("split_by", "COLUMN", "Keep each value of this column on one side of the split."),
+    _flag("val_data", "PATH", "Data to monitor training with."),
+    _flag("test_data", "PATH", "Data to hold out."),
+)
+_LISTS = ("channels", "align")
 
 
 def takes_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Fill the command's keyword `settings`, a dict by dotted key, from `--set`."""
+    """Fill the command's keyword `settings`, a dict by dotted key, from `--set` and the flags."""
+    return _with_flags(command, _READING)
 
+
+def takes_training_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Like `takes_settings`, with the flags that split the data too."""
+    return _with_flags(command, _READING + _SPLITTING)
+
+
+def _with_flags(
+    command: Callable[..., None], flags: tuple[inspect.Parameter, ...]
+) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(*, assignments: list[str] | None, **options: Any) -> None:
-        command(settings=parse_assignments(assignments or []), **options)
+        settings = parse_assignments(assignments or [])
+        for flag in added:
+            if (value := options.pop(flag.name)) is not None:
+                listed = flag.name in _LISTS
+                value = [name.strip() for name in value.split(",")] if listed else value
+                settings[f"data.{flag.name}"] = value
+        command(settings=settings, **options)
 
     signature = inspect.signature(command)
     kept = [part for part in signature.parameters.values() if part.name != "settings"]
-    added = inspect.Parameter(
-        "assignments", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_SetOption
-    )
-    wrapper.__signature__ = signature.replace(parameters=[*kept, added])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {part.name: part.annotation for part in (*kept, added)}
+    # A command's own option of the same name wins, and --set still reaches the key.
+    added = [flag for flag in flags if flag.name not in signature.parameters]
+    parameters = [*kept, *added, _SET]
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {part.name: part.annotation for part in parameters}
     return wrapper
 
 
-def check_out(out: Path, data: str | None = None, run: Path | None = None) -> None:
-    """Refuse, before any work, a file that has no writer or would replace an input."""
-    from seqdis.core.folder import OWN_FILES
+def tell(notice: str) -> None:
+    """Print a notice about the data."""
+    console(stderr=True).print(f"Note: {notice}", soft_wrap=True)
 
-    Registry.installed().for_file("writer", out)
-    inputs = [Path(data).expanduser()] if data else []
+
+def read_aloud(run: "Run", data: str | None, settings: Settings) -> "Sequences":
+    """Read data for a run, and print what was left out, masked or assumed."""
+    sequences = run.read(data, settings=settings)
+    for notice in sequences.notices:
+        tell(notice)
+    return sequences
+
+
+def check_out(
+    out: Path, data: str | None = None, run: Path | None = None, settings: Settings | None = None
+) -> None:
+    """Refuse, before any work, a file that has no writer or would replace an input."""
+    from seqdis.core.folder import CONFIG, OWN_FILES, RunFolder
+
+    registry = Registry.installed()
+    registry.for_file("writer", out)
+    if not out.exists():
+        return
+    named = [data, *((settings or {}).get(key) for key in PATH_KEYS)]
+    if run and RunFolder(run).has(CONFIG):
+        trained = RunFolder(run).read_config()
+        named += [trained.get(key) for key in ("data.source", *PATH_KEYS)]
+    inputs = [Path(name).expanduser() for name in named if name and name != "none"]
     inputs += [run / name for name in OWN_FILES] if run else []
-    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
-        raise InputError(f"--out {out} is an input of this command. Choose another name.")
+    for path in filter(Path.exists, inputs):
+        within = path.is_dir() and out.resolve().is_relative_to(path.resolve())
+        if path.samefile(out) or (within and _is_read_with(out, path, registry)):
+            raise InputError(f"--out {out} is an input of this command. Choose another name.")
+
+
+def _is_read_with(file: Path, folder: Path, registry: Registry) -> bool:
+    try:
+        return file.suffix.lower() in registry.for_file("reader", folder).suffixes
+    except InputError:
+        return True

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
+import numpy as np
 from attrs import evolve, frozen
 from numpy.typing import ArrayLike
 
@@ -76,7 +77,22 @@ def open_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
         sequences = in_memory(data)
     if isinstance(config, RecordingConfig) and config.fps:
         sequences = evolve(sequences, rate=config.fps)
-    return Dataset(sequences=sequences)
+    return Dataset(sequences=_with_counts(sequences))
+
+
+def _with_counts(sequences: Sequences) -> Sequences:
+    """Tell the user how much is missing, and how often a recording pauses."""
+    if sequences.kind == "series" and (missing := int(np.isnan(sequences.values).sum())):
+        share = missing / sequences.values.size
+        sequences = sequences.noting(f"Missing, and so masked: {missing:,} values ({share:.1%}).")
+    if sequences.gaps is not None and sequences.gaps.any():
+        row = sequences.gaps.argmax()
+        time = (sequences.positions if sequences.times is None else sequences.times)[row]
+        sequences = sequences.noting(
+            f"Gaps in time, which no window spans: {sequences.gaps.sum():,}. The first is in "
+            f"'{sequences.ids[sequences.owners(np.array(row))]}', before {time}."
+        )
+    return sequences
 
 
 def source_name(data: Data) -> str:

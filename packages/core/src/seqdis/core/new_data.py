@@ -112,7 +112,8 @@ def _inherited(
         kind = data_provider(source, registry, reader).config or DataConfig
     options["data.optional"] = [name for name in _COLUMNS if f"data.{name}" not in asked]
     options["data.channels"] = layout.columns
-    options["data.align"] = ()
+    # The run itself aligns poses, by the axis that it keeps.
+    options["data.align"] = ("none",)
     if len(layout.shape) == 3:
         options |= {"data.shape": layout.shape, "data.fps": layout.rate}
     own = {f"data.{option.name}" for option in attrs.fields(kind)}

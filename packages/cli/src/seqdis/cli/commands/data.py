@@ -4,15 +4,39 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
-from seqdis.cli.options import JsonOption, OutOption, check_out, takes_settings
-from seqdis.cli.output import print_written
+from seqdis.cli.options import (
+    JsonOption,
+    OutOption,
+    check_out,
+    takes_settings,
+    takes_training_settings,
+    tell,
+)
+from seqdis.cli.output import print_json, print_written
 from seqdis.core import Registry
-from seqdis.core.resolve import only_data, resolve_data
+from seqdis.core.resolve import data_provider, only_data, resolve_data
 from seqdis.core.settings import Settings
 
 command = Typer(help="Work with data, without training.", no_args_is_help=True)
 
 DataArgument = Annotated[str, Argument(help="A registered dataset or a path.")]
+
+
+@command.command()
+@takes_training_settings
+def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settings) -> None:
+    """Show how an input is understood, and how train would split it."""
+    from seqdis.cli.inspection import facts_of, print_facts
+    from seqdis.core.training_data import prepare
+
+    registry = Registry.installed()
+    config = resolve_data({**only_data(settings), "data.source": data}, registry)
+    provider = data_provider(data, registry, settings.get("data.reader"))
+    facts = facts_of(prepare(config, registry), f"the {provider.kind} {provider.name}")
+    if as_json:
+        print_json(facts)
+    else:
+        print_facts(facts)
 
 
 @command.command()
@@ -24,9 +48,11 @@ def export(
     from seqdis.core import write
     from seqdis.core.dataset import open_dataset
 
-    check_out(out, data)
+    check_out(out, data, settings=settings)
     registry = Registry.installed()
     config = resolve_data({**only_data(settings), "data.source": data}, registry)
     sequences = open_dataset(config, registry).sequences
+    for notice in sequences.notices:
+        tell(notice)
     write(sequences, out, registry=registry)
     print_written(out, f"{len(sequences)} sequences", as_json, sequences=len(sequences))

@@ -18,9 +18,9 @@ def command(
     """Write one row for each sequence: its policy and probabilities, or its factors."""
     from seqdis.core import load, write
 
-    options.check_out(out, data, folder)
+    options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
-    codes = run.encode(run.read(data, settings=settings))
+    codes = run.encode(options.read_aloud(run, data, settings))
     write(codes, out, registry=run.registry)
     print_written(
         out, f"the codes of {len(codes.ids)} sequences", as_json, sequences=len(codes.ids)

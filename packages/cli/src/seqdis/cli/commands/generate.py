@@ -17,7 +17,8 @@ def command(
     policy: Annotated[
         str | None,
         Option(
-            help="One policy, or a schedule: 0:8,2:8 is 8 steps of policy 0, then 8 of policy 2.",
+            help="One policy, or a schedule: 0:8,2:8 is 8 steps of policy 0, then 8 of policy 2. "
+            "Names work too.",
             show_default="each sequence's own",
         ),
     ] = None,
@@ -36,10 +37,10 @@ def command(
     """Continue each sequence under the policies that you choose, and write the new steps."""
     from seqdis.core import load, write
 
-    options.check_out(out, data, folder)
+    options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
     new = run.generate(
-        run.read(data, settings=settings),
+        options.read_aloud(run, data, settings),
         policy=policy,
         length=length,
         context=context,

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import attrs
 from typer import Argument, Exit, Option
 
-from seqdis.cli.options import JsonOption, takes_settings
+from seqdis.cli.options import JsonOption, takes_training_settings, tell
 from seqdis.cli.output import console, print_findings, print_json
 from seqdis.cli.progress import training_bars
 from seqdis.core.settings import Settings
 
 if TYPE_CHECKING:
-    from seqdis.core import Run
+    from seqdis.core import Findings, Run
 
 _INTERRUPTED = 130
 
 
-@takes_settings
+@takes_training_settings
 def command(
     preset: Annotated[str | None, Argument(help="See seqdis list.", show_default="pdvae")] = None,
     data: Annotated[
@@ -64,6 +64,7 @@ def command(
                 resume=resume,
                 overwrite=overwrite,
                 progress=progress,
+                notify=tell,
             )
         with console(stderr=True).status("Evaluating on held-out sequences"):
             findings, files = conclude(run)
@@ -72,25 +73,35 @@ def command(
         console(stderr=True).print("Interrupted.", *notes, soft_wrap=True)
         raise Exit(_INTERRUPTED) from None
     if as_json:
-        facts = {"run": str(run.path), "steps_per_second": run.steps_per_second}
+        facts = {
+            "run": str(run.path),
+            "steps_per_second": run.steps_per_second,
+            "notices": run.notices,
+        }
         print_json(facts | attrs.asdict(findings) | {"files": list(map(str, files))})
         return
     console().print()
     print_findings(findings)
     lines = [f"The run is in {run.path}", *(f"Look at {file}" for file in files), "Next:"]
-    console().print("\n".join([*lines, *_next_commands(run)]), soft_wrap=True)
+    console().print("\n".join([*lines, *_next_commands(run, data, findings)]), soft_wrap=True)
 
 
-def _next_commands(run: "Run") -> list[str]:
+def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
     from seqdis.core import EncodesFactors, InfersPolicies, RollsOut
+    from seqdis.core.policies import SegmentsPolicies
 
     model, folder = run.model, shlex.quote(str(run.path))
+    own = data is not None and run.registry.find("dataset", data) is None
+    on_data = f"{folder} --data {shlex.quote(str(data))}" if own else folder
     picture = "gif" if run.description.kind == "video" else "png"
     switch = isinstance(model, InfersPolicies) and model.policies > 1
+    names = "--from-labels" if findings.details.get("label_of_policy") else "0=NAME"
     offers = {
+        f"segment {on_data} --out segments.csv": SegmentsPolicies,
         f"generate {folder} {'--policy 0:8,1:8 ' * switch}--out new.{picture}": RollsOut,
-        f"encode {folder} --out policies.csv": InfersPolicies,
+        f"encode {on_data} --out policies.csv": InfersPolicies,
+        f"name {folder} {names}": InfersPolicies,
         f"traverse {folder} --out factors.{picture}": EncodesFactors,
-        f"encode {folder} --out factors.csv": EncodesFactors,
+        f"encode {on_data} --out factors.csv": EncodesFactors,
     }
     return [f"  seqdis {line}" for line, ability in offers.items() if isinstance(model, ability)]

@@ -1,13 +1,77 @@
-"""The built-in readers and their options."""
+"""The built-in readers, and the files that they serve."""
 
 from seqdis.core import Component
+from seqdis.core.reading_config import RecordingConfig, TableConfig, VideoConfig
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"),
+    *(".mpg", ".mpeg", ".mts", ".wmv", ".gif"),
+)
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+_HERE = "seqdis.data.readers"
 
 COMPONENTS = (
     Component(
         kind="reader",
+        name="table",
+        target=f"{_HERE}.table:read_table",
+        config=TableConfig,
+        suffixes=TABLE_SUFFIXES,
+        folders=True,
+        summary="CSV, TSV or Parquet with a row for each step, and DeepLabCut poses",
+    ),
+    # In a folder, a .txt file is more likely a note than a recording.
+    Component(
+        kind="reader",
+        name="text-table",
+        target=f"{_HERE}.table:read_table",
+        config=TableConfig,
+        suffixes=(".txt",),
+        summary="One table in a .txt file",
+    ),
+    Component(
+        kind="reader",
+        name="video",
+        target=f"{_HERE}.video.files:read_videos",
+        config=VideoConfig,
+        suffixes=VIDEO_SUFFIXES,
+        folders=True,
+        summary="Video files; sub-folders are labels",
+    ),
+    Component(
+        kind="reader",
+        name="frames",
+        target=f"{_HERE}.video.frames:read_frames",
+        config=VideoConfig,
+        suffixes=PICTURE_SUFFIXES,
+        folders=True,
+        summary="Folders of pictures, one clip in each",
+    ),
+    Component(
+        kind="reader",
         name="npz",
-        target="seqdis.data.readers.npz:read_npz",
+        target=f"{_HERE}.npz:read_npz",
+        config=RecordingConfig,
         suffixes=(".npz",),
         summary="Series or video as `x`, with optional `labels`",
+    ),
+    Component(
+        kind="reader",
+        name="npy",
+        target=f"{_HERE}.npy:read_npy",
+        config=RecordingConfig,
+        suffixes=(".npy",),
+        folders=True,
+        summary="Series or video as one array, or a folder with one sequence in each file",
+    ),
+    Component(
+        kind="reader",
+        name="uea",
+        target=f"{_HERE}.uea:read_ts",
+        config=RecordingConfig,
+        suffixes=(".ts",),
+        folders=True,
+        summary="The .ts format of the UEA and UCR archives",
     ),
 )

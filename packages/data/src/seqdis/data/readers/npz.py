@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from seqdis.core import DataConfig, InputError, Sequences
+from seqdis.core import InputError, Sequences
+from seqdis.core.in_memory import MAX_BYTES
+from seqdis.core.reading_config import RecordingConfig
 from seqdis.core.sequences import Array, check_layout
+from seqdis.data.readers.meta import with_meta
 
-MAX_BYTES = 8 * 2**30
 
-
-def read_npz(path: Path, _: DataConfig) -> Sequences:
+def read_npz(path: Path, config: RecordingConfig) -> Sequences:
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name.removesuffix(".npy") for name in archive.namelist()]
@@ -29,7 +30,7 @@ def read_npz(path: Path, _: DataConfig) -> Sequences:
         raise
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is cut off, or is not an .npz file: {error}.") from error
-    return Sequences.from_array(x, labels, origin=str(path))
+    return with_meta(Sequences.from_array(x, labels, origin=str(path)), config)
 
 
 def _read_entry(archive: zipfile.ZipFile, name: str, path: Path) -> Array:

@@ -1,0 +1,110 @@
+"""How an input was understood, as facts and as text."""
+
+from typing import Any
+
+import numpy as np
+from rich.table import Table
+
+from seqdis.cli.output import console
+from seqdis.core import Sequences
+from seqdis.core.column_names import listed
+from seqdis.core.training_data import TrainingData
+
+_MOST_ROWS = 24
+_MOST_IDS = 100
+
+
+def facts_of(data: TrainingData, reader: str) -> dict[str, Any]:
+    """Sum the data up in what JSON can hold."""
+    sequences, body = data.dataset.sequences, data.body
+    lengths = sequences.lengths
+    return {
+        "reader": reader,
+        "kind": sequences.kind,
+        "shape": sequences.step_shape,
+        "sequences": len(sequences),
+        "first_ids": sequences.ids[:_MOST_IDS].tolist(),
+        "steps": int(lengths.sum()),
+        "shortest": int(lengths.min()),
+        "longest": int(lengths.max()),
+        "rate": sequences.rate,
+        "gaps": 0 if sequences.gaps is None else int(sequences.gaps.sum()),
+        "channels": _channels(sequences),
+        "pose": body and {"parts": body.parts, "front": body.front, "back": body.back},
+        "labels": _labels(sequences),
+        "labels_by_step": sequences.step_labels is not None,
+        "split_rule": data.parts.rule,
+        "split": {
+            name: {"sequences": len(np.unique(part.owners)), "steps": int(part.lengths.sum())}
+            for name, part in data.parts.by_name().items()
+        },
+        "notices": data.notices,
+    }
+
+
+def _channels(sequences: Sequences) -> list[dict[str, Any]]:
+    if sequences.kind == "video":
+        return []
+    names = sequences.channels or [f"x_{index}" for index in range(sequences.values.shape[1])]
+    facts = []
+    for name, column in zip(names, sequences.values.T, strict=True):
+        seen = column[~np.isnan(column)].astype(float)
+        measures = {"min": np.min, "mean": np.mean, "max": np.max}
+        ranges = {key: float(of(seen)) if seen.size else np.nan for key, of in measures.items()}
+        facts.append({"name": name, **ranges, "missing": len(column) - seen.size})
+    return facts
+
+
+def _labels(sequences: Sequences) -> dict[str, int]:
+    """Count each label. Of several columns of labels, count the values in each."""
+    labels = sequences.labels if sequences.step_labels is None else sequences.step_labels
+    if labels is None:
+        return {}
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        names = sequences.label_names or [f"label_{index}" for index in range(labels.shape[1])]
+        return {name: len(np.unique(one)) for name, one in zip(names, labels.T, strict=True)}
+    values, counts = np.unique(labels, return_counts=True)
+    named = [sequences.class_names[value] for value in values] if sequences.class_names else values
+    return {str(name): int(count) for name, count in zip(named, counts, strict=True) if name != ""}
+
+
+def print_facts(facts: dict[str, Any]) -> None:
+    shape, shortest, longest = facts["shape"], facts["shortest"], facts["longest"]
+    each = f"{longest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
+    step = f"{shape[0]} channels"
+    if facts["kind"] == "video":
+        step = f"{shape[2]} wide, {shape[1]} high, {'grey' if shape[0] == 1 else 'colour'}"
+    ids = listed(facts["first_ids"][:3]) + ", …" * (facts["sequences"] > 3)
+    counts = [f"{name} ({count:,})" for name, count in facts["labels"].items()]
+    labels = ", ".join(counts[:_MOST_ROWS]) + ", …" * (len(counts) > _MOST_ROWS)
+    sides = (
+        f"{name} {part['steps']:,} steps of {part['sequences']:,}"
+        for name, part in facts["split"].items()
+    )
+    rows = {
+        "Read as": f"{facts['kind']}, by {facts['reader']}",
+        "Sequences": f"{facts['sequences']:,} of {each} steps: {ids}",
+        "Steps": f"{facts['steps']:,}, each {step}",
+        "Rate": f"{facts['rate']:.4g} a second" if facts["rate"] else "not known; --fps gives it",
+        "Labels": "by step: " * facts["labels_by_step"] + labels or "none",
+        "Split": f"{facts['split_rule']}: {', '.join(sides)}",
+    }
+    summary = Table.grid(padding=(0, 2))
+    summary.add_column(style="bold")
+    summary.add_column(overflow="fold")
+    for row in rows.items():
+        summary.add_row(*row)
+    out = console()
+    out.print(summary)
+    if channels := facts["channels"]:
+        table = Table("Channel", box=None, pad_edge=False)
+        for heading in ("Least", "Mean", "Most", "Missing"):
+            table.add_column(heading, justify="right")
+        for one in channels[:_MOST_ROWS]:
+            numbers = (f"{one[key]:.5g}" for key in ("min", "mean", "max"))
+            table.add_row(one["name"], *numbers, f"{one['missing']:,}")
+        if len(channels) > _MOST_ROWS:
+            table.add_row(f"and {len(channels) - _MOST_ROWS:,} more")
+        out.print("", table)
+    for notice in facts["notices"]:
+        out.print(f"Note: {notice}", soft_wrap=True)

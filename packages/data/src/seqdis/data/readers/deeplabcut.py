@@ -1,0 +1,69 @@
+"""DeepLabCut's tables: three header rows, or four for several animals."""
+
+import polars as pl
+from attrs import evolve
+
+from seqdis.core import InputError
+from seqdis.core.column_names import listed, plain
+from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
+
+# DeepLabCut files landmarks of the arena under this individual.
+_LANDMARKS = "single"
+
+
+def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> Cells:
+    """Return the columns `time` and PART_x, PART_y, with `sequence` if there are individuals."""
+    rows = {plain(row[0]): row for row in header}
+    width = cells.frame.width
+    if any(len(row) != width for row in header):
+        raise InputError(f"{cells.origin}: the rows of the header differ in length.")
+    owners = rows.get("individuals", [""] * width)
+    labels = list(zip(owners, rows["bodyparts"], map(plain, rows["coords"]), strict=True))
+    names = {key: " ".join(filter(None, key)) for key in labels[1:] if key[1] and key[2]}
+    if len(names) < sum(bool(key[1] and key[2]) for key in labels[1:]):
+        raise InputError(f"{cells.origin}: the header has one body part twice.")
+    by_name = {
+        names[key]: column for key, column in zip(labels, cells.frame, strict=True) if key in names
+    }
+    named = evolve(cells, frame=pl.DataFrame(by_name))
+    comma = has_decimal_commas(named, by_name)
+
+    def numbers(key: tuple[str, str, str]) -> pl.Series:
+        column = to_numbers(named, names[key], comma, needed=True)
+        assert column is not None
+        return column
+
+    animals: dict[str, dict[str, pl.Series]] = {}
+    unsure = 0
+    for key in names:
+        owner, part, axis = key
+        if axis == "likelihood":
+            continue
+        column = numbers(key)
+        if (owner, part, "likelihood") in names:
+            low = (numbers((owner, part, "likelihood")) < min_likelihood).fill_null(False)
+            unsure += int(low.sum()) if axis == "x" else 0
+            column = column.set(low, None)
+        animals.setdefault(owner, {"time": cells.frame[:, 0]})[f"{part}_{axis}"] = column
+    notices = [f"{unsure:,} points with a likelihood below {min_likelihood:g} are missing."] * bool(
+        unsure
+    )
+    if len(animals) > 1 and (landmarks := animals.pop(_LANDMARKS, None)):
+        notices.append(f"Left out, for they belong to no animal: {listed(list(landmarks)[1:])}.")
+    if not animals:
+        raise InputError(f"{cells.origin}: the header names no body parts.")
+    frames = [
+        pl.DataFrame(columns).with_columns(**({"sequence": pl.lit(owner)} if owner else {}))
+        for owner, columns in animals.items()
+    ]
+    planar = all(axis != "z" for _, _, axis in names)
+    if not planar:
+        notices.append("The points have a z, so they are modelled as they are, not aligned.")
+    return evolve(
+        cells,
+        frame=pl.concat(frames, how="diagonal"),
+        rows=pl.concat([cells.rows] * len(frames)),
+        poses=planar,
+        notices=tuple(notices),
+    )

@@ -1,0 +1,94 @@
+"""From comma-, semicolon- or tab-separated text to cells."""
+
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+from attrs import evolve
+
+from seqdis.core import InputError
+from seqdis.data.readers.cells import Cells, check_size
+from seqdis.data.readers.deeplabcut import pose_cells
+from seqdis.data.readers.heading import Heading, find_heading
+
+_FIRST_LINES = 200
+_LONGEST_LINE = 2**20
+
+
+def read_delimited(path: Path, min_likelihood: float) -> Cells:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return parse_delimited(file, str(path), min_likelihood)
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text: it has the byte {error.object[error.start]:#x}. "
+            "Save it as 'CSV UTF-8'."
+        ) from error
+
+
+def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> Cells:
+    """Read every cell as text, so that an id such as 007 stays what it is."""
+    lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _FIRST_LINES))
+    if any(len(line) == _LONGEST_LINE or "\0" in line for line in lines):
+        raise InputError(f"{origin} is not a table of UTF-8 text, with a line for each step.")
+    heading = find_heading(lines, origin)
+    check_size(origin, columns=heading.width)
+    cells = _body("".join(lines[heading.lines :]), file, heading, origin)
+    if cells.frame.is_empty():
+        raise InputError(f"{origin} has a header, but no rows of data.")
+    if len(heading.header) > 1:
+        return pose_cells(cells, heading.header, min_likelihood)
+    return _named(cells, heading)
+
+
+def _body(start: str, rest: TextIO, heading: Heading, origin: str) -> Cells:
+    # One more column than the header has shows the rows that are too long.
+    numbers = heading.separator.join(map(str, range(heading.width + 1)))
+    content = bytearray(f"{numbers}\n{start}".encode())
+    while block := rest.read(_LONGEST_LINE):
+        content += block.encode()
+    check_size(origin, rows=content.count(b"\n"), columns=heading.width)
+    text = bytes(content)
+    del content
+    try:
+        frame = pl.read_csv(
+            text, separator=heading.separator, infer_schema=False, truncate_ragged_lines=True
+        )
+    except pl.exceptions.PolarsError as error:
+        odd = (number for number, line in enumerate(text.split(b"\n")) if line.count(b'"') % 2)
+        if (line := next(odd, None)) is None:
+            raise InputError(f"{origin} is not a table: {str(error).splitlines()[0]}") from error
+        raise InputError(
+            f"{origin}, row {heading.lines + line}: a quotation mark is not closed."
+        ) from error
+    del text
+    written = frame.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
+    kept = written.fill_null(False)
+    frame = frame if kept.all() else frame.filter(kept)
+    rows = kept.arg_true() + heading.lines + 1
+    if (surplus := frame[:, -1].str.contains(r"\S").arg_true()).len():
+        raise InputError(
+            f"{origin}, row {rows[surplus[0]]}: there are more cells than the {heading.width} of "
+            f"the header. Put a cell that holds '{heading.separator}' in quotation marks."
+        )
+    return Cells(frame=frame[:, :-1], rows=rows, origin=origin, separator=heading.separator)
+
+
+def _named(cells: Cells, heading: Heading) -> Cells:
+    notices = []
+    if not heading.header:
+        notices.append("There is no header, so the columns are called x_0, x_1, …")
+    if heading.units:
+        notices.append(f"Row {heading.units}, below the header, is taken for units and skipped.")
+    names = heading.header[0] if heading.header else [f"x_{n}" for n in range(heading.width)]
+    columns = {}
+    for number, (name, column) in enumerate(zip(names, cells.frame, strict=True), start=1):
+        if name and not name.startswith("Unnamed: "):
+            columns[name] = column
+        elif column.str.contains(r"\S").any():
+            notices.append(f"Column {number} has no name, and is left out.")
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{cells.origin}: the header has two columns called '{repeated[0]}'.")
+    return evolve(cells, frame=pl.DataFrame(columns), notices=tuple(notices))

@@ -1,0 +1,97 @@
+"""A table about the sequences or their files, such as the animal and its group."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from attrs import evolve
+
+from seqdis.core import InputError, Sequences
+from seqdis.core.column_names import find, listed
+from seqdis.core.errors import suggest
+from seqdis.core.reading_config import RecordingConfig
+from seqdis.core.sequences import Array
+
+
+def read_meta(path: Path, ids: Array, columns: list[str]) -> dict[str, Array]:
+    """Return, for each of `columns`, the text that the table gives to each of `ids`.
+
+    The key is whichever column matches the most ids: by the id itself, or by its file's name.
+    """
+    from seqdis.data.readers.table_files import file_cells
+
+    cells = file_cells(path)
+    known = cells.frame.columns
+    texts = {name: cells.text(name).fill_null("").to_list() for name in known}
+    spellings = [list(_spellings(str(one))) for one in ids]
+
+    def rows_by(key: str) -> list[list[int]]:
+        rows: dict[str, list[int]] = {}
+        for index, cell in enumerate(texts[key]):
+            rows.setdefault(cell.replace("\\", "/"), []).append(index)
+        return [next((rows[name] for name in names if name in rows), []) for names in spellings]
+
+    matches = {key: rows_by(key) for key in known}
+    key = max(known, key=lambda key: (sum(map(bool, matches[key])), len(set(texts[key]))))
+    if absent := [one for one, rows in zip(ids, matches[key], strict=True) if not rows]:
+        raise InputError(f"{path} has no row for {listed(absent)} in its column '{key}'.")
+    result = {}
+    for name in columns:
+        if (column := find(name, known)) is None:
+            raise InputError(f"{path} has no column '{name}'. {suggest(name, known)}")
+        for one, (first, *others) in zip(ids, matches[key], strict=True):
+            if not texts[column][first]:
+                raise cells.refusal(first, column, f"the value for '{one}' is missing.")
+            for other in others:
+                if texts[column][other] != texts[column][first]:
+                    cause = f"'{one}' has another value in row {cells.rows[first]}."
+                    raise cells.refusal(other, column, cause)
+        result[name] = np.array([texts[column][rows[0]] for rows in matches[key]])
+    return result
+
+
+def with_meta(
+    sequences: Sequences, config: RecordingConfig, *, labelled: bool = False
+) -> Sequences:
+    """Take from `--meta` the groups and labels that the data lacks.
+
+    `labelled` says that the data itself has the column of `--label`.
+    """
+    wanted = {}
+    if config.split_by and sequences.groups is None:
+        wanted["groups"] = config.split_by
+    if config.label and not labelled and (config.meta or "label" not in config.optional):
+        wanted["labels"] = config.label
+    if config.meta is None:
+        if wanted:
+            raise InputError(
+                f"{config.source} has no column {listed(wanted.values())}. "
+                "Give a table that has it, with a row for each sequence, as --meta."
+            )
+        return sequences
+    if not wanted and not config.optional:
+        raise InputError(
+            "--meta would have no effect: name a column of it with --split-by or --label."
+        )
+    if not wanted:
+        return sequences
+    found = read_meta(Path(config.meta), sequences.ids, list(wanted.values()))
+    if "groups" in wanted:
+        sequences = evolve(sequences, groups=found[wanted["groups"]])
+    if "labels" in wanted:
+        labels = found[wanted["labels"]]
+        sequences = evolve(sequences, labels=labels, step_labels=None, class_names=())
+    return sequences
+
+
+def _spellings(name: str) -> Iterator[str]:
+    """What a table may call a sequence, the most exact first."""
+    yield name
+    path = PurePosixPath(name)
+    # An animal in a file is FILE/INDIVIDUAL.
+    for file in (path, path.parent) if path.parent.suffix else (path,):
+        if file.name:
+            yield from (file.as_posix(), file.with_suffix("").as_posix(), file.name, file.stem)
+            # DeepLabCut names its table after the video, then DLC and the network.
+            if (video := file.stem.partition("DLC")[0]) and video != file.stem:
+                yield from (video, f"{video}.mp4", f"{video}.avi", f"{video}.mov")

@@ -1,0 +1,93 @@
+"""Numbers as people and spreadsheets write them."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from seqdis.data.readers.cells import MISSING, Cells
+
+_SIGN = r"^[+\-−]?"
+_EITHER = _SIGN + r"[1-9]\d{0,2},\d{3}$"
+_DECIMAL_COMMA = _SIGN + r"(\d*|\d{1,3}([.\s]\d{3})+),\d+([eE][+\-]?\d+)?$"
+_GROUPED_BY_COMMAS = _SIGN + r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_GROUPED_BY_POINTS = _SIGN + r"[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
+_GROUPED_BY_SPACES = _SIGN + r"\d{1,3}(\s\d{3})+([.,]\d*)?$"
+_DECIMAL_POINT = _SIGN + r"\d*\.\d+([eE][+\-]?\d+)?$"
+
+
+def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
+    """Decide for a whole table what a comma means. If only 1,234 could tell, refuse."""
+    texts = [name for name in columns if cells.frame[name].dtype == pl.String]
+    if not any(cells.frame[name].str.contains(",", literal=True).any() for name in texts):
+        return False
+    commas = points = 0.0
+    doubtful = None
+    for name in texts:
+        text = cells.text(name)
+        either = text.str.contains(_EITHER)
+        commas += (text.str.contains(_DECIMAL_COMMA) & ~either).sum()
+        decimal = text.str.contains(_DECIMAL_POINT) & ~text.str.contains(_GROUPED_BY_POINTS)
+        points += (decimal | text.str.contains(_GROUPED_BY_COMMAS) & ~either).sum()
+        if doubtful is None and either.any():
+            doubtful = name, either.arg_true()[0]
+    if commas or points or doubtful is None:
+        return commas > points
+    if cells.separator == ";":
+        return True
+    name, index = doubtful
+    raise cells.refusal(
+        index,
+        name,
+        f"the comma in '{cells.text(name)[index]}' may mark decimals or thousands. "
+        "Save the numbers with decimal points and no marks between thousands.",
+    )
+
+
+def to_numbers(cells: Cells, column: str, decimal_comma: bool, *, needed: bool) -> pl.Series | None:
+    """Return floats, null where missing, or None for a column that is mostly not numbers.
+
+    A stray word among numbers is refused, and so is any word in a column that is `needed`.
+    """
+    source = cells.frame[column]
+    if source.dtype.is_numeric() or source.dtype == pl.Null:
+        return _finite(source.cast(pl.Float64))
+    if source.dtype != pl.String and not needed:
+        return None
+    if source.dtype == pl.String and not decimal_comma:
+        numbers = source.cast(pl.Float64, strict=False)
+        if numbers.null_count() == source.null_count():
+            return _finite(numbers)
+    text = cells.text(column)
+    numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
+    words = (numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING)).arg_true()
+    if words.is_empty():
+        return _finite(numbers)
+    if not needed and len(words) > numbers.count():
+        return None
+    raise cells.refusal(
+        words[0],
+        column,
+        f"'{text[words[0]][:40]}' is not a number. Mend or empty the cell, "
+        "or name other columns with --channels.",
+    )
+
+
+def respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
+    """Write numbers with a decimal point and nothing between thousands."""
+
+    def without(mark: str, grouped: str) -> pl.Series:
+        return text.str.replace_all(mark, "").zip_with(text.str.contains(grouped), text)
+
+    text = without(r"\s", _GROUPED_BY_SPACES)
+    if not decimal_comma:
+        text = without(",", _GROUPED_BY_COMMAS)
+    else:
+        # A column that has a plain 0.5 was written with points, whatever the others have.
+        if not (text.str.contains(_DECIMAL_POINT) & ~text.str.contains(_GROUPED_BY_POINTS)).any():
+            text = without(r"\.", _GROUPED_BY_POINTS)
+        text = text.str.replace(",", ".", literal=True)
+    return text.str.replace("−", "-", literal=True)
+
+
+def _finite(numbers: pl.Series) -> pl.Series:
+    return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite(), None)

@@ -1,0 +1,128 @@
+"""A column of times: numbers, dates or clock times."""
+
+import re
+
+import numpy as np
+import polars as pl
+from attrs import frozen
+
+from seqdis.core.sequences import Array
+from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.numbers import respelled
+
+SECONDS_IN = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
+UNIT = re.compile(rf"[\s_]*[\s_(\[]({'|'.join(SECONDS_IN)})[)\]]?\s*$", re.IGNORECASE)
+
+_DAYS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y"),
+    *("%m-%d-%Y", "%b %d %Y", "%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
+)
+_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
+_FORMATS = (
+    *(f"%Y-%m-%d{between}%H:%M:%S%.f{zone}" for between in "T " for zone in ("", "%#z")),
+    "%Y-%m-%dT%H:%M",
+    *_DAYS,
+    *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS),
+)
+_TRIED_CELLS = 50
+
+
+@frozen(kw_only=True, eq=False)
+class Times:
+    """The time of each row.
+
+    Attributes:
+        own: As the user wrote it: numbers, dates or text.
+        ticks: Numbers in the same order.
+        tick: Seconds in one of those, if that is known.
+    """
+
+    own: Array
+    ticks: Array
+    tick: float | None = None
+
+
+def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str | None) -> Times:
+    source = cells.frame[column]
+    if source.dtype.is_temporal():
+        _refuse_empty(cells, column, source)
+        nanoseconds = source.dtype == pl.Time
+        if source.dtype == pl.Duration:
+            seconds = source.dt.total_microseconds().to_numpy() / 1e6
+            return Times(own=seconds, ticks=seconds, tick=1)
+        if nanoseconds:
+            return Times(own=_as_text(source), ticks=source.cast(pl.Int64).to_numpy(), tick=1e-9)
+        dates = source.to_numpy()
+        return Times(own=dates, ticks=dates.astype("M8[us]").astype(np.int64), tick=1e-6)
+    if source.dtype.is_numeric():
+        numbers = source.cast(pl.Int64 if source.dtype.is_integer() else pl.Float64)
+        _refuse_empty(cells, column, numbers.set(~numbers.is_finite().fill_null(False), None))
+        return _numeric(numbers, column)
+    text = cells.text(column)
+    _refuse_empty(cells, column, text)
+    if time_format:
+        return _dated(cells, column, text, (time_format,))
+    if (whole := text.cast(pl.Int64, strict=False)).null_count() == 0:
+        return _numeric(whole, column)
+    numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
+    bad = (~numbers.is_finite().fill_null(False)).arg_true()
+    if bad.is_empty():
+        return _numeric(numbers, column)
+    if 2 * len(bad) <= len(text):
+        raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
+    if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
+        return _dated(cells, column, text, tuple(f"%F {clock}" for clock in _CLOCKS), "1970-01-01 ")
+    return _dated(cells, column, text, _FORMATS)
+
+
+def _refuse_empty(cells: Cells, column: str, times: pl.Series) -> None:
+    if times.null_count():
+        raise cells.refusal(times.is_null().arg_true()[0], column, "the time is missing.")
+
+
+def _numeric(numbers: pl.Series, column: str) -> Times:
+    unit = UNIT.search(column)
+    values = numbers.to_numpy()
+    return Times(own=values, ticks=values, tick=SECONDS_IN[unit[1].lower()] if unit else None)
+
+
+def _dated(
+    cells: Cells, column: str, text: pl.Series, formats: tuple[str, ...], day: str = ""
+) -> Times:
+    """Take the one format that reads every cell. Two that disagree are refused."""
+    full = day + text
+
+    def parsed(part: pl.Series, form: str) -> pl.Series:
+        try:
+            dates = part.str.to_datetime(form, time_unit="us", strict=False)
+        except pl.exceptions.PolarsError as error:
+            cause = f"'{form}' is not a format of times: {str(error).splitlines()[0]}"
+            raise cells.refusal(0, column, cause) from error
+        return dates.dt.epoch("us")
+
+    tried = full.head(_TRIED_CELLS)
+    readings = {form: parsed(full, form) for form in formats if parsed(tried, form).count()}
+    whole = {form: ticks for form, ticks in readings.items() if not ticks.null_count()}
+    if not whole:
+        best = min(readings.values(), key=pl.Series.null_count, default=None)
+        index = 0 if best is None else best.is_null().arg_true()[0]
+        raise cells.refusal(
+            index,
+            column,
+            f"'{text[index][:40]}' is not a number, nor a date in a known format that fits every "
+            "row. Give the format, such as --set data.time_format='%d/%m/%Y %H:%M'.",
+        )
+    (form, ticks), *others = whole.items()
+    for other, differently in others:
+        if (differing := (ticks != differently).arg_true()).len():
+            raise cells.refusal(
+                differing[0],
+                column,
+                f"'{text[differing[0]]}' may have the day or the month first. Choose with "
+                f"--set data.time_format='{form}' or '{other}'.",
+            )
+    return Times(own=_as_text(text), ticks=ticks.to_numpy(), tick=1e-6)
+
+
+def _as_text(column: pl.Series) -> Array:
+    return column.cast(pl.String).to_numpy().astype(str)

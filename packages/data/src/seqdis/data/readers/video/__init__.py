@@ -1,0 +1,1 @@
+"""Video files and folders of frames, decoded once into a cache on disk."""

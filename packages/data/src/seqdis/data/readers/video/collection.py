@@ -1,0 +1,120 @@
+"""From many clips to sequences of one size and rate, whose values stay on disk."""
+
+import math
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from attrs import evolve
+
+from seqdis.core import InputError, Sequences
+from seqdis.core.files import atomic
+from seqdis.core.reading_config import VideoConfig
+from seqdis.core.sequences import check_layout
+from seqdis.data.readers.folders import folder_labels
+from seqdis.data.readers.meta import with_meta
+from seqdis.data.readers.video.cache import CacheEntry, cache_folder, remove_unused
+from seqdis.data.readers.video.clip import Clip, UnreadableClipError, common_rate, common_size
+from seqdis.data.readers.video.decoding import Written, make_grey, write_clip
+
+MAX_DECODED_BYTES = 256 * 2**30
+MAX_CLIPS = 100_000
+Opener = Callable[[list[Path]], Clip]
+
+
+def read_clips(
+    origin: Path, sources: dict[str, list[Path]], opener: Opener, config: VideoConfig
+) -> Sequences:
+    """Read the clips that `sources` lists with their files, from the cache if they are in it."""
+    if len(sources) > MAX_CLIPS:
+        raise InputError(f"{origin} has {len(sources):,} clips, past the limit of {MAX_CLIPS:,}.")
+    entry = CacheEntry.of(sources, [config.shape or config.size, config.fps])
+    if (sequences := entry.read()) is None:
+        try:
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            remove_unused()
+            sequences = _decode(origin, sources, opener, config, entry.frames)
+            entry.write(sequences, entry.frames)
+            # A run asks for these files by the shape and the rate that they turned out to have.
+            again = CacheEntry.of(sources, [sequences.step_shape, sequences.rate])
+            again.write(sequences, entry.frames)
+        except OSError as error:
+            raise InputError(
+                f"The frames of {origin} cannot be written to {cache_folder()}: "
+                f"{error.strerror}. Make room, or set XDG_CACHE_HOME to another folder."
+            ) from error
+    labels, notices = folder_labels(sequences.ids.tolist())
+    return with_meta(evolve(sequences, labels=labels).noting(*notices), config)
+
+
+def _decode(
+    origin: Path, sources: dict[str, list[Path]], opener: Opener, config: VideoConfig, target: Path
+) -> Sequences:
+    clips, skipped = {}, []
+    for name, files in sources.items():
+        try:
+            clips[name] = opener(files)
+        except UnreadableClipError as cause:
+            skipped.append(f"'{name}' {cause}")
+    _check_any(origin, len(clips), skipped)
+    opened = list(clips.values())
+    size = (config.shape[1], config.shape[2]) if config.shape else common_size(opened, config.size)
+    check_layout((1, 1, *size), str(origin))
+    rate = config.fps or common_rate(opened)
+    grey = config.shape[:1] == (1,)
+    _check_room(origin, opened, rate, math.prod(size) * (1 if grey else 3))
+    written: dict[str, Written] = {}
+    with atomic(target) as temporary:
+        with temporary.open("wb") as out:
+            for name, clip in clips.items():
+                start = out.tell()
+                try:
+                    written[name] = write_clip(clip, out, size, rate, grey=grey)
+                except UnreadableClipError as cause:
+                    skipped.append(f"'{name}' {cause}")
+                    out.truncate(out.seek(start))
+        _check_any(origin, len(written), skipped)
+        if not config.shape and not any(clip.coloured for clip in written.values()):
+            make_grey(temporary)
+            grey = True
+    lengths = np.array([len(clip.times) for clip in written.values()])
+    covers = np.concatenate([clip.covers for clip in written.values()])
+    gaps = np.concatenate([clip.gaps for clip in written.values()])
+    notices = [f"Skipped, for {cause}." for cause in skipped]
+    if (covers != 1).any():
+        notices.append(
+            f"At {rate:.4g} frames a second, {(covers - 1).clip(0).sum():,} frames are dropped "
+            f"and {(covers == 0).sum():,} repeated."
+        )
+    shape = (int(lengths.sum()), *size) if grey else (int(lengths.sum()), *size, 3)
+    return Sequences(
+        values=np.memmap(target, np.uint8, "r", shape=shape),
+        lengths=lengths,
+        ids=np.array(list(written)),
+        times=np.concatenate([clip.times for clip in written.values()]),
+        covers=covers if (covers != 1).any() else None,
+        gaps=gaps if gaps.any() else None,
+        rate=rate,
+        notices=tuple(notices),
+    )
+
+
+def _check_any(origin: Path, count: int, skipped: list[str]) -> None:
+    if not count:
+        raise InputError(f"{origin} holds no video that can be read: {'; '.join(skipped[:3])}.")
+
+
+def _check_room(origin: Path, clips: list[Clip], rate: float | None, frame_bytes: int) -> None:
+    frames = sum(clip.length * (rate / clip.rate if rate and clip.rate else 1) for clip in clips)
+    needed, free = frames * frame_bytes, shutil.disk_usage(cache_folder()).free
+    if needed > min(MAX_DECODED_BYTES, free):
+        limit = (
+            f"the limit of {MAX_DECODED_BYTES >> 30} GiB"
+            if needed > MAX_DECODED_BYTES
+            else f"the {free / 2**30:.1f} GiB that are free in {cache_folder()}"
+        )
+        raise InputError(
+            f"{origin} would decode to {needed / 2**30:.1f} GiB, past {limit}. "
+            "Lower --fps, or the size with --set data.size=32."
+        )

@@ -1,0 +1,94 @@
+"""Video files, through PyAV."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from seqdis.core import Sequences
+from seqdis.core.reading_config import VideoConfig
+from seqdis.core.sequences import Array
+from seqdis.data.readers.components import VIDEO_SUFFIXES
+from seqdis.data.readers.folders import files_to_read
+from seqdis.data.readers.video.clip import Clip, UnreadableClipError
+from seqdis.data.readers.video.collection import read_clips
+
+_USUAL_RATE = 25
+# Headers are a frame or two off in files that are whole.
+_SPARE_FRAMES = 2
+
+
+def read_videos(path: Path, config: VideoConfig) -> Sequences:
+    files, notices = files_to_read(path, VIDEO_SUFFIXES, config)
+    sources = {name: [file] for name, file in files.items()}
+    return read_clips(path, sources, _open_clip, config).noting(*notices)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    try:
+        # A playlist under a video's name must not reach for the network.
+        options = {"protocol_whitelist": "file"}
+        with av.open(str(path), container_options=options, metadata_errors="ignore") as file:
+            if not file.streams.video:
+                raise UnreadableClipError("has no pictures")
+            yield file, file.streams.video[0]
+    except av.FFmpegError as error:
+        raise UnreadableClipError(f"is cut off, or is not a video ({error.strerror})") from error
+
+
+def _open_clip(files: list[Path]) -> Clip:
+    with _opened(files[0]) as (file, stream):
+        first = next(file.decode(stream), None)
+        if first is None:
+            raise UnreadableClipError("has no frames")
+        size = first.height, round(first.width * (stream.sample_aspect_ratio or 1))
+        height, width = size[::-1] if _quarter_turns(first) % 2 else size
+        rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
+        length = stream.frames or round((file.duration or 0) / av.time_base * rate)
+    frames = partial(_frames, files[0], rate)
+    return Clip(height=height, width=width, rate=rate, length=length, frames=frames)
+
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    """How far a player turns the frame, counterclockwise like `numpy.rot90`."""
+    return round(frame.rotation / 90) % 4
+
+
+def _frames(path: Path, rate: float, height: int, width: int) -> Iterator[tuple[float, Array]]:
+    with _opened(path) as (file, stream):
+        stream.thread_type = "AUTO"
+        scaler = av.video.reformatter.VideoReformatter()
+        packets, first, seconds, turns = 0, None, -1 / rate, None
+        for packet in file.demux(stream):
+            if packet.is_corrupt:
+                raise UnreadableClipError(f"is cut off or damaged after {packets} frames")
+            packets += bool(packet.size)
+            for frame in packet.decode():
+                # AVI keeps no times of display, so those of reordered frames are out of order.
+                stamp = frame.dts if file.format.name == "avi" else frame.pts
+                known = stamp is not None and stream.time_base is not None
+                now = float(stamp * stream.time_base) if known else None
+                seconds = now if now is not None and now > seconds else seconds + 1 / rate
+                first = seconds if first is None else first
+                turns = _quarter_turns(frame) if turns is None else turns
+                rows, columns = (width, height) if turns % 2 else (height, width)
+                small = scaler.reformat(frame, columns, rows, "rgb24", interpolation="AREA")
+                yield seconds, np.rot90(small.to_ndarray(), turns)
+        _check_whole(file, stream, packets, (seconds - (first or 0)) * rate + 1, rate)
+
+
+def _check_whole(
+    file: InputContainer, stream: VideoStream, packets: int, periods: float, rate: float
+) -> None:
+    """A cut-off file often decodes without an error, but ends before its header says."""
+    promised = stream.frames
+    if not promised and len(file.streams) == 1:
+        promised = round((file.duration or 0) / av.time_base * rate)
+    if max(packets, periods) < promised - _SPARE_FRAMES:
+        raise UnreadableClipError(f"is cut off after {packets} of {promised} frames")

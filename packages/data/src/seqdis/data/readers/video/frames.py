@@ -1,0 +1,58 @@
+"""Folders of pictures: each folder is a clip, in the natural order of its files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from seqdis.core import InputError, Sequences
+from seqdis.core.reading_config import VideoConfig
+from seqdis.core.sequences import Array
+from seqdis.data.readers.components import PICTURE_SUFFIXES
+from seqdis.data.readers.folders import files_to_read
+from seqdis.data.readers.video.clip import Clip, UnreadableClipError
+from seqdis.data.readers.video.collection import read_clips
+
+
+def read_frames(path: Path, config: VideoConfig) -> Sequences:
+    if not path.is_dir():
+        raise InputError(f"{path} is one picture. Pass the folder that holds all the frames.")
+    files, notices = files_to_read(path, PICTURE_SUFFIXES, config)
+    sources: dict[str, list[Path]] = {}
+    for name, file in files.items():
+        folder = PurePosixPath(name).parent.as_posix()
+        sources.setdefault(path.name if folder == "." else folder, []).append(file)
+    return read_clips(path, sources, _open_clip, config).noting(*notices)
+
+
+@contextmanager
+def _upright(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path) as picture:
+            if getattr(picture, "n_frames", 1) > 1 and picture.format != "MPO":
+                raise UnreadableClipError(f"has several frames in one file, {path.name}")
+            yield ImageOps.exif_transpose(picture)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UnreadableClipError(f"has a frame that cannot be read, {path.name}") from error
+
+
+def _open_clip(files: list[Path]) -> Clip:
+    with _upright(files[0]) as first:
+        width, height = first.size
+    frames = partial(_frames, files)
+    return Clip(height=height, width=width, rate=None, length=len(files), frames=frames)
+
+
+def _frames(files: list[Path], height: int, width: int) -> Iterator[tuple[float, Array]]:
+    for number, file in enumerate(files):
+        with _upright(file) as picture:
+            # Converting would clip 16 bits to white.
+            if picture.mode.startswith("I;16"):
+                picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+            elif picture.mode == "P":
+                picture = picture.convert("RGBA")
+            small = picture.convert("RGB").resize((width, height), Image.Resampling.BOX)
+        yield number, np.asarray(small)
