@@ -1,12 +1,16 @@
 """What follows every training: the evaluation, and the files to look at."""
 
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 import attrs
 
+from seqdis.cli.output import console
 from seqdis.cli.preview import preview_sheet
+from seqdis.cli.report.page import run_page, save_page, sweep_page
 from seqdis.core import Findings, Run, TrainingError, write
-from seqdis.core.folder import PREVIEW, RunFolder
+from seqdis.core.folder import PREVIEW, REPORT, RunFolder
 
 
 def conclude(run: Run) -> tuple[Findings, list[Path]]:
@@ -23,4 +27,23 @@ def conclude(run: Run) -> tuple[Findings, list[Path]]:
     if sheet := preview_sheet(run, findings.details.get("label_of_policy", {})):
         files.append(run.path / PREVIEW)
         write(sheet, files[-1], registry=run.registry)
-    return findings, files
+    return findings, files + _report(run.path, lambda: run_page(run))
+
+
+def conclude_sweep(folder: Path) -> list[Path]:
+    """Write the report of a sweep, and return the files to look at."""
+    return _report(folder, lambda: sweep_page(folder))
+
+
+def _report(folder: Path, page: Callable[[], str]) -> list[Path]:
+    """Training has succeeded by now, so no fault of the report may turn it into a failure."""
+    try:
+        save_page(page(), folder / REPORT)
+    except Exception as error:
+        console(stderr=True).print(
+            f"Training is saved, but its report is not: {error} "
+            f"Try again with: seqdis report {shlex.quote(str(folder))}",
+            soft_wrap=True,
+        )
+        return []
+    return [folder / REPORT]

@@ -1,8 +1,26 @@
-"""Registers the writers of figures."""
+"""Registers the writers of figures and of the report, and the report's sections."""
 
 from collections.abc import Callable
 
 from seqdis.core import Component, hookimpl
+
+# In the order of the page.
+_SECTIONS = (
+    ("verdict", "verdict", "What was found, how sure it is, and what to try next"),
+    ("policies", "cards", "Each policy's share, duration and most typical examples"),
+    ("source_clips", "source_clips", "With --videos, those examples in the source videos"),
+    ("player", "player", "Choose the policy of each stretch, and watch the result"),
+    ("player", "roll_outs", "Contexts by policies, and samples"),
+    ("policies", "timeline", "The policy of each step, above the signal"),
+    ("policies", "structure", "Transitions, the confusion matrix, the evidence for K"),
+    ("factors", "sliders", "A slider for each active latent"),
+    ("factors", "reconstructions", "Originals beside their reconstructions"),
+    ("factors", "codes", "Scatters of the codes, and the factor-by-latent matrix"),
+    ("provenance", "data", "How the data was understood"),
+    ("provenance", "training", "The loss curves"),
+    ("provenance", "metrics", "Every metric"),
+    ("provenance", "repeat", "The command that repeats the run"),
+)
 
 
 @hookimpl
@@ -16,3 +34,17 @@ def seqdis_register(register: Callable[[Component], None]) -> None:
             summary="Clips as film strips, series as curves",
         )
     )
+    register(
+        Component(
+            kind="writer",
+            name="report",
+            target="seqdis.cli.report.page:write_report",
+            suffixes=(".html",),
+            summary="A run or a sweep, as one page",
+        )
+    )
+    for module, name, summary in _SECTIONS:
+        target = f"seqdis.cli.report.{module}:{name}"
+        register(
+            Component(kind="section", name=name.replace("_", "-"), target=target, summary=summary)
+        )

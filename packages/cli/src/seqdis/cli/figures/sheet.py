@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from seqdis.cli.figures.style import save, styled
 from seqdis.core.sheet import Sheet, as_sheet
 
 _MOST_STRIPS = 64
@@ -15,15 +16,15 @@ _MOST_CHANNELS = 8
 
 
 def write_figure(result: object, path: Path) -> None:
-    sheet_figure(as_sheet(result)).savefig(path, dpi=150)
+    figure = result if isinstance(result, Figure) else sheet_figure(as_sheet(result))
+    save(figure, path, path.suffix[1:].lower())
 
 
+@styled
 def sheet_figure(sheet: Sheet) -> Figure:
-    # A dollar sign in a user's name is not mathematics.
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
-        figure = _film_strips(sheet) if sheet.cells.kind == "video" else _curves(sheet)
-        if sheet.title:
-            figure.suptitle(sheet.title)
+    figure = _film_strips(sheet) if sheet.cells.kind == "video" else _curves(sheet)
+    if sheet.title:
+        figure.suptitle(sheet.title)
     return figure
 
 
@@ -72,11 +73,14 @@ def _curves(sheet: Sheet) -> Figure:
         axes = figure.add_subplot(down, across, place)
         for curve, colour in zip(series[row * sheet.columns :], colours, strict=False):
             x, y = curve.T if planar else (np.arange(len(curve)), curve[:, panel])
-            axes.plot(x, y, color=colour, linewidth=1.2)
+            # The dot shows which way a path goes, and a path that stands still.
+            marker = "o" if planar else ""
+            axes.plot(
+                x, y, color=colour, linewidth=1.2, marker=marker, markevery=[-1], markersize=3
+            )
         axes.set_xlabel(names[0] if planar else "step")
         axes.set_ylabel(names[1] if planar else names[panel])
         axes.set_title("".join(sheet.row_titles[row : row + 1]), loc="left")
-        axes.spines[["top", "right"]].set_visible(False)
     if sheet.column_titles:
         lines = figure.axes[0].lines
         figure.legend(lines, sheet.column_titles, loc="outside right center", frameon=False)

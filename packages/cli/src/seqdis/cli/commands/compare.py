@@ -1,0 +1,102 @@
+"""`seqdis compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from seqdis.cli import options
+from seqdis.cli.output import console, print_json
+from seqdis.core import InputError
+from seqdis.core.settings import Settings
+
+if TYPE_CHECKING:
+    from seqdis.cli.comparison.result import Comparison
+
+_FIGURES = (".svg", ".pdf", ".png")
+_TABLES = (".csv", ".parquet")
+_MOST_PRINTED = 20
+
+
+@options.takes_settings
+def command(
+    folder: options.RunArgument,
+    meta: Annotated[Path, Option(help="A table with a row for each sequence or file.")],
+    by: Annotated[str, Option(metavar="COLUMN", help="Its column of groups.")],
+    unit: Annotated[
+        str, Option(metavar="COLUMN", help="Its column of independent units, such as animals.")
+    ],
+    out: Annotated[
+        Path, Option(help="The figure: .svg, .pdf or .png. Two CSV files are put beside it.")
+    ],
+    data: Annotated[
+        str | None, Option(help="The recordings.", show_default="all that the run was given")
+    ] = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
+    *,
+    settings: Settings,
+) -> None:
+    """Test how groups differ in their use of the policies, and draw the figure for a paper."""
+    from seqdis.cli.comparison.result import compare, study_of
+    from seqdis.cli.figures.comparison import comparison_figure
+    from seqdis.core import load, write
+
+    drawn = out.suffix.lower() in _FIGURES
+    if not drawn and out.suffix.lower() not in _TABLES:
+        raise InputError(f"--out {out} must end in one of {', '.join(_FIGURES + _TABLES)}.")
+    tests = out.with_suffix(".csv") if drawn else out
+    units = tests.with_stem(f"{tests.stem}-units")
+    for path, heading in ((out, ""), (tests, "measure,"), (units, "unit,group,measure,")):
+        if path != out and path.suffix == ".csv":
+            _spare_strangers(path, heading)
+        options.check_out(path, data, folder, settings | {"data.meta": str(meta)})
+    run = load(folder, device=device)
+    sequences = options.read_aloud(run, data or study_of(run), settings)
+    with console(stderr=True).status("Comparing"):
+        result = compare(run, sequences, meta=meta, by=by, unit=unit)
+        files = {out: comparison_figure(result)} if drawn else {}
+        for path, content in (
+            written := files | {tests: result.tests, units: result.units}
+        ).items():
+            write(content, path, registry=run.registry)
+    columns = {name: column.tolist() for name, column in result.tests.columns().items()}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if as_json:
+        paths = {"out": str(out), "csv": str(tests), "units": str(units)}
+        print_json(paths | {"warnings": result.warnings, "tests": rows})
+        return
+    _print_differences(result, rows)
+    console().print(f"Wrote {', '.join(map(str, written))}", soft_wrap=True)
+
+
+def _spare_strangers(path: Path, heading: str) -> None:
+    """The user did not name this file, so it is replaced only if a comparison wrote it."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(heading)) != heading.encode():
+                raise InputError(
+                    f"The numbers would replace {path}, which no comparison wrote. "
+                    "Choose another --out."
+                )
+
+
+def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None:
+    from seqdis.cli.comparison.result import FALSE_DISCOVERY_RATE
+
+    out = console()
+    found = sorted((row for row in rows if row["significant"]), key=lambda row: row["q"])
+    out.print(
+        f"{len(found)} of {sum(row['p'] >= 0 for row in rows)} tests find a difference, with one "
+        f"sample for each {result.unit} and a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
+    )
+    for row in found[:_MOST_PRINTED]:
+        policy = f"{row['policy']} {row.get('name', '')}".strip()
+        out.print(
+            f"  {row['measure']} of policy {policy}{' to ' * bool(row['to'])}{row['to']}: "
+            f"{row['mean_a']:.3g} in {row['group_a']}, {row['mean_b']:.3g} in {row['group_b']} "
+            f"(g = {row['hedges_g']:.2g}, q = {row['q']:.2g})",
+            soft_wrap=True,
+        )
+    for warning in result.warnings:
+        out.print(f"Warning: {warning}", style="yellow")

@@ -1,0 +1,40 @@
+"""`seqdis report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from seqdis.cli import options
+from seqdis.cli.output import console, print_written
+from seqdis.core import InputError
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="RUN", help="A folder that train or sweep wrote.")],
+    out: Annotated[
+        Path | None, Option(help="The page to write.", show_default="report.html in RUN")
+    ] = None,
+    videos: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The videos that the poses were tracked in, to show clips of."),
+    ] = None,
+    device: options.DeviceOption = "auto",
+    as_json: options.JsonOption = False,
+) -> None:
+    """Write one page that shows and plays what was learned. It needs no server or network."""
+    from seqdis.cli.report.page import run_page, save_page, sweep_page
+    from seqdis.cli.stored import is_sweep
+    from seqdis.core import load
+    from seqdis.core.folder import REPORT
+
+    out = out or folder / REPORT
+    if out.suffix.lower() != ".html":
+        raise InputError(f"--out {out} must end in .html.")
+    with console(stderr=True).status("Drawing the report"):
+        if is_sweep(folder):
+            page = sweep_page(folder, videos, device)
+        else:
+            page = run_page(load(folder, device=device), videos)
+    save_page(page, out)
+    print_written(out, "the report", as_json, bytes=out.stat().st_size)

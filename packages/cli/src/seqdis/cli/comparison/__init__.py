@@ -1,0 +1,1 @@
+"""How groups of units, such as animals, differ in their use of the policies."""

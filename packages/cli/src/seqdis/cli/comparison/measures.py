@@ -1,0 +1,50 @@
+"""Each sample's use of the policies, as numbers."""
+
+from itertools import permutations
+
+import numpy as np
+from attrs import frozen
+
+from seqdis.cli.figures.matrix import row_shares
+from seqdis.cli.transitions import transition_counts
+from seqdis.core.segments import Segments
+from seqdis.core.sequences import Array
+
+
+@frozen(kw_only=True, eq=False)
+class Measures:
+    """Q measures of each of M samples.
+
+    Attributes:
+        kind: (Q,) "share", "bout_seconds" or "bout_steps", or "transition".
+        policy: (Q,) the policy that each is about.
+        to: (Q,) the policy that a transition leads to, and otherwise -1.
+        values: (M, Q). NaN for the bouts of, or transitions from, a policy that a sample lacks.
+    """
+
+    kind: Array
+    policy: Array
+    to: Array
+    values: Array
+
+
+def measure(segments: Segments, sample_of: Array) -> Measures:
+    """Pool the sequences of each sample. A transition is a share of the changes from its policy."""
+    bouts, policies = segments.bouts(), segments.probability.shape[1]
+    sample = sample_of.repeat(segments.lengths)[bouts.duration.cumsum() - bouts.duration]
+    time, count = np.zeros((2, sample_of.max() + 1, policies))
+    np.add.at(
+        time, (sample, bouts.policy), bouts.duration if bouts.seconds is None else bouts.seconds
+    )
+    np.add.at(count, (sample, bouts.policy), 1)
+    # With two policies, each can only lead to the other.
+    pairs = np.array(list(permutations(range(policies), 2)) if policies > 2 else [], int)
+    origin, to = pairs.reshape(-1, 2).T
+    onward = row_shares(transition_counts(segments, sample_of))[:, origin, to]
+    lasting = "bout_steps" if bouts.seconds is None else "bout_seconds"
+    return Measures(
+        kind=np.repeat(["share", lasting, "transition"], [policies, policies, len(to)]),
+        policy=np.r_[np.arange(policies), np.arange(policies), origin],
+        to=np.r_[np.full(2 * policies, -1), to],
+        values=np.c_[row_shares(time), time / np.where(count > 0, count, np.nan), onward],
+    )

@@ -1,0 +1,154 @@
+"""`compare`: from a run, its recordings and a table of groups to tested differences."""
+
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+from attrs import frozen
+from scipy import stats
+
+from seqdis.cli.comparison.design import Design, design_of
+from seqdis.cli.comparison.measures import Measures, measure
+from seqdis.cli.comparison.permutation import compare_units, least_p
+from seqdis.core import InputError, Run
+from seqdis.core.dataset import Data
+from seqdis.core.policies import SegmentsPolicies
+from seqdis.core.resolve import IN_MEMORY
+from seqdis.core.segments import Segments
+from seqdis.core.sequences import Array
+from seqdis.data.readers.meta import read_meta
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+@frozen(eq=False)
+class Table:
+    """Equally long columns, which `seqdis.core.write` can write."""
+
+    _columns: dict[str, Array]
+
+    def columns(self) -> dict[str, Array]:
+        return self._columns
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return self._columns
+
+
+@frozen(kw_only=True, eq=False)
+class Comparison:
+    """How the groups differ.
+
+    Attributes:
+        tests: A row for each measure and each two groups.
+        units: A row for each measure of each unit in each group.
+        unit: What the units are, such as "animal".
+        names: What the policies are called, "" where they have no name.
+        warnings: Why a real difference could not be found.
+    """
+
+    tests: Table
+    units: Table
+    unit: str
+    names: tuple[str, ...]
+    warnings: tuple[str, ...]
+    design: Design
+    measures: Measures
+
+
+def compare(
+    run: Run, data: Data | None = None, *, meta: str | os.PathLike[str], by: str, unit: str
+) -> Comparison:
+    """Test whether the groups in the column `by` of `meta` differ, with one sample for each `unit`.
+
+    `data` is by default all that the run was given, and not only its held-out part.
+    """
+    sequences = run.read(study_of(run) if data is None else data)
+    if not isinstance(run.model, SegmentsPolicies):
+        raise InputError(f"The model in {run.path} has no policies to compare.")
+    about = read_meta(Path(meta), sequences.ids, [by, unit])
+    design = design_of(about[unit], about[by], Path(meta), by, unit)
+    return compare_segments(run.segment(sequences), design, unit)
+
+
+def study_of(run: Run) -> str:
+    """Return the source of the run's data, if it is still there."""
+    source = run.config.data.source
+    if source == IN_MEMORY:
+        raise InputError(f"{run.path} was trained on data from Python. Name the data with --data.")
+    if not run.registry.find("dataset", source) and not Path(source).exists():
+        raise InputError(f"{run.path} was trained on {source}, which is gone. Name it with --data.")
+    return source
+
+
+def compare_segments(segments: Segments, design: Design, unit: str) -> Comparison:
+    """All tests are corrected together, as one family."""
+    measures = measure(segments, design.sample_of)
+    names = segments.names or ("",) * segments.probability.shape[1]
+    count, contrasts = len(measures.kind), design.contrasts
+
+    def about(times: int) -> dict[str, Array]:
+        named = {"name": np.array(names)[measures.policy]} if segments.names else {}
+        to = np.where(measures.to < 0, "", measures.to.astype(str))
+        columns = {"measure": measures.kind, "policy": measures.policy, **named, "to": to}
+        return {name: np.tile(column, times) for name, column in columns.items()}
+
+    results = [
+        compare_units(measures.values[each.first], measures.values[each.second], paired=each.paired)
+        for each in contrasts
+    ]
+    found = {name: np.concatenate([result[name] for result in results]) for name in results[0]}
+    tested, q = ~np.isnan(found["p"]), found["p"].copy()
+    if tested.any():
+        q[tested] = stats.false_discovery_control(found["p"][tested])
+    tests = about(len(contrasts)) | {
+        "group_a": np.repeat([each.groups[0] for each in contrasts], count),
+        "group_b": np.repeat([each.groups[1] for each in contrasts], count),
+        "paired": np.repeat([each.paired for each in contrasts], count),
+        **{name: found[name].astype(int) for name in ("units_a", "units_b")},
+        **{name: found[name] for name in ("mean_a", "mean_b")},
+        "difference": found["mean_b"] - found["mean_a"],
+        "hedges_g": found["effect"],
+        "p": found["p"],
+        "q": q,
+        "significant": q <= FALSE_DISCOVERY_RATE,
+    }
+    units = {
+        "unit": design.units.repeat(count),
+        "group": design.groups.repeat(count),
+        **about(len(design.units)),
+        "value": measures.values.ravel(),
+    }
+    return Comparison(
+        tests=Table(tests),
+        units=Table(units),
+        unit=unit,
+        names=names,
+        warnings=_lack_of_power(design, found["least_p"][tested], unit),
+        design=design,
+        measures=measures,
+    )
+
+
+def _lack_of_power(design: Design, floors: Array, unit: str) -> tuple[str, ...]:
+    """`floors` is the smallest p that each test could have given."""
+    warnings = []
+    for each in design.contrasts:
+        sizes = len(each.first), len(each.second)
+        if min(sizes) < 2 or least_p(*sizes, each.paired) > FALSE_DISCOVERY_RATE:
+            warnings.append(
+                f"Too few units ({unit}) for any result to be significant: '{each.groups[0]}' has "
+                f"{sizes[0]} and '{each.groups[1]}' has {sizes[1]}. Even before correction, "
+                f"that takes {'6 pairs' if each.paired else 'about 4 in each group'}."
+            )
+    if warnings:
+        return tuple(warnings)
+    if not len(floors):
+        return (f"Nothing could be tested: no measure differs from one {unit} to another.",)
+    if (needed := math.ceil(floors.min() * len(floors) / FALSE_DISCOVERY_RATE - 1e-9)) > 1:
+        return (
+            f"A lone difference cannot be significant here: p cannot fall below "
+            f"{floors.min():.2g}, so at least {needed} of the {len(floors)} tests must differ to "
+            f"pass the correction. Record more units ({unit}), or train with fewer --policies.",
+        )
+    return ()

@@ -1,0 +1,150 @@
+"""The comparison of groups, as a figure for a paper."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from seqdis.cli.comparison.result import FALSE_DISCOVERY_RATE, Comparison
+from seqdis.cli.figures.style import FAINT, GREY, INK, blank, colour_of, numbered, short, styled
+from seqdis.core.sequences import Array
+
+_MARKERS = "o^sDvPX*"
+_WIDTH = 7.2
+# More places than this do not fit in half of the width.
+_MOST_PLACES = 12
+_MOST_ANNOTATED = 8
+
+
+@styled
+def comparison_figure(comparison: Comparison) -> Figure:
+    """Draw each unit's shares and bout lengths, and how the transitions differ between groups."""
+    design, measures = comparison.design, comparison.measures
+    groups, policies = np.unique(design.groups).tolist(), len(comparison.names)
+    onward = measures.kind == "transition"
+    tested = ~np.isnan(comparison.tests.columns()["p"].reshape(len(design.contrasts), -1))
+    matrices = np.flatnonzero(tested[:, onward].any(1)).tolist()
+    stacked = policies * len(groups) > _MOST_PLACES
+    heights = [2.5] * (1 + stacked)
+    if matrices:
+        heights += [2.3 + 0.04 * min(policies, 24)] * (
+            1 if len(groups) == 2 else -(-len(matrices) // 3)
+        )
+    figure = blank(_WIDTH, sum(heights) + 0.6, f"The use of each policy by {', '.join(groups)}")
+    rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    shares, bouts = (row.subplots() for row in rows[:2]) if stacked else rows[0].subplots(1, 2)
+    _draw_units(shares, comparison, np.arange(policies))
+    shares.set(title="a  Share of time", ylabel="share")
+    shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _draw_units(bouts, comparison, policies + np.arange(policies))
+    bouts.set(title="b  Mean bout length", ylabel=measures.kind[policies].removeprefix("bout_"))
+    if matrices:
+        _draw_transitions(list(rows[1 + stacked :]), comparison, matrices)
+    keys = [
+        Line2D([], [], linestyle="", marker=_MARKERS[index], color=colour_of(index))
+        for index in range(len(groups))
+    ]
+    labels = [f"{short(group)} (n = {(design.groups == group).sum()})" for group in groups]
+    figure.legend(
+        keys, labels, loc="outside upper center", ncols=min(4, len(groups)), handletextpad=0
+    )
+    note = (
+        f"One point for each {short(comparison.unit)}; bars are means. "
+        f"* q ≤ {FALSE_DISCOVERY_RATE}, ** q ≤ 0.01 "
+        f"(permutation tests, Benjamini–Hochberg over {tested.sum()} tests)."
+    )
+    figure.supxlabel(note, fontsize=7.5, color=GREY)
+    return figure
+
+
+def _stars(q: float) -> str:
+    return "**" if q <= 0.01 else "*" if q <= FALSE_DISCOVERY_RATE else ""
+
+
+def _draw_units(axes: Axes, comparison: Comparison, columns: Array) -> None:
+    design, values = comparison.design, comparison.measures.values[:, columns]
+    groups = np.unique(design.groups).tolist()
+    room, policies = 0.8 / len(groups), np.arange(len(columns))
+    centres = {group: policies + (i + 0.5) * room - 0.4 for i, group in enumerate(groups)}
+    places = np.empty_like(values)
+    for index, group in enumerate(groups):
+        own = design.groups == group
+        places[own] = centres[group] + np.linspace(-0.22, 0.22, own.sum() + 2)[1:-1, None] * room
+        look: dict[str, Any] = {
+            "color": colour_of(index),
+            "markersize": 3.6,
+            "markeredgewidth": 0,
+            "alpha": 0.85,
+        }
+        axes.plot(places[own].ravel(), values[own].ravel(), _MARKERS[index], clip_on=False, **look)
+        means = np.ma.masked_invalid(values[own]).mean(0)
+        ends = centres[group] - 0.42 * room, centres[group] + 0.42 * room
+        axes.hlines(means, *ends, color=INK, linewidth=1.2, zorder=3)
+    q = comparison.tests.columns()["q"].reshape(len(design.contrasts), -1)[:, columns]
+    tops, rise = np.nan_to_num(values).max(0), 0.09 * np.nanmax(values)
+    for contrast, own_q in zip(design.contrasts, q, strict=True):
+        first, second = contrast.groups
+        if contrast.paired and groups.index(second) == groups.index(first) + 1:
+            pairs = (np.stack([v[contrast.first], v[contrast.second]]) for v in (places, values))
+            axes.plot(
+                *(each.reshape(2, -1) for each in pairs), color=FAINT, linewidth=0.6, zorder=1
+            )
+        for policy in np.flatnonzero(own_q <= FALSE_DISCOVERY_RATE):
+            tops[policy] += rise
+            span = centres[first][policy], centres[second][policy]
+            axes.plot(span, [tops[policy]] * 2, color=INK, linewidth=0.7)
+            stars = _stars(own_q[policy])
+            axes.text(np.mean(span), tops[policy] + 0.1 * rise, stars, ha="center", va="center")
+    slanted: dict[str, Any] = (
+        {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if any(comparison.names) else {}
+    )
+    axes.set_xticks(policies, numbered(list(comparison.names)), **slanted)
+    axes.set(xlabel="policy", xlim=(-0.6, len(columns) - 0.4), ylim=(0, tops.max() + rise))
+
+
+def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list[int]) -> None:
+    """Two groups get a matrix each and their difference. More get the differences alone."""
+    measures, contrasts = comparison.measures, comparison.design.contrasts
+    policies, onward = len(comparison.names), measures.kind == "transition"
+
+    def matrix(column: str, contrast: int) -> Array:
+        square = np.full((policies, policies), np.nan)
+        values = comparison.tests.columns()[column].reshape(len(contrasts), -1)[contrast, onward]
+        square[measures.policy[onward], measures.to[onward]] = values
+        return square
+
+    panels: list[tuple[str, Array, Array | None]] = []
+    if len(contrasts) == 1:
+        for side, group in zip("ab", contrasts[0].groups, strict=True):
+            panels.append((f"Next policy, {short(group, 16)}", matrix(f"mean_{side}", 0), None))
+    for index in shown:
+        first, second = (short(group, 12) for group in contrasts[index].groups)
+        panels.append((f"{second} − {first}", matrix("difference", index), matrix("q", index)))
+    reach = max(0.25, *(np.nanmax(np.abs(cells)) for _, cells, q in panels if q is not None))
+    every = -(-policies // 12)
+    for place, (title, cells, q) in enumerate(panels):
+        axes = rows[place // 3].add_subplot(1, 3, place % 3 + 1)
+        shades, low, high = ("Greys", 0, 1) if q is None else ("PuOr_r", -reach, reach)
+        image = axes.imshow(cells, shades, vmin=low, vmax=high, interpolation="none")
+        ticks = range(0, policies, every)
+        letter = chr(ord("c") + place) if place < 24 else ""
+        axes.set(title=f"{letter}  {title}", xlabel="to", ylabel="from", xticks=ticks, yticks=ticks)
+        axes.set_frame_on(False)
+        axes.tick_params(length=0)
+        if policies > _MOST_ANNOTATED:
+            axes.figure.colorbar(image, shrink=0.7, format=PercentFormatter(1, decimals=0))
+        for row, column in np.argwhere(~np.isnan(cells)):
+            percent = round(100 * cells[row, column])
+            text = (
+                f"{percent}%" if q is None else f"{percent:+}".replace("-", "−") if percent else "0"
+            )
+            text = text * (policies <= _MOST_ANNOTATED) + (
+                "" if q is None else _stars(q[row, column])
+            )
+            ink = "white" if abs(cells[row, column]) > 0.6 * high else INK
+            size = 8 if policies <= 5 else 6
+            if text:
+                axes.text(column, row, text, ha="center", va="center", color=ink, size=size)

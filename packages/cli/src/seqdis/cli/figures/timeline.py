@@ -1,0 +1,158 @@
+"""The policy of every step, in lanes above the signal."""
+
+import numpy as np
+from attrs import evolve
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from seqdis.cli.figures.style import (
+    FAINT,
+    GREY,
+    INK,
+    blank,
+    colour_of,
+    numbered,
+    policy_titles,
+    short,
+    styled,
+)
+from seqdis.core import Run, Sequences
+from seqdis.core.dataset import Data
+from seqdis.core.segments import Segments
+from seqdis.core.sequences import Array
+
+_BINS = 1200
+_MOST_CHANNELS = 3
+_MOST_PANELS = 8
+_MOST_SHARED_PANELS = 2
+_MOST_NAMED_LANES = 24
+# Shorter recordings share a panel, end to end.
+_FEWEST_STEPS = 400
+_MOST_PIXELS = 32
+_BOUTS_UP_CLOSE = 30
+
+
+def timeline_figure(run: Run, data: Data | None = None) -> Figure:
+    """Show the first recordings of `data`, or of the held-out data, with each step's policy."""
+    sequences = evolve(run.read(data), covers=None)
+    sequences = sequences.select(range(panels_of(sequences)[-1].stop))
+    segments = run.segment(sequences)
+    return draw_timeline(sequences, segments, policy_titles(run, segments.probability.shape[1]))
+
+
+def panels_of(sequences: Sequences) -> list[range]:
+    """Return the sequences that each panel shows."""
+    panels, first, steps = [], 0, 0
+    for index, length in enumerate(sequences.lengths.tolist()):
+        steps += length
+        if steps >= _FEWEST_STEPS or index == len(sequences) - 1:
+            panels.append(range(first, index + 1))
+            first, steps = index + 1, 0
+    several = sum(len(panel) > 1 for panel in panels[:_MOST_PANELS]) > _MOST_SHARED_PANELS
+    return panels[: _MOST_SHARED_PANELS if several else _MOST_PANELS]
+
+
+@styled
+def draw_timeline(sequences: Sequences, segments: Segments, titles: list[str]) -> Figure:
+    """Each policy has a lane of its own, so that no reader depends on its colour."""
+    panels, policies = _spans(sequences, segments), len(titles)
+    lanes = 0.145 * min(policies, _MOST_NAMED_LANES)
+    height = (lanes + 1.25) * len(panels) + 0.25
+    figure = blank(10, height, "The policy of each step of the recordings, above their signal")
+    # Fixed margins: solving a layout for this many axes takes longer than drawing them.
+    figure.set_layout_engine("none")
+    pace = 1 / (sequences.rate or 1)
+    for place, (title, rows) in enumerate(panels):
+        top = height - (lanes + 1.25) * place - 0.28
+        above = figure.add_axes((0.15, (top - lanes) / height, 0.84, lanes / height))
+        below = figure.add_axes((0.15, (top - lanes - 0.72) / height, 0.84, 0.68 / height))
+        end = (rows.stop - rows.start) * pace
+        _draw_lanes(above, segments.policy[rows], titles, end)
+        if sequences.kind == "video":
+            _draw_slit_scan(below, sequences.values[rows], segments.begins[rows], end)
+        else:
+            _draw_channels(below, sequences, rows, pace)
+        breaks = np.flatnonzero(segments.begins[rows])[1:_BINS] * pace
+        for axes in (above, below):
+            across = axes.get_xaxis_transform()
+            axes.vlines(breaks, 0, 1, transform=across, color=GREY, linewidth=0.5, linestyle=":")
+            axes.set_xlim(0, end)
+            axes.spines["left"].set_visible(False)
+            axes.tick_params(axis="y", length=0, labelsize=8)
+        above.set_title(title, fontsize=9, pad=3, y=1)
+    below.set_xlabel("seconds" if sequences.rate else "steps", labelpad=2)
+    return figure
+
+
+def _spans(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]]:
+    """Return each panel's title and rows. Bouts too short to see get a close-up at the end."""
+    spans = []
+    for panel in panels_of(sequences):
+        first, last = (short(sequences.ids[index], 60) for index in (panel[0], panel[-1]))
+        title = first if len(panel) == 1 else f"{len(panel)} sequences, {first} to {last}"
+        spans.append(
+            (title, slice(sequences.starts[panel[0]], sequences.lengths[: panel.stop].sum()))
+        )
+    length, bout = sequences.lengths[0], np.median(segments.bouts().duration)
+    steps = max(_FEWEST_STEPS, int(_BOUTS_UP_CLOSE * bout))
+    if length > 4 * steps:
+        start = (length - steps) // 2
+        title = f"Close-up of {short(sequences.ids[0], 60)}, from step {start:,} on"
+        spans.append((title, slice(start, start + steps)))
+    return spans
+
+
+def _bin_starts(steps: int) -> Array:
+    return np.unique(np.arange(_BINS) * steps // _BINS)
+
+
+def _draw_lanes(axes: Axes, policy: Array, titles: list[str], end: float) -> None:
+    """Where a pixel covers many steps, it is as strong as the policy's share of them."""
+    starts, policies = _bin_starts(len(policy)), len(titles)
+    sizes = np.diff(starts, append=len(policy))
+    counts = np.zeros((policies, len(starts)))
+    np.add.at(counts, (policy, np.arange(len(starts)).repeat(sizes)), 1)
+    colours = np.array([to_rgb(colour_of(k)) for k in range(policies)])[:, None]
+    picture = 1 - (1 - colours) * (counts / sizes)[..., None]
+    axes.imshow(picture, aspect="auto", interpolation="none", extent=(0, end, policies, 0))
+    axes.hlines(np.arange(policies + 1), 0, end, color=FAINT, linewidth=0.5, clip_on=False)
+    every = -(-policies // _MOST_NAMED_LANES)
+    axes.set_yticks(np.arange(0, policies, every) + 0.5, numbered(titles)[::every])
+    axes.set(xticks=[], frame_on=False)
+
+
+def _draw_channels(axes: Axes, sequences: Sequences, rows: slice, pace: float) -> None:
+    count = sequences.values.shape[1]
+    # The last channels of a pose are its speed and its turning.
+    shown = range(count)[-3:] if sequences.anchors is not None else range(count)[:_MOST_CHANNELS]
+    for lane, channel in enumerate(shown):
+        values = sequences.values[rows, channel].astype(float)
+        if np.isnan(values).all():
+            continue
+        low, high = np.nanquantile(values, [0.002, 0.998])
+        level = (0.45 - 0.9 * (values - low) / (high - low or 1)).clip(-0.5, 0.5) + lane
+        starts = _bin_starts(len(level))
+        extremes = np.c_[np.fmin.reduceat(level, starts), np.fmax.reduceat(level, starts)]
+        axes.plot((starts.repeat(2) + 0.5) * pace, extremes.ravel(), color=INK, linewidth=0.6)
+    names = [short(sequences.channels[c]) if sequences.channels else f"channel {c}" for c in shown]
+    axes.set_yticks(range(len(shown)), names)
+    axes.set_ylim(len(shown) - 0.4, -0.6)
+
+
+def _draw_slit_scan(axes: Axes, frames: Array, begins: Array, end: float) -> None:
+    """Dark marks where the picture changes, across it and down it. Movement draws a slope."""
+    steps = _bin_starts(len(frames))
+    later = np.where(begins[steps], np.minimum(steps + 1, len(frames) - 1), steps)
+    every = -(-max(frames.shape[1:3]) // _MOST_PIXELS)
+    small = frames[:, ::every, ::every]
+    change = np.abs(small[later].astype(np.float32) - small[np.maximum(later - 1, 0)])
+    change = change.reshape(*change.shape[:3], -1).mean(-1)
+    for lane, scan in enumerate((change.mean(1), change.mean(2))):
+        top = np.quantile(scan, 0.995) or 1
+        box = (0, end, lane + 0.46, lane - 0.46)
+        axes.imshow(
+            scan.T, "Greys", vmin=0, vmax=top, aspect="auto", extent=box, interpolation="none"
+        )
+    axes.set_yticks([0, 1], ["change, left to right", "change, top to bottom"])
+    axes.set_ylim(1.5, -0.5)

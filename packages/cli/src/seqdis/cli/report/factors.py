@@ -1,0 +1,114 @@
+"""The sections about continuous factors."""
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.cli.figures.factors import (
+    draw_codes,
+    information_figure,
+    information_of,
+    varying_labels,
+)
+from seqdis.cli.figures.style import short
+from seqdis.cli.report.markup import widget
+from seqdis.cli.report.reels import how_to_read, pack
+from seqdis.core import EncodesFactors, Evaluation, Factors, Sequences, factors
+from seqdis.core.section import Section, Subject
+
+_POINTS = {"video": 7, "series": 11}
+_MOST_SLIDERS = 16
+_PAIRS = 6
+_MOST_SCATTERS = 5
+_LEAST_TOLD = 0.1
+
+
+@frozen(kw_only=True, eq=False)
+class Coded:
+    """What gets one code each, and the codes."""
+
+    model: EncodesFactors
+    pieces: Sequences
+    codes: Factors
+
+
+def coded(subject: Evaluation) -> Coded | None:
+    if not isinstance(model := subject.run.model, EncodesFactors):
+        return None
+    pieces, _ = factors.pieces_of(model, subject.sequences.unbroken())
+    return Coded(model=model, pieces=pieces, codes=factors.encode(subject.run, model, pieces))
+
+
+def sliders(subject: Subject) -> Section | None:
+    """One slider for each active latent, grouped by rung and ordered by information."""
+    if (found := subject.shared(coded)) is None:
+        return None
+    run, pieces = subject.run, found.pieces
+    points, body = _POINTS[pieces.kind], run.description.body
+    origin = np.square(found.codes.mean - found.codes.mean.mean(0)).sum(1).argmin()
+    # Windows of one recording share its id.
+    numbered = evolve(pieces, ids=np.arange(len(pieces)))
+    traversal = factors.traverse(run, found.model, numbered, sequence=int(origin), points=points)
+    information = information_of(found.codes)
+    order = np.argsort(-information[traversal.latents], kind="stable")[:_MOST_SLIDERS]
+    clips = traversal.sequences.select((order[:, None] * points + np.arange(points)).ravel())
+    if body:
+        clips = body.to_points(body.walked(clips, pieces.select([0] * len(clips), slice(1))))
+    sizes = found.model.rungs if isinstance(found.model, factors.HasRungs) else (len(information),)
+    rungs: dict[int, list[dict[str, object]]] = {}
+    own = found.codes.mean[origin]
+    for place, row in enumerate(order):
+        latent = int(traversal.latents[row])
+        rungs.setdefault(int(np.searchsorted(np.cumsum(sizes), latent, "right")), []).append(
+            {
+                "name": f"z_{latent}",
+                "nats": float(information[latent]),
+                "tells": _told_by(latent, subject),
+                "first": place * points,
+                "start": int(np.abs(traversal.values[row] - own[latent]).argmin()),
+                "settings": [round(float(value), 2) for value in traversal.values[row]],
+            }
+        )
+    reel = pack(clips, run.description)
+    most = f" These {len(order)} of {len(traversal.latents)} carry most."
+    text = (
+        f"Each slider moves one latent of the sequence {short(pieces.ids[origin], 60)}, and leaves "
+        f"the others as they are.{most * (len(order) < len(traversal.latents))} {how_to_read(reel)}"
+    )
+    titled = {
+        f"Rung {rung + 1} of {len(sizes)}" * (len(sizes) > 1): rungs[rung] for rung in sorted(rungs)
+    }
+    return Section(title="Factors", parts=[text, widget("sliders", reel=reel, rungs=titled)])
+
+
+def _told_by(latent: int, subject: Subject) -> str:
+    details = subject.findings.details
+    rows = zip(details.get("factor_names", ()), details.get("information_matrix", ()), strict=True)
+    return ", ".join(name for name, row in rows if row[latent] == max(row) >= _LEAST_TOLD)
+
+
+def reconstructions(subject: Subject) -> Section | None:
+    if (found := subject.shared(coded)) is None:
+        return None
+    run, pieces = subject.run, found.pieces
+    chosen = np.sort(np.random.default_rng(0).permutation(len(pieces))[:_PAIRS])
+    real, body = pieces.select(chosen), run.description.body
+    decoded, real = run.reconstruct(real), body.to_points(real) if body else real
+    twice = real.select(np.tile(np.arange(len(real)), 2))
+    reel = pack(
+        evolve(twice, values=np.concatenate([real.values, decoded.values])), run.description
+    )
+    names = [short(name, 60) for name in real.ids]
+    text = "Sequences drawn at random, above what the model decodes from their codes."
+    return Section(title="Reconstructions", parts=[text, widget("pairs", reel=reel, names=names)])
+
+
+def codes(subject: Subject) -> Section | None:
+    if (found := subject.shared(coded)) is None:
+        return None
+    labels = varying_labels(found.pieces)[:_MOST_SCATTERS]
+    figures = [draw_codes(found.codes, found.pieces, label) for label in labels or (None,)]
+    text = "Each dot is the code of one sequence, or of a window of a long one."
+    if "information_matrix" in subject.findings.details:
+        text += " Factors are well separated if each has one dark cell, in a column of its own."
+        figures.insert(0, information_figure(subject.run, subject.findings))
+    return Section(title="Codes", parts=[text, *figures])

@@ -1,0 +1,88 @@
+"""Gathers the sections of a run or a sweep into one page."""
+
+import warnings
+from importlib.resources import files
+from pathlib import Path
+
+from attrs import evolve
+from markupsafe import Markup
+
+from seqdis.cli.report.markup import as_html, templates, widget
+from seqdis.cli.report.recordings import bounded
+from seqdis.cli.report.sweep import sweep_sections
+from seqdis.cli.stored import findings_of, sweep_record
+from seqdis.core import InputError, Run, load
+from seqdis.core.devices import seeded
+from seqdis.core.files import atomic
+from seqdis.core.resolve import IN_MEMORY
+from seqdis.core.section import Section, Subject
+from seqdis.core.sweep import Sweep
+
+
+def write_report(result: object, path: Path) -> None:
+    """The writer of `.html` files."""
+    if not isinstance(result, Run | Sweep):
+        raise InputError("only a run or a sweep has a report. Use another suffix.")
+    page = run_page(result) if isinstance(result, Run) else sweep_page(result.path)
+    path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def save_page(page: str, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic(path) as temporary:
+            temporary.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def run_page(run: Run, videos: Path | None = None) -> str:
+    source = run.config.data.source
+    source = "data from Python" if source == IN_MEMORY else Path(source).name
+    subtitle = f"{run.config.preset} on {source}, seed {run.config.train.seed}"
+    return _page(run.path.resolve().name, subtitle, _run_sections(run, videos))
+
+
+def sweep_page(folder: Path, videos: Path | None = None, device: str = "auto") -> str:
+    """The sweep, followed by the sections of its chosen run."""
+    record = sweep_record(folder)
+    sections = [_rendered(section) for section in sweep_sections(record)]
+    for chosen in (run for run in record["runs"] if run["chosen"]):
+        own = _run_sections(load(folder / chosen["name"], device=device), videos)
+        sections += [evolve(first, title="The chosen run") for first in own[:1]] + own[1:]
+    return _page(folder.resolve().name, f"a sweep of {len(record['runs'])} runs", sections)
+
+
+def _run_sections(run: Run, videos: Path | None) -> list[Section]:
+    """A section that fails says so, and costs the reader none of the others."""
+    subject = Subject(
+        run=run, sequences=bounded(run.read()), findings=findings_of(run), videos=videos
+    )
+    sections = []
+    for component in run.registry.of_kind("section"):
+        try:
+            with seeded(0, run.device):
+                if section := component.load()(subject):
+                    sections.append(_rendered(section))
+        except InputError:
+            raise
+        except Exception as error:
+            message = f"The section '{component.name}' could not be made: {error!r}"
+            warnings.warn(message, stacklevel=2)
+            sections.append(Section(title=component.name, parts=[widget("failure", text=message)]))
+    return sections
+
+
+def _rendered(section: Section) -> Section:
+    return evolve(section, parts=[as_html(part) for part in section.parts])
+
+
+def _page(title: str, subtitle: str, sections: list[Section]) -> str:
+    assets = files("seqdis.cli.report") / "assets"
+    style, script = (
+        Markup((assets / f"report.{kind}").read_text("utf-8")) for kind in ("css", "js")
+    )
+    template = templates().get_template("page.html")
+    return template.render(
+        title=title, subtitle=subtitle, sections=sections, style=style, script=script
+    )

@@ -1,0 +1,134 @@
+"""The sections about the data, the training, the metrics and how to repeat the run."""
+
+import shlex
+from typing import Any
+
+from seqdis.cli.figures.losses import loss_figure
+from seqdis.cli.report.markup import as_html, counted, number, widget
+from seqdis.cli.stored import log_of
+from seqdis.core import InputError, Run
+from seqdis.core.column_names import listed
+from seqdis.core.folder import CONFIG, RunFolder
+from seqdis.core.resolve import IN_MEMORY, resolve, to_settings
+from seqdis.core.section import Section, Subject
+
+_MOST_STAGES = 6
+_MOST_NOTICES = 30
+_FLAGS = {
+    "model.policies": "--policies",
+    "train.seed": "--seed",
+    "train.max_steps": "--steps",
+    "train.device": "--device",
+}
+
+
+def data(subject: Subject) -> Section:
+    run = subject.run
+    trained, tested = run.description, RunFolder(run.path).read_manifest().split.get("test", ())
+    if trained.kind == "video":
+        colours, height, width = trained.shape
+        step = f"A {'grey' if colours == 1 else 'colour'} frame, {width} wide and {height} high"
+    elif trained.body:
+        step = (
+            f"A pose of {counted(len(trained.body.parts), 'point')}: {listed(trained.body.parts)}"
+        )
+    else:
+        step = f"{counted(trained.shape[0], 'channel')}: {listed(trained.channels) or 'unnamed'}"
+    source = run.config.data.source
+    facts = {
+        "Source": "Passed from Python" if source == IN_MEMORY else source,
+        "One step": step,
+        "Rate": f"{trained.rate:.4g} steps a second" if trained.rate else "Not known",
+        "Training": f"{counted(trained.steps, 'step')} of {counted(trained.sequences, 'sequence')}",
+        "Held out": f"{counted(len(tested), 'sequence')}, whole or in part",
+    }
+    if nothing_held_out(run):
+        facts["Held out"] = "Nothing: the dataset scores the sequences that it trains on"
+    notices = widget("items", texts=run.notices[:_MOST_NOTICES])
+    return Section(title="Data", parts=[widget("facts", facts=facts), notices])
+
+
+def nothing_held_out(run: Run) -> bool:
+    """A benchmark of disentanglement is scored on all of its sequences."""
+    manifest = RunFolder(run.path).read_manifest()
+    return not manifest.stretches and set(manifest.split["test"]) <= set(manifest.split["train"])
+
+
+def training(subject: Subject) -> Section | None:
+    run = subject.run
+    last = {record["stage"]: record for record in log_of(run) if "loss" in record}
+    if not last:
+        return None
+    text = "The loss of each stage. If validation rises while training falls, it overfits."
+    rows = [
+        {
+            "stage": stage,
+            "term": term,
+            "training": value,
+            "validation": record.get(f"validation_{term}"),
+        }
+        for stage, record in last.items()
+        for term, value in record.items()
+        if term not in ("stage", "step") and not term.startswith("validation_")
+    ]
+    figures = [loss_figure(run, stage) for stage in list(last)[-_MOST_STAGES:]]
+    terms = widget("folded", title="The last value of each term", content=as_html(rows))
+    return Section(title="Training", parts=[text, *figures, terms])
+
+
+def metrics(subject: Subject) -> Section | None:
+    if not (values := subject.findings.metrics):
+        return None
+    facts = {name: number(value) or "not scored" for name, value in values.items()}
+    return Section(title="Metrics", parts=[widget("facts", facts=facts)])
+
+
+def repeat(subject: Subject) -> Section:
+    run = subject.run
+    versions = RunFolder(run.path).read_manifest().versions
+    config = widget("code", text=(run.path / CONFIG).read_text(encoding="utf-8"))
+    parts = [
+        widget("code", text=repeat_command(run)),
+        f"It ran with {', '.join(f'{name} {version}' for name, version in versions.items())}.",
+        widget("folded", title=f"Every option ({CONFIG})", content=config),
+    ]
+    if run.departures:
+        departures = widget("items", texts=run.departures)
+        parts.append(
+            widget("folded", title="How the preset departs from its paper", content=departures)
+        )
+    return Section(title="Repeat this run", parts=parts)
+
+
+def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ()) -> str:
+    """Name the preset, the data, and every option that differs from what those two give."""
+    used = RunFolder(run.path).read_config()
+    base = {key: used[key] for key in ("preset", "data.source")}
+    kind = run.description.kind
+    try:
+        wanted = to_settings(resolve(used, run.registry, kind))
+        if wanted["model.name"] != resolve(base, run.registry, kind).model.name:
+            base["model.name"] = wanted["model.name"]
+        default = to_settings(resolve(base, run.registry, kind))
+    except InputError:
+        # The data has moved, and without it the preset's values are unknown.
+        return shlex.join(["seqdis", verb, "--config", str(run.path / CONFIG), "--data", "DATA"])
+    source = base.pop("data.source")
+    words = [
+        "seqdis",
+        verb,
+        base.pop("preset"),
+        "--data",
+        "DATA" if source == IN_MEMORY else source,
+    ]
+    changed = base | {key: value for key, value in wanted.items() if value != default.get(key)}
+    for key in (key for key in changed if key not in without):
+        value = _typed(changed[key])
+        words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
+    return shlex.join(words)
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,0 +1,114 @@
+"""The typical examples of a pose run, cut from the videos that the poses were tracked in."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import av
+import numpy as np
+from PIL import Image, ImageDraw
+
+from seqdis.cli.figures.style import colour_of, policy_titles
+from seqdis.cli.report.examples import examples
+from seqdis.cli.report.markup import widget
+from seqdis.cli.report.policies import origin_of
+from seqdis.cli.report.recordings import recordings
+from seqdis.cli.report.reels import pack
+from seqdis.core import InputError, Sequences
+from seqdis.core.column_names import listed
+from seqdis.core.listing import files_below
+from seqdis.core.section import Section, Subject
+from seqdis.core.sequences import Array
+from seqdis.data.readers.components import VIDEO_SUFFIXES
+
+_SIDE = 128
+_MOST_FRAMES = 24
+_MARGIN = 1.6
+
+
+def source_clips(subject: Subject) -> Section | None:
+    if subject.videos is None:
+        return None
+    run, found = subject.run, subject.shared(recordings)
+    if (body := run.description.body) is None or found is None:
+        raise InputError(f"--videos shows policies of poses, but {run.path} has none.")
+    if not subject.videos.is_dir():
+        raise InputError(f"--videos: there is no folder '{subject.videos}'.")
+    typical = subject.shared(examples)
+    poses = body.to_points(typical.clips.select(range(len(typical.clips)), slice(_MOST_FRAMES)))
+    videos = [file for file in files_below(subject.videos) if file.suffix.lower() in VIDEO_SUFFIXES]
+    source = Path(run.config.data.source).name
+    matched = [_video_of(f"{source}/{name}", videos) for name in poses.ids]
+    absent = dict.fromkeys(
+        name for name, video in zip(poses.ids, matched, strict=True) if not video
+    )
+    if not any(matched):
+        raise InputError(
+            f"{subject.videos} has no video for {listed(absent)}. A video is named like its pose "
+            "file, or like the part of that name before DLC."
+        )
+    shown = [(clip, video) for clip, video in enumerate(matched) if video]
+    films = [_film(video, poses.select([clip]), typical.policy[clip]) for clip, video in shown]
+    titles = policy_titles(run, found.segments.probability.shape[1], subject.findings)
+    cards: dict[int, dict[int, tuple[str, str]]] = {}
+    for place, (clip, video) in enumerate(shown):
+        origin = video.name, origin_of(poses, clip)[1]
+        cards.setdefault(int(typical.policy[clip]), {})[place] = origin
+    policies = [
+        {"policy": policy, "title": titles[policy], "clips": clips}
+        for policy, clips in cards.items()
+    ]
+    text = "The same examples in the videos that they were tracked in, with their points marked."
+    text += f" There is no video for {listed(absent)}." if absent else ""
+    reel = pack(Sequences.from_arrays(films), run.description)
+    return Section(
+        title="Source clips", parts=[text, widget("cards", reel=reel, policies=policies)]
+    )
+
+
+def _video_of(sequence: str, videos: list[Path]) -> Path | None:
+    """Among videos of the right name, the one that shares most folders with the sequence wins."""
+    parts = PurePosixPath(sequence).parts
+    stems = {PurePosixPath(part).stem.partition("DLC")[0] for part in parts} | set(parts)
+    named = [video for video in videos if video.stem in stems]
+    return max(named, key=lambda video: len(set(video.parts) & set(parts)), default=None)
+
+
+def _film(video: Path, clip: Sequences, policy: int) -> Array:
+    """Return (T, side, side, 3): the square that holds all of a clip's points."""
+    assert clip.times is not None
+    points = clip.values.reshape(len(clip.values), -1, 2)
+    seen = points[np.isfinite(points).all(-1)]
+    frames = []
+    for picture, pose in zip(_pictures(video, clip.times), points, strict=True):
+        bounds = seen if len(seen) else np.array([[0, 0], picture.size])
+        side = max(_MARGIN * np.ptp(bounds, axis=0).max(), 16)
+        corner = ((bounds.min(0) + bounds.max(0) - side) / 2).round()
+        cut = picture.crop((*corner, *(corner + round(side)))).resize((_SIDE, _SIDE))
+        for place in (pose[np.isfinite(pose).all(1)] - corner) * _SIDE / round(side):
+            ImageDraw.Draw(cut).ellipse((*(place - 2), *(place + 2)), colour_of(policy), "white")
+        frames.append(np.asarray(cut))
+    return np.stack(frames)
+
+
+def _pictures(video: Path, times: Array) -> Iterator[Image.Image]:
+    """Yield the frame at each of the rising times: frame numbers if whole, or else seconds."""
+    if times.dtype.kind not in "iuf":
+        raise InputError(f"The poses' times are not frame numbers, so they do not fit {video}.")
+    try:
+        # A playlist under a video's name must not reach for the network.
+        with av.open(str(video), container_options={"protocol_whitelist": "file"}) as file:
+            stream = file.streams.video[0]
+            rate, tick = float(stream.average_rate or 25), float(stream.time_base or 1)
+            wanted = (times if times.dtype.kind == "f" else times / rate).tolist()
+            first = stream.start_time or 0
+            file.seek(first + int(max(wanted[0] - 1, 0) / tick), stream=stream)
+            for frame in file.decode(stream):
+                now = ((frame.pts or frame.dts or 0) - first) * tick
+                while wanted and now > wanted[0] - 0.5 / rate:
+                    wanted.pop(0)
+                    yield frame.to_image()
+                if not wanted:
+                    return
+    except (av.FFmpegError, IndexError) as error:
+        raise InputError(f"{video} is cut off, or is not a video.") from error
+    raise InputError(f"{video} ends before frame {wanted[0] * rate:,.0f} of its poses.")

@@ -1,0 +1,87 @@
+"""The first section: what was found, how sure it is, and what to try next."""
+
+import shlex
+
+from seqdis.cli.report.markup import counted, widget
+from seqdis.cli.report.provenance import nothing_held_out, repeat_command
+from seqdis.cli.report.recordings import recordings
+from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
+from seqdis.core.resolve import IN_MEMORY
+from seqdis.core.section import Section, Subject
+
+# The metrics that a reader wants first, with their format and their meaning.
+_HEADLINE = {
+    "policy_accuracy": ("{:.1%}", "agreement with the labels"),
+    "pi_accuracy": ("{:.0%}", "of generated clips show the policy asked for"),
+    "forecast_gain_over_last": ("{:+.1f} dB", "forecast against repeating the last step"),
+    "active_latents": ("{}", "latents in use"),
+    "explained_variance": ("{:.1%}", "of the variation explained"),
+    "mig": ("{:.2f}", "mutual information gap, of at most 1"),
+}
+_SURE_FROM = 0.9
+_FEW_SEQUENCES = 10
+
+
+def verdict(subject: Subject) -> Section:
+    run, findings = subject.run, subject.findings
+    tiles = [
+        (form.format(findings.metrics[name]), meaning)
+        for name, (form, meaning) in _HEADLINE.items()
+        if findings.metrics.get(name) is not None
+    ]
+    if isinstance(run.model, InfersPolicies):
+        tiles.insert(
+            0, (str(run.model.policies), "policy" if run.model.policies == 1 else "policies")
+        )
+    box = widget(
+        "verdict",
+        tiles=tiles,
+        summary=findings.summary,
+        warnings=findings.warnings,
+        certainty=_certainty(subject),
+        steps=_next_steps(run),
+    )
+    return Section(title="Verdict", parts=[box])
+
+
+def _certainty(subject: Subject) -> list[str]:
+    run, sentences = subject.run, []
+    if (cap := run.config.train.max_steps) and cap < run.config.train.steps:
+        sentences.append(f"Training was cut short, at {cap:,} of {run.config.train.steps:,} steps.")
+    if (found := subject.shared(recordings)) and found.segments.probability.shape[1] > 1:
+        sure = (found.segments.probability.max(1) >= _SURE_FROM).mean()
+        sentences.append(
+            f"The model is at least {_SURE_FROM:.0%} sure of the policy in {sure:.0%} of the "
+            "steps, which does not show that it is right."
+        )
+    if nothing_held_out(run):
+        sentences.append("Nothing is held out: the scores are of the sequences that it trained on.")
+    elif len(subject.sequences) < _FEW_SEQUENCES:
+        few = counted(len(subject.sequences), "sequence")
+        sentences.append(f"The held-out data comes from only {few}, so its numbers are rough.")
+    if subject.sequences.labels is None and subject.sequences.step_labels is None:
+        sentences.append("There are no labels to check against, so judge the examples by eye.")
+    return [*sentences, "This is one seed. A sweep shows whether others find the same."]
+
+
+def _next_steps(run: Run) -> dict[str, str]:
+    """Return commands by what they do."""
+    model, folder, source = run.model, shlex.quote(str(run.path)), run.config.data.source
+    data = "DATA" if source == IN_MEMORY else shlex.quote(source)
+    picture = "gif" if run.description.kind == "video" else "png"
+    steps = {}
+    if isinstance(model, InfersPolicies):
+        steps["Label every step"] = f"segment {folder} --data {data} --out policies.csv"
+        if run.description.sequences > 1 and not run.registry.find("dataset", source):
+            columns = "--meta animals.csv --by group --unit animal"
+            steps["Compare groups"] = f"compare {folder} {columns} --out groups.svg"
+    elif isinstance(model, EncodesFactors):
+        steps["Export the codes"] = f"encode {folder} --data {data} --out factors.csv"
+        steps["Draw the traversals"] = f"traverse {folder} --out factors.{picture}"
+    if isinstance(model, RollsOut):
+        switch = "--policy 0:8,1:8 " * (isinstance(model, InfersPolicies) and model.policies > 1)
+        steps["Generate more"] = f"generate {folder} {switch}--out new.{picture}"
+    seeds = f"{repeat_command(run, 'sweep', without=('train.seed',))} --seeds 5"
+    return {purpose: f"seqdis {line}" for purpose, line in steps.items()} | {
+        "Try more seeds": seeds
+    }

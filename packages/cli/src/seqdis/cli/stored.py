@@ -1,0 +1,56 @@
+"""What a run or a sweep left in its folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import cattrs
+
+from seqdis.core import Findings, InputError, Run
+from seqdis.core.folder import EVALUATION, LOG, RunFolder
+from seqdis.core.sweep.results import RECORD
+
+
+def findings_of(run: Run) -> Findings:
+    """Return the stored evaluation. A run that was trained from Python has none, and gets one."""
+    folder = RunFolder(run.path)
+    if not folder.has(EVALUATION):
+        return run.evaluate()
+    stored = folder.read_evaluation()
+    try:
+        return cattrs.structure(stored, Findings)
+    except cattrs.BaseValidationError as error:
+        raise InputError(f"{run.path / EVALUATION} is damaged. Delete it.") from error
+
+
+def log_of(run: Run) -> list[dict[str, Any]]:
+    """Return the lines of `metrics.jsonl`, or none if it was deleted."""
+    path = run.path / LOG
+    try:
+        return [dict(json.loads(line)) for line in path.read_bytes().splitlines()]
+    except FileNotFoundError:
+        return []
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+
+
+def is_sweep(folder: Path) -> bool:
+    return (folder / RECORD).is_file()
+
+
+def sweep_record(folder: Path) -> dict[str, Any]:
+    """Return `sweep.json`. Each run gains its `name`, its single `numbers` and `chosen`."""
+    if not is_sweep(folder):
+        raise InputError(f"{folder} is not a sweep: it has no {RECORD}.")
+    try:
+        record = dict(json.loads((folder / RECORD).read_bytes()))
+        for run in record.get("runs", []):
+            named = {"agreement": run["agreement"], **run["metrics"]}
+            run["numbers"] = {k: v for k, v in named.items() if isinstance(v, int | float)}
+            run["name"] = Path(run["run"]).relative_to(record["out"]).as_posix()
+            run["chosen"] = run["run"] == record["best"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / RECORD} is damaged: {error!r}.") from error
+    if "runs" not in record:
+        raise InputError(f"The sweep in {folder} did not finish. Repeat its command to go on.")
+    return record
