@@ -12,14 +12,16 @@ if TYPE_CHECKING:
     from seqdis.core.description import DataDescription
     from seqdis.core.errors import InputError, SeqdisError, TrainingError
     from seqdis.core.evaluation import Evaluation, Findings
-    from seqdis.core.factors import EncodesFactors, Factors
+    from seqdis.core.factors import EncodesFactors, Factors, Traversal
     from seqdis.core.files import write
     from seqdis.core.generation import RollsOut
     from seqdis.core.hookspecs import hookimpl
     from seqdis.core.model import Losses, Model, Objective, Stage
-    from seqdis.core.policies import InfersPolicies, Policies
+    from seqdis.core.policies import InfersPolicies, Policies, SegmentsPolicies
     from seqdis.core.registry import Registry
     from seqdis.core.run import Run, load
+    from seqdis.core.section import Section, Subject
+    from seqdis.core.segments import Segments
     from seqdis.core.sequences import Sequences
     from seqdis.core.split import Split
     from seqdis.core.training.launch import train
@@ -48,12 +50,17 @@ __all__ = [
     "Registry",
     "RollsOut",
     "Run",
+    "Section",
+    "Segments",
+    "SegmentsPolicies",
     "SeqdisError",
     "Sequences",
     "Split",
     "Stage",
+    "Subject",
     "TrainConfig",
     "TrainingError",
+    "Traversal",
     "hookimpl",
     "load",
     "train",
@@ -70,14 +77,16 @@ __getattr__ = lazy_exports(
         "description": ("DataDescription",),
         "errors": ("InputError", "SeqdisError", "TrainingError"),
         "evaluation": ("Evaluation", "Findings"),
-        "factors": ("EncodesFactors", "Factors"),
+        "factors": ("EncodesFactors", "Factors", "Traversal"),
         "files": ("write",),
         "generation": ("RollsOut",),
         "hookspecs": ("hookimpl",),
         "model": ("Losses", "Model", "Objective", "Stage"),
-        "policies": ("InfersPolicies", "Policies"),
+        "policies": ("InfersPolicies", "Policies", "SegmentsPolicies"),
         "registry": ("Registry",),
         "run": ("Run", "load"),
+        "section": ("Section", "Subject"),
+        "segments": ("Segments",),
         "sequences": ("Sequences",),
         "split": ("Split",),
         "training.launch": ("train",),

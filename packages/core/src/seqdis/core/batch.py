@@ -62,7 +62,10 @@ class Batch:
 
 
 class BatchSource(Protocol):
-    """Random training windows on the training device."""
+    """Random training windows on the training device.
+
+    A source that has to go through the host sets an attribute `streamed` to True.
+    """
 
     def sample(self, size: int, length: int) -> Batch:
         """Draw from torch's generator alone, with no host sync, so a CUDA graph can replay it."""

@@ -75,7 +75,9 @@ def _convert(key: str, value: Any, kind: Any) -> Any:
     try:
         return _CONVERTER.structure(value, kind)
     except (ValueError, TypeError, cattrs.StructureHandlerNotFoundError) as error:
-        wanted = _TYPE_NAMES.get(kind) or str(kind).replace("| None", "or none")
+        first = (*get_args(kind), kind)[0]
+        wanted = _TYPE_NAMES.get(first, str(first))
+        wanted = f"a list, each {wanted}" if get_origin(kind) is tuple else wanted
         raise InputError(f"{key} takes {wanted}, not '{value}'.") from error
 
 

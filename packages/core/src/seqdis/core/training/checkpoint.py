@@ -21,6 +21,7 @@ class Position:
         total_steps: Steps done in all stages.
         seconds: Time that those steps took.
         log: The lines of `metrics.jsonl`.
+        unlogged: The scalars of each step since the last line.
     """
 
     stage: int = 0
@@ -28,6 +29,7 @@ class Position:
     total_steps: int = 0
     seconds: float = 0.0
     log: list[dict[str, Any]] = attrs.Factory(list)
+    unlogged: list[list[float]] = attrs.Factory(list)
 
 
 @frozen(kw_only=True, eq=False)

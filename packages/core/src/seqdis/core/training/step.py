@@ -105,7 +105,9 @@ class GraphedStep(Step):
 
 def make_step(stage: Stage, source: BatchSource, train: TrainConfig, device: torch.device) -> Step:
     """Return the fastest kind of step that the config and the device allow."""
-    kind = GraphedStep if train.accelerate and device.type == "cuda" else Step
+    # Batches that are read from disk cannot be recorded.
+    recordable = device.type == "cuda" and not getattr(source, "streamed", False)
+    kind = GraphedStep if train.accelerate and recordable else Step
     return kind(stage, source, train, device)
 
 

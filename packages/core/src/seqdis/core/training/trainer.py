@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 import torch
 from attrs import evolve, frozen
@@ -19,8 +20,8 @@ from seqdis.core.model import Calibrated, Model, Stage
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
 from seqdis.core.training.step import Step, make_step, scalars
 
-_CALIBRATION_WINDOWS = 128
-_CALIBRATION_STEPS = 2
+_CALIBRATION_WINDOWS = 64
+_CALIBRATION_STEPS = 4
 _VALIDATION_BATCHES = 4
 
 
@@ -31,12 +32,14 @@ class Progress:
     Attributes:
         step: Steps done, of the `steps` that the stage has.
         loss: The latest loss that was read from the device, if any was.
+        record: The line that this step added to `metrics.jsonl`, if it added one.
     """
 
     stage: str
     step: int
     steps: int
     loss: float | None
+    record: Mapping[str, Any] | None = None
 
 
 @frozen(kw_only=True, eq=False)
@@ -62,7 +65,7 @@ class Trainer:
                 step.load_state(optimizers)
                 self._run_stage(stage, step, position)
                 optimizers = {}
-                position.stage, position.step = position.stage + 1, 0
+                position = evolve(position, stage=position.stage + 1, step=0, unlogged=[])
                 self._save(stage, position, optimizers)
         self.folder.write_log(position.log)
         return position
@@ -82,7 +85,7 @@ class Trainer:
 
     def _run_stage(self, stage: Stage, step: Step, position: Position) -> None:
         config = self.config
-        recent: list[Tensor] = []
+        recent = [torch.tensor(row, device=self.device) for row in position.unlogged]
         loss = None
         self.model.train()
         while position.step < stage.steps:
@@ -106,10 +109,13 @@ class Trainer:
                 position.log.append({"stage": stage.name, "step": position.step, **record})
                 recent.clear()
             if position.step % config.checkpoint_every == 0 and not last:
-                self._save(stage, position, step.state())
+                unlogged = [row.tolist() for row in recent]
+                self._save(stage, evolve(position, unlogged=unlogged), step.state())
             if self.progress:
+                line = position.log[-1] if logs else None
+                done, steps = position.step, stage.steps
                 self.progress(
-                    Progress(stage=stage.name, step=position.step, steps=stage.steps, loss=loss)
+                    Progress(stage=stage.name, step=done, steps=steps, loss=loss, record=line)
                 )
         self._check_weights(stage, position)
         self.model.eval()

@@ -11,21 +11,14 @@ _FOUR_DIRECTIONS = {"model.policies": 4}
 _PDVAE = Preset(
     model=PDVAEConfig(),
     data=DataConfig(source="moving-digits"),
-    train=TrainConfig(steps=2400, batch_size=8, learning_rate=5e-3),
+    train=TrainConfig(steps=2000, batch_size=8, learning_rate=5e-3),
     departures=(
         *DEPARTURES,
         "Policies are inferred exactly, under a sticky Markov chain, in place of the HQA stack.",
         "A scout groups the data first. Its costs guide the codes, and stay in the posterior.",
-        "There is one level of state, and the Siamese term is weighted by less than 1.",
+        "There is one level of state, and the Siamese term is weighted by 0.1.",
     ),
-    by_kind={
-        "series": {
-            **SERIES,
-            "model.siamese_weight": 0.01,
-            "model.dynamics_evidence": 10,
-            "train.steps": 1500,
-        }
-    },
+    by_kind={"series": {**SERIES, "train.steps": 1200}},
     by_source={
         "moving-mnist": _FOUR_DIRECTIONS,
         # The first run that anybody makes should be short.
@@ -36,8 +29,8 @@ _PDVAE = Preset(
 _LARGE = evolve(
     _PDVAE,
     model=PDVAEConfig(features=48, state=16, width=128, rollout=12),
-    train=evolve(_PDVAE.train, steps=6000),
-    by_kind={"series": {**_PDVAE.by_kind["series"], "model.width": 256, "train.steps": 6000}},
+    train=evolve(_PDVAE.train, steps=5000),
+    by_kind={"series": {**SERIES, "model.width": 256}},
     by_source=dict.fromkeys(_PDVAE.by_source, _FOUR_DIRECTIONS),
 )
 

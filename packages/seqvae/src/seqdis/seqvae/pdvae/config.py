@@ -39,4 +39,4 @@ class PDVAEConfig(TDVAEConfig):
     duration: str | None = field(default=None, validator=_duration)
     siamese_weight: float = field(default=0.1, validator=between(0))
     scout_steps: int = field(default=1500, validator=between(1))
-    dynamics_evidence: float = field(default=1.0, validator=between(0))
+    dynamics_evidence: float = field(default=5.0, validator=between(0))

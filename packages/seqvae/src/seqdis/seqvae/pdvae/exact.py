@@ -61,14 +61,10 @@ class ExactRoute(PolicyRoute):
         return weighed if len(weighed) else None
 
     def stages(self, train: TrainConfig, dynamics: Dynamics) -> Iterator[Stage]:
-        def find_groups(source: BatchSource) -> None:
-            self.scout.fit(source)
-            self._fit_chain(source, self.scout.costs, 1.0)
-
         def refit_chain(source: BatchSource) -> None:
             self._fit_chain(source, lambda batch: self.costs(batch, dynamics), _REFIT_SHARE)
 
-        yield evolve(self._scout_stage(train, dynamics.recipe.window), finish=find_groups)
+        yield from self._scout_stages(train, dynamics.recipe.window)
         guided = max(1, round(_GUIDED_SHARE * train.steps))
         peak = train.learning_rate
         # Local statistics need steps on both sides of those that are trained on.
@@ -90,19 +86,34 @@ class ExactRoute(PolicyRoute):
         )
         yield evolve(stage, window=window, finish=refit_chain)
 
-    def _scout_stage(self, train: TrainConfig, window: int) -> Stage:
-        stage = Stage(
-            name="scout", steps=0, batch_size=2 * train.batch_size, window=window, objectives=[]
-        )
-        if not isinstance(self.scout.signal, VideoSignal):
-            return stage
-        actions, peak = self.scout.signal.actions, 2 * train.learning_rate
-        objective = Objective(
-            loss=lambda batch, _: actions.loss(batch),
-            parameters=list(actions.parameters()),
-            learning_rate=Piecewise((0, 0), (0.02, peak), (0.45, peak), (1, peak / 10)),
-        )
-        return evolve(stage, steps=self.scout_steps, objectives=[objective])
+    def _scout_stages(self, train: TrainConfig, window: int) -> Iterator[Stage]:
+        scout, peak = self.scout, 2 * train.learning_rate
+
+        def settle(source: BatchSource) -> None:
+            scout.fit_slowly(source)
+            self._fit_chain(source, scout.costs, 1.0)
+
+        def stage(name: str, signal: nn.Module | None, finish: Callable[..., None]) -> Stage:
+            objectives = []
+            if isinstance(signal, VideoSignal):
+                objective = Objective(
+                    loss=lambda batch, _: signal.actions.loss(batch),
+                    parameters=list(signal.parameters()),
+                    learning_rate=Piecewise((0, 0), (0.02, peak), (0.45, peak), (1, peak / 10)),
+                )
+                objectives.append(objective)
+            return Stage(
+                name=name,
+                steps=self.scout_steps if objectives else 0,
+                batch_size=2 * train.batch_size,
+                window=window,
+                objectives=objectives,
+                finish=finish,
+            )
+
+        yield stage("scout", scout.signal, scout.fit)
+        slow = stage("slow scout", scout.slow_signal, settle)
+        yield slow if scout.unclear else evolve(slow, steps=0)
 
     def _choose(self, batch: Batch, dynamics: Dynamics, *, guided: bool) -> Choice:
         with torch.no_grad():

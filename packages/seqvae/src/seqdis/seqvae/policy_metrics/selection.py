@@ -25,8 +25,8 @@ def measure(evaluation: Evaluation) -> Findings:
     likelihood, agreement = rows.T.tolist()
     agreed = agreement[model.policies - 1]
     warning = (
-        f"The number of policies is doubtful: restarts agree only {agreed:.0%} on {model.policies}, "
-        "the steadiest choice. The data may have no distinct policies. Try --policies yourself."
+        f"The number of policies is doubtful: restarts agree only {agreed:.0%} on the steadiest "
+        "choice. The data may have no distinct policies. Try setting --policies yourself."
     )
     return Findings(
         metrics={

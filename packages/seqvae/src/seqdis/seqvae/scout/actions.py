@@ -28,12 +28,16 @@ class FrameActions(nn.Module):
     The predictor sees the earlier frame, so the numbers need to say only what was done to it. The
     error is relative to each clip's own amount of change, so a subtle motion counts as much as a
     large one.
+
+    Args:
+        lag: How many steps apart the two frames are.
     """
 
     typical_change: Tensor
 
-    def __init__(self, description: DataDescription) -> None:
+    def __init__(self, description: DataDescription, lag: int) -> None:
         super().__init__()
+        self.lag = lag
         self.size = patch_size(description)
         values, *grid = to_patches(torch.zeros(description.shape), self.size).shape
         self.background = Background(description)
@@ -52,7 +56,8 @@ class FrameActions(nn.Module):
         self.paint = GridConv(_PREDICTOR_WIDTH, values, 1)
 
     def calibrate(self, batch: Batch) -> None:
-        change = batch.values.diff(dim=1)[batch.present[:, 1:]]
+        lag = min(self.lag, batch.times.shape[1] - 1)
+        change = (batch.values[:, lag:] - batch.values[:, :-lag])[batch.present[:, lag:]]
         self.typical_change.copy_(change.square().mean().sqrt().nan_to_num().clamp(min=1e-3))
 
     def forward(self, before: Tensor, after: Tensor) -> Tensor:
@@ -60,16 +65,16 @@ class FrameActions(nn.Module):
         return self._actions(*self._inputs(before, after))
 
     def loss(self, batch: Batch) -> Losses:
-        """Learn from one pair of neighbours in each third of every window."""
+        """Learn from one pair of frames in each third of every window."""
         size, length = batch.times.shape
         device = batch.times.device
         rows = torch.arange(size, device=device)[:, None]
         places = torch.arange(_PAIRS, device=device) + torch.rand(size, _PAIRS, device=device)
-        first = (places / _PAIRS * (batch.lengths[:, None] - 1)).long().clamp(max=length - 2)
-        paired = batch.present[rows, first] & batch.present[rows, first + 1]
-        frame, change, energy = self._inputs(
-            batch.values[rows, first], batch.values[rows, first + 1]
-        )
+        room = (batch.lengths[:, None] - self.lag).clamp(min=0)
+        first = (places / _PAIRS * room).long().clamp(max=max(0, length - self.lag - 1))
+        second = (first + self.lag).clamp(max=length - 1)
+        paired = batch.present[rows, first] & batch.present[rows, second]
+        frame, change, energy = self._inputs(batch.values[rows, first], batch.values[rows, second])
         actions = self._actions(frame, change, energy)
         value, gate = self.propose(frame).chunk(2, -3)
         opened = (gate + self.steer(0.3 * (actions + torch.randn_like(actions)))).sigmoid()

@@ -18,6 +18,7 @@ _STEPS_AT_ONCE = 2**13
 _LONGEST_WINDOW = {"video": 96, "series": 1024}
 _SAMPLED_STEPS = {"video": 2**14, "series": 2**17}
 _MOST_WINDOWS = 4096
+_SLOW_LAG = 3
 
 
 class Scout(nn.Module):
@@ -29,6 +30,8 @@ class Scout(nn.Module):
 
     Attributes:
         span: Steps of the local statistics. 0 when actions are scored one by one.
+        unclear: Whether neighbouring frames showed no clear gaps between policies.
+        slow: Whether frames three steps apart are compared instead.
         evidence: For each K from 1 that was weighed, a row of `selection.weigh_counts`. Else 0.
     """
 
@@ -49,6 +52,8 @@ class Scout(nn.Module):
         self.longest_span = longest_span
         video = description.kind == "video"
         self.signal = VideoSignal(description) if video else SeriesSignal(description)
+        self.slow_signal = VideoSignal(description, _SLOW_LAG) if video else None
+        self.unclear = self.slow = False
         self.span = 0 if video else 4
         size = statistics_size(self.signal.channels)
         self.register_buffer("shares", torch.full((self.policies,), 1 / self.policies))
@@ -59,15 +64,15 @@ class Scout(nn.Module):
         self.register_buffer("evidence", torch.zeros(selection.MOST_AUTO_POLICIES, 2))
 
     def get_extra_state(self) -> Tensor:
-        return torch.tensor([self.policies, self.span])
+        return torch.tensor([self.policies, self.span, self.unclear, self.slow])
 
     def set_extra_state(self, state: Tensor) -> None:
-        self.policies, self.span = state.tolist()
+        self.policies, self.span, self.unclear, self.slow = state.tolist()
 
     @torch.no_grad()
     def costs(self, batch: Batch) -> Tensor:
         """Return (B, T, K) in nats above each step's cheapest policy."""
-        signal = self.signal(batch)
+        signal = (self.slow_signal if self.slow and self.slow_signal else self.signal)(batch)
         shares, means = self.shares[: self.policies], self.means[: self.policies]
         with torch.autocast(batch.values.device.type, enabled=False):
             if self.span:
@@ -83,27 +88,25 @@ class Scout(nn.Module):
     @torch.no_grad()
     def fit(self, source: BatchSource) -> None:
         """Find the groups, numbered from the largest."""
-        sample = self._sample(source)
-        counts = range(2, self.policies + 1) if self.chooses else [self.policies]
-        gaps = None
-        if isinstance(self.signal, VideoSignal):
-            sample = sample._replace(signal=self._on_cpu(self.signal.standardise(sample.signal)))
-            gaps = ActionView.with_gaps(sample, counts)
+        sample = self._sample(self.signal, source)
+        gaps = ActionView.with_gaps(sample, self._counts) if self.slow_signal else None
+        self.unclear = self.description.length >= 2 * _SLOW_LAG and not (gaps and gaps.clear)
+        if gaps:
+            self._adopt(gaps.view, gaps.counts)
         else:
-            sample = sample._replace(signal=self._on_cpu(sample.signal))
-        view, allowed = gaps or (TextureView(sample, self.longest_span), list(counts))
-        if self.chooses:
-            self.policies = self._choose(view, allowed)
-        everything = torch.ones(len(view.stretches), dtype=torch.bool)
-        mixture = view.fit(everything, self.policies).largest_first()
-        self.shares[: self.policies] = mixture.shares
-        self.means[: self.policies, : mixture.means.shape[1]] = mixture.means
-        if isinstance(view, TextureView):
-            self.span = view.span
-            self.typical.copy_(view.typical)
-            self.shared_shape.copy_(mixture.whiteners)
-        else:
-            self.own_shapes[: self.policies] = mixture.whiteners
+            self._adopt(TextureView(sample, self.longest_span), self._counts)
+
+    @torch.no_grad()
+    def fit_slowly(self, source: BatchSource) -> None:
+        """Change to frames further apart if they show clear gaps, as slow or noisy motion does."""
+        if self.slow_signal is None or not self.unclear:
+            return
+        # A lag blurs the moment of a change, so it is no help where policies change often.
+        sample = self._sample(self.slow_signal, source)
+        gaps = ActionView.with_gaps(sample, self._counts, purity=0.8)
+        if gaps and gaps.clear:
+            self.slow = True
+            self._adopt(gaps.view, gaps.counts)
 
     def survey(self, source: BatchSource, share: float = 1.0) -> Iterator[Batch]:
         """Yield long training windows, none twice: a `share` of as many as `fit` looks at."""
@@ -122,17 +125,38 @@ class Scout(nn.Module):
             if len(seen) >= wanted:
                 return
 
-    def _sample(self, source: BatchSource) -> Sample:
-        if isinstance(self.signal, SeriesSignal):
-            self.signal.fit(source.sample(_MOST_WINDOWS, 1))
-        parts = [(*self.signal(batch), batch.ids, batch.times) for batch in self.survey(source)]
+    @property
+    def _counts(self) -> list[int]:
+        return list(range(2 if self.chooses else len(self.shares), len(self.shares) + 1))
+
+    def _sample(self, signal: VideoSignal | SeriesSignal, source: BatchSource) -> Sample:
+        if isinstance(signal, SeriesSignal):
+            signal.fit(source.sample(_MOST_WINDOWS, 1))
+        parts = [(*signal(batch), batch.ids, batch.times) for batch in self.survey(source)]
         values, mask, ids, times = (torch.cat(part) for part in zip(*parts, strict=True))
         if not mask.any():
             raise InputError("The training data has no two neighbouring steps to learn from.")
-        return Sample(Signal(values, mask), ids.cpu(), times.cpu())
+        if isinstance(signal, VideoSignal):
+            values = signal.standardise(Signal(values, mask)).values
+        return Sample(Signal(values.cpu(), mask.cpu()), ids.cpu(), times.cpu())
+
+    def _adopt(self, view: View, counts: list[int]) -> None:
+        self.policies = self._choose(view, counts) if self.chooses else counts[0]
+        everything = torch.ones(len(view.stretches), dtype=torch.bool)
+        mixture = view.fit(everything, self.policies).largest_first()
+        self.shares[: self.policies] = mixture.shares
+        self.means[: self.policies, : mixture.means.shape[1]] = mixture.means
+        if isinstance(view, TextureView):
+            self.span = view.span
+            self.typical.copy_(view.typical)
+            self.shared_shape.copy_(mixture.whiteners)
+        else:
+            self.span = 0
+            self.own_shapes[: self.policies] = mixture.whiteners
 
     def _choose(self, view: View, allowed: list[int]) -> int:
-        most = min(self.policies, max(allowed) + 2, len(view.stretches) // 4)
+        self.evidence.zero_()
+        most = min(len(self.shares), max(allowed) + 2, len(view.stretches) // 4)
         if most < min(allowed):
             return min(allowed)
         self.evidence[:most] = selection.weigh_counts(view, most)
@@ -146,7 +170,3 @@ class Scout(nn.Module):
             piece = Signal(*(part[:, first : start + _STEPS_AT_ONCE + margin] for part in signal))
             statistics = local_statistics(piece, self.span)[:, start - first :][:, :_STEPS_AT_ONCE]
             yield (statistics - self.typical).nan_to_num()
-
-    @staticmethod
-    def _on_cpu(signal: Signal) -> Signal:
-        return Signal(signal.values.cpu(), signal.mask.cpu())

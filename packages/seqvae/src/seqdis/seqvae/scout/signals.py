@@ -25,29 +25,33 @@ class Signal(NamedTuple):
 class VideoSignal(nn.Module):
     """The action that led into each frame, then how much changed, how widely, and how high up.
 
-    The first frame has no signal.
+    Each frame is compared with the one `lag` steps before it, so the first have no signal.
     """
 
     channels = ACTION_SIZE + 4
     offset: Tensor
     scale: Tensor
 
-    def __init__(self, description: DataDescription) -> None:
+    def __init__(self, description: DataDescription, lag: int = 1) -> None:
         super().__init__()
-        self.actions = FrameActions(description)
+        self.actions = FrameActions(description, lag)
         self.register_buffer("offset", torch.zeros(self.channels))
         self.register_buffer("scale", torch.ones(self.channels))
 
     def forward(self, batch: Batch) -> Signal:
-        frames = batch.values
+        frames, present = batch.values, batch.present
+        lag = self.actions.lag
+        if frames.shape[1] <= lag:
+            nothing = frames.new_zeros(*present.shape, self.channels)
+            return Signal(nothing, nothing.bool())
         at_once = max(1, _VALUES_AT_ONCE // frames[:, 0].numel())
-        pairs = zip(frames[:, :-1].split(at_once, 1), frames[:, 1:].split(at_once, 1), strict=True)
+        pieces = frames[:, :-lag].split(at_once, 1), frames[:, lag:].split(at_once, 1)
         parts = [
             torch.cat([self.actions(before, after).float(), _extent(after - before)], -1)
-            for before, after in pairs
+            for before, after in zip(*pieces, strict=True)
         ]
-        paired = pad(batch.present[:, :-1] & batch.present[:, 1:], (1, 0))[..., None]
-        values = (pad(torch.cat(parts, 1), (0, 0, 1, 0)) - self.offset) / self.scale
+        paired = pad(present[:, :-lag] & present[:, lag:], (lag, 0))[..., None]
+        values = (pad(torch.cat(parts, 1), (0, 0, lag, 0)) - self.offset) / self.scale
         return Signal(values * paired, paired.expand_as(values))
 
     def standardise(self, sample: Signal) -> Signal:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -65,11 +65,16 @@ class ActionView(View):
         self.blocks = sample.ids[rows] * 2**32 + sample.times[rows, columns] // 64
 
     @classmethod
-    def with_gaps(cls, sample: Sample, counts: Sequence[int]) -> tuple[Self, list[int]] | None:
-        """Return the view of the longest stretches that fall apart, and into how many groups."""
-        tried = []
+    def with_gaps(cls, sample: Sample, counts: Sequence[int], purity: float = 0.5) -> "Gaps | None":
+        """Look for the longest stretches that fall cleanly apart, or else nearly.
+
+        Args:
+            purity: The least share of a group's steps that must look most like that group.
+        """
+        nearly = None
         longest = int(sample.signal.mask[..., 0].sum(1).float().median())
-        for length in sorted({max(1, min(each, longest)) for each in cls._LENGTHS}, reverse=True):
+        lengths = sorted({max(1, min(each, longest)) for each in cls._LENGTHS}, reverse=True)
+        for length in lengths:
             view = cls(sample, length)
             if len(view.stretches) <= max(counts):
                 continue
@@ -79,15 +84,13 @@ class ActionView(View):
             leaks = {
                 count: leak
                 for count, (leak, groups) in offers.items()
-                if leak < cls._PASSABLE and _own_their_steps(view.stretches, groups, count)
+                if leak < cls._PASSABLE and _purity(view.stretches, groups, count) > purity
             }
             if clean := [count for count, leak in leaks.items() if leak < cls._CLEAN]:
-                return view, clean
-            tried += [(leak, count, view) for count, leak in leaks.items()]
-        if not tried:
-            return None
-        _, count, view = min(tried, key=lambda entry: entry[0])
-        return view, [count]
+                return Gaps(view, clean, clear=length == lengths[0])
+            if leaks and nearly is None:
+                nearly = Gaps(view, [min(leaks, key=leaks.__getitem__)], clear=False)
+        return nearly
 
     def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
         stretches = self.stretches[chosen]
@@ -96,16 +99,27 @@ class ActionView(View):
         return _gaussians(stretches, groups, count)
 
 
+class Gaps(NamedTuple):
+    """A view, and the numbers of groups into which it falls apart.
+
+    It is `clear` if the longest stretches do so cleanly. Short ones also part the phases of a swing.
+    """
+
+    view: ActionView
+    counts: list[int]
+    clear: bool
+
+
 def _gaussians(stretches: Tensor, groups: Tensor, count: int) -> Mixture:
     weights = one_hot(groups, count).repeat_interleave(stretches.shape[1], 0)
     return Mixture.of(stretches.flatten(0, 1), weights, shared=False, ridge=1e-3)
 
 
-def _own_their_steps(stretches: Tensor, groups: Tensor, count: int) -> bool:
+def _purity(stretches: Tensor, groups: Tensor, count: int) -> float:
     """Stretches that straddle two policies can form a group, but their steps belong elsewhere."""
     winners = _gaussians(stretches, groups, count).costs(stretches).argmin(-1)
     owned, members = (winners == groups[:, None]).double().mean(1), one_hot(groups, count)
-    return bool((owned @ members > members.sum(0) / 2).all())
+    return (owned @ members / members.sum(0)).min().item()
 
 
 def _describe(stretches: Tensor) -> Tensor:

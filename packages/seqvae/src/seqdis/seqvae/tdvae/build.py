@@ -31,6 +31,7 @@ def fit_recipe(config: TDVAEConfig, description: DataDescription) -> Recipe:
     return Recipe(
         context=context,
         rollout=min(config.rollout, description.length - context),
+        rollout_temperature=config.rollout_temperature,
         max_jump=min(config.max_jump, context - 1),
         dynamics_weight=config.dynamics_weight,
     )

@@ -7,6 +7,7 @@ DEPARTURES = (
     "The state is a grid of cells, and the D blocks are convolutional.",
     "The transition carries a gated share of the state forward; smoothing corrects the belief.",
     "The pixel loss of an open-loop roll-out is added, and the dynamics terms are weighted by 0.1.",
+    "Generated video keeps the last real frame wherever the model predicts no change.",
     "A belief is formed from a few recent steps, not from the whole past.",
 )
 
@@ -17,7 +18,7 @@ SERIES = {
     "model.state": 16,
     "model.width": 128,
     "model.context": 8,
-    "model.dynamics_weight": 0.5,
+    "model.rollout_temperature": 0,
     "train.batch_size": 32,
 }
 

@@ -19,6 +19,8 @@ class TDVAEConfig(ModelConfig):
         width: Hidden channels of the transition.
         context: Steps that a belief is formed from.
         rollout: Steps of the open-loop roll-out that is trained. 0 leaves only the bound.
+        rollout_temperature: Its noise. At 1 the model learns to repair its own noise, and makes
+            little; at 0 the bound alone sets how much a sample varies.
         max_jump: The two moments of a training pair are 1 to this many steps apart.
         dynamics_weight: Factor of the smoothing and transition terms.
     """
@@ -32,6 +34,7 @@ class TDVAEConfig(ModelConfig):
     width: int = field(default=64, validator=between(1, 2048))
     context: int = field(default=4, validator=between(2, 256))
     rollout: int = field(default=8, validator=between(0, 256))
+    rollout_temperature: float = field(default=1.0, validator=between(0, 1))
     max_jump: int = field(default=1, validator=between(1, 255))
     dynamics_weight: float = field(default=0.1, validator=between(0))
 

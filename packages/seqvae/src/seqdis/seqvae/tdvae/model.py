@@ -10,6 +10,7 @@ from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.blocks import Likelihood
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.tdvae.hierarchy import GRID, Hierarchy
+from seqdis.seqvae.tdvae.still import keep_still_parts
 
 CONDITION_SIZE = 16
 
@@ -39,6 +40,7 @@ class Recipe:
 
     context: int
     rollout: int
+    rollout_temperature: float
     max_jump: int
     dynamics_weight: float
     siamese_weight: float = 0.0
@@ -112,7 +114,8 @@ class TDVAE(Model):
             terms["siamese"] = masked_mean(states.distribution.kl(alone).sum(GRID), present)
         if future.values.shape[1]:
             ahead = codes[:, recipe.context : recipe.window]
-            terms["rollout"] = self._nll(self._imagine(states.value[:, -1], ahead, 1), future)
+            imagined = self._imagine(states.value[:, -1], ahead, recipe.rollout_temperature)
+            terms["rollout"] = self._nll(imagined, future)
         weights = dict.fromkeys(("smoothing", "transition"), recipe.dynamics_weight)
         return Losses(terms=terms, weights={**weights, "siamese": recipe.siamese_weight})
 
@@ -126,7 +129,11 @@ class TDVAE(Model):
         """Return the expected steps after a context, one for each of the codes (B, S, D)."""
         beliefs = self.memory(self.encoder(context.values[:, -self.recipe.context :]))
         state = self.hierarchy.believe(beliefs[:, -1], temperature).value
-        return self.likelihood.mean(self.decoder(self._imagine(state, codes, temperature)))
+        imagined = self.likelihood.mean(self.decoder(self._imagine(state, codes, temperature)))
+        if imagined.ndim == 3:
+            return imagined
+        decoded_last = self.likelihood.mean(self.decoder(state[:, None]))
+        return keep_still_parts(imagined, decoded_last, context.values[:, -1:])
 
     def _imagine(self, state: Tensor, codes: Tensor, temperature: float) -> Tensor:
         states = []
