@@ -1,0 +1,54 @@
+"""Runs `seqdis train` as a user would, and keeps what it printed and what it cost."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def arguments(description: str | None, seeds: int) -> argparse.ArgumentParser:
+    """Return the options that the benchmarks of policies share."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seeds", type=int, default=seeds)
+    parser.add_argument("--out", type=Path, default=Path("runs/benchmarks"))
+    data = os.environ.get("SEQDIS_DATA", "../shared/data")
+    parser.add_argument("--data", type=Path, default=Path(data), help="the folder of real data")
+    return parser
+
+
+def measured_training(folder: Path, *options: object) -> dict[str, Any]:
+    """Return the command's JSON, with `cpu_seconds` and `peak_gb`. A finished run is reused."""
+    record = folder.with_name(f"{folder.name}.json")
+    if not record.exists():
+        command = [sys.executable, "-m", "seqdis.cli", "train", *map(str, options)]
+        command += ["--out", str(folder), "--overwrite", "--json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            assert process.stdout
+            printed = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"Failed: {' '.join(command)}")
+        # Linux counts the peak in KiB, and macOS in bytes.
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        cost = {"cpu_seconds": usage.ru_utime + usage.ru_stime, "peak_gb": peak}
+        record.write_text(json.dumps(json.loads(printed) | cost))
+    return json.loads(record.read_text())
+
+
+def print_row(*cells: object) -> None:
+    """Print one row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def cost_of(*results: dict[str, Any]) -> str:
+    """Spell the most CPU time and memory that any of the runs took."""
+    seconds, peak = (max(result[key] for result in results) for key in ("cpu_seconds", "peak_gb"))
+    return f"{seconds:.0f} s, {peak:.1f} GB"
