@@ -1,0 +1,55 @@
+import json
+import os
+import sys
+from typing import NamedTuple
+
+import pytest
+import torch
+
+from seqdis.cli.app import main
+from seqdis.core import Registry
+
+# Test processes run side by side, and these models are too small to gain from threads.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def installed():
+    return Registry.installed()
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Run `seqdis …` in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def seqdis_process():
+    return [sys.executable, "-m", "seqdis.cli"]

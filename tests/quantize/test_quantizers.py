@@ -1,0 +1,100 @@
+import pytest
+import torch
+
+from seqdis.quantize import Codebook, StochasticQuantizer, VectorQuantizer
+
+KINDS = {
+    "stochastic": lambda: StochasticQuantizer(6, 3),
+    "straight-through": lambda: VectorQuantizer(6, 3),
+    "ema": lambda: VectorQuantizer(6, 3, ema_decay=0.8),
+}
+every_kind = pytest.mark.parametrize("make", KINDS.values(), ids=KINDS)
+
+
+def on_a_line():
+    """Its squared distances from 0.5 are 0.25, 0.25 and 4.25."""
+    quantizer = StochasticQuantizer(3, 2)
+    quantizer.codebook.vectors.data = torch.tensor([[0.0, 0], [1, 0], [0, 2]])
+    return quantizer
+
+
+def test_entropy_and_commitment_have_their_worked_values():
+    losses = on_a_line()(torch.tensor([0.5, 0])).losses
+    assert losses["entropy"].item() == pytest.approx(0.360050, abs=1e-6)
+    assert losses["commitment"].item() == pytest.approx(0.286299, abs=1e-6)
+
+
+def test_codes_are_sampled_from_the_posterior():
+    indices = on_a_line().eval()(torch.tensor([0.5, 0]).expand(40_000, 2)).indices
+    expected = torch.tensor([-0.25, -0.25, -4.25]).softmax(0)
+    torch.testing.assert_close(indices.bincount() / 40_000, expected, atol=0.01, rtol=0)
+
+
+def test_a_cold_soft_sample_is_a_code():
+    quantizer = on_a_line()
+    result = quantizer(torch.randn(20, 2), torch.tensor(1e-5))
+    torch.testing.assert_close(result.values, quantizer.codebook(result.indices))
+
+
+def test_the_nearest_code_is_taken_and_the_gradient_passes_through():
+    quantizer, x = VectorQuantizer(6, 3), torch.randn(30, 3, requires_grad=True)
+    result, codes = quantizer(x), quantizer.codebook.vectors
+    distances = [[(point - code).square().sum().item() for code in codes] for point in x]
+    assert result.indices.tolist() == [row.index(min(row)) for row in distances]
+    assert result.losses["commitment"].tolist() == pytest.approx(list(map(min, distances)))
+    (2 * result.values).sum().backward()
+    assert torch.equal(x.grad, torch.full_like(x, 2))
+
+
+def test_ema_keeps_each_code_at_its_decayed_mean():
+    quantizer = VectorQuantizer(2, 1, ema_decay=0.5)
+    quantizer.codebook.vectors.copy_(torch.tensor([[0.0], [100]]))
+    quantizer(torch.tensor([[1.0], [3]]))
+    quantizer(torch.tensor([[8.0]]))
+    assert quantizer.codebook.vectors.flatten().tolist() == [(0.5 * 4 + 8) / (0.5 * 2 + 1), 100]
+    assert not list(quantizer.parameters())
+
+
+@every_kind
+def test_indices_decode_to_the_output(make):
+    quantizer = make().eval()
+    result = quantizer(torch.randn(2, 5, 3))
+    assert torch.equal(result.values, quantizer.codebook(result.indices))
+    assert not quantizer.codebook.usage.any()
+
+
+@every_kind
+def test_autocast_changes_nothing(make):
+    quantizer, x = make().eval(), torch.randn(40, 3).bfloat16()
+    torch.manual_seed(1)
+    plain = quantizer(x.float())
+    torch.manual_seed(1)
+    with torch.autocast("cpu", torch.bfloat16):
+        cast = quantizer(x)
+    torch.testing.assert_close(cast.values, plain.values, rtol=0, atol=0)
+    torch.testing.assert_close(cast.losses, plain.losses, rtol=0, atol=0)
+
+
+def test_only_a_dead_code_moves_beside_the_commonest():
+    codebook = Codebook(3, 4)
+    before = codebook.vectors.detach().clone()
+    codebook.count(torch.tensor([0] * 4 + [1] * 100 + [2] * 2))
+    assert codebook.reset_dead_codes(most=3).tolist() == [2]
+    assert torch.equal(codebook.vectors[:2], before[:2])
+    assert 0 < (codebook.vectors[2] - before[1]).norm() < 0.1
+    assert codebook.reset_dead_codes().tolist() == []
+
+
+@every_kind
+def test_a_codebook_learns_far_clusters_with_resets(make):
+    quantizer, centres = make(), torch.tensor([[6.0, 0, 0], [6, 4, 0], [6, 0, 4]])
+    optimizer = torch.optim.Adam([*quantizer.parameters(), torch.zeros(1)], 0.1)
+    for step in range(1, 301):
+        result = quantizer(centres.repeat(10, 1) + 0.05 * torch.randn(30, 3))
+        if (loss := sum(result.losses.values()).mean()).requires_grad:
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+        if step % 20 == 0:
+            quantizer.codebook.reset_dead_codes()
+    assert torch.cdist(centres, quantizer.codebook.vectors).amin(1).max() < 0.3
