@@ -1,0 +1,136 @@
+import shutil
+from itertools import pairwise
+from types import SimpleNamespace
+
+import pytest
+from report.stairs import HOSTILE
+
+from seqdis.core import write
+
+playwright = pytest.importorskip("playwright.sync_api")
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
+
+PICTURE = "canvas => canvas.toDataURL()"
+GREY = "c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[0]"
+# Resolves once every canvas has been drawn on.
+ALL_DRAWN = """() => new Promise(function check(done) {
+    const inked = (c) =>
+        c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean);
+    if ([...document.querySelectorAll('canvas')].every(inked)) done();
+    else requestAnimationFrame(() => check(done));
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture(scope="module")
+def sweep(swept):
+    write(swept, swept.path / "report.html")
+    return SimpleNamespace(file=swept.path / "report.html")
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page at phone width. At the end nothing may have erred, popped up or been fetched."""
+    context = browser.new_context(viewport={"width": 360, "height": 740}, offline=True)
+    page, faults = context.new_page(), []
+
+    def open_file(file, motion="reduce"):
+        def requested(request):
+            if request.url != file.as_uri() and not request.url.startswith("data:"):
+                faults.append(request.url)
+
+        page.on("request", requested)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.emulate_media(reduced_motion=motion)
+        page.goto(file.as_uri())
+        page.locator("body").evaluate(ALL_DRAWN)
+        return page
+
+    yield open_file
+    context.close()
+    assert faults == []
+
+
+@pytest.mark.parametrize("name", ["table", "video", "poses", "factors", "sweep"])
+def test_a_page_draws_everything_and_fits_a_phone(name, request, visit):
+    page = visit(request.getfixturevalue(name).file)
+    assert page.locator("canvas").count() > 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("[...document.images].every((i) => i.naturalWidth > 0 && i.alt)")
+
+
+def test_a_label_that_is_markup_stays_text(table, visit):
+    page = visit(table.file)
+    playwright.expect(page.locator(".cards h3").nth(1)).to_contain_text(HOSTILE)
+    assert page.locator("script:not([type])").count() == 1
+    assert page.locator("img[onerror]").count() == 0
+
+
+def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, visit):
+    page = visit(video.file)
+    screen, scrubber = page.locator(".player canvas"), page.get_by_label("Step", exact=True)
+
+    def grey_at(step):
+        scrubber.fill(str(step))
+        return screen.evaluate(GREY)
+
+    starts = set()
+    for context, schedule in enumerate([(1, 1, 2), (2, 0, 1), (0, 2, 2)]):
+        page.locator("[name=context]").nth(context).check()
+        for stretch, policy in enumerate(schedule):
+            page.locator(f"[name=stretch-{stretch}]").nth(policy).check()
+        greys = [grey_at(step) for step in (3, 9, 15, 21)]
+        rises = [after - before for before, after in pairwise(greys)]
+        assert rises == [6 * (0, 4, -4)[policy] for policy in schedule]
+        flag = "--context 4 --policy " + ",".join(f"{policy}:6" for policy in schedule)
+        playwright.expect(page.locator(".flag")).to_have_text(flag)
+        starts.add(grey_at(0))
+    assert len(starts) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "control", "screen"),
+    [
+        ("table", "[name=stretch-0]:checked", ".player canvas"),
+        ("poses", ".player [type=range]", ".player canvas"),
+        ("factors", ".sliders [type=range]", ".sliders canvas"),
+    ],
+)
+def test_the_keyboard_reaches_a_control_that_changes_the_picture(
+    name, control, screen, request, visit
+):
+    page = visit(request.getfixturevalue(name).file)
+    canvas, target = page.locator(screen).first, page.locator(control).first
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            break
+    pictures = {canvas.evaluate(PICTURE)}
+    for key in ("ArrowLeft", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+        pictures.add(canvas.evaluate(PICTURE))
+    assert len(pictures) > 1
+
+
+def test_clips_play_until_they_are_paused(video, visit):
+    page = visit(video.file, motion="no-preference")
+    step = page.locator(".player output")
+    step.scroll_into_view_if_needed()
+    page.locator(".player canvas").scroll_into_view_if_needed()
+    playwright.expect(step).not_to_have_text(step.inner_text(), timeout=60_000)
+    page.locator("#motion").click()
+    held = step.inner_text()
+    page.evaluate(
+        "async () => { for (let i = 0; i < 45; i++) await new Promise(requestAnimationFrame) }"
+    )
+    assert step.inner_text() == held
+    playwright.expect(page.locator(".player button")).to_have_text("Play")

@@ -1,0 +1,177 @@
+import csv
+from itertools import combinations, groupby, pairwise, product
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from report.stairs import planted_path, write_study
+from scipy import stats
+
+from seqdis.cli import compare, comparison_figure
+from seqdis.cli.comparison.design import design_of
+from seqdis.cli.comparison.permutation import compare_units
+from seqdis.cli.comparison.result import compare_segments
+from seqdis.core import train, write
+
+ANIMALS = [f"m{number:02}" for number in range(14)]
+GROUPS = {animal: "=control" if number < 7 else "treated" for number, animal in enumerate(ANIMALS)}
+
+
+def write_meta(rows, file="animals.csv"):
+    Path(file).write_text("\n".join(["recording,animal,group", *map(",".join, rows)]))
+
+
+def read_rows(file):
+    with Path(file).open(newline="") as text:
+        return list(csv.DictReader(text))
+
+
+@pytest.fixture
+def study(command, with_stairs):
+    """Two recordings of each animal. The treated climb for twice as long."""
+    random = np.random.default_rng(0)
+    paths = {
+        f"{animal}-{day}": planted_path(random, 24, (6, 6 + 8 * (group == "treated"), 6))
+        for animal, group in GROUPS.items()
+        for day in "ab"
+    }
+    train("stairs", data=write_study(Path("study.csv"), paths), out="run")
+    write_meta((name, name[:3], GROUPS[name[:3]]) for name in paths)
+    return paths
+
+
+def run_compare(command, *more, out="fig.svg", by="group"):
+    columns = "--by", by, "--unit", "animal"
+    return command("compare", "run", "--meta", "animals.csv", *columns, "--out", out, *more)
+
+
+def test_a_planted_difference_is_found_from_each_animals_own_numbers(study, command):
+    result = run_compare(command, "--json").json
+    found = {(test["measure"], test["policy"]) for test in result["tests"] if test["significant"]}
+    # The time that climbing gains is lost by the other policies, so their shares differ too.
+    assert found - {("share", 0), ("share", 2)} == {("bout_steps", 1), ("share", 1)}
+    assert {(test["units_a"], test["units_b"]) for test in result["tests"]} == {(7, 7)}
+    assert result["warnings"] == []
+    rows = read_rows("fig-units.csv")
+    assert len(rows) == 14 * 12
+    for row in rows:
+        paths, policy = [study[f"{row['unit']}-{day}"] for day in "ab"], int(row["policy"])
+        bouts = [len(list(run)) for path in paths for k, run in groupby(path) if k == policy]
+        onward = [str(b) for path in paths for a, b in pairwise(path) if a == policy != b]
+        expected = {
+            "share": sum(bouts) / sum(map(len, paths)),
+            "bout_steps": np.mean(bouts),
+            "transition": onward.count(row["to"]) / len(onward),
+        }
+        assert float(row["value"]) == pytest.approx(expected[row["measure"]])
+    tests = read_rows("fig.csv")
+    p, q = (np.array([float(test[name]) for test in tests]) for name in "pq")
+    by_hand = [min(1, *(other * len(p) / (p <= other).sum() for other in p[p >= own])) for own in p]
+    np.testing.assert_allclose(q, by_hand)
+    assert tests[0]["group_a"] == "'=control"
+    texts = [element.text for element in ElementTree.parse("fig.svg").iter()]
+    assert {"=control (n = 7)", "treated (n = 7)"} <= set(texts)
+    assert sum(text in ("*", "**") for text in texts) == len(found)
+
+
+def test_p_values_and_effects_match_an_enumeration():
+    a, b = np.random.default_rng(0).normal([[[0]], [[1]]], size=(2, 5, 1))
+    both = np.r_[a, b].ravel()
+    splits = [(both[list(own)], np.delete(both, own)) for own in combinations(range(10), 5)]
+    welch = [abs(stats.ttest_ind(*split, equal_var=False).statistic) for split in splits]
+    apart = compare_units(a, b, paired=False)
+    assert apart["p"][0] == pytest.approx(np.mean(np.array(welch) >= welch[0] - 1e-9))
+    assert apart["least_p"][0] == 2 / 252
+    cohen = stats.ttest_ind(b, a).statistic[0] * np.sqrt(2 / 5)
+    assert apart["effect"][0] == pytest.approx(cohen * (1 - 3 / 31))
+    flips = [abs(np.dot(signs, b - a)[0]) for signs in product([1, -1], repeat=5)]
+    paired = compare_units(a, b, paired=True)
+    assert paired["p"][0] == pytest.approx(np.mean(np.array(flips) >= flips[0] - 1e-9))
+
+
+def test_missing_and_constant_measures_are_not_made_up():
+    a = np.array([[1, 1, 0, 1], [2, np.nan, 0, 1], [3, np.nan, 0, 1], [np.nan, np.nan, 0, 1]])
+    b = np.array([[4, 2, 0, 2], [5, 3, 0, 2], [6, 4, 0, 2], [7, 5, 0, 2]], float)
+    result = compare_units(a, b, paired=False)
+    assert result["units_a"].tolist() == [3, 1, 4, 4]
+    np.testing.assert_allclose(result["p"], [2 / 35, np.nan, np.nan, 2 / 70])
+    assert np.isnan(result["effect"][1:]).all()
+    assert compare_units(a, b, paired=True)["mean_b"][0] == 5
+
+
+def test_shuffled_groups_raise_false_alarms_at_no_more_than_the_stated_rate(table, tmp_path):
+    """Animals differ greatly, so a test over recordings or frames would raise many."""
+    random, shuffles = np.random.default_rng(0), 200
+    habits = random.uniform(2, 20, (12, 3))
+    paths = {
+        f"{n:02}-{day}": planted_path(random, 20, habits[n]) for n in range(12) for day in "abcd"
+    }
+    segments = table.run.segment(write_study(tmp_path / "null.csv", paths))
+    animals = np.array([name[:2] for name in segments.ids])
+    alarms, small = 0, []
+    for _ in range(shuffles):
+        groups = random.permutation(["a", "b"] * 6)[animals.astype(int)]
+        design = design_of(animals, groups, tmp_path, "group", "animal")
+        tests = compare_segments(segments, design, "animal").tests.columns()
+        alarms += tests["significant"].any()
+        small.append(tests["p"] <= 0.05)
+    assert alarms <= 0.05 * shuffles
+    assert 0.02 < np.mean(small) < 0.08
+
+
+def test_animals_in_both_groups_are_paired_and_a_mixture_is_refused(study, command):
+    write_meta((name, name[:3], name[-1]) for name in study)
+    result = run_compare(command, "--json", out="fig.pdf").json
+    assert {(test["paired"], test["units_a"]) for test in result["tests"]} == {(True, 14)}
+    assert not any(test["significant"] for test in result["tests"])
+    assert Path("fig.pdf").read_bytes().startswith(b"%PDF")
+    write_meta((name, name[:3], "a" if name < "m01" else name[-1]) for name in study)
+    outcome = run_compare(command)
+    assert (outcome.status, "but 'm00' is in only one" in outcome.err) == (2, True)
+
+
+def test_too_few_animals_are_named_as_the_reason(study, command):
+    def pooled(size):
+        return [
+            (name, f"{GROUPS[name[:3]]}{int(name[1:3]) % size}", GROUPS[name[:3]]) for name in study
+        ]
+
+    for size, reason in [(1, "Too few units"), (3, "Too few units"), (4, "A lone difference")]:
+        write_meta(pooled(size))
+        result = run_compare(command, "--json", out="tests.csv").json
+        assert [warning[: len(reason)] for warning in result["warnings"]] == [reason]
+        assert not any(test["significant"] for test in result["tests"])
+
+
+def test_three_groups_are_compared_two_by_two(study, table):
+    write_meta((name, name[:3], "xyz"[int(name[1:3]) % 3]) for name in study)
+    result = compare(table.run, "study.csv", meta="animals.csv", by="group", unit="animal")
+    tests = result.tests.columns()
+    pairs = set(zip(tests["group_a"], tests["group_b"], tests["units_b"], strict=True))
+    assert pairs == {("x", "y", 5), ("x", "z", 4), ("y", "z", 4)}
+    figure = comparison_figure(result)
+    write(figure, "three.png")
+    assert sum(len(axes.images) for axes in figure.axes) == 3
+
+
+def test_bad_input_is_refused_and_no_file_is_lost(study, command):
+    def refused(cause, **options):
+        outcome = run_compare(command, **options)
+        assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+
+    Path("notes.csv").write_text("mine")
+    before = {file: file.read_bytes() for file in Path().glob("*.csv")}
+    refused("would replace animals.csv", out="animals.svg")
+    refused("would replace notes.csv", out="notes.svg")
+    refused("is an input", out="study.csv")
+    refused("is an input", out="animals.csv")
+    refused("must end in", out="fig.gif")
+    refused("Did you mean 'group'", by="groups")
+    refused("takes 2 to 8 groups", by="animal")
+    assert {file: file.read_bytes() for file in Path().glob("*.*")} == before
+    Path("study.csv").rename("moved.csv")
+    refused("which is gone")
+    assert "bout_steps of policy 1: " in run_compare(command, "--data", "moved.csv").out
+    write_meta((name, name[:3], GROUPS[name[:3]]) for name in list(study)[1:])
+    assert "no row for 'm00-a'" in run_compare(command, "--data", "moved.csv").err

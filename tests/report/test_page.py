@@ -1,0 +1,220 @@
+import base64
+import html
+import io
+import re
+import shlex
+import shutil
+import sys
+from itertools import groupby
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+from report.stairs import HOSTILE, planted_path, reels, stairs_registry, titles, write_study
+from toys import drifting_blobs
+
+from seqdis.cli.report.page import run_page
+from seqdis.core import Component, InputError, Section, load, train, write
+from seqdis.core.folder import RunFolder
+
+ALWAYS = ["Data", "Training", "Metrics", "Repeat this run"]
+
+
+def frames_of(reel, clip):
+    sheet = Image.open(io.BytesIO(base64.b64decode(reel["picture"].partition(",")[2])))
+    pixels, first = np.asarray(sheet.convert("RGB")).astype(int), sum(reel["lengths"][:clip])
+    for frame in range(first, first + reel["lengths"][clip]):
+        row, column = divmod(frame, reel["across"])
+        yield pixels[row * reel["height"] :, column * reel["width"] :][
+            : reel["height"], : reel["width"]
+        ]
+
+
+def test_sections_follow_from_what_a_model_can_do(table, factors):
+    policies = ["Policies", "Player", "Roll-outs", "Timeline", "Transitions and labels"]
+    assert titles(table.page) == ["Verdict", *policies, *ALWAYS]
+    assert titles(factors.page) == ["Verdict", "Factors", "Reconstructions", "Codes", *ALWAYS]
+
+
+def test_cards_give_the_planted_shares_and_bouts(table):
+    steps = np.concatenate(list(table.paths.values()))
+    bouts = [(k, len(list(run))) for path in table.paths.values() for k, run in groupby(path)]
+    shares = re.findall(r'class="share">(\d+)%', table.page)
+    facts = re.findall(r"(\d+) bouts, median ([\d.]+) steps", table.page)
+    assert len(shares) == len(facts) == 3
+    for policy in range(3):
+        own = [length for k, length in bouts if k == policy]
+        assert int(shares[policy]) == round(100 * np.mean(steps == policy))
+        assert tuple(map(float, facts[policy])) == (len(own), np.median(own))
+
+
+def test_examples_are_real_stretches_of_their_policy(table, video):
+    found = re.findall(r'example of policy (\d)".*?title="(.*?) at (\d+)"', table.page, re.S)
+    assert [policy for policy, _, _ in found] == list("000111222")
+    for (policy, name, start), length in zip(
+        found, reels(table.page)["Policies"]["lengths"], strict=True
+    ):
+        assert set(table.paths[html.unescape(name)][int(start) :][:length]) == {int(policy)}
+    reel = reels(video.page)["Policies"]
+    shown = re.findall(r'example of policy (\d)" data-clip="(\d+)"', video.page)
+    assert shown
+    for policy, clip in shown:
+        greys = [frame[0, 0, 0] for frame in frames_of(reel, int(clip))]
+        assert set(np.diff(greys)) == {[0, 4, -4][int(policy)]}
+
+
+def test_the_verdict_repeats_every_warning_and_admits_what_it_cannot_know(factors):
+    stored = RunFolder(factors.run.path).read_evaluation()
+    text = html.unescape(factors.page)
+    assert stored["summary"]
+    assert all(sentence in text for sentence in stored["summary"] + stored["warnings"])
+    assert ("No check raised a warning" in text) == (not stored["warnings"])
+    assert "Training was cut short, at 60 of" in text
+    assert "Nothing is held out" in text
+
+
+def test_the_printed_command_repeats_the_run(command, with_stairs, tmp_path):
+    write_study(tmp_path / "my study.csv", {"a": planted_path(np.random.default_rng(1))})
+    options = ["--seed", 7, "--fps", 2.5, "--channels", "height", "--set", "train.accelerate=false"]
+    first = command("train", "stairs", "--data", "my study.csv", *options, "--json").json
+    page = (tmp_path / first["files"][-1]).read_text(encoding="utf-8")
+    words = shlex.split(html.unescape(re.search(r"<pre><code>(seqdis .*?)<", page)[1]))
+    second = command(*words[1:], "--json").json
+    configs = [(tmp_path / each["run"] / "config.toml").read_text() for each in (first, second)]
+    assert first["run"] != second["run"]
+    assert configs[0] == configs[1]
+
+
+def test_a_moved_run_needs_no_data(command, with_stairs, tmp_path):
+    source = write_study(tmp_path / "s.csv", {"a": planted_path(np.random.default_rng(1))})
+    train("stairs", data=source, out="first")
+    source.unlink()
+    shutil.move("first", "moved")
+    result = command("report", "moved", "--json").json
+    page = (tmp_path / "moved/report.html").read_text(encoding="utf-8")
+    assert result["bytes"] == len(page.encode())
+    assert "Timeline" in titles(page)
+    assert "from the held-out data" in page
+    assert "--config moved/config.toml" in page
+
+
+def holed_series():
+    values = np.random.default_rng(0).normal(size=(12, 30, 9)).cumsum(1)
+    values[::2, :10], values[:, :, 1] = np.nan, 5
+    return values
+
+
+@pytest.mark.parametrize(
+    ("preset", "data", "options", "expected"),
+    [
+        ("pdvae", drifting_blobs(12, 2)[0], {"policies": 1}, ["Policies", "Roll-outs"]),
+        ("pdvae", holed_series(), {"policies": 13}, ["Policies", "Player", "Roll-outs"]),
+        ("tdvae", drifting_blobs(3)[0] / 255, {}, ["Roll-outs", "Data"]),
+        ("favae", drifting_blobs(3, 2)[0], {}, ["Factors", "Reconstructions", "Codes"]),
+        ("fhvae", "reaching", {}, ["Factors", "Reconstructions", "Codes"]),
+        ("time-conv-ae", holed_series(), {}, ["Factors", "Reconstructions", "Codes"]),
+    ],
+    ids=["one policy", "missing values", "no policies", "three clips", "fhvae", "autoencoder"],
+)
+def test_odd_runs_get_a_whole_report(preset, data, options, expected, tmp_path):
+    run = train(preset, data=data, steps=1, out=tmp_path, **options)
+    assert titles(run_page(run))[1 : 1 + len(expected)] == expected
+
+
+def test_large_noisy_frames_still_fit_a_mail(tmp_path):
+    clips = np.random.default_rng(0).integers(0, 256, (6, 20, 256, 256, 3), np.uint8)
+    run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())
+    RunFolder(tmp_path).write_evaluation({})
+    page = run_page(run)
+    assert "Player" in titles(page)
+    assert len(page.encode()) < 15e6
+
+
+def test_a_plugin_adds_a_section_and_a_faulty_one_costs_no_other(video):
+    def extra(subject):
+        rows = [{"<what>": "clips", "count": len(subject.sequences)}]
+        return Section(title="<Extra>", parts=["1 < 2", rows, Figure(figsize=(1, 1))])
+
+    registry = stairs_registry()
+    registry.add(Component(kind="section", name="faulty", target=lambda _: 1 / 0))
+    registry.add(Component(kind="section", name="extra", target=extra))
+    run = load(video.run.path, registry=registry)
+    with pytest.warns(UserWarning, match="'faulty' could not be made: ZeroDivisionError"):
+        before, _, added = run_page(run).partition("<h2>&lt;Extra&gt;</h2>")
+    assert "<h2>Player</h2>" in before
+    for piece in ("<p>1 &lt; 2</p>", "&lt;what&gt;", f"<td>{len(run.read())}</td>", "<img"):
+        assert piece in added
+
+
+def test_a_report_that_fails_does_not_fail_the_training(command, with_stairs, tmp_path):
+    write_study(tmp_path / "s.csv", {"a": planted_path(np.random.default_rng(1))})
+    train("stairs", data="s.csv", out="run")
+    (tmp_path / "run/report.html").mkdir()
+    outcome = command("train", "--out", "run", "--resume", "--json")
+    assert outcome.json["files"] == []
+    assert "seqdis report run" in outcome.err
+
+
+def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path):
+    command("report", poses.run.path, "--videos", poses.videos, "--out", "a.html", "--json").json  # noqa: B018
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    starts = re.findall(r'title="mouse1.mp4 at (\d+)"', page)
+    reel = reels(page)["Source clips"]
+    assert len(starts) == len(reel["lengths"]) > 0
+    for clip, start in enumerate(map(int, starts)):
+        greys = [np.median(frame) for frame in frames_of(reel, clip)]
+        assert greys == list(range(start, start + len(greys)))
+
+
+def test_bad_options_are_refused_and_the_old_report_stays(poses, factors, command, tmp_path):
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/mouse1.avi").write_text("not a video")
+    (tmp_path / "empty").mkdir()
+    for arguments, cause in [
+        ((poses.run.path, "--videos", "nowhere"), "no folder 'nowhere'"),
+        ((poses.run.path, "--videos", "empty"), "no video for 'mouse1DLC_net.csv'"),
+        ((poses.run.path, "--videos", "broken"), "mouse1.avi is cut off"),
+        ((factors.run.path, "--videos", "empty"), "has none"),
+        ((poses.run.path, "--out", poses.run.path / "config.toml"), "must end in .html"),
+        (("empty",), "not a run folder"),
+    ]:
+        outcome = command("report", *arguments)
+        assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+    assert poses.file.read_text(encoding="utf-8") == poses.page
+    with pytest.raises(InputError, match="only a run or a sweep"):
+        write(poses.run.read(), "a.html")
+
+
+def test_a_moved_sweep_shows_its_numbers_and_its_chosen_run(swept, command, tmp_path):
+    shutil.copytree(swept.path, "moved")
+    page = (tmp_path / command("report", "moved", "--json").json["out"]).read_text("utf-8")
+    assert titles(page)[:6] == ["Sweep", "Variants", "Spread", "Runs", "The chosen run", "Factors"]
+    assert f"The chosen run is {swept.best.path.relative_to(swept.path)}." in page
+    for variant in swept.variants:
+        errors = [run.findings.metrics["reconstruction_error"] for run in variant.runs]
+        assert f"{np.mean(errors):.3g} ± {np.std(errors, ddof=1):.3g}" in page
+
+
+def test_a_notebook_gets_the_same_page_in_a_sandbox(table):
+    frame = re.fullmatch(
+        r'<iframe [^>]*sandbox="allow-scripts" srcdoc="([^"]*)"[^>]*></iframe>',
+        table.run._repr_html_(),
+    )
+    assert html.unescape(frame[1]) == table.page
+    assert HOSTILE not in table.page
+
+
+def test_tensorboard_gets_every_logged_loss(command, with_stairs, tmp_path, monkeypatch):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    write_study(tmp_path / "s.csv", {"a": planted_path(np.random.default_rng(1))})
+    run = command("train", "stairs", "--data", "s.csv", "--tensorboard", "log", "--json").json[
+        "run"
+    ]
+    logged = events.EventAccumulator("log").Reload().Scalars("only/loss")
+    losses = re.findall(r'"loss": ([\d.]+)', (tmp_path / run / "metrics.jsonl").read_text())
+    assert [event.step for event in logged] == [1, 2, 3, 4]
+    assert [event.value for event in logged] == pytest.approx(list(map(float, losses)))
+    monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", None)
+    outcome = command("train", "stairs", "--data", "s.csv", "--tensorboard", "log")
+    assert (outcome.status, "pip install tensorboard" in outcome.err) == (2, True)
