@@ -49,8 +49,8 @@ def _channels(sequences: Sequences) -> list[dict[str, Any]]:
     facts = []
     for name, column in zip(names, sequences.values.T, strict=True):
         seen = column[~np.isnan(column)].astype(float)
-        measures = {"min": np.min, "mean": np.mean, "max": np.max}
-        ranges = {key: float(of(seen)) if seen.size else np.nan for key, of in measures.items()}
+        spread = (seen.min(), seen.mean(), seen.max()) if seen.size else (np.nan,) * 3
+        ranges = dict(zip(("min", "mean", "max"), map(float, spread), strict=True))
         facts.append({"name": name, **ranges, "missing": len(column) - seen.size})
     return facts
 

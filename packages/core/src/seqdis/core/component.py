@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from attrs import field, frozen, validators
 
-Kind = Literal["preset", "model", "dataset", "encoder", "metric", "reader", "writer"]
+Kind = Literal["preset", "model", "dataset", "encoder", "metric", "reader", "writer", "section"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -23,6 +23,7 @@ class Component:
             writer   (result, Path) -> None
             encoder  (DataDescription, channels) -> nn.Module
             metric   (Evaluation) -> Findings
+            section  (Subject) -> Section | None
 
         name: Unique within the kind.
         target: The object, or "module:attribute" to put off importing it until first use.

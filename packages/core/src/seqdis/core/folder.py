@@ -39,9 +39,21 @@ LOG = "metrics.jsonl"
 HELD_OUT = "held_out.npz"
 EVALUATION = "evaluation.json"
 PREVIEW = "preview.gif"
+REPORT = "report.html"
 NAMES = "names.json"
 # The manifest goes last, so that an interrupted clean-up still leaves a recognisable run.
-OWN_FILES = (WEIGHTS, CHECKPOINT, LOG, HELD_OUT, EVALUATION, PREVIEW, NAMES, CONFIG, MANIFEST)
+OWN_FILES = (
+    WEIGHTS,
+    CHECKPOINT,
+    LOG,
+    HELD_OUT,
+    EVALUATION,
+    PREVIEW,
+    REPORT,
+    NAMES,
+    CONFIG,
+    MANIFEST,
+)
 _LOCK = ".lock"
 
 _PACKAGES = ("seqdis", "seqdis-core", "seqdis-data", "seqdis-seqvae", "torch", "numpy")

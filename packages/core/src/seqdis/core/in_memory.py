@@ -14,7 +14,7 @@ MAX_SEQUENCES = 1_000_000
 
 def is_data_frame(data: object) -> bool:
     """Recognise a frame of pandas or polars without importing either."""
-    return hasattr(data, "columns") and hasattr(data, "dtypes")
+    return hasattr(type(data), "columns") and hasattr(type(data), "dtypes")
 
 
 def in_memory(data: Any) -> Sequences:

@@ -23,6 +23,7 @@ _BUILT_IN_OWNER: dict[Kind, str] = {
     "dataset": "seqdis-data",
     "reader": "seqdis-data",
     "writer": "seqdis-data",
+    "section": "seqdis-cli",
 }
 
 

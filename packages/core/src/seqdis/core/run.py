@@ -26,6 +26,7 @@ from seqdis.core.policy_names import renamed
 from seqdis.core.policy_schedule import PolicySchedule
 from seqdis.core.registry import Registry
 from seqdis.core.resolve import only_data, structure
+from seqdis.core.section import notebook_view
 from seqdis.core.segments import Segments
 from seqdis.core.sequences import Sequences
 
@@ -212,6 +213,9 @@ class Run:
             with seeded(0, self.device):
                 findings |= metric.load()(evaluation)
         return findings
+
+    def _repr_html_(self) -> str | None:
+        return notebook_view(self)
 
     def _cannot(self, action: str) -> InputError:
         return InputError(f"The model {self.config.model.name} in {self.path} cannot {action}.")

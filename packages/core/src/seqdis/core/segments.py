@@ -155,13 +155,14 @@ def segment(run: "Run", model: SegmentsPolicies, sequences: Sequences) -> Segmen
     begins = np.zeros(len(policy), bool)
     begins[unbroken.starts] = True
     series, rate = sequences.kind == "series", sequences.rate or run.description.rate
+    missing: Array = np.isnan(sequences.values) if series else np.zeros((len(policy), 1), bool)
     by_step = Segments(
         ids=sequences.ids,
         lengths=sequences.lengths,
         times=sequences.positions if sequences.times is None else sequences.times,
         policy=policy,
         probability=probability,
-        filled=np.isnan(sequences.values).any(1) if series else np.zeros(len(policy), bool),
+        filled=np.logical_or.reduce(missing, axis=1),
         begins=begins,
         seconds=np.full(len(policy), 1 / rate) if rate else None,
         names=run.policy_names,

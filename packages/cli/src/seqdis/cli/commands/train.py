@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option
 from seqdis.cli.options import JsonOption, takes_training_settings, tell
 from seqdis.cli.output import console, print_findings, print_json
 from seqdis.cli.progress import training_bars
+from seqdis.cli.tensorboard_log import logged_to
 from seqdis.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ def command(
     config: Annotated[Path | None, Option(help="A TOML file of options.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    tensorboard: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Also log the losses to this folder, for TensorBoard."),
+    ] = None,
     as_json: JsonOption = False,
     *,
     settings: Settings,
@@ -49,7 +54,7 @@ def command(
     from seqdis.core import train
 
     try:
-        with training_bars() as progress:
+        with training_bars() as bars, logged_to(tensorboard, bars) as progress:
             run = train(
                 preset,
                 data=data,

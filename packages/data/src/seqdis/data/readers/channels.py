@@ -62,7 +62,7 @@ def _points(columns: tuple[str, ...] | list[str]) -> dict[str, tuple[str, str]]:
 
 
 def _as_poses(sequences: Sequences, origin: str, *, asked: bool) -> Sequences:
-    seen = dict(zip(sequences.channels, ~np.isnan(sequences.values).all(0), strict=True))
+    seen = dict(zip(sequences.channels, np.isfinite(np.fmax.reduce(sequences.values)), strict=True))
     points = {part: pair for part, pair in _points(sequences.channels).items() if seen[pair[0]]}
     if len(points) < 2:
         advice = "such as nose_x and nose_y" if asked else "or --align none to model raw points"

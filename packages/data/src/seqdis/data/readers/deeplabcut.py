@@ -10,6 +10,7 @@ from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 
 # DeepLabCut files landmarks of the arena under this individual.
 _LANDMARKS = "single"
+_COORDINATES = ("x", "y", "z", "likelihood")
 
 
 def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> Cells:
@@ -20,9 +21,11 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
         raise InputError(f"{cells.origin}: the rows of the header differ in length.")
     owners = rows.get("individuals", [""] * width)
     labels = list(zip(owners, rows["bodyparts"], map(plain, rows["coords"]), strict=True))
-    names = {key: " ".join(filter(None, key)) for key in labels[1:] if key[1] and key[2]}
-    if len(names) < sum(bool(key[1] and key[2]) for key in labels[1:]):
-        raise InputError(f"{cells.origin}: the header has one body part twice.")
+    keys = [key for key in labels[1:] if key[1] and key[2] in _COORDINATES]
+    names = {key: " ".join(filter(None, key)) for key in keys}
+    if len(names) < len(keys):
+        twice = next(name for key, name in names.items() if keys.count(key) > 1)
+        raise InputError(f"{cells.origin}: the header has '{twice}' twice.")
     by_name = {
         names[key]: column for key, column in zip(labels, cells.frame, strict=True) if key in names
     }
@@ -51,6 +54,8 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
     )
     if len(animals) > 1 and (landmarks := animals.pop(_LANDMARKS, None)):
         notices.append(f"Left out, for they belong to no animal: {listed(list(landmarks)[1:])}.")
+    if others := [" ".join(key).strip() for key in labels[1:] if any(key) and key not in names]:
+        notices.append(f"Left out, for they are not coordinates: {listed(others)}.")
     if not animals:
         raise InputError(f"{cells.origin}: the header names no body parts.")
     frames = [

@@ -15,6 +15,7 @@ from seqdis.data.readers.heading import Heading, find_heading
 
 _FIRST_LINES = 200
 _LONGEST_LINE = 2**20
+_TOTALS = ("total", "totals", "sum")
 
 
 def read_delimited(path: Path, min_likelihood: float) -> Cells:
@@ -32,7 +33,10 @@ def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> Cells:
     """Read every cell as text, so that an id such as 007 stays what it is."""
     lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _FIRST_LINES))
     if any(len(line) == _LONGEST_LINE or "\0" in line for line in lines):
-        raise InputError(f"{origin} is not a table of UTF-8 text, with a line for each step.")
+        raise InputError(
+            f"{origin} is not a table of UTF-8 text: it has a zero byte, or a line of more than "
+            f"{_LONGEST_LINE:,} characters."
+        )
     heading = find_heading(lines, origin)
     check_size(origin, columns=heading.width)
     cells = _body("".join(lines[heading.lines :]), file, heading, origin)
@@ -40,7 +44,19 @@ def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> Cells:
         raise InputError(f"{origin} has a header, but no rows of data.")
     if len(heading.header) > 1:
         return pose_cells(cells, heading.header, min_likelihood)
-    return _named(cells, heading)
+    return _without_totals(_named(cells, heading))
+
+
+def _without_totals(cells: Cells) -> Cells:
+    if cells.frame.height < 3 or not cells.frame.width:
+        return cells
+    first = cells.frame[:, 0]
+    if (first[-1] or "").strip().lower() not in _TOTALS or (first == first[-1]).sum() > 1:
+        return cells
+    notice = f"Row {cells.rows[-1]}, '{first[-1]}', is taken for a sum and skipped."
+    return evolve(
+        cells, frame=cells.frame[:-1], rows=cells.rows[:-1], notices=(*cells.notices, notice)
+    )
 
 
 def _body(start: str, rest: TextIO, heading: Heading, origin: str) -> Cells:

@@ -36,6 +36,8 @@ class Heading:
 
 def find_heading(lines: list[str], origin: str) -> Heading:
     """Look past titles and comments for the row that names the columns."""
+    if not "".join(lines).strip():
+        raise InputError(f"{origin} is empty.")
     try:
         separator = _separator(lines)
         rows = [_cells(line, separator) for line in lines]
@@ -44,7 +46,7 @@ def find_heading(lines: list[str], origin: str) -> Heading:
     filled = [sum(map(bool, row)) for row in rows]
     used = [index for index, count in enumerate(filled) if count]
     if not used:
-        raise InputError(f"{origin} is empty.")
+        raise InputError(f"{origin} has only empty cells in its first {len(lines)} rows.")
     firsts = [plain(row[0]) if row else "" for row in rows]
     if "scorer" in firsts and "coords" in firsts and "bodyparts" in firsts:
         end = firsts.index("coords") + 1

@@ -20,14 +20,14 @@ def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
     texts = [name for name in columns if cells.frame[name].dtype == pl.String]
     if not any(cells.frame[name].str.contains(",", literal=True).any() for name in texts):
         return False
-    commas = points = 0.0
+    commas = points = 0
     doubtful = None
     for name in texts:
         text = cells.text(name)
         either = text.str.contains(_EITHER)
-        commas += (text.str.contains(_DECIMAL_COMMA) & ~either).sum()
+        commas += int((text.str.contains(_DECIMAL_COMMA) & ~either).sum())
         decimal = text.str.contains(_DECIMAL_POINT) & ~text.str.contains(_GROUPED_BY_POINTS)
-        points += (decimal | text.str.contains(_GROUPED_BY_COMMAS) & ~either).sum()
+        points += int((decimal | (text.str.contains(_GROUPED_BY_COMMAS) & ~either)).sum())
         if doubtful is None and either.any():
             doubtful = name, either.arg_true()[0]
     if commas or points or doubtful is None:

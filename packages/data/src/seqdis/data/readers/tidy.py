@@ -5,7 +5,7 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core import Sequences
-from seqdis.core.column_names import find, listed
+from seqdis.core.column_names import find, listed, plain
 from seqdis.core.listing import natural_order
 from seqdis.core.reading_config import TableConfig
 from seqdis.core.sequences import Array
@@ -33,7 +33,8 @@ def tidy_sequences(cells: Cells, config: TableConfig, name: str) -> Sequences:
     times = _times(cells, roles, comma, config.time_format)
     order = np.lexsort((owners,) if times is None else (times.ticks, owners))
     values = np.empty((len(order), len(candidates)))
-    channels, texts = [], []
+    channels: list[str] = []
+    texts = []
     for column in candidates:
         numbers = to_numbers(cells, column, comma, needed=bool(config.channels))
         if numbers is None:
@@ -142,6 +143,11 @@ def _labelled(sequences: Sequences, cells: Cells, column: str, order: Array) -> 
     labels = _short_text(cells, column).fill_null("").gather(order)
     if not (labels != "").any():
         return sequences.noting(f"The column of labels, '{column}', is empty.")
+    spellings: dict[str, list[str]] = {}
+    for label in labels.unique().sort():
+        spellings.setdefault(plain(label).rstrip("."), []).append(label)
+    if alike := [label for key, own in spellings.items() if key and len(own) > 1 for label in own]:
+        sequences = sequences.noting(f"These labels look alike, but stay apart: {listed(alike)}.")
     if _first_change(labels, sequences) is None and (labels != "").all():
         return evolve(sequences, labels=_as_array(labels.gather(sequences.starts)))
     return evolve(sequences, step_labels=_as_array(labels))

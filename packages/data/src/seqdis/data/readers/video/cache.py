@@ -48,11 +48,12 @@ class CacheEntry:
                     used.touch()
         except (OSError, ValueError, KeyError, EOFError, BadZipFile):
             return None
+        arrays = {name: parts[name] for name in _ARRAYS if name in parts}
         return Sequences(
             values=values,
             rate=float(parts["rate"]) or None,
             notices=tuple(parts["notices"].tolist()),
-            **{name: parts.get(name) for name in _ARRAYS},
+            **arrays,
         )
 
     def write(self, sequences: Sequences, frames: Path) -> None:

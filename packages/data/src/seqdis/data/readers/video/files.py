@@ -72,9 +72,9 @@ def _frames(path: Path, rate: float, height: int, width: int) -> Iterator[tuple[
             for frame in packet.decode():
                 # AVI keeps no times of display, so those of reordered frames are out of order.
                 stamp = frame.dts if file.format.name == "avi" else frame.pts
-                known = stamp is not None and stream.time_base is not None
-                now = float(stamp * stream.time_base) if known else None
-                seconds = now if now is not None and now > seconds else seconds + 1 / rate
+                unit = stream.time_base
+                now = seconds if stamp is None or unit is None else float(stamp * unit)
+                seconds = now if now > seconds else seconds + 1 / rate
                 first = seconds if first is None else first
                 turns = _quarter_turns(frame) if turns is None else turns
                 rows, columns = (width, height) if turns % 2 else (height, width)

@@ -1,0 +1,149 @@
+import os
+
+import numpy as np
+import pytest
+from films import numbers_shown, ramp, write_video
+from PIL import Image
+
+from seqdis.core import InputError
+from seqdis.data.readers.video import cache, collection, files
+
+NOISE = np.random.default_rng(0).integers(256, size=(40, 32, 32, 3), dtype=np.uint8)
+
+
+def test_odd_sizes_stay_and_large_ones_shrink_in_proportion(read, tmp_path):
+    odd = read(write_video(tmp_path / "odd.mkv", ramp(5, 47, 59)))
+    assert (odd.values.shape, odd.rate) == ((5, 47, 59), 25)
+    assert numbers_shown(odd.values) == odd.times.tolist() == [0, 1, 2, 3, 4]
+    large = write_video(tmp_path / "large.mkv", ramp(2, 120, 160, tint=(9, 0, 0)))
+    assert read(large).values.shape == (2, 48, 64, 3)
+    assert read(large, size=16).values.shape == (2, 12, 16, 3)
+
+
+def test_mixed_clips_are_fitted_to_the_commonest_size(read, tmp_path):
+    write_video(tmp_path / "walk/a10.MP4", ramp(6), codec="h264")
+    write_video(tmp_path / "walk/a9.mkv", ramp(3, tint=(9, 0, 0)))
+    write_video(tmp_path / "run/tall.mkv", np.full((4, 96, 48, 3), 200, np.uint8))
+    clips = read(tmp_path)
+    assert clips.ids.tolist() == ["run/tall.mkv", "walk/a9.mkv", "walk/a10.MP4"]
+    assert clips.labels.tolist() == ["run", "walk", "walk"]
+    assert (clips.lengths.tolist(), clips.step_shape) == ([4, 3, 6], (3, 48, 64))
+    assert clips.values[0, 24, :, 0].tolist() == [0] * 20 + [200] * 24 + [0] * 20
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_the_rotation_flag_of_a_phone_is_obeyed(read, tmp_path, turns):
+    upright = np.zeros((3, 64, 32, 3), np.uint8)
+    upright[:, :16, :16] = 255
+    stored = np.rot90(upright, -turns, axes=(1, 2))
+    clip = read(write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90 * turns))
+    assert np.array_equal(clip.values > 128, upright[..., 0] > 128)
+
+
+def test_mixed_rates_are_resampled_and_keep_their_frame_numbers(read, tmp_path):
+    for name, rate in {"a": 20, "b": 20, "fast": 40, "slow": 10}.items():
+        write_video(tmp_path / f"{name}.mkv", ramp(7), rate=rate)
+    clips = read(tmp_path)
+    fast, slow = clips.select([2]), clips.select([3])
+    assert clips.rate == 20
+    assert numbers_shown(fast.values) == fast.times.tolist() == [0, 2, 4, 6]
+    assert fast.covers.tolist() == [2, 2, 2, 1]
+    assert numbers_shown(slow.values) == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6]
+    assert slow.covers.sum() == 7
+
+
+def test_a_variable_rate_follows_the_clock_and_a_long_pause_is_a_gap(read, tmp_path):
+    path = write_video(
+        tmp_path / "a.mkv", ramp(7), milliseconds=[0, 100, 120, 200, 400, 5000, 5100]
+    )
+    clip = read(path, fps=10)
+    assert numbers_shown(clip.values) == [0, 1, 3, 3, 4, 5, 6]
+    assert clip.unbroken().lengths.tolist() == [5, 2]
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv"])
+def test_reordered_frames_are_neither_dropped_nor_repeated(read, tmp_path, name):
+    clip = read(write_video(tmp_path / name, ramp(40), codec="h264", rate=30))
+    assert (clip.times.tolist(), clip.covers, clip.notices) == (list(range(40)), None, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("cut.mp4", {}), ("cut.mp4", {"movflags": "faststart"}), ("cut.avi", {}), ("cut.mkv", {})],
+)
+def test_a_truncated_file_and_a_stray_one_are_named_and_skipped(read, tmp_path, name, options):
+    whole = write_video(tmp_path / name, NOISE, codec="mpeg4", **options).read_bytes()
+    (tmp_path / name).write_bytes(whole[: len(whole) * 2 // 3])
+    (tmp_path / "Thumbs.db").write_bytes(b"\0")
+    write_video(tmp_path / "good.mkv", ramp(5, 32, 32))
+    clips = read(tmp_path)
+    assert (clips.ids.tolist(), numbers_shown(clips.values)) == (["good.mkv"], [0, 1, 2, 3, 4])
+    assert f"'{name}' is cut off" in clips.notices[0]
+    assert "Thumbs.db" in clips.notices[1]
+    with pytest.raises(InputError, match="holds no video that can be read"):
+        read(tmp_path / name)
+
+
+def test_an_empty_folder_or_a_wrong_path_is_refused_before_anything_is_built(command, tmp_path):
+    (tmp_path / "clips").mkdir()
+    for data, cause in (("clips", "holds no file"), ("clipz/", "neither a file")):
+        outcome = command("train", "--data", data)
+        assert (outcome.status, cause in outcome.err) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["clips"]
+
+
+def test_video_is_decoded_once_and_again_only_if_it_changes(read, tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mkv", ramp(5))
+    first = read(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(files.av, "open", lambda *_, **__: pytest.fail("decoded again"))
+        again = read(path, shape=first.step_shape, fps=first.rate)
+    assert isinstance(again.values, np.memmap)
+    assert np.array_equal(again.values, first.values)
+    write_video(path, ramp(7))
+    assert numbers_shown(read(path).values) == list(range(7))
+
+
+def test_a_damaged_cache_is_rebuilt_and_an_old_one_removed(read, tmp_path):
+    path = write_video(tmp_path / "a.mkv", ramp(5))
+    read(path)
+    (frames,) = cache.cache_folder().glob("*.frames")
+    frames.unlink()
+    frames.write_bytes(b"short")
+    (old := cache.cache_folder() / "old.frames").touch()
+    os.utime(old, (0, 0))
+    assert numbers_shown(read(path).values) == [0, 1, 2, 3, 4]
+    assert not old.exists()
+
+
+def test_too_much_video_is_refused_before_it_is_decoded(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(collection, "MAX_DECODED_BYTES", 10_000)
+    with pytest.raises(InputError, match="would decode to .* past the limit"):
+        read(write_video(tmp_path / "a.mkv", ramp(5)))
+    assert not list(cache.cache_folder().iterdir())
+
+
+def test_folders_of_frames_are_clips_in_natural_order(read, tmp_path):
+    for clip in ("wave/one", "wave/two", "jump/bad"):
+        (tmp_path / clip).mkdir(parents=True)
+        for number, pixels in enumerate(ramp(11, 8, 8)):
+            deep = pixels[..., 0].astype(np.uint16) << 8
+            Image.fromarray(deep if "two" in clip else pixels).save(
+                tmp_path / clip / f"f{number}.png"
+            )
+    (tmp_path / "jump/bad/f3.png").write_bytes(b"no picture")
+    clips = read(tmp_path, fps=12)
+    assert (clips.ids.tolist(), clips.labels.tolist()) == (["wave/one", "wave/two"], ["wave"] * 2)
+    assert (numbers_shown(clips.values), clips.rate) == (list(range(11)) * 2, 12)
+    assert "f3.png" in clips.notices[0]
+
+
+def test_a_folder_with_as_many_tables_as_videos_needs_a_choice(read, tmp_path):
+    write_video(tmp_path / "a.mkv", ramp(3))
+    (tmp_path / "a.csv").write_text("a\n1\n2\n")
+    with pytest.raises(InputError, match="--set data.reader=table or"):
+        read(tmp_path)
+    assert (read(tmp_path, reader="table").kind, read(tmp_path, reader="video").kind) == (
+        "series",
+        "video",
+    )
