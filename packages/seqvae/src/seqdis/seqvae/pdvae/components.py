@@ -29,7 +29,7 @@ _PDVAE = Preset(
 _LARGE = evolve(
     _PDVAE,
     model=PDVAEConfig(features=48, state=16, width=128, rollout=12),
-    train=evolve(_PDVAE.train, steps=5000),
+    train=evolve(_PDVAE.train, steps=4000),
     by_kind={"series": {**SERIES, "model.width": 256}},
     by_source=dict.fromkeys(_PDVAE.by_source, _FOUR_DIRECTIONS),
 )

@@ -16,9 +16,12 @@ from seqdis.seqvae.scout.views import ActionView, Sample, TextureView, View
 
 _STEPS_AT_ONCE = 2**13
 _LONGEST_WINDOW = {"video": 96, "series": 1024}
+# Every training step reads a span beyond its own window, which is dear for video.
+_LONGEST_SPAN = {"video": 16, "series": 128}
 _SAMPLED_STEPS = {"video": 2**14, "series": 2**17}
 _MOST_WINDOWS = 4096
 _SLOW_LAG = 3
+_CLEAR, _NO_GAPS = 0.02, 100.0
 
 
 class Scout(nn.Module):
@@ -30,7 +33,7 @@ class Scout(nn.Module):
 
     Attributes:
         span: Steps of the local statistics. 0 when actions are scored one by one.
-        unclear: Whether neighbouring frames showed no clear gaps between policies.
+        doubt: How unclear the gaps between the actions of neighbouring frames were.
         slow: Whether frames three steps apart are compared instead.
         evidence: For each K from 1 that was weighed, a row of `selection.weigh_counts`. Else 0.
     """
@@ -49,11 +52,11 @@ class Scout(nn.Module):
         self.description = description
         self.chooses = policies is None
         self.policies = policies or selection.MOST_AUTO_POLICIES
-        self.longest_span = longest_span
+        self.longest_span = min(longest_span, _LONGEST_SPAN[description.kind])
         video = description.kind == "video"
         self.signal = VideoSignal(description) if video else SeriesSignal(description)
         self.slow_signal = VideoSignal(description, _SLOW_LAG) if video else None
-        self.unclear = self.slow = False
+        self.doubt, self.slow = 0.0, False
         self.span = 0 if video else 4
         size = statistics_size(self.signal.channels)
         self.register_buffer("shares", torch.full((self.policies,), 1 / self.policies))
@@ -64,10 +67,16 @@ class Scout(nn.Module):
         self.register_buffer("evidence", torch.zeros(selection.MOST_AUTO_POLICIES, 2))
 
     def get_extra_state(self) -> Tensor:
-        return torch.tensor([self.policies, self.span, self.unclear, self.slow])
+        return torch.tensor([self.policies, self.span, self.slow, self.doubt], dtype=torch.float64)
 
     def set_extra_state(self, state: Tensor) -> None:
-        self.policies, self.span, self.unclear, self.slow = state.tolist()
+        *whole, self.doubt = state.tolist()
+        self.policies, self.span, self.slow = int(whole[0]), int(whole[1]), bool(whole[2])
+
+    @property
+    def unclear(self) -> bool:
+        """Whether frames further apart are worth a look."""
+        return self.doubt > _CLEAR and self.description.length >= 2 * _SLOW_LAG
 
     @torch.no_grad()
     def costs(self, batch: Batch) -> Tensor:
@@ -90,7 +99,7 @@ class Scout(nn.Module):
         """Find the groups, numbered from the largest."""
         sample = self._sample(self.signal, source)
         gaps = ActionView.with_gaps(sample, self._counts) if self.slow_signal else None
-        self.unclear = self.description.length >= 2 * _SLOW_LAG and not (gaps and gaps.clear)
+        self.doubt = gaps.doubt if gaps else _NO_GAPS
         if gaps:
             self._adopt(gaps.view, gaps.counts)
         else:
@@ -98,13 +107,13 @@ class Scout(nn.Module):
 
     @torch.no_grad()
     def fit_slowly(self, source: BatchSource) -> None:
-        """Change to frames further apart if they show clear gaps, as slow or noisy motion does."""
+        """Change to frames further apart if they show clearer gaps, as slow or noisy motion does."""
         if self.slow_signal is None or not self.unclear:
             return
         # A lag blurs the moment of a change, so it is no help where policies change often.
         sample = self._sample(self.slow_signal, source)
         gaps = ActionView.with_gaps(sample, self._counts, purity=0.8)
-        if gaps and gaps.clear:
+        if gaps and gaps.doubt < self.doubt:
             self.slow = True
             self._adopt(gaps.view, gaps.counts)
 

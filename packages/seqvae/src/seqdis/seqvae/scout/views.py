@@ -54,7 +54,7 @@ class ActionView(View):
 
     _LENGTHS = (11, 5, 2, 1)
     _MOST = 800
-    _CLEAN, _PASSABLE = 0.02, 0.12
+    _NO_LEAK, _CLEAN, _PASSABLE = 0.002, 0.05, 0.12
 
     def __init__(self, sample: Sample, length: int) -> None:
         whole = sample.signal.mask[..., 0].unfold(1, length, 1).all(-1)
@@ -66,15 +66,19 @@ class ActionView(View):
 
     @classmethod
     def with_gaps(cls, sample: Sample, counts: Sequence[int], purity: float = 0.5) -> "Gaps | None":
-        """Look for the longest stretches that fall cleanly apart, or else nearly.
+        """Return the length of stretch that falls apart with the least doubt, if any does.
 
         Args:
             purity: The least share of a group's steps that must look most like that group.
         """
-        nearly = None
+        best = None
         longest = int(sample.signal.mask[..., 0].sum(1).float().median())
         lengths = sorted({max(1, min(each, longest)) for each in cls._LENGTHS}, reverse=True)
-        for length in lengths:
+        for rank, length in enumerate(lengths):
+            # Short stretches also split a swing into its two halves, so they must be far cleaner.
+            handicap = 5**rank
+            if best and best.doubt <= handicap * cls._NO_LEAK:
+                break
             view = cls(sample, length)
             if len(view.stretches) <= max(counts):
                 continue
@@ -86,11 +90,12 @@ class ActionView(View):
                 for count, (leak, groups) in offers.items()
                 if leak < cls._PASSABLE and _purity(view.stretches, groups, count) > purity
             }
-            if clean := [count for count, leak in leaks.items() if leak < cls._CLEAN]:
-                return Gaps(view, clean, clear=length == lengths[0])
-            if leaks and nearly is None:
-                nearly = Gaps(view, [min(leaks, key=leaks.__getitem__)], clear=False)
-        return nearly
+            if leaks:
+                least = min(leaks.values())
+                clean = [count for count, leak in leaks.items() if leak <= max(least, cls._CLEAN)]
+                gaps = Gaps(view, clean, doubt=handicap * (least + cls._NO_LEAK))
+                best = gaps if best is None or gaps.doubt < best.doubt else best
+        return best
 
     def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
         stretches = self.stretches[chosen]
@@ -100,14 +105,11 @@ class ActionView(View):
 
 
 class Gaps(NamedTuple):
-    """A view, and the numbers of groups into which it falls apart.
-
-    It is `clear` if the longest stretches do so cleanly. Short ones also part the phases of a swing.
-    """
+    """A view, the numbers of groups into which it falls apart, and how doubtful that is."""
 
     view: ActionView
     counts: list[int]
-    clear: bool
+    doubt: float
 
 
 def _gaussians(stretches: Tensor, groups: Tensor, count: int) -> Mixture:
