@@ -45,8 +45,9 @@ def measure(evaluation: Evaluation) -> Findings:
             "forecast_gain_over_constant": over_constant,
         },
         summary=(
-            f"Given {context} {step}s, it predicts the next {horizon} {abs(over_last):.1f} dB "
-            f"{'better' if over_last > 0 else 'worse'} than repeating the last one.",
+            f"Given {context} {step}s, it predicts the next {horizon} with an error "
+            f"{abs(over_last):.1f} dB {'below' if over_last > 0 else 'above'} that of repeating "
+            "the last one.",
         ),
         warnings=(warning,) if min(over_last, over_constant) < _LEAST_GAIN_DB else (),
     )

@@ -107,7 +107,7 @@ class Scout(nn.Module):
 
     @torch.no_grad()
     def fit_slowly(self, source: BatchSource) -> None:
-        """Change to frames further apart if they show clearer gaps, as slow or noisy motion does."""
+        """Change to frames further apart if they show clearer gaps, as slow motion does."""
         if self.slow_signal is None or not self.unclear:
             return
         # A lag blurs the moment of a change, so it is no help where policies change often.

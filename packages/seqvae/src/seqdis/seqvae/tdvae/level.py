@@ -1,5 +1,6 @@
 """One level of state: its belief, smoothing and transition distributions."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,7 +17,8 @@ def join(*grids: Tensor | None) -> Tensor:
     cells = [grid.movedim(-3, -1) for grid in grids if grid is not None]
     if len(cells) == 1:
         return cells[0].movedim(-1, -3)
-    shape = torch.broadcast_shapes(*(part.shape[:-1] for part in cells))
+    # torch's own version imports sympy, which takes seconds.
+    shape = np.broadcast_shapes(*(part.shape[:-1] for part in cells))
     return torch.cat([part.expand(*shape, -1) for part in cells], -1).movedim(-1, -3)
 
 
