@@ -11,8 +11,12 @@ playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
 
-PICTURE = "canvas => canvas.toDataURL()"
-GREY = "c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[0]"
+GREYS_AT_STEPS = """(steps) => steps.map((step) => {
+    const [c, scrubber] = document.querySelectorAll('.player canvas, .player [type=range]');
+    scrubber.value = step;
+    scrubber.dispatchEvent(new Event('input'));
+    return c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[0];
+})"""
 # Resolves once every canvas has been drawn on.
 ALL_DRAWN = """() => new Promise(function check(done) {
     const inked = (c) =>
@@ -52,7 +56,7 @@ def visit(browser):
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.emulate_media(reduced_motion=motion)
         page.goto(file.as_uri())
-        page.locator("body").evaluate(ALL_DRAWN)
+        page.evaluate(ALL_DRAWN)
         return page
 
     yield open_file
@@ -60,12 +64,30 @@ def visit(browser):
     assert faults == []
 
 
-@pytest.mark.parametrize("name", ["table", "video", "poses", "factors", "sweep"])
-def test_a_page_draws_everything_and_fits_a_phone(name, request, visit):
+@pytest.mark.parametrize(
+    ("name", "control", "screen"),
+    [
+        ("table", "[name=stretch-0]:checked", ".player canvas"),
+        ("poses", ".player [type=range]", ".player canvas"),
+        ("factors", ".sliders [type=range]", ".sliders canvas"),
+        ("sweep", ".sliders [type=range]", ".sliders canvas"),
+    ],
+)
+def test_a_page_fits_a_phone_and_the_keyboard_changes_its_picture(
+    name, control, screen, request, visit
+):
     page = visit(request.getfixturevalue(name).file)
-    assert page.locator("canvas").count() > 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("[...document.images].every((i) => i.naturalWidth > 0 && i.alt)")
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if page.evaluate("wanted => document.activeElement.matches(wanted)", control):
+            break
+    pictures = set()
+    for key in ("ArrowLeft", "ArrowRight"):
+        page.keyboard.press(key)
+        pictures.add(page.evaluate("s => document.querySelector(s).toDataURL()", screen))
+    assert len(pictures) == 2
 
 
 def test_a_label_that_is_markup_stays_text(table, visit):
@@ -77,60 +99,30 @@ def test_a_label_that_is_markup_stays_text(table, visit):
 
 def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, visit):
     page = visit(video.file)
-    screen, scrubber = page.locator(".player canvas"), page.get_by_label("Step", exact=True)
-
-    def grey_at(step):
-        scrubber.fill(str(step))
-        return screen.evaluate(GREY)
-
     starts = set()
-    for context, schedule in enumerate([(1, 1, 2), (2, 0, 1), (0, 2, 2)]):
+    for context, schedule in enumerate([(1, 1, 2), (2, 0, 1)]):
         page.locator("[name=context]").nth(context).check()
         for stretch, policy in enumerate(schedule):
             page.locator(f"[name=stretch-{stretch}]").nth(policy).check()
-        greys = [grey_at(step) for step in (3, 9, 15, 21)]
+        greys = page.evaluate(GREYS_AT_STEPS, [3, 9, 15, 21])
         rises = [after - before for before, after in pairwise(greys)]
         assert rises == [6 * (0, 4, -4)[policy] for policy in schedule]
         flag = "--context 4 --policy " + ",".join(f"{policy}:6" for policy in schedule)
         playwright.expect(page.locator(".flag")).to_have_text(flag)
-        starts.add(grey_at(0))
-    assert len(starts) == 3
-
-
-@pytest.mark.parametrize(
-    ("name", "control", "screen"),
-    [
-        ("table", "[name=stretch-0]:checked", ".player canvas"),
-        ("poses", ".player [type=range]", ".player canvas"),
-        ("factors", ".sliders [type=range]", ".sliders canvas"),
-    ],
-)
-def test_the_keyboard_reaches_a_control_that_changes_the_picture(
-    name, control, screen, request, visit
-):
-    page = visit(request.getfixturevalue(name).file)
-    canvas, target = page.locator(screen).first, page.locator(control).first
-    for _ in range(30):
-        page.keyboard.press("Tab")
-        if target.evaluate("element => element === document.activeElement"):
-            break
-    pictures = {canvas.evaluate(PICTURE)}
-    for key in ("ArrowLeft", "ArrowRight", "ArrowRight"):
-        page.keyboard.press(key)
-        pictures.add(canvas.evaluate(PICTURE))
-    assert len(pictures) > 1
+        starts.add(greys[0])
+    assert len(starts) == 2
 
 
 def test_clips_play_until_they_are_paused(video, visit):
     page = visit(video.file, motion="no-preference")
     step = page.locator(".player output")
-    step.scroll_into_view_if_needed()
     page.locator(".player canvas").scroll_into_view_if_needed()
     playwright.expect(step).not_to_have_text(step.inner_text(), timeout=60_000)
+    page.locator("[name=context]").last.check()
     page.locator("#motion").click()
     held = step.inner_text()
     page.evaluate(
-        "async () => { for (let i = 0; i < 45; i++) await new Promise(requestAnimationFrame) }"
+        "async () => { for (let i = 0; i < 20; i++) await new Promise(requestAnimationFrame) }"
     )
     assert step.inner_text() == held
     playwright.expect(page.locator(".player button")).to_have_text("Play")

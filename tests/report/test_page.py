@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
-from report.stairs import HOSTILE, planted_path, reels, stairs_registry, titles, write_study
+from report.stairs import HOSTILE, RISES, planted_path, reels, stairs_registry, titles, write_study
 from toys import drifting_blobs
 
 from seqdis.cli.report.page import run_page
@@ -52,16 +52,20 @@ def test_cards_give_the_planted_shares_and_bouts(table):
 def test_examples_are_real_stretches_of_their_policy(table, video):
     found = re.findall(r'example of policy (\d)".*?title="(.*?) at (\d+)"', table.page, re.S)
     assert [policy for policy, _, _ in found] == list("000111222")
-    for (policy, name, start), length in zip(
-        found, reels(table.page)["Policies"]["lengths"], strict=True
+    reel = reels(table.page)["Policies"]
+    curves = np.split(np.ravel(reel["values"]), np.cumsum(reel["lengths"])[:-1])
+    for (policy, name, start), (first, stop), curve in zip(
+        found, reel["spans"], curves, strict=True
     ):
-        assert set(table.paths[html.unescape(name)][int(start) :][:length]) == {int(policy)}
+        path = table.paths[html.unescape(name)][int(start) - first :][: len(curve)]
+        assert set(path[first:stop]) == {int(policy)}
+        np.testing.assert_array_equal(np.sign(np.diff(curve)), np.sign(RISES[path[1:]]))
     reel = reels(video.page)["Policies"]
     shown = re.findall(r'example of policy (\d)" data-clip="(\d+)"', video.page)
     assert shown
     for policy, clip in shown:
         greys = [frame[0, 0, 0] for frame in frames_of(reel, int(clip))]
-        assert set(np.diff(greys)) == {[0, 4, -4][int(policy)]}
+        assert set(np.diff(greys)) == {RISES[int(policy)]}
 
 
 def test_the_verdict_repeats_every_warning_and_admits_what_it_cannot_know(factors):
@@ -157,7 +161,9 @@ def test_a_report_that_fails_does_not_fail_the_training(command, with_stairs, tm
 
 
 def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path):
-    command("report", poses.run.path, "--videos", poses.videos, "--out", "a.html", "--json").json  # noqa: B018
+    assert (
+        command("report", poses.run.path, "--videos", poses.videos, "--out", "a.html").status == 0
+    )
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     starts = re.findall(r'title="mouse1.mp4 at (\d+)"', page)
     reel = reels(page)["Source clips"]

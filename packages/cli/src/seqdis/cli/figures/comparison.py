@@ -1,5 +1,6 @@
 """The comparison of groups, as a figure for a paper."""
 
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -30,17 +31,16 @@ def comparison_figure(comparison: Comparison) -> Figure:
     stacked = policies * len(groups) > _MOST_PLACES
     heights = [2.5] * (1 + stacked)
     if matrices:
-        heights += [2.3 + 0.04 * min(policies, 24)] * (
-            1 if len(groups) == 2 else -(-len(matrices) // 3)
-        )
+        heights += [2.3] * -(-len(matrices) // 3)
     figure = blank(_WIDTH, sum(heights) + 0.6, f"The use of each policy by {', '.join(groups)}")
+    figure.set_layout_engine("constrained", h_pad=0.08, w_pad=0.08)
     rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
     shares, bouts = (row.subplots() for row in rows[:2]) if stacked else rows[0].subplots(1, 2)
     _draw_units(shares, comparison, np.arange(policies))
-    shares.set(title="a  Share of time", ylabel="share")
+    _title(shares, 0, "Share of time")
     shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _draw_units(bouts, comparison, policies + np.arange(policies))
-    bouts.set(title="b  Mean bout length", ylabel=measures.kind[policies].removeprefix("bout_"))
+    _title(bouts, 1, f"Mean bout length ({measures.kind[policies].removeprefix('bout_')})")
     if matrices:
         _draw_transitions(list(rows[1 + stacked :]), comparison, matrices)
     keys = [
@@ -97,7 +97,7 @@ def _draw_units(axes: Axes, comparison: Comparison, columns: Array) -> None:
             span = centres[first][policy], centres[second][policy]
             axes.plot(span, [tops[policy]] * 2, color=INK, linewidth=0.7)
             stars = _stars(own_q[policy])
-            axes.text(np.mean(span), tops[policy] + 0.1 * rise, stars, ha="center", va="center")
+            axes.text(np.mean(span), tops[policy] + 0.15 * rise, stars, ha="center", va="center")
     slanted: dict[str, Any] = (
         {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if any(comparison.names) else {}
     )
@@ -119,32 +119,36 @@ def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list
     panels: list[tuple[str, Array, Array | None]] = []
     if len(contrasts) == 1:
         for side, group in zip("ab", contrasts[0].groups, strict=True):
-            panels.append((f"Next policy, {short(group, 16)}", matrix(f"mean_{side}", 0), None))
+            panels.append((f"Next policy (%), {short(group, 12)}", matrix(f"mean_{side}", 0), None))
     for index in shown:
-        first, second = (short(group, 12) for group in contrasts[index].groups)
-        panels.append((f"{second} − {first}", matrix("difference", index), matrix("q", index)))
-    reach = max(0.25, *(np.nanmax(np.abs(cells)) for _, cells, q in panels if q is not None))
-    every = -(-policies // 12)
+        first, second = (short(group, 10) for group in contrasts[index].groups)
+        panels.append(
+            (f"{second} − {first} (% points)", matrix("difference", index), matrix("q", index))
+        )
+    # A scale that hugged small differences would make noise look like a finding.
+    reach = max(0.5, *(np.nanmax(np.abs(cells)) for _, cells, q in panels if q is not None))
+    ticks = range(0, policies, -(-policies // 12))
     for place, (title, cells, q) in enumerate(panels):
         axes = rows[place // 3].add_subplot(1, 3, place % 3 + 1)
-        shades, low, high = ("Greys", 0, 1) if q is None else ("PuOr_r", -reach, reach)
-        image = axes.imshow(cells, shades, vmin=low, vmax=high, interpolation="none")
-        ticks = range(0, policies, every)
-        letter = chr(ord("c") + place) if place < 24 else ""
-        axes.set(title=f"{letter}  {title}", xlabel="to", ylabel="from", xticks=ticks, yticks=ticks)
-        axes.set_frame_on(False)
+        shades, low, high = ("Blues", 0, 1) if q is None else ("PuOr_r", -reach, reach)
+        image = axes.imshow(cells, shades, vmin=low, vmax=high, aspect="auto", interpolation="none")
+        axes.set(xlabel="to", ylabel="from", xticks=ticks, yticks=ticks, frame_on=False)
         axes.tick_params(length=0)
-        if policies > _MOST_ANNOTATED:
-            axes.figure.colorbar(image, shrink=0.7, format=PercentFormatter(1, decimals=0))
+        _title(axes, 2 + place, title)
+        if not (numbers := policies <= _MOST_ANNOTATED):
+            axes.figure.colorbar(image, aspect=30, format=PercentFormatter(1, decimals=0))
         for row, column in np.argwhere(~np.isnan(cells)):
             percent = round(100 * cells[row, column])
-            text = (
-                f"{percent}%" if q is None else f"{percent:+}".replace("-", "−") if percent else "0"
-            )
-            text = text * (policies <= _MOST_ANNOTATED) + (
-                "" if q is None else _stars(q[row, column])
-            )
-            ink = "white" if abs(cells[row, column]) > 0.6 * high else INK
-            size = 8 if policies <= 5 else 6
-            if text:
+            text = f"{percent:+}".replace("-", "−") if q is not None and percent else str(percent)
+            if text := text * numbers + ("" if q is None else _stars(q[row, column])):
+                ink = "white" if abs(cells[row, column]) > 0.6 * high else INK
+                size = 8 if policies <= 5 else 6
                 axes.text(column, row, text, ha="center", va="center", color=ink, size=size)
+
+
+def _title(axes: Axes, panel: int, title: str) -> None:
+    axes.set_title(title, fontsize=9)
+    letter = ascii_lowercase[panel : panel + 1]
+    axes.annotate(
+        letter, (0, 1), (-16, 6), "axes fraction", "offset points", weight="bold", size=11
+    )

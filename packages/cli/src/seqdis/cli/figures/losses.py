@@ -9,6 +9,8 @@ from seqdis.cli.figures.style import blank, colour_of, short, styled
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
 
+_ROUND = [1, 2, 5, 10]
+
 
 @styled
 def loss_figure(run: Run, stage: str | None = None, term: str = "loss") -> Figure:
@@ -32,7 +34,7 @@ def loss_figure(run: Run, stage: str | None = None, term: str = "loss") -> Figur
             }
             axes.plot(*zip(*points, strict=True), color=colour_of(index), label=name, **look)
     axes.set(title=short(stage), xlabel="step", ylabel=short(term), xlim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=_ROUND))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
     axes.legend()
     return figure

@@ -62,7 +62,8 @@ def draw_sweep(runs: list[dict[str, Any]], metric: str, key: str | None) -> Figu
     axes.set(
         title=short(metric, 40), xlabel=short(key or "seed", 40), xlim=(-0.4, len(places) - 0.6)
     )
-    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.margins(y=0.12)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(axis="y", useOffset=False)
     if named:
         figure.legend(loc="outside lower left", fontsize=8, labelspacing=0.2)

@@ -24,7 +24,7 @@ from seqdis.core.sequences import Array
 
 _BINS = 1200
 _MOST_CHANNELS = 3
-_MOST_PANELS = 8
+_MOST_PANELS = 16
 _MOST_SHARED_PANELS = 2
 _MOST_NAMED_LANES = 24
 # Shorter recordings share a panel, end to end.
@@ -38,7 +38,8 @@ def timeline_figure(run: Run, data: Data | None = None) -> Figure:
     sequences = evolve(run.read(data), covers=None)
     sequences = sequences.select(range(panels_of(sequences)[-1].stop))
     segments = run.segment(sequences)
-    return draw_timeline(sequences, segments, policy_titles(run, segments.probability.shape[1]))
+    titles = policy_titles(run, segments.probability.shape[1])
+    return draw_timeline(sequences, segments, titles, spans_of(sequences, segments))
 
 
 def panels_of(sequences: Sequences) -> list[range]:
@@ -54,10 +55,11 @@ def panels_of(sequences: Sequences) -> list[range]:
 
 
 @styled
-def draw_timeline(sequences: Sequences, segments: Segments, titles: list[str]) -> Figure:
+def draw_timeline(
+    sequences: Sequences, segments: Segments, titles: list[str], panels: list[tuple[str, slice]]
+) -> Figure:
     """Each policy has a lane of its own, so that no reader depends on its colour."""
-    panels, policies = _spans(sequences, segments), len(titles)
-    lanes = 0.145 * min(policies, _MOST_NAMED_LANES)
+    lanes = 0.145 * min(len(titles), _MOST_NAMED_LANES)
     height = (lanes + 1.25) * len(panels) + 0.25
     figure = blank(10, height, "The policy of each step of the recordings, above their signal")
     # Fixed margins: solving a layout for this many axes takes longer than drawing them.
@@ -85,8 +87,8 @@ def draw_timeline(sequences: Sequences, segments: Segments, titles: list[str]) -
     return figure
 
 
-def _spans(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]]:
-    """Return each panel's title and rows. Bouts too short to see get a close-up at the end."""
+def spans_of(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]]:
+    """Return each panel's title and rows. Bouts too short to see get a close-up."""
     spans = []
     for panel in panels_of(sequences):
         first, last = (short(sequences.ids[index], 60) for index in (panel[0], panel[-1]))
@@ -99,7 +101,7 @@ def _spans(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]]:
     if length > 4 * steps:
         start = (length - steps) // 2
         title = f"Close-up of {short(sequences.ids[0], 60)}, from step {start:,} on"
-        spans.append((title, slice(start, start + steps)))
+        spans.insert(1, (title, slice(start, start + steps)))
     return spans
 
 

@@ -7,12 +7,14 @@ from attrs import evolve, frozen
 
 from seqdis.cli.report.recordings import recordings
 from seqdis.core import Evaluation, Sequences
+from seqdis.core.part import Part
 from seqdis.core.segments import Segments
 from seqdis.core.sequences import Array, count_within
 
 MOST_POLICIES = 24
 _EXAMPLES = 3
 _MOST_STEPS = {"video": 20, "series": 64}
+_FEWEST_SHOWN = 24
 _MOST_CANDIDATES = 100
 _SIDE = 16
 
@@ -24,10 +26,12 @@ class Examples:
     Attributes:
         clips: With the user's times, or else the steps' numbers.
         policy: (M,) the policy of each. Those of one policy stand together, most typical first.
+        starts: (M,) the row of the recordings at which each begins.
     """
 
     clips: Sequences
     policy: Array
+    starts: Array
 
 
 def examples(subject: Evaluation) -> Examples:
@@ -68,11 +72,25 @@ def typical_examples(sequences: Sequences, segments: Segments) -> Examples:
             flaws[bout[own] == bout[best]] += 1
             flaws[own == best] = np.inf
     firsts, sizes = starts[chosen], lengths[chosen]
-    clips = sequences.take(
-        firsts.repeat(sizes) + count_within(sizes), sizes, sequences.owners(firsts)
-    )
-    times = segments.times[firsts.repeat(sizes) + count_within(sizes)]
-    return Examples(clips=evolve(clips, times=times), policy=bouts.policy[bout[chosen]])
+    clips = stretches(evolve(sequences, times=segments.times), firsts, sizes)
+    return Examples(clips=clips, policy=bouts.policy[bout[chosen]], starts=firsts)
+
+
+def in_surroundings(typical: Examples, sequences: Sequences) -> tuple[Sequences, Array]:
+    """Widen the clips to one length, short of any gap. Return them, and each example's steps."""
+    whole, lengths = Part.of(sequences), typical.clips.lengths
+    within = np.searchsorted(whole.starts, typical.starts, side="right") - 1
+    sizes = np.minimum(max(lengths.max(), _FEWEST_SHOWN), whole.lengths[within])
+    latest = whole.starts[within] + whole.lengths[within] - sizes
+    firsts = (typical.starts - (sizes - lengths) // 2).clip(whole.starts[within], latest)
+    offsets = typical.starts - firsts
+    return stretches(sequences, firsts, sizes), np.c_[offsets, offsets + lengths]
+
+
+def stretches(sequences: Sequences, firsts: Array, sizes: Array) -> Sequences:
+    """Copy as many steps as `sizes` from each of the rows `firsts`."""
+    rows = firsts.repeat(sizes) + count_within(sizes)
+    return sequences.take(rows, sizes, sequences.owners(firsts))
 
 
 def _oddness(clips: list[Array]) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.cli.figures.style import policy_titles
-from seqdis.cli.report.examples import commonest
+from seqdis.cli.report.examples import commonest, stretches
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.policies import origin_of
 from seqdis.cli.report.recordings import recordings
@@ -65,8 +65,7 @@ def stage(subject: Evaluation) -> Stage | None:
     timed = (
         sequences if sequences.times is not None else evolve(sequences, times=sequences.positions)
     )
-    rows = (starts[:, None] + np.arange(length)).ravel()
-    real = timed.take(rows, np.full(len(starts), length), sequences.owners(starts))
+    real = stretches(timed, starts, np.full(len(starts), length))
     whole = Stage(real=real, given=given, new=new, policies=policies)
     affordable = max(1, whole.clips_afforded // max(1, len(policies)))
     return evolve(whole, real=real.select(range(min(len(real), affordable))))
@@ -78,15 +77,15 @@ def player(subject: Subject) -> Section | None:
         return None
     choices = len(start.policies)
     afforded = min(_MOST_SCHEDULES, start.clips_afforded // min(2, len(start.real)))
-    stretches = 3 if choices**3 <= afforded else 2 if choices**2 <= start.clips_afforded else 1
-    plans = np.array(list(product(start.policies, repeat=stretches)))
+    turns = 3 if choices**3 <= afforded else 2 if choices**2 <= start.clips_afforded else 1
+    plans = np.array(list(product(start.policies, repeat=turns)))
     contexts = min(len(start.real), max(1, start.clips_afforded // len(plans)))
-    schedules = np.tile(plans.repeat(start.new // stretches, axis=1), (contexts, 1))
+    schedules = np.tile(plans.repeat(start.new // turns, axis=1), (contexts, 1))
     clips = _continued(subject, start, np.arange(contexts).repeat(len(plans)), schedules, 0)
     reel = pack(clips, subject.run.description) | {"given": start.given}
     text = (
         f"Pick a held-out context of {counted(start.given, 'real step')}, and the policy for each "
-        f"stretch of {start.new // stretches} steps. The model generates the rest, with no noise. "
+        f"stretch of {start.new // turns} steps. The model generates the rest, with no noise. "
         f"{how_to_read(reel)}"
     )
     control = widget(
@@ -94,8 +93,8 @@ def player(subject: Subject) -> Section | None:
         reel=reel,
         contexts=[origin_of(start.real, index) for index in range(contexts)],
         policies=_titled(subject, start),
-        stretches=stretches,
-        steps=start.new // stretches,
+        stretches=turns,
+        steps=start.new // turns,
     )
     return Section(title="Player", parts=[text, control])
 

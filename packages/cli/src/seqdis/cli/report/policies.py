@@ -4,14 +4,16 @@ import numpy as np
 
 from seqdis.cli.figures.policies import confusion_figure, draw_transitions, policy_count_figure
 from seqdis.cli.figures.style import policy_titles, short
-from seqdis.cli.figures.timeline import draw_timeline, panels_of
-from seqdis.cli.report.examples import MOST_POLICIES, commonest, examples
-from seqdis.cli.report.markup import counted, number, widget
+from seqdis.cli.figures.timeline import draw_timeline, panels_of, spans_of
+from seqdis.cli.report.examples import MOST_POLICIES, commonest, examples, in_surroundings
+from seqdis.cli.report.markup import as_html, counted, number, widget
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import how_to_read, pack
 from seqdis.cli.transitions import transition_counts
 from seqdis.core import Sequences
 from seqdis.core.section import Section, Subject
+
+_OPEN_PANELS = 5
 
 
 def cards(subject: Subject) -> Section | None:
@@ -22,6 +24,11 @@ def cards(subject: Subject) -> Section | None:
     titles = policy_titles(run, segments.probability.shape[1], subject.findings)
     bouts, body = segments.bouts(), run.description.body
     reel = pack(body.to_points(typical.clips) if body else typical.clips, run.description)
+    reading = how_to_read(reel)
+    if reel["kind"] == "curves":
+        wider, spans = in_surroundings(typical, found.sequences)
+        reel = pack(wider, run.description) | {"spans": spans.tolist()}
+        reading += " What comes before and after an example is grey."
     policies = []
     for policy in commonest(segments, MOST_POLICIES):
         own = bouts.policy == policy
@@ -46,7 +53,7 @@ def cards(subject: Subject) -> Section | None:
     text = (
         f"The most typical real examples of {which}, from {found.name} "
         f"({len(segments.policy):,} steps). A bout is an unbroken stretch of one policy."
-        f"{matched * any(title.startswith('≈') for title in titles)} {how_to_read(reel)}"
+        f"{matched * any(title.startswith('≈') for title in titles)} {reading}"
     )
     return Section(title="Policies", parts=[text, widget("cards", reel=reel, policies=policies)])
 
@@ -55,9 +62,8 @@ def origin_of(clips: Sequences, clip: int) -> tuple[str, str]:
     """Return a clip's sequence, and the time at which it starts there."""
     assert clips.times is not None
     time = clips.times[clips.starts[clip]]
-    return short(clips.ids[clip], 80), f"{time:.10g}" if clips.times.dtype.kind == "f" else str(
-        time
-    )
+    when = f"{time:.10g}" if clips.times.dtype.kind == "f" else str(time)
+    return short(clips.ids[clip], 80), when
 
 
 def timeline(subject: Subject) -> Section | None:
@@ -71,7 +77,12 @@ def timeline(subject: Subject) -> Section | None:
         f"The policy of every step in {first}{found.name}, with the signal below. "
         "A dotted line is a gap, or the start of another sequence."
     )
-    return Section(title="Timeline", parts=[text, draw_timeline(sequences, found.segments, titles)])
+    spans = spans_of(sequences, found.segments)
+    parts = [text, draw_timeline(sequences, found.segments, titles, spans[:_OPEN_PANELS])]
+    if rest := spans[_OPEN_PANELS:]:
+        figure = as_html(draw_timeline(sequences, found.segments, titles, rest))
+        parts.append(widget("folded", title=f"{len(rest)} more", content=figure))
+    return Section(title="Timeline", parts=parts)
 
 
 def structure(subject: Subject) -> Section | None:
@@ -80,15 +91,16 @@ def structure(subject: Subject) -> Section | None:
         return None
     run, findings = subject.run, subject.findings
     counts = transition_counts(found.segments)[0]
-    sentences = [f"The policy changes {counted(counts.sum(), 'time')} in {found.name}."]
+    changes = f"changes {counted(counts.sum(), 'time')}" if counts.any() else "never changes"
+    sentences = [f"Within a sequence, the policy {changes} in {found.name}."]
     figures = []
     if counts.any():
         figures.append(draw_transitions(counts, policy_titles(run, len(counts), findings)))
     if "confusion" in findings.details:
-        sentences.append("Labels are compared on held-out data. Training never saw them.")
+        sentences.append("The labels are those of the held-out data.")
         figures.append(confusion_figure(run, findings))
     if "held_out_likelihood_by_count" in findings.metrics:
-        sentences.append("A number of policies is sound if it gains on fewer, and restarts agree.")
+        sentences.append("A sound number of policies gains on fewer, and restarts agree on it.")
         figures.append(policy_count_figure(run, findings))
     title = "Transitions and labels" if "confusion" in findings.details else "Transitions"
     return Section(title=title, parts=[" ".join(sentences), *figures])

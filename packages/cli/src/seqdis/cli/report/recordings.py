@@ -9,11 +9,12 @@ from seqdis.core.part import Part
 from seqdis.core.policies import SegmentsPolicies
 from seqdis.core.segments import Segments
 
-_MOST_STEPS = 80_000
+_MOST_STEPS = 2**16
 _MOST_VALUES = 2**22
 _MOST_SOURCE_BYTES = 2**26
 # The ends of a few long recordings say little, but many held-out sequences speak for the rest.
 _ENOUGH_SEQUENCES = 24
+_SAMPLED = "These sequences are an even sample of the held-out ones."
 
 
 @frozen(kw_only=True, eq=False)
@@ -33,6 +34,7 @@ def recordings(subject: Evaluation) -> Recordings | None:
     whole = _whole_study(subject)
     sequences = evolve(subject.sequences if whole is None else whole, covers=None)
     name = "the held-out data" if whole is None else "all the data, held out or not"
+    name = f"a sample of {name}" if _SAMPLED in sequences.notices else name
     return Recordings(sequences=sequences, segments=run.segment(sequences), name=name)
 
 
@@ -41,7 +43,7 @@ def bounded(sequences: Sequences) -> Sequences:
     steps = min(_MOST_STEPS, max(64, _MOST_VALUES // sequences.values[0].size))
     if len(sequences.values) <= steps:
         return sequences
-    return Part.of(sequences).sampled(steps * sequences.values[:1].nbytes).copy()
+    return Part.of(sequences).sampled(steps * sequences.values[:1].nbytes).copy().noting(_SAMPLED)
 
 
 def _whole_study(subject: Evaluation) -> Sequences | None:

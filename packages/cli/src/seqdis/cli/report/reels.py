@@ -20,6 +20,7 @@ Reel = dict[str, Any]
 
 MOST_CHANNELS = 6
 _MOST_POINTS = 32
+_MOST_COORDINATES = 700_000
 _MOST_STEPS = {"video": 32, "series": 200}
 _LONGEST_SIDE = 128
 # A page has at most four reels of video, and base64 adds a third.
@@ -31,7 +32,11 @@ _STEPS_A_SECOND = 10
 
 def pack(clips: Sequences, description: DataDescription) -> Reel:
     """Pack clips in the user's units, poses as points. A long clip keeps evenly spread steps."""
-    kept = np.minimum(clips.lengths, _MOST_STEPS[clips.kind])
+    most = _MOST_STEPS[clips.kind]
+    if description.body:
+        width = 2 * min(len(description.body.parts), _MOST_POINTS)
+        most = min(most, _MOST_COORDINATES // (len(clips) * width))
+    kept = np.minimum(clips.lengths, most)
     spans = zip(clips.starts, clips.lengths, kept, strict=True)
     rows = [np.linspace(start, start + length - 1, n).round() for start, length, n in spans]
     clips = clips.take(np.concatenate(rows).astype(int), kept, np.arange(len(clips)))
@@ -47,6 +52,8 @@ def pack(clips: Sequences, description: DataDescription) -> Reel:
 
 def how_to_read(reel: Reel) -> str:
     """Say what the lines and dots of a reel are."""
+    if reel["kind"] == "curves" and len(reel["channels"]) == 1:
+        return f"The curve is {reel['channels'][0]} over time."
     if reel["kind"] == "curves":
         first = f"the first {MOST_CHANNELS} channels" if reel["omitted"] else "the channels"
         return f"From the top, the curves are {first}: {', '.join(reel['channels'])}."

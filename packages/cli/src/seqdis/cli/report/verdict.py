@@ -12,7 +12,7 @@ from seqdis.core.section import Section, Subject
 # The metrics that a reader wants first, with their format and their meaning.
 _HEADLINE = {
     "policy_accuracy": ("{:.1%}", "agreement with the labels"),
-    "pi_accuracy": ("{:.0%}", "of generated clips show the policy asked for"),
+    "pi_accuracy": ("{:.1%}", "of generated clips show the policy asked for"),
     "forecast_gain_over_last": ("{:+.1f} dB", "forecast against repeating the last step"),
     "active_latents": ("{}", "latents in use"),
     "explained_variance": ("{:.1%}", "of the variation explained"),

@@ -139,8 +139,9 @@ class Screen {
   constructor(canvas, reel) {
     const colour = canvas.dataset.colour ?? INK;
     Object.assign(this, { canvas, reel, plays: reel.plays, others: [], seen: false });
-    this.colourAt = (step) => (step < reel.given ? REAL : colour);
     this.clip = Number(canvas.dataset.clip);
+    const [first, stop] = reel.spans?.[this.clip] ?? [reel.given, Infinity];
+    this.colourAt = (step) => (step >= first && step < stop ? colour : reel.spans ? FAINT : REAL);
     this.step = reel.lengths[this.clip] - 1;
   }
 
