@@ -63,7 +63,7 @@ def test_lists_may_hold_unequal_arrays_and_missing_values(wrap):
         wrap([X[0], X[1, :, :1]])
     with pytest.raises(InputError, match="is not data"):
         wrap({"x": X})
-    with pytest.raises(InputError, match="data.time applies to files and data frames"):
+    with pytest.raises(InputError, match=r"data.time applies to files and data frames"):
         wrap(X, time="t")
 
 
@@ -107,9 +107,9 @@ def test_npy_holds_many_sequences_or_one(read, tmp_path):
 def test_npy_of_objects_or_cut_off_is_refused(read, read_text, tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}], dtype=object))
     np.save(tmp_path / "all.npy", X)
-    with pytest.raises(InputError, match="objects.npy is cut off, or is not an .npy file"):
+    with pytest.raises(InputError, match=r"objects.npy is cut off, or is not an .npy file"):
         read(tmp_path / "objects.npy")
-    with pytest.raises(InputError, match="cut.npy is cut off"):
+    with pytest.raises(InputError, match=r"cut.npy is cut off"):
         read_text((tmp_path / "all.npy").read_bytes()[:-8], name="cut.npy")
 
 
@@ -124,5 +124,5 @@ def test_the_uea_format(read_text, content):
 
 @pytest.mark.parametrize("line", ["1,2:up", "1,x:2,3:up", "1,2"])
 def test_a_bad_line_of_the_uea_format_is_named(read_text, line):
-    with pytest.raises(InputError, match="a.ts, line 8"):
+    with pytest.raises(InputError, match=r"a.ts, line 8"):
         read_text(TS + line, name="a.ts")

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from seqdis.core import InputError
-from seqdis.data.readers import cells
+from seqdis.data.readers import cells, delimited
 
 CLEAN = """sequence,time,acc_x,pressure,label
 s2,0,0.5,1013.25,walk
@@ -152,6 +152,21 @@ def test_labels_that_change_belong_to_steps(read_text):
     assert "look alike" in sequences.notices[0]
 
 
+def test_rows_and_their_numbers_survive_reading_in_blocks(read_text, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 20)
+    content = "a,label\n" + "".join(f'{n},"two\nlines, {n}"\n' for n in range(400))
+    sequences = read_text(content)
+    assert sequences.values.ravel().tolist() == list(range(400))
+    assert sequences.step_labels[-1] == "two\nlines, 399"
+    with pytest.raises(InputError, match="row 402, column 'a'"):
+        read_text(content + "oops,end\n")
+
+
+def test_an_empty_name_switches_a_role_off(read_text):
+    sequences = read_text("user,time,a\nb,5,1\nb,5,2\na,4,3\na,4,4\n", time="", sequence="")
+    assert (sequences.values.tolist(), len(sequences)) == ([[1], [2], [3], [4]], 1)
+
+
 def test_flags_name_the_columns(read_text):
     rows = "".join(f"{w},{n},{t},{t},{-t},{n}\n" for w in "ab" for n in (1, 2) for t in (1, 0))
     content = "who,take,tick,u,v,kind\n" + rows
@@ -159,7 +174,7 @@ def test_flags_name_the_columns(read_text):
     assert sequences.ids.tolist() == ["a/1", "a/2", "b/1", "b/2"]
     assert sequences.values.ravel().tolist() == [0, -1] * 4
     assert sequences.labels.tolist() == ["1", "2", "1", "2"]
-    with pytest.raises(InputError, match="no column 'tik' for --time. Did you mean 'tick'"):
+    with pytest.raises(InputError, match=r"no column 'tik' for --time. Did you mean 'tick'"):
         read_text(content, time="tik")
     with pytest.raises(InputError, match="no column 'w'"):
         read_text(content, channels=["u", "w"])
@@ -190,7 +205,7 @@ def test_parquet_keeps_the_types_of_ids_and_times(read, tmp_path):
     assert sequences.times[0] == np.datetime64(start)
     np.testing.assert_array_equal(sequences.values.ravel(), [np.nan, 4, 2, 1])
     (tmp_path / "cut.parquet").write_bytes((tmp_path / "mine[1].parquet").read_bytes()[:-20])
-    with pytest.raises(InputError, match="cut.parquet is cut off"):
+    with pytest.raises(InputError, match=r"cut.parquet is cut off"):
         read(tmp_path / "cut.parquet")
 
 
@@ -216,13 +231,13 @@ def test_a_folder_matches_columns_by_name_and_takes_sub_folders_for_labels(read,
     assert "Thumbs.db" in " ".join(sequences.notices)
     assert "people.csv" in " ".join(read(tmp_path).notices)
     (tmp_path / "run/day3.csv").write_text("time,a\n0,1\n")
-    with pytest.raises(InputError, match="day3.csv has no column '[bB]'"):
+    with pytest.raises(InputError, match=r"day3.csv has no column '[bB]'"):
         read(tmp_path)
 
 
 def test_a_meta_table_must_cover_every_sequence(read_text, tmp_path):
     (meta := tmp_path / "meta.csv").write_text("group,sequence\ntreated,s2\n")
-    with pytest.raises(InputError, match="meta.csv has no row for 's10'"):
+    with pytest.raises(InputError, match=r"meta.csv has no row for 's10'"):
         read_text(CLEAN, meta=meta, split_by="group")
     meta.write_text("group,sequence\ntreated,s2\ncontrol,s10\n")
     assert read_text(CLEAN, meta=meta, label="group").labels.tolist() == ["treated", "control"]

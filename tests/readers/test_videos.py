@@ -118,7 +118,7 @@ def test_a_damaged_cache_is_rebuilt_and_an_old_one_removed(read, tmp_path):
 
 def test_too_much_video_is_refused_before_it_is_decoded(read, tmp_path, monkeypatch):
     monkeypatch.setattr(collection, "MAX_DECODED_BYTES", 10_000)
-    with pytest.raises(InputError, match="would decode to .* past the limit"):
+    with pytest.raises(InputError, match=r"would decode to .* past the limit"):
         read(write_video(tmp_path / "a.mkv", ramp(5)))
     assert not list(cache.cache_folder().iterdir())
 
@@ -141,7 +141,7 @@ def test_folders_of_frames_are_clips_in_natural_order(read, tmp_path):
 def test_a_folder_with_as_many_tables_as_videos_needs_a_choice(read, tmp_path):
     write_video(tmp_path / "a.mkv", ramp(3))
     (tmp_path / "a.csv").write_text("a\n1\n2\n")
-    with pytest.raises(InputError, match="--set data.reader=table or"):
+    with pytest.raises(InputError, match=r"--set data.reader=table or"):
         read(tmp_path)
     assert (read(tmp_path, reader="table").kind, read(tmp_path, reader="video").kind) == (
         "series",

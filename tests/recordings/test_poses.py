@@ -45,7 +45,7 @@ def test_the_axis_is_found_and_speed_and_turning_become_channels(fit, tmp_path):
 def test_align_names_the_axis(fit, tmp_path):
     path = deeplabcut(tmp_path / "a.csv", walk())
     assert fit(path, align="Left paw,right paw").description.body.front == "left paw"
-    with pytest.raises(InputError, match="no body part 'noze'. Did you mean 'nose'"):
+    with pytest.raises(InputError, match=r"no body part 'noze'. Did you mean 'nose'"):
         fit(path, "other", align="noze,tail")
 
 

@@ -109,6 +109,12 @@ def test_generation_is_in_the_users_columns_units_and_times(run, frame):
     assert new["signal"] == pytest.approx([900, run.description.offset[1]])
 
 
+def test_a_sequence_shorter_than_the_context_is_continued_too(run, frame):
+    new = run.generate(frame, policy="0:2")
+    assert new.ids.tolist() == IDS
+    assert new.times.tolist() == [5, 5.5, 3.5, 4, 5, 5.5, 5, 5.5]
+
+
 def test_policies_can_be_named_and_asked_for_by_name(run, command):
     assert command("generate", run.path, "--policy", "low:2", "--out", "g.csv").status == 2
     assert command("name", run.path, "0=low", "1==high", "--json").json["names"] == ["low", "=high"]

@@ -68,26 +68,32 @@ def _labels(sequences: Sequences) -> dict[str, int]:
     return {str(name): int(count) for name, count in zip(named, counts, strict=True) if name != ""}
 
 
+def _rate(rate: float | None) -> str:
+    if not rate:
+        return "not known; --fps gives it"
+    return f"{rate:.4g} steps a second" if rate >= 1 else f"a step every {1 / rate:,.1f} seconds"
+
+
 def print_facts(facts: dict[str, Any]) -> None:
     shape, shortest, longest = facts["shape"], facts["shortest"], facts["longest"]
     each = f"{longest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
-    step = f"{shape[0]} channels"
+    step = f"{shape[0]} channel{'s' * (shape[0] > 1)}"
     if facts["kind"] == "video":
         step = f"{shape[2]} wide, {shape[1]} high, {'grey' if shape[0] == 1 else 'colour'}"
     ids = listed(facts["first_ids"][:3]) + ", …" * (facts["sequences"] > 3)
     counts = [f"{name} ({count:,})" for name, count in facts["labels"].items()]
     labels = ", ".join(counts[:_MOST_ROWS]) + ", …" * (len(counts) > _MOST_ROWS)
     sides = (
-        f"{name} {part['steps']:,} steps of {part['sequences']:,}"
+        f"{name} {part['steps']:,} in {part['sequences']:,}"
         for name, part in facts["split"].items()
     )
     rows = {
         "Read as": f"{facts['kind']}, by {facts['reader']}",
         "Sequences": f"{facts['sequences']:,} of {each} steps: {ids}",
         "Steps": f"{facts['steps']:,}, each {step}",
-        "Rate": f"{facts['rate']:.4g} a second" if facts["rate"] else "not known; --fps gives it",
+        "Rate": _rate(facts["rate"]),
         "Labels": "by step: " * facts["labels_by_step"] + labels or "none",
-        "Split": f"{facts['split_rule']}: {', '.join(sides)}",
+        "Split": f"{facts['split_rule']} (steps in sequences): {', '.join(sides)}",
     }
     summary = Table.grid(padding=(0, 2))
     summary.add_column(style="bold")

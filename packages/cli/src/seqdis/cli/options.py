@@ -106,7 +106,8 @@ def tell(notice: str) -> None:
 
 def read_aloud(run: "Run", data: str | None, settings: Settings) -> "Sequences":
     """Read data for a run, and print what was left out, masked or assumed."""
-    sequences = run.read(data, settings=settings)
+    with console(stderr=True).status("Reading"):
+        sequences = run.read(data, settings=settings)
     for notice in sequences.notices:
         tell(notice)
     return sequences

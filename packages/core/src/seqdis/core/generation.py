@@ -32,14 +32,14 @@ class RollsOut(Protocol):
 
 
 def contexts_of(sequences: Sequences, context: int) -> Sequences:
-    """Return the first `context` steps of each sequence."""
+    """Return the first `context` steps of each sequence, or all of a shorter one."""
     if context < 1:
         raise InputError(f"The context must be at least 1 step, not {context}.")
-    shortest = sequences.lengths.argmin()
-    if context > sequences.lengths[shortest]:
+    longest = sequences.lengths.argmax()
+    if context > sequences.lengths[longest]:
         raise InputError(
-            f"The context of {context} steps is longer than sequence {sequences.ids[shortest]}, "
-            f"which has {sequences.lengths[shortest]}."
+            f"The context of {context} steps is longer than sequence {sequences.ids[longest]}, "
+            f"which has {sequences.lengths[longest]}. None has more."
         )
     return sequences.select(range(len(sequences)), slice(context))
 
@@ -90,12 +90,16 @@ def continue_sequences(
 
 def _later_times(contexts: Sequences, length: int) -> Array | None:
     """Carry on at each context's own pace, where its times are numbers or dates."""
-    if contexts.times is None or contexts.times.dtype.kind not in "iufM" or contexts.lengths[0] < 2:
+    times = contexts.times
+    if times is None or times.dtype.kind not in "iufM" or contexts.lengths.max() < 2:
         return None
-    times = contexts.times.reshape(len(contexts), -1)
-    paces = np.sort(np.diff(times), axis=1)
-    pace = paces[:, [(paces.shape[1] - 1) // 2]]
-    later = (times[:, -1:] + pace * np.arange(1, length + 1)).ravel()
+    steps = [np.sort(np.diff(own)) for own in np.split(times, contexts.starts[1:])]
+    usual = np.sort(np.concatenate(steps))
+    pace = np.array(
+        [own[(len(own) - 1) // 2] if len(own) else usual[len(usual) // 2] for own in steps]
+    )
+    last = times[contexts.starts + contexts.lengths - 1]
+    later = (last[:, None] + pace[:, None] * np.arange(1, length + 1)).ravel()
     return later.round(9) if later.dtype.kind == "f" else later
 
 

@@ -208,7 +208,8 @@ class Run:
             sequences=self.read(data, settings=settings, held_out=True).unbroken(),
             truth=dataset.load_truth() if dataset else None,
         )
-        findings = Findings()
+        notices = evaluation.sequences.notices
+        findings = Findings(details={"notices": list(notices)} if notices else {})
         for metric in self.registry.of_kind("metric"):
             with seeded(0, self.device):
                 findings |= metric.load()(evaluation)

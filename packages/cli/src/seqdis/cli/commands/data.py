@@ -12,7 +12,7 @@ from seqdis.cli.options import (
     takes_training_settings,
     tell,
 )
-from seqdis.cli.output import print_json, print_written
+from seqdis.cli.output import console, print_json, print_written
 from seqdis.core import Registry
 from seqdis.core.resolve import data_provider, only_data, resolve_data
 from seqdis.core.settings import Settings
@@ -32,7 +32,8 @@ def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settin
     registry = Registry.installed()
     config = resolve_data({**only_data(settings), "data.source": data}, registry)
     provider = data_provider(data, registry, settings.get("data.reader"))
-    facts = facts_of(prepare(config, registry), f"the {provider.kind} {provider.name}")
+    with console(stderr=True).status("Reading"):
+        facts = facts_of(prepare(config, registry), f"the {provider.kind} {provider.name}")
     if as_json:
         print_json(facts)
     else:

@@ -2,7 +2,14 @@
 
 import attrs
 
-from seqdis.cli.options import DataOption, DeviceOption, JsonOption, RunArgument, takes_settings
+from seqdis.cli.options import (
+    DataOption,
+    DeviceOption,
+    JsonOption,
+    RunArgument,
+    takes_settings,
+    tell,
+)
 from seqdis.cli.output import console, print_findings, print_json
 from seqdis.core.settings import Settings
 
@@ -22,6 +29,8 @@ def command(
     run = load(folder, device=device)
     with console(stderr=True).status("Evaluating"):
         findings = run.evaluate(data, settings=settings)
+    for notice in findings.details.get("notices", ()):
+        tell(notice)
     if as_json:
         print_json({"run": str(folder), **attrs.asdict(findings)})
     else:

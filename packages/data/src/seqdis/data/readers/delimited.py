@@ -1,6 +1,7 @@
 """From comma-, semicolon- or tab-separated text to cells."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -15,6 +16,7 @@ from seqdis.data.readers.heading import Heading, find_heading
 
 _FIRST_LINES = 200
 _LONGEST_LINE = 2**20
+_BLOCK = 2**22
 _TOTALS = ("total", "totals", "sum")
 
 
@@ -59,27 +61,40 @@ def _without_totals(cells: Cells) -> Cells:
     )
 
 
-def _body(start: str, rest: TextIO, heading: Heading, origin: str) -> Cells:
+def _blocks(start: str, rest: TextIO) -> Iterator[str]:
+    """Yield the text in whole rows, so that only a part of it is in memory beside its cells."""
+    while block := start + rest.read(_BLOCK) + rest.readline():
+        lines, quotes, start = [block], block.count('"'), ""
+        while quotes % 2 and (line := rest.readline()):
+            lines.append(line)
+            quotes += line.count('"')
+        yield "".join(lines)
+
+
+def _parsed(block: str, heading: Heading, origin: str, rows_before: int) -> pl.DataFrame:
     # One more column than the header has shows the rows that are too long.
     numbers = heading.separator.join(map(str, range(heading.width + 1)))
-    content = bytearray(f"{numbers}\n{start}".encode())
-    while block := rest.read(_LONGEST_LINE):
-        content += block.encode()
-    check_size(origin, rows=content.count(b"\n"), columns=heading.width)
-    text = bytes(content)
-    del content
     try:
-        frame = pl.read_csv(
-            text, separator=heading.separator, infer_schema=False, truncate_ragged_lines=True
+        return pl.read_csv(
+            f"{numbers}\n{block}".encode(),
+            separator=heading.separator,
+            infer_schema=False,
+            truncate_ragged_lines=True,
         )
     except pl.exceptions.PolarsError as error:
-        odd = (number for number, line in enumerate(text.split(b"\n")) if line.count(b'"') % 2)
-        if (line := next(odd, None)) is None:
-            raise InputError(f"{origin} is not a table: {str(error).splitlines()[0]}") from error
-        raise InputError(
-            f"{origin}, row {heading.lines + line}: a quotation mark is not closed."
-        ) from error
-    del text
+        lines = enumerate(block.split("\n"), start=rows_before + 1)
+        if row := next((number for number, line in lines if line.count('"') % 2), None):
+            raise InputError(f"{origin}, row {row}: a quotation mark is not closed.") from error
+        raise InputError(f"{origin} is not a table: {str(error).splitlines()[0]}") from error
+
+
+def _body(start: str, rest: TextIO, heading: Heading, origin: str) -> Cells:
+    parts, count = [_parsed("", heading, origin, 0)], 0
+    for block in _blocks(start, rest):
+        check_size(origin, rows=count + block.count("\n"), columns=heading.width)
+        parts.append(_parsed(block, heading, origin, heading.lines + count))
+        count += parts[-1].height
+    frame = pl.concat(parts, rechunk=False)
     written = frame.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
     kept = written.fill_null(False)
     frame = frame if kept.all() else frame.filter(kept)

@@ -21,6 +21,9 @@ _SEQUENCES = (
     "id",
 )
 
+_DECIMAL = r"^\s*[+\-]?\d*[.,]\d"
+_SAMPLED = 1000
+
 
 @frozen(kw_only=True)
 class Roles:
@@ -74,12 +77,14 @@ def find_roles(cells: Cells, config: TableConfig) -> Roles:
     times, labels = called(_TIMES), called(_LABELS)
     # A column `t` beside a better one is a temperature as likely as a time.
     times = [name for name in times if plain(name) != "t" or (len(times) == 1 and not time)]
-    time = time or next(iter(times), None)
-    label = label or next(iter(labels), None)
+    # An empty name says that the table has no such column.
+    time = time or next(iter(times if config.time != "" else []), None)
+    label = label or next(iter(labels if config.label != "" else []), None)
     day = find("date", times) if time and _holds_clock_times(cells, time) else None
     notices = []
-    ids = ids or tuple(called(("sequence",))[:1])
-    if not ids:
+    if config.sequence != "":
+        ids = ids or tuple(called(("sequence",))[:1])
+    if not ids and config.sequence != "":
         candidates = [name for name in free if name not in (*times, *labels)]
         ids = _guessed_ids(cells, candidates, None if day else time)
         notices += [f"Sequences are told apart by {listed(ids)}; --sequence changes that."] * bool(
@@ -119,14 +124,17 @@ def _guessed_ids(cells: Cells, candidates: list[str], time: str | None) -> tuple
 
     if usual := [name for name in candidates if plain(name) in _SEQUENCES and repeats(name)]:
         return tuple(usual)
-    if time is None or 2 * frame[time].is_duplicated().sum() <= frame.height:
-        return ()
-    telling = [
+    texts = [
         name
         for name in candidates
         if frame[name].dtype in (pl.String, pl.Categorical, pl.Enum)
-        and repeats(name)
-        and frame.select(name, time).n_unique() == frame.height
-        and not cells.text(name).str.contains(r"^[+\-]?\d*[.,]\d").any()
+        and not frame[name].head(_SAMPLED).cast(pl.String).str.contains(_DECIMAL).any()
+    ]
+    if time is None or not texts or 2 * frame[time].is_duplicated().sum() <= frame.height:
+        return ()
+    telling = [
+        name
+        for name in texts
+        if repeats(name) and not frame.select(name, time).is_duplicated().any()
     ]
     return tuple(telling) if len(telling) == 1 else ()

@@ -127,7 +127,9 @@ def _timed(
         )
         earlier = cells.rows[int(order[row - 1])]
         cause = f"the time {times.own[order[row]]} repeats that of row {earlier}"
-        raise cells.refusal(int(order[row]), roles.time, cause + advice)
+        raise cells.refusal(
+            int(order[row]), roles.time, f"{cause}{advice} --time '' keeps the order of the rows."
+        )
     owners = np.arange(len(sequences)).repeat(sequences.lengths)
     table = pl.DataFrame({"owner": owners, "step": steps}, nan_to_null=True)
     usual = table.select(pl.col("step").quantile(_USUAL_STEP, "lower").over("owner"))
@@ -136,7 +138,8 @@ def _timed(
     rate = (
         float(f"{1 / (regular.mean() * times.tick):.6g}") if times.tick and regular.size else None
     )
-    return evolve(sequences, times=times.own[order], gaps=gaps if gaps.any() else None, rate=rate)
+    own = times.own if (np.diff(order) > 0).all() else times.own[order]
+    return evolve(sequences, times=own, gaps=gaps if gaps.any() else None, rate=rate)
 
 
 def _labelled(sequences: Sequences, cells: Cells, column: str, order: Array) -> Sequences:

@@ -46,11 +46,10 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
     source = cells.frame[column]
     if source.dtype.is_temporal():
         _refuse_empty(cells, column, source)
-        nanoseconds = source.dtype == pl.Time
         if source.dtype == pl.Duration:
             seconds = source.dt.total_microseconds().to_numpy() / 1e6
             return Times(own=seconds, ticks=seconds, tick=1)
-        if nanoseconds:
+        if source.dtype == pl.Time:
             return Times(own=_as_text(source), ticks=source.cast(pl.Int64).to_numpy(), tick=1e-9)
         dates = source.to_numpy()
         return Times(own=dates, ticks=dates.astype("M8[us]").astype(np.int64), tick=1e-6)
@@ -64,12 +63,12 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         return _dated(cells, column, text, (time_format,))
     if (whole := text.cast(pl.Int64, strict=False)).null_count() == 0:
         return _numeric(whole, column)
-    numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
-    bad = (~numbers.is_finite().fill_null(False)).arg_true()
-    if bad.is_empty():
+    tried = respelled(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
+    if 2 * tried.null_count() <= len(tried):
+        numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
+        if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
+            raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
         return _numeric(numbers, column)
-    if 2 * len(bad) <= len(text):
-        raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
     if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
         return _dated(cells, column, text, tuple(f"%F {clock}" for clock in _CLOCKS), "1970-01-01 ")
     return _dated(cells, column, text, _FORMATS)
