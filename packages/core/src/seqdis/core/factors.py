@@ -10,7 +10,7 @@ from torch import Tensor
 from seqdis.core.batch import Batch
 from seqdis.core.blocks import Gaussian
 from seqdis.core.errors import InputError
-from seqdis.core.sequences import Array, Sequences
+from seqdis.core.sequences import Array, Sequences, count_within
 from seqdis.core.sheet import Sheet
 from seqdis.core.windows import whole_batches
 
@@ -55,7 +55,7 @@ class Factors:
     """The posterior over Z factors of each of N sequences, in input order.
 
     Attributes:
-        times: The time at which each row starts, if the rows are windows of long recordings.
+        times: The time at which each row starts, if recordings were cut into several.
     """
 
     ids: Array
@@ -134,29 +134,23 @@ def pieces_of(model: EncodesFactors, sequences: Sequences) -> tuple[Sequences, A
     counts = -(-sequences.lengths // window)
     owners = np.arange(len(sequences)).repeat(counts)
     lengths = np.minimum(sequences.lengths[owners], window)
-    firsts = np.minimum(_count_within(counts) * window, sequences.lengths[owners] - lengths)
-    rows = (sequences.starts[owners] + firsts).repeat(lengths) + _count_within(lengths)
-    pieces = evolve(
-        sequences,
-        values=sequences.values[rows],
-        lengths=lengths,
-        ids=sequences.ids[owners],
-        times=(sequences.positions if sequences.times is None else sequences.times)[rows],
-        labels=None if sequences.labels is None else sequences.labels[owners],
-    )
-    return pieces, rows
+    firsts = np.minimum(count_within(counts) * window, sequences.lengths[owners] - lengths)
+    rows = (sequences.starts[owners] + firsts).repeat(lengths) + count_within(lengths)
+    timed = evolve(sequences, times=sequences.positions) if sequences.times is None else sequences
+    return timed.take(rows, lengths, owners), rows
 
 
 @torch.no_grad()
 def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
     """Return the factors of each sequence."""
     pieces, rows = pieces_of(model, sequences)
+    is_cut = rows is not None or len(np.unique(pieces.ids)) < len(pieces)
     order, posteriors = [], []
     for indices, batch in whole_batches(pieces, run.description, run.device):
         order.append(indices)
         posteriors.append(torch.stack(model.encode_factors(batch)))
     mean, log_std = torch.cat(posteriors, 1).numpy(force=True)[:, np.concatenate(order).argsort()]
-    times = None if rows is None or pieces.times is None else pieces.times[pieces.starts]
+    times = pieces.times[pieces.starts] if is_cut and pieces.times is not None else None
     return Factors(ids=pieces.ids, mean=mean, log_std=log_std, times=times)
 
 
@@ -164,7 +158,7 @@ def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
 def reconstruct(run: "Run", model: EncodesFactors, sequences: Sequences) -> Sequences:
     """Decode each sequence from its mean code."""
     pieces, origins = pieces_of(model, sequences)
-    values = np.empty_like(sequences.values)
+    values = np.empty(sequences.values.shape, sequences.values.dtype)
     starts = pieces.starts
     for indices, batch in whole_batches(pieces, run.description, run.device):
         length = batch.values.shape[1]
@@ -222,8 +216,3 @@ def _starting_row(factors: Factors, sequence: str | int | None) -> int:
         examples = ", ".join(list(dict.fromkeys(ids))[:5])
         raise InputError(f"The data has no sequence '{sequence}'. Its first ids are {examples}.")
     return int(np.argmax(ids == str(sequence)))
-
-
-def _count_within(sizes: Array) -> Array:
-    """Count from 0 in each of consecutive groups."""
-    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)

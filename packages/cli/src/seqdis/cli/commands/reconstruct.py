@@ -18,8 +18,8 @@ def command(
     """Write each sequence as decoded from its mean code."""
     from seqdis.core import load, write
 
-    options.check_out(out, data, folder)
+    options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
-    decoded = run.reconstruct(run.read(data, settings=settings))
+    decoded = run.reconstruct(options.read_aloud(run, data, settings))
     write(decoded, out, registry=run.registry)
     print_written(out, f"{len(decoded)} reconstructions", as_json, sequences=len(decoded))

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from typer import Argument, Exit, Option
 
-from seqdis.cli.options import JsonOption, takes_settings
+from seqdis.cli.options import JsonOption, takes_training_settings
 from seqdis.cli.output import console, print_json
 from seqdis.core import InputError
 from seqdis.core.settings import Settings, parse_assignments
@@ -20,7 +20,7 @@ _INTERRUPTED = 130
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
 
 
-@takes_settings
+@takes_training_settings
 def command(
     preset: Annotated[str | None, Argument(help="See seqdis list.", show_default="pdvae")] = None,
     seeds: Annotated[int, Option(help="Train each variant with this many seeds, from 0.")] = 3,
@@ -31,7 +31,7 @@ def command(
     data: Annotated[
         str | None, Option(help="A registered dataset or a path.", show_default="the preset's")
     ] = None,
-    policies: Annotated[int | None, Option(help="How many policies to look for.")] = None,
+    policies: Annotated[str | None, Option(help="How many policies to look for, or auto.")] = None,
     out: Annotated[
         Path | None, Option(help="The sweep's folder.", show_default="a new one under runs/")
     ] = None,

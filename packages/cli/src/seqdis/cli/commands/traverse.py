@@ -32,9 +32,11 @@ def command(
     """Show what each factor means, by varying one at a time across its range in the data."""
     from seqdis.core import load, write
 
-    options.check_out(out, data, folder)
+    options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
-    traversal = run.traverse(run.read(data, settings=settings), sequence=origin, points=points)
+    traversal = run.traverse(
+        options.read_aloud(run, data, settings), sequence=origin, points=points
+    )
     write(traversal, out, registry=run.registry)
     latents = traversal.latents.tolist()
     what = f"sequence {traversal.origin} with each of {len(latents)} factors varied"

@@ -3,11 +3,13 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from seqdis.core.config import RunConfig
 from seqdis.core.dataset import Data, source_name
 from seqdis.core.devices import choose_device
 from seqdis.core.errors import InputError, TrainingError
@@ -28,7 +30,7 @@ def sweep(
     seeds: int = 3,
     grid: Mapping[str, Sequence[Any]] | None = None,
     data: Data | None = None,
-    policies: int | None = None,
+    policies: int | str | None = None,
     out: str | os.PathLike[str] | None = None,
     steps: int | None = None,
     device: str | None = None,
@@ -70,7 +72,7 @@ def sweep(
     if registry is not None and jobs != 1:
         raise InputError("A registry of your own cannot reach other processes. Use jobs=1.")
     known = registry or Registry.installed()
-    configs = [resolve(shared | point, known) for point in points]
+    configs = [_config(shared | point, known) for point in points]
     for each in configs:
         choose_device(each.train.device)
     resolved = {
@@ -119,6 +121,13 @@ def _points(grid: Mapping[str, Sequence[Any]], seeds: int, shared: Settings) -> 
     if not 1 <= count <= _MOST_RUNS:
         raise InputError(f"A sweep has 1 to {_MOST_RUNS:,} runs, but seeds × grid is {count:,}.")
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def _config(asked: Settings, registry: Registry) -> RunConfig:
+    """The data is not read yet, so options pass if they suit either kind."""
+    with suppress(InputError):
+        return resolve(asked, registry, "series")
+    return resolve(asked, registry, "video")
 
 
 def _folder_name(point: Settings) -> str:

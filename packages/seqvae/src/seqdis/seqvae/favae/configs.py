@@ -60,6 +60,7 @@ class FavaeConfig(LadderConfig):
             with β = 1 and then start anew; "hold" to measure them and keep the weights.
         total_correlation: The weight of the dependence between latents.
         noise: The decoder's variance, as a share of a sequence's total variance. None is 1e-4.
+        noise_start: The share from which it falls. None sets it by the number of sequences.
         error_weight: A fixed weight of the summed squared error in the data's units, instead.
         untangle: After training, switch dead latents off and make the rest independent.
     """
@@ -69,12 +70,14 @@ class FavaeConfig(LadderConfig):
     capacity: str = field(default="hold", converter=str.lower)
     total_correlation: float = field(default=3.0, validator=between(0))
     noise: float | None = field(default=None, validator=between(1e-8, 1))
+    noise_start: float | None = field(default=None, validator=between(1e-8, 1))
     error_weight: float | None = field(default=None, validator=between(1e-12))
     untangle: bool = True
 
     def __attrs_post_init__(self) -> None:
-        if self.noise is not None and self.error_weight is not None:
-            raise ValueError("noise and model.error_weight set the same thing. Make one none")
+        for name in "noise", "noise_start":
+            if getattr(self, name) is not None and self.error_weight is not None:
+                raise ValueError(f"{name} and model.error_weight set the same thing. Make one none")
         if self.beta_start is not None and self.beta == 0:
             raise ValueError("beta_start needs a model.beta above 0")
         if self.beta == 0 and self.capacity not in _OFF:

@@ -27,7 +27,7 @@ from seqdis.seqvae.favae.configs import FavaeConfig, LadderConfig
 from seqdis.seqvae.favae.network import Network
 from seqdis.seqvae.favae.steps import build_step_coder
 from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance
-from seqdis.seqvae.favae.timeline import Resampled, Timeline
+from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
 from seqdis.seqvae.favae.untangling import Untangling
 from seqdis.seqvae.favae.untangling_search import fit_untangling
 
@@ -38,6 +38,7 @@ _UNEXPLAINED_AS_NOISE = 0.003
 _PROBE_SHARE = {"hold": 0.75, "auto": 0.25}
 _CAPACITY_RISE = Piecewise((0, 0), (0.75, 1))
 _LEAST_BATCH = 16
+_SCORED_FRAMES = 2
 
 
 class Favae(Model):
@@ -48,7 +49,7 @@ class Favae(Model):
     """
 
     variance: Tensor
-    units: Tensor
+    units: Tensor | None
     live: Tensor
     first_weights: Tensor
 
@@ -63,7 +64,7 @@ class Favae(Model):
         steps = build_step_coder(config.encoder, description, registry)
         self.network = Network(config, self.timeline.length, steps)
         self.keeps_probe = config.capacity == "hold"
-        self.noise = _falling_noise(config.noise or _NOISE, self.timeline.population)
+        self.noise = _falling_noise(config, self.timeline.population)
         self.bottleneck = CapacityLoss(
             self.rungs,
             beta=Piecewise((0, config.beta))
@@ -74,7 +75,9 @@ class Favae(Model):
         )
         self.untangling = Untangling(sum(self.rungs))
         in_units = config.error_weight is not None and description.kind == "series"
-        self.register_buffer("units", torch.tensor(description.scale if in_units else 1.0).square())
+        self.register_buffer(
+            "units", torch.tensor(description.scale).square() if in_units else None
+        )
         self.register_buffer("variance", torch.tensor(1.0))
         self.register_buffer("live", torch.ones(sum(self.rungs), dtype=torch.bool))
         if config.capacity == "auto":
@@ -86,7 +89,8 @@ class Favae(Model):
         return self.untangling.carry(posterior).map(lambda part: part.where(self.live, 0))
 
     def decode_factors(self, factors: Tensor, length: int) -> Tensor:
-        return self.network.decode(self.untangling.invert(factors), length)
+        features = self.network.decode_features(self.untangling.invert(factors))
+        return self.network.steps.decode(stretch(features, length))
 
     def loss(self, batch: Batch) -> Losses:
         return self._main_loss(batch, self.variance.new_ones(()))
@@ -149,14 +153,11 @@ class Favae(Model):
         target = self.timeline.resample(batch)
         posterior = self.network.encode(target.values)
         sample = posterior.sample()
-        decoded = self.network.decode(sample, self.timeline.length)
-        errors = target.masked(nn.functional.mse_loss(decoded, target.values, reduction="none"))
+        error = self._squared_error(self.network.decode_features(sample), target)
         weight: Tensor | float
         if config.error_weight is None:
-            error = batch_mean(errors.flatten(1).sum(1))
             weight = 0.5 / (noise * self.variance + _UNEXPLAINED_AS_NOISE * error.detach())
         else:
-            error = batch_mean((errors * self.units).flatten(1).sum(1))
             weight = config.error_weight
         terms = {"squared_error": error}
         if config.total_correlation:
@@ -164,6 +165,21 @@ class Favae(Model):
             terms["total_correlation"] = total_correlation(posterior, sample, population)
         weights = {"squared_error": weight, "total_correlation": config.total_correlation}
         return posterior, Losses(terms=terms, weights=weights)
+
+    def _squared_error(self, features: Tensor, target: Resampled) -> Tensor:
+        """Sum over a sequence. In training, a few random frames stand for a whole clip."""
+        size, length = features.shape[:2]
+        if self.training and self.description.kind == "video" and length > _SCORED_FRAMES:
+            clips = torch.arange(size, device=features.device)[:, None]
+            chosen = (
+                clips,
+                torch.rand(size, length, device=clips.device).topk(_SCORED_FRAMES).indices,
+            )
+            features, target = features[chosen], target.select(chosen)
+        decoded = self.network.steps.decode(features)
+        errors = target.masked(nn.functional.mse_loss(decoded, target.values, reduction="none"))
+        errors = errors if self.units is None else errors * self.units
+        return batch_mean(errors.sum(tuple(range(1, errors.ndim)))) * (length / features.shape[1])
 
     @torch.no_grad()
     def _measure_scale(self, source: BatchSource) -> None:
@@ -203,13 +219,14 @@ class Favae(Model):
         return [weight for weight in self.network.parameters() if weight.requires_grad]
 
 
-def _falling_noise(last: float, population: int) -> Geometric:
+def _falling_noise(config: FavaeConfig, population: int) -> Geometric:
     """Much noise at first makes latents open one at a time, each for a whole factor.
 
     But a few sequences would then be strung along one latent, so they start with little.
     """
-    first = min(max(1e-3, 1e-3 * (population / 20) ** 2), _MOST_FIRST_NOISE)
-    return Geometric(start=max(first, last), end=last, until=0.7)
+    first = min(5e-4 * max(1, population / 20) ** 2, _MOST_FIRST_NOISE)
+    last = config.noise or _NOISE
+    return Geometric(start=config.noise_start or max(first, last), end=last, until=0.7)
 
 
 def build_autoencoder(

@@ -7,7 +7,6 @@ from seqdis.core.blocks import Gaussian, LadderDecoder, LadderEncoder
 from seqdis.core.blocks.ladder import silu
 from seqdis.seqvae.favae.configs import LadderConfig
 from seqdis.seqvae.favae.steps import StepCoder
-from seqdis.seqvae.favae.timeline import stretch
 
 # Over the number of inputs, this makes the linear path learn at one pace for any size of data.
 _SHORTCUT_GAIN = 56
@@ -52,12 +51,12 @@ class Network(nn.Module):
             mean = mean.add(self.shortcut_in(features.flatten(1)), alpha=gain)
         return Gaussian(mean, log_std)
 
-    def decode(self, latents: Tensor, length: int) -> Tensor:
-        """Map (B, Z) to the expected sequences (B, length, ...)."""
+    def decode_features(self, latents: Tensor) -> Tensor:
+        """Map (B, Z) to (B, L, features), which `steps.decode` turns into the expected steps."""
         features = self.decoder(latents)
         if self.shortcut_out is not None:
             features = features + self.shortcut_out(latents).view_as(features)
-        return self.steps.decode(stretch(self.centre.addcmul(features, self.spread), length))
+        return self.centre.addcmul(features, self.spread)
 
 
 class _NormalisedRelu(nn.BatchNorm1d):

@@ -11,13 +11,21 @@ FAVAE = Preset(
     model=FavaeConfig(name="favae"),
     data=_WAVY,
     train=TrainConfig(
-        steps=4000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
+        steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
     ),
+    # No decoder draws a frame exactly. Asked to, it packs several factors into each latent.
+    by_kind={
+        "video": {
+            "model.noise": 2e-3,
+            "model.noise_start": 3e-3,
+            "model.total_correlation": 0.0,
+        }
+    },
     departures=(
         "The first layer folds time into 16 positions, and SiLU replaces batch norm and ReLU.",
         "A linear path runs beside the ladder, in the encoder and in the decoder.",
         "The decoder's variance is set from the data, and grows with what stays unexplained.",
-        "The loss has a total-correlation term.",
+        "For series, the loss has a total-correlation term.",
         "C is held at the KL that β = 1 reached, with no new start.",
         "After training, dead latents are switched off and the rest are untangled.",
     ),

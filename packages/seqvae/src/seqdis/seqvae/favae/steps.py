@@ -2,15 +2,17 @@
 
 import math
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from seqdis.core import DataDescription, InputError, Registry
+from seqdis.core import Batch, DataDescription, InputError, Registry
 from seqdis.seqvae.encoders.build import build_coder
 
 _FRAME_FEATURES = 48
 _ENCODER_CHANNELS = 32
 _DECODER_CHANNELS = 16
+_PIXEL_FOR_A_LOGIT = 0.25
 
 
 class StepCoder(nn.Module):
@@ -28,7 +30,13 @@ class StepCoder(nn.Module):
 
 
 class FrameCoder(StepCoder):
-    """A registered frame encoder and its decoder, each with a linear map to or from a vector."""
+    """A registered frame encoder and its decoder, each with a linear map to or from a vector.
+
+    The decoder's output, and a linear map from the vector to every pixel, are added to the mean
+    frame. A sigmoid would saturate under a squared error.
+    """
+
+    mean_frame: Tensor
 
     def __init__(self, name: str, description: DataDescription, registry: Registry) -> None:
         super().__init__(_FRAME_FEATURES)
@@ -38,6 +46,12 @@ class FrameCoder(StepCoder):
         self.project = nn.Linear(math.prod(coder.shape), self.features)
         self.spread = nn.Linear(self.features, math.prod(self.grid))
         self.decoder = coder.decoder(_DECODER_CHANNELS)
+        self.paint = nn.Linear(self.features, math.prod(description.shape), bias=False)
+        nn.init.normal_(self.paint.weight, std=0.01)
+        self.register_buffer("mean_frame", torch.zeros(description.shape))
+
+    def calibrate(self, batch: Batch) -> None:
+        self.mean_frame.copy_(batch.values[batch.present].mean(0))
 
     def encode(self, steps: Tensor) -> Tensor:
         cells = silu(self.encoder(steps)).movedim(-3, -1).flatten(-3)
@@ -46,7 +60,11 @@ class FrameCoder(StepCoder):
 
     def decode(self, features: Tensor) -> Tensor:
         cells = self.spread(features).unflatten(-1, self.grid).movedim(-1, -3)
-        return self.decoder(cells).float().sigmoid()
+        blank = self.decoder(torch.zeros_like(cells.flatten(0, -4)[:1]))[0].float()
+        base = self.mean_frame.sub(blank, alpha=_PIXEL_FOR_A_LOGIT)
+        painted = self.paint(features).unflatten(-1, self.mean_frame.shape)
+        frames = base.add(painted + self.decoder(cells), alpha=_PIXEL_FOR_A_LOGIT)
+        return frames if self.training else frames.clamp(0, 1)
 
 
 def build_step_coder(

@@ -29,8 +29,7 @@ def distinct_spans(
         fresh = [row for key, row in rows.items() if key not in seen]
         seen.update(rows)
         if fresh:
-            values, observed = timeline.resample(batch)
-            yield Resampled(values[fresh], None if observed is None else observed[fresh])
+            yield timeline.resample(batch).select(fresh)
         if len(seen) >= wanted:
             return
 

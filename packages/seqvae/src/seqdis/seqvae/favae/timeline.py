@@ -1,6 +1,6 @@
 """Bringing sequences of any length, with gaps, to the one length that a model has."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from attrs import frozen
@@ -9,7 +9,7 @@ from torch.nn.functional import interpolate
 
 from seqdis.core import Batch, DataDescription
 
-_FEW_RECORDINGS = 8
+_FEW_RECORDINGS = 10
 _MOST_FRAMES = 16
 # By kind of data: the longest sequence that is modelled whole, and the window of a longer one.
 _LONGEST = {"series": 10_000, "video": 150}
@@ -21,6 +21,12 @@ class Resampled(NamedTuple):
 
     values: Tensor
     observed: Tensor | None
+
+    def select(self, index: Any) -> "Resampled":
+        """Index both tensors alike."""
+        return Resampled(
+            self.values[index], None if self.observed is None else self.observed[index]
+        )
 
     def masked(self, costs: Tensor) -> Tensor:
         return costs if self.observed is None else costs * self.observed
@@ -46,15 +52,18 @@ class Timeline:
     def of(cls, description: DataDescription, window: int | None) -> Self:
         """Take sequences whole, unless they are very long, or long and too few to compare."""
         kind, longest = description.kind, description.length
-        few = description.sequences < _FEW_RECORDINGS and longest >= 4 * _WINDOW[kind]
+        few = description.sequences < _FEW_RECORDINGS and longest >= 2 * _WINDOW[kind]
         if window is None and (few or longest > _LONGEST[kind]):
             window = _WINDOW[kind]
         span = min(window or longest, longest)
+        windows = max(description.steps - description.sequences * (span - 1), longest - span + 1)
         return cls(
             span=span,
             length=min(span, _MOST_FRAMES) if kind == "video" else span,
             window=span if span < longest else None,
-            population=description.sequences * (longest - span + 1),
+            population=max(description.sequences, windows)
+            if span < longest
+            else description.sequences,
         )
 
     def resample(self, batch: Batch) -> Resampled:

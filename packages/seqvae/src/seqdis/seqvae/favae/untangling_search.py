@@ -19,7 +19,7 @@ from seqdis.seqvae.favae.untangling import MOST_MOVES, Kind, Move, Untangling, d
 _BANDWIDTHS = (0.2, 0.1, 0.05)
 _CELLS = 256
 _REACH = 5.0
-# A move must gain `a + b / N` nats, for chance alone offers more where sequences are few.
+# Among five latents of N sequences, a move must gain `a + b / N` nats.
 _LEAST_GAIN = {
     Kind.ROTATE: (0.01, 2),
     Kind.SHEAR: (0.01, 1),
@@ -32,35 +32,45 @@ _AMOUNTS = {
     Kind.DIVIDE: torch.linspace(-2.6, 2.6, 61).sinh(),
 }
 
+# The difference of two latents that say the same is only noise, however low its entropy.
+_MOST_NOISE = 0.5
+
 Place = tuple[Kind, int, int, int]
+Offers = dict[Place, tuple[float, Move]]
 
 
 def fit_untangling(posterior: Gaussian, active: Sequence[int]) -> Untangling:
     """Search greedily, on the CPU, among the `active` latents of the posteriors (N, Z)."""
     posterior = posterior.map(lambda part: part.cpu())
-    codes, live = posterior.mean, list(active)
-    found = Untangling(codes.shape[1])
+    live = list(active)
+    found = Untangling(posterior.mean.shape[1])
 
-    def standardised(codes: Tensor) -> Tensor:
+    def standardised(codes: Tensor) -> tuple[Tensor, Tensor]:
+        """Record the scaling after the last move. Return its result, and each latent's noise."""
         done = int(found.count)
         found.offsets[done, live] = codes[:, live].mean(0)
         found.scales[done, live] = codes[:, live].std(0, correction=0).clamp(min=1e-6)
-        return (codes - found.offsets[done]) / found.scales[done]
+        noise = found.carry(posterior).log_std.exp().square().mean(0).sqrt()
+        return (codes - found.offsets[done]) / found.scales[done], noise
 
-    if not live:
-        return found
-    codes = standardised(codes)
+    codes, noise = standardised(posterior.mean)
     for bandwidth in _BANDWIDTHS:
-        offers: dict[Place, tuple[float, Move]] = {}
-        while found.count < MOST_MOVES and (move := _next_move(codes, live, bandwidth, offers)):
+        offers: Offers = {}
+        while found.count < MOST_MOVES:
+            if not (move := _next_move(codes, live, noise, bandwidth, offers)):
+                break
             found.moves[int(found.count)] = torch.tensor(move)
             found.count += 1
-            codes = standardised(move.apply(codes))
+            moved, noise_after = standardised(move.apply(codes))
+            if (noise_after > noise.clamp(min=_MOST_NOISE) + 1e-4).any():
+                found.count -= 1
+                offers[move[:4]] = -math.inf, move
+                continue
+            codes, noise = moved, noise_after
             changed = {move.target, move.source} if move.kind == Kind.ROTATE else {move.target}
             offers = {place: offer for place, offer in offers.items() if not changed & {*place[1:]}}
-    # As under the prior, mean and noise together get unit variance. Weak latents stay small.
-    noise = found.carry(posterior).log_std[:, live].median(0).values.exp()
-    found.scales[int(found.count), live] *= (1 + noise.square()).sqrt()
+    # Each latent gets its first spread back, so that weak ones stay small in a distance.
+    found.scales[int(found.count)] /= found.scales[0].clone()
     return found
 
 
@@ -89,15 +99,16 @@ def _kernel(bandwidth: float) -> Tensor:
 
 
 def _next_move(
-    codes: Tensor, live: list[int], bandwidth: float, offers: dict[Place, tuple[float, Move]]
+    codes: Tensor, live: list[int], noise: Tensor, bandwidth: float, offers: Offers
 ) -> Move | None:
     """Return the best linear move, or failing that the best curved one, if any gains enough."""
     before = entropy(codes.T, bandwidth)
     for kinds in (Kind.ROTATE, Kind.SHEAR), (Kind.FLATTEN, Kind.DIVIDE):
-        places = [place for kind in kinds for place in _places(kind, live)]
+        places = [place for kind in kinds for place in _places(kind, live, noise.tolist())]
         for place in places:
             if place not in offers:
-                offers[place] = _offer(codes, place, before, bandwidth)
+                gain, move = _offer(codes, place, before, bandwidth)
+                offers[place] = gain - _least_gain(move.kind, len(codes), len(live)), move
         if places:
             surplus, move = max(offers[place] for place in places)
             if surplus > 0:
@@ -105,17 +116,25 @@ def _next_move(
     return None
 
 
-def _places(kind: Kind, live: list[int]) -> Iterator[Place]:
+def _least_gain(kind: Kind, sequences: int, latents: int) -> float:
+    """Chance alone offers more where the sequences are few, and where the latents are many."""
+    fixed, by_chance = _LEAST_GAIN[kind]
+    return (fixed + by_chance / sequences) * max(1, latents / 5) ** 2
+
+
+def _places(kind: Kind, live: list[int], noise: list[float]) -> Iterator[Place]:
     if kind == Kind.FLATTEN:
         for pair in combinations_with_replacement(live, 2):
             yield from ((kind, target, *pair) for target in live if target not in pair)
-    else:
-        pairs = combinations(live, 2) if kind == Kind.ROTATE else permutations(live, 2)
-        yield from ((kind, target, source, source) for target, source in pairs)
+        return
+    for target, source in (combinations if kind == Kind.ROTATE else permutations)(live, 2):
+        # (a, a·s) comes apart by either division. The precise latent is the factor itself.
+        if kind != Kind.DIVIDE or noise[source] <= 2 * noise[target]:
+            yield kind, target, source, source
 
 
 def _offer(codes: Tensor, place: Place, before: Tensor, bandwidth: float) -> tuple[float, Move]:
-    """Return the best move at one place, with what it gains above the least that it must."""
+    """Return the best move at one place, and the nats that it gains."""
     kind, target_index, source_index, _ = place
     target, source, partner = codes.T[list(place[1:])]
     gains = before[target_index]
@@ -138,6 +157,5 @@ def _offer(codes: Tensor, place: Place, before: Tensor, bandwidth: float) -> tup
         cos, sin = amounts.cos(), amounts.sin()
         gains = gains - entropy(cos * target + sin * source, bandwidth)
         gains = gains + before[source_index] - entropy(cos * source - sin * target, bandwidth)
-    fixed, by_chance = _LEAST_GAIN[kind]
     best = gains.argmax()
-    return float(gains[best]) - fixed - by_chance / len(codes), Move(*place, float(amounts[best]))
+    return float(gains[best]), Move(*place, float(amounts[best]))
