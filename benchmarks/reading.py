@@ -41,7 +41,7 @@ def write_poses(path: Path, rows: int) -> None:
     """One animal of six parts, with all the digits that DeepLabCut writes. 5% are unsure."""
     random = np.random.default_rng(0)
     heading = np.exp(1j * random.normal(0, 0.1, rows).cumsum())
-    columns = [np.arange(rows)]
+    columns: list[Any] = [np.arange(rows)]
     for place in _PARTS.values():
         point = heading.cumsum() + 20 * place * heading + random.normal(size=2 * rows).view(complex)
         columns += [point.real, point.imag, random.random(rows) ** (1 / 6)]

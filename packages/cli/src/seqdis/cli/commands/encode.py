@@ -22,6 +22,7 @@ def command(
     run = load(folder, device=device)
     codes = run.encode(options.read_aloud(run, data, settings))
     write(codes, out, registry=run.registry)
-    print_written(
-        out, f"the codes of {len(codes.ids)} sequences", as_json, sequences=len(codes.ids)
-    )
+    rows, sequences = len(codes.ids), len(set(codes.ids.tolist()))
+    windows = f", in {rows:,} windows," * (rows > sequences)
+    what = f"the codes of {sequences:,} sequences{windows}"
+    print_written(out, what, as_json, sequences=sequences, rows=rows)

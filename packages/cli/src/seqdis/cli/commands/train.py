@@ -1,6 +1,8 @@
 """`seqdis train`."""
 
 import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +16,7 @@ from seqdis.cli.tensorboard_log import logged_to
 from seqdis.core.settings import Settings
 
 if TYPE_CHECKING:
-    from seqdis.core import Findings, Run
+    from seqdis.core import Findings, Progress, Run
 
 _INTERRUPTED = 130
 
@@ -54,7 +56,11 @@ def command(
     from seqdis.core import train
 
     try:
-        with training_bars() as bars, logged_to(tensorboard, bars) as progress:
+        with (
+            training_bars() as bars,
+            logged_to(tensorboard, bars) as logged,
+            _waiting(logged) as (progress, notify),
+        ):
             run = train(
                 preset,
                 data=data,
@@ -69,7 +75,7 @@ def command(
                 resume=resume,
                 overwrite=overwrite,
                 progress=progress,
-                notify=tell,
+                notify=notify,
             )
         with console(stderr=True).status("Evaluating on held-out sequences"):
             findings, files = conclude(run)
@@ -89,6 +95,25 @@ def command(
     print_findings(findings)
     lines = [f"The run is in {run.path}", *(f"Look at {file}" for file in files), "Next:"]
     console().print("\n".join([*lines, *_next_commands(run, data, findings)]), soft_wrap=True)
+
+
+@contextmanager
+def _waiting(
+    progress: Callable[["Progress"], None],
+) -> Iterator[tuple[Callable[["Progress"], None], Callable[[str], None]]]:
+    """Spin until the first step, for decoding video can take minutes. Yield both callbacks."""
+    with console(stderr=True).status("Reading and preparing the data") as spinner:
+
+        def stepped(state: "Progress") -> None:
+            spinner.stop()
+            progress(state)
+
+        def notify(notice: str) -> None:
+            spinner.stop()
+            tell(notice)
+            spinner.start()
+
+        yield stepped, notify
 
 
 def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:

@@ -38,7 +38,7 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
         return column
 
     animals: dict[str, dict[str, pl.Series]] = {}
-    unsure = 0
+    unsure = False
     for key in names:
         owner, part, axis = key
         if axis == "likelihood":
@@ -46,12 +46,10 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
         column = numbers(key)
         if (owner, part, "likelihood") in names:
             low = (numbers((owner, part, "likelihood")) < min_likelihood).fill_null(False)
-            unsure += int(low.sum()) if axis == "x" else 0
+            unsure |= low.any()
             column = column.set(low, None)
         animals.setdefault(owner, {"time": cells.frame[:, 0]})[f"{part}_{axis}"] = column
-    notices = [f"{unsure:,} points with a likelihood below {min_likelihood:g} are missing."] * bool(
-        unsure
-    )
+    notices = [f"Points with a likelihood below {min_likelihood:g} count as missing."] * unsure
     if len(animals) > 1 and (landmarks := animals.pop(_LANDMARKS, None)):
         notices.append(f"Left out, for they belong to no animal: {listed(list(landmarks)[1:])}.")
     if others := [" ".join(key).strip() for key in labels[1:] if any(key) and key not in names]:

@@ -70,10 +70,14 @@ def join_files(files: dict[str, Sequences], folder: Path) -> Sequences:
     if rates and max(rates) > (1 + _RATE_TOLERANCE) * min(rates):
         notices.append(f"The files have from {min(rates):.4g} to {max(rates):.4g} steps a second.")
     labelling, about_labels = _labels(parts, owners)
-    told = Counter(notice for part in parts for notice in part.notices)
+    told: dict[str, list[str]] = {}
     for name, part in files.items():
-        own = [notice for notice in part.notices if told[notice] < len(parts)]
-        notices += [f"{name}: {notice}" for notice in own]
+        for notice in part.notices:
+            told.setdefault(notice, []).append(name)
+    own = [
+        notice if len(names) == len(files) else f"{listed(names)}: {notice}"
+        for notice, names in told.items()
+    ]
     return evolve(
         first,
         values=np.concatenate([part.values for part in parts]),
@@ -83,11 +87,7 @@ def join_files(files: dict[str, Sequences], folder: Path) -> Sequences:
         gaps=_gaps(parts),
         groups=_all_or_none([part.groups for part in parts]),
         rate=float(np.median(rates)) if rates else None,
-        notices=(
-            *(notice for notice, count in told.items() if count >= len(parts)),
-            *notices,
-            *about_labels,
-        ),
+        notices=(*own, *notices, *about_labels),
         **labelling,
     )
 
