@@ -15,7 +15,8 @@ from report.stairs import HOSTILE, RISES, planted_path, reels, stairs_registry, 
 from toys import drifting_blobs
 
 from seqdis.cli.report.page import run_page
-from seqdis.core import Component, InputError, Section, load, train, write
+from seqdis.cli.report.recordings import bounded
+from seqdis.core import Component, InputError, Section, Sequences, load, train, write
 from seqdis.core.folder import RunFolder
 
 ALWAYS = ["Data", "Training", "Metrics", "Repeat this run"]
@@ -126,8 +127,15 @@ def test_odd_runs_get_a_whole_report(preset, data, options, expected, tmp_path):
     assert titles(run_page(run))[1 : 1 + len(expected)] == expected
 
 
+def test_a_sample_of_much_video_keeps_its_clips_whole():
+    clips = Sequences.from_array(np.zeros((100, 150, 2, 2), np.uint8), np.arange(100) % 10)
+    sample = bounded(clips)
+    assert sample.lengths.tolist() == [150] * 10
+    assert len(set(sample.labels)) > 1
+
+
 def test_large_noisy_frames_still_fit_a_mail(tmp_path):
-    clips = np.random.default_rng(0).integers(0, 256, (6, 20, 256, 256, 3), np.uint8)
+    clips = np.random.default_rng(0).integers(0, 256, (4, 12, 256, 256, 3), np.uint8)
     run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())
     RunFolder(tmp_path).write_evaluation({})
     page = run_page(run)

@@ -22,7 +22,8 @@ _SAMPLES = 3
 _MOST_POLICIES = 12
 _MOST_SCHEDULES = 216
 # Bound the time that the roll-outs take, and the size of the page.
-_MOST_VALUES = {"video": 2**22, "series": 2**19}
+_MOST_CLIPS = {"video": 192, "series": _CONTEXTS * _MOST_SCHEDULES}
+_MOST_VALUES = {"video": 24_000_000, "series": 500_000}
 
 
 @frozen(kw_only=True, eq=False)
@@ -41,7 +42,8 @@ class Stage:
 
     @property
     def clips_afforded(self) -> int:
-        return _MOST_VALUES[self.real.kind] // (self.new * self.real.values[0].size)
+        kind, values = self.real.kind, self.new * self.real.values[0].size
+        return min(_MOST_CLIPS[kind], _MOST_VALUES[kind] // values)
 
 
 def stage(subject: Evaluation) -> Stage | None:

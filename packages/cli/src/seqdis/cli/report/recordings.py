@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core import Evaluation, InputError, Sequences
@@ -9,12 +10,13 @@ from seqdis.core.part import Part
 from seqdis.core.policies import SegmentsPolicies
 from seqdis.core.segments import Segments
 
-_MOST_STEPS = 2**16
-_MOST_VALUES = 2**22
+_MOST_STEPS = {"video": 1536, "series": 2**16}
+_MOST_VALUES = 2**24
+_FEWEST_PIECES = 4
 _MOST_SOURCE_BYTES = 2**26
 # The ends of a few long recordings say little, but many held-out sequences speak for the rest.
 _ENOUGH_SEQUENCES = 24
-_SAMPLED = "These sequences are an even sample of the held-out ones."
+_SAMPLED = "These sequences are a sample of the held-out ones."
 
 
 @frozen(kw_only=True, eq=False)
@@ -39,11 +41,15 @@ def recordings(subject: Evaluation) -> Recordings | None:
 
 
 def bounded(sequences: Sequences) -> Sequences:
-    """Keep an even sample that a model gets through in seconds."""
-    steps = min(_MOST_STEPS, max(64, _MOST_VALUES // sequences.values[0].size))
+    """Keep a sample that a model gets through in seconds. Only long sequences are cut."""
+    steps = min(_MOST_STEPS[sequences.kind], max(64, _MOST_VALUES // sequences.values[0].size))
     if len(sequences.values) <= steps:
         return sequences
-    return Part.of(sequences).sampled(steps * sequences.values[:1].nbytes).copy().noting(_SAMPLED)
+    pieces = Part.of(sequences).chopped(steps // _FEWEST_PIECES)
+    # A stride could fall in step with the order of the labels.
+    order = np.random.default_rng(0).permutation(len(pieces))
+    kept = np.sort(order[pieces.lengths[order].cumsum() <= steps])
+    return pieces.only(kept).copy().noting(_SAMPLED)
 
 
 def _whole_study(subject: Evaluation) -> Sequences | None:
@@ -52,7 +58,7 @@ def _whole_study(subject: Evaluation) -> Sequences | None:
     if (
         trained.kind == "video"
         or len(subject.sequences) >= _ENOUGH_SEQUENCES
-        or trained.steps > _MOST_STEPS
+        or trained.steps > _MOST_STEPS["series"]
         or run.registry.find("dataset", source)
         or not Path(source).exists()
     ):

@@ -26,6 +26,7 @@ _LONGEST_SIDE = 128
 # A page has at most four reels of video, and base64 adds a third.
 _MOST_PICTURE_BYTES = 1_500_000
 _QUALITIES = ({"lossless": True, "quality": 0}, {"quality": 85}, {"quality": 40}, {"quality": 5})
+_MOST_LOSSLESS_PIXELS = 5_000_000
 _LEVELS = 1000
 _STEPS_A_SECOND = 10
 
@@ -80,7 +81,7 @@ def _film(frames: Array) -> Reel:
     if (shrink := max(height, width) / _LONGEST_SIDE) > 1:
         height, width = max(1, round(height / shrink)), max(1, round(width / shrink))
         picture = picture.resize((across * width, len(grid) * height), Image.Resampling.BOX)
-    for quality in _QUALITIES:
+    for quality in _QUALITIES[picture.width * picture.height > _MOST_LOSSLESS_PIXELS :]:
         picture.save(file := io.BytesIO(), "webp", method=1, **quality)
         if file.tell() <= _MOST_PICTURE_BYTES:
             break
