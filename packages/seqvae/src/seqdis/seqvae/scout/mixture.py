@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-_EM_ROUNDS = 12
+_EM_ROUNDS = 25
 
 
 class Mixture(NamedTuple):

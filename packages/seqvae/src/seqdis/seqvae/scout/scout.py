@@ -20,6 +20,7 @@ _LONGEST_WINDOW = {"video": 96, "series": 1024}
 _LONGEST_SPAN = {"video": 16, "series": 128}
 _SAMPLED_STEPS = {"video": 2**14, "series": 2**17}
 _MOST_WINDOWS = 4096
+_FEWEST_DIMENSIONS = 12
 _SLOW_LAG = 3
 _CLEAR, _NO_GAPS = 0.02, 100.0
 
@@ -43,6 +44,7 @@ class Scout(nn.Module):
     own_shapes: Tensor
     shared_shape: Tensor
     typical: Tensor
+    basis: Tensor
     evidence: Tensor
 
     def __init__(
@@ -60,9 +62,11 @@ class Scout(nn.Module):
         self.span = 0 if video else 4
         size = statistics_size(self.signal.channels)
         self.register_buffer("shares", torch.full((self.policies,), 1 / self.policies))
-        self.register_buffer("means", torch.zeros(self.policies, size))
+        kept = min(size, max(_FEWEST_DIMENSIONS, 2 * (policies or 0)))
+        self.register_buffer("means", torch.zeros(self.policies, kept))
         self.register_buffer("own_shapes", torch.eye(ACTION_SIZE).repeat(self.policies, 1, 1))
-        self.register_buffer("shared_shape", torch.eye(size)[None])
+        self.register_buffer("shared_shape", torch.eye(kept)[None])
+        self.register_buffer("basis", torch.eye(size, kept))
         self.register_buffer("typical", torch.zeros(size))
         self.register_buffer("evidence", torch.zeros(selection.MOST_AUTO_POLICIES, 2))
 
@@ -103,7 +107,8 @@ class Scout(nn.Module):
         if gaps:
             self._adopt(gaps.view, gaps.counts)
         else:
-            self._adopt(TextureView(sample, self.longest_span), self._counts)
+            view = TextureView(sample, self.longest_span, self.basis.shape[1])
+            self._adopt(view, self._counts)
 
     @torch.no_grad()
     def fit_slowly(self, source: BatchSource) -> None:
@@ -158,6 +163,7 @@ class Scout(nn.Module):
         if isinstance(view, TextureView):
             self.span = view.span
             self.typical.copy_(view.typical)
+            self.basis.copy_(view.basis)
             self.shared_shape.copy_(mixture.whiteners)
         else:
             self.span = 0
@@ -172,10 +178,10 @@ class Scout(nn.Module):
         return selection.choose_count(self.evidence, [k for k in allowed if k <= most])
 
     def _statistics(self, signal: Signal) -> Iterator[Tensor]:
-        """Yield centred statistics piece by piece, so that any length fits in memory."""
+        """Yield projected statistics piece by piece, so that any length fits in memory."""
         margin = reach(self.span)
         for start in range(0, signal.values.shape[1], _STEPS_AT_ONCE):
             first = max(0, start - margin)
             piece = Signal(*(part[:, first : start + _STEPS_AT_ONCE + margin] for part in signal))
             statistics = local_statistics(piece, self.span)[:, start - first :][:, :_STEPS_AT_ONCE]
-            yield (statistics - self.typical).nan_to_num()
+            yield (statistics - self.typical).nan_to_num() @ self.basis

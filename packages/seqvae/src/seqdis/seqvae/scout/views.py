@@ -143,11 +143,14 @@ class TextureView(View):
     _MOST = 2000
     _STEADY_SHARE = 0.6
     _RIDGE = 0.02
+    _USUAL_SPAN = 16
 
-    def __init__(self, sample: Sample, longest_span: float) -> None:
+    def __init__(self, sample: Sample, longest_span: float, dimensions: int) -> None:
         length = int(sample.signal.mask.any(-1).sum(1).float().median())
         fitting = [span for span in SPANS if span <= min(longest_span, length / 2)]
-        self.span = max(fitting or SPANS[:1], key=lambda span: _persistence(sample, span))
+        # Shorter spans always look alike in a smooth signal, so they serve only if none else fits.
+        spans = [span for span in fitting if span >= self._USUAL_SPAN] or fitting[-1:] or SPANS[:1]
+        self.span = max(spans, key=lambda span: _persistence(sample, span))
         statistics = local_statistics(sample.signal, self.span)
         present = sample.signal.mask.any(-1)
         self.typical = statistics[present].nanmean(0).nan_to_num()
@@ -159,11 +162,14 @@ class TextureView(View):
         drift = (later - earlier).square().sum(1)
         steady = (drift <= drift.quantile(self._STEADY_SHARE)).nonzero()[: self._MOST, 0]
         rows, columns = rows[steady], columns[steady]
-        self.stretches = statistics[rows, columns, None].double()
+        points = statistics[rows, columns].double()
+        # With many dimensions EM stays near its start, and restarts do not agree.
+        self.basis = torch.linalg.eigh(points.T.cov(correction=0)).eigenvectors[:, -dimensions:]
+        self.stretches = (points @ self.basis)[:, None]
         self.blocks = sample.ids[rows] * 2**32 + sample.times[rows, columns] // (4 * self.span)
 
     def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
-        starts = 8 if quick else 40
+        starts = 8 if quick else 60
         return fit_shared(self.stretches[chosen, 0], count, ridge=self._RIDGE, starts=starts)
 
 
