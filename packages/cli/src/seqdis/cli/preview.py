@@ -18,7 +18,13 @@ def preview_sheet(run: Run, labels: Mapping[str, str]) -> Sheet | None:
     if not isinstance(run.model, RollsOut) or run.description.kind != "video":
         return None
     held_out = run.read()
-    clips = held_out.select(range(min(_ROWS, len(held_out))))
+    order = np.arange(len(held_out))
+    if run.description.wraps:
+        # What lies across an edge is hard to make out, so the emptiest edges come first.
+        firsts = held_out.values[held_out.starts].astype(float)
+        edges = np.concatenate([firsts[:, [0, -1]], firsts[:, :, [0, -1]].swapaxes(1, 2)], 2)
+        order = edges.reshape(len(order), -1).sum(1).argsort(kind="stable")
+    clips = held_out.select(order[:_ROWS])
     context = min(_CONTEXT, int(clips.lengths.min()))
     schedules: dict[str, str | None] = {"predicted": None}
     if isinstance(run.model, InfersPolicies):

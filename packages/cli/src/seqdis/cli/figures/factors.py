@@ -1,10 +1,12 @@
 """The codes of a model with factors, and what they tell of the labels."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from seqdis.cli.figures.matrix import matrix_figure
-from seqdis.cli.figures.style import FAINT, blank, colour_of, short, styled
+from seqdis.cli.figures.style import blank, colour_of, short, styled
 from seqdis.cli.stored import findings_of
 from seqdis.core import EncodesFactors, Factors, Findings, InputError, Run, Sequences, factors
 from seqdis.core.dataset import Data
@@ -65,11 +67,12 @@ def draw_codes(codes: Factors, pieces: Sequences, label: KnownFactor | None) -> 
         axes.scatter(x, y, size, color=colour_of(0), alpha=0.7, linewidths=0)
     elif label.values is not None or label.levels.max() >= len(_MARKERS):
         shades = (label.levels if label.values is None else label.values)[shown]
-        figure.colorbar(axes.scatter(x, y, size, shades, linewidths=0)).outline.set_color(FAINT)  # type: ignore[operator]
+        figure.colorbar(axes.scatter(x, y, size, shades, linewidths=0))
     else:
         for level, name in enumerate(_level_names(pieces, label)):
-            own, look = label.levels[shown] == level, {"marker": _MARKERS[level], "alpha": 0.8}
-            axes.scatter(x[own], y[own], size, colour_of(level), label=name, linewidths=0, **look)
+            own = label.levels[shown] == level
+            look: dict[str, Any] = {"marker": _MARKERS[level], "alpha": 0.8, "linewidths": 0}
+            axes.scatter(x[own], y[own], size, colour_of(level), label=name, **look)
         axes.legend(loc="upper left", bbox_to_anchor=(0.98, 1), fontsize=8, handletextpad=0)
     return figure
 

@@ -29,10 +29,14 @@ def cards(subject: Subject) -> Section | None:
         wider, spans = in_surroundings(typical, found.sequences)
         reel = pack(wider, run.description) | {"spans": spans.tolist()}
         reading += " What comes before and after an example is grey."
+    shares = np.bincount(segments.policy, minlength=len(titles)) / len(segments.policy)
+    if found.sampled and "policy_shares" in subject.findings.metrics:
+        shares = np.array(subject.findings.metrics["policy_shares"])
+        reading = f"The shares are of all held-out steps. {reading}"
     policies = []
     for policy in commonest(segments, MOST_POLICIES):
         own = bouts.policy == policy
-        facts = "No step has it."
+        facts = f"No step of {found.name} has it."
         if own.any():
             lasting = f"{number(np.median(bouts.duration[own]))} steps"
             if bouts.seconds is not None:
@@ -43,7 +47,7 @@ def cards(subject: Subject) -> Section | None:
             {
                 "policy": policy,
                 "title": titles[policy],
-                "share": float(np.mean(segments.policy == policy)),
+                "share": float(shares[policy]),
                 "facts": facts,
                 "clips": {clip: origin_of(typical.clips, clip) for clip in clips},
             }

@@ -26,6 +26,7 @@ class Recordings:
     sequences: Sequences
     segments: Segments
     name: str
+    sampled: bool
 
 
 def recordings(subject: Evaluation) -> Recordings | None:
@@ -36,8 +37,10 @@ def recordings(subject: Evaluation) -> Recordings | None:
     whole = _whole_study(subject)
     sequences = evolve(subject.sequences if whole is None else whole, covers=None)
     name = "the held-out data" if whole is None else "all the data, held out or not"
-    name = f"a sample of {name}" if _SAMPLED in sequences.notices else name
-    return Recordings(sequences=sequences, segments=run.segment(sequences), name=name)
+    sampled = _SAMPLED in sequences.notices
+    name = f"a sample of {name}" if sampled else name
+    segments = run.segment(sequences)
+    return Recordings(sequences=sequences, segments=segments, name=name, sampled=sampled)
 
 
 def bounded(sequences: Sequences) -> Sequences:
