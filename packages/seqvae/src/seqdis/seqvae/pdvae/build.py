@@ -28,7 +28,7 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
         raise InputError("model.scout_steps would be ignored: only video trains a scout network.")
     duration = duration_in_steps(config.duration, description.rate)
     networks = build_networks(config, description, registry)
-    scout = Scout(description, policies, longest_span=(duration or math.inf) / 2)
+    scout = Scout(description, policies, longest_span=duration or math.inf)
     route = ExactRoute(
         scout,
         Switching(scout.policies, duration),
