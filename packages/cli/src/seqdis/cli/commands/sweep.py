@@ -47,6 +47,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Train over seeds and a grid, give mean ± deviation, and pick the best without labels."""
+    from seqdis.cli.conclusion import conclude_sweep
     from seqdis.core.sweep import sweep
 
     if resume and out is None:
@@ -76,10 +77,13 @@ def command(
     except KeyboardInterrupt:
         console(stderr=True).print("Interrupted. Repeat the command with its --out to continue.")
         raise Exit(_INTERRUPTED) from None
+    files = list(map(str, conclude_sweep(result.path)))
     if as_json:
-        print_json(result.as_json())
-    else:
-        _print_summary(result)
+        print_json(result.as_json() | {"files": files})
+        return
+    _print_summary(result)
+    for file in files:
+        console().print(f"Look at {file}", soft_wrap=True)
 
 
 def _announce(run: Path, error: str | None, remaining: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from seqdis.core import BatchSource
+from seqdis.core.reducer import batch_sum
 from seqdis.seqvae.favae.timeline import Resampled, Timeline
 
 _MOST_SPANS = 1024
@@ -42,6 +43,7 @@ def mean_and_variance(spans: Iterator[Resampled]) -> tuple[Tensor, Tensor]:
         moments = [span.masked(values**power).sum(0) for power in range(3)]
         sums = [old + new for old, new in zip(sums, moments, strict=True)] if sums else moments
         count += len(values)
-    weight, first, second = sums
+    weight, first, second = (batch_sum(part[None]) for part in sums)
+    count = int(batch_sum(weight.new_tensor([count])))
     mean = first / weight.clamp(min=1e-9)
     return mean.float(), ((second - mean * first).sum() / count).float()
