@@ -127,7 +127,7 @@ def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list
         )
     # A scale that hugged small differences would make noise look like a finding.
     reach = max(0.5, *(np.nanmax(np.abs(cells)) for _, cells, q in panels if q is not None))
-    ticks = range(0, policies, -(-policies // 12))
+    ticks = range(0, policies, -(-policies // _MOST_ANNOTATED))
     for place, (title, cells, q) in enumerate(panels):
         axes = rows[place // 3].add_subplot(1, 3, place % 3 + 1)
         shades, low, high = ("Blues", 0, 1) if q is None else ("PuOr_r", -reach, reach)
