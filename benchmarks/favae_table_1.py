@@ -17,7 +17,7 @@ from favae_runs import (
 from seqdis.core.sweep import SweepRun
 
 # Mean MIG and Rec in each column. The paper does not run FHVAE on 1000 steps.
-PUBLISHED = {
+PUBLISHED: dict[str, list[tuple[float, float] | None]] = {
     "FHVAE": [(0.43, 0.0013), None, (0.22, 0.043), None],
     "Autoencoder (β = 0)": [(0.06, 0.022), (0.05, 0.493), (0.02, 0.015), (0.04, 0.085)],
     "FAVAE (– –)": [(0.07, 0.257), (0.46, 2.209), (0.66, 0.041), (0.47, 11.881)],
@@ -34,7 +34,7 @@ def cell_runs(options: argparse.Namespace, row: str, column: str) -> list[SweepR
         return runs_of(options, "fhvae", on_column(column) | {"model.width": options.fhvae_width})
     if row.startswith("Autoencoder"):
         return runs_of(options, "time-conv-ae", on_column(column))
-    settings = {
+    ablations: dict[str, dict[str, object]] = {
         "FAVAE (– –)": {"model.ladder": "false", "model.capacity": "false"},
         "FAVAE (– C)": {
             "model.ladder": "false",
@@ -42,8 +42,8 @@ def cell_runs(options: argparse.Namespace, row: str, column: str) -> list[SweepR
         },
         "FAVAE (L –)": {"model.capacity": "false"},
         "FAVAE (L C)": {},
-    }[row]
-    return runs_of(options, paper_preset(column), settings)
+    }
+    return runs_of(options, paper_preset(column), ablations[row])
 
 
 def main() -> None:

@@ -25,12 +25,15 @@ def chosen(runs: Sequence[SweepRun]) -> SweepRun:
 
 def panels_of(name: str, run: SweepRun) -> dict[str, Any]:
     """Return the decoded paths (POINTS, T, 2) of each active latent, under a title."""
-    traversal = load(run.path).traverse(points=POINTS)
+    trained = load(run.path)
+    # A model of single points ranges over points, and has no trajectory factors to be named after.
+    pointwise = name == "β-VAE"
+    data = np.asarray(trained.read())
+    traversal = trained.traverse(data.reshape(-1, 1, 2) if pointwise else data, points=POINTS)
     paths = np.asarray(traversal.sequences).reshape(len(traversal.latents), POINTS, -1, 2)
     details = run.findings.details
     best = dict(zip(details["factor_names"], details["best_latent"], strict=True))
-    # A model of single points has no trajectory factors to be named after.
-    named = {} if name == "β-VAE" else best
+    named = {} if pointwise else best
     titles = [
         f"{name} z_{latent}\n" + ", ".join(factor for factor, z in named.items() if z == latent)
         for latent in traversal.latents

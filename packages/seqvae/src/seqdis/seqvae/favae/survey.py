@@ -37,7 +37,8 @@ def distinct_spans(
 
 def mean_and_variance(spans: Iterator[Resampled]) -> tuple[Tensor, Tensor]:
     """Return the mean span, and the mean of the summed squared distances from it."""
-    count, sums = 0, []
+    count = 0
+    sums: list[Tensor] = []
     for span in spans:
         values = span.values.double()
         moments = [span.masked(values**power).sum(0) for power in range(3)]
