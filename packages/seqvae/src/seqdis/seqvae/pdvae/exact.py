@@ -130,7 +130,9 @@ class ExactRoute(PolicyRoute):
 
     def _dynamics_costs(self, batch: Batch, dynamics: Dynamics) -> Tensor:
         costs = dynamics.dynamics_costs(batch, self.codes())
-        return (costs - costs.amin(-1, keepdim=True)).clamp(max=self.dynamics_evidence)
+        # Discounted like the scout's costs, which they would otherwise drown.
+        most = self.dynamics_evidence * self.scout.step_weight
+        return (costs - costs.amin(-1, keepdim=True)).clamp(max=most)
 
     @torch.no_grad()
     def _fit_chain(

@@ -78,6 +78,11 @@ class Scout(nn.Module):
         self.policies, self.span, self.slow = int(whole[0]), int(whole[1]), bool(whole[2])
 
     @property
+    def step_weight(self) -> float:
+        """What one step's evidence counts for. Neighbours share most of their span."""
+        return 2 / self.span if self.span else 1.0
+
+    @property
     def unclear(self) -> bool:
         """Whether frames further apart are worth a look."""
         return self.doubt > _CLEAR and self.description.length >= 2 * _SLOW_LAG
@@ -91,8 +96,7 @@ class Scout(nn.Module):
             if self.span:
                 mixture = Mixture(shares, means, self.shared_shape)
                 parts = [mixture.costs(part) for part in self._statistics(signal)]
-                # Neighbouring steps share most of their span, and must not be counted afresh.
-                costs = torch.cat(parts, 1) * (2 / self.span)
+                costs = torch.cat(parts, 1) * self.step_weight
             else:
                 mixture = Mixture(shares, means[:, :ACTION_SIZE], self.own_shapes[: self.policies])
                 costs = mixture.costs(signal.values[..., :ACTION_SIZE])

@@ -144,12 +144,16 @@ class TextureView(View):
     _STEADY_SHARE = 0.6
     _RIDGE = 0.02
     _USUAL_SPAN = 16
+    _FEWEST_SPANS = 150
 
     def __init__(self, sample: Sample, longest_span: float, dimensions: int) -> None:
         length = int(sample.signal.mask.any(-1).sum(1).float().median())
         fitting = [span for span in SPANS if span <= min(longest_span, length / 2)]
         # Shorter spans always look alike in a smooth signal, so they serve only if none else fits.
         spans = [span for span in fitting if span >= self._USUAL_SPAN] or fitting[-1:] or SPANS[:1]
+        # With few separate spans in the data, they seem to persist by chance.
+        steps = len(sample.spaced(sample.signal.mask.any(-1), 1)[0])
+        spans = [spans[0], *(span for span in spans[1:] if steps >= self._FEWEST_SPANS * span)]
         self.span = max(spans, key=lambda span: _persistence(sample, span))
         statistics = local_statistics(sample.signal, self.span)
         present = sample.signal.mask.any(-1)
