@@ -1,19 +1,15 @@
-"""The `favae` preset beyond the paper: noisy synthetic factors, and k-means on real series."""
+"""The `favae` preset beyond the paper: noisy synthetic factors."""
 
 import argparse
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from favae_runs import print_table, spread
-from sklearn.cluster import KMeans
 
-from seqdis.core import Factors, Sequences, train
-from seqdis.seqvae.disentanglement import score_policies
+from seqdis.core import Sequences, train
 
 TIME = np.linspace(0, 1, 64)
-TABLES = ("japanese_vowels.csv", "libras.csv")
 
 
 def noisy(labels: Any, values: Any, noise: float) -> Sequences:
@@ -39,30 +35,18 @@ def bumps() -> Sequences:
     return noisy(labels, (1 + 0.4 * height) * bump + (0.4 * slope - 0.6) * (TIME - 0.5), 0.02)
 
 
-def scores(data: Sequences | Path, seed: int) -> dict[str, float]:
+def scores(data: Sequences, seed: int) -> dict[str, float]:
     """Train on the usual split, then score all sequences."""
     with tempfile.TemporaryDirectory() as folder:
-        run = train("favae", data=data, seed=seed, out=folder)
-        sequences = run.read(data)
-        if isinstance(data, Sequences):
-            metrics = run.evaluate(sequences).metrics
-            return {name: metrics[name] for name in ("mig", "separate_factors", "active_latents")}
-        codes = run.encode(sequences)
-    assert sequences.labels is not None and isinstance(codes, Factors)
-    means = KMeans(len(np.unique(sequences.labels)), n_init=10, random_state=seed)
-    clusters = means.fit_predict(codes.mean[:, codes.active])
-    metrics = score_policies(clusters, sequences.labels).metrics
-    return {"k-means accuracy": metrics["policy_accuracy"], "NMI": metrics["policy_nmi"]}
+        metrics = train("favae", data=data, seed=seed, out=folder).evaluate(data).metrics
+    return {name: metrics[name] for name in ("mig", "separate_factors", "active_latents")}
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--tables", type=Path, help=f"the folder of {' and '.join(TABLES)}")
     options = arguments.parse_args()
-    sets: dict[str, Sequences | Path] = {"sinusoids": sinusoids(), "bumps": bumps()}
-    if options.tables:
-        sets = {name: options.tables / name for name in TABLES} | sets
+    sets = {"sinusoids": sinusoids(), "bumps": bumps()}
     for name, data in sets.items():
         runs = [scores(data, seed) for seed in range(options.seeds)]
         by_measure = {measure: [run[measure] for run in runs] for measure in runs[0]}

@@ -135,7 +135,7 @@ def mouse(bench: Bench) -> Scores:
             yield method, "AMI between starts", ami(*pair)
         for path in starts:
             yield method, "AMI with arena cell", ami(cells, path)
-            yield method, "policies above 5%", np.sum(np.bincount(path) > 0.05 * len(path))
+            yield method, "policies above 5%", float(np.sum(np.bincount(path) > 0.05 * len(path)))
             yield method, "frames in a bout", len(path) / (1 + np.count_nonzero(np.diff(path)))
 
 

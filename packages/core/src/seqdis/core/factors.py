@@ -10,6 +10,7 @@ from torch import Tensor
 from seqdis.core.batch import Batch
 from seqdis.core.blocks import Gaussian
 from seqdis.core.errors import InputError
+from seqdis.core.part import Part
 from seqdis.core.sequences import Array, Sequences, count_within
 from seqdis.core.sheet import Sheet
 from seqdis.core.windows import whole_batches
@@ -123,49 +124,52 @@ def active_latents(mean: Array, log_std: Array) -> Array:
     return signal > _LEAST_SIGNAL * (signal + np.exp(2 * log_std).mean(0))
 
 
-def pieces_of(model: EncodesFactors, sequences: Sequences) -> tuple[Sequences, Array | None]:
-    """Return what gets one code each, and the input's rows that it holds if any was cut.
+def coded_part(model: EncodesFactors, sequences: Sequences) -> Part:
+    """Name the stretches that get one code each, without copying them.
 
     Windows follow one another, but the last reaches back so as to be whole.
     """
-    window = model.window if isinstance(model, HasWindow) else None
-    if window is None or sequences.lengths.max() <= window:
-        return sequences, None
+    window = (model.window if isinstance(model, HasWindow) else None) or sequences.lengths.max()
     counts = -(-sequences.lengths // window)
     owners = np.arange(len(sequences)).repeat(counts)
     lengths = np.minimum(sequences.lengths[owners], window)
     firsts = np.minimum(count_within(counts) * window, sequences.lengths[owners] - lengths)
-    rows = (sequences.starts[owners] + firsts).repeat(lengths) + count_within(lengths)
+    return Part(sequences=sequences, starts=sequences.starts[owners] + firsts, lengths=lengths)
+
+
+def pieces_of(model: EncodesFactors, sequences: Sequences) -> Sequences:
+    """Return the stretches that get one code each, as sequences of their own."""
+    part = coded_part(model, sequences)
+    if len(part) == len(sequences):
+        return sequences
     timed = evolve(sequences, times=sequences.positions) if sequences.times is None else sequences
-    return timed.take(rows, lengths, owners), rows
+    return timed.take(part.rows, part.lengths, part.owners)
 
 
 @torch.no_grad()
 def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
     """Return the factors of each sequence."""
-    pieces, rows = pieces_of(model, sequences)
-    is_cut = rows is not None or len(np.unique(pieces.ids)) < len(pieces)
+    part = coded_part(model, sequences)
     order, posteriors = [], []
-    for indices, batch in whole_batches(pieces, run.description, run.device):
+    for indices, batch in whole_batches(part, run.description, run.device):
         order.append(indices)
         posteriors.append(torch.stack(model.encode_factors(batch)))
     mean, log_std = torch.cat(posteriors, 1).numpy(force=True)[:, np.concatenate(order).argsort()]
-    times = pieces.times[pieces.starts] if is_cut and pieces.times is not None else None
-    return Factors(ids=pieces.ids, mean=mean, log_std=log_std, times=times)
+    ids, times = sequences.ids[part.owners], None
+    if len(np.unique(ids)) < len(ids):
+        times = (sequences.positions if sequences.times is None else sequences.times)[part.starts]
+    return Factors(ids=ids, mean=mean, log_std=log_std, times=times)
 
 
 @torch.no_grad()
 def reconstruct(run: "Run", model: EncodesFactors, sequences: Sequences) -> Sequences:
     """Decode each sequence from its mean code."""
-    pieces, origins = pieces_of(model, sequences)
+    part = coded_part(model, sequences)
     values = np.empty(sequences.values.shape, sequences.values.dtype)
-    starts = pieces.starts
-    for indices, batch in whole_batches(pieces, run.description, run.device):
-        length = batch.values.shape[1]
-        decoded = model.decode_factors(model.encode_factors(batch).mean, length)
-        rows = (starts[indices, None] + np.arange(length)).ravel()
+    for indices, batch in whole_batches(part, run.description, run.device):
+        decoded = model.decode_factors(model.encode_factors(batch).mean, batch.values.shape[1])
         restored = run.description.restore(decoded.flatten(0, 1), like=values)
-        values[rows if origins is None else origins[rows]] = restored
+        values[part.only(indices).rows] = restored
     return evolve(sequences, values=values, labels=None)
 
 
@@ -181,7 +185,7 @@ def traverse(
     """Move each active latent across its range in the data. If none is active, move all."""
     if not 2 <= points <= _MOST_POINTS:
         raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
-    pieces, _ = pieces_of(model, sequences)
+    pieces = pieces_of(model, sequences)
     factors = encode(run, model, pieces)
     row = _starting_row(factors, sequence)
     measured = len(pieces) >= _ENOUGH_SEQUENCES and factors.active.any()

@@ -23,7 +23,7 @@ def code_figure(run: Run, data: Data | None = None, *, label: str | None = None)
     """Scatter the codes on the two latents that carry most, or tell most of a `label`."""
     if not isinstance(run.model, EncodesFactors):
         raise InputError(f"The model in {run.path} has no factors.")
-    pieces, _ = factors.pieces_of(run.model, run.read(data).unbroken())
+    pieces = factors.pieces_of(run.model, run.read(data).unbroken())
     columns = {factor.name: factor for factor in varying_labels(pieces)}
     if label is not None and label not in columns:
         raise InputError(f"The data has no label '{label}' that varies. {suggest(label, columns)}")

@@ -34,7 +34,7 @@ class Coded:
 def coded(subject: Evaluation) -> Coded | None:
     if not isinstance(model := subject.run.model, EncodesFactors):
         return None
-    pieces, _ = factors.pieces_of(model, subject.sequences.unbroken())
+    pieces = factors.pieces_of(model, subject.sequences.unbroken())
     return Coded(model=model, pieces=pieces, codes=factors.encode(subject.run, model, pieces))
 
 

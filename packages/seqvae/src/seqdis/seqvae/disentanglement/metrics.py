@@ -41,7 +41,7 @@ def reconstruction(evaluation: Evaluation) -> Findings:
     run, sequences = evaluation.run, evaluation.sequences
     if not isinstance(run.model, EncodesFactors):
         return Findings()
-    pieces, _ = factors.pieces_of(run.model, sequences)
+    pieces = factors.pieces_of(run.model, sequences)
     decoded = factors.reconstruct(run, run.model, pieces)
     pairs = zip(pieces.arrays(), decoded.arrays(), strict=True)
     errors = np.sum([_squares(_floats(true) - _floats(made)) for true, made in pairs], 0)
@@ -70,7 +70,7 @@ def disentanglement(evaluation: Evaluation) -> Findings:
         return Findings()
     from seqdis.seqvae.disentanglement.scoring import score  # scikit-learn is slow to import
 
-    pieces, _ = factors.pieces_of(model, evaluation.sequences)
+    pieces = factors.pieces_of(model, evaluation.sequences)
     assert pieces.labels is not None
     if not any(factor.varies for factor in known_factors(pieces.labels)):
         return Findings(summary=("The labels are constant here, so MIG is not scored.",))
