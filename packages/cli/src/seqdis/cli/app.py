@@ -7,8 +7,8 @@ from importlib import import_module
 import typer
 
 from seqdis.cli import commands
-from seqdis.cli.allocator import keep_freed_memory
 from seqdis.cli.output import complain
+from seqdis.cli.process import keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
 
 
@@ -29,6 +29,7 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    limit_threads()
     keep_freed_memory()
     try:
         build_app()(arguments, prog_name="seqdis")

@@ -1,0 +1,29 @@
+"""Tuning that a command may do to its own process, but a library may not."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def limit_threads() -> None:
+    """Compute on one thread where there are two cores, unless the user chose. Call before torch.
+
+    These models gain little from the second, and as soon as anything else runs, two threads spend
+    nearly all their time waiting for each other.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if cores == 2:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse the memory of freed tensors.
+
+    By default it returns each large one to the system, and every step faults the pages in anew.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 30 << 20)
