@@ -30,7 +30,8 @@ def test_the_bundle_is_the_union_of_the_members():
     plugins = [member.get("entry-points", {}).get("seqdis", {}) for member in MEMBERS.values()]
     assert BUNDLE["entry-points"]["seqdis"] == {k: v for each in plugins for k, v in each.items()}
     for table in ("scripts", "optional-dependencies"):
-        assert BUNDLE[table] == MEMBERS["cli"][table]
+        tables = [member.get(table, {}) for member in MEMBERS.values()]
+        assert BUNDLE[table] == {name: value for each in tables for name, value in each.items()}
 
 
 @pytest.mark.parametrize("name", MEMBERS)

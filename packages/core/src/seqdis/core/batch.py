@@ -1,6 +1,7 @@
 """Windows of sequences in model units, and where they come from."""
 
-from typing import Protocol, Self
+from collections.abc import Iterable
+from typing import Any, Protocol, Self
 
 import torch
 from attrs import asdict, evolve, frozen
@@ -17,6 +18,8 @@ class Batch:
         lengths: (B,) steps of each window before its padding.
         ids: (B,) index of each window's sequence.
         times: (B, T) index of each step within that sequence.
+        labels: (B,) the class of each window, only for a model that `reads_labels`.
+        complete: True if it is known, without a look at the mask, that nothing is missing.
     """
 
     values: Tensor
@@ -24,6 +27,8 @@ class Batch:
     lengths: Tensor
     ids: Tensor
     times: Tensor
+    labels: Tensor | None = None
+    complete: bool = False
 
     @classmethod
     def of(cls, values: Tensor) -> Self:
@@ -37,6 +42,7 @@ class Batch:
             lengths=torch.full((size,), length, device=device),
             ids=torch.arange(size, device=device),
             times=torch.arange(length, device=device).expand(size, length),
+            complete=True,
         )
 
     @property
@@ -46,8 +52,15 @@ class Batch:
 
     def rows(self, indices: list[int]) -> Self:
         """Keep some of the windows."""
-        parts = asdict(self, recurse=False)
-        return type(self)(**{name: part[indices] for name, part in parts.items()})
+        return self.with_tensors([tensor[indices] for tensor in self.tensors().values()])
+
+    def tensors(self) -> dict[str, Tensor]:
+        return asdict(self, recurse=False, filter=lambda _, value: isinstance(value, Tensor))
+
+    def with_tensors(self, tensors: Iterable[Tensor]) -> Self:
+        """Replace the tensors, given in the order of `tensors()`."""
+        changes: dict[str, Any] = dict(zip(self.tensors(), tensors, strict=True))
+        return evolve(self, **changes)
 
     def steps(self, start: int, stop: int) -> Self:
         """Keep the steps from `start` up to `stop` of every window."""
@@ -64,9 +77,29 @@ class Batch:
 class BatchSource(Protocol):
     """Random training windows on the training device.
 
-    A source that has to go through the host sets an attribute `streamed` to True.
+    A source that has to go through the host sets an attribute `streamed` to True. One whose
+    data is finite offers `sample_share`, which is `sample` from this rank's windows alone.
     """
 
     def sample(self, size: int, length: int) -> Batch:
         """Draw from torch's generator alone, with no host sync, so a CUDA graph can replay it."""
         ...
+
+
+class Unlabelled:
+    """A source whose batches have lost their labels."""
+
+    def __init__(self, source: BatchSource) -> None:
+        self._source = source
+        self.streamed = getattr(source, "streamed", False)
+
+    def sample(self, size: int, length: int) -> Batch:
+        return evolve(self._source.sample(size, length), labels=None)
+
+    def sample_share(self, size: int, length: int) -> Batch:
+        return evolve(sample_share(self._source, size, length), labels=None)
+
+
+def sample_share(source: BatchSource, size: int, length: int) -> Batch:
+    """Draw this rank's part of a batch."""
+    return getattr(source, "sample_share", source.sample)(size, length)

@@ -5,7 +5,17 @@ from typing import Any, Literal, get_args
 
 from attrs import field, frozen, validators
 
-Kind = Literal["preset", "model", "dataset", "encoder", "metric", "reader", "writer", "section"]
+Kind = Literal[
+    "preset",
+    "model",
+    "dataset",
+    "encoder",
+    "sequence-encoder",
+    "metric",
+    "reader",
+    "writer",
+    "section",
+]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -22,6 +32,7 @@ class Component:
             reader   (Path, config) -> Sequences
             writer   (result, Path) -> None
             encoder  (DataDescription, channels) -> nn.Module
+            sequence-encoder  (DataDescription, frames, dim) -> nn.Module
             metric   (Evaluation) -> Findings
             section  (Subject) -> Section | None
 

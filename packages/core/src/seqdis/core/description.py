@@ -14,6 +14,7 @@ from seqdis.core.sequences import Array, DataKind, Sequences
 
 # A deviation this far below the mean is rounding error.
 _LEAST_SPREAD = 1e-13
+MOST_CLASSES = 64
 
 
 @frozen(kw_only=True)
@@ -31,6 +32,7 @@ class DataDescription:
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
         body: For poses, how their points become the channels.
+        classes: The distinct labels, as text, if each sequence has one and there are at most 64.
     """
 
     kind: DataKind
@@ -44,6 +46,7 @@ class DataDescription:
     offset: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
     body: BodyFrame | None = None
+    classes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -52,6 +55,8 @@ class DataDescription:
         """Measure the training split."""
         part = train if isinstance(train, Part) else Part.of(train)
         source = part.sequences
+        labels = source.class_labels()
+        classes = np.unique([] if labels is None else labels[part.owners]).astype(str)
         offset, scale = [], []
         if source.kind == "series":
             rows = part.rows
@@ -73,6 +78,7 @@ class DataDescription:
             offset=tuple(offset),
             scale=tuple(scale),
             body=body,
+            classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
         )
 
     @property

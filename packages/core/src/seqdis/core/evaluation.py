@@ -45,11 +45,13 @@ class Evaluation:
 
     Attributes:
         truth: Renders true continuations, if the dataset can.
+        extractors: The networks in whose features the user asked for Fréchet distances.
     """
 
     run: "Run"
     sequences: Sequences
     truth: "Truth | None" = None
+    extractors: tuple[str, ...] = ()
     _shared: dict[object, Any] = field(factory=dict, init=False)
 
     def shared(self, compute: Callable[["Evaluation"], Shared]) -> Shared:

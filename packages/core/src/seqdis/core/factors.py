@@ -1,4 +1,4 @@
-"""Continuous factors: what a model offers, and encoding, reconstructing and traversing with it."""
+"""Continuous factors: what a model offers, and encoding and traversing with it."""
 
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -137,10 +137,16 @@ def coded_part(model: EncodesFactors, sequences: Sequences) -> Part:
     return Part(sequences=sequences, starts=sequences.starts[owners] + firsts, lengths=lengths)
 
 
-def pieces_of(model: EncodesFactors, sequences: Sequences) -> Sequences:
-    """Return the stretches that get one code each, as sequences of their own."""
+def pieces_of(model: EncodesFactors, sequences: Sequences, most_bytes: int = 2**28) -> Sequences:
+    """Return the stretches that get one code each, as sequences of their own.
+
+    If they take more than `most_bytes`, it returns an even sample of them.
+    """
     part = coded_part(model, sequences)
-    if len(part) == len(sequences):
+    if part.nbytes > most_bytes:
+        count = max(1, len(part) * most_bytes // part.nbytes)
+        part = part.only(np.linspace(0, len(part) - 1, count).round().astype(int))
+    elif len(part) == len(sequences):
         return sequences
     timed = evolve(sequences, times=sequences.positions) if sequences.times is None else sequences
     return timed.take(part.rows, part.lengths, part.owners)
@@ -162,18 +168,6 @@ def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
 
 
 @torch.no_grad()
-def reconstruct(run: "Run", model: EncodesFactors, sequences: Sequences) -> Sequences:
-    """Decode each sequence from its mean code."""
-    part = coded_part(model, sequences)
-    values = np.empty(sequences.values.shape, sequences.values.dtype)
-    for indices, batch in whole_batches(part, run.description, run.device):
-        decoded = model.decode_factors(model.encode_factors(batch).mean, batch.values.shape[1])
-        restored = run.description.restore(decoded.flatten(0, 1), like=values)
-        values[part.only(indices).rows] = restored
-    return evolve(sequences, values=values, labels=None)
-
-
-@torch.no_grad()
 def traverse(
     run: "Run",
     model: EncodesFactors,
@@ -185,8 +179,7 @@ def traverse(
     """Move each active latent across its range in the data. If none is active, move all."""
     if not 2 <= points <= _MOST_POINTS:
         raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
-    pieces = pieces_of(model, sequences)
-    factors = encode(run, model, pieces)
+    pieces, factors = coded_part(model, sequences), encode(run, model, sequences)
     row = _starting_row(factors, sequence)
     measured = len(pieces) >= _ENOUGH_SEQUENCES and factors.active.any()
     # A latent can be near 0 in a few sequences and still be in use, but then it is precise.
@@ -200,16 +193,16 @@ def traverse(
     codes[np.arange(len(latents)), :, latents] = values
     length = int(pieces.lengths[row])
     decoded = [
-        run.description.restore(model.decode_factors(part, length).flatten(0, 1), pieces.values)
+        run.description.restore(model.decode_factors(part, length).flatten(0, 1), sequences.values)
         for part in torch.from_numpy(codes).to(run.device)
     ]
     varied = Sequences(
         values=np.concatenate(decoded),
         lengths=np.full(values.size, length),
         ids=np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)]),
-        channels=pieces.channels,
+        channels=sequences.channels,
     )
-    return Traversal(origin=str(pieces.ids[row]), latents=latents, values=values, sequences=varied)
+    return Traversal(origin=str(factors.ids[row]), latents=latents, values=values, sequences=varied)
 
 
 def _starting_row(factors: Factors, sequence: str | int | None) -> int:

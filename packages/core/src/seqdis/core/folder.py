@@ -15,7 +15,6 @@ from zlib import error as ZlibError
 import attrs
 import cattrs
 import numpy as np
-import safetensors.torch
 import tomli_w
 from attrs import frozen
 from filelock import FileLock, Timeout
@@ -28,6 +27,7 @@ from seqdis.core.errors import InputError
 from seqdis.core.files import PARTIAL, atomic
 from seqdis.core.sequences import Sequences
 from seqdis.core.settings import Settings, read_toml
+from seqdis.core.tensor_files import from_bytes, to_bytes
 
 FORMAT = 1
 
@@ -168,7 +168,7 @@ class RunFolder:
 
     def write_weights(self, weights: Mapping[str, Tensor]) -> str:
         """Return the digest of the file."""
-        content = _serialise(weights)
+        content = to_bytes(weights)
         self._write(WEIGHTS, content)
         return hashlib.sha256(content).hexdigest()
 
@@ -177,15 +177,15 @@ class RunFolder:
             content = path.read_bytes()
             if hashlib.sha256(content).hexdigest() != digest:
                 raise ValueError("it was cut off or changed after training")
-            return safetensors.torch.load(content)
+            return from_bytes(content)
 
     def write_checkpoint(self, tensors: Mapping[str, Tensor], state: Mapping[str, Any]) -> None:
         """Save both in one file, the JSON in its header, so that they cannot fall out of step."""
-        self._write(CHECKPOINT, _serialise(tensors, {"state": json.dumps(state)}))
+        self._write(CHECKPOINT, to_bytes(tensors, {"state": json.dumps(state)}))
 
     def read_checkpoint(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         with self._reading(CHECKPOINT) as path, safe_open(path, "pt") as file:
-            return safetensors.torch.load(path.read_bytes()), json.loads(file.metadata()["state"])
+            return from_bytes(path.read_bytes()), json.loads(file.metadata()["state"])
 
     def write_log(self, records: Iterable[Mapping[str, Any]]) -> None:
         self._write(LOG, "".join(json.dumps(record) + "\n" for record in records).encode())
@@ -239,9 +239,3 @@ class RunFolder:
             raise
         except _DAMAGE as error:
             raise InputError(f"{path} is damaged: {error}.") from error
-
-
-def _serialise(tensors: Mapping[str, Tensor], header: dict[str, str] | None = None) -> bytes:
-    # Copies, because safetensors takes neither shared nor strided storage.
-    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    return safetensors.torch.save(plain, header)

@@ -87,8 +87,21 @@ class Calibrated(Protocol):
     def calibrate(self, batch: Batch) -> None: ...
 
 
+@runtime_checkable
+class Pretrained(Protocol):
+    """A module that takes weights from elsewhere when a run starts, but not when one is loaded."""
+
+    def load_pretrained(self) -> None: ...
+
+
 class Model(nn.Module, ABC):
-    """A module that the trainer can run. All that it learns must be in its state dict."""
+    """A module that the trainer can run. All that it learns must be in its state dict.
+
+    Attributes:
+        reads_labels: Only if this is true do its training batches carry labels.
+    """
+
+    reads_labels = False
 
     @abstractmethod
     def loss(self, batch: Batch) -> Losses:
@@ -100,3 +113,20 @@ class Model(nn.Module, ABC):
 
         A generator is resumed only after a stage has ended, so later stages may depend on it.
         """
+
+    def plain_stage(
+        self, train: TrainConfig, window: int, learning_rate: Schedule, *, name: str = "main"
+    ) -> Stage:
+        """Return the stage in which every parameter that is not frozen minimises `loss`."""
+        objective = Objective(
+            loss=lambda batch, _: self.loss(batch),
+            parameters=[parameter for parameter in self.parameters() if parameter.requires_grad],
+            learning_rate=learning_rate,
+        )
+        return Stage(
+            name=name,
+            steps=train.steps,
+            batch_size=train.batch_size,
+            window=window,
+            objectives=[objective],
+        )

@@ -19,6 +19,7 @@ _BUILT_IN_OWNER: dict[Kind, str] = {
     "preset": "seqdis-seqvae",
     "model": "seqdis-seqvae",
     "encoder": "seqdis-seqvae",
+    "sequence-encoder": "seqdis-seqvae",
     "metric": "seqdis-seqvae",
     "dataset": "seqdis-data",
     "reader": "seqdis-data",

@@ -1,7 +1,7 @@
 """A trained model with all that is needed to apply it to data."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,14 @@ import numpy as np
 import torch
 from attrs import evolve, field, frozen
 
-from seqdis.core import factors, generation, policy_schedule, segments, sequence_policies
+from seqdis.core import (
+    factors,
+    generation,
+    policy_schedule,
+    reconstruction,
+    segments,
+    sequence_policies,
+)
 from seqdis.core.config import DataConfig, RunConfig
 from seqdis.core.dataset import Data, origin_of, source_name
 from seqdis.core.description import DataDescription
@@ -24,6 +31,7 @@ from seqdis.core.new_data import open_like, refuse_training_options
 from seqdis.core.policies import InfersPolicies, Policies, SegmentsPolicies
 from seqdis.core.policy_names import renamed
 from seqdis.core.policy_schedule import PolicySchedule
+from seqdis.core.reconstruction import Reconstructs
 from seqdis.core.registry import Registry
 from seqdis.core.resolve import only_data, structure
 from seqdis.core.section import notebook_view
@@ -125,10 +133,10 @@ class Run:
 
     def reconstruct(self, data: Data | None = None) -> Sequences:
         """Decode each sequence from its mean code. A pose is put where the real one was."""
-        if not isinstance(self.model, EncodesFactors):
+        if not isinstance(self.model, EncodesFactors | Reconstructs):
             raise self._cannot("reconstruct: it has no factors")
         given, body = self.read(data), self.description.body
-        values = factors.reconstruct(self, self.model, given.unbroken()).values
+        values = reconstruction.reconstruct(self, self.model, given.unbroken()).values
         decoded = evolve(given, values=values, labels=None, step_labels=None)
         return body.to_points(decoded) if body else decoded
 
@@ -195,11 +203,18 @@ class Run:
             )
 
     def evaluate(
-        self, data: Data | None = None, *, settings: Mapping[str, Any] | None = None
+        self,
+        data: Data | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        extractors: Sequence[str] = (),
     ) -> Findings:
         """Apply every registered metric that the model and the data allow.
 
         A registered dataset is scored on its test part, and anything else whole.
+
+        Args:
+            extractors: Add Fréchet distances for each: `timm/MODEL`, `inception:FILE`, `i3d:FILE`.
         """
         source = self.config.data.source if data is None else source_name(data)
         dataset = self.registry.find("dataset", source)
@@ -207,6 +222,7 @@ class Run:
             run=self,
             sequences=self.read(data, settings=settings, held_out=True).unbroken(),
             truth=dataset.load_truth() if dataset else None,
+            extractors=(extractors,) if isinstance(extractors, str) else tuple(extractors),
         )
         notices = evaluation.sequences.notices
         findings = Findings(details={"notices": list(notices)} if notices else {})

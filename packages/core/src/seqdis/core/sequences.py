@@ -134,6 +134,11 @@ class Sequences:
         stacked = self.values.reshape(len(self), -1, *self.values.shape[1:])
         return np.array(stacked, dtype=dtype, copy=copy)
 
+    def class_labels(self) -> Array | None:
+        """Return (N,), if each sequence has exactly one label."""
+        labels = self.labels
+        return labels.ravel() if labels is not None and labels.size == len(self) else None
+
     def arrays(self) -> list[Array]:
         """Return each sequence as (T, ...), without copying."""
         return np.split(self.values, self.starts[1:])

@@ -54,6 +54,12 @@ class Codebook(nn.Module):
         return nn.functional.linear(x, 2 * self.vectors, -self.vectors.square().sum(1))
 
     @torch.no_grad()
+    def nearest(self, x: Tensor) -> Tensor:
+        """Map (..., D) to the indices (...) of the nearest codes, in float32."""
+        with torch.autocast(x.device.type, enabled=False):
+            return self.closeness(x.float()).argmax(-1)
+
+    @torch.no_grad()
     def count(self, indices: Tensor) -> Tensor:
         """Add a batch's choices to `usage`, and return how many fell on each code."""
         chosen = indices.flatten()

@@ -34,8 +34,7 @@ class VectorQuantizer(nn.Module):
         """Quantise (..., D)."""
         with torch.autocast(x.device.type, enabled=False):
             x = x.float()
-            with torch.no_grad():
-                indices = self.codebook.closeness(x).argmax(-1)
+            indices = self.codebook.nearest(x)
             codes = self.codebook(indices)
             losses = {"commitment": (x - codes.detach()).square().sum(-1)}
             if self.ema_decay is None:

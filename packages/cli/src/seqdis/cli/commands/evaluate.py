@@ -1,6 +1,9 @@
 """`seqdis evaluate`."""
 
+from typing import Annotated
+
 import attrs
+from typer import Option
 
 from seqdis.cli.options import (
     DataOption,
@@ -18,6 +21,13 @@ from seqdis.core.settings import Settings
 def command(
     folder: RunArgument,
     data: DataOption = None,
+    frechet: Annotated[
+        list[str] | None,
+        Option(
+            metavar="EXTRACTOR",
+            help="Add Fréchet distances: timm/MODEL, inception:FILE or i3d:FILE. Repeatable.",
+        ),
+    ] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
     *,
@@ -28,7 +38,7 @@ def command(
 
     run = load(folder, device=device)
     with console(stderr=True).status("Evaluating"):
-        findings = run.evaluate(data, settings=settings)
+        findings = run.evaluate(data, settings=settings, extractors=frechet or ())
     for notice in findings.details.get("notices", ()):
         tell(notice)
     if as_json:

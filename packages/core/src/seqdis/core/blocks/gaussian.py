@@ -18,7 +18,10 @@ class Gaussian(NamedTuple):
         """Draw by reparameterisation, with the deviation scaled by `temperature`."""
         if temperature == 0:
             return self.mean
-        noise = torch.randn_like(self.mean)
+        # Drawn in the order of the mean's memory, for torch is several times slower otherwise.
+        order = sorted(range(self.mean.ndim), key=self.mean.stride, reverse=True)
+        noise = torch.randn_like(self.mean.permute(order), memory_format=torch.contiguous_format)
+        noise = noise.movedim(tuple(range(noise.ndim)), order)
         return torch.addcmul(self.mean, self.log_std.exp(), noise, value=temperature)
 
     def log_prob(self, value: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The convolution that the other blocks are made of."""
 
+from itertools import product
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,7 +11,7 @@ class GridConv(nn.Conv2d):
     """A size-keeping convolution, (..., in_channels, H, W) -> (..., out_channels, H, W).
 
     It takes any leading dimensions and returns channels-last memory, in which a 1×1 kernel is one
-    matrix product and circular padding is one gather.
+    matrix product and circular padding is one gather. From a single channel it returns planes.
 
     Args:
         kernel_size: Odd.
@@ -31,11 +33,24 @@ class GridConv(nn.Conv2d):
         cells = input.movedim(-3, -1)
         if self.margin == 0:
             return functional.linear(cells, self.weight.flatten(1), self.bias).movedim(-1, -3)
+        if self.in_channels == 1:
+            return self._of_one_plane(input)
         grids = cells.reshape(-1, *cells.shape[-3:]).contiguous()
         if self.wrap:
             grids = self._wrapped(grids)
         output = super().forward(grids.movedim(-1, 1))
         return output.view(*input.shape[:-3], *output.shape[1:])
+
+    def _of_one_plane(self, input: Tensor) -> Tensor:
+        """One product with the shifted planes, for CPU convolutions are slow on one channel."""
+        height, width = input.shape[-2:]
+        mode = "circular" if self.wrap else "constant"
+        padded = functional.pad(input.reshape(-1, 1, height, width), [self.margin] * 4, mode)
+        offsets = product(range(2 * self.margin + 1), repeat=2)
+        shifted = torch.cat([padded[..., i : i + height, j : j + width] for i, j in offsets], 1)
+        output = self.weight.flatten(1).expand(len(shifted), -1, -1).bmm(shifted.flatten(2))
+        output = output if self.bias is None else output + self.bias[:, None]
+        return output.view(*input.shape[:-3], -1, height, width)
 
     def _wrapped(self, grids: Tensor) -> Tensor:
         height, width = grids.shape[1:3]

@@ -8,13 +8,14 @@ from typing import Any
 import attrs
 import torch
 
+from seqdis.core.batch import Unlabelled
 from seqdis.core.config import RunConfig
 from seqdis.core.dataset import Data, source_name
 from seqdis.core.description import DataDescription
 from seqdis.core.devices import choose_device, seeded
 from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.folder import MANIFEST, Manifest, RunFolder
-from seqdis.core.model import Model
+from seqdis.core.folder import CHECKPOINT, MANIFEST, Manifest, RunFolder
+from seqdis.core.model import Model, Pretrained
 from seqdis.core.registry import Registry
 from seqdis.core.resolve import resolve
 from seqdis.core.run import Run, build_model, load
@@ -103,6 +104,10 @@ def train(
             notify(notice)
     with seeded(run_config.train.seed, target):
         model = build_model(run_config, manifest.data, registry).to(target)
+        if not (earlier and (earlier.has(CHECKPOINT) or is_finished(earlier))):
+            for module in list(model.modules()):
+                if isinstance(module, Pretrained):
+                    module.load_pretrained()
         try:
             folder = folder or RunFolder.fresh(_RUNS, run_config.preset)
             with folder.locked():
@@ -164,9 +169,13 @@ def _fit(
     progress: Callable[[Progress], None] | None,
 ) -> None:
     manifest, parts, stream = folder.read_manifest(), data.parts, data.dataset.stream
+    labelled = model.reads_labels
+    source = (
+        stream(device) if stream else Windows(parts.train, manifest.data, device, labelled=labelled)
+    )
     position = Trainer(
         model=model,
-        source=stream(device) if stream else Windows(parts.train, manifest.data, device),
+        source=source if labelled else Unlabelled(source),
         validation=Windows(parts.validation, manifest.data, device) if parts.validation else None,
         config=config.train,
         device=device,

@@ -1,25 +1,29 @@
 """One training step of a stage: draw a batch, take gradients, update."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 
 import torch
 from torch import Tensor
 from torch.optim import Adam, Optimizer, RAdam
 
-from seqdis.core.batch import BatchSource
+from seqdis.core.batch import Batch, BatchSource
 from seqdis.core.config import TrainConfig
-from seqdis.core.model import Losses, Objective, Stage
-
-_STEPS_BEFORE_CAPTURE = 3
+from seqdis.core.model import Losses, Model, Objective, Stage
 
 
 class Step:
     """Runs steps eagerly. Nothing in a step reads a value back from the device."""
 
     def __init__(
-        self, stage: Stage, source: BatchSource, train: TrainConfig, device: torch.device
+        self,
+        model: Model,
+        stage: Stage,
+        source: BatchSource,
+        train: TrainConfig,
+        device: torch.device,
     ) -> None:
+        self.model = model
         self.stage = stage
         self.source = source
         self.train = train
@@ -33,20 +37,31 @@ class Step:
         return self._run()
 
     def _run(self) -> dict[str, Tensor]:
-        batch = self.source.sample(self.stage.batch_size, self.stage.window)
+        batch = self._sample()
         results = []
-        for objective, optimizer in zip(self.stage.objectives, self.optimizers, strict=True):
-            optimizer.zero_grad()
-            with self._autocast():
-                losses = objective.loss(batch, self.progress)
-            losses.total.backward(inputs=objective.parameters)
-            limit = objective.clip_norm or self.train.clip_norm
-            foreach = self.train.accelerate
-            torch.nn.utils.clip_grad_norm_(objective.parameters, limit, foreach=foreach)
-            optimizer.param_groups[0]["lr"].copy_(objective.learning_rate(self.progress))
+        for turn, optimizer in enumerate(self.optimizers):
+            results.append(self._prepare_update(turn, batch))
             optimizer.step()
-            results.append(losses)
         return scalars(results)
+
+    def _sample(self) -> Batch:
+        return self.source.sample(self.stage.batch_size, self.stage.window)
+
+    def _losses(self, turn: int, batch: Batch) -> Losses:
+        return self.stage.objectives[turn].loss(batch, self.progress)
+
+    def _prepare_update(self, turn: int, batch: Batch) -> Losses:
+        """Set an objective's gradients and its learning rate."""
+        objective, optimizer = self.stage.objectives[turn], self.optimizers[turn]
+        for parameter in objective.parameters:
+            parameter.grad = None
+        with self._autocast():
+            losses = self._losses(turn, batch)
+        losses.total.backward(inputs=objective.parameters)
+        limit = objective.clip_norm or self.train.clip_norm
+        torch.nn.utils.clip_grad_norm_(objective.parameters, limit, foreach=self.train.accelerate)
+        optimizer.param_groups[0]["lr"].copy_(objective.learning_rate(self.progress))
+        return losses
 
     def _autocast(self) -> AbstractContextManager[object]:
         gains = self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
@@ -82,48 +97,9 @@ class Step:
             self.optimizers[int(turn)].state[parameter][name] = kept.to(self.device)
 
 
-class GraphedStep(Step):
-    """Records the whole step, batch included, as one CUDA graph, and replays it."""
-
-    _eager_steps = 0
-    _recording: tuple[torch.cuda.CUDAGraph, dict[str, Tensor]] | None = None
-
-    def _run(self) -> dict[str, Tensor]:
-        with torch.cuda.device(self.device):
-            if self._eager_steps < _STEPS_BEFORE_CAPTURE:
-                self._eager_steps += 1
-                with _side_stream():
-                    return super()._run()
-            if self._recording is None:
-                graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
-                    self._recording = graph, super()._run()
-            graph, outputs = self._recording
-            graph.replay()
-            return outputs
-
-
-def make_step(stage: Stage, source: BatchSource, train: TrainConfig, device: torch.device) -> Step:
-    """Return the fastest kind of step that the config and the device allow."""
-    # Batches that are read from disk cannot be recorded.
-    recordable = device.type == "cuda" and not getattr(source, "streamed", False)
-    kind = GraphedStep if train.accelerate and recordable else Step
-    return kind(stage, source, train, device)
-
-
 def scalars(results: list[Losses]) -> dict[str, Tensor]:
     """Gather what is logged of one batch. `loss` is the sum over the objectives."""
     named = {"loss": torch.stack([losses.total for losses in results]).sum()}
     for losses in results:
         named |= {**losses.terms, **losses.statistics}
     return {name: value.detach().float() for name, value in named.items()}
-
-
-@contextmanager
-def _side_stream() -> Iterator[None]:
-    """Lazy set-up must happen before a capture, and off the default stream."""
-    main, side = torch.cuda.current_stream(), torch.cuda.Stream()
-    side.wait_stream(main)
-    with torch.cuda.stream(side):
-        yield
-    main.wait_stream(side)

@@ -18,7 +18,8 @@ from seqdis.core.errors import TrainingError
 from seqdis.core.folder import CHECKPOINT, RunFolder
 from seqdis.core.model import Calibrated, Model, Stage
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
-from seqdis.core.training.step import Step, make_step, scalars
+from seqdis.core.training.make_step import make_step
+from seqdis.core.training.step import Step, scalars
 
 _CALIBRATION_WINDOWS = 64
 _CALIBRATION_STEPS = 4
@@ -61,7 +62,7 @@ class Trainer:
             position, optimizers = self._start()
             for planned in islice(self.model.stages(self.config), position.stage, None):
                 stage = evolve(planned, steps=min(planned.steps, cap or planned.steps))
-                step = make_step(stage, self.source, self.config, self.device)
+                step = make_step(self.model, stage, self.source, self.config, self.device)
                 step.load_state(optimizers)
                 self._run_stage(stage, step, position)
                 optimizers = {}

@@ -36,10 +36,12 @@ class MovingImages:
     def sample(self, size: int, length: int) -> Batch:
         device = self._images.device
         ids = torch.randint(len(self._images), (size,), device=device)
-        velocity = self._velocities[torch.randint(len(DIRECTIONS), (size, 1), device=device)]
+        labels = torch.randint(len(DIRECTIONS), (size,), device=device)
+        velocity = self._velocities[labels[:, None]]
         start = torch.randint(SIDE, (size, 1, 2), device=device)
         offsets = start + velocity * torch.arange(length, device=device)[:, None]
-        return evolve(Batch.of(shifted(self._images[ids] / 255, offsets)[:, :, None]), ids=ids)
+        clips = shifted(self._images[ids] / 255, offsets)[:, :, None]
+        return evolve(Batch.of(clips), ids=ids, labels=labels)
 
 
 def moving_dataset(

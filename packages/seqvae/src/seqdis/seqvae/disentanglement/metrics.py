@@ -7,6 +7,7 @@ import torch
 
 from seqdis.core import EncodesFactors, Evaluation, Factors, Findings, Sequences, factors
 from seqdis.core.blocks import Gaussian
+from seqdis.core.reconstruction import reconstruct
 from seqdis.core.sequences import Array
 from seqdis.seqvae.disentanglement.labels import known_factors
 
@@ -42,7 +43,7 @@ def reconstruction(evaluation: Evaluation) -> Findings:
     if not isinstance(run.model, EncodesFactors):
         return Findings()
     pieces = factors.pieces_of(run.model, sequences)
-    decoded = factors.reconstruct(run, run.model, pieces)
+    decoded = reconstruct(run, run.model, pieces)
     pairs = zip(pieces.arrays(), decoded.arrays(), strict=True)
     errors = np.sum([_squares(_floats(true) - _floats(made)) for true, made in pairs], 0)
     findings = Findings(metrics={"reconstruction_error": float(errors.sum() / len(pieces))})
@@ -70,12 +71,12 @@ def disentanglement(evaluation: Evaluation) -> Findings:
         return Findings()
     from seqdis.seqvae.disentanglement.scoring import score  # scikit-learn is slow to import
 
-    pieces = factors.pieces_of(model, evaluation.sequences)
-    assert pieces.labels is not None
-    if not any(factor.varies for factor in known_factors(pieces.labels)):
+    sequences = evaluation.sequences
+    labels = evaluation.sequences.labels[factors.coded_part(model, sequences).owners]
+    if not any(factor.varies for factor in known_factors(labels)):
         return Findings(summary=("The labels are constant here, so MIG is not scored.",))
     codes = evaluation.shared(_encode)
-    return score(codes.mean, pieces.labels, codes.log_std, names=pieces.label_names)
+    return score(codes.mean, labels, codes.log_std, names=sequences.label_names)
 
 
 def _encode(evaluation: Evaluation) -> Factors:

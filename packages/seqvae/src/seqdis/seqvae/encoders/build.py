@@ -1,5 +1,6 @@
 """From the name of a frame encoder to an encoder and decoder for whole sequences."""
 
+import inspect
 from collections.abc import Callable
 
 import torch
@@ -43,8 +44,18 @@ class Coder:
 def build_coder(
     name: str, description: DataDescription, channels: int, registry: Registry
 ) -> Coder:
-    """Build a registered encoder. Its method `make_decoder(in_channels)` is used if it has one."""
-    encoder: nn.Module = registry.get("encoder", name).load()(description, channels)
+    """Build a registered encoder. Its method `make_decoder(in_channels)` is used if it has one.
+
+    Of a name such as `hqa:runs/stack`, what follows the colon is the factory's third argument.
+    """
+    name, *argument = name.split(":", 1)
+    factory = registry.get("encoder", name).load()
+    try:
+        inspect.signature(factory).bind(description, channels, *argument)
+    except TypeError as error:
+        given = f"(description, channels{', text' * len(argument)})"
+        raise InputError(f"The encoder {name} cannot be called with {given}: {error}.") from error
+    encoder: nn.Module = factory(description, channels, *argument)
     modes = [module.training for module in encoder.modules()]
     with torch.no_grad():
         shape = encoder.eval()(torch.zeros(1, *description.shape)).shape

@@ -1,4 +1,4 @@
-"""The built-in frame encoders."""
+"""The built-in frame and sequence encoders."""
 
 from seqdis.core import Component
 
@@ -14,5 +14,11 @@ COMPONENTS = (
         name="dense",
         target="seqdis.seqvae.encoders.dense:DenseEncoder",
         summary="Linear features of each step of a series",
+    ),
+    Component(
+        kind="sequence-encoder",
+        name="ladder",
+        target="seqdis.seqvae.encoders.ladder:LadderSequenceEncoder",
+        summary="FAVAE's time-convolution ladder",
     ),
 )

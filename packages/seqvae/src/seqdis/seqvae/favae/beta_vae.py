@@ -11,7 +11,6 @@ from seqdis.core import (
     DataDescription,
     Losses,
     Model,
-    Objective,
     Registry,
     Stage,
     TrainConfig,
@@ -66,15 +65,7 @@ class BetaVae(Model):
         )
 
     def stages(self, train: TrainConfig) -> Sequence[Stage]:
-        objective = Objective(
-            loss=lambda batch, _: self.loss(batch),
-            parameters=[weight for weight in self.parameters() if weight.requires_grad],
-            learning_rate=FlatThenCosine(value=train.learning_rate),
-        )
-        size = train.batch_size
-        return [
-            Stage(name="main", steps=train.steps, batch_size=size, window=1, objectives=[objective])
-        ]
+        return [self.plain_stage(train, 1, FlatThenCosine(value=train.learning_rate))]
 
     def _encode_steps(self, batch: Batch) -> Gaussian:
         return Gaussian(*self.encoder(self.steps.encode(batch.values)).float().chunk(2, -1))

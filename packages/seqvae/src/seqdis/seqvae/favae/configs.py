@@ -67,6 +67,7 @@ class FavaeConfig(LadderConfig):
         noise_start: The share from which it falls. None sets it by the number of sequences.
         error_weight: A fixed weight of the summed squared error in the data's units, instead.
         untangle: After training, switch dead latents off and make the rest independent.
+        regroup: Where many latents of a series stay dependent, turn to axes that tell groups apart.
     """
 
     beta: float = field(default=1.0, validator=between(0))
@@ -77,6 +78,7 @@ class FavaeConfig(LadderConfig):
     noise_start: float | None = field(default=None, validator=between(1e-8, 1))
     error_weight: float | None = field(default=None, validator=between(1e-12))
     untangle: bool = True
+    regroup: bool = True
 
     def __attrs_post_init__(self) -> None:
         for name in "noise", "noise_start":

@@ -12,7 +12,6 @@ from seqdis.core import (
     InputError,
     Losses,
     Model,
-    Objective,
     Registry,
     Stage,
     TrainConfig,
@@ -86,19 +85,8 @@ class Fhvae(Model):
         return Losses(terms=terms, weights={"group": self.alpha})
 
     def stages(self, train: TrainConfig) -> Sequence[Stage]:
-        objective = Objective(
-            loss=lambda batch, _: self.loss(batch),
-            parameters=[weight for weight in self.parameters() if weight.requires_grad],
-            learning_rate=FlatThenCosine(value=train.learning_rate),
-        )
         return [
-            Stage(
-                name="main",
-                steps=train.steps,
-                batch_size=train.batch_size,
-                window=self.timeline.span,
-                objectives=[objective],
-            )
+            self.plain_stage(train, self.timeline.span, FlatThenCosine(value=train.learning_rate))
         ]
 
     def _encode(self, values: Tensor, temperature: float) -> tuple[Gaussian, Gaussian, Tensor]:

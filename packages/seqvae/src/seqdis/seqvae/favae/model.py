@@ -25,6 +25,7 @@ from seqdis.core.reducer import batch_mean
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
 from seqdis.seqvae.favae.configs import FavaeConfig, LadderConfig
 from seqdis.seqvae.favae.network import Network
+from seqdis.seqvae.favae.regrouping import fit_regrouping
 from seqdis.seqvae.favae.steps import build_step_coder
 from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance
 from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
@@ -205,7 +206,12 @@ class Favae(Model):
         active = active_latents(*(part.numpy(force=True) for part in posterior))
         if active.any():
             self.live.copy_(torch.from_numpy(active))
-            found = fit_untangling(posterior, active.nonzero()[0].tolist())
+            live, posterior = torch.from_numpy(active.nonzero()[0]), posterior.map(Tensor.cpu)
+            found = fit_untangling(posterior, live.tolist())
+            if self.config.regroup and self.description.kind == "series":
+                matrix = fit_regrouping(found.carry(posterior).map(lambda part: part[:, live]))
+                if matrix is not None:
+                    found.matrix[live[:, None], live] = matrix
             self.untangling.load_state_dict(found.state_dict())
 
     def _posteriors(self, source: BatchSource) -> Gaussian:

@@ -28,6 +28,7 @@ FAVAE = Preset(
         "For series, the loss has a total-correlation term.",
         "C is held at the KL that β = 1 reached, with no new start.",
         "After training, dead latents are switched off and the rest are untangled.",
+        "Where many stay dependent, they are turned and scaled to tell groups of sequences apart.",
     ),
 )
 

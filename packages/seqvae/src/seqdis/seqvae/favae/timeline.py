@@ -68,8 +68,7 @@ class Timeline:
 
     def resample(self, batch: Batch) -> Resampled:
         """Stretch each sequence from its first step to its last. Padding is never read."""
-        # Looking at the mask is free on a CPU, and the general way gives the same values.
-        if batch.values.is_cpu and batch.values.shape[1] == self.length and batch.mask.all():
+        if batch.complete and batch.values.shape[1] == self.length:
             return Resampled(batch.values, None)
         steps = torch.arange(self.length, device=batch.lengths.device)
         times = (steps * (batch.lengths[:, None] - 1)).double() / max(self.length - 1, 1)

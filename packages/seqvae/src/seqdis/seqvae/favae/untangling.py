@@ -53,12 +53,16 @@ def divisor(distance: Tensor) -> Tensor:
 
 
 class Untangling(nn.Module):
-    """A scaling of each latent, then moves, each followed by a scaling. It starts as identity."""
+    """A scaling of each latent, then moves, each followed by a scaling, then a matrix.
+
+    It starts as the identity.
+    """
 
     count: Tensor
     moves: Tensor
     offsets: Tensor
     scales: Tensor
+    matrix: Tensor
 
     def __init__(self, latents: int) -> None:
         super().__init__()
@@ -66,16 +70,18 @@ class Untangling(nn.Module):
         self.register_buffer("moves", torch.zeros(MOST_MOVES, len(Move._fields)))
         self.register_buffer("offsets", torch.zeros(MOST_MOVES + 1, latents))
         self.register_buffer("scales", torch.ones(MOST_MOVES + 1, latents))
+        self.register_buffer("matrix", torch.eye(latents))
 
     def forward(self, codes: Tensor) -> Tensor:
         """Map the encoder's codes (..., Z) to factors."""
         codes = (codes - self.offsets[0]) / self.scales[0]
         for done, move in enumerate(self._moves(), 1):
             codes = (move.apply(codes) - self.offsets[done]) / self.scales[done]
-        return codes
+        return codes @ self.matrix.to(codes.dtype)
 
     def invert(self, factors: Tensor) -> Tensor:
         """Map factors (..., Z) to the codes that the decoder takes."""
+        factors = factors @ self.matrix.double().inverse().to(factors.dtype)
         for done, move in reversed(list(enumerate(self._moves(), 1))):
             factors = move.apply(factors * self.scales[done] + self.offsets[done], -1)
         return factors * self.scales[0] + self.offsets[0]

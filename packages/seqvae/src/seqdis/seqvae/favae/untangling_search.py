@@ -40,8 +40,7 @@ Offers = dict[Place, tuple[float, Move]]
 
 
 def fit_untangling(posterior: Gaussian, active: Sequence[int]) -> Untangling:
-    """Search greedily, on the CPU, among the `active` latents of the posteriors (N, Z)."""
-    posterior = posterior.map(lambda part: part.cpu())
+    """Search greedily among the `active` latents of the posteriors (N, Z), on the CPU."""
     live = list(active)
     found = Untangling(posterior.mean.shape[1])
 

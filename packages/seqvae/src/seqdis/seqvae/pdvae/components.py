@@ -3,10 +3,13 @@
 from attrs import evolve
 
 from seqdis.core import Component, DataConfig, Preset, TrainConfig
-from seqdis.seqvae.pdvae.config import PDVAEConfig
+from seqdis.seqvae.pdvae.config import PDVAEConfig, QuantisedPDVAEConfig
 from seqdis.seqvae.tdvae.components import DEPARTURES, SERIES
 
-_FOUR_DIRECTIONS = {"model.policies": 4}
+KNOWN_POLICIES = {
+    source: {"model.policies": count}
+    for source, count in {"moving-digits": 4, "moving-mnist": 4, "kth": 2, "vizdoom": 2}.items()
+}
 
 _PDVAE = Preset(
     model=PDVAEConfig(),
@@ -20,9 +23,9 @@ _PDVAE = Preset(
     ),
     by_kind={"series": {**SERIES, "train.steps": 1200}},
     by_source={
-        "moving-mnist": _FOUR_DIRECTIONS,
+        **KNOWN_POLICIES,
         # The first run that anybody makes should be short.
-        "moving-digits": {**_FOUR_DIRECTIONS, "train.steps": 700, "model.scout_steps": 300},
+        "moving-digits": {"model.policies": 4, "train.steps": 700, "model.scout_steps": 300},
     },
 )
 
@@ -31,7 +34,19 @@ _LARGE = evolve(
     model=PDVAEConfig(features=48, state=16, width=128, rollout=12),
     train=evolve(_PDVAE.train, steps=4000),
     by_kind={"series": {**SERIES, "model.width": 256}},
-    by_source=dict.fromkeys(_PDVAE.by_source, _FOUR_DIRECTIONS),
+    by_source=KNOWN_POLICIES,
+)
+
+_QUANTISED = Preset(
+    model=QuantisedPDVAEConfig(),
+    data=_PDVAE.data,
+    train=_PDVAE.train,
+    departures=(
+        *DEPARTURES,
+        "There is one level of state, and the Siamese term is weighted by 0.1.",
+    ),
+    by_kind={"series": {**SERIES, "model.sequence_encoder": "ladder"}},
+    by_source=KNOWN_POLICIES,
 )
 
 COMPONENTS = (
@@ -42,6 +57,19 @@ COMPONENTS = (
         config=PDVAEConfig,
         summary="Finds K policies, and generates under any of them",
     ),
+    Component(
+        kind="model",
+        name="pdvae-hqa",
+        target="seqdis.seqvae.pdvae.build:build_quantised_pdvae",
+        config=QuantisedPDVAEConfig,
+        summary="The same networks, with the paper's quantised route to a policy",
+    ),
     Component(kind="preset", name="pdvae", target=_PDVAE, summary="The default: minutes on a CPU"),
     Component(kind="preset", name="pdvae-large", target=_LARGE, summary="Wider, longer, sharper"),
+    Component(
+        kind="preset",
+        name="pdvae-hqa",
+        target=_QUANTISED,
+        summary="The default, with the HQA route",
+    ),
 )

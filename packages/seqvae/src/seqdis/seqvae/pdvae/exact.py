@@ -73,7 +73,7 @@ class ExactRoute(PolicyRoute):
             "guided",
             guided,
             train,
-            lambda batch: self._choose(batch, dynamics, guided=True),
+            lambda batch, _: self._choose(batch, dynamics, guided=True),
             Piecewise((0, 0), (0.02, peak), (0.45, peak), (1, peak / 4)),
         )
         yield evolve(stage, window=window)
@@ -81,7 +81,7 @@ class ExactRoute(PolicyRoute):
             "exact",
             max(1, train.steps - guided),
             train,
-            lambda batch: self.choose(batch, dynamics),
+            lambda batch, _: self.choose(batch, dynamics),
             Piecewise((0, 0), (0.05, peak / 4), (1, peak / 50)),
         )
         yield evolve(stage, window=window, finish=refit_chain)

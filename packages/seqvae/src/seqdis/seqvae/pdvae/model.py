@@ -61,13 +61,13 @@ class PDVAE(TDVAE):
         name: str,
         steps: int,
         train: TrainConfig,
-        choose: Callable[[Batch], Choice],
+        choose: Callable[[Batch, Tensor], Choice],
         learning_rate: Schedule,
     ) -> Stage:
         of_route = set(self.route.parameters())
         own = [each for each in self.parameters() if each.requires_grad and each not in of_route]
         objective = Objective(
-            loss=lambda batch, _: self._loss_under(choose(batch)),
+            loss=lambda batch, progress: self._loss_under(choose(batch, progress)),
             parameters=[*own, *self.route.joint_parameters()],
             learning_rate=learning_rate,
         )
@@ -106,7 +106,7 @@ class PDVAE(TDVAE):
         return nn.functional.pad(by_step, (0, 0, 1, 0))
 
     def _piece_costs(self, pieces: Tensor, codes: Tensor) -> Tensor:
-        beliefs = self.memory(self.encoder(pieces))[:, :, None]
+        beliefs = self.summary(self.memory(self.encoder(pieces)))[:, :, None]
         later = self.hierarchy.believe(beliefs[:, 1:], 0)
         smoothing, transition = self.hierarchy.dynamics(
             beliefs[:, :-1], later, codes + self.jump_codes[0], sample=False

@@ -36,10 +36,13 @@ class Dynamics(Protocol):
         name: str,
         steps: int,
         train: TrainConfig,
-        choose: Callable[[Batch], Choice],
+        choose: Callable[[Batch, Tensor], Choice],
         learning_rate: Schedule,
     ) -> Stage:
-        """Return a stage that trains the model under the codes that `choose` picks."""
+        """Return a stage that trains the model under the codes that `choose` picks.
+
+        It is given the batch and the progress.
+        """
         ...
 
 

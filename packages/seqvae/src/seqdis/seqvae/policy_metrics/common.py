@@ -6,17 +6,19 @@ from typing import Self
 import numpy as np
 from attrs import evolve, frozen
 from scipy.optimize import linear_sum_assignment
+from torch import Tensor
 
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
+from seqdis.core.description import MOST_CLASSES
 from seqdis.core.policies import SegmentsPolicies
 from seqdis.core.segments import Segments
 from seqdis.core.sequences import Array, count_within
 
 HORIZON = 16
-_CONTEXT = {"video": 4, "series": 8}
+VIDEO_CONTEXT = 4
+_CONTEXT = {"video": VIDEO_CONTEXT, "series": 8}
 _MOST_CONTEXTS = 256
 _MOST_CONTEXT_VALUES = 2**19
-_MOST_CLASSES = 64
 
 
 @frozen(kw_only=True, eq=False)
@@ -73,15 +75,13 @@ def segmentation(evaluation: Evaluation) -> Segments | None:
 
 
 def has_classes(labels: Array) -> bool:
-    return 2 <= len(np.unique(labels)) <= _MOST_CLASSES
+    return 2 <= len(np.unique(labels)) <= MOST_CLASSES
 
 
 def class_labels(sequences: Sequences) -> Array | None:
     """The labels, if they are one column of at least two classes."""
-    labels = sequences.labels
-    if labels is None or labels.size != len(sequences):
-        return None
-    return labels.ravel() if has_classes(labels) else None
+    labels = sequences.class_labels()
+    return labels if labels is not None and has_classes(labels) else None
 
 
 def matching(evaluation: Evaluation) -> Matching | None:
@@ -100,13 +100,27 @@ def openings(evaluation: Evaluation) -> Openings | None:
     length = min(context + HORIZON, int(np.median(sequences.lengths)))
     if not isinstance(evaluation.run.model, RollsOut) or length < 2:
         return None
-    fitting = sequences.lengths // length
-    firsts = sequences.starts.repeat(fitting) + length * count_within(fitting)
     count = min(_MOST_CONTEXTS, max(16, _MOST_CONTEXT_VALUES // sequences.values[0].size))
-    firsts = np.unique(firsts[np.linspace(0, len(firsts) - 1, count).round().astype(int)])
-    rows = firsts[:, None] + np.arange(length)
-    clips = sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(firsts))
+    clips, rows = cut_clips(sequences, length, count)
     return Openings(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
+
+
+def cut_clips(
+    sequences: Sequences, length: int, most: int, among: Array | bool = True
+) -> tuple[Sequences, Array]:
+    """Return evenly spread clips that do not overlap, and their rows. `among` masks sequences."""
+    fitting = sequences.lengths // length * among
+    firsts = sequences.starts.repeat(fitting) + length * count_within(fitting)
+    firsts = firsts[np.linspace(0, len(firsts) - 1, min(most, len(firsts))).round().astype(int)]
+    rows = firsts[:, None] + np.arange(length)
+    return sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(firsts)), rows
+
+
+def video_tensor(evaluation: Evaluation, clips: Sequences) -> Tensor:
+    """Return (N, T, C, H, W) in [0, 1], on the run's device."""
+    values = in_model_units(evaluation, clips)
+    frames = evaluation.run.description.store(values.reshape(-1, *values.shape[2:]))
+    return frames.unflatten(0, values.shape[:2]).to(evaluation.run.device)
 
 
 def mean_rollouts(evaluation: Evaluation) -> list[Sequences]:

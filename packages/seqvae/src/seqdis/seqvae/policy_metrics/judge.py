@@ -8,9 +8,7 @@ from seqdis.core.blocks import GridConv
 from seqdis.seqvae.encoders.patches import patch_size, to_patches
 
 _WIDTH = 32
-_STEPS = 400
 _CLIPS_PER_STEP = 16
-_PAIRS = 3
 
 
 class Judge(nn.Module):
@@ -33,15 +31,18 @@ class Judge(nn.Module):
         both = torch.cat([before, 3 * (after - before)], 2)
         return self.decide(self.see(to_patches(both, self.size)).mean((1, 3, 4)))
 
-    def fit(self, clips: Tensor, classes: Tensor) -> None:
-        """Train on clips (N, T, C, H, W), drawing every class equally often."""
+    def fit(self, clips: Tensor, classes: Tensor, *, steps: int = 400, pairs: int = 3) -> None:
+        """Train on clips (N, T, C, H, W), drawing every class equally often.
+
+        Each step sees `pairs` of neighbouring frames from each of its clips.
+        """
         chances = 1 / classes.bincount()[classes]
         optimizer = torch.optim.Adam(self.parameters(), 5e-3)
-        decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _STEPS)
+        decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
         with torch.enable_grad():
-            for _ in range(_STEPS):
+            for _ in range(steps):
                 rows = torch.multinomial(chances, _CLIPS_PER_STEP, replacement=True)[:, None]
-                first = torch.randint(clips.shape[1] - 1, (len(rows), _PAIRS), device=rows.device)
+                first = torch.randint(clips.shape[1] - 1, (len(rows), pairs), device=rows.device)
                 logits = self(clips[rows, first], clips[rows, first + 1])
                 optimizer.zero_grad()
                 nn.functional.cross_entropy(logits, classes[rows[:, 0]]).backward()

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqdis.core import Evaluation, Findings, Sequences
+from seqdis.core import Evaluation, Findings
 from seqdis.seqvae.policy_metrics.common import (
     HORIZON,
-    in_model_units,
+    cut_clips,
     matching,
     openings,
+    video_tensor,
 )
 from seqdis.seqvae.policy_metrics.judge import Judge
 
@@ -21,15 +22,24 @@ def measure(evaluation: Evaluation) -> Findings:
     paired, opened = evaluation.shared(matching), evaluation.shared(openings)
     if paired is None or opened is None:
         return Findings()
-    clips, context = opened.clips, opened.context
-    if clips.labels is None or clips.kind != "video":
+    sequences, context = evaluation.sequences, opened.context
+    if sequences.kind != "video":
         return Findings()
-    classes = np.searchsorted(paired.classes, clips.labels.ravel())
+    # As many of each class as there are, up to an equal share, so that a rare class is judged too.
+    share = max(_FEWEST_PER_CLASS, len(opened.clips) // len(paired.classes))
+    length = opened.rows.shape[1]
+    by_class = [
+        cut_clips(sequences, length, share, among=sequences.class_labels() == label)[1]
+        for label in paired.classes
+    ]
+    rows = np.concatenate(by_class)
+    clips = sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(rows[:, 0]))
+    classes = np.arange(len(by_class)).repeat(list(map(len, by_class)))
     members = [np.flatnonzero(classes == index) for index in range(len(paired.classes))]
     if min(map(len, members)) < _FEWEST_PER_CLASS:
         return Findings()
     run = evaluation.run
-    real = _frames(evaluation, clips)
+    real = video_tensor(evaluation, clips)
     # Every fourth clip of each class is kept back to check the judge itself.
     taught = np.setdiff1d(np.arange(len(clips)), np.concatenate([m[::4] for m in members]))
     judge = Judge(run.description, len(members)).to(run.device)
@@ -42,7 +52,7 @@ def measure(evaluation: Evaluation) -> Findings:
     total = 0.0
     for index, policy in paired.policy_of.items():
         generated = run.generate(clips, policy=policy, length=HORIZON, context=context, seed=policy)
-        total += recognised(_frames(evaluation, generated), index)
+        total += recognised(video_tensor(evaluation, generated), index)
     accuracy = total / len(members)
     return Findings(
         metrics={"pi_accuracy": accuracy, "judge_accuracy": float(on_real)},
@@ -51,9 +61,3 @@ def measure(evaluation: Evaluation) -> Findings:
             f"(π-Acc). On real clips it is right {on_real:.1%} of the time.",
         ),
     )
-
-
-def _frames(evaluation: Evaluation, clips: Sequences) -> Tensor:
-    values = in_model_units(evaluation, clips)
-    frames = evaluation.run.description.store(values.reshape(-1, *values.shape[2:]))
-    return frames.unflatten(0, values.shape[:2]).to(evaluation.run.device)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 _EM_ROUNDS = 25
+_CONSENSUS_ROUNDS = 8
 
 
 class Mixture(NamedTuple):
@@ -59,9 +60,16 @@ class Mixture(NamedTuple):
         return type(self)(self.shares[order], self.means[order], whiteners)
 
 
-def fit_shared(points: Tensor, count: int, *, ridge: float, starts: int) -> Mixture:
-    """Fit Gaussians of one shared shape to points (N, D) by EM, and keep the likeliest start."""
-    fits = []
+def fit_shared(
+    points: Tensor, count: int, *, ridge: float, starts: int, independent: float | None = None
+) -> Mixture:
+    """Fit Gaussians of one shared shape to points (N, D) by EM, and keep the likeliest start.
+
+    Args:
+        independent: How many independent points these are worth. If given, and most starts are
+            within chance of the likeliest, luck would pick among them, so their consensus is kept.
+    """
+    mixtures, joints = [], []
     for start in range(starts):
         # Every other start is left rough, for converged k-means always offers the same groups.
         weights = one_hot(k_means(points, count, rounds=20 if start % 2 else 1), count)
@@ -69,8 +77,30 @@ def fit_shared(points: Tensor, count: int, *, ridge: float, starts: int) -> Mixt
             mixture = Mixture.of(points, weights, shared=True, ridge=ridge)
             joint = mixture.log_joint(points[:, None])
             weights = joint.softmax(1)
-        fits.append((joint.logsumexp(1).mean().item(), mixture))
-    return max(fits, key=lambda fit: fit[0])[1]
+        mixtures.append(mixture)
+        joints.append(joint)
+    likelihoods = torch.stack(joints).logsumexp(2)
+    best = int(likelihoods.mean(1).argmax())
+    if independent:
+        behind = likelihoods[best] - likelihoods
+        tied = behind.mean(1) <= 2 * behind.std(1, correction=0) / math.sqrt(independent)
+        if tied.sum() > starts / 2:
+            groups = _consensus(torch.stack(joints)[tied].softmax(2))
+            return Mixture.of(points, one_hot(groups, count), shared=True, ridge=ridge)
+    return mixtures[best]
+
+
+def _consensus(memberships: Tensor) -> Tensor:
+    """Group the points (N,) that several groupings (S, N, K) keep together, by k-means on these."""
+    votes, count = memberships.movedim(0, 1).flatten(1), memberships.shape[2]
+    offers = []
+    for groups in memberships.argmax(2):
+        for _ in range(_CONSENSUS_ROUNDS):
+            members = one_hot(groups, count)
+            centres = members.T @ votes / members.sum(0).clamp(min=1)[:, None]
+            closeness, groups = (2 * votes @ centres.T - centres.square().sum(1)).max(1)
+        offers.append((closeness.sum().item(), groups))
+    return max(offers, key=lambda offer: offer[0])[1]
 
 
 def k_means(points: Tensor, count: int, rounds: int) -> Tensor:

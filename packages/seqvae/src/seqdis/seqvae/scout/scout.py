@@ -149,7 +149,7 @@ class Scout(nn.Module):
 
     def _sample(self, signal: VideoSignal | SeriesSignal, source: BatchSource) -> Sample:
         if isinstance(signal, SeriesSignal):
-            signal.fit(source.sample(_MOST_WINDOWS, 1))
+            signal.fit(self.survey(source))
         parts = [(*signal(batch), batch.ids, batch.times) for batch in self.survey(source)]
         values, mask, ids, times = (torch.cat(part) for part in zip(*parts, strict=True))
         if not mask.any():

@@ -1,5 +1,6 @@
 """A few numbers for each step of a video or a series, which the scout groups."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
@@ -80,10 +81,13 @@ class SeriesSignal(nn.Module):
         values = batch.values @ self.basis
         return Signal(values, batch.present[..., None].expand_as(values))
 
-    def fit(self, sample: Batch) -> None:
+    def fit(self, sample: Iterable[Batch]) -> None:
         if len(self.basis) > self.channels:
-            steps = sample.values[sample.present].double()
-            variances, directions = torch.linalg.eigh(steps.T @ steps / len(steps))
+            products, count = torch.zeros((), device=self.basis.device), 0
+            for batch in sample:
+                steps = batch.values[batch.present].double()
+                products, count = products + steps.T @ steps, count + len(steps)
+            variances, directions = torch.linalg.eigh(products / count)
             typical = variances[-self.channels :].mean().sqrt().clamp(min=1e-6)
             self.basis.copy_(directions[:, -self.channels :] / typical)
 

@@ -140,7 +140,7 @@ class TextureView(View):
     The moments between two policies look like neither, and would take a group for themselves.
     """
 
-    _MOST = 2000
+    _MOST, _WHOLE_UP_TO = 2000, 4000
     _STEADY_SHARE = 0.6
     _RIDGE = 0.02
     _USUAL_SPAN = 16
@@ -159,22 +159,29 @@ class TextureView(View):
         present = sample.signal.mask.any(-1)
         self.typical = statistics[present].nanmean(0).nan_to_num()
         statistics = (statistics - self.typical).nan_to_num()
-        rows, columns = sample.spaced(present, max(1, self.span // 8))
+        # A short recording is taken whole, so that the seed does not pick its points.
+        spacing = 1 if steps * self._STEADY_SHARE <= self._WHOLE_UP_TO else max(1, self.span // 8)
+        rows, columns = sample.spaced(present, spacing)
         ends = present.shape[1] - 1 - present.flip(1).byte().argmax(1)[rows]
         earlier = statistics[rows, (columns - self.span // 2).clamp(min=0)]
         later = statistics[rows, torch.minimum(columns + self.span // 2, ends)]
         drift = (later - earlier).square().sum(1)
-        steady = (drift <= drift.quantile(self._STEADY_SHARE)).nonzero()[: self._MOST, 0]
+        steady = (drift <= drift.quantile(self._STEADY_SHARE)).nonzero()[:, 0]
+        steady = steady[: self._WHOLE_UP_TO if spacing == 1 else self._MOST]
         rows, columns = rows[steady], columns[steady]
         points = statistics[rows, columns].double()
         # With many dimensions EM stays near its start, and restarts do not agree.
         self.basis = torch.linalg.eigh(points.T.cov(correction=0)).eigenvectors[:, -dimensions:]
         self.stretches = (points @ self.basis)[:, None]
         self.blocks = sample.ids[rows] * 2**32 + sample.times[rows, columns] // (4 * self.span)
+        self._spans = sample.ids[rows] * 2**32 + sample.times[rows, columns] // self.span
 
     def fit(self, chosen: Tensor, count: int, *, quick: bool = False) -> Mixture:
-        starts = 8 if quick else 60
-        return fit_shared(self.stretches[chosen, 0], count, ridge=self._RIDGE, starts=starts)
+        points = self.stretches[chosen, 0]
+        if quick:
+            return fit_shared(points[: self._MOST], count, ridge=self._RIDGE, starts=8)
+        spans = len(self._spans[chosen].unique())
+        return fit_shared(points, count, ridge=self._RIDGE, starts=60, independent=spans)
 
 
 def _persistence(sample: Sample, span: int) -> float:

@@ -38,7 +38,10 @@ def fit_recipe(config: TDVAEConfig, description: DataDescription) -> Recipe:
 
 
 def build_networks(
-    config: TDVAEConfig, description: DataDescription, registry: Registry
+    config: TDVAEConfig,
+    description: DataDescription,
+    registry: Registry,
+    condition_size: int = CONDITION_SIZE,
 ) -> Networks:
     coder = build_coder(config.encoder, description, config.features, registry)
     features, *grid = coder.shape
@@ -59,8 +62,8 @@ def build_networks(
             belief=DBlock.conv(features + above, config.features, state, 1),
             smoothing=smoothing,
             transition=HBBlock.conv(joined + above, config.width, 3 * state, kernel, wrap=wrap),
-            steer_smoothing=Steering(CONDITION_SIZE, smoothing_width, None),
-            steer_transition=Steering(CONDITION_SIZE, config.width, places),
+            steer_smoothing=Steering(condition_size, smoothing_width, None),
+            steer_transition=Steering(condition_size, config.width, places),
         )
 
     return Networks(
@@ -70,4 +73,5 @@ def build_networks(
         decoder=coder.decoder(joined),
         likelihood=BernoulliLikelihood() if video else GaussianLikelihood(_SERIES_STD),
         cells=math.prod(grid),
+        condition_size=condition_size,
     )

@@ -24,10 +24,10 @@ class State(NamedTuple):
 class Hierarchy(nn.Module):
     """Levels of equal size, the top one first. Each is conditioned on the sample above it.
 
-    Where a method takes `given`, it follows those values in place of sampling.
+    A level has the methods of `Level`. Where a method takes `given`, it follows those values in place of sampling.
     """
 
-    def __init__(self, levels: Sequence[Level]) -> None:
+    def __init__(self, levels: Sequence[nn.Module]) -> None:
         super().__init__()
         self.levels = nn.ModuleList(levels)
 
@@ -63,7 +63,7 @@ class Hierarchy(nn.Module):
 
         def smooth(level: Level, _: int, above: Tensor | None) -> Gaussian:
             believed = level.believe(earlier_belief, above)
-            smoothed = level.smooth(believed, later.value, above, condition)
+            smoothed = level.smooth(earlier_belief, believed, later.value, above, condition)
             divergences.append(smoothed.kl(believed))
             return smoothed
 

@@ -80,7 +80,7 @@ class Level(nn.Module):
         return Gaussian(mean, log_std + _BELIEF_LOG_STD)
 
     def smooth(
-        self, believed: Gaussian, later: Tensor, above: Tensor | None, condition: Tensor
+        self, _: Tensor, believed: Gaussian, later: Tensor, above: Tensor | None, condition: Tensor
     ) -> Gaussian:
         """q_S(z_t1 | z_t2, b_t1, π), as a correction of p_B(z_t1 | b_t1) in its own deviations."""
         inputs = join(believed.mean, later, above)

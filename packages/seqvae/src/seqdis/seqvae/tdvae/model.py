@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 import torch
-from attrs import frozen
+from attrs import Factory, evolve, frozen
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
+from seqdis.core import Batch, Losses, Model, Stage, TrainConfig
 from seqdis.core.blocks import Likelihood
-from seqdis.core.schedules import Piecewise
+from seqdis.core.reducer import masked_mean
+from seqdis.core.schedules import Piecewise, Schedule
 from seqdis.seqvae.tdvae.hierarchy import GRID, Hierarchy
 from seqdis.seqvae.tdvae.still import keep_still_parts
 
@@ -21,22 +22,31 @@ class Networks:
 
     Attributes:
         encoder: Steps (B, T, ...) -> features (B, T, F, h, w).
-        memory: Features -> beliefs of the same shape, each from the steps up to its own.
+        memory: Features -> traces of the same shape, each from the steps up to its own.
+        summary: Traces, or the features of single steps, -> beliefs.
         decoder: States (B, T, Z, h, w) -> the likelihood's input (B, T, ...).
-        cells: h · w.
+        cells: h · w of the state.
+        condition_size: Numbers in a policy's code.
     """
 
     encoder: nn.Module
     memory: nn.Module
+    summary: nn.Module = Factory(nn.Identity)
     hierarchy: Hierarchy
     decoder: nn.Module
     likelihood: Likelihood
     cells: int
+    condition_size: int = CONDITION_SIZE
 
 
 @frozen(kw_only=True)
 class Recipe:
-    """A training window is `context` steps for the bound, then `rollout` steps to predict."""
+    """A training window is `context` steps for the bound, then `rollout` steps to predict.
+
+    Attributes:
+        published: As in the PDVAE paper: a clip trains on one random pair of neighbours, at a
+            constant learning rate, and generated frames are left as they are decoded.
+    """
 
     context: int
     rollout: int
@@ -44,10 +54,16 @@ class Recipe:
     max_jump: int
     dynamics_weight: float
     siamese_weight: float = 0.0
+    published: bool = False
 
     @property
     def window(self) -> int:
         return self.context + self.rollout
+
+    def learning_rate(self, peak: float) -> Schedule:
+        if self.published:
+            return Piecewise((0, peak))
+        return Piecewise((0, 0), (0.02, peak), (0.4, peak), (1, peak / 50))
 
 
 class TDVAE(Model):
@@ -58,42 +74,41 @@ class TDVAE(Model):
     and the negative log likelihood of an open-loop roll-out over the rest of the window.
     """
 
+    jump_codes: Tensor
+
     def __init__(self, networks: Networks, recipe: Recipe) -> None:
         super().__init__()
         self.encoder = networks.encoder
         self.memory = networks.memory
+        self.summary = networks.summary
         self.hierarchy = networks.hierarchy
         self.decoder = networks.decoder
         self.likelihood = networks.likelihood
         self.recipe = recipe
-        self.jump_codes = nn.Parameter(0.3 * torch.randn(recipe.max_jump, CONDITION_SIZE))
+        jumps = recipe.max_jump, networks.condition_size
+        if recipe.published:
+            self.register_buffer("jump_codes", torch.zeros(jumps), persistent=False)
+        else:
+            self.jump_codes = nn.Parameter(0.3 * torch.randn(jumps))
 
     def loss(self, batch: Batch) -> Losses:
-        return self.bound(batch, batch.values.new_zeros(*batch.times.shape, CONDITION_SIZE))
+        return self.bound(batch, self._no_codes(*batch.times.shape))
 
     def stages(self, train: TrainConfig) -> Iterable[Stage]:
-        peak = train.learning_rate
-        objective = Objective(
-            loss=lambda batch, _: self.loss(batch),
-            parameters=[parameter for parameter in self.parameters() if parameter.requires_grad],
-            learning_rate=Piecewise((0, 0), (0.02, peak), (0.4, peak), (1, peak / 50)),
-        )
-        return [
-            Stage(
-                name="train",
-                steps=train.steps,
-                batch_size=train.batch_size,
-                window=self.recipe.window,
-                objectives=[objective],
-            )
-        ]
+        rate = self.recipe.learning_rate(train.learning_rate)
+        return [self.plain_stage(train, self.recipe.window, rate, name="train")]
 
     def bound(self, batch: Batch, codes: Tensor) -> Losses:
         """Return the losses for each step, given the code (B, T, D) that led into each step."""
         recipe = self.recipe
         past, future = batch.steps(0, recipe.context), batch.steps(recipe.context, recipe.window)
         encoded = self.encoder(past.values)
-        beliefs = self.memory(encoded)
+        traces = self.memory(encoded)
+        if recipe.published:
+            picked = _random_pair(past)
+            past = evolve(past, values=past.values[picked], mask=past.mask[picked])
+            encoded, traces, codes = encoded[picked], traces[picked], codes[picked]
+        beliefs = self.summary(traces)
         states = self.hierarchy.believe(beliefs, 1)
         present = past.present
         earlier_beliefs, earlier_present, jumps = self._earlier_moments(beliefs, present)
@@ -104,14 +119,19 @@ class TDVAE(Model):
             sample=True,
         )
         paired = earlier_present & present[:, 1:]
+        scored = states
+        if recipe.published:
+            scored = states.map(lambda tensor: tensor[:, 1:])
+            past, encoded = past.steps(1, 2), encoded[:, 1:]
         terms = {
-            "reconstruction": self._nll(states.value, past),
+            "reconstruction": self._nll(scored.value, past),
             "smoothing": masked_mean(smoothing, paired),
             "transition": masked_mean(transition, paired),
         }
         if recipe.siamese_weight:
-            alone = self.hierarchy.believe(encoded, 0, given=states.value).distribution
-            terms["siamese"] = masked_mean(states.distribution.kl(alone).sum(GRID), present)
+            alone = self.hierarchy.believe(self.summary(encoded), 0, given=scored.value)
+            divergence = scored.distribution.kl(alone.distribution).sum(GRID)
+            terms["siamese"] = masked_mean(divergence, past.present)
         if future.values.shape[1]:
             ahead = codes[:, recipe.context : recipe.window]
             imagined = self._imagine(states.value[:, -1], ahead, recipe.rollout_temperature)
@@ -122,18 +142,20 @@ class TDVAE(Model):
     def roll_out(
         self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
     ) -> Tensor:
-        codes = context.values.new_zeros(len(context.values), steps, CONDITION_SIZE)
-        return self.continue_with(context, codes, temperature)
+        return self.continue_with(context, self._no_codes(len(context.values), steps), temperature)
 
     def continue_with(self, context: Batch, codes: Tensor, temperature: float) -> Tensor:
         """Return the expected steps after a context, one for each of the codes (B, S, D)."""
-        beliefs = self.memory(self.encoder(context.values[:, -self.recipe.context :]))
-        state = self.hierarchy.believe(beliefs[:, -1], temperature).value
+        traces = self.memory(self.encoder(context.values[:, -self.recipe.context :]))
+        state = self.hierarchy.believe(self.summary(traces[:, -1]), temperature).value
         imagined = self.likelihood.mean(self.decoder(self._imagine(state, codes, temperature)))
-        if imagined.ndim == 3:
+        if imagined.ndim == 3 or self.recipe.published:
             return imagined
         decoded_last = self.likelihood.mean(self.decoder(state[:, None]))
         return keep_still_parts(imagined, decoded_last, context.values[:, -1:])
+
+    def _no_codes(self, size: int, length: int) -> Tensor:
+        return self.jump_codes.new_zeros(size, length, self.jump_codes.shape[1])
 
     def _imagine(self, state: Tensor, codes: Tensor, temperature: float) -> Tensor:
         states = []
@@ -158,6 +180,8 @@ class TDVAE(Model):
         return masked_mean(per_step, batch.present)
 
 
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """Average the values where the mask holds. An empty mask gives 0."""
-    return (values * mask).sum() / mask.sum().clamp(min=1)
+def _random_pair(batch: Batch) -> tuple[Tensor, Tensor]:
+    """Return the index that picks two neighbouring steps (B, 2) from each window."""
+    size, device = len(batch.lengths), batch.lengths.device
+    first = torch.randint(2**62, (size,), device=device) % (batch.lengths - 1).clamp(min=1)
+    return torch.arange(size, device=device)[:, None], torch.stack([first, first + 1], 1)

@@ -13,6 +13,7 @@ from attrs import frozen
 
 from seqdis.core import Sequences
 from seqdis.core.files import atomic
+from seqdis.data.cache_home import cache_home
 
 _FORMAT = 1
 KEPT_DAYS = 30
@@ -72,7 +73,7 @@ class CacheEntry:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "seqdis" / "video"
+    return cache_home("video")
 
 
 def remove_unused() -> None:

@@ -1,0 +1,95 @@
+"""The recordings on disk: made once, continued if they are short, and mapped into memory."""
+
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from rich.console import Console
+from rich.progress import track
+
+from seqdis.core import Dataset, InputError, Sequences, Split
+from seqdis.data.cache_home import cache_home
+from seqdis.data.doom import recorder
+from seqdis.data.doom.components import VizdoomConfig
+
+_CLASSES = ("avoiding", "facing fire")
+_FRAME = (recorder.SIDE, recorder.SIDE, 3)
+_RATE = 35 / 3
+_MOST_TESTED, _MOST_WATCHED = 500, 200
+
+
+def vizdoom(config: VizdoomConfig) -> Dataset:
+    root = cache_home("vizdoom") if config.root is None else Path(config.root).expanduser()
+    stem = root / f"take-cover-{config.length}-frames-seed-{config.seed}"
+    frames, labels = stem.with_suffix(".frames"), stem.with_suffix(".labels")
+    count, length = config.episodes, config.length
+    if _recorded(frames, labels, length) < count:
+        try:
+            root.mkdir(parents=True, exist_ok=True)
+            with FileLock(stem.with_suffix(".lock")):
+                _record(frames, labels, config)
+        except OSError as error:
+            raise InputError(f"The episodes cannot be kept in {root}: {error}.") from error
+    tested, watched = min(count // 5, _MOST_TESTED), min(count // 10, _MOST_WATCHED)
+    return Dataset(
+        sequences=Sequences(
+            values=np.memmap(frames, np.uint8, "r", shape=(count * length, *_FRAME)),
+            lengths=np.full(count, length),
+            ids=np.arange(count),
+            labels=np.fromfile(labels, np.uint8, count).astype(int),
+            class_names=_CLASSES,
+            rate=_RATE,
+        ),
+        split=Split.in_order(count - watched - tested, watched, tested),
+    )
+
+
+def _clip_bytes(length: int) -> int:
+    return length * int(np.prod(_FRAME))
+
+
+def _recorded(frames: Path, labels: Path, length: int) -> int:
+    """Count the episodes that both files hold whole."""
+    if not (frames.exists() and labels.exists()):
+        return 0
+    return min(frames.stat().st_size // _clip_bytes(length), labels.stat().st_size)
+
+
+def _record(frames: Path, labels: Path, config: VizdoomConfig) -> None:
+    done, size = _recorded(frames, labels, config.length), _clip_bytes(config.length)
+    if done >= config.episodes:
+        return
+    if find_spec("vizdoom") is None:
+        raise InputError("Recording needs the vizdoom package. Install it: pip install vizdoom")
+    arguments = map(str, (config.seed, config.length, done, config.episodes))
+    with (
+        frames.open("ab") as frame_file,
+        labels.open("ab") as label_file,
+        tempfile.TemporaryFile() as said,
+        # In a session of its own, Ctrl-C does not reach it before it has closed the game.
+        subprocess.Popen(
+            [sys.executable, "-P", recorder.__file__, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=said,
+            start_new_session=True,
+        ) as player,
+    ):
+        assert player.stdout
+        frame_file.truncate(done * size)
+        label_file.truncate(done)
+        episodes, console = range(done, config.episodes), Console(stderr=True)
+        for _ in track(episodes, "Recording", config.episodes, done, console=console):
+            clip = player.stdout.read(size + 1)
+            if len(clip) <= size:
+                player.wait()
+                said.seek(0)
+                last = said.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise InputError(f"The game stopped: {last} The finished episodes are kept.")
+            frame_file.write(clip[:size])
+            label_file.write(clip[size:])
+            label_file.flush()

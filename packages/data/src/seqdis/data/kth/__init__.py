@@ -1,0 +1,1 @@
+"""KTH Actions (Schüldt, Laptev and Caputo, 2004), as the PDVAE paper prepares it."""

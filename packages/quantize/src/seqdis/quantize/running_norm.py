@@ -1,0 +1,40 @@
+"""Standardising by everything seen so far."""
+
+import torch
+from torch import Tensor, nn
+
+from seqdis.core.reducer import batch_sum
+
+_LEAST_VARIANCE = 1e-10
+
+
+class RunningNorm(nn.Module):
+    """y = (x − mean) / std for each channel of (B, C, H, W). Only `observe` changes them."""
+
+    moments: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        # Sums of x⁰, x¹ and x², which single precision could not keep over a long training.
+        self.register_buffer("moments", torch.zeros(3, channels, dtype=torch.float64))
+
+    @torch.no_grad()
+    def observe(self, x: Tensor) -> None:
+        values = x.movedim(1, -1).flatten(0, -2).double()
+        count = values.new_full(values.shape[1:], len(values))
+        sums = torch.stack([count, values.sum(0), values.square().sum(0)])
+        self.moments += batch_sum(sums[None])
+
+    def forward(self, x: Tensor) -> Tensor:
+        mean, std = self._statistics()
+        return (x - mean) / std
+
+    def invert(self, y: Tensor) -> Tensor:
+        mean, std = self._statistics()
+        return y * std + mean
+
+    def _statistics(self) -> tuple[Tensor, Tensor]:
+        count, total, squares = self.moments[..., None, None]
+        mean = total / count.clamp(min=1)
+        variance = (squares / count - mean.square()).where(count > 1, 1)
+        return mean.float(), variance.clamp(min=_LEAST_VARIANCE).sqrt().float()

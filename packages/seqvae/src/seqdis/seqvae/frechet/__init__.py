@@ -1,0 +1,1 @@
+"""Fréchet distances between generated and real video, FID and FVD among them."""

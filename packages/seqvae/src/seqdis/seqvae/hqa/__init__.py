@@ -1,0 +1,1 @@
+"""Hierarchical quantised autoencoders of video, alone and as parts of other models."""

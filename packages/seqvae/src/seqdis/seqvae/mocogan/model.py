@@ -1,0 +1,132 @@
+"""MoCoGAN's two players as two objectives of one stage."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, softplus
+
+from seqdis.core import (
+    Batch,
+    DataDescription,
+    InputError,
+    Losses,
+    Model,
+    Objective,
+    Registry,
+    Stage,
+    TrainConfig,
+)
+from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.clips import costs_by_clip, opening_clips
+from seqdis.seqvae.mocogan.components import MocoganConfig, UnlabelledMocoganConfig
+from seqdis.seqvae.mocogan.networks import Generator, ImageDiscriminator, VideoDiscriminator
+
+
+class Mocogan(Model):
+    """A category plays the part of a policy, and the video discriminator's class head infers it.
+
+    That head learns from the labels of real clips or, without labels, from the categories of
+    generated ones (InfoGAN). It generates from noise alone, so it ignores a context.
+    """
+
+    def __init__(self, config: MocoganConfig, description: DataDescription, _: Registry) -> None:
+        super().__init__()
+        if description.kind != "video":
+            raise InputError("MoCoGAN takes video, but the data is a series.")
+        if isinstance(config, UnlabelledMocoganConfig):
+            self.policies = config.policies
+        elif len(description.classes) > 1:
+            self.policies, self.reads_labels = len(description.classes), True
+        else:
+            raise InputError(
+                "mocogan trains on labels, and needs one for each clip, of 2 to 64 classes. "
+                "Without labels, train mocogan-unlabelled."
+            )
+        self.frames = min(config.frames, description.length)
+        self.generator = Generator(
+            description.shape,
+            categories=self.policies,
+            content=config.content,
+            motion=config.motion,
+            width=config.width,
+        )
+        self.image_critic = ImageDiscriminator(description.shape, config.width)
+        self.video_critic = VideoDiscriminator(description.shape, config.width, self.policies)
+
+    def loss(self, batch: Batch) -> Losses:
+        """Return the generator's losses."""
+        clips, category = self._generated(batch)
+        image, video, logits = self._judged(clips)
+        return Losses(
+            terms={
+                "generator_image": softplus(-image).mean(),
+                "generator_video": softplus(-video).mean(),
+                "generator_category": cross_entropy(logits, category),
+            }
+        )
+
+    def critic_loss(self, batch: Batch) -> Losses:
+        with torch.no_grad():
+            clips, category = self._generated(batch)
+        image, video, logits = self._judged(clips)
+        real_image, real_video, real_logits = self._judged(opening_clips(batch, self.frames))
+        if self.reads_labels and batch.labels is not None:
+            logits, category = real_logits, batch.labels
+        return Losses(
+            terms={
+                "critic_image": softplus(-real_image).mean() + softplus(image).mean(),
+                "critic_video": softplus(-real_video).mean() + softplus(video).mean(),
+                "critic_category": cross_entropy(logits, category),
+            }
+        )
+
+    def stages(self, train: TrainConfig) -> Sequence[Stage]:
+        critics = [*self.image_critic.parameters(), *self.video_critic.parameters()]
+        players = (self.critic_loss, critics), (self.loss, list(self.generator.parameters()))
+        objectives = [
+            Objective(
+                loss=lambda batch, _, loss=loss: loss(batch),  # type: ignore[misc]
+                parameters=parameters,
+                learning_rate=Piecewise((0, train.learning_rate)),
+                betas=(0.5, 0.999),
+            )
+            for loss, parameters in players
+        ]
+        stage = Stage(
+            name="adversarial",
+            steps=train.steps,
+            # Batch norm cannot train on one value.
+            batch_size=max(2, train.batch_size),
+            window=self.frames,
+            objectives=objectives,
+        )
+        return [stage]
+
+    def policy_costs(self, batch: Batch) -> Tensor:
+        return costs_by_clip(batch, self.frames, lambda clips: self.video_critic(clips)[1])
+
+    def policy_posterior(self, batch: Batch) -> Tensor:
+        return (-self.policy_costs(batch).sum(1)).softmax(-1)
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        probability = (-self.policy_costs(batch) * self.frames).softmax(-1)
+        return probability.argmax(-1), probability
+
+    def roll_out(
+        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
+    ) -> Tensor:
+        if policy is None:
+            policy = self.policy_posterior(context).argmax(1, keepdim=True).expand(-1, steps)
+        return self.generator(policy, temperature)
+
+    def _generated(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        category = batch.labels if self.reads_labels else None
+        if category is None:
+            category = torch.randint_like(batch.lengths, self.policies)
+        return self.generator(category[:, None].expand(-1, self.frames)), category
+
+    def _judged(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        rows = torch.arange(len(clips), device=clips.device)
+        frames = clips[rows, torch.randint_like(rows, self.frames)]
+        return self.image_critic(frames), *self.video_critic(clips)

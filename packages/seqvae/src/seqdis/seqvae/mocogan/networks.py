@@ -1,0 +1,83 @@
+"""MoCoGAN's generator and its two discriminators, in the manner of DCGAN."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+_SEED_SIDE = 4
+
+
+def _widths(shape: tuple[int, ...], width: int) -> list[int]:
+    """One for each halving of the frame, down to about 4×4."""
+    halvings = max(1, math.ceil(math.log2(max(shape[1:]) / _SEED_SIDE)))
+    return [width * 2 ** min(level, 3) for level in range(halvings)]
+
+
+class Generator(nn.Module):
+    """Draws each frame from a clip's content, the frame's category, and a GRU that is fed noise."""
+
+    def __init__(
+        self, shape: tuple[int, ...], *, categories: int, content: int, motion: int, width: int
+    ) -> None:
+        super().__init__()
+        colours, self.height, self.width = shape
+        self.categories, self.content = categories, content
+        widths = _widths(shape, width)[::-1]
+        seed = (widths[0], *(math.ceil(side / 2 ** len(widths)) for side in shape[1:]))
+        self.move = nn.GRUCell(motion, motion)
+        layers: list[nn.Module] = [
+            nn.Linear(content + categories + motion, math.prod(seed), bias=False),
+            nn.Unflatten(1, seed),
+        ]
+        for inputs, outputs in pairwise([*widths, colours]):
+            doubling = nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False)
+            layers += [nn.BatchNorm2d(inputs), nn.ReLU(), doubling]
+        self.draw = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, category: Tensor, temperature: float = 1.0) -> Tensor:
+        """Map categories (B, T) to clips (B, T, C, H, W) in [0, 1]."""
+        size, length = category.shape
+        device, motion = category.device, self.move.hidden_size
+        hidden, *noises = temperature * torch.randn(length + 1, size, motion, device=device)
+        path = [hidden := self.move(noise, hidden) for noise in noises]
+        content = temperature * torch.randn(size, 1, self.content, device=device)
+        chosen = category[..., None] == torch.arange(self.categories, device=device)
+        latents = torch.cat([content.expand(-1, length, -1), chosen, torch.stack(path, 1)], 2)
+        frames = self.draw(latents.flatten(0, 1))[..., : self.height, : self.width]
+        return (2 * frames.float()).sigmoid().unflatten(0, (size, length))
+
+
+class ImageDiscriminator(nn.Module):
+    """Maps frames (B, C, H, W) to a logit of being real for each patch."""
+
+    def __init__(self, shape: tuple[int, ...], width: int) -> None:
+        super().__init__()
+        widths = _widths(shape, width)
+        layers: list[nn.Module] = []
+        for index, (inputs, outputs) in enumerate(pairwise([shape[0], *widths])):
+            norm = nn.BatchNorm2d(outputs) if index else nn.Identity()
+            layers += [nn.Conv2d(inputs, outputs, 5, 2, 2, bias=False), norm, nn.LeakyReLU(0.2)]
+        self.layers = nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 3, 1, 1))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.layers(2 * frames - 1).float()
+
+
+class VideoDiscriminator(nn.Module):
+    """Maps clips (B, T, C, H, W) to logits: (B,) of being real, and (B, K) of the category."""
+
+    def __init__(self, shape: tuple[int, ...], width: int, categories: int) -> None:
+        super().__init__()
+        widths = _widths(shape, width)
+        layers: list[nn.Module] = []
+        for index, (inputs, outputs) in enumerate(pairwise([shape[0], *widths])):
+            norm = nn.BatchNorm3d(outputs) if index else nn.Identity()
+            layers += [nn.Conv3d(inputs, outputs, 3, 2, 1, bias=False), norm, nn.LeakyReLU(0.2)]
+        self.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.head = nn.Linear(widths[-1], 1 + categories)
+
+    def forward(self, clips: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.head(self.layers(2 * clips.transpose(1, 2) - 1).mean((2, 3, 4))).float()
+        return logits[:, 0], logits[:, 1:]

@@ -1,0 +1,39 @@
+"""The options of the paper's networks, named after Table 5."""
+
+from attrs import field, frozen
+
+from seqdis.core import ModelConfig
+from seqdis.core.config import between
+from seqdis.seqvae.pdvae.config import QuantisedOptions
+
+
+@frozen(kw_only=True)
+class PaperTDVAEConfig(ModelConfig):
+    """The networks of Table 3.
+
+    Attributes:
+        frames: Steps in a training clip.
+        memory: C_h, the channels of the first ConvLSTM.
+        belief: d_b, the numbers in a belief and the channels of the decoder.
+        state: d_z, the numbers in each level's state.
+        width: h, the hidden units of the D and HB blocks.
+        levels: N_h.
+        res_blocks: ResBlocks in the decoder.
+    """
+
+    name: str = "tdvae-paper"
+    frames: int = field(default=20, validator=between(2, 256))
+    memory: int = field(default=1, validator=between(1, 1024))
+    belief: int = field(default=32, validator=between(2, 4096))
+    state: int = field(default=16, validator=between(1, 4096))
+    width: int = field(default=256, validator=between(1, 8192))
+    levels: int = field(default=2, validator=between(1, 8))
+    res_blocks: int = field(default=0, validator=between(0, 16))
+
+
+@frozen(kw_only=True)
+class PaperPDVAEConfig(PaperTDVAEConfig, QuantisedOptions):
+    """The same networks with the quantised route. `siamese_weight` is the paper's β."""
+
+    name: str = "pdvae-paper"
+    siamese_weight: float = field(default=1.0, validator=between(0))
