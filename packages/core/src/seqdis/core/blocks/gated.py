@@ -1,6 +1,6 @@
 """The D and HB blocks of TD-VAE (Gregor et al., 2019) and PDVAE, dense and convolutional."""
 
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ LOG_STD_RANGE = (-9.0, 4.0)
 
 class _Gated(nn.Module):
     _heads: int
+    _one_pass = False
 
     def __init__(self, *, value: nn.Module, gate: nn.Module, head: nn.Module, dim: int) -> None:
         super().__init__()
@@ -37,16 +38,22 @@ class _Gated(nn.Module):
         cls, inputs: int, hidden: int, outputs: int, kernel_size: int = 3, *, wrap: bool = False
     ) -> Self:
         """Make the block for (..., inputs, H, W) -> (..., outputs, H, W). The head is 1×1."""
-        return cls(
+        block = cls(
             value=GridConv(inputs, hidden, kernel_size, wrap=wrap),
             gate=GridConv(inputs, hidden, kernel_size, wrap=wrap),
             head=GridConv(hidden, cls._heads * outputs, 1),
             dim=-3,
         )
+        block._one_pass = kernel_size > 1
+        return block
 
     def _output(self, x: Tensor, bias: Tensor | None) -> Tensor:
-        gate = self.gate(x) if bias is None else self.gate(x) + bias
-        return self.head(torch.tanh(self.value(x)) * torch.sigmoid(gate))
+        if self._one_pass:
+            value, gate = cast(GridConv, self.value).beside(cast(GridConv, self.gate), x)
+        else:
+            value, gate = self.value(x), self.gate(x)
+        gate = gate if bias is None else gate + bias
+        return self.head(torch.tanh(value) * torch.sigmoid(gate))
 
 
 class HBBlock(_Gated):

@@ -30,26 +30,35 @@ class GridConv(nn.Conv2d):
         self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last)
 
     def forward(self, input: Tensor) -> Tensor:
+        return self._convolve(input, self.weight, self.bias)
+
+    def beside(self, other: "GridConv", input: Tensor) -> tuple[Tensor, ...]:
+        """Return this convolution's output and that of a like one, with one pass over the input."""
+        weight = torch.cat([self.weight, other.weight])
+        bias = torch.cat([self.get_parameter("bias"), other.get_parameter("bias")])
+        return self._convolve(input, weight, bias).chunk(2, -3)
+
+    def _convolve(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         cells = input.movedim(-3, -1)
         if self.margin == 0:
-            return functional.linear(cells, self.weight.flatten(1), self.bias).movedim(-1, -3)
+            return functional.linear(cells, weight.flatten(1), bias).movedim(-1, -3)
         if self.in_channels == 1:
-            return self._of_one_plane(input)
+            return self._of_one_plane(input, weight, bias)
         grids = cells.reshape(-1, *cells.shape[-3:]).contiguous()
         if self.wrap:
             grids = self._wrapped(grids)
-        output = super().forward(grids.movedim(-1, 1))
+        output = self._conv_forward(grids.movedim(-1, 1), weight, bias)
         return output.view(*input.shape[:-3], *output.shape[1:])
 
-    def _of_one_plane(self, input: Tensor) -> Tensor:
+    def _of_one_plane(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         """One product with the shifted planes, for CPU convolutions are slow on one channel."""
         height, width = input.shape[-2:]
         mode = "circular" if self.wrap else "constant"
         padded = functional.pad(input.reshape(-1, 1, height, width), [self.margin] * 4, mode)
         offsets = product(range(2 * self.margin + 1), repeat=2)
         shifted = torch.cat([padded[..., i : i + height, j : j + width] for i, j in offsets], 1)
-        output = self.weight.flatten(1).expand(len(shifted), -1, -1).bmm(shifted.flatten(2))
-        output = output if self.bias is None else output + self.bias[:, None]
+        output = weight.flatten(1).expand(len(shifted), -1, -1).bmm(shifted.flatten(2))
+        output = output if bias is None else output + bias[:, None]
         return output.view(*input.shape[:-3], -1, height, width)
 
     def _wrapped(self, grids: Tensor) -> Tensor:

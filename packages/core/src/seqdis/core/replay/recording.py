@@ -37,7 +37,8 @@ class Call(NamedTuple):
 
     def outputs(self) -> list[Place]:
         """What it returns, and what it changes in place."""
-        named = dict(zip((each.name for each in self.operator._schema.arguments), self.args))
+        names = (each.name for each in self.operator._schema.arguments)
+        named = dict(zip(names, self.args, strict=False))
         changed = [
             (named | self.kwargs).get(each.name)
             for each in self.operator._schema.arguments

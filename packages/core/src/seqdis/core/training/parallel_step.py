@@ -1,4 +1,4 @@
-"""The step under `torchrun`: each rank takes its share of the batch, and DDP joins the gradients."""
+"""The step under `torchrun`: each rank takes a share of the batch, and DDP joins the gradients."""
 
 from functools import cached_property
 

@@ -24,7 +24,8 @@ class State(NamedTuple):
 class Hierarchy(nn.Module):
     """Levels of equal size, the top one first. Each is conditioned on the sample above it.
 
-    A level has the methods of `Level`. Where a method takes `given`, it follows those values in place of sampling.
+    A level has the methods of `Level`. Where a method takes `given`, it follows those values
+    in place of sampling.
     """
 
     def __init__(self, levels: Sequence[nn.Module]) -> None:
