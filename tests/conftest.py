@@ -1,7 +1,9 @@
 import json
 import os
 import sys
+import warnings
 from typing import NamedTuple
+from unittest import mock
 
 import pytest
 import torch
@@ -43,7 +45,11 @@ def command(capsys, monkeypatch, tmp_path):
 
     def run(*arguments):
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
+        with (
+            mock.patch.dict(os.environ),
+            warnings.catch_warnings(),
+            pytest.raises(SystemExit) as stop,
+        ):
             main(list(map(str, arguments)))
         return Outcome(stop.value.code, *capsys.readouterr())
 

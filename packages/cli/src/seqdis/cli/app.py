@@ -7,7 +7,8 @@ from importlib import import_module
 import typer
 
 from seqdis.cli import commands
-from seqdis.cli.output import complain
+from seqdis.cli.output import complain, print_warnings_once
+from seqdis.cli.plugin_files import name_plugins, takes_plugins
 from seqdis.cli.process import keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
 
@@ -19,18 +20,20 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
+    app.callback()(name_plugins)
     for module in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{module.name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=module.name)
         else:
-            app.command(module.name)(command)
+            app.command(module.name)(takes_plugins(command))
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     limit_threads()
     keep_freed_memory()
+    print_warnings_once()
     try:
         build_app()(arguments, prog_name="seqdis")
     except SeqdisError as error:

@@ -1,7 +1,9 @@
 """What commands print. Results go to standard output; progress and errors to standard error."""
 
+import functools
 import json
 import math
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,12 @@ def console(*, stderr: bool = False) -> Console:
 
 def complain(message: str) -> None:
     console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)
+
+
+def print_warnings_once() -> None:
+    """Show a warning as a sentence, and not again each time that a registry is built."""
+    show = functools.cache(lambda text: console(stderr=True).print(text, soft_wrap=True))
+    warnings.showwarning = lambda message, *_, **__: show(f"Warning: {message}")
 
 
 def print_json(content: Mapping[str, Any]) -> None:

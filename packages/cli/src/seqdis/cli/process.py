@@ -13,9 +13,18 @@ def limit_threads() -> None:
     These models gain little from the second, and as soon as anything else runs, two threads spend
     nearly all their time waiting for each other.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if cores == 2:
+    if has_two_cores():
         os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def has_two_cores() -> bool:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores == 2
+
+
+def follows() -> bool:
+    """Whether `torchrun` started this process as another rank than 0, which alone speaks."""
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1 and os.environ.get("RANK", "0") != "0"
 
 
 def keep_freed_memory() -> None:

@@ -25,13 +25,8 @@ def findings_of(run: Run) -> Findings:
 
 def log_of(run: Run) -> list[dict[str, Any]]:
     """Return the lines of `metrics.jsonl`, or none if it was deleted."""
-    path = run.path / LOG
-    try:
-        return [dict(json.loads(line)) for line in path.read_bytes().splitlines()]
-    except FileNotFoundError:
-        return []
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged: {error}.") from error
+    folder = RunFolder(run.path)
+    return folder.read_log() if folder.has(LOG) else []
 
 
 def is_sweep(folder: Path) -> bool:

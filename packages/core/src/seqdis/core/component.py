@@ -5,6 +5,8 @@ from typing import Any, Literal, get_args
 
 from attrs import field, frozen, validators
 
+from seqdis.core.errors import InputError
+
 Kind = Literal[
     "preset",
     "model",
@@ -56,12 +58,16 @@ class Component:
 
     def load(self) -> Any:
         """Return the target, importing it if need be."""
-        return _imported(self.target)
+        return self._imported(self.target)
 
     def load_truth(self) -> Any:
         """Return the dataset's `Truth`, or None."""
-        return _imported(self.truth)
+        return self._imported(self.truth)
 
-
-def _imported(target: Any) -> Any:
-    return resolve_name(target) if isinstance(target, str) else target
+    def _imported(self, target: Any) -> Any:
+        try:
+            return resolve_name(target) if isinstance(target, str) else target
+        except Exception as error:
+            raise InputError(
+                f"The {self.kind} '{self.name}' cannot be imported from {target}: {error!r}."
+            ) from error

@@ -5,7 +5,6 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -16,20 +15,18 @@ import attrs
 import cattrs
 import numpy as np
 import tomli_w
-from attrs import frozen
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from seqdis.core import digests
 from seqdis.core.config import RunConfig
-from seqdis.core.description import DataDescription
 from seqdis.core.errors import InputError
 from seqdis.core.files import PARTIAL, atomic
+from seqdis.core.manifest import FORMAT, Manifest
 from seqdis.core.sequences import Sequences
 from seqdis.core.settings import Settings, read_toml
 from seqdis.core.tensor_files import from_bytes, to_bytes
-
-FORMAT = 1
 
 MANIFEST = "run.json"
 CONFIG = "config.toml"
@@ -55,46 +52,12 @@ OWN_FILES = (
     MANIFEST,
 )
 _LOCK = ".lock"
+_OWN = "digest"
 
-_PACKAGES = ("seqdis", "seqdis-core", "seqdis-data", "seqdis-seqvae", "torch", "numpy")
 _DAMAGE = (
     *(OSError, ValueError, KeyError, TypeError, EOFError),
     *(SafetensorError, BadZipFile, ZlibError, cattrs.BaseValidationError),
 )
-
-
-def _installed_versions() -> dict[str, str]:
-    versions = {}
-    for package in _PACKAGES:
-        try:
-            versions[package] = version(package)
-        except PackageNotFoundError:
-            continue
-    return versions
-
-
-@frozen(kw_only=True)
-class Manifest:
-    """The content of `run.json`.
-
-    Attributes:
-        data_digest: Hash of the sequences, by which a resume knows that they are the same.
-        split: Indices of the sequences in each part. One that is split by time is in several.
-        stretches: Of a user's data, each part as [id, first step, the step after the last].
-        notices: What was left out, masked or assumed in reading the data.
-        weights_digest: Hash of the weights file. None until training has ended.
-    """
-
-    format: int = FORMAT
-    versions: dict[str, str] = attrs.Factory(_installed_versions)
-    data: DataDescription
-    data_digest: str
-    split: dict[str, list[int]]
-    stretches: dict[str, list[tuple[str, int, int]]] = attrs.Factory(dict)
-    notices: tuple[str, ...] = ()
-    departures: tuple[str, ...] = ()
-    steps_per_second: float | None = None
-    weights_digest: str | None = None
 
 
 class RunFolder:
@@ -144,7 +107,8 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        self._write(MANIFEST, json.dumps(attrs.asdict(manifest)).encode())
+        content = attrs.asdict(manifest)
+        self._write(MANIFEST, json.dumps(content | {_OWN: digests.of_content(content)}).encode())
 
     def read_manifest(self) -> Manifest:
         if not self.has(MANIFEST):
@@ -156,15 +120,21 @@ class RunFolder:
                     f"{path} has format {content['format']}, but this seqdis reads format "
                     f"{FORMAT}. Upgrade seqdis."
                 )
+            digests.check(content.pop(_OWN, None), digests.of_content(content))
             return cattrs.structure(content, Manifest)
 
-    def write_config(self, config: RunConfig) -> None:
+    def write_config(self, config: RunConfig) -> str:
+        """Return the digest of the content."""
         # TOML has no null, and leaving a key out would bring back a preset's value.
         tree = attrs.asdict(config, value_serializer=lambda _, __, v: "none" if v is None else v)
         self._write(CONFIG, tomli_w.dumps(tree).encode())
+        return digests.of_content(read_toml(self.path / CONFIG))
 
     def read_config(self) -> Settings:
-        return read_toml(self.path / CONFIG)
+        with self._reading(CONFIG) as path:
+            settings = read_toml(path)
+            self._check(CONFIG, digests.of_content(settings))
+            return settings
 
     def write_weights(self, weights: Mapping[str, Tensor]) -> str:
         """Return the digest of the file."""
@@ -175,20 +145,29 @@ class RunFolder:
     def read_weights(self, digest: str) -> dict[str, Tensor]:
         with self._reading(WEIGHTS) as path:
             content = path.read_bytes()
-            if hashlib.sha256(content).hexdigest() != digest:
-                raise ValueError("it was cut off or changed after training")
+            digests.check(digest, hashlib.sha256(content).hexdigest())
             return from_bytes(content)
 
     def write_checkpoint(self, tensors: Mapping[str, Tensor], state: Mapping[str, Any]) -> None:
         """Save both in one file, the JSON in its header, so that they cannot fall out of step."""
-        self._write(CHECKPOINT, to_bytes(tensors, {"state": json.dumps(state)}))
+        header = {"state": json.dumps(state), _OWN: digests.of_content(state, tensors)}
+        self._write(CHECKPOINT, to_bytes(tensors, header))
 
     def read_checkpoint(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         with self._reading(CHECKPOINT) as path, safe_open(path, "pt") as file:
-            return from_bytes(path.read_bytes()), json.loads(file.metadata()["state"])
+            header = file.metadata()
+            tensors, state = from_bytes(path.read_bytes()), json.loads(header["state"])
+            digests.check(header.get(_OWN), digests.of_content(state, tensors))
+            return tensors, state
 
-    def write_log(self, records: Iterable[Mapping[str, Any]]) -> None:
+    def write_log(self, records: list[dict[str, Any]]) -> None:
         self._write(LOG, "".join(json.dumps(record) + "\n" for record in records).encode())
+
+    def read_log(self) -> list[dict[str, Any]]:
+        with self._reading(LOG) as path:
+            records = [dict(json.loads(line)) for line in path.read_bytes().splitlines()]
+            self._check(LOG, digests.of_content(records))
+            return records
 
     def write_evaluation(self, evaluation: Mapping[str, Any]) -> None:
         self._write(EVALUATION, json.dumps(evaluation, indent=2).encode())
@@ -209,13 +188,16 @@ class RunFolder:
                 raise ValueError(f"it has {len(names)} names for {policies} policies")
             return names
 
-    def write_held_out(self, sequences: Sequences) -> None:
+    def write_held_out(self, sequences: Sequences) -> str:
+        """Return the digest of the file."""
         parts = attrs.asdict(sequences, recurse=False, filter=lambda _, part: part is not None)
         with atomic(self.path / HELD_OUT) as temporary:
             np.savez_compressed(temporary, allow_pickle=False, **parts)
+        return digests.of_file(self.path / HELD_OUT)
 
     def read_held_out(self) -> Sequences:
         with self._reading(HELD_OUT) as path, np.load(path, allow_pickle=False) as file:
+            self._check(HELD_OUT, digests.of_file(path))
             parts = dict(file)
             for part in attrs.fields(Sequences):
                 if part.default == () and part.name in parts:
@@ -223,6 +205,10 @@ class RunFolder:
             if "rate" in parts:
                 parts["rate"] = float(parts["rate"])
             return Sequences(**parts)
+
+    def _check(self, name: str, found: str) -> None:
+        if self.has(MANIFEST):
+            digests.check(self.read_manifest().digests.get(name), found)
 
     def _write(self, name: str, content: bytes) -> None:
         with atomic(self.path / name) as temporary:

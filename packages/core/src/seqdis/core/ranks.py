@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from seqdis.core.devices import seeded
+from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.tensor_files import from_bytes, to_bytes
 
 _alone = ContextVar("alone", default=False)
@@ -28,8 +30,12 @@ def rank() -> int:
 
 
 @contextmanager
-def joined() -> Iterator[None]:
-    """Form the process group, if `torchrun` asks for one and the caller has not made it."""
+def joined(patience: timedelta | None = None) -> Iterator[None]:
+    """Form the process group, if `torchrun` asks for one and the caller has not made it.
+
+    Args:
+        patience: How long a rank waits for a silent one. By default torch's half an hour.
+    """
     if int(os.environ.get("WORLD_SIZE", 1)) < 2 or dist.is_initialized() or _alone.get():
         yield
         return
@@ -37,7 +43,7 @@ def joined() -> Iterator[None]:
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         backend = "cpu:gloo,cuda:nccl" if dist.is_nccl_available() else backend
-    dist.init_process_group(backend)
+    dist.init_process_group(backend, timeout=patience)
     try:
         yield
     finally:
@@ -65,11 +71,31 @@ def own_noise(device: torch.device) -> Iterator[None]:
 
 def lead(model: nn.Module, work: Callable[[], object]) -> None:
     """Let rank 0 alone change the model, and give the others the result."""
-    if rank() == 0:
-        with alone():
-            work()
+
+    def without_result() -> None:
+        work()
+
+    decide(without_result)
     if count() > 1:
         model.load_state_dict(share_tensors(model.state_dict()))
+
+
+def decide(work: Callable[[], Any]) -> Any:
+    """Let rank 0 alone work. Every rank returns its JSON result, or raises its refusal."""
+    if count() == 1:
+        return work()
+    outcome = None
+    if rank() == 0:
+        try:
+            with alone():
+                outcome = {"result": work()}
+        except (InputError, TrainingError) as error:
+            share({"error": str(error), "refused": isinstance(error, InputError)})
+            raise
+    outcome = share(outcome)
+    if "error" in outcome:
+        raise (InputError if outcome["refused"] else TrainingError)(outcome["error"])
+    return outcome["result"]
 
 
 def share_tensors(tensors: Mapping[str, Tensor]) -> Mapping[str, Tensor]:

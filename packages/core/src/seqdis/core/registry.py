@@ -1,10 +1,9 @@
 """Components by kind and name, gathered from plugins."""
 
+import copy
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +13,9 @@ from seqdis.core import hookspecs
 from seqdis.core.component import Component, Kind
 from seqdis.core.errors import InputError, suggest
 from seqdis.core.listing import files_below
+from seqdis.core.plugins import discover
 
+_CALLER = "your code"
 _BUILT_IN_OWNER: dict[Kind, str] = {
     "preset": "seqdis-seqvae",
     "model": "seqdis-seqvae",
@@ -34,32 +35,38 @@ class Registry:
     def __init__(self, components: Iterable[Component] = ()) -> None:
         self._components: dict[tuple[Kind, str], Component] = {}
         self._owners: dict[tuple[Kind, str], str] = {}
-        self._plugins = pluggy.PluginManager(hookspecs.PROJECT)
-        self._plugins.add_hookspecs(hookspecs)
+        self._skipped: list[str] = []
         for component in components:
             self.add(component)
 
     @classmethod
     def installed(cls) -> Self:
-        """Gather the components of every installed plugin."""
+        """Gather the components of every installed plugin, and of the files in SEQDIS_PLUGINS."""
         registry = cls()
-        for entry in sorted(entry_points(group=hookspecs.PROJECT), key=lambda entry: entry.name):
+        for name, load in discover():
             try:
-                plugin = entry.load()
-            except Exception as error:
-                warnings.warn(f"Plugin '{entry.name}' was skipped: {error!r}", stacklevel=2)
-            else:
-                registry.add_plugin(plugin, entry.name)
+                components = _offered(load())
+            except (Exception, SystemExit) as error:
+                registry._skipped.append(name)
+                warnings.warn(f"Plugin '{name}' was skipped: {error!r}", stacklevel=1)
+                continue
+            for component in components:
+                registry.add(component, name)
         return registry
 
     def add_plugin(self, plugin: object, name: str) -> None:
         """Add the components of a module or object that implements `seqdis_register`."""
-        others = self._plugins.get_plugins()
-        self._plugins.register(plugin, name)
-        hook = self._plugins.subset_hook_caller("seqdis_register", others)
-        hook(register=partial(self.add, owner=name))
+        for component in _offered(plugin):
+            self.add(component, name)
 
-    def add(self, component: Component, owner: str = "your code") -> None:
+    def including(self, component: Component) -> Self:
+        """Return a copy with one more component, which replaces any of its kind and name."""
+        other, key = copy.copy(self), (component.kind, component.name)
+        other._components = self._components | {key: component}
+        other._owners = self._owners | {key: _CALLER}
+        return other
+
+    def add(self, component: Component, owner: str = _CALLER) -> None:
         """Add one component."""
         key = (component.kind, component.name)
         if key in self._components:
@@ -77,6 +84,9 @@ class Registry:
     def owner(self, component: Component) -> str:
         """Name the plugin that registered a component."""
         return self._owners[component.kind, component.name]
+
+    def is_built_in(self, component: Component) -> bool:
+        return self.owner(component) == _BUILT_IN_OWNER[component.kind]
 
     def find(self, kind: Kind, name: str) -> Component | None:
         """Return a component if it is registered."""
@@ -119,6 +129,20 @@ class Registry:
     def advice(self, kind: Kind, wrong: str, known: Iterable[str]) -> str:
         """Say what to type or install in place of a name that is not registered."""
         package = _BUILT_IN_OWNER[kind]
-        if package in self._owners.values():
-            return suggest(wrong, known)
-        return f"The built-in ones come with {package}, which is not installed."
+        skipped = "".join(f" The plugin '{name}' failed to load." for name in self._skipped)
+        if package in (*self._owners.values(), *self._skipped):
+            return suggest(wrong, known) + skipped
+        return f"The built-in ones come with {package}, which is not installed.{skipped}"
+
+
+def _offered(plugin: object) -> list[Component]:
+    manager = pluggy.PluginManager(hookspecs.PROJECT)
+    manager.add_hookspecs(hookspecs)
+    manager.register(plugin)
+    if not manager.hook.seqdis_register.get_hookimpls():
+        raise InputError("A plugin needs a function seqdis_register, marked with @hookimpl.")
+    components: list[Component] = []
+    manager.hook.seqdis_register(register=components.append)
+    if strays := [each for each in components if not isinstance(each, Component)]:
+        raise InputError(f"A plugin registers Components, not {strays[0]!r}.")
+    return components

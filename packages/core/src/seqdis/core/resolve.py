@@ -1,6 +1,7 @@
 """From a preset and the user's settings to the config of a run."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,13 @@ def resolve(
     merged = {**flatten(base), **for_kind, **preset.by_source.get(source, {}), **settings}
     merged["preset"] = name
     return structure(merged, registry, data=resolve_data(merged, registry))
+
+
+def resolve_before_reading(settings: Mapping[str, Any], registry: Registry) -> RunConfig:
+    """The kind of the data is not known yet, so options pass if they suit either kind."""
+    with suppress(InputError):
+        return resolve(settings, registry, "series")
+    return resolve(settings, registry, "video")
 
 
 def structure(settings: Mapping[str, Any], registry: Registry, *, data: DataConfig) -> RunConfig:

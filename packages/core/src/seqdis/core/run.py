@@ -24,10 +24,12 @@ from seqdis.core.devices import choose_device, seeded
 from seqdis.core.errors import InputError
 from seqdis.core.evaluation import Evaluation, Findings
 from seqdis.core.factors import EncodesFactors, Factors
-from seqdis.core.folder import CONFIG, WEIGHTS, Manifest, RunFolder
+from seqdis.core.folder import CONFIG, WEIGHTS, RunFolder
 from seqdis.core.generation import RollsOut
+from seqdis.core.manifest import Manifest
 from seqdis.core.model import Model
 from seqdis.core.new_data import open_like, refuse_training_options
+from seqdis.core.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
 from seqdis.core.policies import InfersPolicies, Policies, SegmentsPolicies
 from seqdis.core.policy_names import renamed
 from seqdis.core.policy_schedule import PolicySchedule
@@ -227,8 +229,14 @@ class Run:
         notices = evaluation.sequences.notices
         findings = Findings(details={"notices": list(notices)} if notices else {})
         for metric in self.registry.of_kind("metric"):
+            try:
+                measure = metric.load()
+            except InputError as error:
+                skipped = f"{error} It is left out. Its plugin is '{self.registry.owner(metric)}'."
+                findings |= Findings(warnings=(skipped,))
+                continue
             with seeded(0, self.device):
-                findings |= metric.load()(evaluation)
+                findings |= measure(evaluation)
         return findings
 
     def _repr_html_(self) -> str | None:
@@ -244,10 +252,18 @@ def build_model(config: RunConfig, description: DataDescription, registry: Regis
 
 
 def load(
-    path: str | os.PathLike[str], *, device: str = "auto", registry: Registry | None = None
+    path: str | os.PathLike[str],
+    *,
+    device: str = "auto",
+    registry: Registry | None = None,
+    encoder: EncoderFactory | None = None,
 ) -> Run:
-    """Open a finished run. It needs neither its training data nor the device that it trained on."""
-    registry = registry or Registry.installed()
+    """Open a finished run. It needs neither its training data nor the device that it trained on.
+
+    Args:
+        encoder: The factory that `train` was given. The weights come from the run.
+    """
+    registry = with_encoder(registry or Registry.installed(), encoder)
     folder = RunFolder(Path(path))
     manifest = folder.read_manifest()
     if manifest.weights_digest is None:
@@ -255,6 +271,7 @@ def load(
             f"{folder.path} has no {WEIGHTS} yet, for its training did not finish. "
             f"Continue it with: {folder.resume_command}"
         )
+    require_plugins(manifest, registry, folder.path, IN_A_MODEL)
     weights = folder.read_weights(manifest.weights_digest)
     target = choose_device(device)
     settings = folder.read_config()
@@ -268,8 +285,9 @@ def load(
     try:
         model.load_state_dict(weights)
     except RuntimeError as error:
+        cause = "Has a plugin or encoder changed?" if manifest.plugins else "Was it edited?"
         raise InputError(
-            f"{folder.path / CONFIG} does not describe the model in {WEIGHTS}. Was it edited?"
+            f"{folder.path / CONFIG} does not describe the model in {WEIGHTS}. {cause}"
         ) from error
     return Run(
         path=folder.path,

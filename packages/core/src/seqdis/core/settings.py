@@ -1,5 +1,6 @@
 """Dotted settings such as `train.seed`: from text and TOML, to attrs configs, and back."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,6 +13,19 @@ from seqdis.core.errors import InputError, suggest
 
 Settings = dict[str, Any]
 Config = TypeVar("Config")
+
+
+def gather(
+    file: str | os.PathLike[str] | None,
+    settings: Mapping[str, Any] | None,
+    named: Mapping[str, Any],
+) -> Settings:
+    """Join a config file, settings and those named arguments that are not None. Later wins."""
+    return {
+        **({} if file is None else read_toml(Path(file))),
+        **flatten(settings or {}),
+        **{key: value for key, value in named.items() if value is not None},
+    }
 
 
 def parse_assignments(assignments: Iterable[str]) -> Settings:

@@ -13,6 +13,7 @@ from seqdis.cli.options import (
     tell,
 )
 from seqdis.cli.output import console, print_json, print_written
+from seqdis.cli.plugin_files import takes_plugins
 from seqdis.core import Registry
 from seqdis.core.resolve import data_provider, only_data, resolve_data
 from seqdis.core.settings import Settings
@@ -23,6 +24,7 @@ DataArgument = Annotated[str, Argument(help="A registered dataset or a path.")]
 
 
 @command.command()
+@takes_plugins
 @takes_training_settings
 def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settings) -> None:
     """Show how an input is understood, and how train would split it."""
@@ -41,6 +43,7 @@ def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settin
 
 
 @command.command()
+@takes_plugins
 @takes_settings
 def export(
     data: DataArgument, out: OutOption, as_json: JsonOption = False, *, settings: Settings

@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option
 
 from seqdis.cli.options import JsonOption, takes_training_settings
 from seqdis.cli.output import console, print_json
+from seqdis.cli.process import follows, has_two_cores
 from seqdis.core import InputError
 from seqdis.core.settings import Settings, parse_assignments
 
@@ -71,12 +72,14 @@ def command(
                 device=device,
                 config=config,
                 settings=settings,
-                jobs=jobs,
+                jobs=2 if jobs is None and has_two_cores() else jobs,
                 progress=_announce,
             )
     except KeyboardInterrupt:
         console(stderr=True).print("Interrupted. Repeat the command with its --out to continue.")
         raise Exit(_INTERRUPTED) from None
+    if follows():
+        return
     files = list(map(str, conclude_sweep(result.path)))
     if as_json:
         print_json(result.as_json() | {"files": files})

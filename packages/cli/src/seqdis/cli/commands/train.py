@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 
 from seqdis.cli.options import JsonOption, takes_training_settings, tell
 from seqdis.cli.output import console, print_findings, print_json
+from seqdis.cli.process import follows
 from seqdis.cli.progress import training_bars
 from seqdis.cli.tensorboard_log import logged_to
 from seqdis.core.settings import Settings
@@ -58,7 +59,7 @@ def command(
     try:
         with (
             training_bars() as bars,
-            logged_to(tensorboard, bars) as logged,
+            logged_to(None if follows() else tensorboard, bars) as logged,
             _waiting(logged) as (progress, notify),
         ):
             run = train(
@@ -77,6 +78,8 @@ def command(
                 progress=progress,
                 notify=notify,
             )
+        if follows():
+            return
         with console(stderr=True).status("Evaluating on held-out sequences"):
             findings, files = conclude(run)
     except KeyboardInterrupt as interruption:

@@ -2,26 +2,30 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import timedelta
 from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from seqdis.core.config import RunConfig
+from seqdis.core import ranks
 from seqdis.core.dataset import Data, source_name
 from seqdis.core.devices import choose_device
 from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.folder import RunFolder
 from seqdis.core.registry import Registry
-from seqdis.core.resolve import IN_MEMORY, resolve, to_settings
-from seqdis.core.settings import Settings, flatten, read_toml
+from seqdis.core.resolve import IN_MEMORY, resolve_before_reading, to_settings
+from seqdis.core.settings import Settings, gather
 from seqdis.core.sweep.agreement import agreement_with_peers
+from seqdis.core.sweep.jobs import Job, Outcome
 from seqdis.core.sweep.results import RECORD, Sweep, SweepRun, Variant, write_record, write_tables
-from seqdis.core.sweep.workers import Job, Outcome, carry_out, cores, in_processes
+from seqdis.core.sweep.workers import outcomes_of
+from seqdis.core.training.destination import RUNS
 
 _MOST_RUNS = 10_000
+# A rank waits for all the runs of the slowest one.
+_PATIENCE = timedelta(days=30)
 
 
 def sweep(
@@ -46,8 +50,9 @@ def sweep(
 
     Args:
         grid: The values to try, by dotted key.
-        jobs: Runs at once. None is one for each core. Above 1, each is a new process that knows
-            the installed plugins only, and a script needs `if __name__ == "__main__"`.
+        jobs: Runs at once. None is one for each core. Above 1, they run in new processes that
+            know the installed plugins only, and a script needs `if __name__ == "__main__"`.
+            Under `torchrun` the ranks share the runs, and each takes one at a time.
         progress: Called after each run with its folder, its error if any, and the runs to come.
 
     Raises:
@@ -61,53 +66,62 @@ def sweep(
         "train.max_steps": steps,
         "train.device": device,
     }
-    shared = {
-        **({} if config is None else read_toml(Path(config))),
-        **flatten(settings or {}),
-        **{key: value for key, value in named.items() if value is not None},
-    }
+    shared = gather(config, settings, named)
     points = _points(grid or {}, seeds, shared)
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}.")
     if registry is not None and jobs != 1:
         raise InputError("A registry of your own cannot reach other processes. Use jobs=1.")
     known = registry or Registry.installed()
-    configs = [_config(shared | point, known) for point in points]
+    configs = [resolve_before_reading(shared | point, known) for point in points]
     for each in configs:
         choose_device(each.train.device)
     resolved = {
         _folder_name(point): to_settings(each) for point, each in zip(points, configs, strict=True)
     }
     in_memory = data if shared.get("data.source") == IN_MEMORY else None
+    with ranks.joined(_PATIENCE):
+        name, record = ranks.decide(lambda: _begin(out, configs[0].preset, resolved))
+        folder = Path(name)
+        plan = [
+            [
+                Job(
+                    path=folder / _folder_name(point) / f"seed-{seed}",
+                    settings=shared | point | {"train.seed": seed},
+                    data=in_memory,
+                )
+                for seed in range(seeds)
+            ]
+            for point in points
+        ]
+        outcomes = outcomes_of([job for row in plan for job in row], jobs, known, progress)
+        variants = (_variant(point, row, outcomes) for point, row in zip(points, plan, strict=True))
+        result = Sweep(path=folder, variants=tuple(variants))
+        ranks.decide(lambda: _end(result, record, outcomes.values()))
+    return result
+
+
+def _begin(
+    out: str | os.PathLike[str] | None, preset: str, resolved: Mapping[str, Settings]
+) -> tuple[str, dict[str, Any]]:
     try:
-        folder = Path(out or RunFolder.fresh(Path("runs"), f"{configs[0].preset}-sweep").path)
+        folder = Path(out or RunFolder.fresh(RUNS, f"{preset}-sweep").path)
         record = {"configs": _with_earlier(folder, resolved)}
         folder.mkdir(parents=True, exist_ok=True)
         write_record(folder, record)
     except OSError as error:
-        raise InputError(f"{out or 'runs'} cannot hold a sweep: {error}.") from error
-    plan = [
-        [
-            Job(
-                path=folder / _folder_name(point) / f"seed-{seed}",
-                settings=shared | point | {"train.seed": seed},
-                data=in_memory,
-            )
-            for seed in range(seeds)
-        ]
-        for point in points
-    ]
-    outcomes = _outcomes([job for row in plan for job in row], jobs or cores(), known, progress)
-    variants = (_variant(point, row, outcomes) for point, row in zip(points, plan, strict=True))
-    result = Sweep(path=folder, variants=tuple(variants))
+        raise InputError(f"{out or RUNS} cannot hold a sweep: {error}.") from error
+    return str(folder), record
+
+
+def _end(result: Sweep, record: dict[str, Any], outcomes: Collection[Outcome]) -> None:
     write_tables(result)
-    if all(outcome.error for outcome in outcomes.values()):
+    if all(outcome.error for outcome in outcomes):
         # Nothing was learned, so other options may use the folder.
-        write_record(folder, {"configs": {}})
-        kind = InputError if all(each.refused for each in outcomes.values()) else TrainingError
+        write_record(result.path, {"configs": {}})
+        kind = InputError if all(each.refused for each in outcomes) else TrainingError
         raise kind(f"Every run failed. The first: {result.runs[0].error}")
-    write_record(folder, result.as_json() | record)
-    return result
+    write_record(result.path, result.as_json() | record)
 
 
 def _points(grid: Mapping[str, Sequence[Any]], seeds: int, shared: Settings) -> list[Settings]:
@@ -121,13 +135,6 @@ def _points(grid: Mapping[str, Sequence[Any]], seeds: int, shared: Settings) -> 
     if not 1 <= count <= _MOST_RUNS:
         raise InputError(f"A sweep has 1 to {_MOST_RUNS:,} runs, but seeds × grid is {count:,}.")
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-
-
-def _config(asked: Settings, registry: Registry) -> RunConfig:
-    """The data is not read yet, so options pass if they suit either kind."""
-    with suppress(InputError):
-        return resolve(asked, registry, "series")
-    return resolve(asked, registry, "video")
 
 
 def _folder_name(point: Settings) -> str:
@@ -153,22 +160,6 @@ def _with_earlier(folder: Path, resolved: Mapping[str, Settings]) -> dict[str, A
                     "Repeat its options to continue it, or choose another --out."
                 )
     return earlier | configs
-
-
-def _outcomes(
-    jobs: Sequence[Job],
-    at_once: int,
-    registry: Registry,
-    progress: Callable[[Path, str | None, int], None] | None,
-) -> dict[Job, Outcome]:
-    at_once = min(at_once, len(jobs))
-    here = ((job, carry_out(job, registry)) for job in jobs)
-    outcomes = {}
-    for job, outcome in here if at_once == 1 else in_processes(jobs, at_once):
-        outcomes[job] = outcome
-        if progress:
-            progress(job.path, outcome.error, len(jobs) - len(outcomes))
-    return outcomes
 
 
 def _variant(point: Settings, jobs: Sequence[Job], outcomes: Mapping[Job, Outcome]) -> Variant:

@@ -8,7 +8,8 @@ import torch
 from attrs import define, frozen
 from torch import Tensor
 
-from seqdis.core.folder import RunFolder
+from seqdis.core import ranks
+from seqdis.core.folder import CHECKPOINT, RunFolder
 
 
 @define(kw_only=True)
@@ -52,10 +53,21 @@ class Checkpoint:
         folder.write_log(self.position.log)
 
     @classmethod
-    def read(cls, folder: RunFolder) -> Self:
-        tensors, position = folder.read_checkpoint()
+    def read(cls, folder: RunFolder | None) -> Self | None:
+        """Return the checkpoint in rank 0's folder, if it has one, on every rank."""
+        tensors: dict[str, Tensor] = {}
+
+        def read_position() -> dict[str, Any] | None:
+            if not (folder and folder.has(CHECKPOINT)):
+                return None
+            stored, position = folder.read_checkpoint()
+            tensors.update(stored)
+            return position
+
+        if (position := ranks.decide(read_position)) is None:
+            return None
         groups: dict[str, dict[str, Tensor]] = {"model": {}, "optimizers": {}, "random": {}}
-        for key, tensor in tensors.items():
+        for key, tensor in ranks.share_tensors(tensors).items():
             group, _, name = key.partition("/")
             groups[group][name] = tensor
         return cls(position=Position(**position), **groups)

@@ -1,13 +1,22 @@
 """Whether a run folder may be written, and how far an earlier training in it came."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from attrs import evolve, frozen
+
 from seqdis.core.config import RunConfig
 from seqdis.core.errors import InputError
 from seqdis.core.folder import CHECKPOINT, CONFIG, MANIFEST, RunFolder
+from seqdis.core.manifest import Manifest
+from seqdis.core.own_parts import require_plugins
 from seqdis.core.reading_config import PATH_KEYS
 from seqdis.core.registry import Registry
 from seqdis.core.resolve import resolve, to_settings
 from seqdis.core.settings import Settings
 
+RUNS = Path("runs")
 # These do not change what is learned. The data may move, for its digest is compared.
 _FREE_ON_RESUME = {
     *("train.device", "train.checkpoint_every", "train.log_every", "train.validate_every"),
@@ -15,41 +24,78 @@ _FREE_ON_RESUME = {
 }
 
 
-def check_destination(folder: RunFolder | None, *, resume: bool, overwrite: bool) -> None:
-    """Refuse to write where it would cost the user a run or a file."""
-    if resume and overwrite:
-        raise InputError("Choose one of --resume and --overwrite.")
-    if folder is None:
-        if resume:
-            raise InputError("--resume needs --out, the folder of the run to continue.")
-        return
-    nearest = next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{folder.path} cannot be a run folder: {nearest} is a file.")
-    # The config is written first, so it is all that a very early interruption leaves.
-    resumable = folder.has(MANIFEST) or folder.files() == [CONFIG]
-    if folder.files() and not overwrite and not (resume and resumable):
-        raise InputError(
-            f"{folder.path} already holds a run, or files that a run would replace. "
-            "Choose another --out, continue it with --resume, or replace it with --overwrite."
-        )
+@frozen
+class Destination:
+    """Where the user wants a run. A `path` of None is a new folder under `runs/`."""
 
+    path: Path | None
+    resume: bool
+    overwrite: bool
 
-def resumed_config(folder: RunFolder, asked: Settings, registry: Registry) -> RunConfig:
-    """Return the config that a run was started with, and refuse options that contradict it."""
-    stored = folder.read_config()
-    located = {key: value for key, value in asked.items() if key in _FREE_ON_RESUME}
-    before = to_settings(resolve(stored | located, registry))
-    if asked.get("preset", before["preset"]) != before["preset"]:
-        raise InputError(f"{folder.path} was started with the preset {before['preset']}.")
-    config = resolve(stored | asked, registry)
-    for key, value in to_settings(config).items():
-        if value != before.get(key):
+    def earlier(self) -> RunFolder | None:
+        """Return the folder, if there is a training in it to continue."""
+        folder = self.path and RunFolder(self.path)
+        return folder if folder and self.resume and folder.has(MANIFEST) else None
+
+    def stored_settings(self, asked: Settings, registry: Registry) -> Settings | None:
+        """Return what an earlier training started with, and refuse options that contradict it."""
+        self._check_nothing_is_lost()
+        if (folder := self.earlier()) is None:
+            return None
+        require_plugins(folder.read_manifest(), registry, folder.path)
+        stored = folder.read_config()
+        located = {key: value for key, value in asked.items() if key in _FREE_ON_RESUME}
+        before = to_settings(resolve(stored | located, registry))
+        if asked.get("preset", before["preset"]) != before["preset"]:
+            raise InputError(f"{folder.path} was started with the preset {before['preset']}.")
+        for key, value in to_settings(resolve(stored | asked, registry)).items():
+            if value != before.get(key):
+                raise InputError(
+                    f"{folder.path / CONFIG} has {key} = {before.get(key)}, so the run cannot be "
+                    f"resumed with {value}. Leave the option out, or start a new run."
+                )
+        return stored
+
+    def check_same_data(self, config: RunConfig, now: Manifest) -> None:
+        if folder := self.earlier():
+            then = folder.read_manifest()
+            if (then.data_digest, then.split) != (now.data_digest, now.split):
+                raise InputError(
+                    f"{config.data.source} is not the data that {folder.path} was started on."
+                )
+
+    @contextmanager
+    def claimed(self, config: RunConfig, manifest: Manifest) -> Iterator[RunFolder]:
+        """Be the folder's only writer, and begin a run in it unless one is continued."""
+        folder = RunFolder(self.path) if self.path else RunFolder.fresh(RUNS, config.preset)
+        with folder.locked():
+            # Another training may have come and gone while the data was read.
+            self._check_nothing_is_lost()
+            self.check_same_data(config, manifest)
+            if not self.earlier():
+                folder.clear()
+                digests = {CONFIG: folder.write_config(config)}
+                folder.write_manifest(evolve(manifest, digests=digests))
+            yield folder
+
+    def _check_nothing_is_lost(self) -> None:
+        if self.resume and self.overwrite:
+            raise InputError("Choose one of --resume and --overwrite.")
+        if self.path is None:
+            if self.resume:
+                raise InputError("--resume needs --out, the folder of the run to continue.")
+            return
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise InputError(f"{self.path} cannot be a run folder: {nearest} is a file.")
+        folder = RunFolder(self.path)
+        # The config is written first, so it is all that a very early interruption leaves.
+        resumable = folder.has(MANIFEST) or folder.files() == [CONFIG]
+        if folder.files() and not self.overwrite and not (self.resume and resumable):
             raise InputError(
-                f"{folder.path / CONFIG} has {key} = {before.get(key)}, so the run cannot be "
-                f"resumed with {value}. Leave the option out, or start a new run."
+                f"{self.path} already holds a run, or files that a run would replace. "
+                "Choose another --out, continue it with --resume, or replace it with --overwrite."
             )
-    return config
 
 
 def is_finished(folder: RunFolder) -> bool:

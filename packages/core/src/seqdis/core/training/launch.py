@@ -2,32 +2,23 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import attrs
-import torch
-
-from seqdis.core.batch import Unlabelled
-from seqdis.core.config import RunConfig
+from seqdis.core import ranks
 from seqdis.core.dataset import Data, source_name
-from seqdis.core.description import DataDescription
-from seqdis.core.devices import choose_device, seeded
-from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.folder import CHECKPOINT, MANIFEST, Manifest, RunFolder
+from seqdis.core.devices import seeded
+from seqdis.core.errors import TrainingError
+from seqdis.core.folder import CHECKPOINT, RunFolder
 from seqdis.core.model import Model, Pretrained
+from seqdis.core.own_parts import OWN_ENCODER, EncoderFactory, with_encoder
 from seqdis.core.registry import Registry
-from seqdis.core.resolve import resolve
 from seqdis.core.run import Run, build_model, load
-from seqdis.core.settings import Settings, flatten, read_toml
-from seqdis.core.training.destination import check_destination, is_finished, resumed_config
-from seqdis.core.training.trainer import Progress, Trainer
-from seqdis.core.training_data import TrainingData, prepare
-from seqdis.core.windows import Windows
-
-_RUNS = Path("runs")
-# Of a user's held-out data, the run folder keeps an even sample of at most this size.
-MOST_HELD_OUT_BYTES = 2**26
+from seqdis.core.settings import gather
+from seqdis.core.training.destination import Destination, is_finished
+from seqdis.core.training.plan import Plan
+from seqdis.core.training.trainer import Progress
 
 
 def train(
@@ -47,10 +38,12 @@ def train(
     progress: Callable[[Progress], None] | None = None,
     notify: Callable[[str], None] | None = None,
     registry: Registry | None = None,
+    encoder: EncoderFactory | None = None,
 ) -> Run:
     """Train a model and return its run.
 
-    Later wins: the preset, the `config` file, `settings`, the named arguments.
+    Later wins: the preset, the `config` file, `settings`, the named arguments. Under `torchrun`
+    every rank must call this. Rank 0 alone writes `out`, and calls `progress` and `notify`.
 
     Args:
         preset: A registered preset, by default `pdvae`.
@@ -66,124 +59,82 @@ def train(
         overwrite: Replace the run in `out`.
         progress: Called after every step.
         notify: Called, before training, with each notice about the data.
+        encoder: Makes your own frame encoder from (description, channels), or from fewer.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
         TrainingError: Training diverged, or its files could not be written.
     """
-    registry = registry or Registry.installed()
+    registry = with_encoder(registry or Registry.installed(), encoder)
     named = {
         "preset": preset,
         "data.source": None if data is None else source_name(data),
         "model.policies": policies,
         "model.duration": duration,
+        "model.encoder": None if encoder is None else OWN_ENCODER,
         "train.seed": seed,
         "train.max_steps": steps,
         "train.device": device,
     }
-    asked = {
-        **({} if config is None else read_toml(Path(config))),
-        **flatten(settings or {}),
-        **{key: value for key, value in named.items() if value is not None},
-    }
-    folder = None if out is None else RunFolder(Path(out))
-    check_destination(folder, resume=resume, overwrite=overwrite)
-    earlier = folder if folder and resume and folder.has(MANIFEST) else None
-    resumed = resumed_config(earlier, asked, registry) if earlier else None
-    provisional = resumed or _before_reading(asked, registry)
-    target = choose_device(provisional.train.device)
-    prepared = prepare(provisional.data, registry, data)
-    run_config = resumed or resolve(asked, registry, prepared.dataset.sequences.kind)
-    manifest = _manifest(run_config, prepared, registry)
-    if earlier and not _same_data(earlier.read_manifest(), manifest):
-        raise InputError(
-            f"{run_config.data.source} is not the data that {earlier.path} was started on."
-        )
-    if notify:
-        for notice in manifest.notices:
-            notify(notice)
-    with seeded(run_config.train.seed, target):
-        model = build_model(run_config, manifest.data, registry).to(target)
-        if not (earlier and (earlier.has(CHECKPOINT) or is_finished(earlier))):
-            for module in list(model.modules()):
-                if isinstance(module, Pretrained):
-                    module.load_pretrained()
-        try:
-            folder = folder or RunFolder.fresh(_RUNS, run_config.preset)
-            with folder.locked():
-                # Another training may have come and gone while the data was read.
-                check_destination(folder, resume=resume, overwrite=overwrite)
-                if not earlier:
-                    _begin(folder, run_config, manifest)
-                if not is_finished(folder):
-                    _fit(model, run_config, prepared, folder, target, progress)
-        except KeyboardInterrupt as interruption:
-            if folder:
-                interruption.add_note(f"Continue with: {folder.resume_command}")
-            raise
-        except OSError as error:
-            raise TrainingError(
-                f"Writing the run failed: {error}. What was saved before is intact: "
-                "make room, then continue with --resume."
-            ) from error
-    return load(folder.path, device=str(target), registry=registry)
+    destination = Destination(
+        None if out is None else Path(out), resume=resume, overwrite=overwrite
+    )
+    with ranks.joined():
+        plan = Plan.of(gather(config, settings, named), data, destination, registry)
+        leads = ranks.rank() == 0
+        if notify and leads:
+            for notice in plan.manifest.notices:
+                notify(notice)
+        with seeded(plan.config.train.seed, plan.device):
+            model = build_model(plan.config, plan.manifest.data, registry).to(plan.device)
+            ranks.lead(model, lambda: _load_pretrained(model, destination.earlier()))
+            path = _carry_out(plan, model, destination, progress if leads else None)
+        if leads:
+            run = load(path, device=str(plan.device), registry=registry)
+            model = run.model
+        # The others may be on machines that cannot see the folder.
+        ranks.lead(model, lambda: None)
+    if leads:
+        return run
+    return Run(
+        path=path,
+        config=plan.config,
+        model=model.eval(),
+        device=plan.device,
+        registry=registry,
+        manifest=plan.manifest,
+    )
 
 
-def _before_reading(asked: Settings, registry: Registry) -> RunConfig:
-    """Refuse at once the options that suit neither kind of data."""
+def _load_pretrained(model: Model, earlier: RunFolder | None) -> None:
+    if not (earlier and (earlier.has(CHECKPOINT) or is_finished(earlier))):
+        for module in list(model.modules()):
+            if isinstance(module, Pretrained):
+                module.load_pretrained()
+
+
+def _carry_out(
+    plan: Plan, model: Model, destination: Destination, progress: Callable[[Progress], None] | None
+) -> Path:
+    folder = None
+
+    def claim() -> tuple[str, bool]:
+        nonlocal folder
+        folder = held.enter_context(destination.claimed(plan.config, plan.manifest))
+        return str(folder.path), is_finished(folder)
+
     try:
-        return resolve(asked, registry, "series")
-    except InputError:
-        return resolve(asked, registry, "video")
-
-
-def _manifest(config: RunConfig, data: TrainingData, registry: Registry) -> Manifest:
-    parts = data.parts.by_name()
-    own = registry.find("dataset", config.data.source) is None
-    return Manifest(
-        data=DataDescription.of(data.parts.train, wraps=data.dataset.wraps, body=data.body),
-        data_digest=data.digest,
-        split={name: list(dict.fromkeys(part.owners.tolist())) for name, part in parts.items()},
-        stretches={name: part.spans() for name, part in parts.items() if own},
-        notices=data.notices,
-        departures=registry.get("preset", config.preset).load().departures,
-    )
-
-
-def _same_data(earlier: Manifest, now: Manifest) -> bool:
-    return (earlier.data_digest, earlier.split) == (now.data_digest, now.split)
-
-
-def _begin(folder: RunFolder, config: RunConfig, manifest: Manifest) -> None:
-    folder.clear()
-    folder.write_config(config)
-    folder.write_manifest(manifest)
-
-
-def _fit(
-    model: Model,
-    config: RunConfig,
-    data: TrainingData,
-    folder: RunFolder,
-    device: torch.device,
-    progress: Callable[[Progress], None] | None,
-) -> None:
-    manifest, parts, stream = folder.read_manifest(), data.parts, data.dataset.stream
-    labelled = model.reads_labels
-    source = (
-        stream(device) if stream else Windows(parts.train, manifest.data, device, labelled=labelled)
-    )
-    position = Trainer(
-        model=model,
-        source=source if labelled else Unlabelled(source),
-        validation=Windows(parts.validation, manifest.data, device) if parts.validation else None,
-        config=config.train,
-        device=device,
-        folder=folder,
-        progress=progress,
-    ).fit()
-    kept = parts.test.sampled(MOST_HELD_OUT_BYTES) if manifest.stretches else parts.test
-    folder.write_held_out(kept.copy())
-    digest = folder.write_weights(model.state_dict())
-    speed = position.total_steps / position.seconds
-    folder.write_manifest(attrs.evolve(manifest, weights_digest=digest, steps_per_second=speed))
+        with ExitStack() as held:
+            path, finished = ranks.decide(claim)
+            if not finished:
+                plan.fit(model, folder, progress)
+    except KeyboardInterrupt as interruption:
+        if folder:
+            interruption.add_note(f"Continue with: {folder.resume_command}")
+        raise
+    except OSError as error:
+        raise TrainingError(
+            f"Writing the run failed: {error}. What was saved before is intact: "
+            "make room, then continue with --resume."
+        ) from error
+    return Path(path)

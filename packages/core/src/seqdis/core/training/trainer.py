@@ -11,6 +11,7 @@ import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
+from seqdis.core import ranks
 from seqdis.core.batch import BatchSource
 from seqdis.core.config import TrainConfig
 from seqdis.core.devices import seeded
@@ -45,14 +46,17 @@ class Progress:
 
 @frozen(kw_only=True, eq=False)
 class Trainer:
-    """Trains a model that is on `device`, from the folder's checkpoint if it has one."""
+    """Trains a model that is on `device`, from the folder's checkpoint if it has one.
+
+    Of several ranks, only the first has a `folder` and a `validation`.
+    """
 
     model: Model
     source: BatchSource
     validation: BatchSource | None
     config: TrainConfig
     device: torch.device
-    folder: RunFolder
+    folder: RunFolder | None
     progress: Callable[[Progress], None] | None = None
 
     def fit(self) -> Position:
@@ -68,20 +72,16 @@ class Trainer:
                 optimizers = {}
                 position = evolve(position, stage=position.stage + 1, step=0, unlogged=[])
                 self._save(stage, position, optimizers)
-        self.folder.write_log(position.log)
+        if self.folder:
+            self.folder.write_log(position.log)
         return position
 
     def _start(self) -> tuple[Position, Mapping[str, Tensor]]:
-        if self.folder.has(CHECKPOINT):
-            checkpoint = Checkpoint.read(self.folder)
+        if checkpoint := Checkpoint.read(self.folder):
             self.model.load_state_dict(checkpoint.model)
             set_random_state(checkpoint.random, self.device)
             return checkpoint.position, checkpoint.optimizers
-        batch = self.source.sample(_CALIBRATION_WINDOWS, _CALIBRATION_STEPS)
-        with torch.no_grad():
-            for module in self.model.modules():
-                if isinstance(module, Calibrated):
-                    module.calibrate(batch)
+        ranks.lead(self.model, lambda: calibrate(self.model, self.source))
         return Position(), {}
 
     def _run_stage(self, stage: Stage, step: Step, position: Position) -> None:
@@ -120,8 +120,8 @@ class Trainer:
                 )
         self._check_weights(stage, position)
         self.model.eval()
-        if stage.finish:
-            stage.finish(self.source)
+        if finish := stage.finish:
+            ranks.lead(self.model, lambda: finish(self.source))
 
     @torch.no_grad()
     def _validate(self, stage: Stage, progress: Tensor) -> dict[str, float]:
@@ -129,7 +129,7 @@ class Trainer:
             return {}
         self.model.eval()
         results = []
-        with seeded(0, self.device):
+        with ranks.alone(), seeded(0, self.device):
             for _ in range(_VALIDATION_BATCHES):
                 batch = self.validation.sample(stage.batch_size, stage.window)
                 results.append(scalars([each.loss(batch, progress) for each in stage.objectives]))
@@ -141,6 +141,8 @@ class Trainer:
 
     def _save(self, stage: Stage, position: Position, optimizers: Mapping[str, Tensor]) -> None:
         self._check_weights(stage, position)
+        if self.folder is None:
+            return
         Checkpoint(
             position=position,
             model=self.model.state_dict(),
@@ -161,7 +163,7 @@ class Trainer:
     def _diverged(self, symptom: str, stage: Stage, position: Position) -> TrainingError:
         kept = (
             f"The last good checkpoint is {self.folder.path / CHECKPOINT}."
-            if self.folder.has(CHECKPOINT)
+            if self.folder and self.folder.has(CHECKPOINT)
             else "No checkpoint had been saved yet."
         )
         return TrainingError(
@@ -169,6 +171,15 @@ class Trainer:
             f"{kept} Train again with a lower learning rate, such as "
             f"--set train.learning_rate={min(self.config.learning_rate / 4, 1e-3):g}."
         )
+
+
+@torch.no_grad()
+def calibrate(model: Model, source: BatchSource) -> None:
+    """Show a sample of the training data to every module that asks for one."""
+    batch = source.sample(_CALIBRATION_WINDOWS, _CALIBRATION_STEPS)
+    for module in model.modules():
+        if isinstance(module, Calibrated):
+            module.calibrate(batch)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from typing import Self
 
 import torch
 from attrs import frozen
@@ -24,6 +25,18 @@ class EachStep(nn.Module):
         leading = x.shape[: -self.rank]
         output = self.module(x.reshape(-1, *x.shape[-self.rank :]))
         return output.reshape(*leading, *output.shape[1:])
+
+
+class _EachStepEncoder(EachStep):
+    """A vector is a grid of one cell. A frozen encoder keeps its norms and drops nothing out."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        output = super().forward(x)
+        return output[..., None, None] if output.ndim == x.ndim - self.rank + 1 else output
+
+    def train(self, mode: bool = True) -> Self:
+        trained = [parameter.requires_grad for parameter in self.parameters()]
+        return super().train(mode and (any(trained) or not trained))
 
 
 @frozen(kw_only=True, eq=False)
@@ -56,13 +69,22 @@ def build_coder(
         given = f"(description, channels{', text' * len(argument)})"
         raise InputError(f"The encoder {name} cannot be called with {given}: {error}.") from error
     encoder: nn.Module = factory(description, channels, *argument)
+    if not isinstance(encoder, nn.Module):
+        raise InputError(f"The encoder {name} must be a torch module, not {type(encoder)}.")
     modes = [module.training for module in encoder.modules()]
-    with torch.no_grad():
-        shape = encoder.eval()(torch.zeros(1, *description.shape)).shape
+    each_step = _EachStepEncoder(encoder, len(description.shape))
+    try:
+        with torch.no_grad():
+            shape = each_step.eval()(torch.zeros(1, *description.shape)).shape
+    except (RuntimeError, AttributeError, ValueError) as error:
+        steps = ", ".join(map(str, description.shape))
+        raise InputError(f"The encoder {name} fails on steps (N, {steps}): {error}") from error
     for module, mode in zip(encoder.modules(), modes, strict=True):
         module.training = mode
     if len(shape) != 4:
-        raise InputError(f"The encoder {name} must return (N, C, H, W), not {tuple(shape)}.")
+        raise InputError(
+            f"The encoder {name} must return (N, C, H, W) or (N, C), not {tuple(shape)}."
+        )
 
     def decoder(in_channels: int) -> nn.Module:
         if make_decoder := getattr(encoder, "make_decoder", None):
@@ -73,7 +95,7 @@ def build_coder(
         return EachStep(PatchDecoder(description, in_channels, channels, shape[2:]), 3)
 
     return Coder(
-        encoder=EachStep(encoder, len(description.shape)),
+        encoder=each_step,
         shape=(shape[1], shape[2], shape[3]),
         decoder=decoder,
     )

@@ -78,7 +78,7 @@ class FavaeConfig(LadderConfig):
     noise_start: float | None = field(default=None, validator=between(1e-8, 1))
     error_weight: float | None = field(default=None, validator=between(1e-12))
     untangle: bool = True
-    regroup: bool = True
+    regroup: bool = False
 
     def __attrs_post_init__(self) -> None:
         for name in "noise", "noise_start":

@@ -8,7 +8,7 @@ from seqdis.seqvae.favae.configs import BetaVaeConfig, FavaeConfig, FhvaeConfig,
 _WAVY = DataConfig(source="wavy-reaching")
 
 FAVAE = Preset(
-    model=FavaeConfig(name="favae"),
+    model=FavaeConfig(name="favae", regroup=True),
     data=_WAVY,
     train=TrainConfig(
         steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500

@@ -1,0 +1,111 @@
+"""Our training step against the same model in the loop that one would write by hand."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from itertools import chain, repeat
+from typing import Any
+
+import torch
+from attrs import evolve
+from torch import Tensor
+from torch.utils.data import DataLoader, RandomSampler, TensorDataset
+from torch.utils.flop_counter import FlopCounterMode
+
+from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainConfig
+from seqdis.core.resolve import resolve
+from seqdis.core.run import build_model
+from seqdis.core.training.make_step import make_step
+from seqdis.core.training.trainer import calibrate
+from seqdis.core.training_data import prepare
+from seqdis.core.windows import Windows
+from speeds.timing import Row, in_turns
+
+_WINDOWS = 2048
+_CHECKED_STEPS = 5
+# Dense bfloat16, from NVIDIA's data sheets of the SXM cards.
+_PEAK_FLOPS = {"H100": 989e12, "H200": 989e12, "A100": 312e12}
+
+
+class Setting:
+    """A preset's untrained model, its data, and one of its stages."""
+
+    def __init__(self, settings: Mapping[str, Any], stage: str, device: torch.device) -> None:
+        registry = Registry.installed()
+        self.config, self.stage_name, self.device = resolve(settings, registry), stage, device
+        data = prepare(self.config.data, registry)
+        description = DataDescription.of(data.parts.train, wraps=data.dataset.wraps)
+        stream = data.dataset.stream
+        self.source = stream(device) if stream else Windows(data.parts.train, description, device)
+        torch.manual_seed(0)
+        self.model = build_model(self.config, description, registry).to(device)
+        calibrate(self.model, self.source)
+
+    def fresh(self) -> tuple[Model, Stage]:
+        model = copy.deepcopy(self.model)
+        stages = model.stages(self.config.train)
+        return model, next(stage for stage in stages if stage.name == self.stage_name)
+
+
+class PlainLoop:
+    """Eager float32, torch's default Adam, and a `DataLoader` over windows that are cut already."""
+
+    def __init__(self, stage: Stage, train: TrainConfig, batches: Iterator[Batch]) -> None:
+        self.stage, self.train, self.batches = stage, train, batches
+        (self.objective,) = stage.objectives
+        self.optimizer = torch.optim.Adam(self.objective.parameters, betas=self.objective.betas)
+
+    def __call__(self, done: int) -> Tensor:
+        torch.set_flush_denormal(False)
+        batch = next(self.batches)
+        progress = torch.tensor((done + 0.5) / self.stage.steps)
+        self.optimizer.param_groups[0]["lr"] = self.objective.learning_rate(progress).item()
+        self.optimizer.zero_grad()
+        loss = self.objective.loss(batch, progress.to(batch.values.device)).total
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.objective.parameters, self.train.clip_norm)
+        self.optimizer.step()
+        return loss.detach()
+
+
+def compare(work: str, target: str, setting: Setting) -> Row:
+    train, device = setting.config.train, setting.device
+    _check_equal(setting)
+    _, stage = setting.fresh()
+    windows = TensorDataset(setting.source.sample(_WINDOWS, stage.window).values.cpu())
+    sampler = RandomSampler(windows, replacement=True)
+    loader = DataLoader(windows, stage.batch_size, sampler=sampler, drop_last=True)
+    batches = (Batch.of(values.to(device)) for (values,) in chain.from_iterable(repeat(loader)))
+    plain = PlainLoop(stage, train, batches)
+    step = make_step(*setting.fresh(), setting.source, train, device)
+    middle = stage.steps // 2
+
+    def ours() -> None:
+        torch.set_flush_denormal(True)
+        step(middle)
+
+    theirs, own = in_turns(lambda: plain(middle), ours)
+    torch.set_flush_denormal(False)
+    note = ""
+    if device.type == "cuda":
+        with FlopCounterMode(display=False) as counter:
+            plain(middle)
+        rate, card = counter.get_total_flops() / min(own), torch.cuda.get_device_name(device)
+        peaks = [peak for name, peak in _PEAK_FLOPS.items() if name in card]
+        note = f"{rate / 1e12:.1f} TFLOP/s" + "".join(f", {rate / p:.0%} of peak" for p in peaks)
+    return Row(work, "a plain loop with a `DataLoader`", target, theirs, own, note)
+
+
+def _check_equal(setting: Setting) -> None:
+    """On the same batches and noise, both must take the same first steps."""
+    train, source, device = setting.config.train, setting.source, setting.device
+    _, stage = setting.fresh()
+    batches = (source.sample(stage.batch_size, stage.window) for _ in repeat(None))
+    plain = PlainLoop(stage, evolve(train, accelerate=False), batches)
+    step = make_step(*setting.fresh(), source, train, device)
+    losses = []
+    for take in (plain, lambda done: step(done)["loss"].clone()):
+        torch.manual_seed(0)
+        losses.append(torch.stack([take(done) for done in range(_CHECKED_STEPS)]))
+    # A GPU computes in bfloat16.
+    tolerance = 1e-3 if device.type == "cpu" else 0.1
+    torch.testing.assert_close(losses[1], losses[0], rtol=tolerance, atol=0)

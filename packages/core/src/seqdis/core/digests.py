@@ -1,0 +1,29 @@
+"""Hashes by which a changed file is noticed. They guard against accidents, not against forgery."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+
+def of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def of_content(content: object, tensors: Mapping[str, Tensor] | None = None) -> str:
+    """Hash what a text says, so that its line endings and spacing may change."""
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode())
+    for name, tensor in sorted((tensors or {}).items()):
+        digest.update(name.encode())
+        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def check(stored: str | None, found: str) -> None:
+    """A file without a stored hash passes, for not every run of format 1 has them."""
+    if stored not in (None, found):
+        raise ValueError("it was cut off or edited after it was written")

@@ -1,0 +1,81 @@
+"""One run of a sweep, and what it leaves."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+import cattrs
+import numpy as np
+from attrs import frozen
+
+from seqdis.core.dataset import Data
+from seqdis.core.errors import InputError, SeqdisError
+from seqdis.core.evaluation import Findings
+from seqdis.core.factors import EncodesFactors, Factors
+from seqdis.core.folder import EVALUATION, WEIGHTS, RunFolder
+from seqdis.core.policies import InfersPolicies
+from seqdis.core.registry import Registry
+from seqdis.core.run import Run
+from seqdis.core.sequences import Array
+from seqdis.core.training.launch import train
+
+
+@frozen(kw_only=True, eq=False)
+class Job:
+    """One run to train, or to finish. `data` is only for what lives in memory."""
+
+    path: Path
+    settings: Mapping[str, Any]
+    data: Data | None = None
+
+
+@frozen(kw_only=True, eq=False)
+class Outcome:
+    """What a job left.
+
+    Attributes:
+        codes: The active factors, or the policies, of the held-out sequences.
+        refused: The error was an `InputError`.
+    """
+
+    findings: Findings = attrs.Factory(Findings)
+    codes: Array | None = None
+    error: str | None = None
+    refused: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        return attrs.asdict(self) | {"codes": None if self.codes is None else self.codes.tolist()}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        codes = None if stored["codes"] is None else np.array(stored["codes"])
+        findings = cattrs.structure(stored["findings"], Findings)
+        return cls(findings=findings, codes=codes, error=stored["error"], refused=stored["refused"])
+
+
+def carry_out(job: Job, registry: Registry | None = None) -> Outcome:
+    """Train and evaluate. A failure of any kind is an outcome, so that the sweep goes on."""
+    try:
+        folder = RunFolder(job.path)
+        evaluated = folder.has(WEIGHTS) and folder.has(EVALUATION)
+        started = time.process_time()
+        run = train(
+            data=job.data, out=job.path, settings=job.settings, resume=True, registry=registry
+        )
+        if not evaluated:
+            cost = Findings(details={"cpu_seconds": time.process_time() - started})
+            folder.write_evaluation(attrs.asdict(run.evaluate() | cost))
+        findings = cattrs.structure(folder.read_evaluation(), Findings)
+        return Outcome(findings=findings, codes=_codes(run))
+    except Exception as error:
+        message = str(error) if isinstance(error, SeqdisError) else repr(error)
+        return Outcome(error=message, refused=isinstance(error, InputError))
+
+
+def _codes(run: Run) -> Array | None:
+    if not isinstance(run.model, InfersPolicies | EncodesFactors):
+        return None
+    codes = run.encode()
+    return codes.mean[:, codes.active] if isinstance(codes, Factors) else codes.policy
