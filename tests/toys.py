@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from attrs import frozen
+from attrs import fields, frozen
 from torch import nn
 
 from seqdis.core import (
@@ -46,6 +46,24 @@ def doubling_series(count=20, seed=0):
     """Return (count, 6, 2), whose second channel is twice the first, plus 5."""
     first = np.random.default_rng(seed).normal(size=(count, 6, 1))
     return np.concatenate([first, 2 * first + 5], axis=-1)
+
+
+DOUBLING = doubling_series()
+
+
+def shrunk(preset):
+    """Return the settings that make a preset's model tiny, as far as it has those options."""
+    small = {
+        **dict.fromkeys(["features", "memory", "state", "belief", "code_size", "content"], 4),
+        **dict.fromkeys(["encoder_widths", "decoder_widths"], (4,)),
+        "width": 8,
+        "codes": 8,
+        "layer_batch_size": 4,
+    }
+    options = {
+        part.name for part in fields(type(Registry.installed().get("preset", preset).load().model))
+    }
+    return {f"model.{name}": value for name, value in small.items() if name in options}
 
 
 @frozen(kw_only=True)

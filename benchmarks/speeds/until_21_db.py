@@ -54,7 +54,10 @@ class Watch:
             return
         paused = time.perf_counter()
         decibels = self._decibels()
-        print(f"{paused - self.started:.0f} s, step {progress.step}: {decibels:.1f} dB", file=sys.stderr)
+        print(
+            f"{paused - self.started:.0f} s, step {progress.step}: {decibels:.1f} dB",
+            file=sys.stderr,
+        )
         if decibels >= GOAL:
             self.seconds = paused - self.started
             raise KeyboardInterrupt

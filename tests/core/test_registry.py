@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from seqdis.core import Component, InputError, Registry, hookimpl, registry
+from seqdis.core import Component, InputError, Registry, hookimpl, plugins
 
 
 def plugin_of(name):
@@ -33,7 +33,7 @@ def test_a_plugin_that_fails_to_import_is_named_and_skipped(monkeypatch):
         SimpleNamespace(name="broken", load=lambda: 1 / 0),
         SimpleNamespace(name="sound", load=lambda: plugin_of("root")),
     ]
-    monkeypatch.setattr(registry, "entry_points", lambda group: entries)
+    monkeypatch.setattr(plugins, "entry_points", lambda group: entries)
     with pytest.warns(UserWarning, match="'broken' was skipped"):
         assert Registry.installed().find("metric", "root")
 

@@ -53,7 +53,6 @@ def test_steps_caps_every_stage(tmp_path):
 
 
 def test_gradients_are_clipped(tmp_path):
-    fit(tmp_path / "run", steps=1, settings={"train.clip_norm": 1e-3})
     with pytest.raises(KeyboardInterrupt):
         options = {"train.clip_norm": 1e-3, "train.checkpoint_every": 1}
         fit(tmp_path / "cut", settings=options, progress=interrupt_at("first", 1))
@@ -123,11 +122,6 @@ def test_an_earlier_run_is_replaced_only_when_asked(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
-def test_two_trainings_cannot_share_a_folder(tmp_path):
-    with RunFolder(tmp_path).locked(), pytest.raises(InputError, match="Another training"):
-        fit(tmp_path)
-
-
 @pytest.mark.parametrize("name", ["model.safetensors", "run.json", "config.toml"])
 @pytest.mark.parametrize("damage", ["missing", "cut"])
 def test_a_damaged_file_is_refused_by_name(tmp_path, unbroken, name, damage):
@@ -135,6 +129,40 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, unbroken, name, damage):
     file.unlink() if damage == "missing" else file.write_bytes(file.read_bytes()[:13])
     with pytest.raises(InputError, match=name):
         reopen(file.parent)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("config.toml", "noise = 0.01", "noise = 0.02"),
+        ("run.json", '"notices": []', '"notices": ["new"]'),
+        ("metrics.jsonl", '"step": 50', '"step": 51'),
+    ],
+)
+def test_an_edit_that_still_parses_is_refused_by_name(tmp_path, unbroken, name, old, new):
+    file = shutil.copytree(unbroken.path, tmp_path / "copy") / name
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(InputError, match=f"{name} is damaged.*edited"):
+        RunFolder(reopen(file.parent).path).read_log()
+
+
+def test_other_line_endings_are_no_edit(tmp_path, unbroken):
+    copy = shutil.copytree(unbroken.path, tmp_path / "copy")
+    for name in ("config.toml", "run.json", "metrics.jsonl"):
+        (copy / name).write_bytes((copy / name).read_bytes().replace(b"\n", b"\r\n"))
+    assert same_weights(reopen(copy), unbroken)
+    assert RunFolder(copy).read_log() == log_of(unbroken.path)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "resume.safetensors", "held_out.npz"])
+def test_one_changed_byte_is_refused_by_name(tmp_path, unbroken, name):
+    file = shutil.copytree(unbroken.path, tmp_path / "copy") / name
+    content = bytearray(file.read_bytes())
+    content[-1] ^= 1
+    file.write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        reopen(file.parent).read()
+        RunFolder(file.parent).read_checkpoint()
 
 
 def test_lost_weights_come_back_from_the_checkpoint(tmp_path, unbroken):

@@ -56,8 +56,8 @@ def test_the_terms_of_two_levels_match_the_equations(installed, monkeypatch):
 
     p2 = both(b2)
     z2 = joined(p2)
-    q_top = top.smooth(p_top := top.believe(b1, None), z2, None, condition)
-    q_low = low.smooth(p_low := low.believe(b1, q_top.sample()), z2, q_top.sample(), condition)
+    q_top = top.smooth(b1, p_top := top.believe(b1, None), z2, None, condition)
+    q_low = low.smooth(b1, p_low := low.believe(b1, q_top.sample()), z2, q_top.sample(), condition)
     predicted = transition(joined([q_top, q_low]), p2[0].sample())
     siamese = 0
     for (upper, lower), frame in zip((both(b1), p2), encoded.unbind(1), strict=True):

@@ -55,7 +55,7 @@ class HQALayer(nn.Module):
             nn.Conv2d(decoder_width // 2, channels, 3, 1, 1),
             nn.Sigmoid() if bottom else nn.Identity(),
         )
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, temperature: float | Tensor = 0.667) -> tuple[Quantized, Losses]:
         """Return the sampled codes, with values (B, h, w, dim), and the losses."""

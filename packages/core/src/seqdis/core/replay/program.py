@@ -95,7 +95,7 @@ class Program:
     def _tensors(self, tree: Any) -> Any:
         def tensor(place: Place) -> Tensor:
             storage, dtype, *layout = place
-            return torch.empty(0, dtype=dtype).set_(self._storages[storage], *layout)  # type: ignore[call-overload]
+            return torch.empty(0, dtype=dtype).set_(self._storages[storage], *layout)
 
         return tree_map_only(Place, tensor, tree)
 

@@ -95,7 +95,7 @@ class Recording(TorchDispatchMode):
         in_place = operator._schema.is_mutable and torch.Tag.inplace_view not in operator.tags
         # A view moves no value, and later calls name its place for themselves.
         if in_place or len(self._numbers) > known:
-            self.calls.append(Call(operator, *inputs, places))
+            self.calls.append(Call(operator, inputs[0], inputs[1], places))
         return result
 
     def _place(self, tensor: Tensor, *, made: bool) -> Place:

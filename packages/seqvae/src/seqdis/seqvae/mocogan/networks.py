@@ -34,7 +34,7 @@ class Generator(nn.Module):
         for inputs, outputs in pairwise([*widths, colours]):
             doubling = nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False)
             layers += [nn.BatchNorm2d(inputs), nn.ReLU(), doubling]
-        self.draw = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.draw = nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
     def forward(self, category: Tensor, temperature: float = 1.0) -> Tensor:
         """Map categories (B, T) to clips (B, T, C, H, W) in [0, 1]."""
@@ -75,7 +75,7 @@ class VideoDiscriminator(nn.Module):
         for index, (inputs, outputs) in enumerate(pairwise([shape[0], *widths])):
             norm = nn.BatchNorm3d(outputs) if index else nn.Identity()
             layers += [nn.Conv3d(inputs, outputs, 3, 2, 1, bias=False), norm, nn.LeakyReLU(0.2)]
-        self.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last_3d)
         self.head = nn.Linear(widths[-1], 1 + categories)
 
     def forward(self, clips: Tensor) -> tuple[Tensor, Tensor]:

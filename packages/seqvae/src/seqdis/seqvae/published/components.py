@@ -123,7 +123,7 @@ def _twin(preset: Preset) -> Preset:
         source: {key: value for key, value in settings.items() if key.startswith("data.")}
         for source, settings in preset.by_source.items()
     }
-    model = PaperTDVAEConfig(**shared | {"name": "tdvae-paper"})
+    model = evolve(PaperTDVAEConfig(**shared), name="tdvae-paper")
     return evolve(preset, model=model, by_source=by_source)
 
 

@@ -1,0 +1,66 @@
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from seqdis.core import InputError
+from seqdis.data.doom import dataset, recorder
+from seqdis.data.doom.components import VizdoomConfig
+
+
+def record(root, episodes, **options):
+    config = VizdoomConfig(source="vizdoom", root=str(root), episodes=episodes, **options)
+    return dataset.vizdoom(config).sequences
+
+
+def test_a_cut_off_recording_is_continued_and_leaves_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    whole = record(tmp_path / "whole", 12)
+    assert np.asarray(whole).shape == (12, 20, 64, 64, 3)
+    assert len(np.unique(np.asarray(whole), axis=0)) == 12
+    record(tmp_path / "cut", 10)
+    (frames,) = (tmp_path / "cut").glob("*.frames")
+    frames.write_bytes(frames.read_bytes()[:-1000])
+    continued = record(tmp_path / "cut", 12)
+    np.testing.assert_array_equal(continued.values, whole.values)
+    np.testing.assert_array_equal(continued.labels, whole.labels)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "whole"]
+    monkeypatch.setattr(subprocess, "Popen", None)
+    assert len(record(tmp_path / "cut", 11)) == 11
+
+
+def test_without_the_package_it_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(dataset, "find_spec", lambda _: None)
+    with pytest.raises(InputError, match="pip install vizdoom"):
+        record(tmp_path, 10)
+
+
+class ScriptedGame:
+    """Lasts 30 frames, shows each frame's number, and is hit on the way to frame 15."""
+
+    def set_seed(self, seed): ...
+
+    def new_episode(self):
+        self.frame = 0
+
+    def is_episode_finished(self):
+        return self.frame == 30
+
+    def get_state(self):
+        screen = np.full((125, 200, 3), self.frame, np.uint8)
+        return SimpleNamespace(screen_buffer=screen, game_variables=[100 - 8 * (self.frame >= 15)])
+
+    def make_action(self, buttons, skip):
+        self.frame += 1
+
+
+def test_a_clip_is_labelled_by_whether_it_shows_a_hit():
+    labels = set()
+    for episode in range(12):
+        *pixels, label = recorder.clip_of(ScriptedGame(), 0, episode, 10)
+        shown = set(pixels)
+        assert len(shown) == 10 and label == ({14, 15} <= shown)
+        labels.add(label)
+    assert labels == {0, 1}

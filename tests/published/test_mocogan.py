@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from toys import drifting_blobs
+
+from seqdis.core import InputError, Sequences, train
+
+CLIPS, LABELS = drifting_blobs(60, 4, (8, 8))
+
+
+def fit(preset, out, data, steps):
+    settings = {"model.width": 8, "model.content": 4, "train.learning_rate": 2e-3}
+    policies = 2 if preset.endswith("unlabelled") else None
+    options = {"steps": steps, "policies": policies, "device": "cpu", "settings": settings}
+    return train(preset, data=data, out=out, **options)
+
+
+def test_with_labels_it_learns_the_classes_and_draws_each(tmp_path):
+    run = fit("mocogan", tmp_path, Sequences.from_array(CLIPS, LABELS), 400)
+    assert (run.encode(CLIPS).policy == LABELS).mean() > 0.9
+    means = [CLIPS[label == LABELS].mean(0) for label in (0, 1)]
+    for label in (0, 1):
+        drawn = np.asarray(run.generate(CLIPS, policy=label, length=4, context=1)).mean(0)
+        assert np.argmin([np.square(drawn - mean).mean() for mean in means]) == label
+
+
+def test_without_labels_its_class_head_learns_its_own_categories(tmp_path):
+    run = fit("mocogan-unlabelled", tmp_path, CLIPS, 300)
+    for category in (0, 1):
+        drawn = run.generate(CLIPS, policy=category, length=4, context=1)
+        assert (run.encode(drawn).policy == category).mean() > 0.8
+
+
+def test_the_labelled_one_refuses_data_without_labels(tmp_path):
+    with pytest.raises(InputError, match="mocogan-unlabelled"):
+        fit("mocogan", tmp_path, CLIPS, 1)
