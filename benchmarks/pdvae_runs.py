@@ -7,15 +7,22 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import measured
 
-from seqdis.core import Progress, Run, load, train
+from seqdis.core import Evaluation, Progress, Registry, Run, Sequences, load, train
+from seqdis.core.dataset import open_dataset
+from seqdis.core.devices import seeded
+from seqdis.core.resolve import resolve_data
+from seqdis.seqvae.frechet import metric as frechet
 
 Settings = Mapping[str, object]
 
 _LOCAL_COPIES = {"moving-mnist": "mnist_idx", "kth": "kth"}
 _PROBE = range(20, 60)
+_FRECHET_CLIPS = 400
+DATASETS = ("moving-mnist", "kth", "vizdoom")
 
 
 class Trial(NamedTuple):
@@ -30,6 +37,24 @@ class Trial(NamedTuple):
     def kept(self, name: str, compute: Callable[[Run], Any]) -> Any:
         """Return a JSON value that is computed from the run once."""
         return _kept(self.folder / f"benchmark-{name}.json", lambda: compute(self.run()))
+
+    def frechet(self, extractors: list[str]) -> str:
+        """Spell each distance on held-out clips, with its real-against-real floor."""
+
+        def measure(run: Run) -> dict[str, Any]:
+            clips = run.read()
+            clips = clips.select(range(min(len(clips), _FRECHET_CLIPS)))
+            with seeded(0, run.device):
+                evaluation = Evaluation(run=run, sequences=clips, extractors=tuple(extractors))
+                return dict(frechet.measure(evaluation).metrics)
+
+        scores = self.kept(quote(",".join(extractors), safe=""), measure)
+        return "; ".join(
+            f"{name.partition('[')[0].removeprefix('frechet_')} {value:.3g} "
+            f"({scores[f'{name}_floor']:.3g})"
+            for name, value in scores.items()
+            if f"{name}_floor" in scores
+        )
 
 
 class Trials:
@@ -58,6 +83,21 @@ class Trials:
             flags += ["--set", f"{key}={value}"]
         return Trial(folder, measured.measured_training(folder, *flags))
 
+    def default(self, preset: str = "pdvae") -> Trial:
+        """Our recipe. On frames of 64×64, `--steps` caps each of its stages."""
+        capped = self.dataset != "moving-mnist" and self.options.steps
+        return self.train(preset, {"train.max_steps": capped} if capped else {})
+
+    def parts(self) -> tuple[Sequences, Sequences]:
+        """Return the clips that the runs train on, and those that they are tested on."""
+        registry = Registry.installed()
+        config = resolve_data({**self.settings, "data.source": self.dataset}, registry)
+        dataset = open_dataset(config, registry)
+        assert dataset.split
+        return dataset.sequences.select(dataset.split.train), dataset.sequences.select(
+            dataset.split.test
+        )
+
     def train_for(self, seconds: float, preset: str) -> Trial:
         """Give a preset of one stage as many steps as fit the time."""
         record = self.options.out / f"{self.name}-{preset}-pace.json"
@@ -65,11 +105,13 @@ class Trials:
         return self.train(preset, {"train.steps": steps})
 
     def stack(self) -> Trial:
-        """The compression layers, and on top a policy layer that is trained alone."""
+        """On Moving MNIST, the compression layers and a policy layer that is trained alone."""
         return self.train("hqa", {"model.top_codes": 4, "train.steps": 1500})
 
     def paper(self, preset: str = "pdvae-paper") -> Trial:
         """The paper's method in reduced form, or its twin, for `--paper-steps` joint steps."""
+        if self.dataset != "moving-mnist":
+            return self.default(preset)
         settings: dict[str, object] = {"train.steps": self.options.paper_steps}
         if preset == "pdvae-paper":
             settings["model.stack"] = self.stack().folder
@@ -92,9 +134,25 @@ class Trials:
         return (times[-1] - times[_PROBE.start - 1]) / len(_PROBE)
 
 
+def kth_without(options: argparse.Namespace, person: int, seed: int = 0) -> Trials:
+    return Trials(
+        options, "kth", seed, tag=f"-without-{person}", settings={"data.test_persons": person}
+    )
+
+
+def trials_on(options: argparse.Namespace, dataset: str, seed: int = 0) -> Trials:
+    """KTH has its official split, unless `--person` names the one to test on."""
+    if dataset == "kth" and options.person:
+        return kth_without(options, options.person, seed)
+    return Trials(options, dataset, seed)
+
+
 def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParser:
     parser = measured.arguments(description, seeds)
-    parser.add_argument("--paper-steps", type=int, default=10_000, help="of pdvae-paper")
+    parser.add_argument("--paper-steps", type=int, default=10_000, help="on Moving MNIST")
+    parser.add_argument("--steps", type=int, help="cap each stage on KTH and VizDoom")
+    parser.add_argument("--person", type=int, help="test on this person of KTH alone")
+    parser.add_argument("--extractors", nargs="+", default=["timm/resnet18.a1_in1k@64"])
     return parser
 
 

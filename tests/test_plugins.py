@@ -116,7 +116,8 @@ def test_a_training_with_an_encoder_from_python_resumes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("factory", "cause"), [(lambda: nn.Linear(3, 3), "fails on steps"), (dict, "encoder")]
+    ("factory", "cause"),
+    [(lambda: nn.Linear(3, 3), "fails on steps"), (lambda: "a name", "must be a torch module")],
 )
 def test_an_encoder_that_does_not_fit_is_refused(tmp_path, factory, cause):
     with pytest.raises(InputError, match=cause):

@@ -35,7 +35,8 @@ class Watch:
         self.component = installed.get("model", "pdvae")
         source = installed.get("dataset", "moving-mnist")
         watched = evolve(self.component, target=self._build)
-        self.registry = Registry([watched, source, installed.get("preset", "pdvae")])
+        others = installed.get("preset", "pdvae"), installed.get("encoder", "patch")
+        self.registry = Registry([watched, source, *others])
         dataset = open_dataset(resolve_data(settings, installed), installed)
         assert dataset.split
         clips = np.asarray(dataset.sequences.select(dataset.split.validation[:_CLIPS]))

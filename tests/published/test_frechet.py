@@ -8,6 +8,8 @@ from seqdis.core import InputError, Sequences, train
 from seqdis.seqvae.frechet.distance import frechet_distance
 from seqdis.seqvae.frechet.extractors import fid_inception, open_extractor
 
+# The standard I3D file is TorchScript.
+pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit")
 CLIPS = Sequences.from_array(*drifting_blobs(16, 20))
 
 

@@ -186,7 +186,7 @@ class Favae(Model):
     def _measure_scale(self, source: BatchSource) -> None:
         mean, variance = mean_and_variance(self._spans(source))
         self.variance.copy_(variance.clamp(min=1e-8 * mean.numel()))
-        if self.description.kind == "series":
+        if self.description.kind == "series" and self.config.encoder is None:
             self.network.centre.copy_(mean)
             self.network.spread.copy_((self.variance / mean.numel()).sqrt())
 

@@ -1,4 +1,4 @@
-"""Each step as a vector, and back: a series as it is, and video through a frame encoder."""
+"""Each step as a vector, and back: a series as it is, or any step through an encoder."""
 
 import math
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from seqdis.core import Batch, DataDescription, InputError, Registry
+from seqdis.core import Batch, DataDescription, Registry
 from seqdis.seqvae.encoders.build import build_coder
 
 _FRAME_FEATURES = 48
@@ -67,12 +67,32 @@ class FrameCoder(StepCoder):
         return frames if self.training else frames.clamp(0, 1)
 
 
+class SeriesCoder(StepCoder):
+    """A registered encoder of a series' steps and its decoder, with a linear path beside that."""
+
+    def __init__(self, name: str, description: DataDescription, registry: Registry) -> None:
+        super().__init__(_FRAME_FEATURES)
+        coder = build_coder(name, description, _ENCODER_CHANNELS, registry)
+        self.grid = (_DECODER_CHANNELS, *coder.shape[1:])
+        self.encoder, self.decoder = coder.encoder, coder.decoder(_DECODER_CHANNELS)
+        self.project = nn.Linear(math.prod(coder.shape), self.features)
+        self.spread = nn.Linear(self.features, math.prod(self.grid))
+        self.paint = nn.Linear(self.features, description.shape[0])
+
+    def encode(self, steps: Tensor) -> Tensor:
+        return self.project(self.encoder(steps).flatten(-3))
+
+    def decode(self, features: Tensor) -> Tensor:
+        cells = self.spread(features).unflatten(-1, self.grid)
+        return (self.paint(features) + self.decoder(cells)).float()
+
+
 def build_step_coder(
     encoder: str | None, description: DataDescription, registry: Registry
 ) -> StepCoder:
-    """Choose by the kind of data. `encoder` names a frame encoder."""
+    """Choose by the kind of data. `encoder` names a registered one."""
     if description.kind == "video":
         return FrameCoder(encoder or "patch", description, registry)
     if encoder is not None:
-        raise InputError("model.encoder names a frame encoder, but the data is a series.")
+        return SeriesCoder(encoder, description, registry)
     return StepCoder(description.shape[0])

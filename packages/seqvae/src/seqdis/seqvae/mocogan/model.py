@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, softplus
+from torch.optim.swa_utils import update_bn
 
 from seqdis.core import (
     Batch,
+    BatchSource,
     DataDescription,
     InputError,
     Losses,
@@ -21,6 +23,8 @@ from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.clips import costs_by_clip, opening_clips
 from seqdis.seqvae.mocogan.components import MocoganConfig, UnlabelledMocoganConfig
 from seqdis.seqvae.mocogan.networks import Generator, ImageDiscriminator, VideoDiscriminator
+
+_MEASURED_CLIPS, _MEASURED_BATCHES = 32, 8
 
 
 class Mocogan(Model):
@@ -100,8 +104,15 @@ class Mocogan(Model):
             batch_size=max(2, train.batch_size),
             window=self.frames,
             objectives=objectives,
+            finish=self._measure_real_clips,
         )
         return [stage]
+
+    @torch.no_grad()
+    def _measure_real_clips(self, source: BatchSource) -> None:
+        """Training leaves running norms that mix real and generated clips, and suit neither."""
+        batches = (source.sample(_MEASURED_CLIPS, self.frames) for _ in range(_MEASURED_BATCHES))
+        update_bn((opening_clips(batch, self.frames) for batch in batches), self.video_critic)
 
     def policy_costs(self, batch: Batch) -> Tensor:
         return costs_by_clip(batch, self.frames, lambda clips: self.video_critic(clips)[1])

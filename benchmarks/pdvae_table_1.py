@@ -1,0 +1,40 @@
+"""Table 1 of the PDVAE paper: our default, both MoCoGANs at its time, and the paper's method.
+
+Each MoCoGAN trains for as long as the whole `pdvae` command took, evaluation included.
+"""
+
+from itertools import product
+
+from measured import cost_of, print_header, print_row
+from pdvae_judge import TITLES, verdict
+from pdvae_runs import DATASETS, arguments, trials_on
+
+MODELS = ("pdvae", "mocogan", "mocogan-unlabelled", "pdvae-paper")
+# FID and π-Acc on each of the datasets.
+PUBLISHED = {
+    "mocogan": ("24.6, 98.8", "61.9, 70.4", "14.3, 69.8"),
+    "mocogan-unlabelled": ("24.2, 24.8", "70.5, 50.4", "11.8, 50.7"),
+    "pdvae-paper": ("8.63, 99.6", "50.2, 72.7", "27.0, 73.8"),
+}
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--datasets", nargs="+", choices=DATASETS, default=DATASETS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    options = parser.parse_args()
+    print_header("Data", "Model", *TITLES, "Fréchet (floor)", "CPU, memory", "Paper: FID, π-Acc")
+    for dataset, seed in product(options.datasets, range(options.seeds)):
+        trials = trials_on(options, dataset, seed)
+        for model in options.models:
+            if model.startswith("mocogan"):
+                trial = trials.train_for(trials.default().result["cpu_seconds"], model)
+            else:
+                trial = trials.paper() if model == "pdvae-paper" else trials.default()
+            published = PUBLISHED[model][DATASETS.index(dataset)] if model in PUBLISHED else ""
+            scores = *verdict(trials, trial).cells(), trial.frechet(options.extractors)
+            print_row(dataset, f"`{model}`", *scores, cost_of(trial.result), published)
+
+
+if __name__ == "__main__":
+    main()
