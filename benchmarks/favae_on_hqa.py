@@ -2,7 +2,7 @@
 
 from measured import arguments, cost_of, measured_training, print_header, print_row
 
-SCORES = {"mig": "MIG", "variance_explained": "Variance explained"}
+SCORES = {"mig": "MIG", "explained_variance": "Variance explained"}
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainCon
 from seqdis.core.resolve import resolve
 from seqdis.core.run import build_model
 from seqdis.core.training.make_step import make_step
+from seqdis.core.training.muon import Muon
 from seqdis.core.training.trainer import calibrate
 from seqdis.core.training_data import prepare
 from seqdis.core.windows import Windows
@@ -31,8 +32,9 @@ class Setting:
 
     def __init__(self, settings: Mapping[str, Any], stage: str, device: torch.device) -> None:
         registry = Registry.installed()
-        self.config, self.stage_name, self.device = resolve(settings, registry), stage, device
-        data = prepare(self.config.data, registry)
+        data = prepare(resolve(settings, registry).data, registry)
+        self.config = resolve(settings, registry, data.dataset.sequences.kind)
+        self.stage_name, self.device = stage, device
         description = DataDescription.of(data.parts.train, wraps=data.dataset.wraps)
         stream = data.dataset.stream
         self.source = stream(device) if stream else Windows(data.parts.train, description, device)
@@ -47,12 +49,13 @@ class Setting:
 
 
 class PlainLoop:
-    """Eager float32, torch's default Adam, and a `DataLoader` over windows that are cut already."""
+    """Eager float32, the same optimiser unfused, and a `DataLoader` over windows that are cut already."""
 
     def __init__(self, stage: Stage, train: TrainConfig, batches: Iterator[Batch]) -> None:
         self.stage, self.train, self.batches = stage, train, batches
         (self.objective,) = stage.objectives
-        self.optimizer = torch.optim.Adam(self.objective.parameters, betas=self.objective.betas)
+        kind = Muon if self.objective.optimizer == "muon" else torch.optim.Adam
+        self.optimizer = kind(self.objective.parameters, betas=self.objective.betas)
 
     def __call__(self, done: int) -> Tensor:
         torch.set_flush_denormal(False)

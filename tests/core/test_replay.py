@@ -74,8 +74,21 @@ def test_each_rewrite_equals_its_kernel():
         aten.mish_backward.default: (share, x),
         aten.binary_cross_entropy_with_logits.default: (x, share, None, None, 0),
     }
-    for kernel, rewrite in REWRITES.items():
+    for kernel in REWRITES.keys() - {aten.convolution.default, aten.convolution_backward.default}:
         given = arguments.get(kernel, (x,))
-        torch.testing.assert_close(rewrite(*given), kernel(*given), atol=4e-6, rtol=1e-5)
+        torch.testing.assert_close(REWRITES[kernel](*given), kernel(*given), atol=4e-6, rtol=1e-5)
     mean = REWRITES[aten.binary_cross_entropy_with_logits.default](x, share)
     torch.testing.assert_close(mean, functional.binary_cross_entropy_with_logits(x, share))
+
+
+@pytest.mark.parametrize(("kernel", "padding"), [((3, 3), [0, 0]), ((3, 5), [1, 2])])
+def test_a_convolution_as_a_product_is_the_same(monkeypatch, kernel, padding):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    x, weight = torch.randn(2, 6, 7, 3).movedim(-1, 1), torch.randn(4, 3, *kernel)
+    options = [1, 1], padding, [1, 1], False, [0, 0], 1
+    forward = x, weight, torch.randn(4), *options
+    backward = torch.randn_like(aten.convolution(*forward)), x, weight, [4], *options, [True] * 3
+    for operator, given in ((aten.convolution, forward), (aten.convolution_backward, backward)):
+        torch.testing.assert_close(REWRITES[operator.default](*given), operator(*given))
+    strided = REWRITES[aten.convolution.default](x, weight, None, [2, 2], *options[1:])
+    assert strided is NotImplemented

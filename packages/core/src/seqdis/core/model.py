@@ -12,6 +12,8 @@ from seqdis.core.batch import Batch, BatchSource
 from seqdis.core.config import TrainConfig
 from seqdis.core.schedules import Schedule
 
+OptimizerName = Literal["adam", "radam", "muon"]
+
 
 @frozen(kw_only=True, eq=False)
 class Losses:
@@ -53,7 +55,7 @@ class Objective:
     loss: Callable[[Batch, Tensor], Losses]
     parameters: Sequence[nn.Parameter]
     learning_rate: Schedule
-    optimizer: Literal["adam", "radam"] = "adam"
+    optimizer: OptimizerName = "adam"
     betas: tuple[float, float] = (0.9, 0.99)
     clip_norm: float | None = None
 
@@ -115,13 +117,20 @@ class Model(nn.Module, ABC):
         """
 
     def plain_stage(
-        self, train: TrainConfig, window: int, learning_rate: Schedule, *, name: str = "main"
+        self,
+        train: TrainConfig,
+        window: int,
+        learning_rate: Schedule,
+        *,
+        name: str = "main",
+        optimizer: OptimizerName = "adam",
     ) -> Stage:
         """Return the stage in which every parameter that is not frozen minimises `loss`."""
         objective = Objective(
             loss=lambda batch, _: self.loss(batch),
             parameters=[parameter for parameter in self.parameters() if parameter.requires_grad],
             learning_rate=learning_rate,
+            optimizer=optimizer,
         )
         return Stage(
             name=name,

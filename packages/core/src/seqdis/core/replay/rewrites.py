@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from seqdis.core.replay import convolution
+
 _aten = torch.ops.aten
 
 
@@ -47,7 +49,9 @@ def _cross_entropy(
     return costs if reduction == 0 else costs.mean() if reduction == 1 else costs.sum()
 
 
-REWRITES: dict[Any, Callable[..., Tensor]] = {
+REWRITES: dict[Any, Callable[..., Any]] = {
+    _aten.convolution.default: convolution.convolution,
+    _aten.convolution_backward.default: convolution.convolution_backward,
     _aten.tanh.default: _tanh,
     _aten.expm1.default: _expm1,
     _aten.mish.default: _mish,

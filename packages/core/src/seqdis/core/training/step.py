@@ -10,6 +10,7 @@ from torch.optim import Adam, Optimizer, RAdam
 from seqdis.core.batch import Batch, BatchSource
 from seqdis.core.config import TrainConfig
 from seqdis.core.model import Losses, Model, Objective, Stage
+from seqdis.core.training.muon import Muon
 
 
 class Step:
@@ -76,7 +77,8 @@ class Step:
         parameters, betas = objective.parameters, objective.betas
         if objective.optimizer == "radam":
             return RAdam(parameters, rate, betas, foreach=fast and on_cuda, capturable=on_cuda)
-        return Adam(parameters, rate, betas, foreach=False, fused=fast, capturable=on_cuda)
+        kind = Muon if objective.optimizer == "muon" else Adam
+        return kind(parameters, rate, betas, foreach=False, fused=fast, capturable=on_cuda)
 
     def state(self) -> dict[str, Tensor]:
         """Return the optimisers' moments and counts."""

@@ -4,7 +4,7 @@ from attrs import evolve
 
 from seqdis.core import Component, DataConfig, Preset, TrainConfig
 from seqdis.seqvae.pdvae.config import PDVAEConfig, QuantisedPDVAEConfig
-from seqdis.seqvae.tdvae.components import DEPARTURES, SERIES
+from seqdis.seqvae.tdvae.components import DEPARTURES, SERIES, VIDEO
 
 KNOWN_POLICIES = {
     source: {"model.policies": count}
@@ -21,11 +21,12 @@ _PDVAE = Preset(
         "A scout groups the data first. Its costs guide the codes, and stay in the posterior.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",
     ),
-    by_kind={"series": {**SERIES, "train.steps": 1200}},
+    by_kind={"video": VIDEO, "series": {**SERIES, "train.steps": 1200}},
     by_source={
         **KNOWN_POLICIES,
         # The first run that anybody makes should be short.
         "moving-digits": {"model.policies": 4, "train.steps": 700, "model.scout_steps": 300},
+        "moving-mnist": {"model.policies": 4, "model.scout_steps": 300},
     },
 )
 
@@ -33,7 +34,7 @@ _LARGE = evolve(
     _PDVAE,
     model=PDVAEConfig(features=48, state=16, width=128, rollout=12),
     train=evolve(_PDVAE.train, steps=4000),
-    by_kind={"series": {**SERIES, "model.width": 256}},
+    by_kind={"video": VIDEO, "series": {**SERIES, "model.width": 256}},
     by_source=KNOWN_POLICIES,
 )
 
@@ -45,7 +46,7 @@ _QUANTISED = Preset(
         *DEPARTURES,
         "There is one level of state, and the Siamese term is weighted by 0.1.",
     ),
-    by_kind={"series": {**SERIES, "model.sequence_encoder": "ladder"}},
+    by_kind={"video": VIDEO, "series": {**SERIES, "model.sequence_encoder": "ladder"}},
     by_source=KNOWN_POLICIES,
 )
 

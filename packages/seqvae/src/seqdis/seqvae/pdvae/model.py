@@ -70,6 +70,7 @@ class PDVAE(TDVAE):
             loss=lambda batch, progress: self._loss_under(choose(batch, progress)),
             parameters=[*own, *self.route.joint_parameters()],
             learning_rate=learning_rate,
+            optimizer=self.recipe.optimizer,
         )
         return Stage(
             name=name,

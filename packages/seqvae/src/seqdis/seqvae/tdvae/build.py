@@ -34,6 +34,7 @@ def fit_recipe(config: TDVAEConfig, description: DataDescription) -> Recipe:
         rollout_temperature=config.rollout_temperature,
         max_jump=min(config.max_jump, context - 1),
         dynamics_weight=config.dynamics_weight,
+        optimizer="muon" if config.muon else "adam",
     )
 
 

@@ -9,8 +9,10 @@ DEPARTURES = (
     "The pixel loss of an open-loop roll-out is added, and the dynamics terms are weighted by 0.1.",
     "Generated video keeps the last real frame wherever the model predicts no change.",
     "A belief is formed from a few recent steps, not from the whole past.",
+    "On video, the weight matrices are trained with Muon.",
 )
 
+VIDEO = {"model.muon": True}
 SERIES = {
     "model.encoder": "dense",
     "model.features": 48,
@@ -27,7 +29,7 @@ _TDVAE = Preset(
     data=DataConfig(source="moving-digits"),
     train=TrainConfig(steps=2000, batch_size=8, learning_rate=5e-3),
     departures=DEPARTURES,
-    by_kind={"series": SERIES},
+    by_kind={"video": VIDEO, "series": SERIES},
 )
 
 COMPONENTS = (

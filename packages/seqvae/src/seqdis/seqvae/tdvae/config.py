@@ -23,6 +23,7 @@ class TDVAEConfig(ModelConfig):
             little; at 0 the bound alone sets how much a sample varies.
         max_jump: The two moments of a training pair are 1 to this many steps apart.
         dynamics_weight: Factor of the smoothing and transition terms.
+        muon: Train the weight matrices with Muon in place of Adam.
     """
 
     name: str = "tdvae"
@@ -37,6 +38,7 @@ class TDVAEConfig(ModelConfig):
     rollout_temperature: float = field(default=1.0, validator=between(0, 1))
     max_jump: int = field(default=1, validator=between(1, 255))
     dynamics_weight: float = field(default=0.1, validator=between(0))
+    muon: bool = False
 
     def __attrs_post_init__(self) -> None:
         if self.max_jump >= self.context:

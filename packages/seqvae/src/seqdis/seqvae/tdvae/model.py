@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from seqdis.core import Batch, Losses, Model, Stage, TrainConfig
 from seqdis.core.blocks import Likelihood
+from seqdis.core.model import OptimizerName
 from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise, Schedule
 from seqdis.seqvae.tdvae.hierarchy import GRID, Hierarchy
@@ -55,6 +56,7 @@ class Recipe:
     dynamics_weight: float
     siamese_weight: float = 0.0
     published: bool = False
+    optimizer: OptimizerName = "adam"
 
     @property
     def window(self) -> int:
@@ -95,8 +97,11 @@ class TDVAE(Model):
         return self.bound(batch, self._no_codes(*batch.times.shape))
 
     def stages(self, train: TrainConfig) -> Iterable[Stage]:
-        rate = self.recipe.learning_rate(train.learning_rate)
-        return [self.plain_stage(train, self.recipe.window, rate, name="train")]
+        recipe = self.recipe
+        rate = recipe.learning_rate(train.learning_rate)
+        return [
+            self.plain_stage(train, recipe.window, rate, name="train", optimizer=recipe.optimizer)
+        ]
 
     def bound(self, batch: Batch, codes: Tensor) -> Losses:
         """Return the losses for each step, given the code (B, T, D) that led into each step."""
