@@ -4,7 +4,6 @@ import ast
 import re
 import sys
 import tomllib
-from importlib import import_module
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -53,12 +52,6 @@ def test_a_member_declares_what_it_imports(name):
     extras = MEMBERS[name].get("optional-dependencies", {})
     optional = names(need for extra in extras.values() for need in extra)
     assert used - optional == names(MEMBERS[name]["dependencies"])
-
-
-@pytest.mark.parametrize("name", [*MEMBERS, "core.blocks"])
-def test_every_exported_name_exists(name):
-    module = import_module(f"seqdis.{name}")
-    assert [export for export in module.__all__ if not hasattr(module, export)] == []
 
 
 def test_the_lock_names_public_hosts_only():

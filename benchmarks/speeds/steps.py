@@ -49,7 +49,7 @@ class Setting:
 
 
 class PlainLoop:
-    """Eager float32, the same optimiser unfused, and a `DataLoader` over windows that are cut already."""
+    """Eager float32, the same optimiser unfused, and a `DataLoader` over windows cut beforehand."""
 
     def __init__(self, stage: Stage, train: TrainConfig, batches: Iterator[Batch]) -> None:
         self.stage, self.train, self.batches = stage, train, batches

@@ -154,7 +154,8 @@ def _with_earlier(folder: Path, resolved: Mapping[str, Settings]) -> dict[str, A
         raise InputError(f"{folder / RECORD} is damaged: {error!r}.") from error
     for name in earlier.keys() & configs.keys():
         for key, value in configs[name].items():
-            if key != "train.device" and earlier[name].get(key) != value:
+            # A sweep from an earlier release lacks the keys that came later.
+            if key != "train.device" and earlier[name].get(key, value) != value:
                 raise InputError(
                     f"{folder} holds a sweep with {key} = {earlier[name].get(key)}, not {value}. "
                     "Repeat its options to continue it, or choose another --out."

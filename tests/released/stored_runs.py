@@ -1,0 +1,70 @@
+"""Tiny runs as releases wrote them. Run it to store those of `RUNS` that are not there yet."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from toys import drifting_blobs, interrupt_at, shrunk
+
+from seqdis.core import (
+    EncodesFactors,
+    InfersPolicies,
+    Registry,
+    RollsOut,
+    SegmentsPolicies,
+    Sequences,
+    train,
+)
+
+FOLDER = Path(__file__).with_name("format-1")
+UNFINISHED = FOLDER / "unfinished"
+CLIPS, LABELS = drifting_blobs(10, 5, (6, 6))
+DATA = {
+    "video": Sequences.from_array((CLIPS / 255).astype(np.float32), LABELS),
+    "series": Sequences.from_array(CLIPS[:, :, ::3, 2].astype(np.float32), LABELS),
+}
+RUNS = [
+    *((name, kind) for name in ("pdvae", "favae") for kind in DATA),
+    *((name, "series") for name in ("favae-paper", "time-conv-ae", "beta-vae", "fhvae")),
+    *((name, "video") for name in ("tdvae", "pdvae-hqa", "pdvae-paper", "tdvae-paper", "hqa")),
+    *((name, "video") for name in ("mocogan", "mocogan-unlabelled")),
+]
+
+
+def outputs(run):
+    """Return all that the run makes of its held-out data, with no noise."""
+    model, found = run.model, {"held_out": run.read().values}
+    if isinstance(model, InfersPolicies):
+        found["probability"] = run.encode().probability
+    if isinstance(model, SegmentsPolicies):
+        found["step_probability"] = run.segment().probability
+    if isinstance(model, EncodesFactors):
+        found["mean"] = run.encode().mean
+    if isinstance(model, RollsOut):
+        policy = "0:2,1:1" if isinstance(model, InfersPolicies) else None
+        found["generated"] = run.generate(policy=policy, length=3, context=2, temperature=0).values
+    else:
+        found["reconstructed"] = run.reconstruct().values
+    return found
+
+
+def store(preset, kind, out, **options):
+    settings = shrunk(preset) | {"train.batch_size": 4, "train.checkpoint_every": 2}
+    return train(
+        preset, data=DATA[kind], out=out, steps=4, device="cpu", settings=settings, **options
+    )
+
+
+if __name__ == "__main__":
+    for preset, kind in RUNS:
+        out = FOLDER / f"{preset}-{kind}"
+        if not out.exists() and Registry.installed().find("preset", preset):
+            np.savez(out / "expected.npz", **outputs(store(preset, kind, out)))
+            (out / "resume.safetensors").unlink()
+    if not UNFINISHED.exists():
+        with suppress(KeyboardInterrupt):
+            store("tdvae", "series", UNFINISHED, progress=interrupt_at("train", 3))
+        whole = store("tdvae", "series", FOLDER / "whole")
+        np.savez(UNFINISHED / "expected.npz", **outputs(whole))
+        shutil.rmtree(whole.path)
