@@ -3,15 +3,15 @@
 import re
 from pathlib import Path
 
-import attrs
 import pytest
+from released import surface
 from typer.main import get_command
 
 from seqdis.cli.app import build_app
-from seqdis.core import TrainConfig
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
 def text_of(name):
@@ -29,18 +29,47 @@ def test_the_python_examples_run(name, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")
+    ):
+        assert (target := page.parent / name if name else page).exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
-def test_every_page_command_and_key_is_listed(installed):
+def test_every_page_and_command_is_listed():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if page.name not in readme] == []
     commands = [f"`seqdis {name}" for name in get_command(build_app()).commands]
-    keys = [f"`train.{part.name}`" for part in attrs.fields(TrainConfig)]
-    assert [word for word in commands + keys if word not in text_of("commands.md")] == []
-    options = {part.name for part in attrs.fields(installed.get("model", "pdvae").config)}
-    assert {name for name in options if f"`{name}`" not in text_of("pdvae.md")} == {"name"}
+    assert [word for word in commands if word not in text_of("commands.md")] == []
+
+
+def test_every_flag_and_key_is_in_the_manual():
+    facts = "\n".join(surface.facts())
+    flags = set(re.findall(r"^\$ .* (--[\w-]+)$", facts, re.M))
+    keys = set(re.findall(r"(?:has the key |^key train\.)(\w+)", facts, re.M)) - {"source"}
+    assert len(flags) > 20 and len(keys) > 50
+    assert sorted(flag for flag in flags if not re.search(rf"{flag}(?![\w-])", MANUAL)) == []
+    spellings = "`{0}`|(model|data|train)\\.{0}\\b|--{1}\\b"
+    assert [
+        key for key in keys if not re.search(spellings.format(key, key.replace("_", "-")), MANUAL)
+    ] == []
+
+
+def test_the_shell_examples_use_real_commands_and_flags():
+    facts = set(surface.facts())
+    lines = re.findall(
+        r"^seqdis ((?:data )?[a-z]+)( [^#\n]*)?",
+        "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.S)),
+        re.M,
+    )
+    used = {
+        f"$ seqdis {name} {flag}".strip()
+        for name, rest in lines
+        for flag in ["", *re.findall(r"--[\w-]+", rest)]
+    }
+    assert len(used) > 20 and used <= facts
 
 
 def test_ci_runs_the_readmes_test_command():
