@@ -32,7 +32,8 @@ def test_links_lead_somewhere(page):
     for name, anchor in re.findall(
         r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")
     ):
-        assert (target := page.parent / name if name else page).exists()
+        target = page.parent / name if name else page
+        assert target.exists()
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
