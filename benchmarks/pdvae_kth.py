@@ -5,15 +5,10 @@ from measured import cost_of, print_header, print_row
 from pdvae_judge import TITLES, Verdict, verdict
 from pdvae_runs import Trials, arguments, kth_without
 
-from seqdis.core import Registry
-from seqdis.core.dataset import open_dataset
-from seqdis.core.resolve import resolve_data
-
 
 def main() -> None:
-    options, registry = arguments(__doc__).parse_args(), Registry.installed()
-    config = resolve_data({"data.source": "kth", **Trials(options, "kth").settings}, registry)
-    names = np.unique(np.asarray(open_dataset(config, registry).sequences.groups))
+    options = arguments(__doc__).parse_args()
+    names = np.unique(np.asarray(Trials(options, "kth").opened().sequences.groups))
     print_header("Left out", "Seed", "Running, walking clips", *TITLES, "CPU, memory")
     verdicts = []
     for name in names:

@@ -4,14 +4,15 @@ import argparse
 import json
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import measured
 
-from seqdis.core import Evaluation, Progress, Registry, Run, Sequences, load, train
+from seqdis.core import Dataset, Evaluation, Progress, Registry, Run, Sequences, load, train
 from seqdis.core.dataset import open_dataset
 from seqdis.core.devices import seeded
 from seqdis.core.resolve import resolve_data
@@ -88,11 +89,14 @@ class Trials:
         capped = self.dataset != "moving-mnist" and self.options.steps
         return self.train(preset, {"train.max_steps": capped} if capped else {})
 
-    def parts(self) -> tuple[Sequences, Sequences]:
-        """Return the clips that the runs train on, and those that they are tested on."""
+    def opened(self) -> Dataset:
         registry = Registry.installed()
         config = resolve_data({**self.settings, "data.source": self.dataset}, registry)
-        dataset = open_dataset(config, registry)
+        return open_dataset(config, registry)
+
+    def parts(self) -> tuple[Sequences, Sequences]:
+        """Return the clips that the runs train on, and those that they are tested on."""
+        dataset = self.opened()
         assert dataset.split
         return dataset.sequences.select(dataset.split.train), dataset.sequences.select(
             dataset.split.test
@@ -154,6 +158,16 @@ def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParse
     parser.add_argument("--person", type=int, help="test on this person of KTH alone")
     parser.add_argument("--extractors", nargs="+", default=["timm/resnet18.a1_in1k@64"])
     return parser
+
+
+def rows_of_table(description: str | None, models: Sequence[str]) -> Iterator[tuple[Trials, str]]:
+    """Read the command line, and give each dataset and seed with each model."""
+    parser = arguments(description)
+    parser.add_argument("--datasets", nargs="+", choices=DATASETS, default=DATASETS)
+    parser.add_argument("--models", nargs="+", choices=models, default=models)
+    options = parser.parse_args()
+    each = product(options.datasets, range(options.seeds))
+    return product((trials_on(options, dataset, seed) for dataset, seed in each), options.models)
 
 
 def _kept(record: Path, compute: Callable[[], Any]) -> Any:

@@ -3,11 +3,9 @@
 Each MoCoGAN trains for as long as the whole `pdvae` command took, evaluation included.
 """
 
-from itertools import product
-
 from measured import cost_of, print_header, print_row
 from pdvae_judge import TITLES, verdict
-from pdvae_runs import DATASETS, arguments, trials_on
+from pdvae_runs import DATASETS, rows_of_table
 
 MODELS = ("pdvae", "mocogan", "mocogan-unlabelled", "pdvae-paper")
 # FID and π-Acc on each of the datasets.
@@ -19,21 +17,16 @@ PUBLISHED = {
 
 
 def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--datasets", nargs="+", choices=DATASETS, default=DATASETS)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
-    options = parser.parse_args()
+    rows = rows_of_table(__doc__, MODELS)
     print_header("Data", "Model", *TITLES, "Fréchet (floor)", "CPU, memory", "Paper: FID, π-Acc")
-    for dataset, seed in product(options.datasets, range(options.seeds)):
-        trials = trials_on(options, dataset, seed)
-        for model in options.models:
-            if model.startswith("mocogan"):
-                trial = trials.train_for(trials.default().result["cpu_seconds"], model)
-            else:
-                trial = trials.paper() if model == "pdvae-paper" else trials.default()
-            published = PUBLISHED[model][DATASETS.index(dataset)] if model in PUBLISHED else ""
-            scores = *verdict(trials, trial).cells(), trial.frechet(options.extractors)
-            print_row(dataset, f"`{model}`", *scores, cost_of(trial.result), published)
+    for trials, model in rows:
+        if model.startswith("mocogan"):
+            trial = trials.train_for(trials.default().result["cpu_seconds"], model)
+        else:
+            trial = trials.paper() if model == "pdvae-paper" else trials.default()
+        published = PUBLISHED[model][DATASETS.index(trials.dataset)] if model in PUBLISHED else ""
+        scores = *verdict(trials, trial).cells(), trial.frechet(trials.options.extractors)
+        print_row(trials.dataset, f"`{model}`", *scores, cost_of(trial.result), published)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,7 @@ from seqdis.core import (
     Losses,
     Model,
     ModelConfig,
-    Objective,
     Preset,
-    Stage,
     TrainConfig,
 )
 from seqdis.core.schedules import Piecewise
@@ -31,14 +29,12 @@ class Threshold(Model):
         super().__init__()
         self.level = nn.Parameter(torch.zeros(()))
 
-    def loss(self, batch, progress=None):
+    def loss(self, batch):
         error = ((batch.values - self.level) * batch.mask).square().mean()
         return Losses(terms={"error": error})
 
     def stages(self, train):
-        rate = Piecewise((0, 0.1), (1, 0.1))
-        objective = Objective(loss=self.loss, parameters=[self.level], learning_rate=rate)
-        return [Stage(name="fit", steps=3, batch_size=64, window=8, objectives=[objective])]
+        return [self.plain_stage(train, 8, Piecewise((0, 0.1)), name="fit")]
 
     def policy_costs(self, batch):
         values = batch.values
@@ -65,7 +61,7 @@ COMPONENTS = (
         target=Preset(
             model=ModelConfig(name="threshold"),
             data=DataConfig(source="moving-digits"),
-            train=TrainConfig(device="cpu"),
+            train=TrainConfig(steps=3, batch_size=64, device="cpu"),
             by_kind={"series": {"train.log_every": 7}},
         ),
     ),

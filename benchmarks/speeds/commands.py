@@ -9,7 +9,7 @@ import tempfile
 from io import BytesIO
 from pathlib import Path
 
-from speeds.timing import Row, seconds_of
+from speeds.timing import Row, seconds_of, sides
 
 # The last commit before the CPU step was replayed, and the default recipe shortened.
 EARLIER = "786d5ce"
@@ -35,7 +35,7 @@ def sweep(device: str, target: str, steps: int, rounds: int) -> Row:
     # A GPU does not repeat its sums exactly.
     assert len(weights[1]) == _SEEDS and (device != "cpu" or weights[0] == weights[1])
     work = f"A sweep of {_SEEDS} FAVAE seeds, {steps:,} steps, {at_once} at once"
-    return Row(work, "one after another", target, *map(list, zip(*pairs, strict=True)))
+    return Row(work, "one after another", target, *sides(pairs))
 
 
 def until_21_db(mnist: Path, seeds: int) -> Row:
@@ -53,4 +53,4 @@ def until_21_db(mnist: Path, seeds: int) -> Row:
         earlier = list(map(str, Path(folder).glob("packages/*/src")))
         pairs = [(seconds(seed, earlier), seconds(seed, [])) for seed in range(seeds)]
     work = "Training to 21 dB on Moving MNIST"
-    return Row(work, f"commit {EARLIER}", "2×", *map(list, zip(*pairs, strict=True)))
+    return Row(work, f"commit {EARLIER}", "2×", *sides(pairs))

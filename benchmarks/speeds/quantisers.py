@@ -57,7 +57,11 @@ def _pair(mode: str, codes: int, dim: int, device: torch.device) -> tuple[Apply,
 
     def ours(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         result = own(x)
-        return result.values, result.indices, sum(result.losses.values()).mean() / dim
+        return (
+            result.values,
+            result.indices,
+            torch.stack([*result.losses.values()]).sum() / x.numel(),
+        )
 
     return peer.to(device), ours
 

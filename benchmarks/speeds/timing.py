@@ -29,13 +29,16 @@ class Row(NamedTuple):
 
 
 def in_turns(
-    theirs: Work, ours: Work, *, rounds: int = 5, seconds: float = 1.0, warm_up: int = 5
+    theirs: Work, ours: Work, *, rounds: int = 15, seconds: float = 0.3, warm_up: int = 5
 ) -> tuple[list[float], list[float]]:
     """Return the seconds of one call of each, in every round."""
     for _ in range(warm_up):
         theirs(), ours()
-    timed = [(seconds_of(theirs, seconds), seconds_of(ours, seconds)) for _ in range(rounds)]
-    return [first for first, _ in timed], [second for _, second in timed]
+    return sides([(seconds_of(theirs, seconds), seconds_of(ours, seconds)) for _ in range(rounds)])
+
+
+def sides(rounds: list[tuple[float, float]]) -> tuple[list[float], list[float]]:
+    return [first for first, _ in rounds], [second for _, second in rounds]
 
 
 def seconds_of(work: Work, at_least: float = 0.0) -> float:

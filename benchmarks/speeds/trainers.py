@@ -7,7 +7,6 @@ from contextlib import redirect_stderr
 from io import StringIO
 from typing import Any
 
-import numpy as np
 import torch
 
 from seqdis.core import (
@@ -49,8 +48,8 @@ def row() -> Row:
     from pythae.trainers import BaseTrainer, BaseTrainerConfig
 
     logging.disable(logging.INFO)
-    frames = moving_digits(MovingConfig(source="")).sequences.values[: _IMAGES // 2 * 5]
-    images = torch.tensor(frames[:_IMAGES, None] / 255, dtype=torch.float32)
+    frames = moving_digits(MovingConfig(source="")).sequences.values[:_IMAGES]
+    images = torch.tensor(frames[:, None] / 255, dtype=torch.float32)
     untrained = VAE(VAEConfig(input_dim=tuple(images.shape[1:]), latent_dim=16))
     steps = _EPOCHS * _IMAGES // _BATCH
     preset = Preset(
@@ -79,11 +78,11 @@ def row() -> Row:
 
     def ours() -> None:
         with tempfile.TemporaryDirectory() as out:
-            data = np.asarray(frames[:_IMAGES])[:, None]
-            run = train("vae", data=data, out=out, registry=registry)
+            run = train("vae", data=frames[:, None], out=out, registry=registry)
             trained["ours"] = run.model.get_submodule("vae")
 
-    theirs(), ours()
+    theirs()
+    ours()
     # The two draw their batches in different orders, so they can only end equally good.
     losses = [trained[side]({"data": images}).loss.item() for side in ("theirs", "ours")]
     assert abs(losses[1] / losses[0] - 1) < 0.1, losses

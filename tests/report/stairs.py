@@ -13,10 +13,8 @@ from seqdis.core import (
     Losses,
     Model,
     ModelConfig,
-    Objective,
     Preset,
     Registry,
-    Stage,
     TrainConfig,
 )
 from seqdis.core.schedules import Piecewise
@@ -34,13 +32,11 @@ class Stairs(Model):
         self.idle = nn.Parameter(torch.ones(()))
         self.rises = torch.tensor(RISES / (*description.scale, 255)[0], dtype=torch.float32)
 
-    def loss(self, batch, progress=None):
+    def loss(self, batch):
         return Losses(terms={"idle": self.idle.square()})
 
     def stages(self, train):
-        rate = Piecewise((0, 0.1), (1, 0.1))
-        objective = Objective(loss=self.loss, parameters=[self.idle], learning_rate=rate)
-        yield Stage(name="only", steps=train.steps, batch_size=2, window=2, objectives=[objective])
+        return [self.plain_stage(train, 2, Piecewise((0, 0.1)), name="only")]
 
     def policy_costs(self, batch):
         rise = batch.values.flatten(2)[..., 0].diff(dim=1)
@@ -65,7 +61,7 @@ def stairs_registry(installed=Registry.installed):
     preset = Preset(
         model=ModelConfig(name="stairs"),
         data=DataConfig(source="<memory>"),
-        train=TrainConfig(steps=4, log_every=1, device="cpu"),
+        train=TrainConfig(steps=4, batch_size=2, log_every=1, device="cpu"),
     )
     registry.add(Component(kind="model", name="stairs", target=Stairs))
     registry.add(Component(kind="preset", name="stairs", target=preset))
