@@ -130,7 +130,11 @@ def _check_steps(run: Run, data: Data) -> None:
             all(each is not None and each.isfinite().all() for each in gradients),
             f"In the stage '{stage}' a parameter gets no gradient, or one that is not finite.",
         )
-        with torch.autocast("cpu", torch.bfloat16):
+        # oneDNN has bfloat16 kernels only for some processors.
+        with (
+            torch.autocast("cpu", torch.bfloat16),
+            torch.backends.mkldnn.flags(False, None, None, None),
+        ):
             total = objective.loss(batch, progress).total
         _require(total.isfinite(), f"The loss of the stage '{stage}' fails under bfloat16.")
         trained |= set(objective.parameters)

@@ -71,6 +71,11 @@ class Untangling(nn.Module):
         self.register_buffer("offsets", torch.zeros(MOST_MOVES + 1, latents))
         self.register_buffer("scales", torch.ones(MOST_MOVES + 1, latents))
         self.register_buffer("matrix", torch.eye(latents))
+        self.register_load_state_dict_pre_hook(Untangling._add_matrix)
+
+    def _add_matrix(self, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+        """Not every run of format 1 has one."""
+        weights.setdefault(f"{prefix}matrix", torch.eye(len(self.matrix)))
 
     def forward(self, codes: Tensor) -> Tensor:
         """Map the encoder's codes (..., Z) to factors."""

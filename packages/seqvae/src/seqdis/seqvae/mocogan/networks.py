@@ -10,8 +10,8 @@ _SEED_SIDE = 4
 
 
 def _widths(shape: tuple[int, ...], width: int) -> list[int]:
-    """One for each halving of the frame, down to about 4×4."""
-    halvings = max(1, math.ceil(math.log2(max(shape[1:]) / _SEED_SIDE)))
+    """One for each halving of the frame, down to about 4×4, and at least two."""
+    halvings = max(2, math.ceil(math.log2(max(shape[1:]) / _SEED_SIDE)))
     return [width * 2 ** min(level, 3) for level in range(halvings)]
 
 
