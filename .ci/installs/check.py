@@ -41,24 +41,18 @@ def check(command: str, package: str, clone: Path, path: Path) -> None:
     member, by_git = package.removeprefix("seqdis-"), "$URL" in command
     expected = MEMBERS & set(re.findall(r"\w+", command)) or MEMBERS
     scratch = Scratch(path, [clone / "packages" / name for name in expected])
-    # uv takes pip's arguments and builds ten times as fast. pip itself installs the bundle.
-    installer = "pip --python" if package == "seqdis" else "uv pip --no-config"
-    target = f'"{scratch.python}"' * (package == "seqdis")
-    pip = f'pip() {{ "$OUTER" -m {installer} {target} "$@" --quiet; }}'
-    variables = {
-        "OUTER": sys.argv[1],
-        "URL": clone.as_uri(),
-        "UV_NO_SOURCES": "1",
-        "UV_PYTHON": str(scratch.python),
-    }
-    scratch.shell(f"{pip}; {command}", clone, **variables)
+    pip = f'"{sys.argv[1]}" -m pip --python "{scratch.python}"'
+    # uv builds ten times as fast, but cannot see the linked packages. So pip checks its work.
+    uv = f'"{sys.argv[1]}" -m uv pip "$@" --no-config --no-sources --no-deps --python "{scratch.python}"'
+    installer = f'{pip} "$@"' if package == "seqdis" else f"{uv} && {pip} check"
+    scratch.shell(f"pip() {{ {installer}; }}; {command}", clone, URL=clone.as_uri())
     require(scratch.ours() == expected, f"{command} installed {scratch.ours()}")
     check_contents(scratch, package, expected)
-    if package == "seqdis":
-        check_trains(scratch, TRAIN if by_git else f"{TRAIN} favae")
-        if not by_git:
-            scratch.shell(f"{pip}; pip install ./examples/plugin", clone, **variables)
-            check_plugin(scratch)
+    if package == "seqdis" and by_git:
+        check_trains(scratch, f"{TRAIN} favae --data reaching")
+    elif package == "seqdis":
+        scratch.shell(f"{pip} install ./examples/plugin", clone)
+        check_plugin(scratch)
     elif not by_git:
         scratch.shell('python -c "$CODE" seqdis.' + member, CODE=IMPORT_ALL)
         readme = (clone / "packages" / member / "README.md").read_text(encoding="utf-8")

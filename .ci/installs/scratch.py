@@ -24,7 +24,10 @@ class Scratch:
         venv.create(path, symlinks=True)
         self.path, self.python, self.elsewhere = path, path / "bin/python", path / "elsewhere"
         self.elsewhere.mkdir()
+        # The links stay outside site-packages, where an installer would write through them.
+        (linked := path / "linked").mkdir()
         site = Path(sysconfig.get_path("purelib", "venv", {"base": path}))
+        (site / "linked.pth").write_text(str(linked))
         declared = [
             Requirement(need)
             for project in projects
@@ -36,8 +39,8 @@ class Scratch:
         for name in _with_their_needs(declared):
             package = distribution(name)
             for top in {file.parts[0] for file in package.files or ()} - {"..", "__pycache__"}:
-                if not (site / top).exists():
-                    (site / top).symlink_to(str(package.locate_file(top)))
+                if not (linked / top).exists():
+                    (linked / top).symlink_to(str(package.locate_file(top)))
 
     def shell(self, script: str, folder: Path | None = None, **variables: str) -> str:
         """Run bash with the environment active, by default in a folder that holds no source."""

@@ -14,19 +14,19 @@ KNOWN_POLICIES = {
 _PDVAE = Preset(
     model=PDVAEConfig(),
     data=DataConfig(source="moving-digits"),
-    train=TrainConfig(steps=2000, batch_size=8, learning_rate=5e-3),
+    train=TrainConfig(steps=1200, batch_size=8, learning_rate=5e-3),
     departures=(
         *DEPARTURES,
         "Policies are inferred exactly, under a sticky Markov chain, in place of the HQA stack.",
         "A scout groups the data first. Its costs guide the codes, and stay in the posterior.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",
     ),
-    by_kind={"video": VIDEO, "series": {**SERIES, "train.steps": 1200}},
+    by_kind={"video": VIDEO, "series": SERIES},
     by_source={
         **KNOWN_POLICIES,
         # The first run that anybody makes should be short.
         "moving-digits": {"model.policies": 4, "train.steps": 700, "model.scout_steps": 300},
-        "moving-mnist": {"model.policies": 4, "model.scout_steps": 300},
+        "moving-mnist": {"model.policies": 4, "train.steps": 2000, "model.scout_steps": 300},
     },
 )
 
@@ -41,7 +41,7 @@ _LARGE = evolve(
 _QUANTISED = Preset(
     model=QuantisedPDVAEConfig(),
     data=_PDVAE.data,
-    train=_PDVAE.train,
+    train=evolve(_PDVAE.train, steps=2000),
     departures=(
         *DEPARTURES,
         "There is one level of state, and the Siamese term is weighted by 0.1.",
