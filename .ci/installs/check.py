@@ -43,7 +43,8 @@ def check(command: str, package: str, clone: Path, path: Path) -> None:
     scratch = Scratch(path, [clone / "packages" / name for name in expected])
     pip = f'"{sys.argv[1]}" -m pip --python "{scratch.python}"'
     # uv builds ten times as fast, but cannot see the linked packages. So pip checks its work.
-    uv = f'"{sys.argv[1]}" -m uv pip "$@" --no-config --no-sources --no-deps --python "{scratch.python}"'
+    options = f'--no-config --no-sources --no-deps --python "{scratch.python}"'
+    uv = f'"{sys.argv[1]}" -m uv pip "$@" {options}'
     installer = f'{pip} "$@"' if package == "seqdis" else f"{uv} && {pip} check"
     scratch.shell(f"pip() {{ {installer}; }}; {command}", clone, URL=clone.as_uri())
     require(scratch.ours() == expected, f"{command} installed {scratch.ours()}")

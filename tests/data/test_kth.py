@@ -64,7 +64,7 @@ def test_no_person_is_in_two_parts_nor_streamed_unless_trained_on(official, inst
 
     assert persons(dataset := kth(installed, root=official)) == [[11], [19], [22]]
     assert set(dataset.stream(torch.device("cpu")).sample(200, 5).ids.tolist()) == set(range(4))
-    assert persons(kth(installed, root=official, test_persons="11")) == [[19, 22], [], [11]]
+    assert persons(kth(installed, root=official, test_persons=11)) == [[19, 22], [], [11]]
     with pytest.raises(InputError, match=r"names \[3\]"):
         kth(installed, root=official, test_persons="3")
 

@@ -84,8 +84,9 @@ def _convert(key: str, value: Any, kind: Any) -> Any:
             if value in get_args(option):
                 return value
             kind = get_args(kind)[0]
-    if get_origin(kind) is tuple and isinstance(value, str):
-        value = [part.strip(" '\"") for part in value.strip("[]()").split(",") if part.strip()]
+    if get_origin(kind) is tuple and isinstance(value, str | int):
+        parts = str(value).strip("[]()").split(",")
+        value = [part.strip(" '\"") for part in parts if part.strip()]
     try:
         return _CONVERTER.structure(value, kind)
     except (ValueError, TypeError, cattrs.StructureHandlerNotFoundError) as error:
