@@ -115,7 +115,7 @@ class Trials:
     def paper(self, preset: str = "pdvae-paper") -> Trial:
         """The paper's method in reduced form, or its twin, for `--paper-steps` joint steps."""
         if self.dataset != "moving-mnist":
-            return self.default(preset)
+            return self.train(preset, {"train.max_steps": self.options.paper_steps})
         settings: dict[str, object] = {"train.steps": self.options.paper_steps}
         if preset == "pdvae-paper":
             settings["model.stack"] = self.stack().folder
@@ -153,8 +153,13 @@ def trials_on(options: argparse.Namespace, dataset: str, seed: int = 0) -> Trial
 
 def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParser:
     parser = measured.arguments(description, seeds)
-    parser.add_argument("--paper-steps", type=int, default=10_000, help="on Moving MNIST")
-    parser.add_argument("--steps", type=int, help="cap each stage on KTH and VizDoom")
+    parser.add_argument(
+        "--paper-steps",
+        type=int,
+        default=10_000,
+        help="joint steps; on KTH and VizDoom a cap on every stage",
+    )
+    parser.add_argument("--steps", type=int, help="cap each stage of our recipe on KTH and VizDoom")
     parser.add_argument("--person", type=int, help="test on this person of KTH alone")
     parser.add_argument("--extractors", nargs="+", default=["timm/resnet18.a1_in1k@64"])
     return parser

@@ -26,15 +26,19 @@ def sideways_motion(clips: Array) -> Array:
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    print_header("Seed", *TITLES, "AMI with a hit", "With sideways motion", "CPU, memory")
+    print_header(
+        "Seed", *TITLES, "AMI with a hit", "With left or right", "With much change", "CPU, memory"
+    )
     for seed in range(options.seeds):
         trials = Trials(options, "vizdoom", seed)
         run = (trial := trials.default()).run()
         clips = run.read()
         by_step = run.segment(clips).policy.reshape(len(clips), -1)[:, 1:]
         with_hit = ami(clips.labels, run.encode(clips).arrays_by_name()["policy"])
-        with_motion = ami(sideways_motion(np.asarray(clips)).ravel(), by_step.ravel())
-        found = f"{with_hit:.2f}", f"{with_motion:.2f}"
+        change = np.abs(np.diff(np.asarray(clips, np.int16), axis=1)).mean((2, 3, 4))
+        cues = sideways_motion(np.asarray(clips)), change > np.median(change)
+        shared = with_hit, *(ami(cue.ravel(), by_step.ravel()) for cue in cues)
+        found = (f"{each:.2f}" for each in shared)
         print_row(seed, *verdict(trials, trial).cells(), *found, cost_of(trial.result))
 
 
