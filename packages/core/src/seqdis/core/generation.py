@@ -13,6 +13,7 @@ from seqdis.core.errors import InputError
 from seqdis.core.sequences import Array, Sequences
 from seqdis.core.windows import whole_batches
 
+_COUNTED_STEPS = 16
 MAX_GENERATED_VALUES = 2**30
 
 
@@ -70,7 +71,9 @@ def continue_sequences(
     origin = np.repeat(np.arange(len(contexts)), samples)
     repeated = contexts.select(origin)
     new = np.empty((count, length, *step_shape), contexts.values.dtype)
-    for indices, batch in whole_batches(repeated, description, device, extra=length):
+    # Steps are made one after another, so a long roll-out in tiny batches would be all overhead.
+    extra = min(length, max(_COUNTED_STEPS, length // 10))
+    for indices, batch in whole_batches(repeated, description, device, extra=extra):
         chosen = None if policy is None else torch.as_tensor(policy[origin[indices]], device=device)
         steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
         restored = description.restore(steps.flatten(0, 1), like=contexts.values)

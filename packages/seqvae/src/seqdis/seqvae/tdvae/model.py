@@ -15,6 +15,8 @@ from seqdis.seqvae.tdvae.hierarchy import GRID, Hierarchy
 from seqdis.seqvae.tdvae.still import keep_still_parts
 
 CONDITION_SIZE = 16
+# Steps of a roll-out. More would fall out of the cache.
+_DECODED_AT_ONCE = 16
 
 
 @frozen(kw_only=True, eq=False)
@@ -153,11 +155,16 @@ class TDVAE(Model):
         """Return the expected steps after a context, one for each of the codes (B, S, D)."""
         traces = self.memory(self.encoder(context.values[:, -self.recipe.context :]))
         state = self.hierarchy.believe(self.summary(traces[:, -1]), temperature).value
-        imagined = self.likelihood.mean(self.decoder(self._imagine(state, codes, temperature)))
-        if imagined.ndim == 3 or self.recipe.published:
-            return imagined
-        decoded_last = self.likelihood.mean(self.decoder(state[:, None]))
-        return keep_still_parts(imagined, decoded_last, context.values[:, -1:])
+        parts = map(
+            self._expected, self._imagine(state, codes, temperature).split(_DECODED_AT_ONCE, 1)
+        )
+        if context.values.ndim == 3 or self.recipe.published:
+            return torch.cat(list(parts), 1)
+        last = self._expected(state[:, None]), context.values[:, -1:]
+        return torch.cat([keep_still_parts(part, *last) for part in parts], 1)
+
+    def _expected(self, states: Tensor) -> Tensor:
+        return self.likelihood.mean(self.decoder(states))
 
     def _no_codes(self, size: int, length: int) -> Tensor:
         return self.jump_codes.new_zeros(size, length, self.jump_codes.shape[1])
