@@ -29,7 +29,8 @@ def centres(clips):
     ],
 )
 def test_pdvae_finds_policies_and_generates_under_the_chosen_one(tmp_path, path):
-    run = train(data=drifting_blobs(80)[0], policies=2, out=tmp_path, settings=QUICK | path)
+    settings = QUICK | {"train.steps": 300} | path
+    run = train(data=drifting_blobs(80)[0], policies=2, out=tmp_path, settings=settings)
     x, labels = drifting_blobs(20, seed=1)
     policy = run.encode(x).policy
     assert adjusted_rand_score(labels, policy) == 1
