@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 
 from seqdis.cli.figures.style import blank, colour_of, styled
 from seqdis.core import Run, Sequences, write
-from seqdis.core.sheet import Sheet
+from seqdis.core.data.sheet import Sheet
 from seqdis.seqvae.hqa.compressor import find_compressor
 from seqdis.seqvae.policy_metrics.common import HORIZON, VIDEO_CONTEXT, Matching
 

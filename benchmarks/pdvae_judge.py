@@ -9,8 +9,8 @@ from pdvae_runs import Trial, Trials
 from scipy.optimize import linear_sum_assignment
 
 from seqdis.core import DataDescription, InfersPolicies, Run, Sequences
-from seqdis.core.devices import seeded
-from seqdis.core.sequences import Array
+from seqdis.core.compute.devices import seeded
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policy_metrics.common import HORIZON, VIDEO_CONTEXT, Matching
 from seqdis.seqvae.policy_metrics.judge import Judge
 

@@ -13,9 +13,9 @@ from urllib.parse import quote
 import measured
 
 from seqdis.core import Dataset, Evaluation, Progress, Registry, Run, Sequences, load, train
-from seqdis.core.dataset import open_dataset
-from seqdis.core.devices import seeded
-from seqdis.core.resolve import resolve_data
+from seqdis.core.compute.devices import seeded
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.reading.dataset import open_dataset
 from seqdis.seqvae.frechet import metric as frechet
 
 Settings = Mapping[str, object]

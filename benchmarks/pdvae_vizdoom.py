@@ -6,7 +6,7 @@ from pdvae_judge import TITLES, verdict
 from pdvae_runs import Trials, arguments
 from sklearn.metrics import adjusted_mutual_info_score as ami
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 _FLOOR = slice(48, 64)
 _MOST_SHIFT = 6

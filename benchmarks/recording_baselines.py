@@ -6,7 +6,7 @@ from hmmlearn.hmm import GaussianHMM
 from sklearn.cluster import KMeans
 
 from seqdis.core import Run, Sequences
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.scout.signals import Signal
 from seqdis.seqvae.scout.statistics import local_statistics
 

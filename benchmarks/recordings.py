@@ -20,7 +20,7 @@ from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.metrics.cluster import contingency_matrix
 
 from seqdis.core import Run, load
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.data.moving.clips import shifted
 from seqdis.data.moving.components import MovingConfig
 from seqdis.data.moving.digits import moving_digits

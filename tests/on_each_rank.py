@@ -12,14 +12,15 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils._python_dispatch import TorchDispatchMode
 from toys import DOUBLING, drifting_blobs, line_registry, shrunk
 
-from seqdis.core import DataDescription, InputError, Registry, Sequences, ranks, train
-from seqdis.core.resolve import resolve
+from seqdis.core import DataDescription, InputError, Registry, Sequences, train
+from seqdis.core.compute import ranks
+from seqdis.core.config.resolve import resolve
+from seqdis.core.data.windows import Windows
 from seqdis.core.run import build_model
 from seqdis.core.sweep import sweep
 from seqdis.core.training.make_step import make_step
 from seqdis.core.training.parallel_step import ParallelStep
 from seqdis.core.training.trainer import calibrate
-from seqdis.core.windows import Windows
 
 CPU = torch.device("cpu")
 CLIPS = Sequences.from_array(*drifting_blobs(20, 6, (8, 8)))

@@ -11,7 +11,8 @@ import torch
 from torch import nn
 from toys import drifting_blobs, interrupt_at, same_weights
 
-from seqdis.core import InputError, Registry, digests, load, train
+from seqdis.core import InputError, Registry, load, train
+from seqdis.core.storage import digests
 from seqdis.core.testing import check_dataset, check_metric, check_model
 
 EXAMPLE = Path(__file__).parents[1] / "examples/plugin/seqdis_orbits.py"

@@ -13,12 +13,12 @@ from hypothesis import strategies as some
 from hypothesis.extra.numpy import arrays
 
 from seqdis.core import DataDescription, InputError, Registry, Sequences
-from seqdis.core.dataset import open_dataset
-from seqdis.core.folder import RunFolder
-from seqdis.core.policy_schedule import expand
-from seqdis.core.resolve import resolve, resolve_data, to_settings
-from seqdis.core.settings import parse_assignments
-from seqdis.core.windows import Windows
+from seqdis.core.config.resolve import resolve, resolve_data, to_settings
+from seqdis.core.config.settings import parse_assignments
+from seqdis.core.data.windows import Windows
+from seqdis.core.inference.policy_schedule import expand
+from seqdis.core.reading.dataset import open_dataset
+from seqdis.core.storage.folder import RunFolder
 
 quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
 INSTALLED = Registry.installed()

@@ -19,8 +19,8 @@ from scipy.optimize import linear_sum_assignment
 
 from seqdis.cli.process import keep_freed_memory
 from seqdis.core import Batch, Progress, Registry, train
-from seqdis.core.dataset import open_dataset
-from seqdis.core.resolve import resolve_data
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.reading.dataset import open_dataset
 
 GOAL = 21.0
 _CLIPS, _CONTEXT, _HORIZON, _DIRECTIONS = 64, 4, 16, 4

@@ -13,7 +13,7 @@ import pytest
 from toys import DOUBLING, drifting_blobs, line_registry, same_weights, shrunk
 
 from seqdis.core import InputError, TrainingError, train
-from seqdis.core.folder import RunFolder
+from seqdis.core.storage.folder import RunFolder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks a process that holds torch")
 FORK = multiprocessing.get_context("fork" if sys.platform == "linux" else None)

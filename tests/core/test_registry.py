@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from seqdis.core import Component, InputError, Registry, hookimpl, plugins
+from seqdis.core import Component, InputError, Registry, hookimpl
+from seqdis.core.registry import plugins
 
 
 def plugin_of(name):

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from toys import doubling_series, line_registry
 
 from seqdis.core import InputError, load, train
-from seqdis.core.policy_schedule import expand
-from seqdis.core.resolve import resolve
-from seqdis.core.settings import parse_assignments
+from seqdis.core.config.resolve import resolve
+from seqdis.core.config.settings import parse_assignments
+from seqdis.core.inference.policy_schedule import expand
 
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

@@ -7,7 +7,7 @@ import torch
 from toys import doubling_series, interrupt_at, line_registry, same_weights
 
 from seqdis.core import InputError, TrainingError, load, train
-from seqdis.core.folder import RunFolder
+from seqdis.core.storage.folder import RunFolder
 
 
 def fit(out, **options):

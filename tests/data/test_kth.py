@@ -10,8 +10,8 @@ import torch
 from PIL import Image
 
 from seqdis.core import InputError
-from seqdis.core.dataset import open_dataset
-from seqdis.core.resolve import resolve_data
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.reading.dataset import open_dataset
 from seqdis.core.testing import check_dataset
 from seqdis.data.kth import files
 

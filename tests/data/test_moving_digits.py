@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from seqdis.core import InputError
-from seqdis.core.dataset import open_dataset
-from seqdis.core.resolve import resolve_data
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.reading.dataset import open_dataset
 
 MOVES = [(0, -2), (0, 2), (-2, 0), (2, 0)]
 

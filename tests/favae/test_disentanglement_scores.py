@@ -7,7 +7,7 @@ from scipy.stats import entropy, norm
 from sklearn.metrics import mutual_info_score
 
 from seqdis.core import InputError
-from seqdis.core.factors import active_latents
+from seqdis.core.inference.factors import active_latents
 from seqdis.seqvae.disentanglement import score, score_policies
 from seqdis.seqvae.disentanglement.predictors import concentration
 

@@ -8,7 +8,7 @@ from attrs import evolve
 
 import seqdis.core as seqdis
 from seqdis.core import DataDescription, InputError, Sequences
-from seqdis.core.windows import Windows
+from seqdis.core.data.windows import Windows
 from seqdis.seqvae.favae.timeline import Timeline
 
 CPU = torch.device("cpu")

@@ -8,7 +8,7 @@ import torch
 from toys import drifting_blobs, interrupt_at, same_weights, shrunk
 
 from seqdis.core import InputError, Sequences, load, train
-from seqdis.core.folder import RunFolder
+from seqdis.core.storage.folder import RunFolder
 from seqdis.seqvae.hqa.compressor import find_compressor
 
 CLIPS = Sequences.from_array(*drifting_blobs(20, 5, (8, 8)))

@@ -14,7 +14,7 @@ import torch
 from toys import DOUBLING
 
 from seqdis.core import load
-from seqdis.core.folder import RunFolder
+from seqdis.core.storage.folder import RunFolder
 
 
 def torchrun(*arguments):

@@ -1,7 +1,7 @@
 import pytest
 
-from seqdis.core.dataset import open_dataset
-from seqdis.core.resolve import resolve_data
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.reading.dataset import open_dataset
 
 
 @pytest.fixture(autouse=True)

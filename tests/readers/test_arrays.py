@@ -4,9 +4,10 @@ import pytest
 import torch
 from torch.utils import data as torch_data
 
-from seqdis.core import InputError, in_memory
-from seqdis.core.dataset import open_dataset
-from seqdis.core.resolve import IN_MEMORY, resolve_data
+from seqdis.core import InputError
+from seqdis.core.config.resolve import IN_MEMORY, resolve_data
+from seqdis.core.reading import in_memory
+from seqdis.core.reading.dataset import open_dataset
 
 X = np.arange(24, dtype=np.float32).reshape(3, 4, 2)
 TS = "# About\n@problemName a\n@classLabel true up 007\n@data\n1,2,3:4,?,6:up\n\n7,8:9,10:007\n"

@@ -6,7 +6,9 @@ import pytest
 import torch
 from films import ramp, write_video
 
-from seqdis.core import InputError, load, segments, train, windows
+from seqdis.core import InputError, load, train
+from seqdis.core.data import windows
+from seqdis.core.inference import segments
 
 IDS = ["007", "7", "<script>", "=1+1"]
 LENGTHS = [300, 1, 250, 400]

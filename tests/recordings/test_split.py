@@ -7,9 +7,9 @@ import torch
 from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Sequences
-from seqdis.core.part import Part
+from seqdis.core.data.part import Part
+from seqdis.core.data.windows import Windows
 from seqdis.core.training import plan
-from seqdis.core.windows import Windows
 
 CPU = torch.device("cpu")
 

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from seqdis.cli.app import build_app
 from seqdis.core import Registry, TrainConfig
-from seqdis.core.component import KINDS
+from seqdis.core.registry.component import KINDS
 
 RECORD = Path(__file__).with_name("surface.txt")
 SOURCES = Path(__file__).parents[2] / "packages"

@@ -17,7 +17,7 @@ from toys import drifting_blobs
 from seqdis.cli.report.page import run_page
 from seqdis.cli.report.recordings import bounded
 from seqdis.core import Component, InputError, Section, Sequences, load, train, write
-from seqdis.core.folder import RunFolder
+from seqdis.core.storage.folder import RunFolder
 
 ALWAYS = ["Data", "Training", "Metrics", "Repeat this run"]
 

@@ -10,7 +10,7 @@ from seqdis.cli.output import console
 from seqdis.cli.preview import preview_sheet
 from seqdis.cli.report.page import run_page, save_page, sweep_page
 from seqdis.core import Findings, Run, TrainingError, write
-from seqdis.core.folder import PREVIEW, REPORT, RunFolder
+from seqdis.core.storage.folder import PREVIEW, REPORT, RunFolder
 
 
 def conclude(run: Run) -> tuple[Findings, list[Path]]:

@@ -7,8 +7,8 @@ from rich.table import Table
 
 from seqdis.cli.output import console
 from seqdis.core import Sequences
-from seqdis.core.column_names import listed
-from seqdis.core.training_data import TrainingData
+from seqdis.core.data.column_names import listed
+from seqdis.core.reading.training_data import TrainingData
 
 _MOST_ROWS = 24
 _MOST_IDS = 100

@@ -10,8 +10,8 @@ from typer import Argument, Option
 
 from seqdis.cli.output import console
 from seqdis.core import InputError, Registry
-from seqdis.core.reading_config import PATH_KEYS
-from seqdis.core.settings import Settings, parse_assignments
+from seqdis.core.config.recordings import PATH_KEYS
+from seqdis.core.config.settings import Settings, parse_assignments
 
 if TYPE_CHECKING:
     from seqdis.core import Run, Sequences
@@ -117,7 +117,7 @@ def check_out(
     out: Path, data: str | None = None, run: Path | None = None, settings: Settings | None = None
 ) -> None:
     """Refuse, before any work, a file that has no writer or would replace an input."""
-    from seqdis.core.folder import CONFIG, OWN_FILES, RunFolder
+    from seqdis.core.storage.folder import CONFIG, OWN_FILES, RunFolder
 
     registry = Registry.installed()
     registry.for_file("writer", out)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from seqdis.core.plugins import PLUGIN_FILES
+from seqdis.core.registry.plugins import PLUGIN_FILES
 
 PluginOption = Annotated[
     list[Path] | None,

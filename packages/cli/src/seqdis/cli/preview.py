@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from seqdis.core import InfersPolicies, RollsOut, Run, Sequences
-from seqdis.core.sheet import Sheet
+from seqdis.core.data.sheet import Sheet
 
 _ROWS = 4
 _CONTEXT = 4

@@ -7,7 +7,7 @@ from typing import Any
 import cattrs
 
 from seqdis.core import Findings, InputError, Run
-from seqdis.core.folder import EVALUATION, LOG, RunFolder
+from seqdis.core.storage.folder import EVALUATION, LOG, RunFolder
 from seqdis.core.sweep.results import RECORD
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Segments
 
 
 def transition_counts(segments: Segments, owners: Array | None = None) -> Array:

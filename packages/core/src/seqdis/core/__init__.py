@@ -5,25 +5,25 @@ from typing import TYPE_CHECKING
 from seqdis.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from seqdis.core.batch import Batch, BatchSource
-    from seqdis.core.component import Component
-    from seqdis.core.config import DataConfig, ModelConfig, Preset, TrainConfig
-    from seqdis.core.dataset import Dataset
-    from seqdis.core.description import DataDescription
+    from seqdis.core.config.sections import DataConfig, ModelConfig, Preset, TrainConfig
+    from seqdis.core.data.batch import Batch, BatchSource
+    from seqdis.core.data.description import DataDescription
+    from seqdis.core.data.sequences import Sequences
+    from seqdis.core.data.split import Split
     from seqdis.core.errors import InputError, SeqdisError, TrainingError
     from seqdis.core.evaluation import Evaluation, Findings
-    from seqdis.core.factors import EncodesFactors, Factors, Traversal
-    from seqdis.core.files import write
-    from seqdis.core.generation import RollsOut
-    from seqdis.core.hookspecs import hookimpl
+    from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
+    from seqdis.core.inference.generation import RollsOut
+    from seqdis.core.inference.policies import InfersPolicies, Policies, SegmentsPolicies
+    from seqdis.core.inference.segments import Segments
     from seqdis.core.model import Losses, Model, Objective, Stage
-    from seqdis.core.policies import InfersPolicies, Policies, SegmentsPolicies
-    from seqdis.core.registry import Registry
+    from seqdis.core.reading.dataset import Dataset
+    from seqdis.core.registry.component import Component
+    from seqdis.core.registry.hookspecs import hookimpl
+    from seqdis.core.registry.registry import Registry
     from seqdis.core.run import Run, load
     from seqdis.core.section import Section, Subject
-    from seqdis.core.segments import Segments
-    from seqdis.core.sequences import Sequences
-    from seqdis.core.split import Split
+    from seqdis.core.storage.files import write
     from seqdis.core.training.launch import train
     from seqdis.core.training.trainer import Progress
 
@@ -70,25 +70,25 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "batch": ("Batch", "BatchSource"),
-        "component": ("Component",),
-        "config": ("DataConfig", "ModelConfig", "Preset", "TrainConfig"),
-        "dataset": ("Dataset",),
-        "description": ("DataDescription",),
+        "data.batch": ("Batch", "BatchSource"),
+        "registry.component": ("Component",),
+        "config.sections": ("DataConfig", "ModelConfig", "Preset", "TrainConfig"),
+        "reading.dataset": ("Dataset",),
+        "data.description": ("DataDescription",),
         "errors": ("InputError", "SeqdisError", "TrainingError"),
         "evaluation": ("Evaluation", "Findings"),
-        "factors": ("EncodesFactors", "Factors", "Traversal"),
-        "files": ("write",),
-        "generation": ("RollsOut",),
-        "hookspecs": ("hookimpl",),
+        "inference.factors": ("EncodesFactors", "Factors", "Traversal"),
+        "storage.files": ("write",),
+        "inference.generation": ("RollsOut",),
+        "registry.hookspecs": ("hookimpl",),
         "model": ("Losses", "Model", "Objective", "Stage"),
-        "policies": ("InfersPolicies", "Policies", "SegmentsPolicies"),
-        "registry": ("Registry",),
+        "inference.policies": ("InfersPolicies", "Policies", "SegmentsPolicies"),
+        "registry.registry": ("Registry",),
         "run": ("Run", "load"),
         "section": ("Section", "Subject"),
-        "segments": ("Segments",),
-        "sequences": ("Sequences",),
-        "split": ("Split",),
+        "inference.segments": ("Segments",),
+        "data.sequences": ("Sequences",),
+        "data.split": ("Split",),
         "training.launch": ("train",),
         "training.trainer": ("Progress",),
     },

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import field, frozen
 
-from seqdis.core.sequences import Sequences
+from seqdis.core.data.sequences import Sequences
 
 if TYPE_CHECKING:
-    from seqdis.core.dataset import Truth
+    from seqdis.core.reading.dataset import Truth
     from seqdis.core.run import Run
 
 Shared = TypeVar("Shared")

@@ -8,8 +8,8 @@ import torch
 from attrs import field, frozen
 from torch import Tensor, nn
 
-from seqdis.core.batch import Batch, BatchSource
-from seqdis.core.config import TrainConfig
+from seqdis.core.config.sections import TrainConfig
+from seqdis.core.data.batch import Batch, BatchSource
 from seqdis.core.schedules import Schedule
 
 OptimizerName = Literal["adam", "radam", "muon"]

@@ -9,7 +9,14 @@ import numpy as np
 import torch
 from attrs import evolve, field, frozen
 
-from seqdis.core import (
+from seqdis.core.compute.devices import choose_device, seeded
+from seqdis.core.config.resolve import only_data, structure
+from seqdis.core.config.sections import DataConfig, RunConfig
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+from seqdis.core.evaluation import Evaluation, Findings
+from seqdis.core.inference import (
     factors,
     generation,
     policy_schedule,
@@ -17,28 +24,21 @@ from seqdis.core import (
     segments,
     sequence_policies,
 )
-from seqdis.core.config import DataConfig, RunConfig
-from seqdis.core.dataset import Data, origin_of, source_name
-from seqdis.core.description import DataDescription
-from seqdis.core.devices import choose_device, seeded
-from seqdis.core.errors import InputError
-from seqdis.core.evaluation import Evaluation, Findings
-from seqdis.core.factors import EncodesFactors, Factors
-from seqdis.core.folder import CONFIG, WEIGHTS, RunFolder
-from seqdis.core.generation import RollsOut
-from seqdis.core.manifest import Manifest
+from seqdis.core.inference.factors import EncodesFactors, Factors
+from seqdis.core.inference.generation import RollsOut
+from seqdis.core.inference.policies import InfersPolicies, Policies, SegmentsPolicies
+from seqdis.core.inference.policy_names import renamed
+from seqdis.core.inference.policy_schedule import PolicySchedule
+from seqdis.core.inference.reconstruction import Reconstructs
+from seqdis.core.inference.segments import Segments
 from seqdis.core.model import Model
-from seqdis.core.new_data import open_like, refuse_training_options
-from seqdis.core.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
-from seqdis.core.policies import InfersPolicies, Policies, SegmentsPolicies
-from seqdis.core.policy_names import renamed
-from seqdis.core.policy_schedule import PolicySchedule
-from seqdis.core.reconstruction import Reconstructs
-from seqdis.core.registry import Registry
-from seqdis.core.resolve import only_data, structure
+from seqdis.core.reading.dataset import Data, origin_of, source_name
+from seqdis.core.reading.new_data import open_like, refuse_training_options
+from seqdis.core.registry.registry import Registry
 from seqdis.core.section import notebook_view
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Sequences
+from seqdis.core.storage.folder import CONFIG, WEIGHTS, RunFolder
+from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
 
 
 @frozen(kw_only=True, eq=False)

@@ -12,20 +12,20 @@ import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from seqdis.core.batch import Batch
-from seqdis.core.dataset import Data, Dataset, open_dataset
-from seqdis.core.devices import seeded
+from seqdis.core.compute.devices import seeded
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.data.batch import Batch
+from seqdis.core.data.windows import Windows
 from seqdis.core.evaluation import Evaluation, Findings
-from seqdis.core.factors import EncodesFactors
-from seqdis.core.generation import RollsOut
+from seqdis.core.inference.factors import EncodesFactors
+from seqdis.core.inference.generation import RollsOut
+from seqdis.core.inference.policies import InfersPolicies
+from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.model import Objective
-from seqdis.core.policies import InfersPolicies
-from seqdis.core.reconstruction import Reconstructs
-from seqdis.core.registry import Registry
-from seqdis.core.resolve import resolve_data
+from seqdis.core.reading.dataset import Data, Dataset, open_dataset
+from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run, load
 from seqdis.core.training.launch import train
-from seqdis.core.windows import Windows
 
 __all__ = ["check_dataset", "check_metric", "check_model"]
 

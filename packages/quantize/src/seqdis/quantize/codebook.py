@@ -6,7 +6,7 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from seqdis.core.reducer import batch_sum
+from seqdis.core.compute.reducer import batch_sum
 
 
 @frozen(kw_only=True, eq=False)

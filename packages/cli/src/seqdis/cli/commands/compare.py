@@ -8,7 +8,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import console, print_json
 from seqdis.core import InputError
-from seqdis.core.settings import Settings
+from seqdis.core.config.settings import Settings
 
 if TYPE_CHECKING:
     from seqdis.cli.comparison.result import Comparison

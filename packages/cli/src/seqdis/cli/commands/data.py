@@ -15,8 +15,8 @@ from seqdis.cli.options import (
 from seqdis.cli.output import console, print_json, print_written
 from seqdis.cli.plugin_files import takes_plugins
 from seqdis.core import Registry
-from seqdis.core.resolve import data_provider, only_data, resolve_data
-from seqdis.core.settings import Settings
+from seqdis.core.config.resolve import data_provider, only_data, resolve_data
+from seqdis.core.config.settings import Settings
 
 command = Typer(help="Work with data, without training.", no_args_is_help=True)
 
@@ -29,7 +29,7 @@ DataArgument = Annotated[str, Argument(help="A registered dataset or a path.")]
 def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settings) -> None:
     """Show how an input is understood, and how train would split it."""
     from seqdis.cli.inspection import facts_of, print_facts
-    from seqdis.core.training_data import prepare
+    from seqdis.core.reading.training_data import prepare
 
     registry = Registry.installed()
     config = resolve_data({**only_data(settings), "data.source": data}, registry)
@@ -50,7 +50,7 @@ def export(
 ) -> None:
     """Write every sequence of a dataset, with its labels, to a file."""
     from seqdis.core import write
-    from seqdis.core.dataset import open_dataset
+    from seqdis.core.reading.dataset import open_dataset
 
     check_out(out, data, settings=settings)
     registry = Registry.installed()

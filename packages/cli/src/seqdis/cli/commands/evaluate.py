@@ -14,7 +14,7 @@ from seqdis.cli.options import (
     tell,
 )
 from seqdis.cli.output import console, print_findings, print_json
-from seqdis.core.settings import Settings
+from seqdis.core.config.settings import Settings
 
 
 @takes_settings

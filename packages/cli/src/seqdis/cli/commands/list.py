@@ -5,7 +5,7 @@ from rich.table import Table
 from seqdis.cli.options import JsonOption
 from seqdis.cli.output import console, print_json
 from seqdis.core import Registry
-from seqdis.core.component import KINDS
+from seqdis.core.registry.component import KINDS
 
 
 def command(as_json: JsonOption = False) -> None:

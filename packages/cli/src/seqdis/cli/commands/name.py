@@ -22,8 +22,8 @@ def command(
 ) -> None:
     """Give policies names, which generate accepts and encode and segment write. Or show them."""
     from seqdis.core import InfersPolicies, load
-    from seqdis.core.folder import EVALUATION, RunFolder
-    from seqdis.core.policy_names import name_for_label
+    from seqdis.core.inference.policy_names import name_for_label
+    from seqdis.core.storage.folder import EVALUATION, RunFolder
 
     given = dict(map(_parse, names or []))
     run = load(folder, device="cpu")

@@ -26,7 +26,7 @@ def command(
     from seqdis.cli.report.page import run_page, save_page, sweep_page
     from seqdis.cli.stored import is_sweep
     from seqdis.core import load
-    from seqdis.core.folder import REPORT
+    from seqdis.core.storage.folder import REPORT
 
     out = out or folder / REPORT
     if out.suffix.lower() != ".html":

@@ -6,7 +6,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
-from seqdis.core.settings import Settings
+from seqdis.core.config.settings import Settings
 
 
 @options.takes_settings

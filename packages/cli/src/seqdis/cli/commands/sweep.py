@@ -12,7 +12,7 @@ from seqdis.cli.options import JsonOption, takes_training_settings
 from seqdis.cli.output import console, print_json
 from seqdis.cli.process import follows, has_two_cores
 from seqdis.core import InputError
-from seqdis.core.settings import Settings, parse_assignments
+from seqdis.core.config.settings import Settings, parse_assignments
 
 if TYPE_CHECKING:
     from seqdis.core.sweep import Sweep

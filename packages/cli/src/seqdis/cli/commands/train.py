@@ -14,7 +14,7 @@ from seqdis.cli.output import console, print_findings, print_json
 from seqdis.cli.process import follows
 from seqdis.cli.progress import training_bars
 from seqdis.cli.tensorboard_log import logged_to
-from seqdis.core.settings import Settings
+from seqdis.core.config.settings import Settings
 
 if TYPE_CHECKING:
     from seqdis.core import Findings, Progress, Run
@@ -121,7 +121,7 @@ def _waiting(
 
 def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
     from seqdis.core import EncodesFactors, InfersPolicies, RollsOut
-    from seqdis.core.policies import SegmentsPolicies
+    from seqdis.core.inference.policies import SegmentsPolicies
 
     model, folder = run.model, shlex.quote(str(run.path))
     own = data is not None and run.registry.find("dataset", data) is None

@@ -7,8 +7,8 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core import InputError
-from seqdis.core.column_names import listed
-from seqdis.core.sequences import Array
+from seqdis.core.data.column_names import listed
+from seqdis.core.data.sequences import Array
 
 _MOST_GROUPS = 8
 

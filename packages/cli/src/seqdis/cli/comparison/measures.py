@@ -7,8 +7,8 @@ from attrs import frozen
 
 from seqdis.cli.figures.matrix import row_shares
 from seqdis.cli.transitions import transition_counts
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Segments
 
 
 @frozen(kw_only=True, eq=False)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import stats
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 RESAMPLES = 9999
 _VALUES_AT_ONCE = 2**22

@@ -12,11 +12,11 @@ from seqdis.cli.comparison.design import Design, design_of
 from seqdis.cli.comparison.measures import Measures, measure
 from seqdis.cli.comparison.permutation import compare_units, least_p
 from seqdis.core import InputError, Run
-from seqdis.core.dataset import Data
-from seqdis.core.policies import SegmentsPolicies
-from seqdis.core.resolve import IN_MEMORY
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Array
+from seqdis.core.config.resolve import IN_MEMORY
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.policies import SegmentsPolicies
+from seqdis.core.inference.segments import Segments
+from seqdis.core.reading.dataset import Data
 from seqdis.data.readers.meta import read_meta
 
 FALSE_DISCOVERY_RATE = 0.05

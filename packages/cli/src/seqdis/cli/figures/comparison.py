@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from seqdis.cli.comparison.result import FALSE_DISCOVERY_RATE, Comparison
 from seqdis.cli.figures.style import FAINT, GREY, INK, blank, colour_of, numbered, short, styled
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 _MARKERS = "o^sDvPX*"
 _WIDTH = 7.2

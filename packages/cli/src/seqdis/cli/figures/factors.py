@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from seqdis.cli.figures.matrix import matrix_figure
 from seqdis.cli.figures.style import blank, colour_of, short, styled
 from seqdis.cli.stored import findings_of
-from seqdis.core import EncodesFactors, Factors, Findings, InputError, Run, Sequences, factors
-from seqdis.core.dataset import Data
+from seqdis.core import EncodesFactors, Factors, Findings, InputError, Run, Sequences
+from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
-from seqdis.core.sequences import Array
+from seqdis.core.inference import factors
+from seqdis.core.reading.dataset import Data
 from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
 
 _MOST_DOTS = 600

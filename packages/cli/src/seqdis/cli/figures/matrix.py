@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seqdis.cli.figures.style import INK, blank, short
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 _MOST_ANNOTATED = 16
 _MOST_TICKS = 40

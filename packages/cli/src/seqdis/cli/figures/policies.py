@@ -9,8 +9,8 @@ from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_t
 from seqdis.cli.stored import findings_of
 from seqdis.cli.transitions import transition_counts
 from seqdis.core import Findings, InfersPolicies, InputError, Run
-from seqdis.core.dataset import Data
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
+from seqdis.core.reading.dataset import Data
 
 
 def transition_figure(run: Run, data: Data | None = None) -> Figure:

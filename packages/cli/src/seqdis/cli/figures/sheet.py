@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seqdis.cli.figures.style import save, styled
-from seqdis.core.sheet import Sheet, as_sheet
+from seqdis.core.data.sheet import Sheet, as_sheet
 
 _MOST_STRIPS = 64
 _MOST_FRAMES = 16

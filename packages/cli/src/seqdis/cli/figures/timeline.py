@@ -18,9 +18,9 @@ from seqdis.cli.figures.style import (
     styled,
 )
 from seqdis.core import Run, Sequences
-from seqdis.core.dataset import Data
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Segments
+from seqdis.core.reading.dataset import Data
 
 _BINS = 1200
 _MOST_CHANNELS = 3

@@ -7,9 +7,9 @@ from attrs import evolve, frozen
 
 from seqdis.cli.report.recordings import recordings
 from seqdis.core import Evaluation, Sequences
-from seqdis.core.part import Part
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Array, count_within
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.inference.segments import Segments
 
 MOST_POLICIES = 24
 _EXAMPLES = 3

@@ -12,7 +12,8 @@ from seqdis.cli.figures.factors import (
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.reels import how_to_read, pack
-from seqdis.core import EncodesFactors, Evaluation, Factors, Sequences, factors
+from seqdis.core import EncodesFactors, Evaluation, Factors, Sequences
+from seqdis.core.inference import factors
 from seqdis.core.section import Section, Subject
 
 _POINTS = {"video": 7, "series": 11}

@@ -12,10 +12,10 @@ from seqdis.cli.report.recordings import bounded
 from seqdis.cli.report.sweep import sweep_sections
 from seqdis.cli.stored import findings_of, sweep_record
 from seqdis.core import InputError, Run, load
-from seqdis.core.devices import seeded
-from seqdis.core.files import atomic
-from seqdis.core.resolve import IN_MEMORY
+from seqdis.core.compute.devices import seeded
+from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
+from seqdis.core.storage.files import atomic
 from seqdis.core.sweep import Sweep
 
 

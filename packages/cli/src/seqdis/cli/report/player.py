@@ -12,8 +12,8 @@ from seqdis.cli.report.policies import origin_of
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import how_to_read, pack
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
+from seqdis.core.data.sequences import Array, count_within
 from seqdis.core.section import Section, Subject
-from seqdis.core.sequences import Array, count_within
 
 _GIVEN = {"video": 4, "series": 8}
 _NEW = {"video": 18, "series": 36}

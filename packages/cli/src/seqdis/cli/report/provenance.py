@@ -7,10 +7,10 @@ from seqdis.cli.figures.losses import loss_figure
 from seqdis.cli.report.markup import as_html, counted, number, widget
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
-from seqdis.core.column_names import listed
-from seqdis.core.folder import CONFIG, RunFolder
-from seqdis.core.resolve import IN_MEMORY, resolve, to_settings
+from seqdis.core.config.resolve import IN_MEMORY, resolve, to_settings
+from seqdis.core.data.column_names import listed
 from seqdis.core.section import Section, Subject
+from seqdis.core.storage.folder import CONFIG, RunFolder
 
 _MOST_STAGES = 6
 _MOST_NOTICES = 30

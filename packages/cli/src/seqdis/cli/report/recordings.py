@@ -6,9 +6,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core import Evaluation, InputError, Sequences
-from seqdis.core.part import Part
-from seqdis.core.policies import SegmentsPolicies
-from seqdis.core.segments import Segments
+from seqdis.core.data.part import Part
+from seqdis.core.inference.policies import SegmentsPolicies
+from seqdis.core.inference.segments import Segments
 
 _MOST_STEPS = {"video": 1536, "series": 2**16}
 _MOST_VALUES = 2**24

@@ -13,8 +13,8 @@ from scipy.spatial.distance import cdist
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import data_address
 from seqdis.core import DataDescription, Sequences
-from seqdis.core.poses import BodyFrame
-from seqdis.core.sequences import Array
+from seqdis.core.data.poses import BodyFrame
+from seqdis.core.data.sequences import Array
 
 Reel = dict[str, Any]
 

@@ -14,10 +14,10 @@ from seqdis.cli.report.policies import origin_of
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import pack
 from seqdis.core import InputError, Sequences
-from seqdis.core.column_names import listed
-from seqdis.core.listing import files_below
+from seqdis.core.data.column_names import listed
+from seqdis.core.data.sequences import Array
+from seqdis.core.registry.listing import files_below
 from seqdis.core.section import Section, Subject
-from seqdis.core.sequences import Array
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 
 _SIDE = 128

@@ -6,7 +6,7 @@ from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.provenance import nothing_held_out, repeat_command
 from seqdis.cli.report.recordings import recordings
 from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
-from seqdis.core.resolve import IN_MEMORY
+from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
 
 # The metrics that a reader wants first, with their format and their meaning.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 
 def agreement_with_peers(codes: Array, peers: Sequence[Array]) -> float | None:

@@ -10,15 +10,15 @@ import cattrs
 import numpy as np
 from attrs import frozen
 
-from seqdis.core.dataset import Data
+from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError, SeqdisError
 from seqdis.core.evaluation import Findings
-from seqdis.core.factors import EncodesFactors, Factors
-from seqdis.core.folder import EVALUATION, WEIGHTS, RunFolder
-from seqdis.core.policies import InfersPolicies
-from seqdis.core.registry import Registry
+from seqdis.core.inference.factors import EncodesFactors, Factors
+from seqdis.core.inference.policies import InfersPolicies
+from seqdis.core.reading.dataset import Data
+from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run
-from seqdis.core.sequences import Array
+from seqdis.core.storage.folder import EVALUATION, WEIGHTS, RunFolder
 from seqdis.core.training.launch import train
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from seqdis.core import ranks
-from seqdis.core.dataset import Data, source_name
-from seqdis.core.devices import choose_device
+from seqdis.core.compute import ranks
+from seqdis.core.compute.devices import choose_device
+from seqdis.core.config.resolve import IN_MEMORY, resolve_before_reading, to_settings
+from seqdis.core.config.settings import Settings, gather
 from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.folder import RunFolder
-from seqdis.core.registry import Registry
-from seqdis.core.resolve import IN_MEMORY, resolve_before_reading, to_settings
-from seqdis.core.settings import Settings, gather
+from seqdis.core.reading.dataset import Data, source_name
+from seqdis.core.registry.registry import Registry
+from seqdis.core.storage.folder import RunFolder
 from seqdis.core.sweep.agreement import agreement_with_peers
 from seqdis.core.sweep.jobs import Job, Outcome
 from seqdis.core.sweep.results import RECORD, Sweep, SweepRun, Variant, write_record, write_tables

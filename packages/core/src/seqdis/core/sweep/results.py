@@ -11,7 +11,7 @@ import attrs
 from attrs import frozen
 
 from seqdis.core.evaluation import Findings
-from seqdis.core.files import atomic
+from seqdis.core.storage.files import atomic
 
 RECORD = "sweep.json"
 RUN_TABLE = "sweep.csv"

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from seqdis.core import ranks
-from seqdis.core.registry import Registry
+from seqdis.core.compute import ranks
+from seqdis.core.registry.registry import Registry
 from seqdis.core.sweep.jobs import Job, Outcome, carry_out
 
 

@@ -8,8 +8,8 @@ import torch
 from attrs import define, frozen
 from torch import Tensor
 
-from seqdis.core import ranks
-from seqdis.core.folder import CHECKPOINT, RunFolder
+from seqdis.core.compute import ranks
+from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 
 
 @define(kw_only=True)

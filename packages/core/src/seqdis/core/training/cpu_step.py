@@ -6,7 +6,7 @@ import torch
 from attrs import evolve
 from torch import Tensor
 
-from seqdis.core.batch import Batch
+from seqdis.core.data.batch import Batch
 from seqdis.core.replay.program import Program
 from seqdis.core.training.step import Step, scalars
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from seqdis.core.config import RunConfig
+from seqdis.core.config.recordings import PATH_KEYS
+from seqdis.core.config.resolve import resolve, to_settings
+from seqdis.core.config.sections import RunConfig
+from seqdis.core.config.settings import Settings
 from seqdis.core.errors import InputError
-from seqdis.core.folder import CHECKPOINT, CONFIG, MANIFEST, RunFolder
-from seqdis.core.manifest import Manifest
-from seqdis.core.own_parts import require_plugins
-from seqdis.core.reading_config import PATH_KEYS
-from seqdis.core.registry import Registry
-from seqdis.core.resolve import resolve, to_settings
-from seqdis.core.settings import Settings
+from seqdis.core.registry.registry import Registry
+from seqdis.core.storage.folder import CHECKPOINT, CONFIG, MANIFEST, RunFolder
+from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.own_parts import require_plugins
 
 RUNS = Path("runs")
 # These do not change what is learned. The data may move, for its digest is compared.

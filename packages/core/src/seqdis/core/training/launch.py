@@ -6,16 +6,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from seqdis.core import ranks
-from seqdis.core.dataset import Data, source_name
-from seqdis.core.devices import seeded
+from seqdis.core.compute import ranks
+from seqdis.core.compute.devices import seeded
+from seqdis.core.config.settings import gather
 from seqdis.core.errors import TrainingError
-from seqdis.core.folder import CHECKPOINT, RunFolder
 from seqdis.core.model import Model, Pretrained
-from seqdis.core.own_parts import OWN_ENCODER, EncoderFactory, with_encoder
-from seqdis.core.registry import Registry
+from seqdis.core.reading.dataset import Data, source_name
+from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run, build_model, load
-from seqdis.core.settings import gather
+from seqdis.core.storage.folder import CHECKPOINT, RunFolder
+from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, with_encoder
 from seqdis.core.training.destination import Destination, is_finished
 from seqdis.core.training.plan import Plan
 from seqdis.core.training.trainer import Progress

@@ -2,9 +2,9 @@
 
 import torch
 
-from seqdis.core import ranks
-from seqdis.core.batch import BatchSource
-from seqdis.core.config import TrainConfig
+from seqdis.core.compute import ranks
+from seqdis.core.config.sections import TrainConfig
+from seqdis.core.data.batch import BatchSource
 from seqdis.core.model import Model, Stage
 from seqdis.core.training.cpu_step import ReplayedStep
 from seqdis.core.training.cuda_step import GraphedStep

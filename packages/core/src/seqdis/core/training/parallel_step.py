@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parallel import DistributedDataParallel
 
-from seqdis.core import ranks
-from seqdis.core.batch import Batch, sample_share
+from seqdis.core.compute import ranks
+from seqdis.core.compute.reducer import batch_mean
+from seqdis.core.data.batch import Batch, sample_share
 from seqdis.core.model import Losses, Objective
-from seqdis.core.reducer import batch_mean
 from seqdis.core.training.step import Step
 
 

@@ -6,24 +6,25 @@ from typing import Self
 import torch
 from attrs import evolve, frozen
 
-from seqdis.core import digests, ranks
-from seqdis.core.batch import Unlabelled
-from seqdis.core.config import RunConfig
-from seqdis.core.dataset import Data
-from seqdis.core.description import DataDescription
-from seqdis.core.devices import choose_device
+from seqdis.core.compute import ranks
+from seqdis.core.compute.devices import choose_device
+from seqdis.core.config.resolve import resolve, resolve_before_reading, to_settings
+from seqdis.core.config.sections import RunConfig
+from seqdis.core.config.settings import Settings
+from seqdis.core.data.batch import Unlabelled
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError
-from seqdis.core.folder import HELD_OUT, LOG, RunFolder
-from seqdis.core.manifest import Manifest
 from seqdis.core.model import Model
-from seqdis.core.own_parts import plugins_of
-from seqdis.core.registry import Registry
-from seqdis.core.resolve import resolve, resolve_before_reading, to_settings
-from seqdis.core.settings import Settings
+from seqdis.core.reading.dataset import Data
+from seqdis.core.reading.training_data import TrainingData, prepare
+from seqdis.core.registry.registry import Registry
+from seqdis.core.storage import digests
+from seqdis.core.storage.folder import HELD_OUT, LOG, RunFolder
+from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.own_parts import plugins_of
 from seqdis.core.training.destination import Destination
 from seqdis.core.training.trainer import Progress, Trainer
-from seqdis.core.training_data import TrainingData, prepare
-from seqdis.core.windows import Windows
 
 # Of a user's held-out data, the run folder keeps an even sample of at most this size.
 MOST_HELD_OUT_BYTES = 2**26

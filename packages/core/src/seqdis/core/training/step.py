@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.optim import Adam, Optimizer, RAdam
 
-from seqdis.core.batch import Batch, BatchSource
-from seqdis.core.config import TrainConfig
+from seqdis.core.config.sections import TrainConfig
+from seqdis.core.data.batch import Batch, BatchSource
 from seqdis.core.model import Losses, Model, Objective, Stage
 from seqdis.core.training.muon import Muon
 

@@ -11,13 +11,13 @@ import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
-from seqdis.core import ranks
-from seqdis.core.batch import BatchSource
-from seqdis.core.config import TrainConfig
-from seqdis.core.devices import seeded
+from seqdis.core.compute import ranks
+from seqdis.core.compute.devices import seeded
+from seqdis.core.config.sections import TrainConfig
+from seqdis.core.data.batch import BatchSource
 from seqdis.core.errors import TrainingError
-from seqdis.core.folder import CHECKPOINT, RunFolder
 from seqdis.core.model import Calibrated, Model, Stage
+from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
 from seqdis.core.training.make_step import make_step
 from seqdis.core.training.step import Step, scalars

@@ -8,7 +8,7 @@ from pathlib import Path
 from numpy.lib.npyio import NpzFile
 
 from seqdis.core import InputError
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 
 def read_entries(path: Path, names: Collection[str]) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 from attrs import field, frozen
 
 from seqdis.core import Component, DataConfig
-from seqdis.core.config import between, one_of
+from seqdis.core.config.sections import between, one_of
 
 
 @frozen(kw_only=True)

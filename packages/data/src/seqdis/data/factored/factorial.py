@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from seqdis.core import Split
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 
 def combinations(levels: Iterable[int]) -> Array:

@@ -8,7 +8,7 @@ from attrs import evolve
 from PIL import Image
 
 from seqdis.core import Dataset, InputError, Sequences
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.data.factored.components import SpritesConfig
 from seqdis.data.factored.factorial import combinations, nothing_held_out
 

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import Dataset, Sequences
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.data.factored.components import TrajectoryConfig
 from seqdis.data.factored.factorial import combinations, nothing_held_out
 

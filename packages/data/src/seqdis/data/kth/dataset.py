@@ -7,8 +7,8 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import DataDescription, Dataset, InputError, Sequences, Split
-from seqdis.core.sequences import Array
-from seqdis.core.windows import Windows
+from seqdis.core.data.sequences import Array
+from seqdis.core.data.windows import Windows
 from seqdis.data.kth.components import KthConfig
 from seqdis.data.kth.files import ACTIONS, download, read_passes
 

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from seqdis.core import InputError
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.data.cache_home import cache_home
 
 ACTIONS = ("running", "walking")

@@ -8,7 +8,7 @@ from attrs import evolve
 from torch import Tensor
 
 from seqdis.core import Batch, Dataset, Sequences, Split
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 SIDE = 32
 DIRECTIONS = ("left", "right", "up", "down")

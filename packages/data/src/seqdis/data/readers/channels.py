@@ -6,8 +6,8 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.column_names import listed, plain, with_channels
-from seqdis.core.reading_config import TableConfig
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import listed, plain, with_channels
 
 _COORDINATE = (
     re.compile(r"(?P<part>.+?)[\s_.\-]*(?P<axis>[xy])", re.IGNORECASE),

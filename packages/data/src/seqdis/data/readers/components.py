@@ -1,7 +1,7 @@
 """The built-in readers, and the files that they serve."""
 
 from seqdis.core import Component
-from seqdis.core.reading_config import RecordingConfig, TableConfig, VideoConfig
+from seqdis.core.config.recordings import RecordingConfig, TableConfig, VideoConfig
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 VIDEO_SUFFIXES = (

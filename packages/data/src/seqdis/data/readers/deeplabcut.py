@@ -4,7 +4,7 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
-from seqdis.core.column_names import listed, plain
+from seqdis.core.data.column_names import listed, plain
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 

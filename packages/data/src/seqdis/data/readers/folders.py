@@ -9,10 +9,10 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.column_names import listed, plain, with_channels
-from seqdis.core.listing import files_below
-from seqdis.core.reading_config import RecordingConfig
-from seqdis.core.sequences import Array
+from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.column_names import listed, plain, with_channels
+from seqdis.core.data.sequences import Array
+from seqdis.core.registry.listing import files_below
 
 _RATE_TOLERANCE = 0.1
 

@@ -7,7 +7,7 @@ from collections import Counter
 from attrs import frozen
 
 from seqdis.core import InputError
-from seqdis.core.column_names import plain
+from seqdis.core.data.column_names import plain
 from seqdis.data.readers.cells import MISSING
 
 # A comma comes last, for it may be a decimal mark between other separators.

@@ -7,10 +7,10 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.column_names import find, listed
+from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.column_names import find, listed
+from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
-from seqdis.core.reading_config import RecordingConfig
-from seqdis.core.sequences import Array
 
 
 def read_meta(path: Path, ids: Array, columns: list[str]) -> dict[str, Array]:

@@ -6,9 +6,9 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.in_memory import MAX_BYTES
-from seqdis.core.reading_config import RecordingConfig
-from seqdis.core.sequences import Array, check_layout
+from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.sequences import Array, check_layout
+from seqdis.core.reading.in_memory import MAX_BYTES
 from seqdis.data.readers.folders import files_to_read, join_files
 from seqdis.data.readers.meta import with_meta
 

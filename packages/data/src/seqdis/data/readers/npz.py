@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.in_memory import MAX_BYTES
-from seqdis.core.reading_config import RecordingConfig
-from seqdis.core.sequences import Array, check_layout
+from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.sequences import Array, check_layout
+from seqdis.core.reading.in_memory import MAX_BYTES
 from seqdis.data.readers.meta import with_meta
 
 

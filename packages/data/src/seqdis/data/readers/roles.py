@@ -4,9 +4,9 @@ import polars as pl
 from attrs import frozen
 
 from seqdis.core import InputError
-from seqdis.core.column_names import find, listed, plain
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.errors import suggest
-from seqdis.core.reading_config import TableConfig
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.times import UNIT
 

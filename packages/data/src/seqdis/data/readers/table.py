@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.column_names import find, listed
-from seqdis.core.reading_config import TableConfig
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, listed
 from seqdis.data.readers.cells import Cells, check_size
 from seqdis.data.readers.channels import choose_channels
 from seqdis.data.readers.components import TABLE_SUFFIXES

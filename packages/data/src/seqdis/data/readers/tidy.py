@@ -5,10 +5,10 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core import Sequences
-from seqdis.core.column_names import find, listed, plain
-from seqdis.core.listing import natural_order
-from seqdis.core.reading_config import TableConfig
-from seqdis.core.sequences import Array
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.sequences import Array
+from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.roles import Roles, find_roles

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from attrs import frozen
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import respelled
 

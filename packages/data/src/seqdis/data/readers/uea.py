@@ -7,8 +7,8 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.reading_config import RecordingConfig
-from seqdis.core.sequences import Array
+from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import check_size
 from seqdis.data.readers.folders import files_to_read, join_files
 from seqdis.data.readers.meta import with_meta

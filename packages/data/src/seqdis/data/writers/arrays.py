@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from seqdis.core import InputError
-from seqdis.core.tabular import Tabular
+from seqdis.core.data.tabular import Tabular
 
 
 def write_npz(result: object, path: Path) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from seqdis.core import InputError
-from seqdis.core.sequences import Array
-from seqdis.core.sheet import Sheet, as_sheet
+from seqdis.core.data.sequences import Array
+from seqdis.core.data.sheet import Sheet, as_sheet
 
 _FRAMES_PER_SECOND = 8
 _MOST_FRAMES = 500

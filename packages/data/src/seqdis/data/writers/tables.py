@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from seqdis.core import InputError
-from seqdis.core.tabular import Tabular
+from seqdis.core.data.tabular import Tabular
 
 # What a spreadsheet would run as a formula. A plain signed number is harmless, and is left alone.
 _FORMULA = r"^[=+\-@\t\r]"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import entr, ndtr
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.disentanglement.labels import KnownFactor
 
 _BINS = 20

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 _MOST_LEVELS = 20
 _SEQUENCES_IN_A_LEVEL = 10

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from seqdis.core import EncodesFactors, Evaluation, Factors, Findings, Sequences, factors
+from seqdis.core import EncodesFactors, Evaluation, Factors, Findings, Sequences
 from seqdis.core.blocks import Gaussian
-from seqdis.core.reconstruction import reconstruct
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference import factors
+from seqdis.core.inference.reconstruction import reconstruct
 from seqdis.seqvae.disentanglement.labels import known_factors
 
 _LEAST_EXPLAINED = 0.05

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.disentanglement.information import mean_gap
 from seqdis.seqvae.disentanglement.labels import KnownFactor
 

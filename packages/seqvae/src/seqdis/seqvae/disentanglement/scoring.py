@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seqdis.core import Findings, InputError
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.disentanglement.information import (
     binned_information,
     mean_gap,

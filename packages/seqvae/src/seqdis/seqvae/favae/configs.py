@@ -6,7 +6,7 @@ from typing import Any
 from attrs import Attribute, field, frozen
 
 from seqdis.core import ModelConfig
-from seqdis.core.config import between
+from seqdis.core.config.sections import between
 
 _OFF = ("false", "none", "off")
 _MEASURED = ("auto", "hold")

@@ -20,8 +20,8 @@ from seqdis.core import (
 )
 from seqdis.core.blocks import Gaussian
 from seqdis.core.capacity import CapacityLoss, kl_by_rung, total_correlation
-from seqdis.core.factors import active_latents
-from seqdis.core.reducer import batch_mean
+from seqdis.core.compute.reducer import batch_mean
+from seqdis.core.inference.factors import active_latents
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
 from seqdis.seqvae.favae.configs import FavaeConfig, LadderConfig
 from seqdis.seqvae.favae.network import Network

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from seqdis.core import BatchSource
-from seqdis.core.reducer import batch_sum
+from seqdis.core.compute.reducer import batch_sum
 from seqdis.seqvae.favae.timeline import Resampled, Timeline
 
 _MOST_SPANS = 1024

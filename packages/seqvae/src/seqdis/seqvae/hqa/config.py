@@ -5,7 +5,7 @@ from typing import Any
 from attrs import Attribute, field, frozen
 
 from seqdis.core import ModelConfig
-from seqdis.core.config import between
+from seqdis.core.config.sections import between
 
 
 def _widths(_: Any, attribute: "Attribute[Any]", widths: tuple[int, ...]) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from seqdis.core import Evaluation, Findings
-from seqdis.core.part import Part
-from seqdis.core.windows import whole_batches
+from seqdis.core.data.part import Part
+from seqdis.core.data.windows import whole_batches
 from seqdis.seqvae.clips import opening_clips
 from seqdis.seqvae.hqa.compressor import find_compressor
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from attrs import Attribute, field, frozen
 
-from seqdis.core.config import between
+from seqdis.core.config.sections import between
 from seqdis.seqvae.hqa.config import StackOptions
 from seqdis.seqvae.tdvae.config import TDVAEConfig
 

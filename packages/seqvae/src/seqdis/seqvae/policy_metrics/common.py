@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
-from seqdis.core.description import MOST_CLASSES
-from seqdis.core.policies import SegmentsPolicies
-from seqdis.core.segments import Segments
-from seqdis.core.sequences import Array, count_within
+from seqdis.core.data.description import MOST_CLASSES
+from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.inference.policies import SegmentsPolicies
+from seqdis.core.inference.segments import Segments
 
 HORIZON = 16
 VIDEO_CONTEXT = 4

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_mutual_info_score
 
 from seqdis.core import Evaluation, Findings
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policy_metrics.common import in_model_units, segmentation
 
 _FEWEST_CLIPS = 12

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqdis.core import Evaluation, Findings, Sequences
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policy_metrics.common import (
     HORIZON,
     in_model_units,

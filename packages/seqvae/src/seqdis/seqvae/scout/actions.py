@@ -6,7 +6,7 @@ from torch.nn.functional import silu
 
 from seqdis.core import Batch, DataDescription, Losses
 from seqdis.core.blocks import GridConv
-from seqdis.core.reducer import masked_mean
+from seqdis.core.compute.reducer import masked_mean
 from seqdis.seqvae.encoders.background import Background
 from seqdis.seqvae.encoders.patches import patch_size, to_patches
 from seqdis.seqvae.tdvae.level import Steering

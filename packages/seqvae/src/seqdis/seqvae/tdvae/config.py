@@ -3,7 +3,7 @@
 from attrs import field, frozen
 
 from seqdis.core import ModelConfig
-from seqdis.core.config import between
+from seqdis.core.config.sections import between
 
 
 @frozen(kw_only=True)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from seqdis.core import Batch, Losses, Model, Stage, TrainConfig
 from seqdis.core.blocks import Likelihood
+from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.model import OptimizerName
-from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise, Schedule
 from seqdis.seqvae.tdvae.hierarchy import GRID, Hierarchy
 from seqdis.seqvae.tdvae.still import keep_still_parts

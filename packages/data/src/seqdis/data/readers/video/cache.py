@@ -12,7 +12,7 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core import Sequences
-from seqdis.core.files import atomic
+from seqdis.core.storage.files import atomic
 from seqdis.data.cache_home import cache_home
 
 _FORMAT = 1

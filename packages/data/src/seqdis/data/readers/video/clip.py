@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from attrs import frozen
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 
 # A pause of more than this many frames is a gap, and is not filled with repeats.
 _GAP = 5

@@ -9,9 +9,9 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.files import atomic
-from seqdis.core.reading_config import VideoConfig
-from seqdis.core.sequences import check_layout
+from seqdis.core.config.recordings import VideoConfig
+from seqdis.core.data.sequences import check_layout
+from seqdis.core.storage.files import atomic
 from seqdis.data.readers.folders import folder_labels
 from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.video.cache import CacheEntry, cache_folder, remove_unused

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 from attrs import define, field
 
-from seqdis.core.sequences import Array
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.video.clip import Clip, fitted_frames, resampled
 
 # Compression tints grey video a little, so colour is a wider spread between red, green and blue.

@@ -11,8 +11,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from seqdis.core import Sequences
-from seqdis.core.reading_config import VideoConfig
-from seqdis.core.sequences import Array
+from seqdis.core.config.recordings import VideoConfig
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
 from seqdis.data.readers.video.clip import Clip, UnreadableClipError

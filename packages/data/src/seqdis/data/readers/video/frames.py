@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.reading_config import VideoConfig
-from seqdis.core.sequences import Array
+from seqdis.core.config.recordings import VideoConfig
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.components import PICTURE_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
 from seqdis.data.readers.video.clip import Clip, UnreadableClipError

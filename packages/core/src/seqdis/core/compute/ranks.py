@@ -1,0 +1,120 @@
+"""The processes that `torchrun` starts for one training. Without it there is one, of rank 0."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+from seqdis.core.compute.devices import seeded
+from seqdis.core.compute.tensor_files import from_bytes, to_bytes
+from seqdis.core.errors import InputError, TrainingError
+
+_alone = ContextVar("alone", default=False)
+
+
+def count() -> int:
+    """Return how many ranks work together at this point."""
+    together = dist.is_available() and dist.is_initialized() and not _alone.get()
+    return dist.get_world_size() if together else 1
+
+
+def rank() -> int:
+    return dist.get_rank() if count() > 1 else 0
+
+
+@contextmanager
+def joined(patience: timedelta | None = None) -> Iterator[None]:
+    """Form the process group, if `torchrun` asks for one and the caller has not made it.
+
+    Args:
+        patience: How long a rank waits for a silent one. By default torch's half an hour.
+    """
+    if int(os.environ.get("WORLD_SIZE", 1)) < 2 or dist.is_initialized() or _alone.get():
+        yield
+        return
+    backend = "gloo"
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        backend = "cpu:gloo,cuda:nccl" if dist.is_nccl_available() else backend
+    dist.init_process_group(backend, timeout=patience)
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Work as if there were no other rank."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
+@contextmanager
+def own_noise(device: torch.device) -> Iterator[None]:
+    """Give each rank other random numbers, all of which follow from rank 0's generator."""
+    seed = torch.randint(2**31, (1,))
+    dist.broadcast(seed, 0)
+    with seeded(int(seed) + rank(), device):
+        yield
+
+
+def lead(model: nn.Module, work: Callable[[], object]) -> None:
+    """Let rank 0 alone change the model, and give the others the result."""
+
+    def without_result() -> None:
+        work()
+
+    decide(without_result)
+    if count() > 1:
+        model.load_state_dict(share_tensors(model.state_dict()))
+
+
+def decide(work: Callable[[], Any]) -> Any:
+    """Let rank 0 alone work. Every rank returns its JSON result, or raises its refusal."""
+    if count() == 1:
+        return work()
+    outcome = None
+    if rank() == 0:
+        try:
+            with alone():
+                outcome = {"result": work()}
+        except (InputError, TrainingError) as error:
+            share({"error": str(error), "refused": isinstance(error, InputError)})
+            raise
+    outcome = share(outcome)
+    if "error" in outcome:
+        raise (InputError if outcome["refused"] else TrainingError)(outcome["error"])
+    return outcome["result"]
+
+
+def share_tensors(tensors: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+    """Return rank 0's tensors on every rank."""
+    if count() == 1:
+        return tensors
+    return from_bytes(_broadcast(to_bytes(tensors) if rank() == 0 else b"", 0))
+
+
+def share(value: Any, source: int = 0) -> Any:
+    """Return one rank's JSON value on every rank."""
+    if count() == 1:
+        return value
+    return json.loads(_broadcast(json.dumps(value).encode(), source))
+
+
+def _broadcast(content: bytes, source: int) -> bytes:
+    size = torch.tensor([len(content)])
+    dist.broadcast(size, source)
+    buffer = bytearray(content if rank() == source else int(size))
+    dist.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), source)
+    return bytes(buffer)

@@ -1,0 +1,1 @@
+"""Options, presets, and how settings become the config of a run."""

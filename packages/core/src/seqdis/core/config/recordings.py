@@ -1,0 +1,70 @@
+"""The `data` options of a user's own recordings."""
+
+from attrs import field, frozen
+
+from seqdis.core.config.sections import DataConfig, between
+
+PATH_KEYS = ("data.meta", "data.val_data", "data.test_data")
+SPLIT_KEYS = ("data.split_by", "data.val_data", "data.test_data")
+
+
+@frozen(kw_only=True)
+class RecordingConfig(DataConfig):
+    """Options of every built-in reader.
+
+    Attributes:
+        reader: The reader to use, where the suffixes of the files do not tell.
+        fps: Steps per second. Video is resampled to it.
+        label: The column of labels, in the table or in `meta`.
+        meta: A table with one row for each sequence or file.
+        split_by: A column whose values each stay on one side of the split.
+        val_data: Data to monitor training with, in place of a share of the source.
+        test_data: Data to hold out, in place of a share of the source.
+        optional: Which of `sequence`, `time` and `label` may name a column that is absent.
+    """
+
+    reader: str | None = None
+    fps: float | None = field(default=None, validator=between(1e-9, 1e9))
+    label: str | None = None
+    meta: str | None = None
+    split_by: str | None = None
+    val_data: str | None = None
+    test_data: str | None = None
+    optional: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class TableConfig(RecordingConfig):
+    """Options of tables and data frames.
+
+    Attributes:
+        time_format: How dates are written, such as %d/%m/%Y, where that is ambiguous.
+        channels: The columns to model, or the body parts. By default every column of numbers.
+        align: The body parts at the front and the back of a pose. "none" keeps raw points.
+        min_likelihood: Pose points below it are missing.
+    """
+
+    sequence: str | None = None
+    time: str | None = None
+    time_format: str | None = None
+    channels: tuple[str, ...] = ()
+    align: tuple[str, ...] = ()
+    min_likelihood: float = field(default=0.6, validator=between(0, 1))
+
+
+@frozen(kw_only=True)
+class VideoConfig(RecordingConfig):
+    """Options of video files and folders of frames.
+
+    Attributes:
+        size: The most pixels on a frame's longer side.
+        shape: Colour channels, height and width to fit frames to. By default set from the data.
+    """
+
+    size: int = field(default=64, validator=between(8, 256))
+    shape: tuple[int, ...] = field(default=())
+
+    @shape.validator
+    def _check_shape(self, _: object, shape: tuple[int, ...]) -> None:
+        if shape and (len(shape) != 3 or shape[0] not in (1, 3) or min(shape) < 1):
+            raise ValueError(f"shape must be 1 or 3, a height and a width, not {shape}")

@@ -1,0 +1,1 @@
+"""Sequences in the user's units, their split, and batches in a model's units."""

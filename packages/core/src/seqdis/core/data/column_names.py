@@ -1,0 +1,49 @@
+"""Matching the names of columns however they were typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from attrs import evolve
+
+from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+
+_MOST_LISTED = 6
+
+
+def plain(name: str) -> str:
+    """Reduce a name to what is compared: "Acc X " and "acc_x" are one."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def find(name: str, columns: Iterable[str]) -> str | None:
+    """Return the column of this name. An exact match wins."""
+    alike = [column for column in columns if plain(column) == plain(name)]
+    return name if name in alike else next(iter(alike), None)
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quote the first few names for a message."""
+    quoted = [f"'{name}'" for name in names]
+    rest = len(quoted) - _MOST_LISTED
+    return ", ".join(quoted[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def with_channels(sequences: Sequences, names: Sequence[str], origin: str) -> Sequences:
+    """Pick and order a series' channels by name. Channels without names are taken in order."""
+    names = tuple(names)
+    if sequences.channels == names:
+        return sequences
+    if not sequences.channels:
+        if sequences.values.shape[1:] != (len(names),):
+            raise InputError(
+                f"{origin} has steps of shape {sequences.values.shape[1:]}, but must be a series "
+                f"with the {len(names)} channels {listed(names)}."
+            )
+        return evolve(sequences, channels=names)
+    found = [find(name, sequences.channels) for name in names]
+    if missing := [name for name, column in zip(names, found, strict=True) if column is None]:
+        raise InputError(f"{origin} has no column {listed(missing)}.")
+    order = [sequences.channels.index(column) for column in found]
+    return evolve(sequences, values=sequences.values[:, order], channels=names)

@@ -1,0 +1,123 @@
+"""What a model needs to know of its data, and the way between user units and model units."""
+
+from typing import Self
+
+import numpy as np
+import torch
+from attrs import frozen
+from torch import Tensor
+
+from seqdis.core.data.part import Part
+from seqdis.core.data.poses import BodyFrame
+from seqdis.core.data.sequences import Array, DataKind, Sequences
+from seqdis.core.reading.new_data import Layout
+
+# A deviation this far below the mean is rounding error.
+_LEAST_SPREAD = 1e-13
+MOST_CLASSES = 64
+
+
+@frozen(kw_only=True)
+class DataDescription:
+    """Facts of the training split. Models see video in [0, 1] and series standardised.
+
+    Attributes:
+        shape: One step as a model sees it: (C, H, W) for video, (C,) for a series.
+        length: Steps in the longest unbroken stretch.
+        sequences: How many sequences there are to train on.
+        steps: How many steps they have in all.
+        rate: Steps per second, if it is known.
+        wraps: Whether what leaves a frame at one edge comes back at the other.
+        channels: The names of a series' channels, if it has names.
+        offset: A series' mean, by channel.
+        scale: A series' deviation, by channel.
+        body: For poses, how their points become the channels.
+        classes: The distinct labels, as text, if each sequence has one and there are at most 64.
+    """
+
+    kind: DataKind
+    shape: tuple[int, ...]
+    length: int
+    sequences: int
+    steps: int = 0
+    rate: float | None = None
+    wraps: bool = False
+    channels: tuple[str, ...] = ()
+    offset: tuple[float, ...] = ()
+    scale: tuple[float, ...] = ()
+    body: BodyFrame | None = None
+    classes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, train: Sequences | Part, *, wraps: bool = False, body: BodyFrame | None = None
+    ) -> Self:
+        """Measure the training split."""
+        part = train if isinstance(train, Part) else Part.of(train)
+        source = part.sequences
+        labels = source.class_labels()
+        classes = np.unique([] if labels is None else labels[part.owners]).astype(str)
+        offset, scale = [], []
+        if source.kind == "series":
+            rows = part.rows
+            for channel in source.values.T:
+                seen = channel[rows].astype(np.float64)
+                seen = seen[~np.isnan(seen)]
+                mean, spread = (seen.mean(), seen.std()) if seen.size else (0.0, 0.0)
+                offset.append(float(mean))
+                scale.append(float(spread) if spread > _LEAST_SPREAD * abs(mean) else 1.0)
+        return cls(
+            kind=source.kind,
+            shape=source.step_shape,
+            length=int(part.lengths.max()),
+            sequences=len(np.unique(part.owners)),
+            steps=int(part.lengths.sum()),
+            rate=source.rate,
+            wraps=wraps,
+            channels=source.channels,
+            offset=tuple(offset),
+            scale=tuple(scale),
+            body=body,
+            classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
+        )
+
+    @property
+    def layout(self) -> Layout:
+        """What new data must look like in the user's units."""
+        if self.body:
+            columns = self.body.columns
+            return Layout(shape=(len(columns),), columns=columns, rate=self.rate)
+        return Layout(shape=self.shape, columns=self.channels, rate=self.rate)
+
+    def fit(self, sequences: Sequences, origin: str = "The data") -> Sequences:
+        """Return sequences with the model's channels, or refuse them. Twice is the same as once.
+
+        Channels are matched by name and poses are aligned, but nothing is scaled.
+        """
+        if self.body and sequences.channels == self.channels:
+            return sequences
+        sequences = self.layout.conform(sequences, origin)
+        return self.body.from_points(sequences) if self.body else sequences
+
+    def store(self, values: Array) -> Tensor:
+        """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.
+
+        Video stays uint8 if it came so, at a quarter of the memory.
+        """
+        if self.kind == "series":
+            return torch.from_numpy(((values - self.offset) / self.scale).astype(np.float32))
+        kept = np.require(values, np.uint8 if values.dtype == np.uint8 else np.float32, ["C", "W"])
+        channels, height, width = self.shape
+        return torch.from_numpy(kept).reshape(-1, height, width, channels).movedim(-1, 1)
+
+    def restore(self, steps: Tensor, like: Array) -> Array:
+        """Convert model steps (S, *shape) to the layout, type and units of the steps `like`."""
+        if self.kind == "series":
+            values = steps.double().numpy(force=True) * self.scale + self.offset
+        else:
+            values = steps.float().movedim(1, -1).numpy(force=True).reshape(-1, *like.shape[1:])
+            values = values * 255 if like.dtype == np.uint8 else values
+        if like.dtype.kind in "iu":
+            limits = np.iinfo(like.dtype)
+            values = values.clip(limits.min, limits.max)
+        return (values if like.dtype.kind == "f" else values.round()).astype(like.dtype)

@@ -1,0 +1,92 @@
+"""Stretches of sequences, named by their rows and not copied."""
+
+from typing import Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.core.data.sequences import Array, Sequences, count_within
+
+_FEWEST_SAMPLED = 16
+
+
+@frozen(kw_only=True, eq=False)
+class Part:
+    """M stretches, none of which spans a gap or two sequences.
+
+    Attributes:
+        starts: (M,) the row of `sequences.values` at which each begins.
+    """
+
+    sequences: Sequences
+    starts: Array
+    lengths: Array
+
+    @classmethod
+    def of(cls, sequences: Sequences, indices: Array | None = None) -> Self:
+        """Take all of the sequences, or those at `indices`."""
+        pieces = sequences.unbroken()
+        whole = cls(sequences=sequences, starts=pieces.starts, lengths=pieces.lengths)
+        if indices is None:
+            return whole
+        return whole.only(indices if sequences.gaps is None else np.isin(whole.owners, indices))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def owners(self) -> Array:
+        """(M,) the index of each stretch's sequence."""
+        return self.sequences.owners(self.starts)
+
+    @property
+    def rows(self) -> Array:
+        return self.starts.repeat(self.lengths) + count_within(self.lengths)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.lengths.sum()) * self.sequences.values[:1].nbytes
+
+    def only(self, stretches: Array) -> Self:
+        return evolve(self, starts=self.starts[stretches], lengths=self.lengths[stretches])
+
+    def chopped(self, longest: int) -> Self:
+        """Cut each stretch into as few equal ones as keep them within `longest` steps."""
+        counts = -(-self.lengths // longest)
+        index, count, length = (
+            count_within(counts),
+            counts.repeat(counts),
+            self.lengths.repeat(counts),
+        )
+        first, stop = index * length // count, (index + 1) * length // count
+        return evolve(self, starts=self.starts.repeat(counts) + first, lengths=stop - first)
+
+    def sampled(self, most_bytes: int) -> Self:
+        """Keep evenly spread stretches that take at most `most_bytes`."""
+        if self.nbytes <= most_bytes:
+            return self
+        steps = max(1, most_bytes // self.sequences.values[:1].nbytes)
+        pieces = self.chopped(max(1, steps // _FEWEST_SAMPLED))
+        count = min(len(pieces), int(steps / pieces.lengths.mean()))
+        spread = pieces.only(np.linspace(0, len(pieces) - 1, count).round().astype(int))
+        return spread.only(spread.lengths.cumsum() <= steps)
+
+    def copy(self) -> Sequences:
+        """Return the steps. Stretches of one sequence stay one, with gaps between them."""
+        source, owners, rows = self.sequences, self.owners, self.rows
+        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        lengths = np.add.reduceat(self.lengths, firsts)
+        if source.times is None and not np.array_equal(lengths, source.lengths[owners[firsts]]):
+            source = evolve(source, times=source.positions)
+        kept = source.take(rows, lengths, owners[firsts])
+        gaps = np.diff(rows, prepend=0) != 1
+        gaps = gaps if kept.gaps is None else gaps | kept.gaps
+        gaps[kept.starts] = False
+        return evolve(kept, gaps=gaps if gaps.any() else None, notices=())
+
+    def spans(self) -> list[tuple[str, int, int]]:
+        """Spell each stretch as its sequence's id, its first step, and the step after its last."""
+        owners = self.owners
+        first = self.starts - self.sequences.starts[owners]
+        ids = self.sequences.ids[owners].astype(str)
+        return list(zip(ids.tolist(), first.tolist(), (first + self.lengths).tolist(), strict=True))

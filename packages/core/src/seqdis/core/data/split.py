@@ -1,0 +1,139 @@
+"""Which steps train, which monitor training, and which are held out. No seed counts."""
+
+import hashlib
+from typing import Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.core.data.column_names import listed
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.errors import InputError
+
+_TEST_SHARE = 0.15
+_VALIDATION_SHARE = 0.05
+_MOST_HELD_OUT = 2000
+
+_FEW_RECORDINGS = 10
+_LONG_RECORDING = 200
+_SHORTEST_BY_TIME = 20
+_STEPS_IN_A_ROUND = 1000
+_MOST_ROUNDS = 5
+_TIME_VALIDATION_SHARE = 0.1
+_GAP_SHARE = 0.01
+_WIDEST_GAP = 100
+
+
+@frozen(kw_only=True, eq=False)
+class Split:
+    """Indices of the sequences in each part. `validation` may be empty."""
+
+    train: Array
+    validation: Array
+    test: Array
+
+    @classmethod
+    def in_order(cls, train: int, validation: int, test: int) -> Self:
+        """Split sequences that stand part after part."""
+        parts = np.split(np.arange(train + validation + test), [train, train + validation])
+        return cls(train=parts[0], validation=parts[1], test=parts[2])
+
+
+@frozen(kw_only=True, eq=False)
+class Parts:
+    """The stretches on each side of a split, and the `rule` that put them there."""
+
+    train: Part
+    validation: Part
+    test: Part
+    rule: str
+
+    @classmethod
+    def of(cls, sequences: Sequences, split: Split, rule: str) -> Self:
+        return cls(
+            train=Part.of(sequences, split.train),
+            validation=Part.of(sequences, split.validation),
+            test=Part.of(sequences, split.test),
+            rule=rule,
+        )
+
+    def by_name(self) -> dict[str, Part]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+    def of_converted(self, sequences: Sequences) -> Self:
+        """Apply this split of one set of sequences to the same steps in other units."""
+        moved = {name: evolve(part, sequences=sequences) for name, part in self.by_name().items()}
+        return type(self)(**moved, rule=self.rule)
+
+
+def split_sequences(
+    sequences: Sequences, digests: list[str], origin: str, *, validation: bool, test: bool
+) -> Parts:
+    """Split by group if there are groups, by time if there are few long recordings, else by hash.
+
+    `validation` and `test` say which of these parts are wanted. Copies of a sequence stay together.
+    """
+    keys = digests
+    if not (validation or test):
+        everything = Split.in_order(len(sequences), 0, 0)
+        return Parts.of(sequences, everything, "as given")
+    if sequences.groups is not None:
+        keys = [hashlib.sha256(group.encode()).hexdigest() for group in sequences.groups.tolist()]
+        if test and len(set(keys)) < 2:
+            raise InputError(
+                f"{origin}: the column of --split-by holds only {listed(sequences.groups[:1])}, "
+                "so no group can be held out."
+            )
+    elif len(set(keys)) == 1 or (
+        len(set(keys)) < _FEW_RECORDINGS and np.median(sequences.lengths) >= _LONG_RECORDING
+    ):
+        return _by_time(sequences, origin, validation=validation, test=test)
+    distinct, rank = np.unique(keys, return_inverse=True)
+    tested = test * min(max(1, round(_TEST_SHARE * len(distinct))), _MOST_HELD_OUT)
+    watched = validation * min(round(_VALIDATION_SHARE * len(distinct)), _MOST_HELD_OUT)
+    if validation and len(distinct) >= 5:
+        watched = max(watched, 1)
+    split = Split(
+        train=np.flatnonzero(rank >= tested + watched),
+        validation=np.flatnonzero((rank >= tested) & (rank < tested + watched)),
+        test=np.flatnonzero(rank < tested),
+    )
+    return Parts.of(sequences, split, "by sequence" if sequences.groups is None else "by group")
+
+
+def _by_time(sequences: Sequences, origin: str, *, validation: bool, test: bool) -> Parts:
+    """Deal each recording out in rounds of training, validation and test, with gaps between.
+
+    Several rounds put the early and the late part of a recording on every side.
+    """
+    if test and sequences.lengths.max() < _SHORTEST_BY_TIME:
+        raise InputError(
+            f"{origin} holds only one distinct sequence, of {sequences.lengths.max()} steps, so "
+            f"nothing can be held out. It takes several, or one of {_SHORTEST_BY_TIME} steps."
+        )
+    train, watched, tested, unused = range(4)
+    side = np.full(len(sequences.values), train, np.int8)
+    for start, length in zip(sequences.starts.tolist(), sequences.lengths.tolist(), strict=True):
+        if length < _SHORTEST_BY_TIME:
+            continue
+        rounds = min(max(length // _STEPS_IN_A_ROUND, 1), _MOST_ROUNDS)
+        steps = length // rounds
+        gap = min(max(round(_GAP_SHARE * steps), 1), _WIDEST_GAP)
+        ending = [
+            *([unused] * gap + [watched] * round(_TIME_VALIDATION_SHARE * steps)) * validation,
+            *([unused] * gap + [tested] * round(_TEST_SHARE * steps)) * test,
+        ]
+        for number in range(1, rounds + 1):
+            stop = start + number * length // rounds
+            side[stop - len(ending) : stop] = ending
+            if number < rounds:
+                side[stop : stop + gap] = unused
+    pieces = sequences.unbroken().cut(np.flatnonzero(np.diff(side)) + 1)
+    whole = Part(sequences=sequences, starts=pieces.starts, lengths=pieces.lengths)
+    return Parts(
+        train=whole.only(side[whole.starts] == train),
+        validation=whole.only(side[whole.starts] == watched),
+        test=whole.only(side[whole.starts] == tested),
+        rule="by time",
+    )

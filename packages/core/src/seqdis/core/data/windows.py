@@ -1,0 +1,130 @@
+"""Cutting batches out of sequences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqdis.core.compute import ranks
+from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.on_disk import read_rows
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, Sequences
+
+# Values in one batch of inference: 0.5M keeps a model's activations in cache.
+_INFERENCE_VALUES = 2**19
+# Video on disk that takes more is read batch by batch.
+MOST_LOADED_BYTES = 2**28
+
+
+class Windows:
+    """A `BatchSource` over fixed stretches of sequences. One gather makes a batch.
+
+    Args:
+        labelled: Give each window the index of its label in `description.classes`.
+
+    Attributes:
+        streamed: Whether batches are read from disk, which a CUDA graph cannot replay.
+    """
+
+    def __init__(
+        self,
+        sequences: Sequences | Part,
+        description: DataDescription,
+        device: torch.device,
+        *,
+        labelled: bool = False,
+    ) -> None:
+        part = sequences if isinstance(sequences, Part) else Part.of(sequences)
+        values, starts = part.sequences.values, part.starts
+        self.streamed = isinstance(values, np.memmap) and part.nbytes > MOST_LOADED_BYTES
+        if self.streamed:
+            self._on_disk, self._description = values, description
+        else:
+            self._steps = description.store(read_rows(values, part.rows)).to(device)
+            starts = part.lengths.cumsum() - part.lengths
+        self._starts = torch.as_tensor(starts, device=device)
+        self._lengths = torch.as_tensor(part.lengths, device=device)
+        self._shortest = int(part.lengths.min())
+        self._observed = description.kind == "video" or not (
+            self.streamed or self._steps.isnan().any()
+        )
+        self._classes = None
+        if labelled and (labels := part.sequences.class_labels()) is not None:
+            classes = [description.classes.index(name) for name in labels[part.owners].astype(str)]
+            self._classes = torch.tensor(classes, device=device)
+
+    def sample(self, size: int, length: int) -> Batch:
+        """Draw windows with equal chances. A stretch shorter than `length` is one, padded."""
+        return self._draw(size, length, 0, 1)
+
+    def sample_share(self, size: int, length: int) -> Batch:
+        """Draw from every n-th window, so that n ranks train on different ones."""
+        return self._draw(size, length, ranks.rank(), ranks.count())
+
+    def _draw(self, size: int, length: int, first: int, stride: int) -> Batch:
+        counts = (self._lengths - length + 1).clamp(min=1)
+        ends = counts.cumsum(0)
+        draws = torch.randint(2**62, (size,), device=ends.device)
+        if stride > 1:
+            own = ((ends[-1:] - first + stride - 1) // stride).clamp(min=1)
+            draws = first + stride * (draws % own)
+        draws = draws % ends[-1:]
+        ids = torch.searchsorted(ends, draws, right=True)
+        return self.cut(ids, draws - (ends - counts)[ids], length)
+
+    def cut(self, ids: Tensor, first: Tensor, length: int) -> Batch:
+        """Take `length` steps of the stretches `ids`, each from its step `first`.
+
+        A window may pass the end of its stretch only if that is shorter than `length`.
+        """
+        times = first[:, None] + torch.arange(length, device=first.device)
+        inside = times < self._lengths[ids, None]
+        values = self._gather(self._starts[ids, None] + times * inside)
+        if values.ndim == 3:
+            mask = inside[..., None] & ~values.isnan()
+        else:
+            mask = inside[..., None, None, None]
+        complete = self._observed and length <= self._shortest
+        values = values if complete else values.masked_fill(~mask, 0)
+        values = values / 255 if values.dtype == torch.uint8 else values
+        return Batch(
+            values=values,
+            mask=mask,
+            lengths=inside.sum(1),
+            ids=ids,
+            times=times,
+            labels=None if self._classes is None else self._classes[ids],
+            complete=complete,
+        )
+
+    def _gather(self, rows: Tensor) -> Tensor:
+        if not self.streamed:
+            return self._steps[rows]
+        steps = read_rows(self._on_disk, rows.flatten().numpy(force=True))
+        return self._description.store(steps).to(rows.device).unflatten(0, rows.shape)
+
+
+def whole_batches(
+    sequences: Sequences | Part,
+    description: DataDescription,
+    device: torch.device,
+    *,
+    extra: int = 0,
+) -> Iterator[tuple[Array, Batch]]:
+    """Yield every sequence or stretch once, unpadded, in batches of one length, with its index.
+
+    `extra` is how many more steps the caller will make for each, which counts towards memory.
+    """
+    part = sequences
+    if not isinstance(part, Part):
+        part = Part(sequences=part, starts=part.starts, lengths=part.lengths)
+    for length in np.unique(part.lengths).tolist():
+        alike = np.flatnonzero(part.lengths == length)
+        size = max(1, _INFERENCE_VALUES // ((length + extra) * part.sequences.values[0].size))
+        for indices in np.split(alike, range(size, len(alike), size)):
+            windows = Windows(part.only(indices), description, device)
+            ids = torch.arange(len(indices), device=device)
+            yield indices, windows.cut(ids, torch.zeros_like(ids), length)

@@ -1,0 +1,215 @@
+"""Continuous factors: what a model offers, and encoding and traversing with it."""
+
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+import numpy as np
+import torch
+from attrs import evolve, frozen
+from torch import Tensor
+
+from seqdis.core.blocks import Gaussian
+from seqdis.core.data.batch import Batch
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.data.sheet import Sheet
+from seqdis.core.data.windows import whole_batches
+from seqdis.core.errors import InputError
+
+if TYPE_CHECKING:
+    from seqdis.core.run import Run
+
+_LEAST_SIGNAL = 0.05
+# With fewer sequences than this, the prior says more about a latent's range than they do.
+_ENOUGH_SEQUENCES = 8
+_MOST_POINTS = 64
+
+
+@runtime_checkable
+class EncodesFactors(Protocol):
+    """Sums a sequence up in Z numbers."""
+
+    def encode_factors(self, batch: Batch) -> Gaussian:
+        """Return the posterior of each sequence, (B, Z)."""
+        ...
+
+    def decode_factors(self, factors: Tensor, length: int) -> Tensor:
+        """Map (B, Z) to the expected sequences, (B, length, ...)."""
+        ...
+
+
+@runtime_checkable
+class HasRungs(Protocol):
+    """Its factors come in groups of these sizes, such as the rungs of a ladder."""
+
+    rungs: tuple[int, ...]
+
+
+@runtime_checkable
+class HasWindow(Protocol):
+    """Its factors describe this many steps, so a longer sequence is encoded window by window."""
+
+    window: int | None
+
+
+@frozen(kw_only=True, eq=False)
+class Factors:
+    """The posterior over Z factors of each of N sequences, in input order.
+
+    Attributes:
+        times: The time at which each row starts, if recordings were cut into several.
+    """
+
+    ids: Array
+    mean: Array
+    log_std: Array
+    times: Array | None = None
+
+    @property
+    def active(self) -> Array:
+        """(Z,) true for the latents that tell these sequences apart."""
+        return active_latents(self.mean, self.log_std)
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return {"mean": self.mean, "log_std": self.log_std}
+
+    def columns(self) -> dict[str, Array]:
+        return {
+            "sequence": self.ids,
+            **({} if self.times is None else {"time": self.times}),
+            **{f"z_{i}": column for i, column in enumerate(self.mean.T)},
+        }
+
+
+@frozen(kw_only=True, eq=False)
+class Traversal:
+    """One sequence, decoded with each of A latents set in turn to P values.
+
+    Attributes:
+        origin: The id of that sequence.
+        latents: (A,) the latents that were varied.
+        values: (A, P) what each was set to.
+        sequences: The A·P results, latent after latent.
+    """
+
+    origin: str
+    latents: Array
+    values: Array
+    sequences: Sequences
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return {"x": np.asarray(self.sequences), **self._settings()}
+
+    def columns(self) -> dict[str, Array]:
+        steps = self.sequences.lengths
+        settings = {name: part.repeat(steps) for name, part in self._settings().items()}
+        return self.sequences.columns() | settings
+
+    def sheet(self) -> Sheet:
+        points = self.values.shape[1]
+        return Sheet(
+            cells=self.sequences,
+            columns=points,
+            title=f"Sequence {self.origin}, with one latent varied at a time",
+            row_titles=tuple(f"z_{latent}" for latent in self.latents),
+            column_titles=tuple(f"{share:.0%}" for share in np.linspace(0, 1, points)),
+        )
+
+    def _settings(self) -> dict[str, Array]:
+        return {"latent": self.latents.repeat(self.values.shape[1]), "value": self.values.ravel()}
+
+
+def active_latents(mean: Array, log_std: Array) -> Array:
+    """Return (Z,) true where the means of (N, Z) posteriors make 5% of their total variance."""
+    signal = mean.var(0) if len(mean) >= _ENOUGH_SEQUENCES else np.mean(mean**2, 0)
+    return signal > _LEAST_SIGNAL * (signal + np.exp(2 * log_std).mean(0))
+
+
+def coded_part(model: EncodesFactors, sequences: Sequences) -> Part:
+    """Name the stretches that get one code each, without copying them.
+
+    Windows follow one another, but the last reaches back so as to be whole.
+    """
+    window = (model.window if isinstance(model, HasWindow) else None) or sequences.lengths.max()
+    counts = -(-sequences.lengths // window)
+    owners = np.arange(len(sequences)).repeat(counts)
+    lengths = np.minimum(sequences.lengths[owners], window)
+    firsts = np.minimum(count_within(counts) * window, sequences.lengths[owners] - lengths)
+    return Part(sequences=sequences, starts=sequences.starts[owners] + firsts, lengths=lengths)
+
+
+def pieces_of(model: EncodesFactors, sequences: Sequences, most_bytes: int = 2**28) -> Sequences:
+    """Return the stretches that get one code each, as sequences of their own.
+
+    If they take more than `most_bytes`, it returns an even sample of them.
+    """
+    part = coded_part(model, sequences)
+    if part.nbytes > most_bytes:
+        count = max(1, len(part) * most_bytes // part.nbytes)
+        part = part.only(np.linspace(0, len(part) - 1, count).round().astype(int))
+    elif len(part) == len(sequences):
+        return sequences
+    timed = evolve(sequences, times=sequences.positions) if sequences.times is None else sequences
+    return timed.take(part.rows, part.lengths, part.owners)
+
+
+@torch.no_grad()
+def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
+    """Return the factors of each sequence."""
+    part = coded_part(model, sequences)
+    order, posteriors = [], []
+    for indices, batch in whole_batches(part, run.description, run.device):
+        order.append(indices)
+        posteriors.append(torch.stack(model.encode_factors(batch)))
+    mean, log_std = torch.cat(posteriors, 1).numpy(force=True)[:, np.concatenate(order).argsort()]
+    ids, times = sequences.ids[part.owners], None
+    if len(np.unique(ids)) < len(ids):
+        times = (sequences.positions if sequences.times is None else sequences.times)[part.starts]
+    return Factors(ids=ids, mean=mean, log_std=log_std, times=times)
+
+
+@torch.no_grad()
+def traverse(
+    run: "Run",
+    model: EncodesFactors,
+    sequences: Sequences,
+    *,
+    sequence: str | int | None,
+    points: int,
+) -> Traversal:
+    """Move each active latent across its range in the data. If none is active, move all."""
+    if not 2 <= points <= _MOST_POINTS:
+        raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
+    pieces, factors = coded_part(model, sequences), encode(run, model, sequences)
+    row = _starting_row(factors, sequence)
+    measured = len(pieces) >= _ENOUGH_SEQUENCES and factors.active.any()
+    # A latent can be near 0 in a few sequences and still be in use, but then it is precise.
+    in_use = factors.active if measured else factors.active | (factors.log_std.mean(0) < -0.1)
+    latents = np.flatnonzero(in_use | ~in_use.any())
+    low, high = np.outer([-1.5, 1.5], np.ones(len(latents)))
+    if measured:
+        low, high = np.quantile(factors.mean[:, latents], [0.01, 0.99], axis=0)
+    values = np.linspace(low, high, points, axis=1, dtype=np.float32)
+    codes = np.tile(factors.mean[row], (*values.shape, 1))
+    codes[np.arange(len(latents)), :, latents] = values
+    length = int(pieces.lengths[row])
+    decoded = [
+        run.description.restore(model.decode_factors(part, length).flatten(0, 1), sequences.values)
+        for part in torch.from_numpy(codes).to(run.device)
+    ]
+    varied = Sequences(
+        values=np.concatenate(decoded),
+        lengths=np.full(values.size, length),
+        ids=np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)]),
+        channels=sequences.channels,
+    )
+    return Traversal(origin=str(factors.ids[row]), latents=latents, values=values, sequences=varied)
+
+
+def _starting_row(factors: Factors, sequence: str | int | None) -> int:
+    if sequence is None:
+        return int(np.square(factors.mean - factors.mean.mean(0)).sum(1).argmin())
+    ids = factors.ids.astype(str)
+    if str(sequence) not in ids:
+        examples = ", ".join(list(dict.fromkeys(ids))[:5])
+        raise InputError(f"The data has no sequence '{sequence}'. Its first ids are {examples}.")
+    return int(np.argmax(ids == str(sequence)))

@@ -1,0 +1,110 @@
+"""Continuing sequences under a schedule of policies."""
+
+import math
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.windows import whole_batches
+from seqdis.core.errors import InputError
+
+_COUNTED_STEPS = 16
+MAX_GENERATED_VALUES = 2**30
+
+
+@runtime_checkable
+class RollsOut(Protocol):
+    """Continues sequences."""
+
+    def roll_out(
+        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
+    ) -> Tensor:
+        """Return (B, steps, ...): what follows an unpadded context.
+
+        `policy` is (B, steps) for a model that infers policies, and None for any other.
+        Temperature scales the noise; 0 follows the mean.
+        """
+        ...
+
+
+def contexts_of(sequences: Sequences, context: int) -> Sequences:
+    """Return the first `context` steps of each sequence, or all of a shorter one."""
+    if context < 1:
+        raise InputError(f"The context must be at least 1 step, not {context}.")
+    longest = sequences.lengths.argmax()
+    if context > sequences.lengths[longest]:
+        raise InputError(
+            f"The context of {context} steps is longer than sequence {sequences.ids[longest]}, "
+            f"which has {sequences.lengths[longest]}. None has more."
+        )
+    return sequences.select(range(len(sequences)), slice(context))
+
+
+@torch.no_grad()
+def continue_sequences(
+    model: RollsOut,
+    contexts: Sequences,
+    description: DataDescription,
+    device: torch.device,
+    *,
+    policy: Array | None,
+    length: int,
+    samples: int,
+    temperature: float,
+) -> Sequences:
+    """Return the new steps, `samples` sequences for each context. `policy` is (N, length)."""
+    if not (0 <= temperature < math.inf):
+        raise InputError(f"The temperature must be 0 or more, not {temperature}.")
+    if samples < 1:
+        raise InputError(f"There must be at least 1 sample, not {samples}.")
+    count, step_shape = len(contexts) * samples, contexts.values.shape[1:]
+    if count * length * math.prod(step_shape) > MAX_GENERATED_VALUES:
+        raise InputError(
+            f"{count:,} sequences of {length:,} steps are past the limit of "
+            f"{MAX_GENERATED_VALUES:,} generated values. Ask for fewer at a time."
+        )
+    origin = np.repeat(np.arange(len(contexts)), samples)
+    repeated = contexts.select(origin)
+    new = np.empty((count, length, *step_shape), contexts.values.dtype)
+    # Steps are made one after another, so a long roll-out in tiny batches would be all overhead.
+    extra = min(length, max(_COUNTED_STEPS, length // 10))
+    for indices, batch in whole_batches(repeated, description, device, extra=extra):
+        chosen = None if policy is None else torch.as_tensor(policy[origin[indices]], device=device)
+        steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
+        restored = description.restore(steps.flatten(0, 1), like=contexts.values)
+        new[indices] = restored.reshape(len(indices), length, *step_shape)
+    result = Sequences(
+        values=new.reshape(-1, *step_shape),
+        lengths=np.full(count, length),
+        ids=repeated.ids if samples == 1 else _sample_ids(contexts.ids, samples),
+        times=_later_times(repeated, length),
+        channels=contexts.channels,
+        rate=contexts.rate,
+    )
+    if body := description.body:
+        return body.to_points(body.walked(result, repeated))
+    return result
+
+
+def _later_times(contexts: Sequences, length: int) -> Array | None:
+    """Carry on at each context's own pace, where its times are numbers or dates."""
+    times = contexts.times
+    if times is None or times.dtype.kind not in "iufM" or contexts.lengths.max() < 2:
+        return None
+    steps = [np.sort(np.diff(own)) for own in np.split(times, contexts.starts[1:])]
+    usual = np.sort(np.concatenate(steps))
+    pace = np.array(
+        [own[(len(own) - 1) // 2] if len(own) else usual[len(usual) // 2] for own in steps]
+    )
+    last = times[contexts.starts + contexts.lengths - 1]
+    later = (last[:, None] + pace[:, None] * np.arange(1, length + 1)).ravel()
+    return later.round(9) if later.dtype.kind == "f" else later
+
+
+def _sample_ids(ids: Array, samples: int) -> Array:
+    return np.array([f"{name}#{sample}" for name in ids for sample in range(samples)])

@@ -1,0 +1,43 @@
+"""The names that a user gives to policies."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from seqdis.core.data.sequences import Array
+from seqdis.core.errors import InputError
+
+_LONGEST = 64
+_NUMBER = re.compile(r"[+-]?\d+")
+# Commas and colons build a schedule.
+_RESERVED = re.compile(r"[,:\x00-\x1f]+")
+
+
+def renamed(names: tuple[str, ...], changes: Mapping[int, str], policies: int) -> tuple[str, ...]:
+    """Return one name for each policy, "" where it has none, or () if none has."""
+    result = list(names or [""] * policies)
+    for policy, name in changes.items():
+        if not 0 <= policy < policies:
+            raise InputError(f"There is no policy {policy}: this run has 0 to {policies - 1}.")
+        name = result[policy] = name.strip()
+        if _NUMBER.fullmatch(name) or _RESERVED.search(name) or len(name) > _LONGEST:
+            raise InputError(
+                f"'{name}' cannot name a policy. A name is not a number, has no comma or colon, "
+                f"and has at most {_LONGEST} characters."
+            )
+    for name in result:
+        if name and result.count(name) > 1:
+            raise InputError(f"Two policies would be called '{name}'.")
+    return tuple(result) if any(result) else ()
+
+
+def name_for_label(label: str) -> str:
+    """Turn any label into a valid name."""
+    name = _RESERVED.sub(" ", label).strip()[:_LONGEST]
+    return f"label {name}" if _NUMBER.fullmatch(name) else name
+
+
+def name_column(names: tuple[str, ...], policy: Array) -> dict[str, Array]:
+    """Return the column `name` of a table, if policies have names."""
+    return {"name": np.array(names)[policy]} if names else {}

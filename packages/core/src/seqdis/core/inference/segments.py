@@ -1,0 +1,192 @@
+"""A policy for every row or frame, and the bouts that they form."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from attrs import evolve, frozen
+
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.data.windows import whole_batches
+from seqdis.core.inference.policies import SegmentsPolicies
+from seqdis.core.inference.policy_names import name_column
+
+if TYPE_CHECKING:
+    from seqdis.core.run import Run
+
+# A longer recording goes to the model in pieces, each with a margin of its neighbours.
+MOST_VALUES_AT_ONCE = 2**24
+_FEWEST_STEPS_AT_ONCE = 256
+_MARGIN = 256
+
+
+@frozen(kw_only=True, eq=False)
+class Bouts:
+    """B stretches that each keep one policy. A gap in the recording ends a bout.
+
+    Attributes:
+        ids: (B,) the sequence of each.
+        start: (B,) the time of its first row.
+        end: (B,) the time of its last row.
+        duration: (B,) how many rows it has.
+        seconds: (B,) how long it lasts, if the rate is known.
+        names: What the policies are called, if they have names.
+    """
+
+    ids: Array
+    start: Array
+    end: Array
+    policy: Array
+    duration: Array
+    seconds: Array | None = None
+    names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.policy)
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return self.columns()
+
+    def columns(self) -> dict[str, Array]:
+        return {
+            "sequence": self.ids,
+            "start": self.start,
+            "end": self.end,
+            "duration": self.duration,
+            **({} if self.seconds is None else {"seconds": self.seconds}),
+            "policy": self.policy,
+            **name_column(self.names, self.policy),
+        }
+
+
+@frozen(kw_only=True, eq=False)
+class Segments:
+    """The policy of each of R rows or frames of N sequences, which stand end to end.
+
+    Attributes:
+        ids: (N,) the user's names for the sequences.
+        lengths: (N,) rows in each.
+        times: (R,) the user's times, or a video's frame numbers.
+        policy: (R,) the likeliest path. It can differ from the likeliest policy of a lone row.
+        probability: (R, K), each row summing to 1.
+        filled: (R,) true where a value was missing or resampling dropped the frame.
+        begins: (R,) true at the first row of a sequence, and after a gap.
+        seconds: (R,) how long each row lasts, if the rate is known.
+        names: What the policies are called, if they have names.
+    """
+
+    ids: Array
+    lengths: Array
+    times: Array
+    policy: Array
+    probability: Array
+    filled: Array
+    begins: Array
+    seconds: Array | None = None
+    names: tuple[str, ...] = ()
+
+    def bouts(self) -> Bouts:
+        """Join neighbouring rows of one policy."""
+        first = np.flatnonzero(self.begins | (np.diff(self.policy, prepend=-1) != 0))
+        duration = np.diff(first, append=len(self.policy))
+        return Bouts(
+            ids=self.ids[np.searchsorted(self.lengths.cumsum(), first, side="right")],
+            start=self.times[first],
+            end=self.times[first + duration - 1],
+            policy=self.policy[first],
+            duration=duration,
+            seconds=None if self.seconds is None else np.add.reduceat(self.seconds, first).round(9),
+            names=self.names,
+        )
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        """Equally long sequences are stacked as (N, T, ...). Others stay end to end."""
+        by_row = {
+            "time": self.times,
+            "policy": self.policy,
+            "probability": self.probability,
+            "filled": self.filled,
+        }
+        if not np.ptp(self.lengths):
+            shape = (len(self.ids), self.lengths[0])
+            by_row = {name: part.reshape(shape + part.shape[1:]) for name, part in by_row.items()}
+        return {"sequence": self.ids, "lengths": self.lengths, **by_row}
+
+    def columns(self) -> dict[str, Array]:
+        # As objects, long ids are stored once and not for every row.
+        ids = self.ids.astype(object) if self.ids.dtype.kind == "U" else self.ids
+        return {
+            "sequence": ids.repeat(self.lengths),
+            "time": self.times,
+            "policy": self.policy,
+            **name_column(self.names, self.policy),
+            **{f"p_{index}": column for index, column in enumerate(self.probability.T)},
+            "filled": self.filled,
+        }
+
+
+def pieces_in_memory(sequences: Sequences) -> Part:
+    """Cut sequences at their gaps, and into pieces that fit in memory."""
+    longest = max(_FEWEST_STEPS_AT_ONCE, MOST_VALUES_AT_ONCE // sequences.values[0].size)
+    return Part.of(sequences).chopped(longest)
+
+
+@torch.no_grad()
+def segment(run: "Run", model: SegmentsPolicies, sequences: Sequences) -> Segments:
+    """Return the policy of every row of the input."""
+    unbroken, pieces = Part.of(sequences), pieces_in_memory(sequences)
+    within = np.searchsorted(unbroken.starts, pieces.starts, side="right") - 1
+    margin = np.minimum(_MARGIN, pieces.lengths // 4)
+    starts = np.maximum(pieces.starts - margin, unbroken.starts[within])
+    ends = (unbroken.starts + unbroken.lengths)[within]
+    stops = np.minimum(pieces.starts + pieces.lengths + margin, ends)
+    widened = evolve(pieces, starts=starts, lengths=stops - starts)
+    policy, probability = np.empty(len(sequences.values), np.int64), None
+    for indices, batch in whole_batches(widened, run.description, run.device):
+        path, chances = (part.numpy(force=True) for part in model.policy_path(batch))
+        if probability is None:
+            probability = np.empty((len(policy), chances.shape[-1]), np.float32)
+        rows = starts[indices, None] + np.arange(path.shape[1])
+        own = rows - pieces.starts[indices, None]
+        kept = (own >= 0) & (own < pieces.lengths[indices, None])
+        policy[rows[kept]], probability[rows[kept]] = path[kept], chances[kept]
+    assert probability is not None
+    begins = np.zeros(len(policy), bool)
+    begins[unbroken.starts] = True
+    series, rate = sequences.kind == "series", sequences.rate or run.description.rate
+    missing: Array = np.isnan(sequences.values) if series else np.zeros((len(policy), 1), bool)
+    by_step = Segments(
+        ids=sequences.ids,
+        lengths=sequences.lengths,
+        times=sequences.positions if sequences.times is None else sequences.times,
+        policy=policy,
+        probability=probability,
+        filled=np.logical_or.reduce(missing, axis=1),
+        begins=begins,
+        seconds=np.full(len(policy), 1 / rate) if rate else None,
+        names=run.policy_names,
+    )
+    return by_step if sequences.covers is None else _by_frame(by_step, sequences)
+
+
+def _by_frame(steps: Segments, video: Sequences) -> Segments:
+    """Undo resampling: a dropped frame takes the policy of the kept one before it."""
+    assert video.covers is not None
+    shown = np.flatnonzero(video.covers)
+    step, offset = np.arange(len(video.covers)).repeat(video.covers), count_within(video.covers)
+    stretch = steps.begins.cumsum()[step]
+    seconds = None
+    if steps.seconds is not None:
+        covers = video.covers[shown]
+        seconds = (np.add.reduceat(steps.seconds, shown) / covers).repeat(covers)
+    return evolve(
+        steps,
+        lengths=np.add.reduceat(video.covers, video.starts),
+        times=steps.times[step] + offset,
+        policy=steps.policy[step],
+        probability=steps.probability[step],
+        filled=offset > 0,
+        begins=np.diff(stretch, prepend=0) > 0,
+        seconds=seconds,
+    )

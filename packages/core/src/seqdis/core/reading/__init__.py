@@ -1,0 +1,1 @@
+"""From a dataset, a file or memory to sequences."""

@@ -1,0 +1,112 @@
+"""Sequences from a registered dataset, a file or memory."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import attrs
+import numpy as np
+from attrs import evolve, frozen
+from numpy.typing import ArrayLike
+
+from seqdis.core.config.recordings import RecordingConfig, TableConfig
+from seqdis.core.config.resolve import IN_MEMORY, data_provider
+from seqdis.core.config.sections import DataConfig
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.split import Split
+from seqdis.core.errors import InputError
+from seqdis.core.reading.in_memory import in_memory, is_data_frame
+from seqdis.core.registry.registry import Registry
+
+if TYPE_CHECKING:
+    import torch
+
+    from seqdis.core.data.batch import BatchSource
+
+
+class Indexed(Protocol):
+    """A torch `Dataset` or a data frame, named without importing its library."""
+
+    def __getitem__(self, index: Any, /) -> Any: ...
+
+
+Data = str | os.PathLike[str] | Sequences | ArrayLike | Iterable[Any] | Indexed
+_FOR_ARRAYS = ("source", "fps", "val_data", "test_data")
+
+
+@frozen(kw_only=True, eq=False)
+class Dataset:
+    """What a dataset plugin returns.
+
+    Attributes:
+        sequences: Every sequence, as `data export` writes them.
+        split: None has them split like a user's own.
+        wraps: Whether what leaves a frame at one edge comes back at the other.
+        stream: Makes endless fresh training batches on a device. With it, the training split
+            only describes the data.
+    """
+
+    sequences: Sequences
+    split: Split | None = None
+    wraps: bool = False
+    stream: "Callable[[torch.device], BatchSource] | None" = None
+
+
+class Truth(Protocol):
+    """Renders what would really have happened."""
+
+    def __call__(self, context: Array, labels: Array) -> Array:
+        """Continue sequences (N, T, ...) by one step for each of the labels (N, S)."""
+        ...
+
+
+def open_dataset(config: DataConfig, registry: Registry, data: Data | None = None) -> Dataset:
+    """Build the registered dataset, or read the file, that a config names, or else wrap `data`."""
+    if config.source != IN_MEMORY:
+        provider = data_provider(config.source, registry, getattr(config, "reader", None))
+        if provider.kind == "dataset":
+            return provider.load()(config)
+        sequences = provider.load()(Path(config.source), config)
+    elif data is None:
+        raise InputError("This run trains on data passed from Python. Pass it again as `data`.")
+    elif is_data_frame(data):
+        sequences = registry.get("reader", "table").load()(data, config)
+    else:
+        _refuse_table_options(config)
+        sequences = in_memory(data)
+    if isinstance(config, RecordingConfig) and config.fps:
+        sequences = evolve(sequences, rate=config.fps)
+    return Dataset(sequences=_with_counts(sequences))
+
+
+def _with_counts(sequences: Sequences) -> Sequences:
+    """Tell the user how much is missing, and how often a recording pauses."""
+    if sequences.kind == "series" and (missing := int(np.isnan(sequences.values).sum())):
+        share = missing / sequences.values.size
+        sequences = sequences.noting(f"Missing, and so masked: {missing:,} values ({share:.1%}).")
+    if sequences.gaps is not None and sequences.gaps.any():
+        row = sequences.gaps.argmax()
+        time = (sequences.positions if sequences.times is None else sequences.times)[row]
+        sequences = sequences.noting(
+            f"Gaps in time, which no window spans: {sequences.gaps.sum():,}. The first is in "
+            f"'{sequences.ids[sequences.owners(np.array(row))]}', before {time}."
+        )
+    return sequences
+
+
+def source_name(data: Data) -> str:
+    """Return the `data.source` that stands for a `data` argument."""
+    return os.fspath(data) if isinstance(data, str | os.PathLike) else IN_MEMORY
+
+
+def origin_of(source: str) -> str:
+    """Return what a message calls a `data.source`."""
+    return "The data" if source == IN_MEMORY else source
+
+
+def _refuse_table_options(config: DataConfig) -> None:
+    for option in attrs.fields(TableConfig):
+        given = getattr(config, option.name, option.default)
+        if option.name not in _FOR_ARRAYS and given != option.default:
+            raise InputError(f"data.{option.name} applies to files and data frames, not to arrays.")

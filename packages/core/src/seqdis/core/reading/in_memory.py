@@ -1,0 +1,72 @@
+"""Arrays, lists and torch datasets that are passed from Python."""
+
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.errors import InputError
+
+MAX_BYTES = 8 * 2**30
+MAX_SEQUENCES = 1_000_000
+
+
+def is_data_frame(data: object) -> bool:
+    """Recognise a frame of pandas or polars without importing either."""
+    return hasattr(type(data), "columns") and hasattr(type(data), "dtypes")
+
+
+def in_memory(data: Any) -> Sequences:
+    """Wrap an array or tensor, or gather the items of a list or of a torch `Dataset`.
+
+    An item is one sequence (T, ...), a pair of it and its label, or a dict with `x` and `label`.
+    """
+    if isinstance(data, Sequences):
+        return data
+    if hasattr(data, "__array__") and getattr(data, "dtype", None) != np.dtype(object):
+        return Sequences.from_array(_array(data))
+    origin = f"The {type(data).__name__}"
+    arrays, labels, size = [], [], 0
+    for index, item in enumerate(_items(data, origin)):
+        x, label = _unpack(item, f"{origin}, item {index}")
+        size += x.nbytes
+        if size > MAX_BYTES or index == MAX_SEQUENCES:
+            raise InputError(
+                f"{origin} is past the limit of {MAX_SEQUENCES:,} sequences or {MAX_BYTES >> 30} "
+                "GiB in memory. Pass a part of it, or pass video as files, which are streamed."
+            )
+        arrays.append(x)
+        labels += [] if label is None else [label]
+    if len({label.shape for label in labels}) > 1 or 0 < len(labels) < len(arrays):
+        raise InputError(f"{origin}: give every item a label of one shape, or none a label.")
+    return Sequences.from_arrays(arrays, labels or None, origin=origin)
+
+
+def _items(data: Any, origin: str) -> Iterable[Any]:
+    if isinstance(data, Iterable) and not isinstance(data, Mapping):
+        return data
+    if isinstance(data, Sized) and hasattr(data, "__getitem__") and not isinstance(data, Mapping):
+        return (data[index] for index in range(len(data)))
+    raise InputError(
+        f"{origin} is not data. Pass a path, an array, a list of arrays, a data frame, "
+        "or a torch Dataset that has a length or can be iterated."
+    )
+
+
+def _unpack(item: Any, place: str) -> tuple[Array, Array | None]:
+    label = None
+    if isinstance(item, Mapping):
+        if "x" not in item:
+            raise InputError(f"{place} has no key 'x', only: {', '.join(map(str, item))}.")
+        item, label = item["x"], item.get("label")
+    elif isinstance(item, tuple) and item and getattr(item[0], "ndim", 0) > 1:
+        item, label = item[0], item[1] if len(item) > 1 else None
+    try:
+        return _array(item), None if label is None else _array(label)
+    except ValueError as error:
+        raise InputError(f"{place} is not an array: {error}") from error
+
+
+def _array(data: Any) -> Array:
+    return data.numpy(force=True) if hasattr(data, "detach") else np.asarray(data)

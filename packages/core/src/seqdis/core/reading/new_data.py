@@ -1,0 +1,126 @@
+"""Reading more data in the way that the training data was read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs import frozen
+
+from seqdis.core.config.recordings import SPLIT_KEYS, TableConfig
+from seqdis.core.config.resolve import IN_MEMORY, data_provider, resolve_data
+from seqdis.core.config.sections import DataConfig
+from seqdis.core.data.column_names import plain, with_channels
+from seqdis.core.data.poses import BodyFrame
+from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+from seqdis.core.reading.dataset import Data, Dataset, open_dataset, source_name
+from seqdis.core.reading.in_memory import is_data_frame
+from seqdis.core.registry.registry import Registry
+
+_COLUMNS = ("sequence", "time", "label")
+_INHERITED = (*_COLUMNS, "time_format", "min_likelihood")
+_RATE_TOLERANCE = 0.1
+
+
+@frozen(kw_only=True)
+class Layout:
+    """What all data of one model has in common.
+
+    Attributes:
+        shape: One step: (C, H, W) for video, (C,) for a series.
+        columns: The user's names for a series' channels, if it has names.
+    """
+
+    shape: tuple[int, ...]
+    columns: tuple[str, ...] = ()
+    rate: float | None = None
+
+    def conform(self, sequences: Sequences, origin: str) -> Sequences:
+        """Match channels by name, and refuse steps of another shape."""
+        if self.columns and sequences.kind == "series":
+            sequences = with_channels(sequences, self.columns, origin)
+        if sequences.step_shape != self.shape:
+            raise InputError(
+                f"{origin} holds {_in_words(sequences.step_shape)}, "
+                f"but the run was trained on {_in_words(self.shape)}."
+            )
+        return sequences
+
+
+def open_like(
+    data: Data,
+    layout: Layout,
+    trained_with: Mapping[str, Any],
+    asked: Mapping[str, Any],
+    registry: Registry,
+) -> Dataset:
+    """Open `data` with the options that the training data had, overridden by those `asked`."""
+    source = source_name(data)
+    options: dict[str, Any] = {}
+    if registry.find("dataset", source):
+        options = dict(trained_with) if source == trained_with.get("data.source") else {}
+    elif source != IN_MEMORY or is_data_frame(data):
+        options = _inherited(source, layout, trained_with, asked, registry)
+    config = resolve_data({**options, **asked, "data.source": source}, registry)
+    dataset = open_dataset(config, registry, data)
+    rate = dataset.sequences.rate
+    if (
+        source != IN_MEMORY
+        and rate
+        and layout.rate
+        and abs(rate / layout.rate - 1) > _RATE_TOLERANCE
+    ):
+        warning = (
+            f"{source} has {rate:.4g} steps a second, but the training data had "
+            f"{layout.rate:.4g}. Resample it, or the model sees another speed."
+        )
+        return attrs.evolve(dataset, sequences=dataset.sequences.noting(warning))
+    return dataset
+
+
+def refuse_training_options(asked: Mapping[str, Any], body: BodyFrame | None) -> dict[str, Any]:
+    """Refuse what only training can act on. `--align` may repeat the run's own axis."""
+    for key in SPLIT_KEYS:
+        if key in asked:
+            raise InputError(f"{key} would have no effect: only training splits the data.")
+    if "data.align" in asked:
+        given = asked["data.align"]
+        axis = [body.front, body.back] if body else ["none"]
+        names = given.split(",") if isinstance(given, str) else given
+        if list(map(plain, names)) != list(map(plain, axis)):
+            raise InputError(
+                f"The run was trained with --align {','.join(axis)}, and aligns all data alike."
+            )
+    return {key: value for key, value in asked.items() if key != "data.align"}
+
+
+def _inherited(
+    source: str,
+    layout: Layout,
+    trained_with: Mapping[str, Any],
+    asked: Mapping[str, Any],
+    registry: Registry,
+) -> dict[str, Any]:
+    options = {f"data.{name}": trained_with.get(f"data.{name}", "none") for name in _INHERITED}
+    options = {key: value for key, value in options.items() if value not in (None, "none")}
+    kind: type = TableConfig
+    if source != IN_MEMORY:
+        if str(Path(source).expanduser().resolve()) == trained_with.get("data.source"):
+            options = {key: value for key, value in trained_with.items() if key not in SPLIT_KEYS}
+        reader = {**options, **asked}.get("data.reader")
+        kind = data_provider(source, registry, reader).config or DataConfig
+    options["data.optional"] = [name for name in _COLUMNS if f"data.{name}" not in asked]
+    options["data.channels"] = layout.columns
+    # The run itself aligns poses, by the axis that it keeps.
+    options["data.align"] = ("none",)
+    if len(layout.shape) == 3:
+        options |= {"data.shape": layout.shape, "data.fps": layout.rate}
+    own = {f"data.{option.name}" for option in attrs.fields(kind)}
+    return {key: value for key, value in options.items() if key in own}
+
+
+def _in_words(shape: tuple[int, ...]) -> str:
+    if len(shape) == 1:
+        return f"series of {shape[0]} channels"
+    return f"{shape[1]}×{shape[2]} {'grey' if shape[0] == 1 else 'colour'} video"

@@ -1,0 +1,1 @@
+"""The run folder and its format, and files that appear whole."""

@@ -1,0 +1,227 @@
+"""The run folder: its files, its format version, and who may write to it."""
+
+import hashlib
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import attrs
+import cattrs
+import numpy as np
+import tomli_w
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from seqdis.core.compute.tensor_files import from_bytes, to_bytes
+from seqdis.core.config.sections import RunConfig
+from seqdis.core.config.settings import Settings, read_toml
+from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+from seqdis.core.storage import digests
+from seqdis.core.storage.files import PARTIAL, atomic
+from seqdis.core.storage.manifest import FORMAT, Manifest
+
+MANIFEST = "run.json"
+CONFIG = "config.toml"
+WEIGHTS = "model.safetensors"
+CHECKPOINT = "resume.safetensors"
+LOG = "metrics.jsonl"
+HELD_OUT = "held_out.npz"
+EVALUATION = "evaluation.json"
+PREVIEW = "preview.gif"
+REPORT = "report.html"
+NAMES = "names.json"
+# The manifest goes last, so that an interrupted clean-up still leaves a recognisable run.
+OWN_FILES = (
+    WEIGHTS,
+    CHECKPOINT,
+    LOG,
+    HELD_OUT,
+    EVALUATION,
+    PREVIEW,
+    REPORT,
+    NAMES,
+    CONFIG,
+    MANIFEST,
+)
+_LOCK = ".lock"
+_OWN = "digest"
+
+_DAMAGE = (
+    *(OSError, ValueError, KeyError, TypeError, EOFError),
+    *(SafetensorError, BadZipFile, ZlibError, cattrs.BaseValidationError),
+)
+
+
+class RunFolder:
+    """Reads and writes the files of one run. A damaged file is refused by name."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def fresh(cls, parent: Path, stem: str) -> Self:
+        """Make the first of `stem-1`, `stem-2`, … that does not exist."""
+        for number in count(1):
+            try:
+                (path := parent / f"{stem}-{number}").mkdir(parents=True)
+            except FileExistsError:
+                continue
+            return cls(path)
+        raise AssertionError("count() has no end")
+
+    @property
+    def resume_command(self) -> str:
+        return f"seqdis train --out {shlex.quote(str(self.path))} --resume"
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).is_file()
+
+    def files(self) -> list[str]:
+        """List the files that writing a run here would replace."""
+        return [name for name in OWN_FILES if self.has(name)]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the folder and be its only writer."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.path / _LOCK).acquire(blocking=False)
+        except Timeout as error:
+            raise InputError(f"Another training is writing to {self.path}.") from error
+        with held:
+            for leftover in self.path.glob(f"{PARTIAL}*"):
+                leftover.unlink()
+            yield
+
+    def clear(self) -> None:
+        """Delete the run's own files, and no others."""
+        for name in OWN_FILES:
+            (self.path / name).unlink(missing_ok=True)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        content = attrs.asdict(manifest)
+        self._write(MANIFEST, json.dumps(content | {_OWN: digests.of_content(content)}).encode())
+
+    def read_manifest(self) -> Manifest:
+        if not self.has(MANIFEST):
+            raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}.")
+        with self._reading(MANIFEST) as path:
+            content = json.loads(path.read_bytes())
+            if content["format"] != FORMAT:
+                raise InputError(
+                    f"{path} has format {content['format']}, but this seqdis reads format "
+                    f"{FORMAT}. Upgrade seqdis."
+                )
+            digests.check(content.pop(_OWN, None), digests.of_content(content))
+            return cattrs.structure(content, Manifest)
+
+    def write_config(self, config: RunConfig) -> str:
+        """Return the digest of the content."""
+        # TOML has no null, and leaving a key out would bring back a preset's value.
+        tree = attrs.asdict(config, value_serializer=lambda _, __, v: "none" if v is None else v)
+        self._write(CONFIG, tomli_w.dumps(tree).encode())
+        return digests.of_content(read_toml(self.path / CONFIG))
+
+    def read_config(self) -> Settings:
+        with self._reading(CONFIG) as path:
+            settings = read_toml(path)
+            self._check(CONFIG, digests.of_content(settings))
+            return settings
+
+    def write_weights(self, weights: Mapping[str, Tensor]) -> str:
+        """Return the digest of the file."""
+        content = to_bytes(weights)
+        self._write(WEIGHTS, content)
+        return hashlib.sha256(content).hexdigest()
+
+    def read_weights(self, digest: str) -> dict[str, Tensor]:
+        with self._reading(WEIGHTS) as path:
+            content = path.read_bytes()
+            digests.check(digest, hashlib.sha256(content).hexdigest())
+            return from_bytes(content)
+
+    def write_checkpoint(self, tensors: Mapping[str, Tensor], state: Mapping[str, Any]) -> None:
+        """Save both in one file, the JSON in its header, so that they cannot fall out of step."""
+        header = {"state": json.dumps(state), _OWN: digests.of_content(state, tensors)}
+        self._write(CHECKPOINT, to_bytes(tensors, header))
+
+    def read_checkpoint(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        with self._reading(CHECKPOINT) as path, safe_open(path, "pt") as file:
+            header = file.metadata()
+            tensors, state = from_bytes(path.read_bytes()), json.loads(header["state"])
+            digests.check(header.get(_OWN), digests.of_content(state, tensors))
+            return tensors, state
+
+    def write_log(self, records: list[dict[str, Any]]) -> None:
+        self._write(LOG, "".join(json.dumps(record) + "\n" for record in records).encode())
+
+    def read_log(self) -> list[dict[str, Any]]:
+        with self._reading(LOG) as path:
+            records = [dict(json.loads(line)) for line in path.read_bytes().splitlines()]
+            self._check(LOG, digests.of_content(records))
+            return records
+
+    def write_evaluation(self, evaluation: Mapping[str, Any]) -> None:
+        self._write(EVALUATION, json.dumps(evaluation, indent=2).encode())
+
+    def read_evaluation(self) -> dict[str, Any]:
+        with self._reading(EVALUATION) as path:
+            return dict(json.loads(path.read_bytes()))
+
+    def write_names(self, names: Iterable[str]) -> None:
+        self._write(NAMES, json.dumps(list(names)).encode())
+
+    def read_names(self, policies: int) -> tuple[str, ...]:
+        if not self.has(NAMES):
+            return ()
+        with self._reading(NAMES) as path:
+            names = cattrs.structure(json.loads(path.read_bytes()), tuple[str, ...])
+            if len(names) not in (0, policies):
+                raise ValueError(f"it has {len(names)} names for {policies} policies")
+            return names
+
+    def write_held_out(self, sequences: Sequences) -> str:
+        """Return the digest of the file."""
+        parts = attrs.asdict(sequences, recurse=False, filter=lambda _, part: part is not None)
+        with atomic(self.path / HELD_OUT) as temporary:
+            np.savez_compressed(temporary, allow_pickle=False, **parts)
+        return digests.of_file(self.path / HELD_OUT)
+
+    def read_held_out(self) -> Sequences:
+        with self._reading(HELD_OUT) as path, np.load(path, allow_pickle=False) as file:
+            self._check(HELD_OUT, digests.of_file(path))
+            parts = dict(file)
+            for part in attrs.fields(Sequences):
+                if part.default == () and part.name in parts:
+                    parts[part.name] = tuple(parts[part.name].tolist())
+            if "rate" in parts:
+                parts["rate"] = float(parts["rate"])
+            return Sequences(**parts)
+
+    def _check(self, name: str, found: str) -> None:
+        if self.has(MANIFEST):
+            digests.check(self.read_manifest().digests.get(name), found)
+
+    def _write(self, name: str, content: bytes) -> None:
+        with atomic(self.path / name) as temporary:
+            temporary.write_bytes(content)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        path = self.path / name
+        if not path.is_file():
+            raise InputError(f"{path} is missing.")
+        try:
+            yield path
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(f"{path} is damaged: {error}.") from error

@@ -1,0 +1,52 @@
+"""What a run folder says about itself."""
+
+from importlib.metadata import PackageNotFoundError, version
+
+import attrs
+from attrs import frozen
+
+from seqdis.core.data.description import DataDescription
+from seqdis.core.registry.component import Kind
+
+FORMAT = 1
+
+_PACKAGES = ("seqdis", "seqdis-core", "seqdis-data", "seqdis-seqvae", "torch", "numpy")
+
+
+def _installed_versions() -> dict[str, str]:
+    versions = {}
+    for package in _PACKAGES:
+        try:
+            versions[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return versions
+
+
+@frozen(kw_only=True)
+class Manifest:
+    """The content of `run.json`.
+
+    Attributes:
+        data_digest: Hash of the sequences, by which a resume knows that they are the same.
+        split: Indices of the sequences in each part. One that is split by time is in several.
+        stretches: Of a user's data, each part as [id, first step, the step after the last].
+        notices: What was left out, masked or assumed in reading the data.
+        plugins: The kind, name and plugin of each component that the config names and that is
+            not built in. They are only for messages: nothing is ever imported by these names.
+        digests: Hash of the content of other files, by their names.
+        weights_digest: Hash of the weights file. None until training has ended.
+    """
+
+    format: int = FORMAT
+    versions: dict[str, str] = attrs.Factory(_installed_versions)
+    data: DataDescription
+    data_digest: str
+    split: dict[str, list[int]]
+    stretches: dict[str, list[tuple[str, int, int]]] = attrs.Factory(dict)
+    notices: tuple[str, ...] = ()
+    departures: tuple[str, ...] = ()
+    plugins: tuple[tuple[Kind, str, str], ...] = ()
+    digests: dict[str, str] = attrs.Factory(dict)
+    steps_per_second: float | None = None
+    weights_digest: str | None = None

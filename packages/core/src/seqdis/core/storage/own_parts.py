@@ -1,0 +1,75 @@
+"""The parts of a run that are not built in: an encoder passed from Python, and plugins."""
+
+import copy
+import inspect
+from collections.abc import Callable, Collection
+
+from torch import nn
+
+from seqdis.core.config.resolve import IN_MEMORY, data_provider, to_settings
+from seqdis.core.config.sections import RunConfig
+from seqdis.core.data.description import DataDescription
+from seqdis.core.errors import InputError
+from seqdis.core.registry.component import KINDS, Component, Kind
+from seqdis.core.registry.registry import Registry
+from seqdis.core.storage.manifest import Manifest
+
+EncoderFactory = Callable[..., nn.Module]
+
+OWN_ENCODER = "<python>"
+IN_A_MODEL: tuple[Kind, ...] = ("model", "encoder", "sequence-encoder")
+
+
+def with_encoder(registry: Registry, factory: EncoderFactory | None) -> Registry:
+    """Register the user's factory. It gets as many of (description, channels) as it takes."""
+    if factory is None:
+        return registry
+
+    def build(description: DataDescription, channels: int) -> nn.Module:
+        if isinstance(factory, nn.Module):
+            return copy.deepcopy(factory)
+        given = description, channels
+        for count in (2, 1, 0):
+            if _takes(factory, given[:count]):
+                return factory(*given[:count])
+        raise InputError("encoder must be a function of (description, channels), or of fewer.")
+
+    return registry.including(Component(kind="encoder", name=OWN_ENCODER, target=build))
+
+
+def plugins_of(config: RunConfig, registry: Registry) -> tuple[tuple[Kind, str, str], ...]:
+    """Return `Manifest.plugins`."""
+    named = [registry.get("preset", config.preset), registry.get("model", config.model.name)]
+    if config.data.source != IN_MEMORY:
+        reader = getattr(config.data, "reader", None)
+        named.append(data_provider(config.data.source, registry, reader))
+    settings = to_settings(config)
+    for kind in IN_A_MODEL[1:]:
+        name = str(settings.get(f"model.{kind.replace('-', '_')}")).partition(":")[0]
+        named += filter(None, [registry.find(kind, name)])
+    foreign = (part for part in named if not registry.is_built_in(part))
+    return tuple((part.kind, part.name, registry.owner(part)) for part in foreign)
+
+
+def require_plugins(
+    manifest: Manifest, registry: Registry, run: object, kinds: Collection[Kind] = KINDS
+) -> None:
+    """Refuse a run that needs a component which the registry lacks, and say whose it is."""
+    for kind, name, plugin in manifest.plugins:
+        if kind not in kinds or registry.find(kind, name):
+            continue
+        if name == OWN_ENCODER:
+            raise InputError(
+                f"{run} has an encoder that was passed from Python. Pass the same factory again, "
+                "as in load(run, encoder=factory)."
+            )
+        remedy = f"Add --plugin {plugin}" if plugin.endswith(".py") else "Install or register it"
+        raise InputError(f"{run} needs the {kind} '{name}' of the plugin '{plugin}'. {remedy}.")
+
+
+def _takes(factory: EncoderFactory, arguments: tuple[object, ...]) -> bool:
+    try:
+        inspect.signature(factory).bind(*arguments)
+    except TypeError:
+        return False
+    return True
