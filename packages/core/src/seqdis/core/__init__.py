@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from seqdis.core.data.sequences import Sequences
     from seqdis.core.data.split import Split
     from seqdis.core.errors import InputError, SeqdisError, TrainingError
-    from seqdis.core.evaluation import Evaluation, Findings
+    from seqdis.core.evaluation import Evaluation
+    from seqdis.core.findings import Findings
     from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
     from seqdis.core.inference.generation import RollsOut
-    from seqdis.core.inference.policies import InfersPolicies, Policies, SegmentsPolicies
-    from seqdis.core.inference.segments import Segments
+    from seqdis.core.inference.policies import InfersPolicies, Policies
+    from seqdis.core.inference.segments import Segments, SegmentsPolicies
     from seqdis.core.model import Losses, Model, Objective, Stage
     from seqdis.core.reading.dataset import Dataset
     from seqdis.core.registry.component import Component
@@ -76,17 +77,18 @@ __getattr__ = lazy_exports(
         "reading.dataset": ("Dataset",),
         "data.description": ("DataDescription",),
         "errors": ("InputError", "SeqdisError", "TrainingError"),
-        "evaluation": ("Evaluation", "Findings"),
+        "evaluation": ("Evaluation",),
+        "findings": ("Findings",),
         "inference.factors": ("EncodesFactors", "Factors", "Traversal"),
         "storage.files": ("write",),
         "inference.generation": ("RollsOut",),
         "registry.hookspecs": ("hookimpl",),
         "model": ("Losses", "Model", "Objective", "Stage"),
-        "inference.policies": ("InfersPolicies", "Policies", "SegmentsPolicies"),
+        "inference.policies": ("InfersPolicies", "Policies"),
         "registry.registry": ("Registry",),
         "run": ("Run", "load"),
         "section": ("Section", "Subject"),
-        "inference.segments": ("Segments",),
+        "inference.segments": ("Segments", "SegmentsPolicies"),
         "data.sequences": ("Sequences",),
         "data.split": ("Split",),
         "training.launch": ("train",),

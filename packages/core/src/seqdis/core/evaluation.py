@@ -1,42 +1,59 @@
-"""What a metric is given, and what it returns."""
+"""What a metric is given."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
+import torch
 from attrs import field, frozen
 
+from seqdis.core.config.sections import RunConfig
+from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
-
-if TYPE_CHECKING:
-    from seqdis.core.reading.dataset import Truth
-    from seqdis.core.run import Run
+from seqdis.core.inference.factors import Factors
+from seqdis.core.inference.policies import Policies
+from seqdis.core.inference.policy_schedule import PolicySchedule
+from seqdis.core.inference.segments import Segments
+from seqdis.core.model import Model
+from seqdis.core.reading.dataset import Data, Truth
+from seqdis.core.registry.registry import Registry
 
 Shared = TypeVar("Shared")
 
 
-@frozen(kw_only=True)
-class Findings:
-    """What metrics found. A metric that does not apply returns an empty one.
+class ScoredRun(Protocol):
+    """What metrics use of a `Run`, which documents each member."""
 
-    Attributes:
-        metrics: Numbers, or lists of numbers, by name.
-        summary: What the numbers mean, in plain sentences.
-        warnings: Signs that the result should not be trusted, with what to try.
-        details: Anything else that JSON can hold, such as a confusion matrix.
-    """
+    @property
+    def path(self) -> Path: ...
+    @property
+    def config(self) -> RunConfig: ...
+    @property
+    def model(self) -> Model: ...
+    @property
+    def description(self) -> DataDescription: ...
+    @property
+    def device(self) -> torch.device: ...
+    @property
+    def registry(self) -> Registry: ...
+    @property
+    def policy_names(self) -> tuple[str, ...]: ...
 
-    metrics: Mapping[str, Any] = field(factory=dict)
-    summary: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    details: Mapping[str, Any] = field(factory=dict)
-
-    def __or__(self, other: "Findings") -> "Findings":
-        return Findings(
-            metrics={**self.metrics, **other.metrics},
-            summary=self.summary + other.summary,
-            warnings=self.warnings + other.warnings,
-            details={**self.details, **other.details},
-        )
+    def read(self, data: Data | None = None) -> Sequences: ...
+    def encode(self, data: Data | None = None) -> Policies | Factors: ...
+    def segment(self, data: Data | None = None) -> Segments: ...
+    def reconstruct(self, data: Data | None = None) -> Sequences: ...
+    def generate(
+        self,
+        data: Data | None = None,
+        *,
+        policy: PolicySchedule | None = None,
+        length: int | None = None,
+        context: int = 4,
+        samples: int = 1,
+        temperature: float = 1.0,
+        seed: int = 0,
+    ) -> Sequences: ...
 
 
 @frozen(kw_only=True, eq=False)
@@ -48,9 +65,9 @@ class Evaluation:
         extractors: The networks in whose features the user asked for Fréchet distances.
     """
 
-    run: "Run"
+    run: ScoredRun
     sequences: Sequences
-    truth: "Truth | None" = None
+    truth: Truth | None = None
     extractors: tuple[str, ...] = ()
     _shared: dict[object, Any] = field(factory=dict, init=False)
 

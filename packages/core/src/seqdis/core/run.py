@@ -1,8 +1,10 @@
 """A trained model with all that is needed to apply it to data."""
 
+import html
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,27 +17,27 @@ from seqdis.core.config.sections import DataConfig, RunConfig
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
-from seqdis.core.evaluation import Evaluation, Findings
+from seqdis.core.evaluation import Evaluation
+from seqdis.core.findings import Findings
 from seqdis.core.inference import (
     factors,
     generation,
+    policies,
     policy_schedule,
     reconstruction,
     segments,
-    sequence_policies,
 )
 from seqdis.core.inference.factors import EncodesFactors, Factors
 from seqdis.core.inference.generation import RollsOut
-from seqdis.core.inference.policies import InfersPolicies, Policies, SegmentsPolicies
+from seqdis.core.inference.policies import InfersPolicies, Policies
 from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.reconstruction import Reconstructs
-from seqdis.core.inference.segments import Segments
+from seqdis.core.inference.segments import Segments, SegmentsPolicies
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
 from seqdis.core.registry.registry import Registry
-from seqdis.core.section import notebook_view
 from seqdis.core.storage.folder import CONFIG, WEIGHTS, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
@@ -122,23 +124,27 @@ class Run:
     def encode(self, data: Data | None = None) -> Policies | Factors:
         """Return the policy of each sequence with its probabilities, or else its factors."""
         if isinstance(self.model, InfersPolicies):
-            return sequence_policies.encode(self, self.model, self.read(data))
+            return self._policies(self.model, self.read(data))
         if isinstance(self.model, EncodesFactors):
-            return factors.encode(self, self.model, self.read(data).unbroken())
+            given = self.read(data).unbroken()
+            return factors.encode(self.model, given, self.description, self.device)
         raise self._cannot("encode: it has neither policies nor factors")
 
     def segment(self, data: Data | None = None) -> Segments:
         """Return the policy of every row or frame, with its probabilities."""
         if not isinstance(self.model, SegmentsPolicies):
             raise self._cannot("segment: it has no policies")
-        return segments.segment(self, self.model, self.read(data))
+        given = self.read(data)
+        return segments.segment(self.model, given, self.description, self.device, self.policy_names)
 
     def reconstruct(self, data: Data | None = None) -> Sequences:
         """Decode each sequence from its mean code. A pose is put where the real one was."""
         if not isinstance(self.model, EncodesFactors | Reconstructs):
             raise self._cannot("reconstruct: it has no factors")
         given, body = self.read(data), self.description.body
-        values = reconstruction.reconstruct(self, self.model, given.unbroken()).values
+        values = reconstruction.reconstruct(
+            self.model, given.unbroken(), self.description, self.device
+        ).values
         decoded = evolve(given, values=values, labels=None, step_labels=None)
         return body.to_points(decoded) if body else decoded
 
@@ -152,7 +158,9 @@ class Run:
         if not isinstance(self.model, EncodesFactors):
             raise self._cannot("traverse: it has no factors")
         given = self.read(data).unbroken()
-        return factors.traverse(self, self.model, given, sequence=sequence, points=points)
+        return factors.traverse(
+            self.model, given, self.description, self.device, sequence=sequence, points=points
+        )
 
     def generate(
         self,
@@ -183,7 +191,7 @@ class Run:
         contexts = generation.contexts_of(self.read(data), context)
         if isinstance(model, InfersPolicies):
             if policy is None:
-                own = sequence_policies.encode(self, model, contexts).policy[:, None]
+                own = self._policies(model, contexts).policy[:, None]
                 policy = own.repeat(policy_schedule.checked_length(length), axis=1)
             schedule = policy_schedule.expand(policy, model.policies, length, self.policy_names)
             if schedule.ndim == 2 and len(schedule) != len(contexts):
@@ -240,7 +248,10 @@ class Run:
         return findings
 
     def _repr_html_(self) -> str | None:
-        return notebook_view(self)
+        return _notebook_view(self)
+
+    def _policies(self, model: InfersPolicies, sequences: Sequences) -> Policies:
+        return policies.encode(model, sequences, self.description, self.device, self.policy_names)
 
     def _cannot(self, action: str) -> InputError:
         return InputError(f"The model {self.config.model.name} in {self.path} cannot {action}.")
@@ -296,4 +307,17 @@ def load(
         device=target,
         registry=registry,
         manifest=manifest,
+    )
+
+
+def _notebook_view(run: Run) -> str | None:
+    """Return the report in a frame that keeps it from the notebook, or None if none can be made."""
+    if (writer := run.registry.find("writer", "report")) is None:
+        return None
+    with TemporaryDirectory() as folder:
+        writer.load()(run, path := Path(folder, "report.html"))
+        page = html.escape(path.read_text(encoding="utf-8"))
+    return (
+        f'<iframe title="seqdis report" sandbox="allow-scripts" srcdoc="{page}" '
+        'style="width:100%;height:720px;border:0"></iframe>'
     )

@@ -1,17 +1,14 @@
-"""A part of the report, and the report as a notebook shows it."""
+"""A part of the report."""
 
-import html
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import frozen
 
-from seqdis.core.evaluation import Evaluation, Findings
-
-if TYPE_CHECKING:
-    from seqdis.core.run import Run
+from seqdis.core.evaluation import Evaluation
+from seqdis.core.findings import Findings
+from seqdis.core.run import Run
 
 
 @frozen(kw_only=True, eq=False)
@@ -22,6 +19,7 @@ class Subject(Evaluation):
         videos: The folder of the videos that the poses were tracked in, if the user named one.
     """
 
+    run: Run
     findings: Findings
     videos: Path | None = None
 
@@ -37,16 +35,3 @@ class Section:
 
     title: str
     parts: Sequence[Any]
-
-
-def notebook_view(run: "Run") -> str | None:
-    """Return the report in a frame that keeps it from the notebook, or None if none can be made."""
-    if (writer := run.registry.find("writer", "report")) is None:
-        return None
-    with TemporaryDirectory() as folder:
-        writer.load()(run, path := Path(folder, "report.html"))
-        page = html.escape(path.read_text(encoding="utf-8"))
-    return (
-        f'<iframe title="seqdis report" sandbox="allow-scripts" srcdoc="{page}" '
-        'style="width:100%;height:720px;border:0"></iframe>'
-    )

@@ -16,7 +16,8 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.windows import Windows
-from seqdis.core.evaluation import Evaluation, Findings
+from seqdis.core.evaluation import Evaluation
+from seqdis.core.findings import Findings
 from seqdis.core.inference.factors import EncodesFactors
 from seqdis.core.inference.generation import RollsOut
 from seqdis.core.inference.policies import InfersPolicies

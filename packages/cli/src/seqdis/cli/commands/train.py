@@ -120,8 +120,7 @@ def _waiting(
 
 
 def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
-    from seqdis.core import EncodesFactors, InfersPolicies, RollsOut
-    from seqdis.core.inference.policies import SegmentsPolicies
+    from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
 
     model, folder = run.model, shlex.quote(str(run.path))
     own = data is not None and run.registry.find("dataset", data) is None

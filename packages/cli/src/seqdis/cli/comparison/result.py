@@ -11,10 +11,9 @@ from scipy import stats
 from seqdis.cli.comparison.design import Design, design_of
 from seqdis.cli.comparison.measures import Measures, measure
 from seqdis.cli.comparison.permutation import compare_units, least_p
-from seqdis.core import InputError, Run
+from seqdis.core import InputError, Run, SegmentsPolicies
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.data.sequences import Array
-from seqdis.core.inference.policies import SegmentsPolicies
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.dataset import Data
 from seqdis.data.readers.meta import read_meta

@@ -28,7 +28,7 @@ def code_figure(run: Run, data: Data | None = None, *, label: str | None = None)
     columns = {factor.name: factor for factor in varying_labels(pieces)}
     if label is not None and label not in columns:
         raise InputError(f"The data has no label '{label}' that varies. {suggest(label, columns)}")
-    codes = factors.encode(run, run.model, pieces)
+    codes = factors.encode(run.model, pieces, run.description, run.device)
     return draw_codes(codes, pieces, None if label is None else columns[label])
 
 

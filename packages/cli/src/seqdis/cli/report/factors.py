@@ -36,7 +36,8 @@ def coded(subject: Evaluation) -> Coded | None:
     if not isinstance(model := subject.run.model, EncodesFactors):
         return None
     pieces = factors.pieces_of(model, subject.sequences.unbroken())
-    return Coded(model=model, pieces=pieces, codes=factors.encode(subject.run, model, pieces))
+    codes = factors.encode(model, pieces, subject.run.description, subject.run.device)
+    return Coded(model=model, pieces=pieces, codes=codes)
 
 
 def sliders(subject: Subject) -> Section | None:
@@ -48,7 +49,9 @@ def sliders(subject: Subject) -> Section | None:
     origin = np.square(found.codes.mean - found.codes.mean.mean(0)).sum(1).argmin()
     # Windows of one recording share its id.
     numbered = evolve(pieces, ids=np.arange(len(pieces)))
-    traversal = factors.traverse(run, found.model, numbered, sequence=int(origin), points=points)
+    traversal = factors.traverse(
+        found.model, numbered, run.description, run.device, sequence=int(origin), points=points
+    )
     information = information_of(found.codes)
     order = np.argsort(-information[traversal.latents], kind="stable")[:_MOST_SLIDERS]
     clips = traversal.sequences.select((order[:, None] * points + np.arange(points)).ravel())

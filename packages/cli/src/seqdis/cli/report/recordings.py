@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.core import Evaluation, InputError, Sequences
+from seqdis.core import Evaluation, InputError, SegmentsPolicies, Sequences
 from seqdis.core.data.part import Part
-from seqdis.core.inference.policies import SegmentsPolicies
 from seqdis.core.inference.segments import Segments
 
 _MOST_STEPS = {"video": 1536, "series": 2**16}

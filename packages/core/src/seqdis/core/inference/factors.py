@@ -1,6 +1,6 @@
 """Continuous factors: what a model offers, and encoding and traversing with it."""
 
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -9,14 +9,12 @@ from torch import Tensor
 
 from seqdis.core.blocks import Gaussian
 from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.sheet import Sheet
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
-
-if TYPE_CHECKING:
-    from seqdis.core.run import Run
 
 _LEAST_SIGNAL = 0.05
 # With fewer sequences than this, the prior says more about a latent's range than they do.
@@ -153,11 +151,13 @@ def pieces_of(model: EncodesFactors, sequences: Sequences, most_bytes: int = 2**
 
 
 @torch.no_grad()
-def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
+def encode(
+    model: EncodesFactors, sequences: Sequences, description: DataDescription, device: torch.device
+) -> Factors:
     """Return the factors of each sequence."""
     part = coded_part(model, sequences)
     order, posteriors = [], []
-    for indices, batch in whole_batches(part, run.description, run.device):
+    for indices, batch in whole_batches(part, description, device):
         order.append(indices)
         posteriors.append(torch.stack(model.encode_factors(batch)))
     mean, log_std = torch.cat(posteriors, 1).numpy(force=True)[:, np.concatenate(order).argsort()]
@@ -169,9 +169,10 @@ def encode(run: "Run", model: EncodesFactors, sequences: Sequences) -> Factors:
 
 @torch.no_grad()
 def traverse(
-    run: "Run",
     model: EncodesFactors,
     sequences: Sequences,
+    description: DataDescription,
+    device: torch.device,
     *,
     sequence: str | int | None,
     points: int,
@@ -179,7 +180,7 @@ def traverse(
     """Move each active latent across its range in the data. If none is active, move all."""
     if not 2 <= points <= _MOST_POINTS:
         raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
-    pieces, factors = coded_part(model, sequences), encode(run, model, sequences)
+    pieces, factors = coded_part(model, sequences), encode(model, sequences, description, device)
     row = _starting_row(factors, sequence)
     measured = len(pieces) >= _ENOUGH_SEQUENCES and factors.active.any()
     # A latent can be near 0 in a few sequences and still be in use, but then it is precise.
@@ -193,8 +194,8 @@ def traverse(
     codes[np.arange(len(latents)), :, latents] = values
     length = int(pieces.lengths[row])
     decoded = [
-        run.description.restore(model.decode_factors(part, length).flatten(0, 1), sequences.values)
-        for part in torch.from_numpy(codes).to(run.device)
+        description.restore(model.decode_factors(part, length).flatten(0, 1), sequences.values)
+        for part in torch.from_numpy(codes).to(device)
     ]
     varied = Sequences(
         values=np.concatenate(decoded),

@@ -1,6 +1,6 @@
 """Discrete policies: what a model offers, and encoding with it."""
 
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -8,11 +8,11 @@ from attrs import frozen
 from torch import Tensor
 
 from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.windows import whole_batches
-
-if TYPE_CHECKING:
-    from seqdis.core.run import Run
+from seqdis.core.inference.policy_names import name_column
+from seqdis.core.inference.segments import pieces_in_memory
 
 
 @runtime_checkable
@@ -27,15 +27,6 @@ class InfersPolicies(Protocol):
 
     def policy_posterior(self, batch: Batch) -> Tensor:
         """Return (B, K): the probability that a whole sequence follows each policy."""
-        ...
-
-
-@runtime_checkable
-class SegmentsPolicies(Protocol):
-    """Tells which policy holds at each step."""
-
-    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return the likeliest path (B, T), and each step's probabilities (B, T, K)."""
         ...
 
 
@@ -64,10 +55,32 @@ class Policies:
         return {"sequence": self.ids, "policy": self.policy, **by_policy}
 
 
+@frozen(kw_only=True, eq=False)
+class NamedPolicies(Policies):
+    """`names` is what the policies are called, if they have names."""
+
+    names: tuple[str, ...] = ()
+
+    def columns(self) -> dict[str, Array]:
+        first = {"sequence": self.ids, "policy": self.policy}
+        return first | name_column(self.names, self.policy) | super().columns()
+
+
 @torch.no_grad()
-def encode(run: "Run", model: InfersPolicies, sequences: Sequences) -> Policies:
-    """Return the policy of each sequence."""
-    probability = np.empty((len(sequences), model.policies), np.float32)
-    for indices, batch in whole_batches(sequences, run.description, run.device):
+def encode(
+    model: InfersPolicies,
+    sequences: Sequences,
+    description: DataDescription,
+    device: torch.device,
+    names: tuple[str, ...],
+) -> NamedPolicies:
+    """A sequence that comes in pieces gets the mean of their probabilities, weighted by length."""
+    pieces = pieces_in_memory(sequences)
+    probability = np.empty((len(pieces), model.policies), np.float32)
+    for indices, batch in whole_batches(pieces, description, device):
         probability[indices] = model.policy_posterior(batch).numpy(force=True)
-    return Policies(ids=sequences.ids, probability=probability)
+    if len(pieces) > len(sequences):
+        firsts = np.searchsorted(pieces.starts, sequences.starts)
+        total = np.add.reduceat(probability * pieces.lengths[:, None], firsts)
+        probability = (total / sequences.lengths[:, None]).astype(probability.dtype)
+    return NamedPolicies(ids=sequences.ids, probability=probability, names=names)

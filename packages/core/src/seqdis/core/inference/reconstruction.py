@@ -1,6 +1,6 @@
 """Sequences as a model's code holds them."""
 
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -8,13 +8,11 @@ from attrs import evolve
 from torch import Tensor
 
 from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.inference.factors import EncodesFactors, coded_part
 from seqdis.core.inference.segments import pieces_in_memory
-
-if TYPE_CHECKING:
-    from seqdis.core.run import Run
 
 
 @runtime_checkable
@@ -28,7 +26,10 @@ class Reconstructs(Protocol):
 
 @torch.no_grad()
 def reconstruct(
-    run: "Run", model: EncodesFactors | Reconstructs, sequences: Sequences
+    model: EncodesFactors | Reconstructs,
+    sequences: Sequences,
+    description: DataDescription,
+    device: torch.device,
 ) -> Sequences:
     """Decode each sequence from its mean code."""
 
@@ -42,7 +43,7 @@ def reconstruct(
     else:
         part = coded_part(model, sequences)
     values = np.empty(sequences.values.shape, sequences.values.dtype)
-    for indices, batch in whole_batches(part, run.description, run.device):
-        restored = run.description.restore(decode(batch).flatten(0, 1), like=values)
+    for indices, batch in whole_batches(part, description, device):
+        restored = description.restore(decode(batch).flatten(0, 1), like=values)
         values[part.only(indices).rows] = restored
     return evolve(sequences, values=values, labels=None)

@@ -1,24 +1,32 @@
 """A policy for every row or frame, and the bouts that they form."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
 from attrs import evolve, frozen
+from torch import Tensor
 
+from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.windows import whole_batches
-from seqdis.core.inference.policies import SegmentsPolicies
 from seqdis.core.inference.policy_names import name_column
-
-if TYPE_CHECKING:
-    from seqdis.core.run import Run
 
 # A longer recording goes to the model in pieces, each with a margin of its neighbours.
 MOST_VALUES_AT_ONCE = 2**24
 _FEWEST_STEPS_AT_ONCE = 256
 _MARGIN = 256
+
+
+@runtime_checkable
+class SegmentsPolicies(Protocol):
+    """Tells which policy holds at each step."""
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the likeliest path (B, T), and each step's probabilities (B, T, K)."""
+        ...
 
 
 @frozen(kw_only=True, eq=False)
@@ -133,7 +141,13 @@ def pieces_in_memory(sequences: Sequences) -> Part:
 
 
 @torch.no_grad()
-def segment(run: "Run", model: SegmentsPolicies, sequences: Sequences) -> Segments:
+def segment(
+    model: SegmentsPolicies,
+    sequences: Sequences,
+    description: DataDescription,
+    device: torch.device,
+    names: tuple[str, ...],
+) -> Segments:
     """Return the policy of every row of the input."""
     unbroken, pieces = Part.of(sequences), pieces_in_memory(sequences)
     within = np.searchsorted(unbroken.starts, pieces.starts, side="right") - 1
@@ -143,7 +157,7 @@ def segment(run: "Run", model: SegmentsPolicies, sequences: Sequences) -> Segmen
     stops = np.minimum(pieces.starts + pieces.lengths + margin, ends)
     widened = evolve(pieces, starts=starts, lengths=stops - starts)
     policy, probability = np.empty(len(sequences.values), np.int64), None
-    for indices, batch in whole_batches(widened, run.description, run.device):
+    for indices, batch in whole_batches(widened, description, device):
         path, chances = (part.numpy(force=True) for part in model.policy_path(batch))
         if probability is None:
             probability = np.empty((len(policy), chances.shape[-1]), np.float32)
@@ -154,7 +168,7 @@ def segment(run: "Run", model: SegmentsPolicies, sequences: Sequences) -> Segmen
     assert probability is not None
     begins = np.zeros(len(policy), bool)
     begins[unbroken.starts] = True
-    series, rate = sequences.kind == "series", sequences.rate or run.description.rate
+    series, rate = sequences.kind == "series", sequences.rate or description.rate
     missing: Array = np.isnan(sequences.values) if series else np.zeros((len(policy), 1), bool)
     by_step = Segments(
         ids=sequences.ids,
@@ -165,7 +179,7 @@ def segment(run: "Run", model: SegmentsPolicies, sequences: Sequences) -> Segmen
         filled=np.logical_or.reduce(missing, axis=1),
         begins=begins,
         seconds=np.full(len(policy), 1 / rate) if rate else None,
-        names=run.policy_names,
+        names=names,
     )
     return by_step if sequences.covers is None else _by_frame(by_step, sequences)
 

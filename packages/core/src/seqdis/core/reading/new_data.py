@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-from attrs import frozen
 
 from seqdis.core.config.recordings import SPLIT_KEYS, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider, resolve_data
 from seqdis.core.config.sections import DataConfig
-from seqdis.core.data.column_names import plain, with_channels
+from seqdis.core.data.column_names import plain
+from seqdis.core.data.description import Layout
 from seqdis.core.data.poses import BodyFrame
-from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset, source_name
 from seqdis.core.reading.in_memory import is_data_frame
@@ -21,31 +20,6 @@ from seqdis.core.registry.registry import Registry
 _COLUMNS = ("sequence", "time", "label")
 _INHERITED = (*_COLUMNS, "time_format", "min_likelihood")
 _RATE_TOLERANCE = 0.1
-
-
-@frozen(kw_only=True)
-class Layout:
-    """What all data of one model has in common.
-
-    Attributes:
-        shape: One step: (C, H, W) for video, (C,) for a series.
-        columns: The user's names for a series' channels, if it has names.
-    """
-
-    shape: tuple[int, ...]
-    columns: tuple[str, ...] = ()
-    rate: float | None = None
-
-    def conform(self, sequences: Sequences, origin: str) -> Sequences:
-        """Match channels by name, and refuse steps of another shape."""
-        if self.columns and sequences.kind == "series":
-            sequences = with_channels(sequences, self.columns, origin)
-        if sequences.step_shape != self.shape:
-            raise InputError(
-                f"{origin} holds {_in_words(sequences.step_shape)}, "
-                f"but the run was trained on {_in_words(self.shape)}."
-            )
-        return sequences
 
 
 def open_like(
@@ -118,9 +92,3 @@ def _inherited(
         options |= {"data.shape": layout.shape, "data.fps": layout.rate}
     own = {f"data.{option.name}" for option in attrs.fields(kind)}
     return {key: value for key, value in options.items() if key in own}
-
-
-def _in_words(shape: tuple[int, ...]) -> str:
-    if len(shape) == 1:
-        return f"series of {shape[0]} channels"
-    return f"{shape[1]}×{shape[2]} {'grey' if shape[0] == 1 else 'colour'} video"

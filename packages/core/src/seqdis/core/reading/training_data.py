@@ -9,13 +9,14 @@ from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.config.settings import flatten
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.description import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Parts, split_sequences
 from seqdis.core.errors import InputError
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset, origin_of
-from seqdis.core.reading.new_data import Layout, open_like
+from seqdis.core.reading.new_data import open_like
 from seqdis.core.registry.registry import Registry
 
 

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError, SeqdisError
-from seqdis.core.evaluation import Findings
+from seqdis.core.findings import Findings
 from seqdis.core.inference.factors import EncodesFactors, Factors
 from seqdis.core.inference.policies import InfersPolicies
 from seqdis.core.reading.dataset import Data

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from seqdis.core.evaluation import Findings
+from seqdis.core.findings import Findings
 from seqdis.core.storage.files import atomic
 
 RECORD = "sweep.json"

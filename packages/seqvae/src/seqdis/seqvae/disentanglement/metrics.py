@@ -44,7 +44,7 @@ def reconstruction(evaluation: Evaluation) -> Findings:
     if not isinstance(run.model, EncodesFactors):
         return Findings()
     pieces = factors.pieces_of(run.model, sequences)
-    decoded = reconstruct(run, run.model, pieces)
+    decoded = reconstruct(run.model, pieces, run.description, run.device)
     pairs = zip(pieces.arrays(), decoded.arrays(), strict=True)
     errors = np.sum([_squares(_floats(true) - _floats(made)) for true, made in pairs], 0)
     findings = Findings(metrics={"reconstruction_error": float(errors.sum() / len(pieces))})
@@ -81,8 +81,9 @@ def disentanglement(evaluation: Evaluation) -> Findings:
 
 
 def _encode(evaluation: Evaluation) -> Factors:
-    assert isinstance(evaluation.run.model, EncodesFactors)
-    return factors.encode(evaluation.run, evaluation.run.model, evaluation.sequences)
+    run = evaluation.run
+    assert isinstance(run.model, EncodesFactors)
+    return factors.encode(run.model, evaluation.sequences, run.description, run.device)
 
 
 def _floats(steps: Array) -> Array:

@@ -8,10 +8,9 @@ from attrs import evolve, frozen
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
+from seqdis.core import Evaluation, InfersPolicies, RollsOut, SegmentsPolicies, Sequences
 from seqdis.core.data.description import MOST_CLASSES
 from seqdis.core.data.sequences import Array, count_within
-from seqdis.core.inference.policies import SegmentsPolicies
 from seqdis.core.inference.segments import Segments
 
 HORIZON = 16

@@ -1,0 +1,31 @@
+"""What a metric returns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import field, frozen
+
+
+@frozen(kw_only=True)
+class Findings:
+    """What metrics found. A metric that does not apply returns an empty one.
+
+    Attributes:
+        metrics: Numbers, or lists of numbers, by name.
+        summary: What the numbers mean, in plain sentences.
+        warnings: Signs that the result should not be trusted, with what to try.
+        details: Anything else that JSON can hold, such as a confusion matrix.
+    """
+
+    metrics: Mapping[str, Any] = field(factory=dict)
+    summary: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(factory=dict)
+
+    def __or__(self, other: "Findings") -> "Findings":
+        return Findings(
+            metrics={**self.metrics, **other.metrics},
+            summary=self.summary + other.summary,
+            warnings=self.warnings + other.warnings,
+            details={**self.details, **other.details},
+        )
