@@ -105,6 +105,17 @@ def test_npy_holds_many_sequences_or_one(read, tmp_path):
     }
 
 
+@pytest.mark.parametrize("x", [X[0], X[0].T, X[0, :, 0]])
+def test_an_npz_may_hold_one_series_with_a_label_for_each_step(read, tmp_path, x):
+    np.savez(tmp_path / "one.npz", x=x, labels=[1, 1, np.nan, 20])
+    series = read(tmp_path / "one.npz")
+    assert series.values.tolist() == X[0, :, : x.ndim].tolist()
+    assert (series.ids.tolist(), series.step_labels.tolist()) == (["one.npz"], ["1", "1", "", "20"])
+    np.savez(tmp_path / "one.npz", x=x, labels=[1, 2, 3])
+    with pytest.raises(InputError, match=r"labels has shape \(3,\)"):
+        read(tmp_path / "one.npz")
+
+
 def test_npy_of_objects_or_cut_off_is_refused(read, read_text, tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}], dtype=object))
     np.save(tmp_path / "all.npy", X)

@@ -1,4 +1,5 @@
 import datetime as dt
+import gzip
 import random
 
 import numpy as np
@@ -52,6 +53,14 @@ def test_a_table_reads_the_same_however_it_was_saved(read_text, form):
     assert sequences.ids.tolist() == ["s2", "s10"]
     assert sequences.times.tolist() == [0, 1, 2, 0, 1]
     assert sequences.labels.tolist() == ["walk", "run"]
+
+
+def test_gzip_is_read_alone_and_in_a_folder(read, read_text, tmp_path):
+    packed = gzip.compress(CLEAN.encode())
+    assert read_text(packed, name="a.CSV.gz").values.tolist() == VALUES
+    assert read(tmp_path).values.tolist() == VALUES
+    with pytest.raises(InputError, match=r"b.csv.gz is cut off"):
+        read_text(packed[:-20], name="b.csv.gz")
 
 
 REFUSED = {

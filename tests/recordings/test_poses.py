@@ -96,3 +96,28 @@ def test_reconstructed_poses_are_points_where_the_animal_was(tmp_path):
     )
     assert decoded.channels[:2] == ("tail_x", "tail_y")
     assert np.abs(decoded.values.view(complex) - points).mean() < 3
+
+
+def solid(path, points, z):
+    columns = {}
+    for part, place, height in zip(PARTS, points.T, z.T, strict=True):
+        columns |= {f"{part}_x": place.real, f"{part}_y": place.imag, f"{part}_z": height}
+    pl.DataFrame(columns).write_csv(path)
+    return path
+
+
+REARING = np.outer(np.arange(STEPS) // 50 % 2, [0, 10, 30, 10])
+
+
+def test_height_is_kept_in_body_lengths_wherever_the_scene_is(fit, tmp_path):
+    points = walk(wobble=0, hidden=0)
+    run = fit(solid(tmp_path / "a.csv", points, REARING + 7), align="nose,tail")
+    here = run.read(tmp_path / "a.csv")
+    assert here.channels[-4:] == ("right paw_height", "speed_forward", "speed_sideways", "turning")
+    assert here.columns()["nose_height"][[0, 50]] == pytest.approx([0, 0.75])
+    there = solid(tmp_path / "b.csv", points * 3 * np.exp(1j) - 50, 3 * REARING - 200)
+    np.testing.assert_allclose(run.read(there).values, here.values, atol=1e-7)
+    back = run.description.body.to_points(here.select([0], slice(50, 60)))
+    np.testing.assert_allclose(back.values[:, 2::3], REARING[50:60] + 7, atol=1e-6)
+    np.testing.assert_allclose(run.read(back).values[1:], here.values[51:60], atol=1e-6)
+    assert run.generate(there, policy="0:3").columns()["nose_z"] == pytest.approx([-200] * 3)

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import data_address
 from seqdis.core import DataDescription, Sequences
-from seqdis.core.data.poses import BodyFrame
+from seqdis.core.data.poses import BodyFrame, from_above
 from seqdis.core.data.sequences import Array
 
 Reel = dict[str, Any]
@@ -114,8 +114,8 @@ def _poses(clips: Sequences, body: BodyFrame) -> Reel:
     parts = [front, *(part for part in range(len(body.parts)) if part != front)][:_MOST_POINTS]
     seen = np.where(np.isfinite(clips.anchors[:, 0]), clips.positions, clips.lengths.max())
     firsts = clips.starts + np.minimum(np.minimum.reduceat(seen, clips.starts), clips.lengths - 1)
-    x, y, heading, size = clips.anchors[firsts].repeat(clips.lengths, axis=0).T[..., None]
-    places = np.c_[clips.anchors[:, :2], clips.values].reshape(len(x), -1, 2) @ [1, 1j]
+    x, y, heading, size = clips.anchors[firsts, :4].repeat(clips.lengths, axis=0).T[..., None]
+    places = np.c_[clips.anchors[:, :2] @ [1, 1j], from_above(clips.values, len(body.parts))]
     with np.errstate(invalid="ignore"):
         places = (
             (places[:, [0, *np.add(parts, 1)]] - x - 1j * y) / size / np.exp(1j * heading) * -1j

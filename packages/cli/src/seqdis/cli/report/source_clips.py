@@ -76,7 +76,7 @@ def _video_of(sequence: str, videos: list[Path]) -> Path | None:
 def _film(video: Path, clip: Sequences, policy: int) -> Array:
     """Return (T, side, side, 3): the square that holds all of a clip's points."""
     assert clip.times is not None
-    points = clip.values.reshape(len(clip.values), -1, 2)
+    points = clip.values.reshape(len(clip.values), len(clip.body_parts), -1)[..., :2]
     seen = points[np.isfinite(points).all(-1)]
     frames = []
     for picture, pose in zip(_pictures(video, clip.times), points, strict=True):

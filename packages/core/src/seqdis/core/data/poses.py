@@ -25,11 +25,12 @@ _MISSING = complex(np.nan, np.nan)
 class BodyFrame:
     """The way between pose points and the channels that a model sees.
 
-    The channels are each part's distance from the centre, forward and sideways, then the centre's
-    speed, forward and sideways, all in body lengths, and the turning in radians, per step.
+    The channels are each part's distance from the centre, forward and sideways; if the points
+    have a z, each part's height above the floor; then the centre's speed, forward and sideways,
+    all in body lengths, and the turning in radians, per step.
 
     Attributes:
-        columns: The user's names for the x and y of each part in turn.
+        columns: The user's names for the x and y, or x, y and z, of each part in turn.
         front: With `back`, the axis of the body. Their distance is one body length.
         shape: The typical place of each part, forward and sideways in turn.
     """
@@ -45,12 +46,13 @@ class BodyFrame:
         """Measure poses. Without `align`, the axis is found from them."""
         parts = train.body_parts
         rows = np.arange(0, len(train.values), -(-len(train.values) // _MEASURED_FRAMES))
-        points = _complex(train.values[rows])
+        points = from_above(train.values[rows], len(parts))
         with _all_missing_allowed():
             if align:
                 front, back = _named_axis(align, parts, origin)
             else:
-                moved = _complex(train.values[np.minimum(rows + 1, len(train.values) - 1)]) - points
+                later = train.values[np.minimum(rows + 1, len(train.values) - 1)]
+                moved = from_above(later, len(parts)) - points
                 front, back = _found_axis(points, np.nanmean(moved, 1))
             seen = (points - points[:, [back]]) / (points[:, [front]] - points[:, [back]])
             shape = _complex(np.nanmedian(_real(np.where(np.isfinite(seen), seen, _MISSING)), 0))
@@ -68,21 +70,31 @@ class BodyFrame:
         )
 
     @property
+    def has_height(self) -> bool:
+        return len(self.columns) == 3 * len(self.parts)
+
+    @property
     def channels(self) -> tuple[str, ...]:
         places = (f"{part}_{way}" for part in self.parts for way in ("forward", "sideways"))
-        return (*places, *_MOTION)
+        heights = (f"{part}_height" for part in self.parts if self.has_height)
+        return (*places, *heights, *_MOTION)
 
     def from_points(self, sequences: Sequences) -> Sequences:
         """Convert points, in the order of `columns`, to channels. Missing points stay missing."""
         values = np.empty((len(sequences.values), len(self.channels)))
-        anchors = np.empty((len(values), 4))
+        anchors = np.empty((len(values), 4 + self.has_height))
         with _all_missing_allowed():
             for start, length in zip(sequences.starts, sequences.lengths, strict=True):
                 rows = slice(start, start + length)
-                points = _complex(sequences.values[rows])
-                known = None if sequences.anchors is None else sequences.anchors[start, 3]
+                points = from_above(sequences.values[rows], len(self.parts))
+                known = None if sequences.anchors is None else sequences.anchors[start]
                 centre, heading, size = self._follow(points, values[rows])
-                size = size if known is None else known
+                size = size if known is None else known[3]
+                if self.has_height:
+                    z = sequences.values[rows, 2::3]
+                    # In most frames, the lowest part of a body touches the floor.
+                    floor = np.nanmedian(np.fmin.reduce(z, 1)) if known is None else known[4]
+                    values[rows, len(self.shape) : -3], anchors[rows, 4] = z - floor, floor
                 gaps = np.zeros(length, bool) if sequences.gaps is None else sequences.gaps[rows]
                 values[rows, -3:] = _motion(centre, heading, gaps)
                 values[rows, :-1] /= size
@@ -97,9 +109,14 @@ class BodyFrame:
     def to_points(self, sequences: Sequences) -> Sequences:
         """Convert channels to points, each step placed by its anchor."""
         assert sequences.anchors is not None
-        x, y, angle, size = sequences.anchors.T[..., None]
-        points = _complex(sequences.values[:, :-3]) * size * np.exp(1j * angle) + x + 1j * y
-        return evolve(sequences, values=_real(points), channels=self.columns, body_parts=self.parts)
+        x, y, angle, size, *floor = sequences.anchors.T[..., None]
+        places, heights = np.split(sequences.values[:, :-3], [len(self.shape)], axis=1)
+        points = _complex(places) * size * np.exp(1j * angle) + x + 1j * y
+        values = _real(points)
+        if self.has_height:
+            axes = points.real, points.imag, heights * size + floor[0]
+            values = np.stack(axes, -1).reshape(len(points), -1)
+        return evolve(sequences, values=values, channels=self.columns, body_parts=self.parts)
 
     def walked(self, new: Sequences, before: Sequences) -> Sequences:
         """Anchor equally long sequences by their own speed and turning, from where `before` ends.
@@ -109,12 +126,13 @@ class BodyFrame:
         assert before.anchors is not None
         seen = np.where(np.isfinite(before.anchors[:, 0]), before.positions, 0)
         last = before.anchors[before.starts + np.maximum.reduceat(seen, before.starts)]
-        x, y, angle, size = np.where(np.isnan(last), [0, 0, 0, 1], last).T[..., None]
+        origin = [0, 0, 0, 1, 0][: last.shape[1]]
+        x, y, angle, size, *floor = np.where(np.isnan(last), origin, last).T[..., None]
         forward, sideways, turning = np.moveaxis(np.asarray(new)[..., -3:], -1, 0)
         angles = angle + turning.cumsum(1)
         centres = x + 1j * y + size * ((forward + 1j * sideways) * np.exp(1j * angles)).cumsum(1)
-        anchors = np.stack(np.broadcast_arrays(centres.real, centres.imag, angles, size), -1)
-        return evolve(new, anchors=anchors.reshape(-1, 4))
+        anchors = np.broadcast_arrays(centres.real, centres.imag, angles, size, *floor)
+        return evolve(new, anchors=np.stack(anchors, -1).reshape(-1, len(origin)))
 
     def _follow(self, points: Array, out: Array) -> tuple[Array, Array, float]:
         """Return each step's centre and heading, and the body's length. Fill `out` with places.
@@ -141,8 +159,13 @@ class BodyFrame:
         heading = turn * np.exp(1j * np.angle(axis))
         np.subtract(points, centre[:, None], out=whole)
         whole /= heading[:, None]
-        out[:, :-3] = _real(whole)
+        out[:, : len(self.shape)] = _real(whole)
         return centre, heading, size
+
+
+def from_above(values: Array, parts: int) -> Array:
+    """Return (S, parts) points in the plane, of coordinates (S, 2 parts) or (S, 3 parts)."""
+    return _complex(values.reshape(len(values), parts, -1)[..., :2])[..., 0]
 
 
 def _overlay(shape: Array, points: Array) -> tuple[Array, Array, Array]:

@@ -40,8 +40,9 @@ class Sequences:
         covers: (S,) of resampled video, how many of the file's frames each step stands for,
             from the frame in `times` on. 0 is a repeat of the step before.
         groups: (N,) text. Sequences of one group stay on one side of a split.
-        body_parts: Set if the channels are the x and y of these parts in turn.
+        body_parts: Set if the channels are the x and y, or x, y and z, of these parts in turn.
         anchors: (S, 4) of poses, the body's centre x and y, heading and length in the user's units.
+            Poses with a z have a fifth column, the z of the floor.
         notices: What the reader left out, masked or assumed.
     """
 

@@ -15,6 +15,12 @@ def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:
     return [(len(part), part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def suffix_of(path: Path) -> str:
+    """Return the lower-case ending that picks a reader: .csv, or .csv.gz."""
+    last = path.suffix.lower()
+    return Path(path.stem).suffix.lower() + last if last == ".gz" else last
+
+
 def files_below(folder: Path) -> list[Path]:
     """List a folder tree, links included, without hidden files and without run folders."""
     files: list[Path] = []

@@ -12,7 +12,7 @@ import pluggy
 from seqdis.core.errors import InputError, suggest
 from seqdis.core.registry import hookspecs
 from seqdis.core.registry.component import Component, Kind
-from seqdis.core.registry.listing import files_below
+from seqdis.core.registry.listing import files_below, suffix_of
 from seqdis.core.registry.plugins import discover
 
 _CALLER = "your code"
@@ -104,7 +104,7 @@ class Registry:
         if kind == "reader" and path.is_dir():
             return self._for_folder(path)
         served = {suffix: part for part in self.of_kind(kind) for suffix in part.suffixes}
-        suffix = path.suffix.lower()
+        suffix = suffix_of(path)
         if suffix not in served:
             advice = self.advice(kind, suffix, served)
             raise InputError(f"{path}: there is no {kind} for '{suffix}' files. {advice}")
@@ -113,7 +113,7 @@ class Registry:
     def _for_folder(self, folder: Path) -> Component:
         readers = [part for part in self.of_kind("reader") if part.folders]
         served = {suffix: part.name for part in readers for suffix in part.suffixes}
-        suffixes = (file.suffix.lower() for file in files_below(folder))
+        suffixes = map(suffix_of, files_below(folder))
         ranked = Counter(served[suffix] for suffix in suffixes if suffix in served).most_common(2)
         if not ranked:
             advice = self.advice("reader", "", served)

@@ -10,8 +10,8 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
 
 _COORDINATE = (
-    re.compile(r"(?P<part>.+?)[\s_.\-]*(?P<axis>[xy])", re.IGNORECASE),
-    re.compile(r"(?P<axis>[xy])[\s_.\-]*(?P<part>.+)", re.IGNORECASE),
+    re.compile(r"(?P<part>.+?)[\s_.\-]*(?P<axis>[xyz])", re.IGNORECASE),
+    re.compile(r"(?P<axis>[xyz])[\s_.\-]*(?P<part>.+)", re.IGNORECASE),
 )
 
 
@@ -45,19 +45,25 @@ def choose_channels(
         raise InputError(
             f"{origin} has no column of numbers that vary. {' '.join(sequences.notices)}"
         )
-    if not raw and len(_points(kept)) > 2 and 2 * len(_points(kept)) == len(kept):
+    if not raw and len(_points(kept)) > 2 and sum(map(len, _points(kept).values())) == len(kept):
         sequences = sequences.noting("If the columns are pose points, add --align FRONT,BACK.")
     return with_channels(sequences, kept, origin)
 
 
-def _points(columns: tuple[str, ...] | list[str]) -> dict[str, tuple[str, str]]:
-    """Pair columns such as nose_x and nose_y, by part."""
+def _points(columns: tuple[str, ...] | list[str]) -> dict[str, tuple[str, ...]]:
+    """Group columns such as nose_x, nose_y and nose_z, by part."""
     readings = []
     for pattern in _COORDINATE:
         parts: dict[str, dict[str, str]] = {}
         for match in filter(None, map(pattern.fullmatch, columns)):
             parts.setdefault(match["part"], {})[match["axis"].lower()] = match.string
-        readings.append({part: (on["x"], on["y"]) for part, on in parts.items() if len(on) == 2})
+        readings.append(
+            {
+                part: tuple(on[axis] for axis in sorted(on))
+                for part, on in parts.items()
+                if {"x", "y"} <= set(on)
+            }
+        )
     return max(readings, key=len)
 
 
@@ -70,8 +76,11 @@ def _as_poses(sequences: Sequences, origin: str, *, asked: bool) -> Sequences:
             f"{origin}: a pose needs two body parts that are seen, with columns for x and y, "
             f"{advice}. There are {listed(sequences.channels)}."
         )
-    columns = [column for pair in points.values() for column in pair]
+    heights = [sequences.channels.index(point[2]) for point in points.values() if len(point) == 3]
+    z = sequences.values[:, heights]
+    solid = len(heights) == len(points) and np.fmin.reduce(z, None) < np.fmax.reduce(z, None)
+    columns = [column for point in points.values() for column in point[: 2 + bool(solid)]]
     if others := [name for name in sequences.channels if name not in columns]:
-        cause = "are not the x and y of a body part that is ever seen"
+        cause = "are not coordinates of a body part that is ever seen"
         sequences = sequences.noting(f"Left out, for they {cause}: {listed(others)}.")
     return evolve(with_channels(sequences, columns, origin), body_parts=tuple(points))

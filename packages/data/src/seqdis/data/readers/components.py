@@ -3,7 +3,7 @@
 from seqdis.core import Component
 from seqdis.core.config.recordings import RecordingConfig, TableConfig, VideoConfig
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"),
     *(".mpg", ".mpeg", ".mts", ".wmv", ".gif"),
@@ -27,7 +27,7 @@ COMPONENTS = (
         name="text-table",
         target=f"{_HERE}.table:read_table",
         config=TableConfig,
-        suffixes=(".txt",),
+        suffixes=(".txt", ".txt.gz"),
         summary="One table in a .txt file",
     ),
     Component(

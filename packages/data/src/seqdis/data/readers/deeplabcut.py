@@ -60,13 +60,10 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
         pl.DataFrame(columns).with_columns(**({"sequence": pl.lit(owner)} if owner else {}))
         for owner, columns in animals.items()
     ]
-    planar = all(axis != "z" for _, _, axis in names)
-    if not planar:
-        notices.append("The points have a z, so they are modelled as they are, not aligned.")
     return evolve(
         cells,
         frame=pl.concat(frames, how="diagonal"),
         rows=pl.concat([cells.rows] * len(frames)),
-        poses=planar,
+        poses=True,
         notices=tuple(notices),
     )

@@ -1,5 +1,7 @@
 """From comma-, semicolon- or tab-separated text to cells."""
 
+import gzip
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -21,9 +23,12 @@ _TOTALS = ("total", "totals", "sum")
 
 
 def read_delimited(path: Path, min_likelihood: float) -> Cells:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
             return parse_delimited(file, str(path), min_likelihood)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is cut off, or is not a gzip file: {error}.") from error
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text: it has the byte {error.object[error.start]:#x}. "
@@ -63,7 +68,7 @@ def _without_totals(cells: Cells) -> Cells:
 
 def _blocks(start: str, rest: TextIO) -> Iterator[str]:
     """Yield the text in whole rows, so that only a part of it is in memory beside its cells."""
-    while block := start + rest.read(_BLOCK) + rest.readline():
+    while block := start + rest.read(_BLOCK) + rest.readline(_LONGEST_LINE):
         lines, quotes, start = [block], block.count('"'), ""
         while quotes % 2 and (line := rest.readline()):
             lines.append(line)
@@ -89,9 +94,10 @@ def _parsed(block: str, heading: Heading, origin: str, rows_before: int) -> pl.D
 
 
 def _body(start: str, rest: TextIO, heading: Heading, origin: str) -> Cells:
-    parts, count = [_parsed("", heading, origin, 0)], 0
+    parts, count, size = [_parsed("", heading, origin, 0)], 0, 0
     for block in _blocks(start, rest):
-        check_size(origin, rows=count + block.count("\n"), columns=heading.width)
+        size += len(block)
+        check_size(origin, size=size, rows=count + block.count("\n"), columns=heading.width)
         parts.append(_parsed(block, heading, origin, heading.lines + count))
         count += parts[-1].height
     frame = pl.concat(parts, rechunk=False)

@@ -12,7 +12,7 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
 from seqdis.core.data.sequences import Array
-from seqdis.core.registry.listing import files_below
+from seqdis.core.registry.listing import files_below, suffix_of
 
 _RATE_TOLERANCE = 0.1
 
@@ -31,10 +31,10 @@ def files_to_read(
         if not any(file.is_relative_to(other) for other in apart)
     }
     served = tuple(suffixes)
-    skipped = [name for name, file in files.items() if file.suffix.lower() not in served]
+    skipped = [name for name, file in files.items() if suffix_of(file) not in served]
     if len(skipped) == len(files):
         raise InputError(f"{path} holds no {', '.join(served)} files.")
-    chosen = {name: file for name, file in files.items() if file.suffix.lower() in served}
+    chosen = {name: file for name, file in files.items() if suffix_of(file) in served}
     return chosen, [f"Skipped, for they are of another kind: {listed(skipped)}."] * bool(skipped)
 
 

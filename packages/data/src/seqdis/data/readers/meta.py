@@ -87,7 +87,7 @@ def with_meta(
 def _spellings(name: str) -> Iterator[str]:
     """What a table may call a sequence, the most exact first."""
     yield name
-    path = PurePosixPath(name)
+    path = PurePosixPath(name.replace(".gz/", "/").removesuffix(".gz"))
     # An animal in a file is FILE/INDIVIDUAL.
     for file in (path, path.parent) if path.parent.suffix else (path,):
         if file.name:

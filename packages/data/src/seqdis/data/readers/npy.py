@@ -11,6 +11,7 @@ from seqdis.core.data.sequences import Array, check_layout
 from seqdis.core.reading.in_memory import MAX_BYTES
 from seqdis.data.readers.folders import files_to_read, join_files
 from seqdis.data.readers.meta import with_meta
+from seqdis.data.readers.one_series import one_series
 
 
 def read_npy(path: Path, config: RecordingConfig) -> Sequences:
@@ -23,14 +24,9 @@ def read_npy(path: Path, config: RecordingConfig) -> Sequences:
     if path.is_dir():
         read = {name: _one_sequence(_mapped(file), name, file) for name, file in files.items()}
         return with_meta(join_files(read, path).noting(*notices), config)
-    if (x := _mapped(path)).ndim > 2:
-        return with_meta(_loaded(x, path), config)
-    sequences = _one_sequence(x, path.name, path)
-    steps, channels = sequences.values.shape
-    notice = (
-        f"The shape {x.shape} is read as one recording: {steps:,} steps, {channels:,} channels."
-    )
-    return with_meta(sequences.noting(notice), config)
+    if (x := _mapped(path)).ndim in (1, 2):
+        return with_meta(one_series(x, None, path.name, str(path)), config)
+    return with_meta(_loaded(x, path), config)
 
 
 def _mapped(path: Path) -> Array:

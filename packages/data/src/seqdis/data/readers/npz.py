@@ -13,6 +13,7 @@ from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.sequences import Array, check_layout
 from seqdis.core.reading.in_memory import MAX_BYTES
 from seqdis.data.readers.meta import with_meta
+from seqdis.data.readers.one_series import one_series
 
 
 def read_npz(path: Path, config: RecordingConfig) -> Sequences:
@@ -30,6 +31,8 @@ def read_npz(path: Path, config: RecordingConfig) -> Sequences:
         raise
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is cut off, or is not an .npz file: {error}.") from error
+    if x.ndim in (1, 2):
+        return with_meta(one_series(x, labels, path.name, str(path)), config)
     return with_meta(Sequences.from_array(x, labels, origin=str(path)), config)
 
 
@@ -44,7 +47,7 @@ def _read_entry(archive: zipfile.ZipFile, name: str, path: Path) -> Array:
                 f"{path}: '{name}' holds Python objects, which only pickle can read, and pickles "
                 "are never opened. Save an array of numbers, or of str for labels."
             )
-        if name == "x":
+        if name == "x" and len(shape) not in (1, 2):
             check_layout(shape, str(path))
         if (size := math.prod(shape) * dtype.itemsize) > MAX_BYTES:
             raise InputError(

@@ -68,11 +68,11 @@ def _candidates(cells: Cells, roles: Roles, config: TableConfig) -> list[str]:
 
 
 def columns_meant(name: str, columns: list[str] | tuple[str, ...]) -> list[str]:
-    """Return the column of this name, or the x and y of this body part, or nothing."""
+    """Return the column of this name, or the coordinates of this body part, or nothing."""
     if column := find(name, columns):
         return [column]
-    pair = [find(f"{name}_{axis}", columns) for axis in "xy"]
-    return [column for column in pair if column and all(pair)]
+    axes = [find(f"{name}_{axis}", columns) for axis in "xyz"]
+    return [column for column in axes if column and all(axes[:2])]
 
 
 def _ids(cells: Cells, roles: Roles, name: str) -> tuple[Array, Array]:
