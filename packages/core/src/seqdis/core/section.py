@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
@@ -19,7 +19,8 @@ class Subject(Evaluation):
         videos: The folder of the videos that the poses were tracked in, if the user named one.
     """
 
-    run: Run
+    if TYPE_CHECKING:
+        run: Run
     findings: Findings
     videos: Path | None = None
 
