@@ -1,12 +1,13 @@
 import os
 
+import av
 import numpy as np
 import pytest
 from films import numbers_shown, ramp, write_video
 from PIL import Image
 
 from seqdis.core import InputError
-from seqdis.data.readers.video import cache, collection, files
+from seqdis.data.readers.video import cache, collection
 
 NOISE = np.random.default_rng(0).integers(256, size=(40, 32, 32, 3), dtype=np.uint8)
 
@@ -96,7 +97,7 @@ def test_video_is_decoded_once_and_again_only_if_it_changes(read, tmp_path, monk
     path = write_video(tmp_path / "a.mkv", ramp(5))
     first = read(path)
     with monkeypatch.context() as patch:
-        patch.setattr(files.av, "open", lambda *_, **__: pytest.fail("decoded again"))
+        patch.setattr(av, "open", lambda *_, **__: pytest.fail("decoded again"))
         again = read(path, shape=first.step_shape, fps=first.rate)
     assert isinstance(again.values, np.memmap)
     assert np.array_equal(again.values, first.values)
@@ -116,11 +117,21 @@ def test_a_damaged_cache_is_rebuilt_and_an_old_one_removed(read, tmp_path):
     assert not old.exists()
 
 
+def test_frames_that_are_mapped_are_never_replaced(read, tmp_path):
+    path = write_video(tmp_path / "a.mkv", ramp(5))
+    mapped = read(path).values
+    before = mapped.filename.stat().st_ino
+    for index in cache.cache_folder().glob("*.npz"):
+        index.write_bytes(b"damaged")
+    assert numbers_shown(read(path).values) == [0, 1, 2, 3, 4]
+    assert mapped.filename.stat().st_ino == before
+
+
 def test_too_much_video_is_refused_before_it_is_decoded(read, tmp_path, monkeypatch):
     monkeypatch.setattr(collection, "MAX_DECODED_BYTES", 10_000)
     with pytest.raises(InputError, match=r"would decode to .* past the limit"):
         read(write_video(tmp_path / "a.mkv", ramp(5)))
-    assert not list(cache.cache_folder().iterdir())
+    assert not list(cache.cache_folder().glob("*.frames"))
 
 
 def test_folders_of_frames_are_clips_in_natural_order(read, tmp_path):

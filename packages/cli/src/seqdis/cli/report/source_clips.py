@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-import av
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -19,6 +18,8 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below
 from seqdis.core.section import Section, Subject
 from seqdis.data.readers.components import VIDEO_SUFFIXES
+from seqdis.data.readers.video.clip import UnreadableClipError
+from seqdis.data.readers.video.opening import opened_video
 
 _SIDE = 128
 _MOST_FRAMES = 24
@@ -95,9 +96,7 @@ def _pictures(video: Path, times: Array) -> Iterator[Image.Image]:
     if times.dtype.kind not in "iuf":
         raise InputError(f"The poses' times are not frame numbers, so they do not fit {video}.")
     try:
-        # A playlist under a video's name must not reach for the network.
-        with av.open(str(video), container_options={"protocol_whitelist": "file"}) as file:
-            stream = file.streams.video[0]
+        with opened_video(video) as (file, stream):
             rate, tick = float(stream.average_rate or 25), float(stream.time_base or 1)
             wanted = (times if times.dtype.kind == "f" else times / rate).tolist()
             first = stream.start_time or 0
@@ -109,6 +108,6 @@ def _pictures(video: Path, times: Array) -> Iterator[Image.Image]:
                     yield frame.to_image()
                 if not wanted:
                     return
-    except (av.FFmpegError, IndexError) as error:
-        raise InputError(f"{video} is cut off, or is not a video.") from error
+    except UnreadableClipError as cause:
+        raise InputError(f"{video} {cause}.") from cause
     raise InputError(f"{video} ends before frame {wanted[0] * rate:,.0f} of its poses.")

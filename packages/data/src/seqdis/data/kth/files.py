@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import av
 import numpy as np
 import torch
 from PIL import Image
@@ -14,6 +13,8 @@ from PIL import Image
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.cache_home import cache_home
+from seqdis.data.readers.video.clip import UnreadableClipError
+from seqdis.data.readers.video.opening import opened_video
 
 ACTIONS = ("running", "walking")
 SITE = "https://www.csc.kth.se/cvap/actions"
@@ -92,8 +93,8 @@ def _videos(root: Path) -> Iterator[Path | zipfile.Path]:
 
 def _decoded(video: Path | zipfile.Path) -> Array:
     try:
-        with video.open("rb") as content, av.open(content, "r", format="avi") as file:
-            greys = (frame.to_ndarray(format="gray") for frame in file.decode(video=0))
+        with video.open("rb") as content, opened_video(content) as (file, stream):
+            greys = (frame.to_ndarray(format="gray") for frame in file.decode(stream))
             return np.stack([prepared(Image.fromarray(grey)) for grey in greys])
-    except (av.FFmpegError, zipfile.BadZipFile, ValueError) as error:
+    except (UnreadableClipError, zipfile.BadZipFile, ValueError) as error:
         raise InputError(f"{video} cannot be read: {error}.") from error

@@ -27,10 +27,11 @@ def write_mp4(result: object, path: Path) -> None:
     import av
 
     frames = list(_frames(as_sheet(result)))
-    with av.open(str(path), "w") as film:
+    with av.open(str(path.absolute()), "w") as film:
         stream = film.add_stream("h264", rate=_FRAMES_PER_SECOND)
-        stream.width, stream.height = frames[0].size
-        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height = frames[0].size
+        codec.pix_fmt = "yuv420p"
         for frame in frames:
             film.mux(stream.encode(av.VideoFrame.from_image(frame)))
         film.mux(stream.encode())

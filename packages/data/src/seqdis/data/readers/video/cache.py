@@ -4,12 +4,15 @@ import hashlib
 import json
 import os
 import time
+import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
 from attrs import frozen
+from filelock import BaseFileLock, FileLock
 
 from seqdis.core import Sequences
 from seqdis.core.storage.files import atomic
@@ -33,9 +36,13 @@ class CacheEntry:
         key = hashlib.sha256(json.dumps([_FORMAT, stamps, options]).encode()).hexdigest()[:32]
         return cls(cache_folder() / f"{key}.npz")
 
-    @property
-    def frames(self) -> Path:
-        return self.index.with_suffix(".frames")
+    def locked(self) -> BaseFileLock:
+        """Let one process decode, while others that want the same frames wait for it."""
+        return FileLock(self.index.with_suffix(".lock"))
+
+    def new_frames(self) -> Path:
+        """Name a file that does not exist, for Windows cannot replace one that is mapped."""
+        return self.index.with_name(f"{uuid.uuid4().hex}.frames")
 
     def read(self) -> Sequences | None:
         """Return the sequences with their values mapped, or None if they are absent or damaged."""
@@ -80,10 +87,12 @@ def remove_unused() -> None:
     """Delete what has not been read for `KEPT_DAYS`."""
     for file in cache_folder().iterdir():
         if (
-            file.suffix in (".npz", ".frames")
+            file.suffix in (".npz", ".frames", ".lock")
             and time.time() - _stamp(file)[2] / 1e9 > KEPT_DAYS * 86400
         ):
-            file.unlink(missing_ok=True)
+            # Windows refuses while another process has the file mapped.
+            with suppress(OSError):
+                file.unlink()
 
 
 def _stamp(file: Path) -> tuple[str, int, int]:

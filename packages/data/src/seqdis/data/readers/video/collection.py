@@ -34,11 +34,14 @@ def read_clips(
         try:
             cache_folder().mkdir(parents=True, exist_ok=True)
             remove_unused()
-            sequences = _decode(origin, sources, opener, config, entry.frames)
-            entry.write(sequences, entry.frames)
-            # A run asks for these files by the shape and the rate that they turned out to have.
-            again = CacheEntry.of(sources, [sequences.step_shape, sequences.rate])
-            again.write(sequences, entry.frames)
+            with entry.locked():
+                if (sequences := entry.read()) is None:
+                    frames = entry.new_frames()
+                    sequences = _decode(origin, sources, opener, config, frames)
+                    entry.write(sequences, frames)
+                    # A run asks for these files by the shape and rate that they turned out to have.
+                    again = CacheEntry.of(sources, [sequences.step_shape, sequences.rate])
+                    again.write(sequences, frames)
         except OSError as error:
             raise InputError(
                 f"The frames of {origin} cannot be written to {cache_folder()}: "

@@ -1,7 +1,6 @@
 """Video files, through PyAV."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
 from seqdis.data.readers.video.clip import Clip, UnreadableClipError
 from seqdis.data.readers.video.collection import read_clips
+from seqdis.data.readers.video.opening import opened_video
 
 _USUAL_RATE = 25
 # Headers are a frame or two off in files that are whole.
@@ -29,21 +29,8 @@ def read_videos(path: Path, config: VideoConfig) -> Sequences:
     return read_clips(path, sources, _open_clip, config).noting(*notices)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    try:
-        # A playlist under a video's name must not reach for the network.
-        options = {"protocol_whitelist": "file"}
-        with av.open(str(path), container_options=options, metadata_errors="ignore") as file:
-            if not file.streams.video:
-                raise UnreadableClipError("has no pictures")
-            yield file, file.streams.video[0]
-    except av.FFmpegError as error:
-        raise UnreadableClipError(f"is cut off, or is not a video ({error.strerror})") from error
-
-
 def _open_clip(files: list[Path]) -> Clip:
-    with _opened(files[0]) as (file, stream):
+    with opened_video(files[0]) as (file, stream):
         first = next(file.decode(stream), None)
         if first is None:
             raise UnreadableClipError("has no frames")
@@ -61,7 +48,7 @@ def _quarter_turns(frame: av.VideoFrame) -> int:
 
 
 def _frames(path: Path, rate: float, height: int, width: int) -> Iterator[tuple[float, Array]]:
-    with _opened(path) as (file, stream):
+    with opened_video(path) as (file, stream):
         stream.thread_type = "AUTO"
         scaler = av.video.reformatter.VideoReformatter()
         packets, first, seconds, turns = 0, None, -1 / rate, None
