@@ -49,6 +49,13 @@ def outputs(run):
     return found
 
 
+def check_outputs(run):
+    found = outputs(run)
+    with np.load(run.path / "expected.npz") as expected:
+        for name in expected:
+            np.testing.assert_allclose(found[name], expected[name], rtol=1e-3, atol=1e-3)
+
+
 def store(preset, kind, out, **options):
     settings = shrunk(preset) | {"train.batch_size": 4, "train.checkpoint_every": 2}
     return train(

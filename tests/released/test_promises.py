@@ -2,31 +2,23 @@
 
 import shutil
 
-import numpy as np
 import pytest
 from released import stored_runs, surface
 
 from seqdis.core import load, train, write
 
 
-def check_outputs(run):
-    found = stored_runs.outputs(run)
-    with np.load(run.path / "expected.npz") as expected:
-        for name in expected:
-            np.testing.assert_allclose(found[name], expected[name], rtol=1e-3, atol=1e-3)
-
-
 @pytest.mark.parametrize(("preset", "kind"), stored_runs.RUNS)
 def test_a_stored_run_gives_its_outputs_and_a_report(preset, kind, tmp_path):
     run = load(shutil.copytree(stored_runs.FOLDER / f"{preset}-{kind}", tmp_path / "run"))
-    check_outputs(run)
+    stored_runs.check_outputs(run)
     write(run, tmp_path / "report.html")
     assert "could not be made" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_stored_checkpoint_resumes(tmp_path):
     out = shutil.copytree(stored_runs.UNFINISHED, tmp_path / "run")
-    check_outputs(train(data=stored_runs.DATA["series"], out=out, resume=True))
+    stored_runs.check_outputs(train(data=stored_runs.DATA["series"], out=out, resume=True))
 
 
 def test_every_model_has_a_stored_run(installed):
