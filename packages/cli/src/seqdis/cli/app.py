@@ -7,7 +7,7 @@ from importlib import import_module
 import typer
 
 from seqdis.cli import commands
-from seqdis.cli.output import complain, print_warnings_once
+from seqdis.cli.output import complain, escape_unprintable, print_warnings_once
 from seqdis.cli.plugin_files import name_plugins, takes_plugins
 from seqdis.cli.process import keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
@@ -33,6 +33,7 @@ def build_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     limit_threads()
     keep_freed_memory()
+    escape_unprintable()
     print_warnings_once()
     try:
         build_app()(arguments, prog_name="seqdis")

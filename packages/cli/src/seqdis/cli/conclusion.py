@@ -1,6 +1,5 @@
 """What follows every training: the evaluation, and the files to look at."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from seqdis.cli.output import console
 from seqdis.cli.preview import preview_sheet
 from seqdis.cli.report.page import run_page, save_page, sweep_page
 from seqdis.core import Findings, Run, TrainingError, write
+from seqdis.core.shell import quoted
 from seqdis.core.storage.folder import PREVIEW, REPORT, RunFolder
 
 
@@ -42,7 +42,7 @@ def _report(folder: Path, page: Callable[[], str]) -> list[Path]:
     except Exception as error:
         console(stderr=True).print(
             f"Training is saved, but its report is not: {error} "
-            f"Try again with: seqdis report {shlex.quote(str(folder))}",
+            f"Try again with: seqdis report {quoted(folder)}",
             soft_wrap=True,
         )
         return []

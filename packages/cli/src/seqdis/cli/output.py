@@ -1,8 +1,10 @@
 """What commands print. Results go to standard output; progress and errors to standard error."""
 
 import functools
+import io
 import json
 import math
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +20,12 @@ from seqdis.core import Findings
 def console(*, stderr: bool = False) -> Console:
     """Return a console that prints users' text as it is, with no markup read from it."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def escape_unprintable() -> None:
+    """Print what the encoding of the output lacks as an escape, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def complain(message: str) -> None:

@@ -1,6 +1,5 @@
 """`seqdis train`."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from seqdis.cli.process import follows
 from seqdis.cli.progress import training_bars
 from seqdis.cli.tensorboard_log import logged_to
 from seqdis.core.config.settings import Settings
+from seqdis.core.shell import quoted
 
 if TYPE_CHECKING:
     from seqdis.core import Findings, Progress, Run
@@ -122,9 +122,9 @@ def _waiting(
 def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
     from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
 
-    model, folder = run.model, shlex.quote(str(run.path))
+    model, folder = run.model, quoted(run.path)
     own = data is not None and run.registry.find("dataset", data) is None
-    on_data = f"{folder} --data {shlex.quote(str(data))}" if own else folder
+    on_data = f"{folder} --data {quoted(data)}" if own else folder
     picture = "gif" if run.description.kind == "video" else "png"
     switch = isinstance(model, InfersPolicies) and model.policies > 1
     names = "--from-labels" if findings.details.get("label_of_policy") else "0=NAME"

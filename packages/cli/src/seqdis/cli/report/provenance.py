@@ -1,6 +1,5 @@
 """The sections about the data, the training, the metrics and how to repeat the run."""
 
-import shlex
 from typing import Any
 
 from seqdis.cli.figures.losses import loss_figure
@@ -10,6 +9,7 @@ from seqdis.core import InputError, Run
 from seqdis.core.config.resolve import IN_MEMORY, resolve, to_settings
 from seqdis.core.data.column_names import listed
 from seqdis.core.section import Section, Subject
+from seqdis.core.shell import quoted
 from seqdis.core.storage.folder import CONFIG, RunFolder
 
 _MOST_STAGES = 6
@@ -112,7 +112,7 @@ def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ())
         default = to_settings(resolve(base, run.registry, kind))
     except InputError:
         # The data has moved, and without it the preset's values are unknown.
-        return shlex.join(["seqdis", verb, "--config", str(run.path / CONFIG), "--data", "DATA"])
+        return quoted("seqdis", verb, "--config", run.path / CONFIG, "--data", "DATA")
     source = base.pop("data.source")
     words = [
         "seqdis",
@@ -125,7 +125,7 @@ def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ())
     for key in (key for key in changed if key not in without):
         value = _typed(changed[key])
         words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
-    return shlex.join(words)
+    return quoted(*words)
 
 
 def _typed(value: Any) -> str:

@@ -1,13 +1,12 @@
 """The first section: what was found, how sure it is, and what to try next."""
 
-import shlex
-
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.provenance import nothing_held_out, repeat_command
 from seqdis.cli.report.recordings import recordings
 from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
+from seqdis.core.shell import quoted
 
 # The metrics that a reader wants first, with their format and their meaning.
 _HEADLINE = {
@@ -66,8 +65,8 @@ def _certainty(subject: Subject) -> list[str]:
 
 def _next_steps(run: Run) -> dict[str, str]:
     """Return commands by what they do."""
-    model, folder, source = run.model, shlex.quote(str(run.path)), run.config.data.source
-    data = "DATA" if source == IN_MEMORY else shlex.quote(source)
+    model, folder, source = run.model, quoted(run.path), run.config.data.source
+    data = "DATA" if source == IN_MEMORY else quoted(source)
     picture = "gif" if run.description.kind == "video" else "png"
     steps = {}
     if isinstance(model, InfersPolicies):

@@ -16,6 +16,7 @@ from seqdis.core.config.sections import DataConfig
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Split
 from seqdis.core.errors import InputError
+from seqdis.core.reading.file_names import with_unicode_names
 from seqdis.core.reading.in_memory import in_memory, is_data_frame
 from seqdis.core.registry.registry import Registry
 
@@ -67,7 +68,7 @@ def open_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
         provider = data_provider(config.source, registry, getattr(config, "reader", None))
         if provider.kind == "dataset":
             return provider.load()(config)
-        sequences = provider.load()(Path(config.source), config)
+        sequences = with_unicode_names(provider.load()(Path(config.source), config))
     elif data is None:
         raise InputError("This run trains on data passed from Python. Pass it again as `data`.")
     elif is_data_frame(data):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
@@ -24,6 +23,7 @@ from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings, read_toml
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
+from seqdis.core.shell import quoted
 from seqdis.core.storage import digests
 from seqdis.core.storage.files import PARTIAL, atomic
 from seqdis.core.storage.manifest import FORMAT, Manifest
@@ -79,7 +79,7 @@ class RunFolder:
 
     @property
     def resume_command(self) -> str:
-        return f"seqdis train --out {shlex.quote(str(self.path))} --resume"
+        return f"seqdis train --out {quoted(self.path)} --resume"
 
     def has(self, name: str) -> bool:
         return (self.path / name).is_file()
@@ -127,7 +127,8 @@ class RunFolder:
         """Return the digest of the content."""
         # TOML has no null, and leaving a key out would bring back a preset's value.
         tree = attrs.asdict(config, value_serializer=lambda _, __, v: "none" if v is None else v)
-        self._write(CONFIG, tomli_w.dumps(tree).encode())
+        # Nor can it hold a path that is not Unicode. Such data counts as moved.
+        self._write(CONFIG, tomli_w.dumps(tree).encode(errors="replace"))
         return digests.of_content(read_toml(self.path / CONFIG))
 
     def read_config(self) -> Settings:

@@ -18,10 +18,11 @@ def file_cells(path: Path, min_likelihood: float = 0) -> Cells:
         check_size(path, size=path.stat().st_size)
         if path.suffix.lower() != ".parquet":
             return read_delimited(path, min_likelihood)
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        rows = scan.select(pl.len()).collect().item()
-        check_size(path, rows=rows, columns=len(scan.collect_schema()))
-        return _typed(scan.collect(), str(path))
+        with path.open("rb") as file:
+            scan = pl.scan_parquet(file)
+            rows = scan.select(pl.len()).collect().item()
+            check_size(path, rows=rows, columns=len(scan.collect_schema()))
+            return _typed(scan.collect(), str(path))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
     except pl.exceptions.PolarsError as error:

@@ -16,11 +16,14 @@ def write_csv(result: object, path: Path) -> None:
     table = _table(result)
     table = table.with_columns(_as_text(text) for text in table if text.dtype == pl.String)
     table.columns = _as_text(pl.Series(table.columns)).to_list()
-    table.write_csv(path)
+    # polars takes no path that is not Unicode.
+    with path.open("wb") as file:
+        table.write_csv(file)
 
 
 def write_parquet(result: object, path: Path) -> None:
-    _table(result).write_parquet(path)
+    with path.open("wb") as file:
+        _table(result).write_parquet(file)
 
 
 def _table(result: object) -> pl.DataFrame:
