@@ -15,6 +15,7 @@ from seqdis.core.compute.devices import choose_device, seeded
 from seqdis.core.config.resolve import only_data, structure
 from seqdis.core.config.sections import DataConfig, RunConfig
 from seqdis.core.data.description import DataDescription
+from seqdis.core.data.screening import foreign_warnings, warn_if_foreign, wild_notices
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.evaluation import Evaluation
@@ -119,7 +120,9 @@ class Run:
         sequences = dataset.sequences
         if held_out and dataset.split:
             sequences = sequences.select(dataset.split.test)
-        return self.description.fit(sequences, origin_of(source_name(data)))
+        fitted = self.description.fit(sequences, origin_of(source_name(data)))
+        warn_if_foreign(fitted, self.description.ranges)
+        return fitted.noting(*wild_notices(fitted, self.description.ranges))
 
     def encode(self, data: Data | None = None) -> Policies | Factors:
         """Return the policy of each sequence with its probabilities, or else its factors."""
@@ -228,14 +231,16 @@ class Run:
         """
         source = self.config.data.source if data is None else source_name(data)
         dataset = self.registry.find("dataset", source)
+        given = self.read(data, settings=settings, held_out=True)
         evaluation = Evaluation(
             run=self,
-            sequences=self.read(data, settings=settings, held_out=True).unbroken(),
+            sequences=self.description.tamed(given.unbroken()),
             truth=dataset.load_truth() if dataset else None,
             extractors=(extractors,) if isinstance(extractors, str) else tuple(extractors),
         )
         notices = evaluation.sequences.notices
         findings = Findings(details={"notices": list(notices)} if notices else {})
+        findings |= Findings(warnings=foreign_warnings(given, self.description.ranges))
         for metric in self.registry.of_kind("metric"):
             try:
                 measure = metric.load()

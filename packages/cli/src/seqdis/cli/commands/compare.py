@@ -7,6 +7,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import console, print_json
+from seqdis.cli.remarks import remarks
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
 
@@ -64,7 +65,9 @@ def command(
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if as_json:
         paths = {"out": str(out), "csv": str(tests), "units": str(units)}
-        print_json(paths | {"warnings": result.warnings, "tests": rows})
+        said = remarks(run, sequences)
+        warnings = (*result.warnings, *said["warnings"])
+        print_json(paths | said | {"warnings": warnings, "tests": rows})
         return
     _print_differences(result, rows)
     console().print(f"Wrote {', '.join(map(str, written))}", soft_wrap=True)

@@ -2,6 +2,7 @@
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
+from seqdis.cli.remarks import remarks
 from seqdis.core.config.settings import Settings
 
 
@@ -20,9 +21,10 @@ def command(
 
     options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
-    codes = run.encode(options.read_aloud(run, data, settings))
+    given = options.read_aloud(run, data, settings)
+    codes = run.encode(given)
     write(codes, out, registry=run.registry)
     rows, sequences = len(codes.ids), len(set(codes.ids.tolist()))
     windows = f", in {rows:,} windows," * (rows > sequences)
     what = f"the codes of {sequences:,} sequences{windows}"
-    print_written(out, what, as_json, sequences=sequences, rows=rows)
+    print_written(out, what, as_json, sequences=sequences, rows=rows, **remarks(run, given))

@@ -6,6 +6,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
+from seqdis.cli.remarks import remarks
 from seqdis.core.config.settings import Settings
 
 
@@ -39,8 +40,9 @@ def command(
 
     options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
+    given = options.read_aloud(run, data, settings)
     new = run.generate(
-        options.read_aloud(run, data, settings),
+        given,
         policy=policy,
         length=length,
         context=context,
@@ -51,4 +53,4 @@ def command(
     write(new, out, registry=run.registry)
     steps = int(new.lengths[0])
     what = f"{len(new)} sequences of {steps} steps"
-    print_written(out, what, as_json, sequences=len(new), steps=steps)
+    print_written(out, what, as_json, sequences=len(new), steps=steps, **remarks(run, given))

@@ -2,6 +2,7 @@
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
+from seqdis.cli.remarks import remarks
 from seqdis.core.config.settings import Settings
 
 
@@ -20,6 +21,8 @@ def command(
 
     options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
-    decoded = run.reconstruct(options.read_aloud(run, data, settings))
+    given = options.read_aloud(run, data, settings)
+    decoded = run.reconstruct(given)
     write(decoded, out, registry=run.registry)
-    print_written(out, f"{len(decoded)} reconstructions", as_json, sequences=len(decoded))
+    what = f"{len(decoded)} reconstructions"
+    print_written(out, what, as_json, sequences=len(decoded), **remarks(run, given))

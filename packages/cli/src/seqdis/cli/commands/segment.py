@@ -6,6 +6,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
+from seqdis.cli.remarks import remarks
 from seqdis.core.config.settings import Settings
 
 
@@ -33,13 +34,22 @@ def command(
     write(stretches if bouts else segments, out, registry=run.registry)
     rows, filled = len(segments.policy), int(segments.filled.sum())
     what = f"{len(stretches):,} bouts" if bouts else f"the policies of {rows:,} steps"
+    missing, unsure = float(segments.missing.mean(dtype=float)), int(segments.unsure.sum())
+    doubts = {
+        f"{filled:,} filled": filled and not bouts,
+        f"{missing:.1%} of the values missing": missing,
+        f"{unsure:,} steps unsure": unsure,
+    }
+    told = ", ".join(text for text, holds in doubts.items() if holds)
     print_written(
         out,
-        what + (f" ({filled:,} filled)" if filled and not bouts else ""),
+        f"{what} ({told})" if told else what,
         as_json,
         sequences=len(segments.ids),
         steps=rows,
         filled=filled,
         bouts=len(stretches),
-        notices=sequences.notices,
+        missing=missing,
+        unsure=unsure,
+        **remarks(run, sequences),
     )

@@ -6,6 +6,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
+from seqdis.cli.remarks import remarks
 from seqdis.core.config.settings import Settings
 
 
@@ -34,10 +35,10 @@ def command(
 
     options.check_out(out, data, folder, settings)
     run = load(folder, device=device)
-    traversal = run.traverse(
-        options.read_aloud(run, data, settings), sequence=origin, points=points
-    )
+    given = options.read_aloud(run, data, settings)
+    traversal = run.traverse(given, sequence=origin, points=points)
     write(traversal, out, registry=run.registry)
     latents = traversal.latents.tolist()
     what = f"sequence {traversal.origin} with each of {len(latents)} factors varied"
-    print_written(out, what, as_json, sequence=traversal.origin, latents=latents, points=points)
+    facts = {"sequence": traversal.origin, "latents": latents, "points": points}
+    print_written(out, what, as_json, **facts, **remarks(run, given))

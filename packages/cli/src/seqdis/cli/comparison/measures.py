@@ -31,7 +31,7 @@ class Measures:
 def measure(segments: Segments, sample_of: Array) -> Measures:
     """Pool the sequences of each sample. A transition is a share of the changes from its policy."""
     bouts, policies = segments.bouts(), segments.probability.shape[1]
-    sample = sample_of.repeat(segments.lengths)[bouts.duration.cumsum() - bouts.duration]
+    sample = sample_of.repeat(segments.lengths)[bouts.first]
     time, count = np.zeros((2, sample_of.max() + 1, policies))
     np.add.at(
         time, (sample, bouts.policy), bouts.duration if bouts.seconds is None else bouts.seconds

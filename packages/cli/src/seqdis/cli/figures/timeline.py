@@ -70,7 +70,7 @@ def draw_timeline(
         above = figure.add_axes((0.15, (top - lanes) / height, 0.84, lanes / height))
         below = figure.add_axes((0.15, (top - lanes - 0.72) / height, 0.84, 0.68 / height))
         end = (rows.stop - rows.start) * pace
-        _draw_lanes(above, segments.policy[rows], titles, end)
+        _draw_lanes(above, segments.policy[rows], segments.in_bout[rows], titles, end)
         if sequences.kind == "video":
             _draw_slit_scan(below, sequences.values[rows], segments.begins[rows], end)
         else:
@@ -96,7 +96,8 @@ def spans_of(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]
         spans.append(
             (title, slice(sequences.starts[panel[0]], sequences.lengths[: panel.stop].sum()))
         )
-    length, bout = sequences.lengths[0], np.median(segments.bouts().duration)
+    bouts = segments.bouts()
+    length, bout = sequences.lengths[0], np.median(bouts.duration) if len(bouts) else 0
     steps = max(_FEWEST_STEPS, int(_BOUTS_UP_CLOSE * bout))
     if length > 4 * steps:
         start = (length - steps) // 2
@@ -109,12 +110,12 @@ def _bin_starts(steps: int) -> Array:
     return np.unique(np.arange(_BINS) * steps // _BINS)
 
 
-def _draw_lanes(axes: Axes, policy: Array, titles: list[str], end: float) -> None:
+def _draw_lanes(axes: Axes, policy: Array, shown: Array, titles: list[str], end: float) -> None:
     """Where a pixel covers many steps, it is as strong as the policy's share of them."""
     starts, policies = _bin_starts(len(policy)), len(titles)
     sizes = np.diff(starts, append=len(policy))
     counts = np.zeros((policies, len(starts)))
-    np.add.at(counts, (policy, np.arange(len(starts)).repeat(sizes)), 1)
+    np.add.at(counts, (policy, np.arange(len(starts)).repeat(sizes)), shown)
     colours = np.array([to_rgb(colour_of(k)) for k in range(policies)])[:, None]
     picture = 1 - (1 - colours) * (counts / sizes)[..., None]
     axes.imshow(picture, aspect="auto", interpolation="none", extent=(0, end, policies, 0))

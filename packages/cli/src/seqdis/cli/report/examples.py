@@ -42,7 +42,7 @@ def examples(subject: Evaluation) -> Examples:
 
 def commonest(segments: Segments, most: int) -> list[int]:
     """Return, in the order of their numbers, the policies that most steps have."""
-    steps = np.bincount(segments.policy, minlength=segments.probability.shape[1])
+    steps = np.bincount(segments.policy[segments.in_bout], minlength=segments.probability.shape[1])
     return sorted(np.argsort(-steps, kind="stable")[:most].tolist())
 
 
@@ -53,7 +53,7 @@ def typical_examples(sequences: Sequences, segments: Segments) -> Examples:
     bout = np.arange(len(bouts)).repeat(counts)
     lengths = np.minimum(bouts.duration, most)[bout]
     slack = bouts.duration[bout] - counts[bout] * lengths
-    starts = (bouts.duration.cumsum() - bouts.duration)[bout] + slack // 2
+    starts = bouts.first[bout] + slack // 2
     starts += count_within(counts) * lengths
     sure = segments.probability[np.arange(len(segments.policy)), segments.policy]
     chosen = []

@@ -55,9 +55,8 @@ def sweep_page(folder: Path, videos: Path | None = None, device: str = "auto") -
 
 def _run_sections(run: Run, videos: Path | None) -> list[Section]:
     """A section that fails says so, and costs the reader none of the others."""
-    subject = Subject(
-        run=run, sequences=bounded(run.read()), findings=findings_of(run), videos=videos
-    )
+    held_out = run.description.tamed(bounded(run.read()))
+    subject = Subject(run=run, sequences=held_out, findings=findings_of(run), videos=videos)
     sections = []
     for component in run.registry.of_kind("section"):
         try:

@@ -29,7 +29,7 @@ def cards(subject: Subject) -> Section | None:
         wider, spans = in_surroundings(typical, found.sequences)
         reel = pack(wider, run.description) | {"spans": spans.tolist()}
         reading += " What comes before and after an example is grey."
-    shares = np.bincount(segments.policy, minlength=len(titles)) / len(segments.policy)
+    shares = np.bincount(bouts.policy, bouts.duration, len(titles)) / bouts.duration.sum()
     if found.sampled and "policy_shares" in subject.findings.metrics:
         shares = np.array(subject.findings.metrics["policy_shares"])
         reading = f"The shares are of all held-out steps. {reading}"

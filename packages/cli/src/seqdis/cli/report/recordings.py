@@ -39,6 +39,9 @@ def recordings(subject: Evaluation) -> Recordings | None:
     sampled = _SAMPLED in sequences.notices
     name = f"a sample of {name}" if sampled else name
     segments = run.segment(sequences)
+    if not segments.in_bout.any():
+        return None
+    sequences = run.description.tamed(sequences)
     return Recordings(sequences=sequences, segments=segments, name=name, sampled=sampled)
 
 

@@ -1,15 +1,17 @@
 """What a model needs to know of its data, and the way between user units and model units."""
 
+import math
 from typing import Self
 
 import numpy as np
 import torch
-from attrs import frozen
+from attrs import evolve, frozen
 from torch import Tensor
 
 from seqdis.core.data.column_names import with_channels
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
+from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.sequences import Array, DataKind, Sequences
 from seqdis.core.errors import InputError
 
@@ -57,6 +59,7 @@ class DataDescription:
         channels: The names of a series' channels, if it has names.
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
+        measured: A series' ranges. Runs of the first release have none; see `ranges`.
         body: For poses, how their points become the channels.
         classes: The distinct labels, as text, if each sequence has one and there are at most 64.
     """
@@ -71,6 +74,7 @@ class DataDescription:
     channels: tuple[str, ...] = ()
     offset: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
+    measured: Ranges | None = None
     body: BodyFrame | None = None
     classes: tuple[str, ...] = ()
 
@@ -84,11 +88,10 @@ class DataDescription:
         labels = source.class_labels()
         classes = np.unique([] if labels is None else labels[part.owners]).astype(str)
         offset, scale = [], []
-        if source.kind == "series":
-            rows = part.rows
-            for channel in source.values.T:
-                seen = channel[rows].astype(np.float64)
-                seen = seen[~np.isnan(seen)]
+        ranges = Ranges.of(part) if source.kind == "series" else None
+        if ranges:
+            for channel in ranges.tamed(source.values[part.rows]).T:
+                seen = channel[~np.isnan(channel)].astype(np.float64)
                 mean, spread = (seen.mean(), seen.std()) if seen.size else (0.0, 0.0)
                 offset.append(float(mean))
                 scale.append(float(spread) if spread > _LEAST_SPREAD * abs(mean) else 1.0)
@@ -103,6 +106,7 @@ class DataDescription:
             channels=source.channels,
             offset=tuple(offset),
             scale=tuple(scale),
+            measured=ranges,
             body=body,
             classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
         )
@@ -114,6 +118,21 @@ class DataDescription:
             columns = self.body.columns
             return Layout(shape=(len(columns),), columns=columns, rate=self.rate)
         return Layout(shape=self.shape, columns=self.channels, rate=self.rate)
+
+    @property
+    def ranges(self) -> Ranges | None:
+        """What tells a series' wild and foreign values from the rest."""
+        if self.measured or not self.scale:
+            return self.measured
+        # Of N values, n lie at most √(N/n) deviations out. So no stretch of training is foreign.
+        reach = np.multiply(self.scale, max(4, math.sqrt(self.steps) / 9))
+        low, high = np.subtract(self.offset, reach), np.add(self.offset, reach)
+        return Ranges(low=tuple(low.tolist()), high=tuple(high.tolist()))
+
+    def tamed(self, sequences: Sequences) -> Sequences:
+        """Return fitted sequences with NaN for the wild values, which a model does not see."""
+        ranges = self.ranges
+        return evolve(sequences, values=ranges.tamed(sequences.values)) if ranges else sequences
 
     def fit(self, sequences: Sequences, origin: str = "The data") -> Sequences:
         """Return sequences with the model's channels, or refuse them. Twice is the same as once.
@@ -128,9 +147,10 @@ class DataDescription:
     def store(self, values: Array) -> Tensor:
         """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.
 
-        Video stays uint8 if it came so, at a quarter of the memory.
+        Video stays uint8 if it came so, at a quarter of the memory. Wild values become NaN.
         """
         if self.kind == "series":
+            values = ranges.tamed(values) if (ranges := self.ranges) else values
             return torch.from_numpy(((values - self.offset) / self.scale).astype(np.float32))
         kept = np.require(values, np.uint8 if values.dtype == np.uint8 else np.float32, ["C", "W"])
         channels, height, width = self.shape

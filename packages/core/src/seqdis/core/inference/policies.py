@@ -9,6 +9,7 @@ from torch import Tensor
 
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
+from seqdis.core.data.screening import unsure_steps
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.inference.policy_names import name_column
@@ -74,7 +75,10 @@ def encode(
     device: torch.device,
     names: tuple[str, ...],
 ) -> NamedPolicies:
-    """A sequence that comes in pieces gets the mean of their probabilities, weighted by length."""
+    """A sequence that comes in pieces gets the mean of their probabilities, weighted by length.
+
+    In one that has no sure step, all policies are equally probable.
+    """
     pieces = pieces_in_memory(sequences)
     probability = np.empty((len(pieces), model.policies), np.float32)
     for indices, batch in whole_batches(pieces, description, device):
@@ -83,4 +87,6 @@ def encode(
         firsts = np.searchsorted(pieces.starts, sequences.starts)
         total = np.add.reduceat(probability * pieces.lengths[:, None], firsts)
         probability = (total / sequences.lengths[:, None]).astype(probability.dtype)
+    unsure = unsure_steps(sequences, description.ranges)
+    probability[np.logical_and.reduceat(unsure, sequences.starts)] = 1 / model.policies
     return NamedPolicies(ids=sequences.ids, probability=probability, names=names)

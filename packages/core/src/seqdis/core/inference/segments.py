@@ -4,12 +4,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
-from attrs import evolve, frozen
+from attrs import Factory, evolve, field, frozen
 from torch import Tensor
 
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
+from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.inference.policy_names import name_column
@@ -18,6 +19,8 @@ from seqdis.core.inference.policy_names import name_column
 MOST_VALUES_AT_ONCE = 2**24
 _FEWEST_STEPS_AT_ONCE = 256
 _MARGIN = 256
+# A tracker that loses a few frames has not seen a bout end.
+_LONGEST_BRIDGED = 5
 
 
 @runtime_checkable
@@ -31,23 +34,27 @@ class SegmentsPolicies(Protocol):
 
 @frozen(kw_only=True, eq=False)
 class Bouts:
-    """B stretches that each keep one policy. A gap in the recording ends a bout.
+    """B stretches that each keep one policy. A gap, or many unsure rows, end a bout.
 
     Attributes:
         ids: (B,) the sequence of each.
+        first: (B,) the index of its first row.
         start: (B,) the time of its first row.
         end: (B,) the time of its last row.
         duration: (B,) how many rows it has.
         seconds: (B,) how long it lasts, if the rate is known.
+        missing: (B,) the share of its values that are missing, if any row is unsure.
         names: What the policies are called, if they have names.
     """
 
     ids: Array
+    first: Array
     start: Array
     end: Array
     policy: Array
     duration: Array
     seconds: Array | None = None
+    missing: Array | None = None
     names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -65,6 +72,7 @@ class Bouts:
             **({} if self.seconds is None else {"seconds": self.seconds}),
             "policy": self.policy,
             **name_column(self.names, self.policy),
+            **({} if self.missing is None else {"missing": self.missing}),
         }
 
 
@@ -81,6 +89,9 @@ class Segments:
         filled: (R,) true where a value was missing or resampling dropped the frame.
         begins: (R,) true at the first row of a sequence, and after a gap.
         seconds: (R,) how long each row lasts, if the rate is known.
+        missing: (R,) the share of each row's values that are absent or wild.
+        unsure: (R,) true where nothing was observed, or the data is unlike the training data.
+            There all policies are equally probable, and `policy` is a mere guess.
         names: What the policies are called, if they have names.
     """
 
@@ -92,19 +103,37 @@ class Segments:
     filled: Array
     begins: Array
     seconds: Array | None = None
+    missing: Array = field(default=Factory(lambda self: np.zeros(len(self.policy)), True))
+    unsure: Array = field(default=Factory(lambda self: np.zeros(len(self.policy), bool), True))
     names: tuple[str, ...] = ()
+
+    @property
+    def in_bout(self) -> Array:
+        """(R,) false in the unsure stretches that are too long to bridge, or have no sure side."""
+        first = np.flatnonzero(self.begins | np.diff(self.unsure, prepend=False))
+        lengths = np.diff(first, append=len(self.unsure))
+        alone = self.begins[first] & np.r_[self.begins, True][first + lengths]
+        return ~(self.unsure[first] & (alone | (lengths > _LONGEST_BRIDGED))).repeat(lengths)
 
     def bouts(self) -> Bouts:
         """Join neighbouring rows of one policy."""
-        first = np.flatnonzero(self.begins | (np.diff(self.policy, prepend=-1) != 0))
-        duration = np.diff(first, append=len(self.policy))
+        policy = np.where(self.in_bout, self.policy, -1)
+        edges = np.flatnonzero(self.begins | (np.diff(policy, prepend=-2) != 0))
+        kept = policy[edges] >= 0
+        first, duration = edges[kept], np.diff(edges, append=len(policy))[kept]
+
+        def total(by_row: Array) -> Array:
+            return np.add.reduceat(by_row, edges, dtype=float)[kept]
+
         return Bouts(
             ids=self.ids[np.searchsorted(self.lengths.cumsum(), first, side="right")],
+            first=first,
             start=self.times[first],
             end=self.times[first + duration - 1],
             policy=self.policy[first],
             duration=duration,
-            seconds=None if self.seconds is None else np.add.reduceat(self.seconds, first).round(9),
+            seconds=None if self.seconds is None else total(self.seconds).round(9),
+            missing=(total(self.missing) / duration).round(6) if self.unsure.any() else None,
             names=self.names,
         )
 
@@ -115,6 +144,7 @@ class Segments:
             "policy": self.policy,
             "probability": self.probability,
             "filled": self.filled,
+            **self._doubts(),
         }
         if not np.ptp(self.lengths):
             shape = (len(self.ids), self.lengths[0])
@@ -131,7 +161,11 @@ class Segments:
             **name_column(self.names, self.policy),
             **{f"p_{index}": column for index, column in enumerate(self.probability.T)},
             "filled": self.filled,
+            **self._doubts(),
         }
+
+    def _doubts(self) -> dict[str, Array]:
+        return {"missing": self.missing, "unsure": self.unsure} if self.unsure.any() else {}
 
 
 def pieces_in_memory(sequences: Sequences) -> Part:
@@ -168,15 +202,19 @@ def segment(
     assert probability is not None
     begins = np.zeros(len(policy), bool)
     begins[unbroken.starts] = True
-    series, rate = sequences.kind == "series", sequences.rate or description.rate
-    missing: Array = np.isnan(sequences.values) if series else np.zeros((len(policy), 1), bool)
+    rate = sequences.rate or description.rate
+    missing = missing_shares(sequences, description.ranges)
+    unsure = unsure_steps(sequences, description.ranges)
+    probability[unsure] = 1 / probability.shape[1]
     by_step = Segments(
         ids=sequences.ids,
         lengths=sequences.lengths,
         times=sequences.positions if sequences.times is None else sequences.times,
         policy=policy,
         probability=probability,
-        filled=np.logical_or.reduce(missing, axis=1),
+        filled=missing > 0,
+        missing=missing,
+        unsure=unsure,
         begins=begins,
         seconds=np.full(len(policy), 1 / rate) if rate else None,
         names=names,
@@ -201,6 +239,8 @@ def _by_frame(steps: Segments, video: Sequences) -> Segments:
         policy=steps.policy[step],
         probability=steps.probability[step],
         filled=offset > 0,
+        missing=steps.missing[step],
+        unsure=steps.unsure[step],
         begins=np.diff(stretch, prepend=0) > 0,
         seconds=seconds,
     )

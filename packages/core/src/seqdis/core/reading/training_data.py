@@ -12,6 +12,8 @@ from seqdis.core.data.column_names import listed
 from seqdis.core.data.description import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
+from seqdis.core.data.ranges import Ranges
+from seqdis.core.data.screening import wild_notices
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Parts, split_sequences
 from seqdis.core.errors import InputError
@@ -66,6 +68,8 @@ def prepare(config: DataConfig, registry: Registry, data: Data | None = None) ->
             f"Poses are centred, scaled by body length and turned to the axis from '{body.back}' "
             f"to '{body.front}'."
         )
+    if sequences.kind == "series":
+        notices += wild_notices(parts.train.sequences, Ranges.of(parts.train))
     if given and parts.rule != "as given":
         parts = evolve(parts, rule=f"{parts.rule}, with the {next(iter(given))} data as given")
     hashed = [*digests, *(digest for own in held_out.values() for digest in own)]

@@ -11,10 +11,10 @@ _SWITCHING_FROM = 1.2
 
 
 def measure(evaluation: Evaluation) -> Findings:
-    if (segments := evaluation.shared(segmentation)) is None:
+    if (segments := evaluation.shared(segmentation)) is None or not segments.in_bout.any():
         return Findings()
-    steps, policies = segments.probability.shape
-    shares = np.bincount(segments.policy, minlength=policies) / steps
+    steps, policies = segments.in_bout.sum(), segments.probability.shape[1]
+    shares = np.bincount(segments.policy[segments.in_bout], minlength=policies) / steps
     bouts, count = segments.bouts(), len(evaluation.sequences)
     duration = float(bouts.duration.mean())
     metrics = {"policy_shares": shares.tolist(), "mean_duration": duration}

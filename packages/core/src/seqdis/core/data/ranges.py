@@ -1,0 +1,104 @@
+"""The values that each channel took in training, and which values cannot be measurements.
+
+Distances are in reaches: from the middle of a channel's range, in halves of its width.
+"""
+
+from typing import Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array
+
+# What devices write for "no value": nines, the limits of integers, and huge floats.
+_FILL_CODES = (999, 9999, 99999, 999999, 32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1)
+_HUGE_CODES_FROM = 1e20
+# A signal that saturates at a code also passes the values just below it.
+_CODE_REACHES = 2
+_WILD_REACHES = 25
+# More values than this at one end of a channel are spikes or a rare state, however far they lie.
+_MOST_LONE = 3
+_FEWEST_VALUES = 16
+STRETCH = 32
+
+
+@frozen(kw_only=True)
+class Ranges:
+    """The least and greatest value of each channel, wild values aside.
+
+    Attributes:
+        quietest: The least of the `sizes` of short stretches. 0 if it is not known.
+    """
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    quietest: float = 0.0
+
+    @classmethod
+    def of(cls, train: Part) -> Self:
+        values = train.sequences.values[train.rows]
+        low, high = zip(*map(_tame_range, values.T), strict=True)
+        ranges = cls(low=low, high=high)
+        sizes = ranges.sizes(values, train.chopped(STRETCH).lengths)
+        return evolve(ranges, quietest=float(np.nan_to_num(np.fmin.reduce(sizes))))
+
+    def beyond(self, values: Array, reaches: float) -> Array:
+        """Return true where values (..., C) lie further out than that."""
+        return _beyond(values, np.array(self.low), np.array(self.high), reaches)
+
+    def wild(self, values: Array) -> Array:
+        """Return true where values (..., C) are fill codes, or are too far out to be measured."""
+        return _wild(values, np.array(self.low), np.array(self.high))
+
+    def tamed(self, values: Array) -> Array:
+        """Return values (..., C) with NaN for the wild ones. If there are none, it is no copy."""
+        wild = self.wild(values)
+        return np.where(wild, np.nan, values) if wild.any() else values
+
+    def sizes(self, values: Array, lengths: Array) -> Array:
+        """Return the root mean square of consecutive stretches, in each channel's greatest size."""
+        peak = np.maximum(np.abs(self.low), np.abs(self.high))
+        squares = np.square(self.tamed(values) / np.where(peak > 0, peak, np.nan))
+        starts = lengths.cumsum() - lengths
+        count = np.add.reduceat(np.isfinite(squares).sum(1), starts)
+        total = np.add.reduceat(np.nansum(squares, 1), starts)
+        return np.sqrt(total / np.where(count > 0, count, np.nan))
+
+
+def is_fill_code(values: Array) -> Array:
+    size = np.abs(values, dtype=np.float64)
+    return np.isin(np.floor(size), _FILL_CODES) | (size >= _HUGE_CODES_FROM)
+
+
+def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
+    # A constant has no width, so its own size stands in.
+    reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
+    margin = (reaches - 1) * reach
+    return (values < low - margin) | (values > high + margin)
+
+
+def _wild(values: Array, low: Array, high: Array) -> Array:
+    wild = _beyond(values, low, high, _CODE_REACHES)
+    if wild.any():
+        wild[wild] = is_fill_code(values[wild]) | _beyond(values, low, high, _WILD_REACHES)[wild]
+    return wild
+
+
+def _tame_range(channel: Array) -> tuple[float, float]:
+    """Set the codes and the outermost values aside, and take back those that the rest reaches."""
+    seen = channel[~np.isnan(channel)].astype(np.float64)
+    coded = is_fill_code(seen)
+    codes, plain = seen[coded], np.sort(seen[~coded])
+    if len(plain) < _FEWEST_VALUES:
+        return (float(seen.min()), float(seen.max())) if seen.size else (0.0, 0.0)
+    low, high = plain[_MOST_LONE], plain[-1 - _MOST_LONE]
+    if low == high:
+        # A channel of events rests at one value, beside which nothing can be called far.
+        events = seen if len(codes) > _MOST_LONE else plain
+        low, high = events.min(), events.max()
+    doubted = np.r_[plain[:_MOST_LONE], plain[-_MOST_LONE:], np.unique(codes)]
+    while not (wild := _wild(doubted, low, high)).all():
+        low, high = doubted[~wild].min(initial=low), doubted[~wild].max(initial=high)
+        doubted = doubted[wild]
+    return float(low), float(high)
