@@ -34,8 +34,7 @@ def test_a_table_is_trained_on_segmented_and_reported(command, tmp_path):
         np.testing.assert_allclose(steps["p_0"] + steps["p_1"], 1, rtol=1e-5)
 
 
-def test_a_video_with_latin_1_tags_is_read_and_written(command, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+def test_a_video_with_latin_1_tags_is_read_and_written(command, tmp_path):
     path = write_video(tmp_path / "a.mov", 7 * ramp(9), codec="mpeg4")
     assert b"VideoHandler" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,6 +90,20 @@ def test_the_printed_command_repeats_the_run(command, with_stairs, tmp_path):
     configs = [(tmp_path / each["run"] / "config.toml").read_text() for each in (first, second)]
     assert first["run"] != second["run"]
     assert configs[0] == configs[1]
+
+
+def test_a_source_that_changed_is_not_passed_off_as_the_training_data(command, with_stairs):
+    def report_on(seed):
+        write_study(Path("s.csv"), {"a": planted_path(np.random.default_rng(seed))})
+        told = command("report", "run", "--json")
+        page = Path("run/report.html").read_text(encoding="utf-8")
+        said = [told.err, "".join(told.json["warnings"]), page]
+        return ["s.csv has changed" in text for text in said], "from all the data" in page
+
+    source = write_study(Path("s.csv"), {"a": planted_path(np.random.default_rng(1))})
+    train("stairs", data=source, out="run")
+    assert report_on(1) == ([False] * 3, True)
+    assert report_on(2) == ([True] * 3, False)
 
 
 def test_a_moved_run_needs_no_data(command, with_stairs, tmp_path):

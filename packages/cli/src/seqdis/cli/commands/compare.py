@@ -8,6 +8,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import console, print_json
 from seqdis.cli.remarks import remarks
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
 
@@ -33,6 +34,7 @@ def command(
     data: Annotated[
         str | None, Option(help="The recordings.", show_default="all that the run was given")
     ] = None,
+    overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
     *,
@@ -41,17 +43,18 @@ def command(
     """Test how groups differ in their use of the policies, and draw the figure for a paper."""
     from seqdis.cli.comparison.result import compare, study_of
     from seqdis.cli.figures.comparison import comparison_figure
-    from seqdis.core import load, write
+    from seqdis.core import load
 
     drawn = out.suffix.lower() in _FIGURES
     if not drawn and out.suffix.lower() not in _TABLES:
         raise InputError(f"--out {out} must end in one of {', '.join(_FIGURES + _TABLES)}.")
     tests = out.with_suffix(".csv") if drawn else out
     units = tests.with_stem(f"{tests.stem}-units")
-    for path, heading in ((out, ""), (tests, "measure,"), (units, "unit,group,measure,")):
-        if path != out and path.suffix == ".csv":
-            _spare_strangers(path, heading)
-        options.check_out(path, data, folder, settings | {"data.meta": str(meta)})
+    inputs = settings | {"data.meta": str(meta)}
+    options.check_out(out, data, folder, inputs)
+    for path in (out, tests, units):
+        check_replaceable(path, overwrite)
+        options.check_out(path, data, folder, inputs)
     run = load(folder, device=device)
     sequences = options.read_aloud(run, data or study_of(run), settings)
     with console(stderr=True).status("Comparing"):
@@ -60,7 +63,7 @@ def command(
         for path, content in (
             written := files | {tests: result.tests, units: result.units}
         ).items():
-            write(content, path, registry=run.registry)
+            save(content, path, run.registry)
     columns = {name: column.tolist() for name, column in result.tests.columns().items()}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if as_json:
@@ -71,17 +74,6 @@ def command(
         return
     _print_differences(result, rows)
     console().print(f"Wrote {', '.join(map(str, written))}", soft_wrap=True)
-
-
-def _spare_strangers(path: Path, heading: str) -> None:
-    """The user did not name this file, so it is replaced only if a comparison wrote it."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(heading)) != heading.encode():
-                raise InputError(
-                    f"The numbers would replace {path}, which no comparison wrote. "
-                    "Choose another --out."
-                )
 
 
 def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None:

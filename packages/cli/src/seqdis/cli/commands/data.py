@@ -14,6 +14,7 @@ from seqdis.cli.options import (
 )
 from seqdis.cli.output import console, print_json, print_written
 from seqdis.cli.plugin_files import takes_plugins
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import Registry
 from seqdis.core.config.resolve import data_provider, only_data, resolve_data
 from seqdis.core.config.settings import Settings
@@ -46,17 +47,22 @@ def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settin
 @takes_plugins
 @takes_settings
 def export(
-    data: DataArgument, out: OutOption, as_json: JsonOption = False, *, settings: Settings
+    data: DataArgument,
+    out: OutOption,
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Write every sequence of a dataset, with its labels, to a file."""
-    from seqdis.core import write
     from seqdis.core.reading.dataset import open_dataset
 
     check_out(out, data, settings=settings)
+    check_replaceable(out, overwrite)
     registry = Registry.installed()
     config = resolve_data({**only_data(settings), "data.source": data}, registry)
     sequences = open_dataset(config, registry).sequences
     for notice in sequences.notices:
         tell(notice)
-    write(sequences, out, registry=registry)
+    save(sequences, out, registry)
     print_written(out, f"{len(sequences)} sequences", as_json, sequences=len(sequences))

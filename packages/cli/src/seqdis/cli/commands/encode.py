@@ -3,6 +3,7 @@
 from seqdis.cli import options
 from seqdis.cli.output import print_written
 from seqdis.cli.remarks import remarks
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core.config.settings import Settings
 
 
@@ -11,19 +12,21 @@ def command(
     folder: options.RunArgument,
     out: options.OutOption,
     data: options.DataOption = None,
+    overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
     *,
     settings: Settings,
 ) -> None:
     """Write one row for each sequence: its policy and probabilities, or its factors."""
-    from seqdis.core import load, write
+    from seqdis.core import load
 
     options.check_out(out, data, folder, settings)
+    check_replaceable(out, overwrite)
     run = load(folder, device=device)
     given = options.read_aloud(run, data, settings)
     codes = run.encode(given)
-    write(codes, out, registry=run.registry)
+    save(codes, out, run.registry)
     rows, sequences = len(codes.ids), len(set(codes.ids.tolist()))
     windows = f", in {rows:,} windows," * (rows > sequences)
     what = f"the codes of {sequences:,} sequences{windows}"

@@ -7,6 +7,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import print_written
 from seqdis.cli.remarks import remarks
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core.config.settings import Settings
 
 
@@ -30,15 +31,17 @@ def command(
     samples: Annotated[int, Option(help="Continuations of each sequence.")] = 1,
     temperature: Annotated[float, Option(help="Scales the noise. 0 follows the mean.")] = 1.0,
     seed: Annotated[int, Option(help="Seeds the noise.")] = 0,
+    overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
     *,
     settings: Settings,
 ) -> None:
     """Continue each sequence under the policies that you choose, and write the new steps."""
-    from seqdis.core import load, write
+    from seqdis.core import load
 
     options.check_out(out, data, folder, settings)
+    check_replaceable(out, overwrite)
     run = load(folder, device=device)
     given = options.read_aloud(run, data, settings)
     new = run.generate(
@@ -50,7 +53,7 @@ def command(
         temperature=temperature,
         seed=seed,
     )
-    write(new, out, registry=run.registry)
+    save(new, out, run.registry)
     steps = int(new.lengths[0])
     what = f"{len(new)} sequences of {steps} steps"
     print_written(out, what, as_json, sequences=len(new), steps=steps, **remarks(run, given))

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 from typing import Annotated
+from warnings import catch_warnings, warn
 
 from typer import Argument, Option
 
 from seqdis.cli import options
 from seqdis.cli.output import console, print_written
+from seqdis.cli.result_files import OverwriteOption, check_replaceable
 from seqdis.core import InputError
 
 
@@ -19,6 +21,7 @@ def command(
         Path | None,
         Option(metavar="DIR", help="The videos that the poses were tracked in, to show clips of."),
     ] = None,
+    overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
 ) -> None:
@@ -28,13 +31,18 @@ def command(
     from seqdis.core import load
     from seqdis.core.storage.folder import REPORT
 
-    out = out or folder / REPORT
+    if out is None:
+        out, overwrite = folder / REPORT, True
     if out.suffix.lower() != ".html":
         raise InputError(f"--out {out} must end in .html.")
-    with console(stderr=True).status("Drawing the report"):
+    check_replaceable(out, overwrite)
+    with console(stderr=True).status("Drawing the report"), catch_warnings(record=True) as caught:
         if is_sweep(folder):
             page = sweep_page(folder, videos, device)
         else:
             page = run_page(load(folder, device=device), videos)
     save_page(page, out)
-    print_written(out, "the report", as_json, bytes=out.stat().st_size)
+    warnings = list(dict.fromkeys(str(each.message) for each in caught))
+    for warning in warnings:
+        warn(warning, stacklevel=1)
+    print_written(out, "the report", as_json, bytes=out.stat().st_size, warnings=warnings)

@@ -7,6 +7,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import print_written
 from seqdis.cli.remarks import remarks
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core.config.settings import Settings
 
 
@@ -25,19 +26,21 @@ def command(
         ),
     ] = None,
     points: Annotated[int, Option(help="Values that each factor takes.")] = 7,
+    overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
     *,
     settings: Settings,
 ) -> None:
     """Show what each factor means, by varying one at a time across its range in the data."""
-    from seqdis.core import load, write
+    from seqdis.core import load
 
     options.check_out(out, data, folder, settings)
+    check_replaceable(out, overwrite)
     run = load(folder, device=device)
     given = options.read_aloud(run, data, settings)
     traversal = run.traverse(given, sequence=origin, points=points)
-    write(traversal, out, registry=run.registry)
+    save(traversal, out, run.registry)
     latents = traversal.latents.tolist()
     what = f"sequence {traversal.origin} with each of {len(latents)} factors varied"
     facts = {"sequence": traversal.origin, "latents": latents, "points": points}

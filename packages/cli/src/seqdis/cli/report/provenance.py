@@ -4,6 +4,7 @@ from typing import Any
 
 from seqdis.cli.figures.losses import loss_figure
 from seqdis.cli.report.markup import as_html, counted, number, widget
+from seqdis.cli.report.source import source_warnings
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
 from seqdis.core.config.resolve import IN_MEMORY, resolve, to_settings
@@ -42,6 +43,8 @@ def data(subject: Subject) -> Section:
         "Training": f"{counted(trained.steps, 'step')} of {counted(trained.sequences, 'sequence')}",
         "Held out": f"{counted(len(tested), 'sequence')}, whole or in part",
     }
+    if subject.shared(source_warnings):
+        facts["Source"] += ", which has changed since"
     if nothing_held_out(run):
         facts["Held out"] = "Nothing: the dataset scores the sequences that it trains on"
     notices = widget("items", texts=run.notices[:_MOST_NOTICES])

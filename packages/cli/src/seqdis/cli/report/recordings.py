@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from attrs import evolve, frozen
 
+from seqdis.cli.report.source import source_warnings
 from seqdis.core import Evaluation, InputError, SegmentsPolicies, Sequences
 from seqdis.core.data.part import Part
 from seqdis.core.inference.segments import Segments
@@ -66,6 +67,7 @@ def _whole_study(subject: Evaluation) -> Sequences | None:
         or trained.steps > _MOST_STEPS["series"]
         or run.registry.find("dataset", source)
         or not Path(source).exists()
+        or subject.shared(source_warnings)
     ):
         return None
     try:

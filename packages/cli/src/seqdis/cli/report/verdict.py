@@ -3,6 +3,7 @@
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.provenance import nothing_held_out, repeat_command
 from seqdis.cli.report.recordings import recordings
+from seqdis.cli.report.source import source_warnings
 from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
@@ -36,7 +37,7 @@ def verdict(subject: Subject) -> Section:
         "verdict",
         tiles=tiles,
         summary=findings.summary,
-        warnings=findings.warnings,
+        warnings=(*subject.shared(source_warnings), *findings.warnings),
         certainty=_certainty(subject),
         steps=_next_steps(run),
     )

@@ -29,6 +29,7 @@ class Manifest:
 
     Attributes:
         data_digest: Hash of the sequences, by which a resume knows that they are the same.
+        source_stamp: Of a user's files, a hash of their sizes and times as training found them.
         split: Indices of the sequences in each part. One that is split by time is in several.
         stretches: Of a user's data, each part as [id, first step, the step after the last].
         notices: What was left out, masked or assumed in reading the data.
@@ -42,6 +43,7 @@ class Manifest:
     versions: dict[str, str] = attrs.Factory(_installed_versions)
     data: DataDescription
     data_digest: str
+    source_stamp: str | None = None
     split: dict[str, list[int]]
     stretches: dict[str, list[tuple[str, int, int]]] = attrs.Factory(dict)
     notices: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ from seqdis.core.storage import digests
 from seqdis.core.storage.folder import HELD_OUT, LOG, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.own_parts import plugins_of
+from seqdis.core.storage.source_stamp import source_stamp
 from seqdis.core.training.destination import Destination
 from seqdis.core.training.trainer import Progress, Trainer
 
@@ -103,6 +104,7 @@ def _manifest(config: RunConfig, data: TrainingData, registry: Registry) -> Mani
     return Manifest(
         data=DataDescription.of(data.parts.train, wraps=data.dataset.wraps, body=data.body),
         data_digest=data.digest,
+        source_stamp=source_stamp(config.data.source) if own else None,
         split={name: list(dict.fromkeys(part.owners.tolist())) for name, part in parts.items()},
         stretches={name: part.spans() for name, part in parts.items() if own},
         notices=data.notices,
