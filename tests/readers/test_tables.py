@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from seqdis.core import InputError
-from seqdis.data.readers import cells, delimited
+from seqdis.data.readers import cells, text_body
 
 CLEAN = """sequence,time,acc_x,pressure,label
 s2,0,0.5,1013.25,walk
@@ -72,7 +72,6 @@ REFUSED = {
     "Title\n\n" + CLEAN.replace("2.125", "#DIV/0!"): "row 6, column 'acc_x': '#DIV/0!' is not",
     CLEAN.replace("2.125", "2,125"): "row 4: there are more cells than the 5",
     CLEAN.replace("2.125", '"2.125'): "row 4: a quotation mark is not closed",
-    CLEAN.replace("pressure", "acc_x"): "two columns called 'acc_x'",
     'time,a\n0,"1,234"\n1,"2,345"\n': "row 2, column 'a': the comma in '1,234' may mark",
     "time,a\n01/02/2024,1\n02/03/2024,2\n": "row 2, column 'time': '01/02/2024' may have the day",
     "time,a\nsoon,1\nlater,2\n": "row 2, column 'time': 'soon' is not a number, nor a date",
@@ -162,7 +161,7 @@ def test_labels_that_change_belong_to_steps(read_text):
 
 
 def test_rows_and_their_numbers_survive_reading_in_blocks(read_text, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 20)
+    monkeypatch.setattr(text_body, "_BLOCK", 20)
     content = "a,label\n" + "".join(f'{n},"two\nlines, {n}"\n' for n in range(400))
     sequences = read_text(content)
     assert sequences.values.ravel().tolist() == list(range(400))

@@ -30,6 +30,10 @@ def facts_of(data: TrainingData, reader: str) -> dict[str, Any]:
         "rate": sequences.rate,
         "gaps": 0 if sequences.gaps is None else int(sequences.gaps.sum()),
         "channels": _channels(sequences),
+        "left_out": [
+            {"name": name, "why": f"Columns that {why} are left out.", "flag": flag or None}
+            for name, why, flag in sequences.left_out
+        ],
         "pose": body and {"parts": body.parts, "front": body.front, "back": body.back},
         "labels": _labels(sequences),
         "labels_by_step": sequences.step_labels is not None,
@@ -112,5 +116,12 @@ def print_facts(facts: dict[str, Any]) -> None:
         if len(channels) > _MOST_ROWS:
             table.add_row(f"and {len(channels) - _MOST_ROWS:,} more")
         out.print("", table)
+    if facts["left_out"]:
+        table = Table(box=None, pad_edge=False)
+        for heading in ("Left out", "Why", "To use it"):
+            table.add_column(heading, overflow="fold")
+        for one in facts["left_out"]:
+            table.add_row(one["name"], one["why"], one["flag"])
+        out.print("", table, "")
     for notice in facts["notices"]:
         out.print(f"Note: {notice}", soft_wrap=True)

@@ -18,9 +18,11 @@ from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import Registry
 from seqdis.core.config.resolve import data_provider, only_data, resolve_data
 from seqdis.core.config.settings import Settings
+from seqdis.core.registry.listing import suffix_of
 
 command = Typer(help="Work with data, without training.", no_args_is_help=True)
 
+_TABLES = (".csv", ".parquet")
 DataArgument = Annotated[str, Argument(help="A registered dataset or a path.")]
 
 
@@ -55,6 +57,7 @@ def export(
     settings: Settings,
 ) -> None:
     """Write every sequence of a dataset, with its labels, to a file."""
+    from seqdis.core.data.tabular import with_seconds
     from seqdis.core.reading.dataset import open_dataset
 
     check_out(out, data, settings=settings)
@@ -64,5 +67,5 @@ def export(
     sequences = open_dataset(config, registry).sequences
     for notice in sequences.notices:
         tell(notice)
-    save(sequences, out, registry)
+    save(with_seconds(sequences) if suffix_of(out) in _TABLES else sequences, out, registry)
     print_written(out, f"{len(sequences)} sequences", as_json, sequences=len(sequences))

@@ -1,10 +1,12 @@
 """The `data` options of a user's own recordings."""
 
+from typing import Literal
+
 from attrs import field, frozen
 
 from seqdis.core.config.sections import DataConfig, between
 
-PATH_KEYS = ("data.meta", "data.val_data", "data.test_data")
+PATH_KEYS = ("data.meta", "data.labels", "data.val_data", "data.test_data")
 SPLIT_KEYS = ("data.split_by", "data.val_data", "data.test_data")
 
 
@@ -16,16 +18,19 @@ class RecordingConfig(DataConfig):
         reader: The reader to use, where the suffixes of the files do not tell.
         fps: Steps per second. Video is resampled to it.
         label: The column of labels, in the table or in `meta`.
+        labels: A table of named intervals, which label the steps.
         meta: A table with one row for each sequence or file.
         split_by: A column whose values each stay on one side of the split.
         val_data: Data to monitor training with, in place of a share of the source.
         test_data: Data to hold out, in place of a share of the source.
         optional: Which of `sequence`, `time` and `label` may name a column that is absent.
+            With `resample`, data may lack a rate; with `labels`, no interval need meet it.
     """
 
     reader: str | None = None
     fps: float | None = field(default=None, validator=between(1e-9, 1e9))
     label: str | None = None
+    labels: str | None = None
     meta: str | None = None
     split_by: str | None = None
     val_data: str | None = None
@@ -40,8 +45,12 @@ class TableConfig(RecordingConfig):
     Attributes:
         time_format: How dates are written, such as %d/%m/%Y, where that is ambiguous.
         channels: The columns to model, or the body parts. By default every column of numbers.
+            With a + before the first, they are modelled beside those.
         align: The body parts at the front and the back of a pose. "none" keeps raw points.
         min_likelihood: Pose points below it are missing.
+        up: The axis of 3D poses that is height.
+        table: The table, sheet or series to read, of a file with several. * matches any text.
+        resample: The steps per second to resample to. By default one of the data's own rates.
     """
 
     sequence: str | None = None
@@ -50,6 +59,9 @@ class TableConfig(RecordingConfig):
     channels: tuple[str, ...] = ()
     align: tuple[str, ...] = ()
     min_likelihood: float = field(default=0.6, validator=between(0, 1))
+    up: Literal["x", "y", "z"] = "z"
+    table: str | None = None
+    resample: float | None = field(default=None, validator=between(1e-9, 1e9))
 
 
 @frozen(kw_only=True)

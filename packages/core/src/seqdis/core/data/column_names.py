@@ -42,8 +42,9 @@ def with_channels(sequences: Sequences, names: Sequence[str], origin: str) -> Se
                 f"with the {len(names)} channels {listed(names)}."
             )
         return evolve(sequences, channels=names)
-    found = [find(name, sequences.channels) for name in names]
-    if missing := [name for name, column in zip(names, found, strict=True) if column is None]:
+    exact = {column: place for place, column in enumerate(sequences.channels)}
+    alike = {plain(column): place for column, place in reversed(exact.items())}
+    if missing := [name for name in names if plain(name) not in alike]:
         raise InputError(f"{origin} has no column {listed(missing)}.")
-    order = [sequences.channels.index(column) for column in found]
+    order = [exact.get(name, alike[plain(name)]) for name in names]
     return evolve(sequences, values=sequences.values[:, order], channels=names)

@@ -8,41 +8,15 @@ import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
-from seqdis.core.data.column_names import with_channels
+from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.sequences import Array, DataKind, Sequences
-from seqdis.core.errors import InputError
 
 # A deviation this far below the mean is rounding error.
 _LEAST_SPREAD = 1e-13
 MOST_CLASSES = 64
-
-
-@frozen(kw_only=True)
-class Layout:
-    """What all data of one model has in common.
-
-    Attributes:
-        shape: One step: (C, H, W) for video, (C,) for a series.
-        columns: The user's names for a series' channels, if it has names.
-    """
-
-    shape: tuple[int, ...]
-    columns: tuple[str, ...] = ()
-    rate: float | None = None
-
-    def conform(self, sequences: Sequences, origin: str) -> Sequences:
-        """Match channels by name, and refuse steps of another shape."""
-        if self.columns and sequences.kind == "series":
-            sequences = with_channels(sequences, self.columns, origin)
-        if sequences.step_shape != self.shape:
-            raise InputError(
-                f"{origin} holds {_in_words(sequences.step_shape)}, "
-                f"but the run was trained on {_in_words(self.shape)}."
-            )
-        return sequences
 
 
 @frozen(kw_only=True)
@@ -167,9 +141,3 @@ class DataDescription:
             limits = np.iinfo(like.dtype)
             values = values.clip(limits.min, limits.max)
         return (values if like.dtype.kind == "f" else values.round()).astype(like.dtype)
-
-
-def _in_words(shape: tuple[int, ...]) -> str:
-    if len(shape) == 1:
-        return f"series of {shape[0]} channels"
-    return f"{shape[1]}×{shape[2]} {'grey' if shape[0] == 1 else 'colour'} video"

@@ -3,6 +3,7 @@
 Points in the plane are complex numbers here: multiplying by one turns and scales them.
 """
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -192,10 +193,18 @@ def _motion(centre: Array, heading: Array, gaps: Array) -> Array:
 
 
 def _named_axis(align: Sequence[str], parts: tuple[str, ...], origin: str) -> tuple[int, int]:
+    ends = []
     for name in align:
-        if find(name, parts) is None:
+        # Where a row holds several animals, a column's name has the animal's at either end.
+        spellings = (
+            name,
+            re.sub(r"[\W_]*(\d+|[\W_][^\W_]+)$", "", name),
+            re.sub(r"^[^\W_]+(_\d+)?[\W_]", "", name),
+        )
+        found = [part for spelling in spellings if (part := find(spelling, parts))]
+        if not found:
             raise InputError(f"{origin} has no body part '{name}'. {suggest(name, parts)}")
-    ends = [parts.index(find(name, parts)) for name in align]
+        ends.append(parts.index(found[0]))
     if len(ends) != 2 or ends[0] == ends[1]:
         raise InputError(f"--align takes two body parts, FRONT,BACK, not {listed(align)}.")
     return ends[0], ends[1]

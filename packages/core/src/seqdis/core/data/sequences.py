@@ -15,7 +15,7 @@ Array = NDArray[Any]
 DataKind = Literal["video", "series"]
 
 MAX_FRAME_PIXELS = 256 * 256
-_BY_STEP = ("times", "step_labels", "gaps", "covers", "anchors")
+_BY_STEP = ("times", "step_labels", "gaps", "covers", "own_rows", "anchors")
 _BY_SEQUENCE = ("ids", "labels", "groups")
 _HASHED_BYTES = 2**24
 _LAYOUTS = "(N, T, C) series, (N, T, H, W) grey video or (N, T, H, W, 3) colour video"
@@ -37,13 +37,16 @@ class Sequences:
         channels: One name for each channel of a series, if they have names.
         rate: Steps per second, if it is known.
         gaps: (S,) true at a step that follows a long pause. No window spans one.
-        covers: (S,) of resampled video, how many of the file's frames each step stands for,
-            from the frame in `times` on. 0 is a repeat of the step before.
+        covers: (S,) of resampled data, how many of the file's frames or rows each step stands
+            for. Of video, they run from the frame in `times` on. 0 is a step that was added.
+        own_times: (R,) of a resampled table, the times of all its rows.
+        own_rows: (S,) the first of those that each step stands for.
         groups: (N,) text. Sequences of one group stay on one side of a split.
         body_parts: Set if the channels are the x and y, or x, y and z, of these parts in turn.
         anchors: (S, 4) of poses, the body's centre x and y, heading and length in the user's units.
             Poses with a z have a fifth column, the z of the floor.
         notices: What the reader left out, masked or assumed.
+        left_out: Each column that is not modelled, with the cause and the flag that brings it back.
     """
 
     values: Array
@@ -58,10 +61,13 @@ class Sequences:
     rate: float | None = None
     gaps: Array | None = None
     covers: Array | None = None
+    own_times: Array | None = None
+    own_rows: Array | None = None
     groups: Array | None = None
     body_parts: tuple[str, ...] = ()
     anchors: Array | None = None
     notices: tuple[str, ...] = ()
+    left_out: tuple[tuple[str, str, str], ...] = ()
 
     @classmethod
     def from_array(

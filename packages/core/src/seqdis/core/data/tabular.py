@@ -2,7 +2,10 @@
 
 from typing import Protocol, runtime_checkable
 
-from seqdis.core.data.sequences import Array
+import numpy as np
+from attrs import frozen
+
+from seqdis.core.data.sequences import Array, Sequences
 
 
 @runtime_checkable
@@ -16,3 +19,23 @@ class Tabular(Protocol):
     def columns(self) -> dict[str, Array]:
         """Return the columns of a table, all one-dimensional and equally long."""
         ...
+
+
+@frozen(eq=False)
+class _Timed:
+    sequences: Sequences
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return self.sequences.arrays_by_name()
+
+    def columns(self) -> dict[str, Array]:
+        assert self.sequences.rate
+        seconds = np.round(self.sequences.positions / self.sequences.rate, 9)
+        return {**self.sequences.columns(), "time_s": seconds}
+
+
+def with_seconds(sequences: Sequences) -> Tabular:
+    """Add a column `time_s` to a table whose `time`, read again, would not tell the rate."""
+    dated = sequences.times is not None and sequences.times.dtype.kind not in "iuf"
+    known = sequences.rate and not dated and "time_s" not in sequences.channels
+    return _Timed(sequences) if known else sequences

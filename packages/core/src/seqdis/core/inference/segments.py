@@ -223,7 +223,7 @@ def segment(
 
 
 def _by_frame(steps: Segments, video: Sequences) -> Segments:
-    """Undo resampling: a dropped frame takes the policy of the kept one before it."""
+    """Undo resampling: a dropped frame or row takes the policy of the kept one before it."""
     assert video.covers is not None
     shown = np.flatnonzero(video.covers)
     step, offset = np.arange(len(video.covers)).repeat(video.covers), count_within(video.covers)
@@ -232,13 +232,18 @@ def _by_frame(steps: Segments, video: Sequences) -> Segments:
     if steps.seconds is not None:
         covers = video.covers[shown]
         seconds = (np.add.reduceat(steps.seconds, shown) / covers).repeat(covers)
+    times, filled = steps.times[step], offset > 0
+    if video.own_times is None or video.own_rows is None:
+        times = times + offset
+    else:
+        times, filled = video.own_times[video.own_rows[step] + offset], steps.filled[step]
     return evolve(
         steps,
         lengths=np.add.reduceat(video.covers, video.starts),
-        times=steps.times[step] + offset,
+        times=times,
         policy=steps.policy[step],
         probability=steps.probability[step],
-        filled=offset > 0,
+        filled=filled,
         missing=steps.missing[step],
         unsure=steps.unsure[step],
         begins=np.diff(stretch, prepend=0) > 0,

@@ -1,6 +1,7 @@
 """Sequences from a registered dataset, a file or memory."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from seqdis.core.config.recordings import RecordingConfig, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import DataConfig
+from seqdis.core.data.column_names import listed
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Split
 from seqdis.core.errors import InputError
@@ -76,9 +78,9 @@ def open_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
     else:
         _refuse_table_options(config)
         sequences = in_memory(data)
-    if isinstance(config, RecordingConfig) and config.fps:
+    if isinstance(config, RecordingConfig) and config.fps and sequences.own_times is None:
         sequences = evolve(sequences, rate=config.fps)
-    return Dataset(sequences=_with_counts(sequences))
+    return Dataset(sequences=_with_doubts(_with_counts(sequences)))
 
 
 def _with_counts(sequences: Sequences) -> Sequences:
@@ -92,6 +94,25 @@ def _with_counts(sequences: Sequences) -> Sequences:
         sequences = sequences.noting(
             f"Gaps in time, which no window spans: {sequences.gaps.sum():,}. The first is in "
             f"'{sequences.ids[sequences.owners(np.array(row))]}', before {time}."
+        )
+    return sequences
+
+
+def _with_doubts(sequences: Sequences) -> Sequences:
+    """Tell the user of what is more often a slip than meant."""
+    if sequences.ids.dtype.kind == "U":
+        spellings: dict[str, dict[str, None]] = {}
+        for name in sequences.ids.tolist():
+            spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), {})[name] = None
+        if alike := [name for own in spellings.values() if len(own) > 1 for name in own]:
+            sequences = sequences.noting(
+                f"These ids differ only in case or Unicode form, but stay apart: {listed(alike)}."
+            )
+    steps, channels = sequences.lengths.max(), sequences.step_shape[0]
+    if sequences.kind == "series" and not sequences.channels and channels > max(2 * steps, 16):
+        sequences = sequences.noting(
+            f"There are {channels:,} channels, but only {steps:,} steps. If the channels come "
+            "first, swap the last two axes: time must come before the channels."
         )
     return sequences
 

@@ -10,7 +10,7 @@ from seqdis.core.config.recordings import SPLIT_KEYS, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider, resolve_data
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.data.column_names import plain
-from seqdis.core.data.description import Layout
+from seqdis.core.data.layout import Layout
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.errors import InputError
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset, source_name
@@ -18,7 +18,7 @@ from seqdis.core.reading.in_memory import is_data_frame
 from seqdis.core.registry.registry import Registry
 
 _COLUMNS = ("sequence", "time", "label")
-_INHERITED = (*_COLUMNS, "time_format", "min_likelihood")
+_INHERITED = (*_COLUMNS, "time_format", "min_likelihood", "table")
 _RATE_TOLERANCE = 0.1
 
 
@@ -28,14 +28,23 @@ def open_like(
     trained_with: Mapping[str, Any],
     asked: Mapping[str, Any],
     registry: Registry,
+    labels: str | None = None,
 ) -> Dataset:
-    """Open `data` with the options that the training data had, overridden by those `asked`."""
+    """Open `data` with the options that the training data had, overridden by those `asked`.
+
+    `labels` is a table of intervals that may be about other data only.
+    """
     source = source_name(data)
     options: dict[str, Any] = {}
     if registry.find("dataset", source):
         options = dict(trained_with) if source == trained_with.get("data.source") else {}
     elif source != IN_MEMORY or is_data_frame(data):
         options = _inherited(source, layout, trained_with, asked, registry)
+        if labels and "data.optional" in options:
+            options |= {
+                "data.labels": labels,
+                "data.optional": [*options["data.optional"], "labels"],
+            }
     config = resolve_data({**options, **asked, "data.source": source}, registry)
     dataset = open_dataset(config, registry, data)
     rate = dataset.sequences.rate
@@ -85,6 +94,10 @@ def _inherited(
         reader = {**options, **asked}.get("data.reader")
         kind = data_provider(source, registry, reader).config or DataConfig
     options["data.optional"] = [name for name in _COLUMNS if f"data.{name}" not in asked]
+    options["data.optional"] += ["resample"] * ("data.resample" not in asked)
+    # Where --fps gave the training data its rate, the times of the files are not to be trusted.
+    if trained_with.get("data.fps") in (None, "none") or "data.fps" in asked:
+        options["data.resample"] = layout.rate
     options["data.channels"] = layout.columns
     # The run itself aligns poses, by the axis that it keeps.
     options["data.align"] = ("none",)

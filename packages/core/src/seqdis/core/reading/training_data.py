@@ -9,7 +9,7 @@ from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.config.settings import flatten
 from seqdis.core.data.column_names import listed
-from seqdis.core.data.description import Layout
+from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
@@ -94,7 +94,7 @@ def _given_parts(train: Sequences, config: DataConfig, registry: Registry) -> di
     given = {}
     for name, path in (("validation", config.val_data), ("test", config.test_data)):
         if path is not None:
-            read = open_like(path, layout, trained_with, asked, registry).sequences
+            read = open_like(path, layout, trained_with, asked, registry, config.labels).sequences
             given[name] = layout.conform(read, path)
             if train.groups is None or read.groups is None:
                 continue

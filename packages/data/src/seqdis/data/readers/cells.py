@@ -1,9 +1,14 @@
 """A table before its columns have a meaning."""
 
+from collections.abc import Iterable
+from typing import Self
+
 import polars as pl
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from seqdis.core import InputError
+from seqdis.data.readers.left_out import LeftOut
+from seqdis.data.spreadsheet_safety import unguarded
 
 MAX_TABLE_BYTES = 2 * 2**30
 MAX_CELLS = 200_000_000
@@ -20,6 +25,12 @@ class Cells:
         origin: What a message calls the table.
         separator: What stood between the cells, if they come from text.
         poses: Whether the columns are known to be pose points.
+        rate: The steps per second that the file states.
+        units: What stands below the names of columns.
+        unnamed: The columns that the header has no name for.
+        headless: Whether there is no header at all.
+        guarded: Whether text may have a quotation mark in front, to be safe in a spreadsheet.
+        individual: A column that was added to tell the animals of one row apart.
     """
 
     frame: pl.DataFrame
@@ -27,20 +38,68 @@ class Cells:
     origin: str
     separator: str | None = None
     poses: bool = False
+    rate: float | None = None
+    units: dict[str, str] = field(factory=dict)
+    unnamed: tuple[str, ...] = ()
+    headless: bool = False
+    guarded: bool = False
+    individual: str | None = None
     notices: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+
+    @classmethod
+    def typed(cls, frame: pl.DataFrame, origin: str) -> Self:
+        """Wrap columns that come with their types."""
+        if frame.is_empty():
+            raise InputError(f"{origin} has no rows of data.")
+        return cls(frame=frame, rows=pl.int_range(1, frame.height + 1, eager=True), origin=origin)
+
+    def noting(self, *notices: str) -> Self:
+        return evolve(self, notices=(*self.notices, *notices))
+
+    def is_empty(self, column: str) -> bool:
+        cells = self.frame[column]
+        if cells.dtype != pl.String:
+            return not cells.count()
+        return not (cells[0] or "").strip() and not cells.str.contains(r"\S").any()
+
+    def holds_words(self, column: str) -> bool:
+        """Whether a column is of another type than numbers, as far as its first cells tell."""
+        cells = self.frame[column]
+        if cells.dtype != pl.String:
+            return not cells.dtype.is_numeric()
+        return (
+            not cells.head(1000)
+            .str.contains(r"^[\s+\-−]*[\d\s]*[.,]?\d+([eE][+\-]?\d+)?\s*$")
+            .any()
+        )
 
     def refusal(self, index: int, column: str, cause: str) -> InputError:
         """Blame the cell at this index of the frame."""
         return InputError(f"{self.origin}, row {self.rows[index]}, column '{column}': {cause}")
 
-    def text(self, column: str) -> pl.Series:
-        """Return a column as trimmed text, null where it is empty."""
-        cells = self.frame[column]
+    def text(self, column: str, first: int | None = None) -> pl.Series:
+        """Return a column, or its `first` cells, as trimmed text, null where it is empty."""
+        cells = self.frame[column][:first]
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
             raise InputError(f"{self.origin}: column '{column}' holds {cells.dtype}, not names.")
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
-        return cells.cast(pl.String).str.strip_chars().replace("", None)
+        text = cells.cast(pl.String).str.strip_chars().replace("", None)
+        return unguarded(text) if self.guarded else text
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Number the names that repeat: a, a_2, a_3."""
+    given = list(names)
+    taken, counts, unique = set(given), dict.fromkeys(given, 0), []
+    for name in given:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name}_{counts[name]}" in taken:
+            counts[name] += 1
+        unique.append(name if counts[name] == 1 else f"{name}_{counts[name]}")
+        taken.add(unique[-1])
+    return unique
 
 
 def check_size(origin: object, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:

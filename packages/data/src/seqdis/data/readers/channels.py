@@ -1,86 +1,70 @@
 """Which of a table's columns of numbers are modelled."""
 
-import re
-
 import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import listed, plain, with_channels
+from seqdis.core.data.column_names import with_channels
+from seqdis.core.data.sequences import Array
+from seqdis.data.readers.bodies import as_poses, keeps_raw_points
+from seqdis.data.readers.clocks import is_ramp
+from seqdis.data.readers.left_out import Cause, explained, leaving_out
+from seqdis.data.readers.points import points_in
+from seqdis.data.readers.vocabulary import names_a_quantity
+from seqdis.data.readers.wanted import Wanted
 
-_COORDINATE = (
-    re.compile(r"(?P<part>.+?)[\s_.\-]*(?P<axis>[xyz])", re.IGNORECASE),
-    re.compile(r"(?P<axis>[xyz])[\s_.\-]*(?P<part>.+)", re.IGNORECASE),
-)
+_FIRST_ROWS = 2000
 
 
 def choose_channels(
-    sequences: Sequences, config: TableConfig, origin: str, *, poses: bool
+    sequences: Sequences, config: TableConfig, origin: str, *, poses: bool, headless: bool
 ) -> Sequences:
     """Leave out what cannot be learned from, unless it was asked for. Mark poses as such."""
-    raw = [plain(name) for name in config.align] == ["none"]
-    if not raw and (config.align or poses):
-        return _as_poses(sequences, origin, asked=bool(config.align))
-    if config.channels:
+    wanted = Wanted.among(sequences.channels, config.channels)
+    if not keeps_raw_points(config):
+        points = points_in(sequences.channels)
+        whole = len(points) > 1 and sum(map(len, points.values())) == len(sequences.channels)
+        if config.align or (poses and (whole or not wanted.only)):
+            return as_poses(sequences, config, wanted, origin)
+    if wanted.only:
         return sequences
     values, starts = sequences.values, sequences.starts
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     empty = np.isnan(low).all(0)
     constant = np.fmin.reduce(low) == np.fmax.reduce(high)
     moving = (low < high).any(0)
-    # Such a column is an id or a condition. It stays only if there is nothing else.
+    # Such a column is an id or a condition, and a ramp is a clock. They stay if nothing else does.
     static = ~moving & ~constant & ~empty & moving.any()
+    ramps = _ramps(sequences, headless) & moving
+    ramps &= (moving & ~ramps).any()
     causes = {
-        "are empty": empty,
-        "are constant": constant,
-        "never change within a sequence": static,
+        Cause.EMPTY: empty,
+        Cause.CONSTANT: constant,
+        Cause.STATIC: static,
+        Cause.CLOCK: ramps,
     }
     names = np.array(sequences.channels, dtype=object)
     for cause, chosen in causes.items():
-        if chosen.any():
-            sequences = sequences.noting(f"Left out, for they {cause}: {listed(names[chosen])}.")
-    kept = names[~(empty | constant | static)].tolist()
+        sequences = leaving_out(sequences, cause, names[chosen])
+    kept = names[~(empty | constant | static | ramps) | np.isin(names, wanted.columns)].tolist()
     if not kept:
-        raise InputError(
-            f"{origin} has no column of numbers that vary. {' '.join(sequences.notices)}"
-        )
-    if not raw and len(_points(kept)) > 2 and sum(map(len, _points(kept).values())) == len(kept):
+        notices = " ".join(explained(evolve(sequences, channels=())).notices)
+        raise InputError(f"{origin} has no column of numbers that vary. {notices}")
+    points = points_in(kept)
+    if not config.align and len(points) > 2 and 3 * sum(map(len, points.values())) > 2 * len(kept):
         sequences = sequences.noting("If the columns are pose points, add --align FRONT,BACK.")
     return with_channels(sequences, kept, origin)
 
 
-def _points(columns: tuple[str, ...] | list[str]) -> dict[str, tuple[str, ...]]:
-    """Group columns such as nose_x, nose_y and nose_z, by part."""
-    readings = []
-    for pattern in _COORDINATE:
-        parts: dict[str, dict[str, str]] = {}
-        for match in filter(None, map(pattern.fullmatch, columns)):
-            parts.setdefault(match["part"], {})[match["axis"].lower()] = match.string
-        readings.append(
-            {
-                part: tuple(on[axis] for axis in sorted(on))
-                for part, on in parts.items()
-                if {"x", "y"} <= set(on)
-            }
-        )
-    return max(readings, key=len)
-
-
-def _as_poses(sequences: Sequences, origin: str, *, asked: bool) -> Sequences:
-    seen = dict(zip(sequences.channels, np.isfinite(np.fmax.reduce(sequences.values)), strict=True))
-    points = {part: pair for part, pair in _points(sequences.channels).items() if seen[pair[0]]}
-    if len(points) < 2:
-        advice = "such as nose_x and nose_y" if asked else "or --align none to model raw points"
-        raise InputError(
-            f"{origin}: a pose needs two body parts that are seen, with columns for x and y, "
-            f"{advice}. There are {listed(sequences.channels)}."
-        )
-    heights = [sequences.channels.index(point[2]) for point in points.values() if len(point) == 3]
-    z = sequences.values[:, heights]
-    solid = len(heights) == len(points) and np.fmin.reduce(z, None) < np.fmax.reduce(z, None)
-    columns = [column for point in points.values() for column in point[: 2 + bool(solid)]]
-    if others := [name for name in sequences.channels if name not in columns]:
-        cause = "are not coordinates of a body part that is ever seen"
-        sequences = sequences.noting(f"Left out, for they {cause}: {listed(others)}.")
-    return evolve(with_channels(sequences, columns, origin), body_parts=tuple(points))
+def _ramps(sequences: Sequences, headless: bool) -> Array:
+    """Find the channels that rise like a clock, and are not called like something measured."""
+    within = (sequences.positions > 0)[1:]
+    head = np.diff(sequences.values[:_FIRST_ROWS], axis=0)
+    ramps = (head > 0).sum(0) > 2 * (head <= 0).sum(0)
+    for index in np.flatnonzero(ramps):
+        name, column = sequences.channels[index], sequences.values[:, index]
+        measured = not headless and names_a_quantity(name)
+        steps = np.diff(column)[within]
+        ramps[index] = not measured and is_ramp(column[~np.isnan(column)], steps[~np.isnan(steps)])
+    return ramps

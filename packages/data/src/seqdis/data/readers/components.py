@@ -3,7 +3,18 @@
 from seqdis.core import Component
 from seqdis.core.config.recordings import RecordingConfig, TableConfig, VideoConfig
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
+# Of a folder, the files of one family are read.
+TABLE_FAMILIES = (
+    (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet"),
+    (".lvm", ".trc", ".mot", ".sto"),
+    (".h5", ".hdf5"),
+    (".slp",),
+    (".nwb",),
+    (".mat",),
+    (".xlsx", ".xlsm", ".xls", ".ods"),
+)
+TABLE_SUFFIXES = tuple(suffix for family in TABLE_FAMILIES for suffix in family)
+TEXT_SUFFIXES = (".txt", ".txt.gz", ".dat")
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"),
     *(".mpg", ".mpeg", ".mts", ".wmv", ".gif"),
@@ -19,7 +30,7 @@ COMPONENTS = (
         config=TableConfig,
         suffixes=TABLE_SUFFIXES,
         folders=True,
-        summary="CSV, TSV or Parquet with a row for each step, and DeepLabCut poses",
+        summary="Tables and poses: CSV, Parquet, Excel, MATLAB, HDF5, NWB, DeepLabCut, SLEAP",
     ),
     # In a folder, a .txt file is more likely a note than a recording.
     Component(
@@ -27,7 +38,7 @@ COMPONENTS = (
         name="text-table",
         target=f"{_HERE}.table:read_table",
         config=TableConfig,
-        suffixes=(".txt", ".txt.gz"),
+        suffixes=TEXT_SUFFIXES,
         summary="One table in a .txt file",
     ),
     Component(

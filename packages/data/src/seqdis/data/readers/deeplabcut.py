@@ -4,9 +4,11 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
-from seqdis.core.data.column_names import listed, plain
+from seqdis.core.data.column_names import plain
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
+from seqdis.data.readers.left_out import Cause
+from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
+from seqdis.data.readers.trackers import unsure_notice
 
 # DeepLabCut files landmarks of the arena under this individual.
 _LANDMARKS = "single"
@@ -33,9 +35,7 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
     comma = has_decimal_commas(named, by_name)
 
     def numbers(key: tuple[str, str, str]) -> pl.Series:
-        column = to_numbers(named, names[key], comma, needed=True)
-        assert column is not None
-        return column
+        return needed_numbers(named, names[key], comma)
 
     animals: dict[str, dict[str, pl.Series]] = {}
     unsure = False
@@ -49,11 +49,8 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
             unsure |= low.any()
             column = column.set(low, None)
         animals.setdefault(owner, {"time": cells.frame[:, 0]})[f"{part}_{axis}"] = column
-    notices = [f"Points with a likelihood below {min_likelihood:g} count as missing."] * unsure
-    if len(animals) > 1 and (landmarks := animals.pop(_LANDMARKS, None)):
-        notices.append(f"Left out, for they belong to no animal: {listed(list(landmarks)[1:])}.")
-    if others := [" ".join(key).strip() for key in labels[1:] if any(key) and key not in names]:
-        notices.append(f"Left out, for they are not coordinates: {listed(others)}.")
+    landmarks = list(animals.pop(_LANDMARKS, {}))[1:] if len(animals) > 1 else []
+    others = [" ".join(key).strip() for key in labels[1:] if any(key) and key not in names]
     if not animals:
         raise InputError(f"{cells.origin}: the header names no body parts.")
     frames = [
@@ -65,5 +62,6 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
         frame=pl.concat(frames, how="diagonal"),
         rows=pl.concat([cells.rows] * len(frames)),
         poses=True,
-        notices=tuple(notices),
+        notices=(unsure_notice(min_likelihood),) * unsure,
+        left_out=(*Cause.NO_ANIMAL.of(landmarks), *Cause.NOT_TRACKED.of(others)),
     )

@@ -1,9 +1,8 @@
-"""From comma-, semicolon- or tab-separated text to cells."""
+"""From text with commas, semicolons, tabs or spaces to the cells of each table in it."""
 
 import gzip
+import io
 import zlib
-from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -12,21 +11,25 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
-from seqdis.data.readers.cells import Cells, check_size
+from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.deeplabcut import pose_cells
 from seqdis.data.readers.heading import Heading, find_heading
+from seqdis.data.readers.separator import is_number, split
+from seqdis.data.readers.text_body import LONGEST_LINE, read_body
+from seqdis.data.spreadsheet_safety import unguarded
 
 _FIRST_LINES = 200
-_LONGEST_LINE = 2**20
-_BLOCK = 2**22
+_LONGEST_PREAMBLE = 2000
+_LONGEST_FOOTER = 20
+_MOST_TABLES = 200
 _TOTALS = ("total", "totals", "sum")
 
 
-def read_delimited(path: Path, min_likelihood: float) -> Cells:
+def read_delimited(path: Path, min_likelihood: float) -> dict[str, Cells]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            return parse_delimited(file, str(path), min_likelihood)
+            tables = parse_delimited(file, str(path), min_likelihood)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is cut off, or is not a gzip file: {error}.") from error
     except UnicodeDecodeError as error:
@@ -34,24 +37,65 @@ def read_delimited(path: Path, min_likelihood: float) -> Cells:
             f"{path} is not UTF-8 text: it has the byte {error.object[error.start]:#x}. "
             "Save it as 'CSV UTF-8'."
         ) from error
+    return {name: _as_it_was_before_saving(cells) for name, cells in tables.items()}
 
 
-def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> Cells:
-    """Read every cell as text, so that an id such as 007 stays what it is."""
-    lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _FIRST_LINES))
-    if any(len(line) == _LONGEST_LINE or "\0" in line for line in lines):
+def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> dict[str, Cells]:
+    """Return the tables by their number. Cells are text, so that an id such as 007 stays."""
+    tables = _tables(file, origin, min_likelihood, 0)
+    return {str(number): cells for number, cells in enumerate(tables, start=1)}
+
+
+def _tables(file: TextIO, origin: str, min_likelihood: float, skipped: int) -> list[Cells]:
+    tables: list[Cells] = []
+    text = ""
+    while not tables or text:
+        lines, text = _first_lines(io.StringIO(text), file, origin)
+        heading = find_heading(lines, origin, skipped)
+        if tables and not (heading.written and heading.numeric):
+            return [*tables[:-1], _above_footer(tables[-1], lines, skipped)]
+        if heading.earlier:
+            above = io.StringIO("".join(lines[: heading.earlier]))
+            tables += _tables(above, origin, min_likelihood, skipped)
+        check_size(origin, columns=heading.width)
+        start = "".join(lines[heading.lines :]) + text
+        cells, text, skipped = read_body(start, file, heading, origin, skipped + heading.lines)
+        if cells.frame.is_empty():
+            raise InputError(f"{origin} has a header, but no rows of data.")
+        if heading.pose_rows:
+            tables.append(pose_cells(cells, list(heading.pose_rows), min_likelihood))
+        else:
+            tables.append(_without_totals(_named(cells, heading)))
+        if len(tables) > _MOST_TABLES:
+            raise InputError(f"{origin} is past the limit of {_MOST_TABLES} tables in one file.")
+    return tables
+
+
+def _first_lines(read: io.StringIO, file: TextIO, origin: str) -> tuple[list[str], str]:
+    """Return lines that reach into the data, and what is left of the text already `read`."""
+    source = iter(lambda: read.readline(LONGEST_LINE) or file.readline(LONGEST_LINE), "")
+    lines = list(islice(source, _FIRST_LINES))
+    marks = {tuple(min(line.count(mark), 9) for mark in "\t;") for line in lines[-_LONGEST_FOOTER:]}
+    digits = all(any(map(str.isdigit, line)) for line in lines[-_LONGEST_FOOTER:])
+    if len(marks) > 1 or not digits:
+        lines += islice(source, _LONGEST_PREAMBLE)
+    if any(len(line) == LONGEST_LINE or "\0" in line for line in lines):
         raise InputError(
             f"{origin} is not a table of UTF-8 text: it has a zero byte, or a line of more than "
-            f"{_LONGEST_LINE:,} characters."
+            f"{LONGEST_LINE:,} characters."
         )
-    heading = find_heading(lines, origin)
-    check_size(origin, columns=heading.width)
-    cells = _body("".join(lines[heading.lines :]), file, heading, origin)
-    if cells.frame.is_empty():
-        raise InputError(f"{origin} has a header, but no rows of data.")
-    if len(heading.header) > 1:
-        return pose_cells(cells, heading.header, min_likelihood)
-    return _without_totals(_named(cells, heading))
+    return lines, read.read()
+
+
+def _above_footer(cells: Cells, lines: list[str], skipped: int) -> Cells:
+    rows = (split(line, cells.separator or ",") for line in lines)
+    data = sum(len(row) > 1 and 2 * sum(map(is_number, row)) > cells.frame.width for row in rows)
+    if data > 2 or len(lines) > _LONGEST_FOOTER:
+        raise InputError(
+            f"{cells.origin}, row {skipped + 1}: '{lines[0].strip()[:40]}' interrupts the table. "
+            "Remove the row, or begin it with '# '."
+        )
+    return cells.noting(f"The rows from {skipped + 1} on, below the table, are skipped.")
 
 
 def _without_totals(cells: Cells) -> Cells:
@@ -61,71 +105,38 @@ def _without_totals(cells: Cells) -> Cells:
     if (first[-1] or "").strip().lower() not in _TOTALS or (first == first[-1]).sum() > 1:
         return cells
     notice = f"Row {cells.rows[-1]}, '{first[-1]}', is taken for a sum and skipped."
-    return evolve(
-        cells, frame=cells.frame[:-1], rows=cells.rows[:-1], notices=(*cells.notices, notice)
-    )
-
-
-def _blocks(start: str, rest: TextIO) -> Iterator[str]:
-    """Yield the text in whole rows, so that only a part of it is in memory beside its cells."""
-    while block := start + rest.read(_BLOCK) + rest.readline(_LONGEST_LINE):
-        lines, quotes, start = [block], block.count('"'), ""
-        while quotes % 2 and (line := rest.readline()):
-            lines.append(line)
-            quotes += line.count('"')
-        yield "".join(lines)
-
-
-def _parsed(block: str, heading: Heading, origin: str, rows_before: int) -> pl.DataFrame:
-    # One more column than the header has shows the rows that are too long.
-    numbers = heading.separator.join(map(str, range(heading.width + 1)))
-    try:
-        return pl.read_csv(
-            f"{numbers}\n{block}".encode(),
-            separator=heading.separator,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-        )
-    except pl.exceptions.PolarsError as error:
-        lines = enumerate(block.split("\n"), start=rows_before + 1)
-        if row := next((number for number, line in lines if line.count('"') % 2), None):
-            raise InputError(f"{origin}, row {row}: a quotation mark is not closed.") from error
-        raise InputError(f"{origin} is not a table: {str(error).splitlines()[0]}") from error
-
-
-def _body(start: str, rest: TextIO, heading: Heading, origin: str) -> Cells:
-    parts, count, size = [_parsed("", heading, origin, 0)], 0, 0
-    for block in _blocks(start, rest):
-        size += len(block)
-        check_size(origin, size=size, rows=count + block.count("\n"), columns=heading.width)
-        parts.append(_parsed(block, heading, origin, heading.lines + count))
-        count += parts[-1].height
-    frame = pl.concat(parts, rechunk=False)
-    written = frame.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
-    kept = written.fill_null(False)
-    frame = frame if kept.all() else frame.filter(kept)
-    rows = kept.arg_true() + heading.lines + 1
-    if (surplus := frame[:, -1].str.contains(r"\S").arg_true()).len():
-        raise InputError(
-            f"{origin}, row {rows[surplus[0]]}: there are more cells than the {heading.width} of "
-            f"the header. Put a cell that holds '{heading.separator}' in quotation marks."
-        )
-    return Cells(frame=frame[:, :-1], rows=rows, origin=origin, separator=heading.separator)
+    return evolve(cells, frame=cells.frame[:-1], rows=cells.rows[:-1]).noting(notice)
 
 
 def _named(cells: Cells, heading: Heading) -> Cells:
-    notices = []
-    if not heading.header:
+    notices = list(heading.notices)
+    if not heading.names:
         notices.append("There is no header, so the columns are called x_0, x_1, …")
-    if heading.units:
-        notices.append(f"Row {heading.units}, below the header, is taken for units and skipped.")
-    names = heading.header[0] if heading.header else [f"x_{n}" for n in range(heading.width)]
-    columns = {}
-    for number, (name, column) in enumerate(zip(names, cells.frame, strict=True), start=1):
-        if name and not name.startswith("Unnamed: "):
-            columns[name] = column
-        elif column.str.contains(r"\S").any():
-            notices.append(f"Column {number} has no name, and is left out.")
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f"{cells.origin}: the header has two columns called '{repeated[0]}'.")
-    return evolve(cells, frame=pl.DataFrame(columns), notices=tuple(notices))
+    if heading.below:
+        rows = " and ".join(str(number) for number, _ in heading.below)
+        notices.append(f"Row {rows}, below the header, is taken for names or units, not for data.")
+    written = heading.names or tuple(f"x_{number}" for number in range(heading.width))
+    blank = [not name or name.startswith("Unnamed: ") for name in written]
+    given = [f"column_{n + 1}" if blank[n] else name for n, name in enumerate(written)]
+    names = unique_names(given)
+    if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
+        notices.append(f"Names that repeat in the header are numbered, as in '{renamed[0]}'.")
+    columns = {
+        name: column
+        for name, column, nameless in zip(names, cells.frame, blank, strict=True)
+        if not nameless or column.str.contains(r"\S").any()
+    }
+    return evolve(
+        cells,
+        frame=pl.DataFrame(columns),
+        rate=heading.rate,
+        units=dict(zip(names, heading.below[-1][1], strict=False)) if heading.below else {},
+        unnamed=tuple(name for name, nameless in zip(names, blank, strict=True) if nameless),
+        headless=not heading.names,
+    ).noting(*notices)
+
+
+def _as_it_was_before_saving(cells: Cells) -> Cells:
+    names = unguarded(pl.Series(cells.frame.columns, dtype=pl.String)).to_list()
+    frame = cells.frame.rename(dict(zip(cells.frame.columns, unique_names(names), strict=True)))
+    return evolve(cells, frame=frame, guarded=True)

@@ -13,8 +13,8 @@ from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below, suffix_of
-
-_RATE_TOLERANCE = 0.1
+from seqdis.data.readers.left_out import Cause, leaving_out
+from seqdis.data.readers.timing import RATE_TOLERANCE
 
 
 def files_to_read(
@@ -23,7 +23,8 @@ def files_to_read(
     """Return the files by their path below the folder, and a notice of those that are skipped."""
     if not path.is_dir():
         return {path.name: path}, []
-    others = [Path(other) for other in (config.meta, config.val_data, config.test_data) if other]
+    given = config.meta, config.labels, config.val_data, config.test_data
+    others = [Path(other) for other in given if other]
     apart = [other for other in others if not path.is_relative_to(other)]
     files = {
         file.relative_to(path).as_posix(): file
@@ -48,9 +49,12 @@ def folder_labels(names: Sequence[str]) -> tuple[Array | None, list[str]]:
     return None, [notice] * (len(loose) < len(names))
 
 
-def join_files(files: dict[str, Sequences], folder: Path) -> Sequences:
-    """Put the sequences of several files end to end, with their channels matched by name."""
-    files, notices = _with_common_channels(files, folder)
+def join_files(files: dict[str, Sequences], folder: Path, *, by_folder: bool = True) -> Sequences:
+    """Put the sequences of several files end to end, whose channels are the same.
+
+    With `by_folder`, the sub-folders in their names may be labels.
+    """
+    notices = []
     parts = list(files.values())
     (first_name, first), *_ = files.items()
     for name, part in files.items():
@@ -67,9 +71,9 @@ def join_files(files: dict[str, Sequences], folder: Path) -> Sequences:
             own if own == name else f"{name}/{own}" for name, own in zip(owners, ids, strict=True)
         ]
     rates = [part.rate for part in parts if part.rate]
-    if rates and max(rates) > (1 + _RATE_TOLERANCE) * min(rates):
+    if rates and max(rates) > (1 + RATE_TOLERANCE) * min(rates):
         notices.append(f"The files have from {min(rates):.4g} to {max(rates):.4g} steps a second.")
-    labelling, about_labels = _labels(parts, owners)
+    labelling, about_labels = _labels(parts, owners if by_folder else [""] * len(owners))
     told: dict[str, list[str]] = {}
     for name, part in files.items():
         for notice in part.notices:
@@ -88,11 +92,12 @@ def join_files(files: dict[str, Sequences], folder: Path) -> Sequences:
         groups=_all_or_none([part.groups for part in parts]),
         rate=float(np.median(rates)) if rates else None,
         notices=(*own, *notices, *about_labels),
+        left_out=tuple(dict.fromkeys(one for part in parts for one in part.left_out)),
         **labelling,
     )
 
 
-def _with_common_channels(
+def with_common_channels(
     files: dict[str, Sequences], folder: Path
 ) -> tuple[dict[str, Sequences], list[str]]:
     """The channels are those of most files. A file with none of them is another kind of table."""
@@ -111,10 +116,11 @@ def _with_common_channels(
     }
     extra = {c: None for name in kept for c in files[name].channels if plain(c) not in common}
     skipped = [name for name in files if name not in kept]
-    return kept, [
-        *[f"Skipped, for they have none of the channels: {listed(skipped)}."] * bool(skipped),
-        *[f"Left out, for only some files have them: {listed(extra)}."] * bool(extra),
-    ]
+    first = next(iter(kept))
+    kept[first] = leaving_out(kept[first], Cause.RARE, extra)
+    return kept, [f"Skipped, for they have none of the channels: {listed(skipped)}."] * bool(
+        skipped
+    )
 
 
 def _labels(parts: list[Sequences], owners: list[str]) -> tuple[dict[str, Any], list[str]]:

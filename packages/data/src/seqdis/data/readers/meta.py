@@ -1,7 +1,6 @@
 """A table about the sequences or their files, such as the animal and its group."""
 
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 from attrs import evolve
@@ -11,6 +10,7 @@ from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import find, listed
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
+from seqdis.data.readers.id_spellings import spellings
 
 
 def read_meta(path: Path, ids: Array, columns: list[str]) -> dict[str, Array]:
@@ -23,13 +23,13 @@ def read_meta(path: Path, ids: Array, columns: list[str]) -> dict[str, Array]:
     cells = file_cells(path)
     known = cells.frame.columns
     texts = {name: cells.text(name).fill_null("").to_list() for name in known}
-    spellings = [list(_spellings(str(one))) for one in ids]
+    alike = [list(spellings(str(one))) for one in ids]
 
     def rows_by(key: str) -> list[list[int]]:
         rows: dict[str, list[int]] = {}
         for index, cell in enumerate(texts[key]):
             rows.setdefault(cell.replace("\\", "/"), []).append(index)
-        return [next((rows[name] for name in names if name in rows), []) for names in spellings]
+        return [next((rows[name] for name in names if name in rows), []) for names in alike]
 
     matches = {key: rows_by(key) for key in known}
     key = max(known, key=lambda key: (sum(map(bool, matches[key])), len(set(texts[key]))))
@@ -50,13 +50,35 @@ def read_meta(path: Path, ids: Array, columns: list[str]) -> dict[str, Array]:
     return result
 
 
+def _with_intervals(sequences: Sequences, path: Path, config: RecordingConfig) -> Sequences:
+    from seqdis.data.readers.interval_labels import names_by_step
+    from seqdis.data.readers.intervals import read_intervals
+
+    timed = evolve(
+        sequences,
+        rate=sequences.rate if sequences.covers is not None else config.fps or sequences.rate,
+    )
+    names, notices = names_by_step(read_intervals(path), timed)
+    if not (names != "").any():
+        fault = (
+            f"No interval of {path} meets a step of {listed(sequences.ids)}. "
+            "Are its sequences and times those of the data?"
+        )
+        if "labels" not in config.optional:
+            raise InputError(fault)
+        return sequences.noting(fault)
+    return evolve(sequences, labels=None, step_labels=names, class_names=()).noting(*notices)
+
+
 def with_meta(
     sequences: Sequences, config: RecordingConfig, *, labelled: bool = False
 ) -> Sequences:
-    """Take from `--meta` the groups and labels that the data lacks.
+    """Take from `--meta` the groups and labels that the data lacks, and labels from `--labels`.
 
     `labelled` says that the data itself has the column of `--label`.
     """
+    if config.labels:
+        sequences, labelled = _with_intervals(sequences, Path(config.labels), config), True
     wanted = {}
     if config.split_by and sequences.groups is None:
         wanted["groups"] = config.split_by
@@ -82,16 +104,3 @@ def with_meta(
         labels = found[wanted["labels"]]
         sequences = evolve(sequences, labels=labels, step_labels=None, class_names=())
     return sequences
-
-
-def _spellings(name: str) -> Iterator[str]:
-    """What a table may call a sequence, the most exact first."""
-    yield name
-    path = PurePosixPath(name.replace(".gz/", "/").removesuffix(".gz"))
-    # An animal in a file is FILE/INDIVIDUAL.
-    for file in (path, path.parent) if path.parent.suffix else (path,):
-        if file.name:
-            yield from (file.as_posix(), file.with_suffix("").as_posix(), file.name, file.stem)
-            # DeepLabCut names its table after the video, then DLC and the network.
-            if (video := file.stem.partition("DLC")[0]) and video != file.stem:
-                yield from (video, f"{video}.mp4", f"{video}.avi", f"{video}.mov")

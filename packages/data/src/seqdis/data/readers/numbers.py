@@ -72,6 +72,12 @@ def to_numbers(cells: Cells, column: str, decimal_comma: bool, *, needed: bool) 
     )
 
 
+def needed_numbers(cells: Cells, column: str, decimal_comma: bool) -> pl.Series:
+    numbers = to_numbers(cells, column, decimal_comma, needed=True)
+    assert numbers is not None
+    return numbers
+
+
 def respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Write numbers with a decimal point and nothing between thousands."""
 

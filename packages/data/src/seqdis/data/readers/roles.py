@@ -1,28 +1,32 @@
 """Which columns name the sequence, the time and the label."""
 
+import numpy as np
 import polars as pl
 from attrs import frozen
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.times import UNIT
+from seqdis.data.readers.clocks import holds_clock_times, holds_days, is_called_like_one
+from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, words
 
 # As `plain` spells them, the likeliest first.
 _TIMES = ("time", "timestamp", "datetime", "date", "frame", "frameidx", "frameindex", "t")
 _LABELS = ("label", "labels", "class")
 _OWNERS = ("subject", "participant", "user", "animal", "individual", "session", "recording")
-_PARTS = ("trial", "episode", "clip", "track", "series", "seq")
-_SEQUENCES = (
-    *(name + end for name in (*_OWNERS, *_PARTS) for end in ("", "id")),
-    "sequenceid",
-    "id",
-)
+_PARTS = ("trial", "episode", "clip", "track", "series", "seq", "particle")
+_ENDINGS = ("", "id", "index", "idx", "number", "no")
+_SEQUENCES = (*(name + end for name in (*_OWNERS, *_PARTS) for end in _ENDINGS), "sequenceid", "id")
+_AROUND_LABELS = {*IDS, "code", "name", "type", "index", "true", "sleep"}
 
 _DECIMAL = r"^\s*[+\-]?\d*[.,]\d"
+_WHOLE = r"^\s*[+\-]?\d+([.,]0*)?\s*$"
 _SAMPLED = 1000
+_MOST_CLASSES = 64
+_SHORTEST_BOUT = 5
 
 
 @frozen(kw_only=True)
@@ -31,28 +35,29 @@ class Roles:
 
     Attributes:
         sequence: Several columns name a sequence together.
-        day: A column of dates beside a column of clock times.
-        spare: Further columns that are called like times or labels.
+        spare: Further columns that are called like times, labels or sequences.
+        marks: Further columns of ids.
+        rivals: Whether other columns could tell sequences apart, too many to choose from.
     """
 
     sequence: tuple[str, ...]
     time: str | None
-    day: str | None
     label: str | None
     group: str | None
     spare: tuple[str, ...]
+    marks: tuple[str, ...]
+    rivals: bool
     notices: tuple[str, ...]
 
     @property
     def columns(self) -> set[str]:
-        single = (self.time, self.day, self.label, self.group)
-        return {*self.sequence, *self.spare, *filter(None, single)}
+        single = (self.time, self.label, self.group)
+        return {*self.sequence, *self.spare, *self.marks, *filter(None, single)}
 
 
-def find_roles(cells: Cells, config: TableConfig) -> Roles:
+def find_roles(cells: Cells, config: TableConfig, wanted: set[str]) -> Roles:
     """Take the columns that were named, and look for the others by their usual names."""
     columns = cells.frame.columns
-    wanted = {find(name, columns) for name in config.channels}
 
     def named(role: str, name: str | None, *, elsewhere: bool = False) -> str | None:
         found = find(name, columns) if name else None
@@ -69,72 +74,128 @@ def find_roles(cells: Cells, config: TableConfig) -> Roles:
     time = named("time", config.time)
     label = named("label", config.label, elsewhere=bool(config.meta))
     group = named("split-by", config.split_by, elsewhere=bool(config.meta))
-    free = [name for name in columns if name not in {*wanted, *ids, time, label}]
+    taken = {*wanted, *ids, time, label, cells.individual, *cells.unnamed}
+    free = {name: plain(UNIT.sub("", name)) for name in columns if name not in taken}
 
     def called(usual: tuple[str, ...]) -> list[str]:
-        return [name for key in usual for name in free if plain(UNIT.sub("", name)) == key]
+        return [name for key in usual for name in free if free[name] == key]
 
-    times, labels = called(_TIMES), called(_LABELS)
+    times, labels = [name for name in called(_TIMES) if not cells.is_empty(name)], called(_LABELS)
     # A column `t` beside a better one is a temperature as likely as a time.
     times = [name for name in times if plain(name) != "t" or (len(times) == 1 and not time)]
-    # An empty name says that the table has no such column.
-    time = time or next(iter(times if config.time != "" else []), None)
-    label = label or next(iter(labels if config.label != "" else []), None)
-    day = find("date", times) if time and _holds_clock_times(cells, time) else None
     notices = []
+    # An empty name says that the table has no such column.
+    if not time and times and config.time != "":
+        time = _clock_beside(cells, times[0], list(free)) or times[0]
     if config.sequence != "":
         ids = ids or tuple(called(("sequence",))[:1])
+    telling: list[str] = []
     if not ids and config.sequence != "":
-        candidates = [name for name in free if name not in (*times, *labels)]
-        ids = _guessed_ids(cells, candidates, None if day else time)
-        notices += [f"Sequences are told apart by {listed(ids)}; --sequence changes that."] * bool(
-            ids
+        candidates = [name for name in free if name not in (*times, *labels, time)]
+        ids = tuple(
+            name for name in candidates if plain(name) in _SEQUENCES and _is_id(cells, name)
         )
-    if time and not config.time and plain(time) != "time":
-        notices.append(f"Time is read from '{time}'; --time changes that.")
-    spare = [
-        name
-        for name in (*times, *labels, *called(("sequence",)))
-        if name not in (*ids, time, day, label, group)
-    ]
-    if spare:
-        notices.append(f"Left out, for they are called like a time, label or id: {listed(spare)}.")
+        telling = [] if ids else _telling(cells, candidates, time)
+        ids = ids or tuple(telling if len(telling) == 1 else ())
+        if ids:
+            notices.append(f"Sequences are told apart by {listed(ids)}; --sequence changes that.")
+    rest = [name for name in free if name not in (*ids, *times, *labels, time, group)]
+    if not label and config.label != "":
+        label = next((name for name in labels if not _names_rows(cells, name)), None)
+    spare = (*times, *labels, *called(("sequence",)))
     return Roles(
-        sequence=ids,
+        sequence=(*ids, *filter(None, [cells.individual])),
         time=time,
-        day=None if day == time else day,
         label=label,
         group=group,
-        spare=tuple(spare),
+        spare=tuple(name for name in spare if name not in (*ids, time, label, group)),
+        marks=tuple(name for name in rest if _holds_ids(cells, name)),
+        rivals=len(telling) > 1,
         notices=tuple(notices),
     )
 
 
-def _holds_clock_times(cells: Cells, column: str) -> bool:
-    first = cells.frame[column].head(1)
-    return first.dtype == pl.String and bool(first.str.contains(r"^\s*\d\d?:\d\d").any())
+def _clock_beside(cells: Cells, time: str, columns: list[str]) -> str | None:
+    """Dates alone do not order the rows of a day."""
+    clocks = (name for name in columns if holds_clock_times(cells, name))
+    return next(clocks, None) if holds_days(cells, time) else None
 
 
-def _guessed_ids(cells: Cells, candidates: list[str], time: str | None) -> tuple[str, ...]:
-    """Take columns called like ids, or else the one text column within which no time repeats."""
+def _repeats(cells: Cells, name: str) -> bool:
+    return 2 * cells.frame[name].n_unique() <= cells.frame.height
+
+
+def _is_id(cells: Cells, name: str) -> bool:
+    """A packet's `seq` that wraps round repeats too, but it counts on in every row."""
+    if cells.frame[name].dtype.is_nested() or cells.is_empty(name) or not _repeats(cells, name):
+        return False
+    return not _counts(cells, name)
+
+
+def _counts(cells: Cells, name: str) -> bool:
+    numbers = cells.text(name, _SAMPLED).cast(pl.Int64, strict=False)
+    return numbers.n_unique() >= 128 and 2 * (numbers.diff() == 1).sum() > len(numbers)
+
+
+def _telling(cells: Cells, candidates: list[str], time: str | None) -> list[str]:
+    """Return the columns of text or whole numbers within which no time repeats."""
     frame = cells.frame
-
-    def repeats(name: str) -> bool:
-        return 2 * frame[name].n_unique() <= frame.height
-
-    if usual := [name for name in candidates if plain(name) in _SEQUENCES and repeats(name)]:
-        return tuple(usual)
+    if time is None:
+        return []
+    dated = [name for name in frame.columns if holds_days(cells, name)]
+    moment = [time, *(dated[:1] if holds_clock_times(cells, time) else [])]
     texts = [
         name
         for name in candidates
-        if frame[name].dtype in (pl.String, pl.Categorical, pl.Enum)
-        and not frame[name].head(_SAMPLED).cast(pl.String).str.contains(_DECIMAL).any()
+        if (
+            frame[name].dtype in (pl.String, pl.Categorical, pl.Enum)
+            or frame[name].dtype.is_integer()
+        )
+        and name not in moment
+        and not is_called_like_one(name)
+        and not cells.text(name, _SAMPLED).str.contains(_DECIMAL).any()
     ]
-    if time is None or not texts or 2 * frame[time].is_duplicated().sum() <= frame.height:
-        return ()
-    telling = [
+    if not texts or 2 * frame.select(moment).is_duplicated().sum() <= frame.height:
+        return []
+    return [
         name
         for name in texts
-        if repeats(name) and not frame.select(name, time).is_duplicated().any()
+        if _is_id(cells, name) and not frame.select(name, *moment).is_duplicated().any()
     ]
-    return tuple(telling) if len(telling) == 1 else ()
+
+
+def _is_whole(cells: Cells, name: str) -> bool:
+    kind = cells.frame[name].dtype
+    if not kind.is_numeric() and kind != pl.String:
+        return False
+    return not cells.is_empty(name) and cells.text(name, _SAMPLED).str.contains(_WHOLE).all()
+
+
+def columns_of_classes(cells: Cells, columns: list[str], order: Array) -> list[str]:
+    """Keep those that are called like labels, and hold words or whole numbers that last."""
+    classes = []
+    for name in columns:
+        own, column = set(words(name)) - _AROUND_LABELS, cells.frame[name]
+        if not own or not own <= LABELS or column.dtype.is_nested():
+            continue
+        if not 1 < column.n_unique() <= _MOST_CLASSES:
+            continue
+        runs = np.bincount(column.gather(order).rle_id().to_numpy())
+        if cells.holds_words(name) or (
+            _is_whole(cells, name) and np.median(runs) >= _SHORTEST_BOUT
+        ):
+            classes.append(name)
+    return classes
+
+
+def _holds_ids(cells: Cells, name: str) -> bool:
+    called = IDS.intersection(words(name)[-1:]) and not mentions(name, LABELS)
+    return bool(called) and _is_whole(cells, name)
+
+
+def _names_rows(cells: Cells, name: str) -> bool:
+    """Whether every row has a label of its own, of letters and a number."""
+    if cells.frame[name].dtype != pl.String or cells.frame.height <= _MOST_CLASSES:
+        return False
+    head = cells.text(name, _SAMPLED)
+    return head.is_unique().all() and head.str.contains(r"^[A-Za-z_]+\d+$").all()

@@ -1,53 +1,114 @@
 """Tables with a row for each step: one file, a folder of them, or a data frame."""
 
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import find, listed
+from seqdis.core.data.column_names import listed, with_channels
+from seqdis.core.registry.listing import suffix_of
 from seqdis.data.readers.cells import Cells, check_size
 from seqdis.data.readers.channels import choose_channels
-from seqdis.data.readers.components import TABLE_SUFFIXES
-from seqdis.data.readers.folders import files_to_read, join_files
+from seqdis.data.readers.components import TABLE_FAMILIES, TEXT_SUFFIXES
+from seqdis.data.readers.folders import files_to_read, join_files, with_common_channels
+from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
-from seqdis.data.readers.table_files import DATA_FRAME, file_cells, frame_cells
-from seqdis.data.readers.tidy import columns_meant, tidy_sequences
+from seqdis.data.readers.resampling import at_even_steps
+from seqdis.data.readers.table_choice import chosen_tables
+from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_tables
+from seqdis.data.readers.tidy import Table, tidy_table
+from seqdis.data.readers.timing import Pace
+from seqdis.data.readers.wanted import Wanted
 
 
 def read_table(source: Path | Any, config: TableConfig) -> Sequences:
     origin = str(source) if isinstance(source, Path) else DATA_FRAME
-    read: dict[str, Sequences] = {}
-    notices: list[str] = []
-    points: set[str] = set()
-    labelled = False
-    values = 0
-    for name, cells in _tables(source, config, notices):
-        read[name] = tidy_sequences(cells, config, name)
-        points.update(read[name].channels if cells.poses else ())
-        labelled |= bool(config.label and find(config.label, cells.frame.columns))
-        values += read[name].values.size
-        check_size(origin, rows=values, columns=1)
-        del cells
-    folder = isinstance(source, Path) and source.is_dir()
-    sequences = join_files(read, source) if folder else read[name]
-    if missing := [name for name in config.channels if not columns_meant(name, sequences.channels)]:
+    if not isinstance(source, Path):
+        table = _one_file(frame_tables(source, config.min_likelihood), config, "0", Path(origin))
+    elif source.is_dir():
+        table = _folder(source, config)
+    else:
+        table = _one_file(file_tables(source, config), config, source.name, source)
+    sequences = table.sequences
+    if missing := Wanted.among(sequences.channels, config.channels).absent:
         raise InputError(f"{origin} has no column {listed(missing)}, which is needed as a channel.")
     if not sequences.channels:
-        raise InputError(f"{origin} has no column of numbers. {' '.join(sequences.notices)}")
-    poses = points.issuperset(sequences.channels)
-    sequences = choose_channels(sequences.noting(*notices), config, origin, poses=poses)
-    return with_meta(sequences, config, labelled=labelled)
+        notices = " ".join(explained(sequences).notices)
+        raise InputError(f"{origin} has no column of numbers. {notices}")
+    sequences = choose_channels(
+        sequences, config, origin, poses=table.poses, headless=table.headless
+    )
+    sequences = at_even_steps(explained(sequences), table.pace, config, origin)
+    return with_meta(sequences, config, labelled=table.labelled)
 
 
-def _tables(source: Any, config: TableConfig, notices: list[str]) -> Iterator[tuple[str, Cells]]:
-    """Yield one table at a time with its name, and add to `notices` what is skipped."""
-    if not isinstance(source, Path):
-        yield "0", frame_cells(source, config.min_likelihood)
-        return
-    files, skipped = files_to_read(source, TABLE_SUFFIXES, config)
-    notices += skipped
-    check_size(source, size=sum(file.stat().st_size for file in files.values() if file.exists()))
+def _one_file(tables: dict[str, Cells], config: TableConfig, name: str, file: Path) -> Table:
+    chosen = chosen_tables(tables, config.table, str(file))
+    if len(chosen) == 1:
+        return tidy_table(chosen.popitem()[1], config, name)
+    read = {own: tidy_table(cells, config, own) for own, cells in chosen.items()}
+    return _joined(read, file, by_folder=False)
+
+
+def _folder(folder: Path, config: TableConfig) -> Table:
+    files, notices = _files_of_one_family(folder, config)
+    check_size(folder, size=sum(file.stat().st_size for file in files.values() if file.exists()))
+    read: dict[str, Table] = {}
+    faults: dict[str, InputError] = {}
+    values = 0
     for name, file in files.items():
-        yield name, file_cells(file, config.min_likelihood)
+        tables = file_tables(file, config)
+        poses = any(cells.poses for cells in tables.values())
+        try:
+            read[name] = _one_file(tables, config, name, file)
+        except InputError as error:
+            if poses:
+                raise
+            faults[name] = error
+            continue
+        values += read[name].sequences.values.size
+        check_size(folder, rows=values, columns=1)
+    # Beside its poses, a tracker writes tables of errors and settings.
+    points = {c for table in read.values() if table.poses for c in table.sequences.channels}
+    if faults and not points:
+        raise next(iter(faults.values()))
+    if points:
+        read = {
+            name: table
+            for name, table in read.items()
+            if table.poses or points.issubset(table.sequences.channels)
+        }
+    if others := [name for name in files if name not in read]:
+        notices.append(f"Skipped, for they hold no poses: {listed(others)}.")
+    table = _joined(read, folder, by_folder=True)
+    return evolve(table, sequences=table.sequences.noting(*notices))
+
+
+def _files_of_one_family(folder: Path, config: TableConfig) -> tuple[dict[str, Path], list[str]]:
+    """Trackers save the same poses in several formats, so only the commonest is read."""
+    families = (TEXT_SUFFIXES,) if config.reader == "text-table" else TABLE_FAMILIES
+    files, _ = files_to_read(folder, [one for family in families for one in family], config)
+    counts = Counter(map(suffix_of, files.values()))
+    family = max(families, key=lambda family: sum(counts[suffix] for suffix in family))
+    return files_to_read(folder, family, config)
+
+
+def _joined(tables: dict[str, Table], place: Path, *, by_folder: bool) -> Table:
+    barred = frozenset().union(*(table.barred for table in tables.values()))
+    parts = {}
+    for name, table in tables.items():
+        kept = [channel for channel in table.sequences.channels if channel not in barred]
+        parts[name] = with_channels(table.sequences, kept, name)
+    parts, notices = with_common_channels(parts, place)
+    used = [tables[name] for name in parts]
+    return Table(
+        sequences=join_files(parts, place, by_folder=by_folder).noting(*notices),
+        pace=Pace.joined([table.pace for table in used]),
+        poses=any(table.poses for table in used),
+        labelled=any(table.labelled for table in tables.values()),
+        headless=all(table.headless for table in used),
+        barred=barred,
+    )

@@ -1,23 +1,41 @@
-"""Cells from a text table, a Parquet file or a data frame."""
+"""The tables of a file of any format, or of a data frame."""
 
 import io
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
 
 from seqdis.core import InputError
+from seqdis.core.config.recordings import TableConfig
 from seqdis.data.readers.cells import Cells, check_size
 from seqdis.data.readers.delimited import parse_delimited, read_delimited
 
 DATA_FRAME = "The data frame"
+# By name, so that their libraries are imported only for such a file.
+_FORMATS = {
+    **dict.fromkeys((".h5", ".hdf5", ".nwb"), "hdf5:hdf5_tables"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "excel:excel_tables"),
+    ".mat": "matlab:matlab_tables",
+    ".slp": "sleap:slp_tables",
+}
 
 
-def file_cells(path: Path, min_likelihood: float = 0) -> Cells:
+def file_cells(path: Path) -> Cells:
+    """Return the longest table of a file that describes recordings."""
+    if not (tables := file_tables(path, TableConfig(source=str(path), min_likelihood=0))):
+        raise InputError(f"{path} holds no table.")
+    return max(tables.values(), key=lambda cells: cells.frame.height)
+
+
+def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     try:
+        if reader := _FORMATS.get(path.suffix.lower()):
+            return resolve_name(f"seqdis.data.readers.formats.{reader}")(path, config)
         check_size(path, size=path.stat().st_size)
         if path.suffix.lower() != ".parquet":
-            return read_delimited(path, min_likelihood)
+            return read_delimited(path, config.min_likelihood)
         with path.open("rb") as file:
             scan = pl.scan_parquet(file)
             rows = scan.select(pl.len()).collect().item()
@@ -30,7 +48,7 @@ def file_cells(path: Path, min_likelihood: float = 0) -> Cells:
         raise InputError(f"{path} is cut off, or is not a Parquet file: {cause}") from error
 
 
-def frame_cells(frame: Any, min_likelihood: float) -> Cells:
+def frame_tables(frame: Any, min_likelihood: float) -> dict[str, Cells]:
     """Take a frame of polars or pandas. The index of pandas counts if it is named, or is dates."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
@@ -41,13 +59,13 @@ def frame_cells(frame: Any, min_likelihood: float) -> Cells:
         frame = frame.rename_axis("time")
     # DeepLabCut's frames have several levels of columns, and the frame number as their index.
     index = any(frame.index.names) or frame.columns.nlevels > 1
+    if any(getattr(cell, "ndim", 0) for cell in frame.head(1).to_numpy().ravel()):
+        # As text, an array would be rounded and shortened.
+        frame = frame.map(lambda cell: cell.ravel().tolist() if getattr(cell, "ndim", 0) else cell)
     text = frame.to_csv(index=index)
     return parse_delimited(io.StringIO(text, newline=None), DATA_FRAME, min_likelihood)
 
 
-def _typed(frame: pl.DataFrame, origin: str) -> Cells:
-    if frame.is_empty():
-        raise InputError(f"{origin} has no rows of data.")
+def _typed(frame: pl.DataFrame, origin: str) -> dict[str, Cells]:
     # pandas stores an index without a name under this one.
-    frame = frame.drop("__index_level_0__", strict=False)
-    return Cells(frame=frame, rows=pl.int_range(1, frame.height + 1, eager=True), origin=origin)
+    return {"1": Cells.typed(frame.drop("__index_level_0__", strict=False), origin)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from attrs import evolve
+from attrs import evolve, frozen
 
 from seqdis.core import Sequences
 from seqdis.core.config.recordings import TableConfig
@@ -10,69 +10,131 @@ from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.clocks import Clocks
+from seqdis.data.readers.left_out import Cause, LeftOut
+from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
-from seqdis.data.readers.roles import Roles, find_roles
-from seqdis.data.readers.times import Times, read_times
+from seqdis.data.readers.roles import Roles, columns_of_classes, find_roles
+from seqdis.data.readers.timeline import Timeline, find_timeline
+from seqdis.data.readers.timing import Pace
+from seqdis.data.readers.trackers import by_animal, without_scores
+from seqdis.data.readers.vocabulary import CLOCKS, mentions
+from seqdis.data.readers.wanted import Wanted
 
-# A pause of more than this many usual steps is a gap.
-GAP = 5
-# Loggers send samples in bursts, so the usual step is a high quantile and not the median.
-_USUAL_STEP = 0.9
 _LONGEST_LABEL = 200
 
 
-def tidy_sequences(cells: Cells, config: TableConfig, name: str) -> Sequences:
+@frozen(kw_only=True, eq=False)
+class Table:
+    """Sequences, and what else their table told.
+
+    Attributes:
+        poses: Whether it is known to hold pose points.
+        labelled: Whether it has the column of `--label`.
+        headless: Whether the names of its columns are made up.
+        barred: Columns that are no channels here, and so are none in the other files.
+    """
+
+    sequences: Sequences
+    pace: Pace
+    poses: bool
+    labelled: bool
+    headless: bool
+    barred: frozenset[str]
+
+
+def tidy_table(cells: Cells, config: TableConfig, name: str) -> Table:
     """Group rows by sequence and order them by time. Without ids, the table is `name`.
 
     Every column of numbers becomes a channel, or those of `config.channels` that are there.
     """
-    roles = find_roles(cells, config)
-    candidates = _candidates(cells, roles, config)
-    comma = has_decimal_commas(cells, [*candidates, *filter(None, [roles.time])])
+    cells = by_animal(without_scores(with_items(cells), config), config)
+    wanted = Wanted.among(cells.frame.columns, config.channels)
+    asked = set(wanted.columns)
+    roles = find_roles(cells, config, asked)
+    cells = _without_untracked(cells, roles)
+    taken = {*roles.columns, *cells.unnamed, *asked}
+    free = [column for column in cells.frame.columns if column not in taken]
+    chosen = [column for column in wanted.columns if column not in roles.columns]
+    spelled = [*chosen, *([] if wanted.only else free), *filter(None, [roles.time])]
+    comma = has_decimal_commas(cells, spelled)
     ids, owners = _ids(cells, roles, name)
-    times = _times(cells, roles, comma, config.time_format)
-    order = np.lexsort((owners,) if times is None else (times.ticks, owners))
-    values = np.empty((len(order), len(candidates)))
-    channels: list[str] = []
-    texts = []
-    for column in candidates:
-        numbers = to_numbers(cells, column, comma, needed=bool(config.channels))
-        if numbers is None:
-            texts.append(column)
-        else:
-            values[:, len(channels)] = numbers.to_numpy()[order]
-            channels.append(column)
+    clocks = Clocks(cells=cells, decimal_comma=comma, time_format=config.time_format)
+    line = find_timeline(clocks, roles, free, ids, owners, config)
+    classes = columns_of_classes(cells, [one for one in free if one not in line.used], line.order)
+    if classes and not roles.label and not config.labels and config.label != "":
+        notice = f"Labels are read from '{classes[0]}'. To model it: --channels +{classes[0]}"
+        roles = evolve(roles, label=classes.pop(0), notices=(*roles.notices, notice))
+    barred = frozenset((*line.used, *line.clocks, *classes, *roles.columns))
+    if not wanted.only:
+        kept = {*chosen, *free} - barred
+        chosen = [column for column in cells.frame.columns if column in kept]
+    values, channels = _values(cells, chosen, asked, comma, line.order)
+    texts = Cause.TEXT.of(column for column in chosen if column not in channels)
     sequences = Sequences(
-        values=np.ascontiguousarray(values[:, : len(channels)]),
+        values=values,
         lengths=np.bincount(owners),
         ids=ids,
+        times=line.times,
+        gaps=line.gaps,
+        rate=line.rate,
         channels=tuple(channels),
-        notices=(*cells.notices, *roles.notices),
+        notices=(*cells.notices, *roles.notices, *line.notices),
+        left_out=() if wanted.only else (*_set_aside(cells, roles, line, classes), *texts),
     )
-    if texts:
-        sequences = sequences.noting(f"Left out, for they hold text: {listed(texts)}.")
-    if times is not None:
-        sequences = _timed(sequences, times, order, cells, roles)
     if roles.label:
-        sequences = _labelled(sequences, cells, roles.label, order)
+        sequences = _labelled(sequences, cells, roles.label, line.order)
     if roles.group:
-        sequences = evolve(sequences, groups=_groups(sequences, cells, roles.group, order))
-    return sequences
+        sequences = evolve(sequences, groups=_groups(sequences, cells, roles.group, line.order))
+    return Table(
+        sequences=sequences,
+        pace=line.pace,
+        poses=cells.poses,
+        labelled=bool(config.label and find(config.label, cells.frame.columns)),
+        headless=cells.headless,
+        barred=barred,
+    )
 
 
-def _candidates(cells: Cells, roles: Roles, config: TableConfig) -> list[str]:
-    free = [column for column in cells.frame.columns if column not in roles.columns]
-    if not config.channels:
-        return free
-    return list(dict.fromkeys(c for name in config.channels for c in columns_meant(name, free)))
+def _set_aside(cells: Cells, roles: Roles, line: Timeline, classes: list[str]) -> list[LeftOut]:
+    """A column of words cannot come back as a channel, only as the time or the label."""
+    spare = [column for column in roles.spare if column not in line.used]
+    causes = (
+        (Cause.CLOCK, Cause.OTHER_TIME, line.clocks),
+        (Cause.NAMESAKE, Cause.OTHER_TIME, [one for one in spare if mentions(one, CLOCKS)]),
+        (Cause.NAMESAKE, Cause.OTHER_LABEL, spare),
+        (Cause.LABEL, Cause.OTHER_LABEL, (*classes, *roles.marks)),
+        (Cause.UNNAMED, Cause.TEXT, [one for one in cells.unnamed if one in cells.frame]),
+    )
+    left_out = list(cells.left_out)
+    for of_numbers, of_words, columns in causes:
+        for column in columns:
+            left_out += (of_words if cells.holds_words(column) else of_numbers).of([column])
+    return left_out
 
 
-def columns_meant(name: str, columns: list[str] | tuple[str, ...]) -> list[str]:
-    """Return the column of this name, or the coordinates of this body part, or nothing."""
-    if column := find(name, columns):
-        return [column]
-    axes = [find(f"{name}_{axis}", columns) for axis in "xyz"]
-    return [column for column in axes if column and all(axes[:2])]
+def _values(
+    cells: Cells, columns: list[str], asked: set[str], comma: bool, order: Array
+) -> tuple[Array, dict[str, None]]:
+    """Return the columns that hold numbers, in the order of the steps, and their names."""
+    values = np.empty((len(order), len(columns)))
+    channels: dict[str, None] = {}
+    for column in columns:
+        if (numbers := to_numbers(cells, column, comma, needed=column in asked)) is not None:
+            values[:, len(channels)] = numbers.to_numpy()[order]
+            channels[column] = None
+    return np.ascontiguousarray(values[:, : len(channels)]), channels
+
+
+def _without_untracked(cells: Cells, roles: Roles) -> Cells:
+    """A tracker also lists the detections that it could join to no track."""
+    for column in roles.sequence:
+        if plain(column).startswith("track") and (loose := cells.text(column).is_null()).any():
+            if loose.all():
+                continue
+            cells = evolve(cells, frame=cells.frame.filter(~loose), rows=cells.rows.filter(~loose))
+            cells = cells.noting(f"Skipped, for they have no '{column}': {loose.sum():,} rows.")
+    return cells
 
 
 def _ids(cells: Cells, roles: Roles, name: str) -> tuple[Array, Array]:
@@ -99,47 +161,6 @@ def _short_text(cells: Cells, column: str) -> pl.Series:
     if (long := (text.str.len_chars() > _LONGEST_LABEL).arg_true()).len():
         raise cells.refusal(long[0], column, f"past the limit of {_LONGEST_LABEL} characters.")
     return text
-
-
-def _times(cells: Cells, roles: Roles, comma: bool, time_format: str | None) -> Times | None:
-    if roles.time is None:
-        return None
-    if roles.day:
-        joined = (cells.text(roles.day) + " " + cells.text(roles.time)).alias(roles.time)
-        cells = evolve(cells, frame=joined.to_frame())
-    return read_times(cells, roles.time, comma, time_format)
-
-
-def _timed(
-    sequences: Sequences, times: Times, order: Array, cells: Cells, roles: Roles
-) -> Sequences:
-    assert roles.time is not None
-    ticks = times.ticks[order]
-    steps = np.diff(ticks, prepend=ticks[0]).astype(float)
-    steps[sequences.starts] = np.nan
-    if (repeated := np.flatnonzero(steps == 0)).size:
-        row = repeated[0]
-        advice = (
-            f" in sequence '{sequences.ids[sequences.owners(row)]}'. Remove one, or if more "
-            "columns tell sequences apart, name them all: --sequence A,B."
-            if roles.sequence
-            else ". Remove one, or name the column that tells sequences apart with --sequence."
-        )
-        earlier = cells.rows[int(order[row - 1])]
-        cause = f"the time {times.own[order[row]]} repeats that of row {earlier}"
-        raise cells.refusal(
-            int(order[row]), roles.time, f"{cause}{advice} --time '' keeps the order of the rows."
-        )
-    owners = np.arange(len(sequences)).repeat(sequences.lengths)
-    table = pl.DataFrame({"owner": owners, "step": steps}, nan_to_null=True)
-    usual = table.select(pl.col("step").quantile(_USUAL_STEP, "lower").over("owner"))
-    gaps = steps > GAP * usual.to_series().to_numpy()
-    regular = steps[~gaps & ~np.isnan(steps)]
-    rate = (
-        float(f"{1 / (regular.mean() * times.tick):.6g}") if times.tick and regular.size else None
-    )
-    own = times.own if (np.diff(order) > 0).all() else times.own[order]
-    return evolve(sequences, times=own, gaps=gaps if gaps.any() else None, rate=rate)
 
 
 def _labelled(sequences: Sequences, cells: Cells, column: str, order: Array) -> Sequences:

@@ -4,20 +4,18 @@ import re
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import respelled
-
-SECONDS_IN = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
-UNIT = re.compile(rf"[\s_]*[\s_(\[]({'|'.join(SECONDS_IN)})[)\]]?\s*$", re.IGNORECASE)
+from seqdis.data.readers.vocabulary import FRAMES, mentions, seconds_in
 
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y"),
     *("%m-%d-%Y", "%b %d %Y", "%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
 )
-_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
+_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S:%3f")
 _FORMATS = (
     *(f"%Y-%m-%d{between}%H:%M:%S%.f{zone}" for between in "T " for zone in ("", "%#z")),
     "%Y-%m-%dT%H:%M",
@@ -25,6 +23,10 @@ _FORMATS = (
     *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS),
 )
 _TRIED_CELLS = 50
+# Seconds since 1970, from the year 1989 to 2103.
+_EPOCH = 6e8, 4.2e9
+_DAY = 86_400_000_000
+_REGISTERS = 2**16, 2**24, 2**32
 
 
 @frozen(kw_only=True, eq=False)
@@ -56,21 +58,23 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
     if source.dtype.is_numeric():
         numbers = source.cast(pl.Int64 if source.dtype.is_integer() else pl.Float64)
         _refuse_empty(cells, column, numbers.set(~numbers.is_finite().fill_null(False), None))
-        return _numeric(numbers, column)
+        return _numeric(numbers, cells, column)
     text = cells.text(column)
     _refuse_empty(cells, column, text)
     if time_format:
         return _dated(cells, column, text, (time_format,))
     if (whole := text.cast(pl.Int64, strict=False)).null_count() == 0:
-        return _numeric(whole, column)
+        return _numeric(whole, cells, column)
     tried = respelled(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
     if 2 * tried.null_count() <= len(tried):
         numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
         if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
             raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
-        return _numeric(numbers, column)
+        return _numeric(numbers, cells, column)
     if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
-        return _dated(cells, column, text, tuple(f"%F {clock}" for clock in _CLOCKS), "1970-01-01 ")
+        forms = tuple(f"%F {clock}" for clock in _CLOCKS)
+        times = _dated(cells, column, text, forms, "1970-01-01 ")
+        return evolve(times, ticks=_unwrapped(times.ticks, _DAY, _DAY // 2))
     return _dated(cells, column, text, _FORMATS)
 
 
@@ -79,10 +83,35 @@ def _refuse_empty(cells: Cells, column: str, times: pl.Series) -> None:
         raise cells.refusal(times.is_null().arg_true()[0], column, "the time is missing.")
 
 
-def _numeric(numbers: pl.Series, column: str) -> Times:
-    unit = UNIT.search(column)
-    values = numbers.to_numpy()
-    return Times(own=values, ticks=values, tick=SECONDS_IN[unit[1].lower()] if unit else None)
+def epoch_tick(value: float) -> float | None:
+    """Return the seconds in one unit, if `value` is a time of our age counted from 1970."""
+    return next(
+        (tick for tick in (1, 1e-3, 1e-6, 1e-9) if _EPOCH[0] < value * tick < _EPOCH[1]), None
+    )
+
+
+def _numeric(numbers: pl.Series, cells: Cells, column: str) -> Times:
+    own = ticks = numbers.to_numpy()
+    tick = seconds_in(column) or seconds_in(cells.units.get(column, ""))
+    steps = np.abs(np.diff(own[:_TRIED_CELLS].astype(float)))
+    usual = float(np.median(steps[steps > 0])) if steps.any() else 0
+    if not tick and not mentions(column, FRAMES) and epoch_tick(own.min()) == epoch_tick(own.max()):
+        tick = epoch_tick(own.min())
+        # A device's microseconds reach this size too, but not in whole minutes.
+        tick = None if tick == 1 and usual > 600 and usual % 60 else tick
+    if own.dtype.kind == "i":
+        for register in _REGISTERS:
+            if own.min() >= 0 and register // 2 < own.max() < register:
+                ticks = _unwrapped(own, register, 5 * usual)
+    return Times(own=own, ticks=ticks, tick=tick)
+
+
+def _unwrapped(ticks: Array, period: int, longest_step: float) -> Array:
+    """Count on where rows in their order pass midnight, or a counter overflows."""
+    steps = np.diff(ticks, prepend=ticks[0])
+    if (steps < 0).sum() > max(1, 0.1 * len(steps)):
+        return ticks
+    return ticks + period * ((steps < 0) & (steps + period <= longest_step)).cumsum()
 
 
 def _dated(

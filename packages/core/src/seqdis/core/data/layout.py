@@ -1,0 +1,38 @@
+"""The form that new data must have. Reading needs it, and so it does without torch."""
+
+from attrs import frozen
+
+from seqdis.core.data.column_names import with_channels
+from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+
+
+@frozen(kw_only=True)
+class Layout:
+    """What all data of one model has in common.
+
+    Attributes:
+        shape: One step: (C, H, W) for video, (C,) for a series.
+        columns: The user's names for a series' channels, if it has names.
+    """
+
+    shape: tuple[int, ...]
+    columns: tuple[str, ...] = ()
+    rate: float | None = None
+
+    def conform(self, sequences: Sequences, origin: str) -> Sequences:
+        """Match channels by name, and refuse steps of another shape."""
+        if self.columns and sequences.kind == "series":
+            sequences = with_channels(sequences, self.columns, origin)
+        if sequences.step_shape != self.shape:
+            raise InputError(
+                f"{origin} holds {_in_words(sequences.step_shape)}, "
+                f"but the run was trained on {_in_words(self.shape)}."
+            )
+        return sequences
+
+
+def _in_words(shape: tuple[int, ...]) -> str:
+    if len(shape) == 1:
+        return f"series of {shape[0]} channels"
+    return f"{shape[1]}×{shape[2]} {'grey' if shape[0] == 1 else 'colour'} video"

@@ -1,0 +1,73 @@
+"""Which of a table's points make up the body."""
+
+import numpy as np
+from attrs import evolve
+
+from seqdis.core import InputError, Sequences
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, listed, plain, with_channels
+from seqdis.data.readers.left_out import Cause, leaving_out
+from seqdis.data.readers.points import Points, landmarks, measured_rows, points_in
+from seqdis.data.readers.wanted import Wanted
+
+_MEASURED_SEQUENCES = 50
+# With another axis up, these keep their handedness as x, y and z.
+_AXES = {"x": (1, 2, 0), "y": (2, 0, 1), "z": (0, 1, 2)}
+
+
+def keeps_raw_points(config: TableConfig) -> bool:
+    return [plain(name) for name in config.align] == ["none"]
+
+
+def as_poses(sequences: Sequences, config: TableConfig, wanted: Wanted, origin: str) -> Sequences:
+    """Keep the coordinates of the parts that are seen and move, part by part."""
+    points = _seen_points(sequences, config, origin)
+    index = {name: place for place, name in enumerate(sequences.channels)}
+    heights = sequences.values[:, [index[own[2]] for own in points.values() if len(own) == 3]]
+    solid = heights.shape[1] == len(points) and np.fmin.reduce(heights, None) < np.fmax.reduce(
+        heights, None
+    )
+    axes = _AXES[config.up] if solid else (0, 1)
+    points = {part: tuple(own[axis] for axis in axes) for part, own in points.items()}
+    named = {find(name, points) for name in config.align}
+    for part in _landmarks(sequences, points, index):
+        if part not in named and points[part][0] not in wanted.columns and len(points) > 2:
+            sequences = leaving_out(sequences, Cause.LANDMARK, points.pop(part))
+    columns = [column for own in points.values() for column in own]
+    others = sorted(set(index) - set(columns), key=index.__getitem__)
+    sequences = leaving_out(sequences, Cause.NOT_A_POINT, others)
+    return evolve(with_channels(sequences, columns, origin), body_parts=tuple(points))
+
+
+def _seen_points(sequences: Sequences, config: TableConfig, origin: str) -> Points:
+    seen = dict(zip(sequences.channels, np.isfinite(np.fmax.reduce(sequences.values)), strict=True))
+    tracked = points_in(sequences.channels)
+    points = {part: own for part, own in tracked.items() if seen[own[0]]}
+    unseen = [part for part in tracked if part not in points]
+    needed = [part for name in config.align if (part := find(name, unseen))]
+    if needed or (len(points) < 2 <= len(tracked)):
+        raise InputError(
+            f"{origin}: the pose needs {listed(needed or unseen)}, but in every frame it is empty "
+            f"or has a likelihood below {config.min_likelihood:g}. Lower that with "
+            "--set data.min_likelihood=0.1, or name other parts with --align."
+        )
+    if len(points) < 2:
+        advice = "such as nose_x and nose_y" if config.align else "or --align none for raw points"
+        raise InputError(
+            f"{origin}: a pose needs two body parts that are seen, with columns for x and y, "
+            f"{advice}. There are {listed(sequences.channels)}."
+        )
+    return points
+
+
+def _landmarks(sequences: Sequences, points: Points, index: dict[str, int]) -> list[str]:
+    """Return the parts that stay in place in most of the recordings where any does."""
+    x, y = ([index[own[axis]] for own in points.values()] for axis in (0, 1))
+    longest = sorted(sequences.arrays(), key=len, reverse=True)[:_MEASURED_SEQUENCES]
+    samples = (own[measured_rows(len(own))] for own in longest)
+    still = np.array([landmarks(own[:, x] + 1j * own[:, y]) for own in samples])
+    return [
+        part
+        for part, count in zip(points, still.sum(0), strict=True)
+        if 2 * count > still.any(1).sum() and 4 * count > len(still)
+    ]

@@ -1,0 +1,166 @@
+"""Columns that count or tell the time, whatever they are called."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from seqdis.core import InputError
+from seqdis.core.data.sequences import Array
+from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.times import Times, epoch_tick, read_times
+from seqdis.data.readers.vocabulary import (
+    CLOCKS,
+    COUNTERS,
+    FRAMES,
+    SECONDS_IN,
+    UNIT,
+    mentions,
+    words,
+)
+
+_CLOCK_TIME = re.compile(r"\d\d?:\d\d")
+_DATE = re.compile(r"(\d{4}[\-/.]\d\d?[\-/.]\d\d?|\d\d?[\-/.]\d\d?[\-/.]\d{4})")
+_FEWEST_ROWS = 10
+# Of fewer rows, a steady rise may be chance, or an example that someone typed.
+_SHORTEST_RAMP = 30
+_SHORTEST_CYCLE = 9
+
+
+@frozen(kw_only=True, eq=False)
+class Clocks:
+    """The columns of a table that may be its time, each parsed at most once."""
+
+    cells: Cells
+    decimal_comma: bool
+    time_format: str | None
+    _parsed: dict[str, Times | None] = field(factory=dict, init=False)
+
+    def suspects(self, columns: list[str]) -> list[str]:
+        """Keep those whose name, unit or first value suggests a clock or a counter."""
+        return [
+            name
+            for name in columns
+            if is_called_like_one(name) or self._has_unit_of_time(name) or self._opens_as_one(name)
+        ]
+
+    def read(self, column: str, day: str | None = None) -> Times:
+        """Return the times of a column, or refuse it. `day` is a column of their dates."""
+        cells = self.cells
+        if day:
+            joined = (cells.text(day) + " " + cells.text(column)).alias(column)
+            cells = evolve(cells, frame=joined.to_frame())
+        return read_times(cells, column, self.decimal_comma, self.time_format)
+
+    def tried(self, column: str) -> Times | None:
+        if column not in self._parsed:
+            self._parsed[column] = None
+            for day in dict.fromkeys([day_beside(self.cells, column), None]):
+                with suppress(InputError):
+                    self._parsed[column] = self.read(column, day)
+                    break
+        return self._parsed[column]
+
+    def best(self, suspects: list[str], owners: Array) -> str | None:
+        """Choose the one that orders the rows: seconds before frames, and those before counts."""
+        order = np.argsort(owners, kind="stable")
+        ranks = {}
+        for name in suspects:
+            if (times := self.tried(name)) is None:
+                continue
+            steps = steps_within(times.ticks, order, owners)
+            by_time = steps_within(times.ticks, np.lexsort((times.ticks, owners)), owners)
+            shuffled = len(steps) >= _FEWEST_ROWS and (steps < 0).mean() > 0.3 and _even(by_time)
+            if (len(steps) > 1 and (steps > 0).all()) or (shuffled and by_time.all()):
+                ranks[name] = (not times.tick, not mentions(name, FRAMES), 0)
+            elif times.tick and in_bursts(steps) and np.median(steps[steps > 0]) * times.tick <= 1:
+                ranks[name] = (False, True, 1)
+        return min(ranks, key=ranks.__getitem__, default=None)
+
+    def run_on(self, name: str, order: Array, owners: Array) -> bool:
+        """Whether a suspect keeps going up with the rows, but for starting anew."""
+        if (times := self.tried(name)) is None:
+            return False
+        steps = steps_within(times.ticks, order, owners)
+        rises, falls = (steps > 0).sum(), (steps < 0).sum()
+        # A fall that is small beside the range is a measurement, not a wrap.
+        wraps = (steps < -np.ptp(times.ticks.astype(float)) / 2).sum()
+        if not rises or 3 * falls > rises or falls - wraps > 0.01 * len(steps):
+            return False
+        may_stand = mentions(name, CLOCKS) or times.tick is not None
+        return bool(may_stand or rises + falls >= 0.95 * len(steps))
+
+    def _has_unit_of_time(self, name: str) -> bool:
+        written = UNIT.search(name)
+        unit = words(written[1] if written else self.cells.units.get(name, ""))
+        # As an ending, "min" is more often the least value.
+        return len(unit) == 1 and unit[0] in SECONDS_IN and unit != ("min",)
+
+    def _opens_as_one(self, name: str) -> bool:
+        column = self.cells.frame[name]
+        if column.dtype.is_temporal():
+            return True
+        first = _first(self.cells, name)
+        if _CLOCK_TIME.match(first) or _DATE.match(first):
+            return True
+        return re.fullmatch(r"\d{9,19}([.,]\d*)?", first) is not None and bool(
+            epoch_tick(float(first.replace(",", ".")))
+        )
+
+
+def is_called_like_one(name: str) -> bool:
+    return mentions(name, CLOCKS) or mentions(name, COUNTERS)
+
+
+def holds_clock_times(cells: Cells, column: str) -> bool:
+    return _CLOCK_TIME.match(_first(cells, column)) is not None
+
+
+def holds_days(cells: Cells, column: str) -> bool:
+    return _DATE.fullmatch(_first(cells, column)) is not None
+
+
+def day_beside(cells: Cells, column: str) -> str | None:
+    """Return the column of dates that belongs to a column of clock times."""
+    if not holds_clock_times(cells, column):
+        return None
+    others = [name for name in cells.frame.columns if name != column]
+    days = [name for name in others if words(name) == ("date",)]
+    place = cells.frame.columns.index(column)
+    days += [name for name in others[max(0, place - 1) : place + 1] if holds_days(cells, name)]
+    return next(iter(days), None)
+
+
+def _first(cells: Cells, column: str) -> str:
+    first = cells.frame[column][0]
+    return "" if cells.frame[column].dtype.is_nested() or first is None else str(first).strip()
+
+
+def steps_within(ticks: Array, order: Array, owners: Array) -> Array:
+    """Return the steps from row to row in this order, but not from sequence to sequence."""
+    return np.diff(ticks[order])[np.diff(owners[order]) == 0].astype(float)
+
+
+def in_bursts(steps: Array) -> bool:
+    """Whether rows in their order share stamps so often that it is the logger's way."""
+    repeats = (steps == 0).sum()
+    often = repeats >= max(_FEWEST_ROWS, 0.05 * len(steps))
+    return bool(often and (steps >= 0).all() and (steps > 0).sum() > 1)
+
+
+def _even(steps: Array) -> bool:
+    usual = np.median(steps)
+    return bool(usual > 0 and (np.abs(steps - usual) <= 0.3 * usual).mean() >= 0.9)
+
+
+def is_ramp(values: Array, steps: Array) -> bool:
+    """Whether values rise as evenly as a clock, or count in whole numbers, wrapping or not."""
+    if len(steps) < _SHORTEST_RAMP or 2 * (steps > 0).sum() <= len(steps):
+        return False
+    whole = bool((values == values.round()).all())
+    wraps = (steps < -np.ptp(values) / 2) & whole
+    onward = steps[~wraps]
+    if (onward > 0).mean() < 0.99 or _SHORTEST_CYCLE * wraps.sum() > len(steps):
+        return False
+    return _even(onward) or (whole and (onward == 1).mean() >= 0.5)

@@ -1,0 +1,1 @@
+"""Files that hold their tables in a form other than text."""

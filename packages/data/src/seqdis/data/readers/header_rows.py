@@ -1,0 +1,70 @@
+"""One name for each column, from a header of several rows."""
+
+import re
+from collections import Counter
+
+_NUMBERED_AXIS = re.compile(r"(?<=^[XYZxyz])\d+$")
+
+
+def joined_names(
+    above: list[list[str]], main: list[str], below: list[list[str]], used: set[int]
+) -> list[str]:
+    """Add the rows that tell the `used` columns apart, the most telling first.
+
+    A name that stands over several columns is written once, or over each.
+    """
+    width = max(len(row) for row in (main, *below))
+    names = _padded(main, width)
+    uppers, lowers = ([_padded(row, width) for row in rows] for rows in (above, below))
+    while _distinct(names, used) < len(used):
+        options = [_over(names, row) for row in lowers] + [_under(names, row) for row in uppers]
+        best = max(options, key=lambda option: _distinct(option, used), default=names)
+        if _distinct(best, used) <= _distinct(names, used):
+            break
+        names = best
+    # Where the row of axes has no name, the row above says what the column holds.
+    for column, cell in enumerate(uppers[-1] if uppers else ()):
+        if (
+            cell
+            and not any(main[column : column + 1])
+            and names[column]
+            and cell not in names[column]
+        ):
+            names[column] += f"_{cell}"
+    return names
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return (row + [""] * width)[:width]
+
+
+def _distinct(names: list[str], used: set[int]) -> int:
+    return len({name for column, name in enumerate(names) if column in used} - {""})
+
+
+def _carried(row: list[str]) -> list[str]:
+    carried = [""]
+    for cell in row:
+        carried.append(cell or carried[-1])
+    return carried[1:]
+
+
+def _over(names: list[str], lower: list[str]) -> list[str]:
+    # Where only an index lacks a name, the lower row holds units.
+    if "" not in names[1:] and len(set(names)) == len(names):
+        return names
+    return [
+        f"{group}_{_NUMBERED_AXIS.sub('', cell)}".lstrip("_") if cell else name
+        for name, group, cell in zip(names, _carried(names), lower, strict=True)
+    ]
+
+
+def _under(names: list[str], upper: list[str]) -> list[str]:
+    # A title has only a first cell.
+    if not any(upper[1:]):
+        return names
+    repeated = {name for name, count in Counter(names).items() if count > 1}
+    return [
+        (f"{group}_{name}" if group and name in repeated else name) if name else cell
+        for name, group, cell in zip(names, _carried(upper), upper, strict=True)
+    ]

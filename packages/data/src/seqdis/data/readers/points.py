@@ -1,0 +1,67 @@
+"""Columns that are the coordinates of points, and how points move."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqdis.core.data.sequences import Array
+
+# The columns of x, y and perhaps z, by part.
+Points = dict[str, tuple[str, ...]]
+_UNIT = r"(\s*[(\[].*[)\]])?"
+_COORDINATE = (
+    re.compile(rf"(?P<part>.+?)[\s_.\-]*(?P<axis>[xyz]){_UNIT}", re.IGNORECASE),
+    re.compile(rf"(?P<axis>[xyz])[\s_.\-]*(?P<part>.+?){_UNIT}", re.IGNORECASE),
+)
+_MEASURED_FRAMES = 2000
+# A landmark jitters, but by far less than this share of the way that the body makes.
+_STILL = 0.1
+
+
+def points_in(columns: Sequence[str]) -> Points:
+    """Group columns such as nose_x, nose_y and nose_z by part."""
+    readings = []
+    for pattern in _COORDINATE:
+        parts: dict[str, dict[str, str]] = {}
+        for match in filter(None, map(pattern.fullmatch, columns)):
+            parts.setdefault(match["part"], {})[match["axis"].lower()] = match.string
+        whole = {part: on for part, on in parts.items() if {"x", "y"} <= set(on)}
+        readings.append(
+            {part: tuple(map(on.__getitem__, sorted(on))) for part, on in whole.items()}
+        )
+    return max(readings, key=len)
+
+
+def measured_rows(count: int) -> slice:
+    """Spread few enough rows over a recording."""
+    return slice(None, None, -(-count // _MEASURED_FRAMES))
+
+
+def reach(places: Array) -> Array:
+    """Return how far points (T, ...), as complex numbers, range. Rare jumps do not count."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        axes = np.where(np.isfinite(places), [places.real, places.imag], np.nan)
+        low, high = np.nanquantile(axes, [0.1, 0.9], axis=1)
+    return np.hypot(*(high - low))
+
+
+def centre_and_radius(places: Array) -> tuple[Array, float]:
+    """Return the centre (T,) of points (T, P), and their typical distance from it."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        centre = np.nanmean(places, 1)
+        return centre, float(np.nanmedian(np.abs(places - centre[:, None])))
+
+
+def landmarks(places: Array) -> Array:
+    """Return which points (T, P) stay in place, if the others leave their own place as a whole.
+
+    Of an animal whose head is fixed, no part is a landmark.
+    """
+    ranges = reach(places)
+    still = ranges < _STILL * np.fmax.reduce(ranges)
+    if still.any() and (~still).sum() > 1:
+        centre, radius = centre_and_radius(places[:, ~still])
+        return still & (reach(centre) > 2 * radius)
+    return np.zeros(len(ranges), bool)

@@ -1,0 +1,137 @@
+"""The order of a table's rows, and what its clocks say of them."""
+
+import numpy as np
+from attrs import frozen
+
+from seqdis.core import InputError
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import plain
+from seqdis.core.data.sequences import Array
+from seqdis.data.readers.clocks import Clocks, day_beside, in_bursts, steps_within
+from seqdis.data.readers.roles import Roles
+from seqdis.data.readers.times import Times
+from seqdis.data.readers.timing import Pace, gaps_in, measured_pace, skipped_frames, steps_to
+from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, mentions
+
+_FEWEST_REPEATS = 10
+
+
+@frozen(kw_only=True, eq=False)
+class Timeline:
+    """The rows by sequence and then by time.
+
+    Attributes:
+        used: The columns that the times come from.
+        clocks: Further columns that count or tell the time.
+    """
+
+    order: Array
+    pace: Pace
+    times: Array | None = None
+    gaps: Array | None = None
+    rate: float | None = None
+    used: tuple[str, ...] = ()
+    clocks: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+def find_timeline(
+    clocks: Clocks, roles: Roles, free: list[str], ids: Array, owners: Array, config: TableConfig
+) -> Timeline:
+    """`free` are the columns that have no role, and were not asked for as channels."""
+    cells, lengths = clocks.cells, np.bincount(owners)
+    suspects = clocks.suspects([*roles.spare, *free])
+    name, day, times = roles.time, None, None
+    if name:
+        day = day_beside(cells, name)
+        times = clocks.read(name, day)
+    elif config.time != "" and (name := clocks.best(suspects, owners)):
+        day, times = day_beside(cells, name), clocks.tried(name)
+    order = np.lexsort((owners,) if times is None else (times.ticks, owners))
+    used = tuple(filter(None, (name, day)))
+    others = [one for one in suspects if one not in used and clocks.run_on(one, order, owners)]
+    notices = [f"Time is read from '{name}'; --time changes that."] * bool(
+        name and not config.time and plain(name) != "time"
+    )
+    stated = [f"The file states a rate of {cells.rate or 0:g} steps a second; --fps changes that."]
+    if name is None or times is None:
+        return Timeline(
+            order=order,
+            pace=Pace.stated(cells.rate, lengths),
+            rate=cells.rate,
+            clocks=tuple(others),
+            notices=tuple(stated if cells.rate else ()),
+        )
+    running = {name: times} | {one: own for one in others if (own := clocks.tried(one))}
+    steps = {one: steps_to(own.ticks[order], lengths) for one, own in running.items()}
+    if (steps[name] == 0).any():
+        if roles.rivals or not _stamped_in_bursts(times, steps, name, owners):
+            raise _repeated(clocks, roles, name, times, order, steps[name], ids[owners])
+        notices.append("Rows that share a time stamp are taken for a burst, and keep their order.")
+    gaps = gaps_in(steps[name], lengths)
+    frames = next((own for one, own in steps.items() if mentions(one, FRAMES)), None)
+    frames = steps[name] if frames is None and cells.poses else frames
+    skipped = None if frames is None else skipped_frames(frames, lengths, gaps)
+    timed = [one for one, own in running.items() if own.tick and not (steps[one] < 0).any()]
+    # Of several clocks, the finest tells the rate.
+    clock = max(timed, key=lambda one: (steps[one] > 0).sum(), default=name)
+    tick = running[clock].tick
+    if not tick and not cells.rate and (beside := _seconds_beside_frames(steps)):
+        clock, tick = beside, 1
+        notices.append(f"'{clock}' is taken for seconds; --fps changes that.")
+    if tick or not (cells.rate or mentions(name, FRAMES) or not _may_be_timed(name, config)):
+        pace, rate = measured_pace(steps[clock], lengths, gaps, skipped, tick)
+    else:
+        pace, rate = Pace.stated(cells.rate, lengths, skipped), cells.rate
+        notices += stated if rate else []
+    return Timeline(
+        order=order,
+        pace=pace,
+        times=times.own if (np.diff(order) > 0).all() else times.own[order],
+        gaps=gaps if gaps.any() else None,
+        rate=rate,
+        used=used,
+        clocks=tuple(others),
+        notices=tuple(notices),
+    )
+
+
+def _seconds_beside_frames(steps: dict[str, Array]) -> str | None:
+    """Beside frame numbers, a time that takes a fraction of 1 for a frame is in seconds."""
+    if not any(mentions(name, FRAMES) for name in steps):
+        return None
+    times = (name for name in steps if plain(name) in ("time", "timestamp"))
+    brief = (name for name in times if ((steps[name] >= 1e-3) & (steps[name] < 1)).mean() > 0.5)
+    return next(brief, None)
+
+
+def _may_be_timed(name: str, config: TableConfig) -> bool:
+    """Whether the steps of a column without a unit say something of the rate."""
+    return mentions(name, CLOCKS) or plain(name) in ("t", plain(config.time or ""))
+
+
+def _stamped_in_bursts(times: Times, steps: dict[str, Array], name: str, owners: Array) -> bool:
+    """Repeats are no fault if they are the rule, or if a counter tells such rows apart."""
+    as_written = steps_within(times.ticks, np.argsort(owners, kind="stable"), owners)
+    if times.tick and in_bursts(as_written):
+        return True
+    repeats = steps[name] == 0
+    counted = any(own[repeats].all() for own in steps.values())
+    return bool(counted and repeats.sum() >= _FEWEST_REPEATS and (as_written >= 0).all())
+
+
+def _repeated(
+    clocks: Clocks, roles: Roles, name: str, times: Times, order: Array, steps: Array, ids: Array
+) -> InputError:
+    row = int(np.argmax(steps == 0))
+    advice = (
+        f" in sequence '{ids[order[row]]}'. Remove one, or if more "
+        "columns tell sequences apart, name them all: --sequence A,B."
+        if roles.sequence
+        else ". Remove one, or name the column that tells sequences apart with --sequence."
+    )
+    earlier = clocks.cells.rows[int(order[row - 1])]
+    cause = f"the time {times.own[order[row]]} repeats that of row {earlier}"
+    return clocks.cells.refusal(
+        int(order[row]), name, f"{cause}{advice} --time '' keeps the order of the rows."
+    )

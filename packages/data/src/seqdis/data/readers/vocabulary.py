@@ -1,0 +1,71 @@
+"""What the name of a column suggests. Its values decide."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nsec", "nanos", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("hour", "hours"), 3600.0),
+}
+UNIT = re.compile(rf"[\s_]*[\s_(\[]({'|'.join(SECONDS_IN)})[)\]]?\s*$", re.IGNORECASE)
+
+FRAMES = frozenset({"frame", "frames", "fnum", "frameidx", "framenum", "framenumber", "frameno"})
+# These may stand still for some rows.
+CLOCKS = FRAMES | {
+    *("time", "times", "timestamp", "timestamps", "datetime", "ts", "elapsed", "clock"),
+    *("uptime", "unix", "utc", "epoch", "date", "year", "month", "day"),
+    *(unit for unit in SECONDS_IN if len(unit) > 3),
+}
+# These go up in every row.
+COUNTERS = frozenset(
+    {
+        *("counter", "sample", "samples", "index", "idx", "packet", "tick", "ticks", "step"),
+        *("timestep", "line", "row", "record", "number", "no", "nr", "iteration", "scan"),
+    }
+)
+_QUANTITIES = frozenset(
+    {
+        *("position", "pos", "distance", "displacement", "odometer", "angle"),
+        *("phase", "heading", "height", "depth", "altitude", "latitude", "longitude", "speed"),
+        *("velocity", "temperature", "temp", "pressure", "voltage", "force", "load", "steps"),
+        *("ramp", "signal", "level"),
+    }
+)
+LABELS = frozenset(
+    {
+        *("label", "labels", "class", "activity", "behavior", "behaviour", "annotation", "state"),
+        *("gesture", "action", "stage", "category", "target", "regime", "condition"),
+    }
+)
+IDS = frozenset({"id", "uid", "uuid"})
+# How sure a tracker is of a point, and what else it says of its own work.
+SCORES = ("likelihood", "score", "confidence", "conf", "probability", "prob", "visibility")
+DIAGNOSTICS = frozenset({*SCORES, "error", "err", "quality", "residual", "ncams"})
+
+
+@lru_cache(maxsize=2**14)
+def words(name: str) -> tuple[str, ...]:
+    """Split "SampleTimeFine_2" into sample, time, fine and 2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def seconds_in(name: str) -> float | None:
+    """Return the seconds in the unit that a name or a unit mentions."""
+    return next((SECONDS_IN[word] for word in reversed(words(name)) if word in SECONDS_IN), None)
+
+
+def names_a_quantity(name: str) -> bool:
+    """Whether a steady rise under this name was measured: pos_x was, POSITION_T was not."""
+    *_, last = "", *filter(str.isalpha, words(name))
+    plain_value = last == "value" and words(name)[0] != "x"
+    return last in ("x", "y", "z") or plain_value or (mentions(name, _QUANTITIES) and last != "t")
+
+
+def mentions(name: str, vocabulary: frozenset[str]) -> bool:
+    return not vocabulary.isdisjoint(words(name))
