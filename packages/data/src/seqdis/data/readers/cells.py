@@ -30,6 +30,7 @@ class Cells:
         unnamed: The columns that the header has no name for.
         headless: Whether there is no header at all.
         guarded: Whether text may have a quotation mark in front, to be safe in a spreadsheet.
+        commas: Whether any cell may have a comma.
         individual: A column that was added to tell the animals of one row apart.
     """
 
@@ -43,6 +44,7 @@ class Cells:
     unnamed: tuple[str, ...] = ()
     headless: bool = False
     guarded: bool = False
+    commas: bool = True
     individual: str | None = None
     notices: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
@@ -73,6 +75,12 @@ class Cells:
             .str.contains(r"^[\s+\-−]*[\d\s]*[.,]?\d+([eE][+\-]?\d+)?\s*$")
             .any()
         )
+
+    def first(self, column: str) -> str:
+        """Return the first cell as text, which tells at no cost what a column cannot be."""
+        cells = self.frame[column]
+        cell = None if cells.dtype.is_nested() or cells.dtype.is_temporal() else cells[0]
+        return "" if cell is None else str(cell).strip()
 
     def refusal(self, index: int, column: str, cause: str) -> InputError:
         """Blame the cell at this index of the frame."""

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 import numpy as np
+import polars as pl
 from attrs import evolve, field, frozen
 
 from seqdis.core import InputError
@@ -101,7 +102,7 @@ class Clocks:
         column = self.cells.frame[name]
         if column.dtype.is_temporal():
             return True
-        first = _first(self.cells, name)
+        first = self.cells.first(name)
         if _CLOCK_TIME.match(first) or _DATE.match(first):
             return True
         return re.fullmatch(r"\d{9,19}([.,]\d*)?", first) is not None and bool(
@@ -114,11 +115,11 @@ def is_called_like_one(name: str) -> bool:
 
 
 def holds_clock_times(cells: Cells, column: str) -> bool:
-    return _CLOCK_TIME.match(_first(cells, column)) is not None
+    return _CLOCK_TIME.match(cells.first(column)) is not None
 
 
 def holds_days(cells: Cells, column: str) -> bool:
-    return _DATE.fullmatch(_first(cells, column)) is not None
+    return cells.frame[column].dtype == pl.Date or _DATE.fullmatch(cells.first(column)) is not None
 
 
 def day_beside(cells: Cells, column: str) -> str | None:
@@ -130,11 +131,6 @@ def day_beside(cells: Cells, column: str) -> str | None:
     place = cells.frame.columns.index(column)
     days += [name for name in others[max(0, place - 1) : place + 1] if holds_days(cells, name)]
     return next(iter(days), None)
-
-
-def _first(cells: Cells, column: str) -> str:
-    first = cells.frame[column][0]
-    return "" if cells.frame[column].dtype.is_nested() or first is None else str(first).strip()
 
 
 def steps_within(ticks: Array, order: Array, owners: Array) -> Array:

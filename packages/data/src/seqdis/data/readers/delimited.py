@@ -29,7 +29,7 @@ def read_delimited(path: Path, min_likelihood: float) -> dict[str, Cells]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            tables = parse_delimited(file, str(path), min_likelihood)
+            return parse_delimited(file, str(path), min_likelihood)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is cut off, or is not a gzip file: {error}.") from error
     except UnicodeDecodeError as error:
@@ -37,7 +37,6 @@ def read_delimited(path: Path, min_likelihood: float) -> dict[str, Cells]:
             f"{path} is not UTF-8 text: it has the byte {error.object[error.start]:#x}. "
             "Save it as 'CSV UTF-8'."
         ) from error
-    return {name: _as_it_was_before_saving(cells) for name, cells in tables.items()}
 
 
 def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> dict[str, Cells]:
@@ -60,8 +59,6 @@ def _tables(file: TextIO, origin: str, min_likelihood: float, skipped: int) -> l
         check_size(origin, columns=heading.width)
         start = "".join(lines[heading.lines :]) + text
         cells, text, skipped = read_body(start, file, heading, origin, skipped + heading.lines)
-        if cells.frame.is_empty():
-            raise InputError(f"{origin} has a header, but no rows of data.")
         if heading.pose_rows:
             tables.append(pose_cells(cells, list(heading.pose_rows), min_likelihood))
         else:
@@ -118,6 +115,8 @@ def _named(cells: Cells, heading: Heading) -> Cells:
     written = heading.names or tuple(f"x_{number}" for number in range(heading.width))
     blank = [not name or name.startswith("Unnamed: ") for name in written]
     given = [f"column_{n + 1}" if blank[n] else name for n, name in enumerate(written)]
+    if any(name.startswith("'") for name in given):
+        given = unguarded(pl.Series(given)).to_list()
     names = unique_names(given)
     if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
         notices.append(f"Names that repeat in the header are numbered, as in '{renamed[0]}'.")
@@ -134,9 +133,3 @@ def _named(cells: Cells, heading: Heading) -> Cells:
         unnamed=tuple(name for name, nameless in zip(names, blank, strict=True) if nameless),
         headless=not heading.names,
     ).noting(*notices)
-
-
-def _as_it_was_before_saving(cells: Cells) -> Cells:
-    names = unguarded(pl.Series(cells.frame.columns, dtype=pl.String)).to_list()
-    frame = cells.frame.rename(dict(zip(cells.frame.columns, unique_names(names), strict=True)))
-    return evolve(cells, frame=frame, guarded=True)

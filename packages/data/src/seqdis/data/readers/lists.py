@@ -1,11 +1,13 @@
 """Columns of lists, as robots' episodes have them."""
 
+import re
+
 import polars as pl
 from attrs import evolve
 
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 
-_LIST = r"^\s*[\[(]\s*[+\-]?\.?\d[\d\s,.eE+\-naNifIo]*[\])]\s*$"
+_LIST = re.compile(r"[\[(]+\s*[+\-]?\.?\d[\d\s,.eE+\-naNifIo\[\]]*[\])]")
 _ITEM = r"[^\s,\[\]()]+"
 
 
@@ -23,7 +25,7 @@ def _items(column: pl.Series, cells: Cells) -> list[pl.Series]:
     if isinstance(column.dtype, pl.Struct):
         fields = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
         return [item for field in fields for item in _items(field, cells)]
-    if column.dtype == pl.String and column.head(10).str.contains(_LIST).any():
+    if column.dtype == pl.String and _LIST.fullmatch((column[0] or "").strip()):
         lists = column.str.extract_all(_ITEM)
     elif _holds_numbers(column.dtype):
         lists = column.arr.to_list() if column.dtype == pl.Array else column

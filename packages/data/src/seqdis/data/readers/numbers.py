@@ -17,7 +17,7 @@ _DECIMAL_POINT = _SIGN + r"\d*\.\d+([eE][+\-]?\d+)?$"
 
 def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
     """Decide for a whole table what a comma means. If only 1,234 could tell, refuse."""
-    texts = [name for name in columns if cells.frame[name].dtype == pl.String]
+    texts = [name for name in columns if cells.commas and cells.frame[name].dtype == pl.String]
     if not any(cells.frame[name].str.contains(",", literal=True).any() for name in texts):
         return False
     commas = points = 0

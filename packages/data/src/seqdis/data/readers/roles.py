@@ -1,5 +1,7 @@
 """Which columns name the sequence, the time and the label."""
 
+import re
+
 import numpy as np
 import polars as pl
 from attrs import frozen
@@ -140,7 +142,7 @@ def _counts(cells: Cells, name: str) -> bool:
 def _telling(cells: Cells, candidates: list[str], time: str | None) -> list[str]:
     """Return the columns of text or whole numbers within which no time repeats."""
     frame = cells.frame
-    if time is None:
+    if time is None or frame[time].dtype.is_nested() or frame[time].n_unique() == frame.height:
         return []
     dated = [name for name in frame.columns if holds_days(cells, name)]
     moment = [time, *(dated[:1] if holds_clock_times(cells, time) else [])]
@@ -153,6 +155,7 @@ def _telling(cells: Cells, candidates: list[str], time: str | None) -> list[str]
         )
         and name not in moment
         and not is_called_like_one(name)
+        and not re.match(_DECIMAL, cells.first(name))
         and not cells.text(name, _SAMPLED).str.contains(_DECIMAL).any()
     ]
     if not texts or 2 * frame.select(moment).is_duplicated().sum() <= frame.height:

@@ -19,7 +19,9 @@ def is_number(cell: str) -> bool:
 def split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         return line.lstrip("#% ").split()
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+    quoted = '"' in line
+    cells = next(csv.reader([line], delimiter=separator)) if quoted else line.split(separator)
+    return [cell.strip() for cell in cells]
 
 
 def find_separator(lines: list[str]) -> str:

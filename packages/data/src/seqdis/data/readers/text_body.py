@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
 from seqdis.core import InputError
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import MISSING, Cells, check_size
 from seqdis.data.readers.heading import Heading
 from seqdis.data.readers.separator import SPACES
@@ -21,27 +23,39 @@ def read_body(
     start: str, rest: TextIO, heading: Heading, origin: str, rows_before: int
 ) -> tuple[Cells, str, int]:
     """Return the cells, the text that was read past their end, and how many rows precede that."""
-    parts, numbers = [_parsed("", heading, origin, 0)], [pl.Series(dtype=pl.UInt32)]
+    parts, numbers = [], []
     count, size, after_blank, following = rows_before, 0, False, ""
+    guarded = commas = False
     for block in _blocks(start, rest):
+        guarded |= "'" in block
+        commas |= ('"' if heading.separator == "," else ",") in block
         size += len(block)
         check_size(origin, size=size, rows=count + block.count("\n"), columns=heading.width)
         part = _parsed(block, heading, origin, count)
         blank, end = _blank_rows_and_end(part, heading, after_blank)
-        kept = pl.repeat(True, end, eager=True).scatter(blank.filter(blank < end), False)
-        parts.append(part if kept.all() and end == part.height else part[:end].filter(kept))
-        numbers.append(kept.arg_true() + count + 1)
+        kept = np.delete(np.arange(end), blank[blank < end])
+        parts.append(part if len(kept) == part.height else part[kept])
+        numbers.append(kept + count + 1)
         count, after_blank = count + end, end - 1 in blank
         if end < part.height:
             following = _past_rows(block, end)
             break
-    frame, rows = pl.concat(parts, rechunk=False), pl.concat(numbers)
+    if not any(map(len, parts)):
+        raise InputError(f"{origin} has a header, but no rows of data.")
+    frame, rows = pl.concat(parts, rechunk=False), pl.Series(np.concatenate(numbers))
     if (surplus := frame[:, -1].str.contains(r"\S").arg_true()).len():
         raise InputError(
             f"{origin}, row {rows[surplus[0]]}: there are more cells than the {heading.width} of "
             f"the header. Put a cell that holds '{heading.separator}' in quotation marks."
         )
-    cells = Cells(frame=frame[:, :-1], rows=rows, origin=origin, separator=heading.separator)
+    cells = Cells(
+        frame=frame[:, :-1],
+        rows=rows,
+        origin=origin,
+        separator=heading.separator,
+        guarded=guarded,
+        commas=commas,
+    )
     return cells, following, count
 
 
@@ -76,24 +90,26 @@ def _parsed(block: str, heading: Heading, origin: str, rows_before: int) -> pl.D
 
 def _blank_rows_and_end(
     part: pl.DataFrame, heading: Heading, after_blank: bool
-) -> tuple[pl.Series, int]:
+) -> tuple[Array, int]:
     """A table ends at a title, at words below a blank row, and at its own header again."""
     numeric = [str(column) for column in heading.numeric]
-    rows = part.with_row_index("row")
     # Most rows are cleared by their first number.
+    if numeric and part[numeric[0]].str.contains(_NUMBER).sum() == part.height:
+        return np.empty(0, int), part.height
+    rows = part.with_row_index("row")
     for columns in (numeric[:1], numeric[1:]):
         if columns and rows.height:
             rows = rows.filter(
                 ~pl.any_horizontal(pl.col(columns).str.contains(_NUMBER).fill_null(False))
             )
     if rows.is_empty():
-        return rows["row"], part.height
+        return np.empty(0, int), part.height
     rows = rows.with_columns(pl.exclude("row").str.strip_chars().fill_null(""))
     alone = pl.all_horizontal(pl.exclude("row", "0") == "")
     opening = pl.col("0")
     blank = rows.filter(alone & (opening == "") | opening.str.contains(_COMMENT) & alone)["row"]
     if not numeric:
-        return blank, part.height
+        return blank.to_numpy(), part.height
     worded = pl.any_horizontal(~pl.col(numeric).str.to_lowercase().is_in(MISSING))
     parted = (pl.col("row") - 1).is_in(blank.implode()) | ((pl.col("row") == 0) & after_blank)
     again = pl.all_horizontal(
@@ -101,7 +117,7 @@ def _blank_rows_and_end(
     )
     title = alone & (worded | parted) & (heading.width > 1)
     ends = rows.filter(~pl.col("row").is_in(blank.implode()), title | (worded & parted) | again)
-    return blank, ends["row"][0] if ends.height else part.height
+    return blank.to_numpy(), ends["row"][0] if ends.height else part.height
 
 
 def _past_rows(block: str, rows: int) -> str:

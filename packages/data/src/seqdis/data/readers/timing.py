@@ -61,8 +61,10 @@ def steps_to(ticks: Array, lengths: Array) -> Array:
 
 def _quantile(steps: Array, lengths: Array, share: float) -> Array:
     """Return (S,) that quantile of each row's sequence, among the steps that move on."""
-    owners = np.arange(len(lengths)).repeat(lengths)
     moving = np.where(steps > 0, steps, np.nan)
+    if not np.fmin.reduce(moving) < (longest := np.fmax.reduce(moving)):
+        return np.full(len(steps), longest)
+    owners = np.arange(len(lengths)).repeat(lengths)
     table = pl.DataFrame({"owner": owners, "step": moving}, nan_to_null=True)
     return (
         table.select(pl.col("step").quantile(share, "lower").over("owner")).to_series().to_numpy()
