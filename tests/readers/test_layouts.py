@@ -37,7 +37,7 @@ LAYOUTS = {
         50,
     ),
     "start and rate in each column": (
-        "1.7e9, 1.7e9\n".replace("1.7e9", "1700000000.0") + "32.0, 32.0\n" + rows(AB),
+        "1700000000.0, 1700000000.0\n32.0, 32.0\n" + rows(AB),
         "x_0,x_1",
         32,
     ),

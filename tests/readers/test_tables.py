@@ -41,6 +41,8 @@ SAVED_AS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "index of pandas": "," + HEADER + "".join(f"{n},{row}" for n, row in enumerate(ROWS)),
     "minus sign": CLEAN.replace("-1.25", "−1.25"),
+    "minus as brackets": CLEAN.replace("-1.25", "(1.25)"),
+    "minus behind": CLEAN.replace("-1.25", "1.25-"),
     "shuffled": HEADER + "".join(random.Random(1).sample(ROWS, len(ROWS))),
 }
 

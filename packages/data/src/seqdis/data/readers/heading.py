@@ -224,11 +224,11 @@ def _without_header(rows: list[Row], data: _Data, separator: str, skipped: int) 
     first = next(index for index, row in enumerate(rows) if is_data(row))
     rate = stated_rate([row for row in rows[:first] if any(row)], [])
     notices = _passed_over(rows[:first], skipped)
-    if below_start := rate_below_start(rows[first:]):
-        row, rate, first = skipped + first + 1, below_start, first + 2
-        notices += (
-            f"Rows {row} and {row + 1} are taken for the start and the rate, not for data.",
-        )
+    opening = [index for index in range(first, len(rows)) if any(rows[index])][:3]
+    if below_start := rate_below_start([rows[index] for index in opening]):
+        rate, first = below_start, opening[2]
+        numbers = " and ".join(str(skipped + index + 1) for index in opening[:2])
+        notices += (f"Rows {numbers} are taken for the start and the rate, not for data.",)
     return Heading(
         separator=separator,
         width=max(len(row) for row in rows[first:] if data.is_wide(row) or row is rows[first]),

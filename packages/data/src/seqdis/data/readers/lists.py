@@ -7,7 +7,8 @@ from attrs import evolve
 
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 
-_LIST = re.compile(r"[\[(]+\s*[+\-]?\.?\d[\d\s,.eE+\-naNifIo\[\]]*[\])]")
+# One number in round brackets is a negative one, as accountants write it.
+_LIST = re.compile(r"(\[+|\((?=.*, ))\s*[+\-]?\.?\d[\d\s,.eE+\-naNifIo\[\]]*[\])]")
 _ITEM = r"[^\s,\[\]()]+"
 
 

@@ -79,11 +79,12 @@ def needed_numbers(cells: Cells, column: str, decimal_comma: bool) -> pl.Series:
 
 
 def respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
-    """Write numbers with a decimal point and nothing between thousands."""
+    """Write numbers with a minus in front, a decimal point and nothing between thousands."""
 
     def without(mark: str, grouped: str) -> pl.Series:
         return text.str.replace_all(mark, "").zip_with(text.str.contains(grouped), text)
 
+    text = text.str.replace(r"^\(([\d.,\s]+)\)$|^([\d.,\s]+)-$", "-${1}${2}")
     text = without(r"\s", _GROUPED_BY_SPACES)
     if not decimal_comma:
         text = without(",", _GROUPED_BY_COMMAS)

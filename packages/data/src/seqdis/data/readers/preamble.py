@@ -1,5 +1,6 @@
 """The rate, where the lines above a table state it."""
 
+import math
 import re
 from itertools import pairwise
 
@@ -41,25 +42,31 @@ def stated_rate(rows: list[list[str]], names: list[str]) -> float | None:
     plain = [line for line in lines if not _FILTER.search(line)]
     found += [_number(match) for line in plain if (match := _AT.search(line))]
     # Above a table of frames, a number that stands alone below a title is their rate.
-    if len(lines) > 1 and lines[0].isalpha() and lines[1].isdecimal() and names:
-        found += [float(lines[1])] * mentions(names[0], FRAMES)
+    if any(mentions(name, FRAMES) for name in names):
+        titled = pairwise(lines)
+        found += [float(line) for title, line in titled if title.isalpha() and line.isdecimal()]
     return next((rate for rate in found if 0 < rate <= _FASTEST), None)
 
 
 def rate_below_start(rows: list[list[str]]) -> float | None:
-    """Return the rate, if every column opens with the moment of its start and then the rate."""
-    if len(rows) < 3 or any(len(set(row)) != 1 for row in rows[:2]) or not rows[2]:
+    """Return the rate, if every column of three rows has a moment, one rate and then data."""
+    if len(rows) < 3:
         return None
-    start, rate, first = (row[0] for row in rows[:3])
-    if _is_moment(start) and not _is_moment(first) and re.fullmatch(r"\d{1,5}(\.\d*)?", rate):
-        return float(rate) or None
+    start, rate, first = ({_value(cell) for cell in row if cell} for row in rows)
+    if start == {math.inf} and math.inf not in first and len(rate) == 1:
+        return next((own for own in rate if 0 < own <= _FASTEST), None)
     return None
 
 
-def _is_moment(cell: str) -> bool:
-    if re.fullmatch(r"\d+(\.\d*)?", cell):
-        return epoch_tick(float(cell)) is not None
-    return re.match(r"\d{4}-\d\d-\d\d.\d\d:", cell) is not None
+def _value(cell: str) -> float:
+    """Return a number, infinity for a moment of our age, or else 0."""
+    if re.match(r"\d{4}-\d\d-\d\d.\d\d:", cell):
+        return math.inf
+    try:
+        value = float(re.sub(r"[.,\s](?=\d{3}\b)(?=.*[.,])", "", cell).replace(",", "."))
+    except ValueError:
+        return 0
+    return math.inf if epoch_tick(value) else value
 
 
 def _number(match: re.Match[str]) -> float:
