@@ -64,3 +64,30 @@ def test_a_greedy_stack_learns_video_and_is_rebuilt_from_its_weights():
     rebuilt = HQAStack.from_weights(stack.state_dict())
     decoded = rebuilt.decode(stack.encode(held_out), (8, 8))
     assert (decoded - held_out).square().mean() < 0.5 * (seen.mean(0) - held_out).square().mean()
+
+
+def test_the_running_norm_survives_a_nan_and_a_cast_to_half():
+    norm, x = RunningNorm(1), 300 + torch.randn(100, 1, 30, 30)
+    x[0, 0, 0, 0] = torch.nan
+    norm.observe(x)
+    seen = x[~x.isnan()]
+    torch.testing.assert_close(
+        norm.half()(x[1:]), (x[1:] - seen.mean()) / seen.std(correction=0), atol=1e-3, rtol=0
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.half, torch.bfloat16, torch.double])
+def test_a_cast_stack_trains_and_decodes_like_the_original(dtype):
+    stack = HQAStack(1, encoder_widths=[4, 4], decoder_widths=[4, 4], codes=[4, 4], dim=2)
+    x = torch.rand(3, 1, 8, 8)
+    indices = stack.encode(x, 0)
+    expected = stack.decode(indices, (8, 8), 0)
+    stack, x = stack.to(dtype), x.to(dtype)
+    torch.testing.assert_close(
+        stack.decode(indices, (8, 8), 0).float(), expected, atol=0.02, rtol=0
+    )
+    for level, layer in enumerate(stack):
+        layer.start_at(stack.input_of(x, level))
+        stack.loss(x, level).total.backward()
+        assert all(each.grad.isfinite().all() for each in layer.parameters())
+    assert stack.decode(stack.encode(x), (8, 8)).shape == x.shape

@@ -1,3 +1,6 @@
+from copy import deepcopy
+from functools import partial
+
 import pytest
 import torch
 
@@ -85,6 +88,16 @@ def test_only_a_dead_code_moves_beside_the_commonest():
     assert codebook.reset_dead_codes().tolist() == []
 
 
+@pytest.mark.parametrize(("hosts", "beside"), [(None, [4, 0]), (1, [4])])
+def test_each_host_takes_in_one_dead_code(hosts, beside):
+    codebook = Codebook(5, 16)
+    before = codebook.vectors.detach().clone()
+    codebook.count(torch.tensor([0] * 50 + [4] * 100 + [1]))
+    dead = codebook.reset_dead_codes(hosts=hosts)
+    assert dead.tolist() == [2, 3][: len(beside)]
+    assert torch.cdist(codebook.vectors[dead], before).argmin(1).tolist() == beside
+
+
 @every_kind
 def test_a_codebook_learns_far_clusters_with_resets(make):
     quantizer, centres = make(), torch.tensor([[6.0, 0, 0], [6, 4, 0], [6, 0, 4]])
@@ -98,3 +111,71 @@ def test_a_codebook_learns_far_clusters_with_resets(make):
         if step % 20 == 0:
             quantizer.codebook.reset_dead_codes()
     assert torch.cdist(centres, quantizer.codebook.vectors).amin(1).max() < 0.3
+
+
+@every_kind
+@pytest.mark.parametrize("dtype", [torch.half, torch.bfloat16, torch.double])
+def test_a_cast_quantiser_answers_in_its_type_and_counts_exactly(make, dtype):
+    quantizer, x = make().to(dtype), torch.randn(9001, 3, dtype=dtype, requires_grad=True)
+    result = quantizer(x)
+    (result.values.mean() + sum(result.losses.values()).mean()).backward()
+    assert (result.values.dtype, x.grad.isfinite().all()) == (dtype, True)
+    assert quantizer.codebook.usage.tolist() == result.indices.bincount(minlength=6).tolist()
+    nearest = torch.cdist(x.double(), quantizer.codebook.vectors.double()).argmin(1)
+    assert torch.equal(quantizer.codebook.nearest(x), nearest)
+    result = quantizer.eval()(x)
+    assert torch.equal(result.values, quantizer.codebook(result.indices))
+
+
+def test_a_slow_running_mean_does_not_stall_in_bfloat16():
+    quantizer = VectorQuantizer(1, 1, ema_decay=0.99).bfloat16()
+    for value in [10] * 200 + [10.5] * 400:
+        result = quantizer(torch.tensor([[value]], dtype=torch.bfloat16))
+    assert result.values.item() == 10.5
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+def test_a_vector_that_is_not_finite_leaves_no_trace_in_the_running_mean(bad):
+    quantizer, x = KINDS["ema"](), torch.randn(20, 3)
+    spared = deepcopy(quantizer)
+    assert quantizer(torch.cat([x, torch.tensor([[0, bad, 0]])])).values[-1].isnan().any()
+    spared(x)
+    torch.testing.assert_close(quantizer.state_dict(), spared.state_dict())
+
+
+@every_kind
+def test_padding_enters_no_loss_count_or_gradient(make):
+    def step(quantizer, x, **options):
+        options |= {"sample": False} if isinstance(quantizer, StochasticQuantizer) else {}
+        result = quantizer(x := x.clone().requires_grad_(), **options)
+        total = result.values.square().sum() + sum(result.losses.values()).sum()
+        total.backward()
+        return x.grad, (total, quantizer.state_dict(), [p.grad for p in quantizer.parameters()])
+
+    quantizer, x, mask = make(), torch.randn(2, 9, 3), torch.arange(9) < torch.tensor([[9], [4]])
+    short, expected = step(deepcopy(quantizer), x[mask])
+    padded, found = step(quantizer, x.where(mask[..., None], torch.nan), mask=mask)
+    torch.testing.assert_close((padded[mask], found), (short, expected))
+    assert not padded[~mask].any()
+    with pytest.raises(ValueError, match="bool of shape"):
+        quantizer(x, mask=mask[0])
+
+
+@pytest.mark.parametrize(
+    ("decay", "dtype"),
+    [(None, torch.float), (0.99, torch.float), (None, torch.bfloat16), ("stochastic", torch.float)],
+)
+def test_a_large_codebook_comes_into_use_on_far_clusters(decay, dtype):
+    stochastic, centres = decay == "stochastic", 10 + 3 * torch.randn(256, 8)
+    make = StochasticQuantizer if stochastic else partial(VectorQuantizer, ema_decay=decay)
+    quantizer = make(256, 8).to(dtype)
+    optimizer = torch.optim.Adam([*quantizer.parameters(), torch.zeros(1)], 0.05)
+    for step in range(1, 401):
+        result = quantizer(centres + 0.05 * torch.randn_like(centres))
+        if (loss := sum(result.losses.values()).mean()).requires_grad:
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+        if step % 20 == 0 and step < 400:
+            quantizer.codebook.reset_dead_codes()
+    assert len(quantizer.codebook.nearest(centres).unique()) > 128

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from seqdis.core import Losses
 from seqdis.quantize.codebook import Quantized
+from seqdis.quantize.precision import wide
 from seqdis.quantize.running_norm import RunningNorm
 from seqdis.quantize.stochastic import StochasticQuantizer
 
@@ -62,7 +63,7 @@ class HQALayer(nn.Module):
         if self.norm is not None and self.training:
             self.norm.observe(x)
         target = self._normalised(x)
-        quantized = self.quantizer(self.encoder(target).movedim(1, -1), temperature)
+        quantized = self.quantizer(self._encoded(target).movedim(1, -1), temperature)
         decoded = self._decoded(quantized.values, x.shape[2:])
         penalties = {name: each.sum() / x.numel() for name, each in quantized.losses.items()}
         return quantized, Losses(
@@ -91,7 +92,7 @@ class HQALayer(nn.Module):
 
     def encode(self, x: Tensor) -> Tensor:
         """Return z before it is quantised, (B, dim, ⌈H/2⌉, ⌈W/2⌉)."""
-        return self.encoder(self._normalised(x)).float()
+        return wide(self._encoded(self._normalised(x)))
 
     def nearest(self, z: Tensor) -> Tensor:
         """Map (B, dim, h, w) to the indices (B, h, w) of the nearest codes."""
@@ -103,8 +104,11 @@ class HQALayer(nn.Module):
         return decoded if self.norm is None else self.norm.invert(decoded)
 
     def _normalised(self, x: Tensor) -> Tensor:
-        x = x if self.norm is None else self.norm(x)
+        x = wide(x) if self.norm is None else self.norm(x)
         return x.contiguous(memory_format=torch.channels_last)
 
+    def _encoded(self, x: Tensor) -> Tensor:
+        return self.encoder(x.to(self.quantizer.codebook.dtype))
+
     def _decoded(self, values: Tensor, size: Sequence[int]) -> Tensor:
-        return self.decoder(values.movedim(-1, 1))[..., : size[0], : size[1]].float()
+        return wide(self.decoder(values.movedim(-1, 1))[..., : size[0], : size[1]])

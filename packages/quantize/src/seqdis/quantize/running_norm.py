@@ -1,14 +1,15 @@
 """Standardising by everything seen so far."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seqdis.core.compute.reducer import batch_sum
+from seqdis.quantize.precision import _KeepsStatistics, wide
 
 _LEAST_VARIANCE = 1e-10
 
 
-class RunningNorm(nn.Module):
+class RunningNorm(_KeepsStatistics):
     """y = (x − mean) / std for each channel of (B, C, H, W). Only `observe` changes them."""
 
     moments: Tensor
@@ -20,21 +21,22 @@ class RunningNorm(nn.Module):
 
     @torch.no_grad()
     def observe(self, x: Tensor) -> None:
+        """Add the finite values of x to the statistics."""
         values = x.movedim(1, -1).flatten(0, -2).double()
-        count = values.new_full(values.shape[1:], len(values))
+        count, values = values.isfinite().sum(0), values.nan_to_num(0, 0, 0)
         sums = torch.stack([count, values.sum(0), values.square().sum(0)])
         self.moments += batch_sum(sums[None])
 
     def forward(self, x: Tensor) -> Tensor:
-        mean, std = self._statistics()
+        mean, std = self._statistics(wide(x).dtype)
         return (x - mean) / std
 
     def invert(self, y: Tensor) -> Tensor:
-        mean, std = self._statistics()
+        mean, std = self._statistics(wide(y).dtype)
         return y * std + mean
 
-    def _statistics(self) -> tuple[Tensor, Tensor]:
+    def _statistics(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         count, total, squares = self.moments[..., None, None]
         mean = total / count.clamp(min=1)
         variance = (squares / count - mean.square()).where(count > 1, 1)
-        return mean.float(), variance.clamp(min=_LEAST_VARIANCE).sqrt().float()
+        return mean.to(dtype), variance.clamp(min=_LEAST_VARIANCE).sqrt().to(dtype)

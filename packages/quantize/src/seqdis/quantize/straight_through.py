@@ -5,18 +5,21 @@ from torch import Tensor, nn
 
 from seqdis.core.compute.reducer import batch_sum
 from seqdis.quantize.codebook import Codebook, Quantized
+from seqdis.quantize.padding import blanked, masked
+from seqdis.quantize.precision import _KeepsStatistics, wide
 
 
-class VectorQuantizer(nn.Module):
+class VectorQuantizer(_KeepsStatistics):
     """Snaps each vector to its nearest code, and passes gradients straight through. Its losses:
 
         commitment  ‖x − stop(e)‖²
         codebook    ‖stop(x) − e‖², absent with `ema_decay`
 
-    It computes in float32, also under autocast.
+    It computes in at least float32, also under autocast or when cast to half precision.
 
     Args:
         ema_decay: Keep each code at a running mean of its vectors instead of training it.
+            Vectors that are not finite stay out of that mean.
     """
 
     weight: Tensor
@@ -30,27 +33,30 @@ class VectorQuantizer(nn.Module):
         if ema_decay is not None:
             self.register_buffer("weight", torch.zeros(codes))
 
-    def forward(self, x: Tensor) -> Quantized:
-        """Quantise (..., D)."""
+    def forward(self, x: Tensor, *, mask: Tensor | None = None) -> Quantized:
+        """Quantise (..., D). Padding, where `mask` (...) is false, enters no loss or count."""
         with torch.autocast(x.device.type, enabled=False):
-            x = x.float()
+            vectors = wide(self.codebook.vectors)
+            x = blanked(x.to(vectors.dtype), mask)
             indices = self.codebook.nearest(x)
-            codes = self.codebook(indices)
+            codes = nn.functional.embedding(indices, vectors)
             losses = {"commitment": (x - codes.detach()).square().sum(-1)}
             if self.ema_decay is None:
                 losses["codebook"] = (x.detach() - codes).square().sum(-1)
-            if self.training:
-                counts = self.codebook.count(indices)
-                if self.ema_decay is not None:
-                    self._follow(x, indices, counts, self.ema_decay)
-        return Quantized(values=straight_through(x, codes), indices=indices, losses=losses)
+            if self.training and self.ema_decay is None:
+                self.codebook.count(indices, mask)
+            elif self.training and self.ema_decay is not None:
+                finite = losses["commitment"].isfinite()
+                self._follow(x, indices, finite if mask is None else finite & mask, self.ema_decay)
+        values = blanked(straight_through(x, codes).to(self.codebook.dtype), mask)
+        return Quantized(values=values, indices=indices, losses=masked(losses, mask))
 
     @torch.no_grad()
-    def _follow(self, x: Tensor, indices: Tensor, counts: Tensor, decay: float) -> None:
+    def _follow(self, x: Tensor, indices: Tensor, mask: Tensor, decay: float) -> None:
         # The running mean is updated as such, so a code that is unused or was reset stays put.
-        vectors = self.codebook.vectors
+        vectors, counts = self.codebook.vectors, self.codebook.count(indices, mask)
         sums = torch.zeros_like(vectors).index_add_(
-            0, indices.flatten(), x.reshape(-1, x.shape[-1])
+            0, indices.flatten(), blanked(x, mask).reshape(-1, x.shape[-1])
         )
         self.weight.lerp_(counts, 1 - decay)
         pull = batch_sum(sums[None]) - counts[:, None] * vectors

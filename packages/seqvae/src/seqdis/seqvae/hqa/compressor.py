@@ -164,7 +164,7 @@ def halvings(description: DataDescription, down_to: int) -> int:
 
 def revive_codes(codebook: Codebook, steps_done: int) -> None:
     if steps_done % _RESET_EVERY == 0:
-        codebook.reset_dead_codes()
+        codebook.reset_dead_codes(hosts=1)
 
 
 def _grey(clips: Tensor) -> Tensor:
