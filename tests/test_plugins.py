@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import parameters_to_vector
 from toys import drifting_blobs, interrupt_at, same_weights
 
 from seqdis.core import InputError, Registry, load, train
@@ -99,12 +100,24 @@ def test_an_encoder_from_python_trains_and_is_restored(tmp_path, preset, factory
 
 @pytest.mark.parametrize("preset", ["tdvae", "favae"])
 @pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.filterwarnings("ignore:The encoder is copied")
 def test_a_frozen_encoder_keeps_its_weights_and_norms(tmp_path, preset, frozen):
     own = of_frames().requires_grad_(not frozen)
     run = train(preset, data=CLIPS, steps=3, out=tmp_path, encoder=own, device="cpu")
     (trained,) = (part for part in run.model.modules() if str(part) == str(own))
     for name, before in own.state_dict().items():
         assert torch.equal(trained.state_dict()[name], before) == frozen, name
+
+
+def test_an_encoder_instance_is_copied_with_a_warning_that_says_how_to_train_it(tmp_path):
+    own, options = of_frames(), {"data": CLIPS, "steps": 2, "device": "cpu"}
+    before = parameters_to_vector(own.parameters())
+    with pytest.warns(UserWarning, match="is copied.*encoder=lambda: module"):
+        copied = train("tdvae", out=tmp_path / "copied", encoder=own, **options)
+    assert torch.equal(parameters_to_vector(own.parameters()), before)
+    run = train("tdvae", out=tmp_path / "own", encoder=lambda: own, **options)
+    assert not torch.equal(parameters_to_vector(own.parameters()), before)
+    assert own in run.model.modules() and same_weights(run, copied)
 
 
 def test_a_training_with_an_encoder_from_python_resumes(tmp_path):

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
 
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
+from seqdis.core.reading.loaders import loader_items
 
 MAX_BYTES = 8 * 2**30
 MAX_SEQUENCES = 1_000_000
@@ -18,14 +21,15 @@ def is_data_frame(data: object) -> bool:
 
 
 def in_memory(data: Any) -> Sequences:
-    """Wrap an array or tensor, or gather the items of a list or of a torch `Dataset`.
+    """Wrap an array or tensor, or gather the items of a list, a `Dataset` or a `DataLoader`.
 
-    An item is one sequence (T, ...), a pair of it and its label, or a dict with `x` and `label`.
+    An array of one or two axes is one series. An item is one sequence (T, ...), a pair of it
+    and its label, or a dict with `x` and `label`.
     """
     if isinstance(data, Sequences):
         return data
     if hasattr(data, "__array__") and getattr(data, "dtype", None) != np.dtype(object):
-        return Sequences.from_array(_array(data))
+        return _whole(_array(data))
     origin = f"The {type(data).__name__}"
     arrays, labels, size = [], [], 0
     for index, item in enumerate(_items(data, origin)):
@@ -36,14 +40,38 @@ def in_memory(data: Any) -> Sequences:
                 f"{origin} is past the limit of {MAX_SEQUENCES:,} sequences or {MAX_BYTES >> 30} "
                 "GiB in memory. Pass a part of it, or pass video as files, which are streamed."
             )
-        arrays.append(x)
+        arrays.append(x[:, None] if x.ndim == 1 else x)
         labels += [] if label is None else [label]
     if len({label.shape for label in labels}) > 1 or 0 < len(labels) < len(arrays):
         raise InputError(f"{origin}: give every item a label of one shape, or none a label.")
-    return Sequences.from_arrays(arrays, labels or None, origin=origin)
+    # torch puts channels first, and a dataset of single steps would have nothing to find.
+    turned = isinstance(data, Dataset | DataLoader) and all(map(_is_one_row, arrays))
+    if turned:
+        arrays = [x.T for x in arrays]
+    sequences = Sequences.from_arrays(arrays, labels or None, origin=origin)
+    return sequences.noting(*["Items of shape (1, T) are read as T steps of one channel."] * turned)
+
+
+def _whole(x: Array) -> Sequences:
+    if x.ndim not in (1, 2):
+        return Sequences.from_array(x)
+    sequences = Sequences.from_array(x[None] if x.ndim == 2 else x[None, :, None])
+    steps, channels = sequences.values.shape
+    if steps >= channels:
+        return sequences
+    return sequences.noting(
+        f"The shape {x.shape} is read as one recording of {steps:,} steps and {channels:,} "
+        "channels. If the channels come first, pass x.T; if the rows are sequences, x[..., None]."
+    )
+
+
+def _is_one_row(x: Array) -> bool:
+    return x.ndim == 2 and x.shape[0] == 1 < x.shape[1]
 
 
 def _items(data: Any, origin: str) -> Iterable[Any]:
+    if isinstance(data, DataLoader):
+        return loader_items(data)
     if isinstance(data, Iterable) and not isinstance(data, Mapping):
         return data
     if isinstance(data, Sized) and hasattr(data, "__getitem__") and not isinstance(data, Mapping):
@@ -60,13 +88,26 @@ def _unpack(item: Any, place: str) -> tuple[Array, Array | None]:
         if "x" not in item:
             raise InputError(f"{place} has no key 'x', only: {', '.join(map(str, item))}.")
         item, label = item["x"], item.get("label")
-    elif isinstance(item, tuple) and item and getattr(item[0], "ndim", 0) > 1:
+    elif _is_labelled(item):
         item, label = item[0], item[1] if len(item) > 1 else None
     try:
         return _array(item), None if label is None else _array(label)
-    except ValueError as error:
+    except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{place} is not an array: {error}") from error
 
 
+def _is_labelled(item: Any) -> bool:
+    """Tell (x, label, …) from a sequence that is spelled as its steps, which are all alike."""
+    if not isinstance(item, tuple | list) or not item or not getattr(item[0], "ndim", 0):
+        return False
+    unlike = len({getattr(part, "shape", ()) for part in item}) > 1
+    if isinstance(item, list):
+        return unlike and len(item) == 2
+    return unlike or len(item) <= 2 or item[0].ndim > 1
+
+
 def _array(data: Any) -> Array:
-    return data.numpy(force=True) if hasattr(data, "detach") else np.asarray(data)
+    if not isinstance(data, torch.Tensor):
+        return np.asarray(data)
+    # NumPy has no bfloat16.
+    return (data.float() if data.dtype == torch.bfloat16 else data).numpy(force=True)

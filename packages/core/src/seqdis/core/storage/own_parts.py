@@ -1,7 +1,7 @@
 """The parts of a run that are not built in: an encoder passed from Python, and plugins."""
 
 import copy
-import inspect
+import warnings
 from collections.abc import Callable, Collection
 
 from torch import nn
@@ -12,6 +12,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.errors import InputError
 from seqdis.core.registry.component import KINDS, Component, Kind
 from seqdis.core.registry.registry import Registry
+from seqdis.core.registry.signatures import refusal
 from seqdis.core.storage.manifest import Manifest
 
 EncoderFactory = Callable[..., nn.Module]
@@ -30,11 +31,20 @@ def with_encoder(registry: Registry, factory: EncoderFactory | None) -> Registry
             return copy.deepcopy(factory)
         given = description, channels
         for count in (2, 1, 0):
-            if _takes(factory, given[:count]):
+            if refusal(factory, *given[:count]) is None:
                 return factory(*given[:count])
         raise InputError("encoder must be a function of (description, channels), or of fewer.")
 
     return registry.including(Component(kind="encoder", name=OWN_ENCODER, target=build))
+
+
+def warn_if_copied(factory: EncoderFactory | None) -> None:
+    if isinstance(factory, nn.Module) and any(p.requires_grad for p in factory.parameters()):
+        warnings.warn(
+            "The encoder is copied: the trained one is in run.model, and yours stays as it was. "
+            "To train yours in place, pass encoder=lambda: module.",
+            stacklevel=3,
+        )
 
 
 def plugins_of(config: RunConfig, registry: Registry) -> tuple[tuple[Kind, str, str], ...]:
@@ -65,11 +75,3 @@ def require_plugins(
             )
         remedy = f"Add --plugin {plugin}" if plugin.endswith(".py") else "Install or register it"
         raise InputError(f"{run} needs the {kind} '{name}' of the plugin '{plugin}'. {remedy}.")
-
-
-def _takes(factory: EncoderFactory, arguments: tuple[object, ...]) -> bool:
-    try:
-        inspect.signature(factory).bind(*arguments)
-    except TypeError:
-        return False
-    return True

@@ -15,7 +15,7 @@ from seqdis.core.reading.dataset import Data, source_name
 from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run, build_model, load
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
-from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, with_encoder
+from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, warn_if_copied, with_encoder
 from seqdis.core.training.destination import Destination, is_finished
 from seqdis.core.training.plan import Plan
 from seqdis.core.training.trainer import Progress
@@ -60,12 +60,14 @@ def train(
         progress: Called after every step.
         notify: Called, before training, with each notice about the data.
         encoder: Makes your own frame encoder from (description, channels), or from fewer.
+            A module itself is copied.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
         TrainingError: Training diverged, or its files could not be written.
     """
     registry = with_encoder(registry or Registry.installed(), encoder)
+    warn_if_copied(encoder)
     named = {
         "preset": preset,
         "data.source": None if data is None else source_name(data),

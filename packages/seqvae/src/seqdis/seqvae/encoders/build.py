@@ -1,6 +1,5 @@
 """From the name of a frame encoder to an encoder and decoder for whole sequences."""
 
-import inspect
 from collections.abc import Callable
 from typing import Self
 
@@ -9,6 +8,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from seqdis.core import DataDescription, InputError, Registry
+from seqdis.core.registry.signatures import refusal
 from seqdis.seqvae.encoders.dense import dense_decoder
 from seqdis.seqvae.encoders.patch import PatchDecoder
 
@@ -63,11 +63,9 @@ def build_coder(
     """
     name, *argument = name.split(":", 1)
     factory = registry.get("encoder", name).load()
-    try:
-        inspect.signature(factory).bind(description, channels, *argument)
-    except TypeError as error:
+    if cause := refusal(factory, description, channels, *argument):
         given = f"(description, channels{', text' * len(argument)})"
-        raise InputError(f"The encoder {name} cannot be called with {given}: {error}.") from error
+        raise InputError(f"The encoder {name} cannot be called with {given}: {cause}.")
     encoder: nn.Module = factory(description, channels, *argument)
     if not isinstance(encoder, nn.Module):
         raise InputError(f"The encoder {name} must be a torch module, not {type(encoder)}.")
