@@ -19,14 +19,16 @@ def numbers_shown(frames):
     return np.round(middle / BRIGHTER).astype(int).tolist()
 
 
-def write_video(path, frames, *, rate=25, codec="ffv1", rotation=0, milliseconds=None, **options):
+def write_video(
+    path, frames, *, rate=25, codec="ffv1", rotation=0, mirror=False, milliseconds=None, **options
+):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as file:
         stream = file.add_stream(codec, rate=rate)
         stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
         stream.codec_context.pix_fmt = "bgr0" if codec == "ffv1" else "yuv420p"
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirror:
+            stream.set_display_rotation(rotation, hflip=mirror)
         if milliseconds:
             stream.codec_context.time_base = Fraction(1, 1000)
         for number, pixels in enumerate(frames):

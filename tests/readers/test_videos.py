@@ -6,6 +6,7 @@ import pytest
 from films import numbers_shown, ramp, write_video
 from PIL import Image
 
+from seqdis.cli.report import source_clips
 from seqdis.core import InputError
 from seqdis.data.readers.video import cache, collection
 
@@ -32,13 +33,27 @@ def test_mixed_clips_are_fitted_to_the_commonest_size(read, tmp_path):
     assert clips.values[0, 24, :, 0].tolist() == [0] * 20 + [200] * 24 + [0] * 20
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_the_rotation_flag_of_a_phone_is_obeyed(read, tmp_path, turns):
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+def test_the_rotation_and_mirror_flags_of_a_phone_are_obeyed(read, tmp_path, turns, mirror):
     upright = np.zeros((3, 64, 32, 3), np.uint8)
     upright[:, :16, :16] = 255
-    stored = np.rot90(upright, -turns, axes=(1, 2))
-    clip = read(write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90 * turns))
-    assert np.array_equal(clip.values > 128, upright[..., 0] > 128)
+    stored = np.rot90(upright[:, :, ::-1] if mirror else upright, -turns, axes=(1, 2))
+    path = write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90 * turns, mirror=mirror)
+    assert np.array_equal(read(path).values > 128, upright[..., 0] > 128)
+    (shown,) = source_clips._pictures(path, np.array([2]))
+    assert np.array_equal(np.asarray(shown) > 128, upright[2] > 128)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "ffv1"), ("a.webm", "libvpx-vp9")])
+def test_a_file_whose_times_start_late_is_read_whole_unless_it_is_cut(read, tmp_path, name, codec):
+    late = [60_000 + 40 * number for number in range(len(NOISE))]
+    path = write_video(tmp_path / name, NOISE, codec=codec, milliseconds=late)
+    clip = read(path)
+    assert (clip.times.tolist(), clip.notices) == (list(range(40)), ())
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="is cut off"):
+        read(path)
 
 
 def test_mixed_rates_are_resampled_and_keep_their_frame_numbers(read, tmp_path):

@@ -20,6 +20,7 @@ from seqdis.core.section import Section, Subject
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.video.clip import UnreadableClipError
 from seqdis.data.readers.video.opening import opened_video
+from seqdis.data.readers.video.orientation import Orientation
 
 _SIDE = 128
 _MOST_FRAMES = 24
@@ -100,12 +101,15 @@ def _pictures(video: Path, times: Array) -> Iterator[Image.Image]:
             rate, tick = float(stream.average_rate or 25), float(stream.time_base or 1)
             wanted = (times if times.dtype.kind == "f" else times / rate).tolist()
             first = stream.start_time or 0
+            # Some files carry the flag on their first frame only.
+            opening = next(file.decode(stream), None)
+            orientation = Orientation.of(opening) if opening else Orientation()
             file.seek(first + int(max(wanted[0] - 1, 0) / tick), stream=stream)
             for frame in file.decode(stream):
                 now = ((frame.pts or frame.dts or 0) - first) * tick
                 while wanted and now > wanted[0] - 0.5 / rate:
                     wanted.pop(0)
-                    yield frame.to_image()
+                    yield Image.fromarray(orientation.upright(frame.to_ndarray(format="rgb24")))
                 if not wanted:
                     return
     except UnreadableClipError as cause:

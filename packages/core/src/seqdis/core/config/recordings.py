@@ -1,5 +1,6 @@
 """The `data` options of a user's own recordings."""
 
+import math
 from typing import Literal
 
 from attrs import field, frozen
@@ -8,6 +9,8 @@ from seqdis.core.config.sections import DataConfig, between
 
 PATH_KEYS = ("data.meta", "data.labels", "data.val_data", "data.test_data")
 SPLIT_KEYS = ("data.split_by", "data.val_data", "data.test_data")
+# The `data.levels` that scale pictures by the range of their type.
+FULL_RANGE = (0.0, 0.0)
 
 
 @frozen(kw_only=True)
@@ -71,10 +74,19 @@ class VideoConfig(RecordingConfig):
     Attributes:
         size: The most pixels on a frame's longer side.
         shape: Colour channels, height and width to fit frames to. By default set from the data.
+        levels: The values that are black and white in pictures of more than 8 bits. By default
+            set from the data.
     """
 
     size: int = field(default=64, validator=between(8, 256))
     shape: tuple[int, ...] = field(default=())
+    levels: tuple[float, ...] = field(default=())
+
+    @levels.validator
+    def _check_levels(self, _: object, levels: tuple[float, ...]) -> None:
+        rising = len(levels) == 2 and -math.inf < levels[0] < levels[1] < math.inf
+        if not rising and levels not in ((), FULL_RANGE):
+            raise ValueError(f"levels must be a low and a higher value, not {levels}")
 
     @shape.validator
     def _check_shape(self, _: object, shape: tuple[int, ...]) -> None:

@@ -34,6 +34,7 @@ class DataDescription:
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
         measured: A series' ranges. Runs of the first release have none; see `ranges`.
+        levels: The values that became black and white, if deep pictures were stretched to 8 bits.
         body: For poses, how their points become the channels.
         classes: The distinct labels, as text, if each sequence has one and there are at most 64.
     """
@@ -49,6 +50,7 @@ class DataDescription:
     offset: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
     measured: Ranges | None = None
+    levels: tuple[float, ...] = ()
     body: BodyFrame | None = None
     classes: tuple[str, ...] = ()
 
@@ -81,6 +83,7 @@ class DataDescription:
             offset=tuple(offset),
             scale=tuple(scale),
             measured=ranges,
+            levels=source.levels,
             body=body,
             classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
         )
@@ -91,7 +94,7 @@ class DataDescription:
         if self.body:
             columns = self.body.columns
             return Layout(shape=(len(columns),), columns=columns, rate=self.rate)
-        return Layout(shape=self.shape, columns=self.channels, rate=self.rate)
+        return Layout(shape=self.shape, columns=self.channels, rate=self.rate, levels=self.levels)
 
     @property
     def ranges(self) -> Ranges | None:

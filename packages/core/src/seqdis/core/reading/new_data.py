@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from seqdis.core.config.recordings import SPLIT_KEYS, TableConfig
+from seqdis.core.config.recordings import FULL_RANGE, SPLIT_KEYS, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider, resolve_data
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.data.column_names import plain
@@ -103,5 +103,6 @@ def _inherited(
     options["data.align"] = ("none",)
     if len(layout.shape) == 3:
         options |= {"data.shape": layout.shape, "data.fps": layout.rate}
+        options["data.levels"] = layout.levels or FULL_RANGE
     own = {f"data.{option.name}" for option in attrs.fields(kind)}
     return {key: value for key, value in options.items() if key in own}

@@ -87,7 +87,9 @@ def prepare(config: DataConfig, registry: Registry, data: Data | None = None) ->
 def _given_parts(train: Sequences, config: DataConfig, registry: Registry) -> dict[str, Sequences]:
     if not isinstance(config, RecordingConfig):
         return {}
-    layout = Layout(shape=train.step_shape, columns=train.channels, rate=train.rate)
+    layout = Layout(
+        shape=train.step_shape, columns=train.channels, rate=train.rate, levels=train.levels
+    )
     trained_with = flatten({"data": asdict(config)})
     about = {"data.meta": config.meta, "data.split_by": config.split_by}
     asked = {key: value for key, value in about.items() if value}

@@ -18,7 +18,7 @@ from seqdis.core import Sequences
 from seqdis.core.storage.files import atomic
 from seqdis.data.cache_home import cache_home
 
-_FORMAT = 1
+_FORMAT = 2
 KEPT_DAYS = 30
 _ARRAYS = ("lengths", "ids", "times", "covers", "gaps")
 
@@ -60,6 +60,7 @@ class CacheEntry:
         return Sequences(
             values=values,
             rate=float(parts["rate"]) or None,
+            levels=tuple(parts["levels"].tolist()),
             notices=tuple(parts["notices"].tolist()),
             **arrays,
         )
@@ -74,6 +75,7 @@ class CacheEntry:
                 frames=frames.name,
                 shape=sequences.values.shape,
                 rate=sequences.rate or 0,
+                levels=np.array(sequences.levels, float),
                 notices=np.array(sequences.notices, str),
                 **{name: array for name, array in arrays.items() if array is not None},
             )

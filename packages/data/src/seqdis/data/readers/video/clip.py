@@ -11,6 +11,8 @@ from seqdis.core.data.sequences import Array
 
 # A pause of more than this many frames is a gap, and is not filled with repeats.
 _GAP = 5
+WHITE_16 = 2**16 - 1
+Frames = Callable[[int, int], Iterator[tuple[float, Array]]]
 
 
 class UnreadableClipError(Exception):
@@ -26,13 +28,17 @@ class Clip:
         rate: Frames per second, if it has times.
         length: About how many frames it has.
         frames: Yields each frame's time in seconds and its RGB pixels, at a height and width.
+        deep_frames: The same in the file's own values, RGB or grey, if it has more than 8 bits.
+        white: The value of those that `frames` shows as white. None if their type has no white.
     """
 
     height: int
     width: int
     rate: float | None
     length: int
-    frames: Callable[[int, int], Iterator[tuple[float, Array]]]
+    frames: Frames
+    deep_frames: Frames | None = None
+    white: int | None = None
 
 
 @frozen(kw_only=True, eq=False)

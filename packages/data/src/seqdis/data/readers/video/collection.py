@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.config.recordings import VideoConfig
+from seqdis.core.config.recordings import FULL_RANGE, VideoConfig
 from seqdis.core.data.sequences import check_layout
 from seqdis.core.storage.files import atomic
 from seqdis.data.readers.folders import folder_labels
@@ -17,6 +17,7 @@ from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.video.cache import CacheEntry, cache_folder, remove_unused
 from seqdis.data.readers.video.clip import Clip, UnreadableClipError, common_rate, common_size
 from seqdis.data.readers.video.decoding import Written, make_grey, write_clip
+from seqdis.data.readers.video.levels import found_levels, levels_notices, with_levels
 
 MAX_DECODED_BYTES = 256 * 2**30
 MAX_CLIPS = 100_000
@@ -29,7 +30,7 @@ def read_clips(
     """Read the clips that `sources` lists with their files, from the cache if they are in it."""
     if len(sources) > MAX_CLIPS:
         raise InputError(f"{origin} has {len(sources):,} clips, past the limit of {MAX_CLIPS:,}.")
-    entry = CacheEntry.of(sources, [config.shape or config.size, config.fps])
+    entry = CacheEntry.of(sources, [config.shape or config.size, config.fps, config.levels])
     if (sequences := entry.read()) is None:
         try:
             cache_folder().mkdir(parents=True, exist_ok=True)
@@ -39,9 +40,10 @@ def read_clips(
                     frames = entry.new_frames()
                     sequences = _decode(origin, sources, opener, config, frames)
                     entry.write(sequences, frames)
-                    # A run asks for these files by the shape and rate that they turned out to have.
-                    again = CacheEntry.of(sources, [sequences.step_shape, sequences.rate])
-                    again.write(sequences, frames)
+                    # A run asks for these files by the options that they turned out to have.
+                    for levels in {config.levels, sequences.levels or FULL_RANGE}:
+                        found = [sequences.step_shape, sequences.rate, levels]
+                        CacheEntry.of(sources, found).write(sequences, frames)
         except OSError as error:
             raise InputError(
                 f"The frames of {origin} cannot be written to {cache_folder()}: "
@@ -67,13 +69,16 @@ def _decode(
     rate = config.fps or common_rate(opened)
     grey = config.shape[:1] == (1,)
     _check_room(origin, opened, rate, math.prod(size) * (1 if grey else 3))
+    levels = config.levels or found_levels(opened, size)
     written: dict[str, Written] = {}
     with atomic(target) as temporary:
         with temporary.open("wb") as out:
             for name, clip in clips.items():
                 start = out.tell()
                 try:
-                    written[name] = write_clip(clip, out, size, rate, grey=grey)
+                    written[name] = write_clip(
+                        with_levels(clip, levels), out, size, rate, grey=grey
+                    )
                 except UnreadableClipError as cause:
                     skipped.append(f"'{name}' {cause}")
                     out.truncate(out.seek(start))
@@ -84,7 +89,7 @@ def _decode(
     lengths = np.array([len(clip.times) for clip in written.values()])
     covers = np.concatenate([clip.covers for clip in written.values()])
     gaps = np.concatenate([clip.gaps for clip in written.values()])
-    notices = [f"Skipped, for {cause}." for cause in skipped]
+    notices = [f"Skipped, for {cause}." for cause in skipped] + levels_notices(opened, levels)
     if (covers != 1).any():
         notices.append(
             f"At {rate:.4g} frames a second, {(covers - 1).clip(0).sum():,} frames are dropped "
@@ -99,6 +104,7 @@ def _decode(
         covers=covers if (covers != 1).any() else None,
         gaps=gaps if gaps.any() else None,
         rate=rate,
+        levels=() if levels == FULL_RANGE else levels,
         notices=tuple(notices),
     )
 

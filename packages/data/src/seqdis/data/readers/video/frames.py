@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -13,8 +14,9 @@ from seqdis.core.config.recordings import VideoConfig
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.components import PICTURE_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
-from seqdis.data.readers.video.clip import Clip, UnreadableClipError
+from seqdis.data.readers.video.clip import WHITE_16, Clip, UnreadableClipError
 from seqdis.data.readers.video.collection import read_clips
+from seqdis.data.readers.video.opening import opened_video
 
 
 def read_frames(path: Path, config: VideoConfig) -> Sequences:
@@ -42,8 +44,24 @@ def _upright(path: Path) -> Iterator[Image.Image]:
 def _open_clip(files: list[Path]) -> Clip:
     with _upright(files[0]) as first:
         width, height = first.size
-    frames = partial(_frames, files)
-    return Clip(height=height, width=width, rate=None, length=len(files), frames=frames)
+        unbounded = first.mode in ("I", "F")
+        deep = unbounded or first.mode.startswith("I;16")
+    reader = _deep_grey if deep else _deep_colour if _has_deep_colour(files[0]) else None
+    return Clip(
+        height=height,
+        width=width,
+        rate=None,
+        length=len(files),
+        frames=partial(_frames, files),
+        deep_frames=reader and partial(reader, files),
+        white=None if unbounded else WHITE_16,
+    )
+
+
+def _has_deep_colour(path: Path) -> bool:
+    """Pillow calls such a picture RGB, and only its decoder's arguments tell."""
+    with Image.open(path) as picture:
+        return any(";16" in str(arguments) for *_, arguments in picture.tile)
 
 
 def _frames(files: list[Path], height: int, width: int) -> Iterator[tuple[float, Array]]:
@@ -56,3 +74,20 @@ def _frames(files: list[Path], height: int, width: int) -> Iterator[tuple[float,
                 picture = picture.convert("RGBA")
             small = picture.convert("RGB").resize((width, height), Image.Resampling.BOX)
         yield number, np.asarray(small)
+
+
+def _deep_grey(files: list[Path], height: int, width: int) -> Iterator[tuple[float, Array]]:
+    for number, file in enumerate(files):
+        with _upright(file) as picture:
+            grey = picture if len(picture.getbands()) == 1 else picture.convert("F")
+            values = Image.fromarray(np.asarray(grey, np.float32))
+        yield number, np.asarray(values.resize((width, height), Image.Resampling.BOX))[..., None]
+
+
+def _deep_colour(files: list[Path], height: int, width: int) -> Iterator[tuple[float, Array]]:
+    """Pillow would keep only the upper 8 bits."""
+    for number, file in enumerate(files):
+        with opened_video(file) as (picture, stream):
+            for frame in islice(picture.decode(stream), 1):
+                small = frame.reformat(width, height, "rgb48le", interpolation="AREA")
+                yield number, small.to_ndarray()
