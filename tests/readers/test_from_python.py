@@ -17,8 +17,6 @@ class Stream(IterableDataset):
 def test_an_array_of_one_or_two_axes_is_one_series():
     assert np.array_equal(in_memory(X[0].numpy()), X[:1])
     assert np.array_equal(in_memory(X[0, :, 0]), X[:1, :, :1])
-    assert in_memory(X[0]).notices == ()
-    assert "pass x.T" in in_memory(X[0].T).notices[0]
 
 
 @pytest.mark.parametrize(

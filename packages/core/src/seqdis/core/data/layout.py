@@ -14,11 +14,13 @@ class Layout:
     Attributes:
         shape: One step: (C, H, W) for video, (C,) for a series.
         columns: The user's names for a series' channels, if it has names.
+        levels: As `Sequences` has them.
     """
 
     shape: tuple[int, ...]
     columns: tuple[str, ...] = ()
     rate: float | None = None
+    levels: tuple[float, ...] = ()
 
     def conform(self, sequences: Sequences, origin: str) -> Sequences:
         """Match channels by name, and refuse steps of another shape."""

@@ -4,12 +4,9 @@ from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
-import torch
-from torch.utils.data import DataLoader, Dataset
 
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
-from seqdis.core.reading.loaders import loader_items
 
 MAX_BYTES = 8 * 2**30
 MAX_SEQUENCES = 1_000_000
@@ -29,10 +26,19 @@ def in_memory(data: Any) -> Sequences:
     if isinstance(data, Sequences):
         return data
     if hasattr(data, "__array__") and getattr(data, "dtype", None) != np.dtype(object):
-        return _whole(_array(data))
+        x = _array(data)
+        return Sequences.from_array(
+            x[None, :, None] if x.ndim == 1 else x[None] if x.ndim == 2 else x
+        )
+    # Files are read without torch, so only this branch imports it.
+    from torch.utils.data import DataLoader, Dataset
+
+    from seqdis.core.reading.loaders import loader_items
+
     origin = f"The {type(data).__name__}"
     arrays, labels, size = [], [], 0
-    for index, item in enumerate(_items(data, origin)):
+    items = loader_items(data) if isinstance(data, DataLoader) else _items(data, origin)
+    for index, item in enumerate(items):
         x, label = _unpack(item, f"{origin}, item {index}")
         size += x.nbytes
         if size > MAX_BYTES or index == MAX_SEQUENCES:
@@ -52,26 +58,11 @@ def in_memory(data: Any) -> Sequences:
     return sequences.noting(*["Items of shape (1, T) are read as T steps of one channel."] * turned)
 
 
-def _whole(x: Array) -> Sequences:
-    if x.ndim not in (1, 2):
-        return Sequences.from_array(x)
-    sequences = Sequences.from_array(x[None] if x.ndim == 2 else x[None, :, None])
-    steps, channels = sequences.values.shape
-    if steps >= channels:
-        return sequences
-    return sequences.noting(
-        f"The shape {x.shape} is read as one recording of {steps:,} steps and {channels:,} "
-        "channels. If the channels come first, pass x.T; if the rows are sequences, x[..., None]."
-    )
-
-
 def _is_one_row(x: Array) -> bool:
     return x.ndim == 2 and x.shape[0] == 1 < x.shape[1]
 
 
 def _items(data: Any, origin: str) -> Iterable[Any]:
-    if isinstance(data, DataLoader):
-        return loader_items(data)
     if isinstance(data, Iterable) and not isinstance(data, Mapping):
         return data
     if isinstance(data, Sized) and hasattr(data, "__getitem__") and not isinstance(data, Mapping):
@@ -107,7 +98,7 @@ def _is_labelled(item: Any) -> bool:
 
 
 def _array(data: Any) -> Array:
-    if not isinstance(data, torch.Tensor):
+    if not hasattr(data, "detach"):
         return np.asarray(data)
     # NumPy has no bfloat16.
-    return (data.float() if data.dtype == torch.bfloat16 else data).numpy(force=True)
+    return (data.float() if str(data.dtype) == "torch.bfloat16" else data).numpy(force=True)
