@@ -55,6 +55,7 @@ def test_train_says_what_it_found_and_a_second_go_gets_a_new_folder(command, cli
     assert result["run"] == "runs/pdvae-2"
     assert result["steps_per_second"] > 0
     assert any("no better than a constant" in warning for warning in result["warnings"])
+    assert all(warning in " ".join(told.out.split()) for warning in result["warnings"])
     assert command("evaluate", result["run"], "--json").json["metrics"] == result["metrics"]
     folder = tmp_path / result["run"]
     assert json.loads((folder / "evaluation.json").read_text())["metrics"] == result["metrics"]
@@ -139,7 +140,7 @@ def test_train_refuses_bad_options_and_writes_nothing(command, clips, tmp_path, 
     ("entries", "message"),
     [
         ({"video": X}, "no entry 'x', only: video"),
-        ({"x": X[0, 0]}, "has shape (12, 12)"),
+        ({"x": X[None, None]}, "has shape (1, 1, 24, 8, 12, 12)"),
         ({"x": X[:0]}, "is empty"),
         ({"x": X[:, :1]}, "one step"),
         ({"x": X.astype(float)}, "floats in [0, 1]"),

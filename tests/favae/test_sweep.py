@@ -3,7 +3,6 @@ import csv
 import numpy as np
 import pytest
 from scipy.stats import spearmanr
-from sklearn.metrics import adjusted_rand_score
 
 from seqdis.core import InputError, TrainingError
 from seqdis.core.sweep import sweep
@@ -33,8 +32,10 @@ def test_the_entangled_run_agrees_least():
 
 
 def test_policy_agreement_is_the_adjusted_rand_index():
-    first, second = np.digitize(CODES[:, 0], [-1, 0, 1]), np.digitize(CODES.sum(1), [0, 1])
-    assert policy_agreement(first, second) == pytest.approx(adjusted_rand_score(first, second))
+    first, second = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 1, 1, 2, 2])
+    # Of 15 pairs, 6 are together in the first, 3 in the second and 2 in both.
+    by_chance = 6 * 3 / 15
+    assert policy_agreement(first, second) == pytest.approx((2 - by_chance) / (4.5 - by_chance))
     assert policy_agreement(first * 0, second * 0) == 0
 
 

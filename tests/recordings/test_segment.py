@@ -4,11 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from attrs import evolve
 from films import ramp, write_video
 
 from seqdis.core import InputError, load, train
 from seqdis.core.data import windows
 from seqdis.core.inference import segments
+from seqdis.core.storage.folder import CONFIG, RunFolder
 
 IDS = ["007", "7", "<script>", "=1+1"]
 LENGTHS = [300, 1, 250, 400]
@@ -186,3 +188,13 @@ def test_the_real_models_take_a_table_with_gaps_and_holes(frame, tmp_path, prese
     result = run.segment(holes).probability if policies else run.reconstruct(holes).values
     assert result.shape == (len(frame), 2)
     assert np.isfinite(result).all()
+
+
+def test_a_run_that_was_trained_on_a_gpu_loads_on_a_cpu(run):
+    folder = RunFolder(run.path)
+    manifest, on_gpu = folder.read_manifest(), evolve(run.config.train, device="cuda:7")
+    digests = manifest.digests | {CONFIG: folder.write_config(evolve(run.config, train=on_gpu))}
+    folder.write_manifest(evolve(manifest, digests=digests))
+    loaded = load(run.path, device="cpu")
+    assert loaded.config.train.device == "cuda:7"
+    assert np.array_equal(loaded.segment().probability, run.segment().probability)

@@ -17,7 +17,7 @@ from toys import drifting_blobs
 
 from seqdis.cli.report.page import run_page
 from seqdis.cli.report.recordings import bounded
-from seqdis.core import Component, InputError, Section, Sequences, load, train, write
+from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
 
 ALWAYS = ["Data", "Training", "Metrics", "Repeat this run"]
@@ -73,9 +73,9 @@ def test_examples_are_real_stretches_of_their_policy(table, video):
 def test_the_verdict_repeats_every_warning_and_admits_what_it_cannot_know(factors):
     stored = RunFolder(factors.run.path).read_evaluation()
     text = html.unescape(factors.page)
-    assert stored["summary"]
-    assert all(sentence in text for sentence in stored["summary"] + stored["warnings"])
-    assert ("No check raised a warning" in text) == (not stored["warnings"])
+    assert stored.summary
+    assert all(sentence in text for sentence in stored.summary + stored.warnings)
+    assert ("No check raised a warning" in text) == (not stored.warnings)
     assert "Training was cut short, at 60 of" in text
     assert "Nothing is held out" in text
 
@@ -152,7 +152,7 @@ def test_a_sample_of_much_video_keeps_its_clips_whole():
 def test_large_noisy_frames_still_fit_a_mail(tmp_path):
     clips = np.random.default_rng(0).integers(0, 256, (4, 12, 256, 256, 3), np.uint8)
     run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())
-    RunFolder(tmp_path).write_evaluation({})
+    RunFolder(tmp_path).write_evaluation(Findings())
     page = run_page(run)
     assert "Player" in titles(page)
     assert len(page.encode()) < 15e6

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import attrs
-
 from seqdis.cli.output import console
 from seqdis.cli.preview import preview_sheet
 from seqdis.cli.report.page import run_page, save_page, sweep_page
@@ -17,7 +15,7 @@ def conclude(run: Run) -> tuple[Findings, list[Path]]:
     """Evaluate a run and store the result in its folder. Return it, and the files to look at."""
     findings = run.evaluate()
     try:
-        RunFolder(run.path).write_evaluation(attrs.asdict(findings))
+        RunFolder(run.path).write_evaluation(findings)
     except OSError as error:
         raise TrainingError(
             f"The model is saved, but its evaluation could not be written: {error}. "

@@ -22,11 +22,6 @@ def has_two_cores() -> bool:
     return cores == 2
 
 
-def follows() -> bool:
-    """Whether `torchrun` started this process as another rank than 0, which alone speaks."""
-    return int(os.environ.get("WORLD_SIZE", 1)) > 1 and os.environ.get("RANK", "0") != "0"
-
-
 def keep_freed_memory() -> None:
     """Have glibc reuse the memory of freed tensors.
 

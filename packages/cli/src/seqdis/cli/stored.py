@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import cattrs
-
 from seqdis.core import Findings, InputError, Run
 from seqdis.core.storage.folder import EVALUATION, LOG, RunFolder
 from seqdis.core.sweep.results import RECORD
@@ -14,13 +12,7 @@ from seqdis.core.sweep.results import RECORD
 def findings_of(run: Run) -> Findings:
     """Return the stored evaluation. A run that was trained from Python has none, and gets one."""
     folder = RunFolder(run.path)
-    if not folder.has(EVALUATION):
-        return run.evaluate()
-    stored = folder.read_evaluation()
-    try:
-        return cattrs.structure(stored, Findings)
-    except cattrs.BaseValidationError as error:
-        raise InputError(f"{run.path / EVALUATION} is damaged. Delete it.") from error
+    return folder.read_evaluation() if folder.has(EVALUATION) else run.evaluate()
 
 
 def log_of(run: Run) -> list[dict[str, Any]]:

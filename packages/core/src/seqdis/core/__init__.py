@@ -10,15 +10,17 @@ if TYPE_CHECKING:
     from seqdis.core.data.description import DataDescription
     from seqdis.core.data.sequences import Sequences
     from seqdis.core.data.split import Split
+    from seqdis.core.data.tabular import Tabular
     from seqdis.core.errors import InputError, SeqdisError, TrainingError
     from seqdis.core.evaluation import Evaluation
     from seqdis.core.findings import Findings
     from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
     from seqdis.core.inference.generation import RollsOut
     from seqdis.core.inference.policies import InfersPolicies, Policies
+    from seqdis.core.inference.reconstruction import Reconstructs
     from seqdis.core.inference.segments import Segments, SegmentsPolicies
-    from seqdis.core.model import Losses, Model, Objective, Stage
-    from seqdis.core.reading.dataset import Dataset
+    from seqdis.core.model import Losses, Model, Objective, Pretrained, Stage
+    from seqdis.core.reading.dataset import Dataset, Truth
     from seqdis.core.registry.component import Component
     from seqdis.core.registry.hookspecs import hookimpl
     from seqdis.core.registry.registry import Registry
@@ -47,7 +49,9 @@ __all__ = [
     "Objective",
     "Policies",
     "Preset",
+    "Pretrained",
     "Progress",
+    "Reconstructs",
     "Registry",
     "RollsOut",
     "Run",
@@ -59,9 +63,11 @@ __all__ = [
     "Split",
     "Stage",
     "Subject",
+    "Tabular",
     "TrainConfig",
     "TrainingError",
     "Traversal",
+    "Truth",
     "hookimpl",
     "load",
     "train",
@@ -74,7 +80,7 @@ __getattr__ = lazy_exports(
         "data.batch": ("Batch", "BatchSource"),
         "registry.component": ("Component",),
         "config.sections": ("DataConfig", "ModelConfig", "Preset", "TrainConfig"),
-        "reading.dataset": ("Dataset",),
+        "reading.dataset": ("Dataset", "Truth"),
         "data.description": ("DataDescription",),
         "errors": ("InputError", "SeqdisError", "TrainingError"),
         "evaluation": ("Evaluation",),
@@ -83,7 +89,7 @@ __getattr__ = lazy_exports(
         "storage.files": ("write",),
         "inference.generation": ("RollsOut",),
         "registry.hookspecs": ("hookimpl",),
-        "model": ("Losses", "Model", "Objective", "Stage"),
+        "model": ("Losses", "Model", "Objective", "Pretrained", "Stage"),
         "inference.policies": ("InfersPolicies", "Policies"),
         "registry.registry": ("Registry",),
         "run": ("Run", "load"),
@@ -91,6 +97,8 @@ __getattr__ = lazy_exports(
         "inference.segments": ("Segments", "SegmentsPolicies"),
         "data.sequences": ("Sequences",),
         "data.split": ("Split",),
+        "data.tabular": ("Tabular",),
+        "inference.reconstruction": ("Reconstructs",),
         "training.launch": ("train",),
         "training.trainer": ("Progress",),
     },

@@ -3,14 +3,13 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
@@ -25,6 +24,7 @@ from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.model import Objective
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset
 from seqdis.core.registry.registry import Registry
+from seqdis.core.replay.no_sync import NoSync
 from seqdis.core.run import Run, load
 from seqdis.core.training.launch import train
 
@@ -32,8 +32,6 @@ __all__ = ["check_dataset", "check_metric", "check_model"]
 
 _CPU = torch.device("cpu")
 _CHECKED_SEQUENCES = 4
-# Each reads a value back from the device, or has a shape that depends on one.
-_SYNCS = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "_unique2", "equal"}
 
 
 def check_model(
@@ -75,7 +73,7 @@ def check_dataset(
     if first.stream:
         source, drawn = first.stream(_CPU), []
         for _ in range(2):
-            with seeded(0, _CPU), _NoSync():
+            with seeded(0, _CPU), NoSync():
                 drawn.append(source.sample(_CHECKED_SEQUENCES, 2).values)
         _require(torch.equal(*drawn), "A stream must draw from torch's generator alone.")
 
@@ -123,7 +121,7 @@ def _check_results(run: Run, moved: Run, data: Data) -> None:
 def _check_steps(run: Run, data: Data) -> None:
     trained, progress = set(), torch.tensor(0.5)
     for stage, objective, batch in _objectives(run, data):
-        with _NoSync():
+        with NoSync():
             objective.learning_rate(progress)
             total = objective.loss(batch, progress).total
             gradients = torch.autograd.grad(total, objective.parameters, allow_unused=True)
@@ -149,17 +147,6 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
     for stage in model.stages(run.config.train):
         for objective in stage.objectives:
             yield stage.name, objective, source.sample(_CHECKED_SEQUENCES, stage.window)
-
-
-class _NoSync(TorchDispatchMode):
-    def __torch_dispatch__(
-        self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
-        name = function.overloadpacket.__name__
-        indices = args[1] if name in ("index", "index_put", "index_put_") else ()
-        by_mask = any(index is not None and index.dtype == torch.bool for index in indices)
-        _require(name not in _SYNCS and not by_mask, f"A step syncs with the host, in {name}.")
-        return function(*args, **(kwargs or {}))
 
 
 def _require(holds: object, message: str) -> None:

@@ -21,6 +21,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Give policies names, which generate accepts and encode and segment write. Or show them."""
+    from seqdis.cli.stored import findings_of
     from seqdis.core import InfersPolicies, load
     from seqdis.core.inference.policy_names import name_for_label
     from seqdis.core.storage.folder import EVALUATION, RunFolder
@@ -29,10 +30,7 @@ def command(
     run = load(folder, device="cpu")
     if not isinstance(run.model, InfersPolicies):
         raise InputError(f"The model {run.config.model.name} in {folder} has no policies to name.")
-    stored = RunFolder(folder)
-    details = stored.read_evaluation().get("details", {}) if stored.has(EVALUATION) else {}
-    if from_labels and not stored.has(EVALUATION):
-        details = run.evaluate().details
+    details = findings_of(run).details if from_labels or RunFolder(folder).has(EVALUATION) else {}
     labels = details.get("label_of_policy", {})
     suggested = {int(policy): name_for_label(label) for policy, label in labels.items()}
     if from_labels and not suggested:

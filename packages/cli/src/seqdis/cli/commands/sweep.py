@@ -10,8 +10,9 @@ from typer import Argument, Exit, Option
 
 from seqdis.cli.options import JsonOption, takes_training_settings
 from seqdis.cli.output import console, print_json
-from seqdis.cli.process import follows, has_two_cores
+from seqdis.cli.process import has_two_cores
 from seqdis.core import InputError
+from seqdis.core.compute.launcher import follows
 from seqdis.core.config.settings import Settings, parse_assignments
 
 if TYPE_CHECKING:

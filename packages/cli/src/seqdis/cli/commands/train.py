@@ -10,9 +10,9 @@ from typer import Argument, Exit, Option
 
 from seqdis.cli.options import JsonOption, takes_training_settings, tell
 from seqdis.cli.output import console, print_findings, print_json
-from seqdis.cli.process import follows
 from seqdis.cli.progress import training_bars
 from seqdis.cli.tensorboard_log import logged_to
+from seqdis.core.compute.launcher import follows
 from seqdis.core.config.settings import Settings
 from seqdis.core.shell import quoted
 

@@ -13,6 +13,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from seqdis.core.compute.devices import seeded
+from seqdis.core.compute.launcher import has_peers
 from seqdis.core.compute.tensor_files import from_bytes, to_bytes
 from seqdis.core.errors import InputError, TrainingError
 
@@ -36,7 +37,7 @@ def joined(patience: timedelta | None = None) -> Iterator[None]:
     Args:
         patience: How long a rank waits for a silent one. By default torch's half an hour.
     """
-    if int(os.environ.get("WORLD_SIZE", 1)) < 2 or dist.is_initialized() or _alone.get():
+    if not has_peers() or dist.is_initialized() or _alone.get():
         yield
         return
     backend = "gloo"

@@ -1,6 +1,5 @@
 """The run folder: its files, its format version, and who may write to it."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings, read_toml
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
+from seqdis.core.findings import Findings
 from seqdis.core.shell import quoted
 from seqdis.core.storage import digests
 from seqdis.core.storage.files import PARTIAL, atomic
@@ -65,6 +65,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._digests: Mapping[str, str] | None = None
 
     @classmethod
     def fresh(cls, parent: Path, stem: str) -> Self:
@@ -103,12 +104,14 @@ class RunFolder:
 
     def clear(self) -> None:
         """Delete the run's own files, and no others."""
+        self._digests = None
         for name in OWN_FILES:
             (self.path / name).unlink(missing_ok=True)
 
     def write_manifest(self, manifest: Manifest) -> None:
         content = attrs.asdict(manifest)
         self._write(MANIFEST, json.dumps(content | {_OWN: digests.of_content(content)}).encode())
+        self._digests = manifest.digests
 
     def read_manifest(self) -> Manifest:
         if not self.has(MANIFEST):
@@ -121,7 +124,9 @@ class RunFolder:
                     f"{FORMAT}. Upgrade seqdis."
                 )
             digests.check(content.pop(_OWN, None), digests.of_content(content))
-            return cattrs.structure(content, Manifest)
+            manifest = cattrs.structure(content, Manifest)
+        self._digests = manifest.digests
+        return manifest
 
     def write_config(self, config: RunConfig) -> str:
         """Return the digest of the content."""
@@ -141,12 +146,12 @@ class RunFolder:
         """Return the digest of the file."""
         content = to_bytes(weights)
         self._write(WEIGHTS, content)
-        return hashlib.sha256(content).hexdigest()
+        return digests.of_bytes(content)
 
     def read_weights(self, digest: str) -> dict[str, Tensor]:
         with self._reading(WEIGHTS) as path:
             content = path.read_bytes()
-            digests.check(digest, hashlib.sha256(content).hexdigest())
+            digests.check(digest, digests.of_bytes(content))
             return from_bytes(content)
 
     def write_checkpoint(self, tensors: Mapping[str, Tensor], state: Mapping[str, Any]) -> None:
@@ -170,12 +175,12 @@ class RunFolder:
             self._check(LOG, digests.of_content(records))
             return records
 
-    def write_evaluation(self, evaluation: Mapping[str, Any]) -> None:
-        self._write(EVALUATION, json.dumps(evaluation, indent=2).encode())
+    def write_evaluation(self, findings: Findings) -> None:
+        self._write(EVALUATION, json.dumps(attrs.asdict(findings), indent=2).encode())
 
-    def read_evaluation(self) -> dict[str, Any]:
+    def read_evaluation(self) -> Findings:
         with self._reading(EVALUATION) as path:
-            return dict(json.loads(path.read_bytes()))
+            return cattrs.structure(dict(json.loads(path.read_bytes())), Findings)
 
     def write_names(self, names: Iterable[str]) -> None:
         self._write(NAMES, json.dumps(list(names)).encode())
@@ -208,8 +213,9 @@ class RunFolder:
             return Sequences(**parts)
 
     def _check(self, name: str, found: str) -> None:
-        if self.has(MANIFEST):
-            digests.check(self.read_manifest().digests.get(name), found)
+        if self._digests is None and self.has(MANIFEST):
+            self.read_manifest()
+        digests.check((self._digests or {}).get(name), found)
 
     def _write(self, name: str, content: bytes) -> None:
         with atomic(self.path / name) as temporary:

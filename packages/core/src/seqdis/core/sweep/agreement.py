@@ -28,22 +28,14 @@ def factor_agreement(first: Array, second: Array) -> float:
 
 def policy_agreement(first: Array, second: Array) -> float:
     """The adjusted Rand index, but 0 where both put everything in one policy."""
-    counts = np.zeros((first.max() + 1, second.max() + 1))
-    np.add.at(counts, (first, second), 1)
-    both, in_first, in_second, every = (
-        float(np.sum(sizes * (sizes - 1)))
-        for sizes in (counts, counts.sum(1), counts.sum(0), counts.sum())
-    )
-    by_chance = in_first * in_second / max(every, 1)
-    room = (in_first + in_second) / 2 - by_chance
-    return (both - by_chance) / room if room else 0.0
+    from sklearn.metrics import adjusted_rand_score
+
+    return float(adjusted_rand_score(first, second)) if np.ptp(first) or np.ptp(second) else 0.0
 
 
 def _unit_ranks(codes: Array) -> Array:
     """Rank each column, with ties at their mean rank, then centre it and scale it to length 1."""
-    ranks = np.empty(codes.shape)
-    for index, column in enumerate(codes.T):
-        ordered = np.sort(column)
-        ranks[:, index] = ordered.searchsorted(column) + ordered.searchsorted(column, "right")
-    ranks -= ranks.mean(0)
+    from scipy.stats import rankdata
+
+    ranks = rankdata(codes, axis=0) - (len(codes) + 1) / 2
     return ranks / np.linalg.norm(ranks, axis=0).clip(1e-12)

@@ -66,9 +66,8 @@ def carry_out(job: Job, registry: Registry | None = None) -> Outcome:
         )
         if not evaluated:
             cost = Findings(details={"cpu_seconds": time.process_time() - started})
-            folder.write_evaluation(attrs.asdict(run.evaluate() | cost))
-        findings = cattrs.structure(folder.read_evaluation(), Findings)
-        return Outcome(findings=findings, codes=_codes(run))
+            folder.write_evaluation(run.evaluate() | cost)
+        return Outcome(findings=folder.read_evaluation(), codes=_codes(run))
     except Exception as error:
         message = str(error) if isinstance(error, SeqdisError) else repr(error)
         return Outcome(error=message, refused=isinstance(error, InputError))

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import torch
 from torch import Tensor, nn
-from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parallel import DistributedDataParallel
 
 from seqdis.core.compute import ranks
@@ -51,7 +50,7 @@ class ParallelStep(Step):
 
     @torch.no_grad()
     def _share_running_norms(self) -> None:
-        norms = [module for module in self.model.modules() if isinstance(module, _BatchNorm)]
+        norms = [each for each in self.model.modules() if getattr(each, "track_running_stats", 0)]
         running = [each for norm in norms for each in norm.buffers() if each.is_floating_point()]
         if running:
             means = batch_mean(torch.cat(running)[None]).split(list(map(len, running)))
