@@ -124,6 +124,21 @@ LAYOUTS = {
         "u,v",
         50,
     ),
+    "a unit below a name that begins like another": (
+        "S_Timestamp\tu\nms\tm/s\n" + rows("{n}\t{a}"),
+        "u",
+        1000,
+    ),
+    "minutes and seconds": (
+        "time,u\n" + rows(lambda n, a, **_: f"{(59 + n // 120) % 60}:{n % 120 / 2:04.1f},{a}"),
+        "u",
+        2,
+    ),
+    "seconds that add up in a zone": (
+        "zone_s,u\n" + rows(lambda n, a, **_: f"{(n // 60 * 30 + min(n % 60, 30)) / 50},{a}"),
+        "u",
+        None,
+    ),
     "numbers for names": ("time,400,410\n" + rows("{n}," + AB), "400,410", None),
     "lists as text": ("frame,timestamp,arm\n" + rows('{n},{s},"[{a}, {b}]"'), "arm_0,arm_1", 50),
     "a comment among the rows, and a footer": (
@@ -208,6 +223,11 @@ def test_each_flag_that_inspect_names_brings_its_column_back(command):
         names = [channel["name"] for channel in facts["channels"]]
         assert names == ["u", one["name"]] or facts["labels"] == {"a": 1}
         assert one["name"] not in [other["name"] for other in facts["left_out"]]
+
+
+def test_a_counter_that_starts_anew_with_each_name_tells_sequences_apart(read_text):
+    content = table(mouse=np.repeat(["a", "b", "c"], 100), sample=STEP % 100)
+    assert read_text(content).ids.tolist() == ["a", "b", "c"]
 
 
 def test_a_column_that_counts_in_one_file_is_left_out_of_all(read_text, read, tmp_path):

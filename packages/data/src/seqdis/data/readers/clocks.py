@@ -15,6 +15,7 @@ from seqdis.data.readers.vocabulary import (
     CLOCKS,
     COUNTERS,
     FRAMES,
+    INDICES,
     SECONDS_IN,
     UNIT,
     mentions,
@@ -75,7 +76,7 @@ class Clocks:
             shuffled = len(steps) >= _FEWEST_ROWS and (steps < 0).mean() > 0.3 and _even(by_time)
             if (len(steps) > 1 and (steps > 0).all()) or (shuffled and by_time.all()):
                 ranks[name] = (not times.tick, not mentions(name, FRAMES), 0)
-            elif times.tick and in_bursts(steps) and np.median(steps[steps > 0]) * times.tick <= 1:
+            elif times.tick and in_bursts(steps) and keeps_ticking(steps, times.tick):
                 ranks[name] = (False, True, 1)
         return min(ranks, key=ranks.__getitem__, default=None)
 
@@ -89,7 +90,7 @@ class Clocks:
         wraps = (steps < -np.ptp(times.ticks.astype(float)) / 2).sum()
         if not rises or 3 * falls > rises or falls - wraps > 0.01 * len(steps):
             return False
-        may_stand = mentions(name, CLOCKS) or times.tick is not None
+        may_stand = mentions(name, CLOCKS) or times.tick or INDICES.intersection(words(name)[-1:])
         return bool(may_stand or rises + falls >= 0.95 * len(steps))
 
     def _has_unit_of_time(self, name: str) -> bool:
@@ -143,6 +144,16 @@ def in_bursts(steps: Array) -> bool:
     repeats = (steps == 0).sum()
     often = repeats >= max(_FEWEST_ROWS, 0.05 * len(steps))
     return bool(often and (steps >= 0).all() and (steps > 0).sum() > 1)
+
+
+def keeps_ticking(steps: Array, tick: float) -> bool:
+    """Whether a clock never stops or goes back, as the time spent in a zone would."""
+    moves = np.flatnonzero(steps > 0)
+    if (steps < 0).any() or len(moves) < 2:
+        return False
+    waits = np.diff(moves)
+    fine = waits.max() == 1 or np.median(steps[moves]) * tick <= 1
+    return bool(fine and np.quantile(waits, 0.99, method="higher") <= 5 * np.median(waits))
 
 
 def _even(steps: Array) -> bool:

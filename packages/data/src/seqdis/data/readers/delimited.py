@@ -111,7 +111,7 @@ def _named(cells: Cells, heading: Heading) -> Cells:
         notices.append("There is no header, so the columns are called x_0, x_1, …")
     if heading.below:
         rows = " and ".join(str(number) for number, _ in heading.below)
-        notices.append(f"Row {rows}, below the header, is taken for names or units, not for data.")
+        notices.append(f"Taken for names or units, not for data: row {rows}, below the header.")
     written = heading.names or tuple(f"x_{number}" for number in range(heading.width))
     blank = [not name or name.startswith("Unnamed: ") for name in written]
     given = [f"column_{n + 1}" if blank[n] else name for n, name in enumerate(written)]

@@ -8,7 +8,7 @@ from seqdis.data.readers.times import epoch_tick
 from seqdis.data.readers.vocabulary import FRAMES, mentions, seconds_in
 
 _NUMBER = r"(?P<number>\d+(?:[.,]\d+)?(?:e[+\-]?\d+)?)(?![\d:/.,]?\d)"
-_THEN = r"\s*(?:[(\[](?P<before>[\w:/]*)[)\]])?[\s:=]*"
+_THEN = r"[\s\"']*(?:[(\[](?P<before>[\w:/]*)[)\]])?[\s:=]*"
 _AFTER = r"\s*(?P<after>[^\W\d]*)"
 _RATE = r"[\s_]?(?:rate|freq(?:uency)?)(?:_hz)?"
 # The likeliest first: what was written out counts before what was captured.

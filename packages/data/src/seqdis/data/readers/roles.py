@@ -17,6 +17,7 @@ from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, words
 
 # As `plain` spells them, the likeliest first.
 _TIMES = ("time", "timestamp", "datetime", "date", "frame", "frameidx", "frameindex", "t")
+_COUNTERS = ("step", "timestep", "sample", "tick", "index")
 _LABELS = ("label", "labels", "class")
 _OWNERS = ("subject", "participant", "user", "animal", "individual", "session", "recording")
 _PARTS = ("trial", "episode", "clip", "track", "series", "seq", "particle")
@@ -97,7 +98,11 @@ def find_roles(cells: Cells, config: TableConfig, wanted: set[str]) -> Roles:
         ids = tuple(
             name for name in candidates if plain(name) in _SEQUENCES and _is_id(cells, name)
         )
-        telling = [] if ids else _telling(cells, candidates, time)
+        if not ids and time:
+            telling = _telling(cells, candidates, time)
+        elif not ids and (counters := called(_COUNTERS)):
+            # A counter may also start anew because it wraps, so only words count as ids here.
+            telling = _telling(cells, list(filter(cells.holds_words, candidates)), counters[0])
         ids = ids or tuple(telling if len(telling) == 1 else ())
         if ids:
             notices.append(f"Sequences are told apart by {listed(ids)}; --sequence changes that.")
@@ -139,10 +144,10 @@ def _counts(cells: Cells, name: str) -> bool:
     return numbers.n_unique() >= 128 and 2 * (numbers.diff() == 1).sum() > len(numbers)
 
 
-def _telling(cells: Cells, candidates: list[str], time: str | None) -> list[str]:
+def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
     """Return the columns of text or whole numbers within which no time repeats."""
     frame = cells.frame
-    if time is None or frame[time].dtype.is_nested() or frame[time].n_unique() == frame.height:
+    if frame[time].dtype.is_nested() or frame[time].n_unique() == frame.height:
         return []
     dated = [name for name in frame.columns if holds_days(cells, name)]
     moment = [time, *(dated[:1] if holds_clock_times(cells, time) else [])]

@@ -7,7 +7,7 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import plain
 from seqdis.core.data.sequences import Array
-from seqdis.data.readers.clocks import Clocks, day_beside, in_bursts, steps_within
+from seqdis.data.readers.clocks import Clocks, day_beside, in_bursts, keeps_ticking, steps_within
 from seqdis.data.readers.roles import Roles
 from seqdis.data.readers.times import Times
 from seqdis.data.readers.timing import Pace, gaps_in, measured_pace, skipped_frames, steps_to
@@ -72,7 +72,11 @@ def find_timeline(
     frames = next((own for one, own in steps.items() if mentions(one, FRAMES)), None)
     frames = steps[name] if frames is None and cells.poses else frames
     skipped = None if frames is None else skipped_frames(frames, lengths, gaps)
-    timed = [one for one, own in running.items() if own.tick and not (steps[one] < 0).any()]
+    timed = [
+        one
+        for one, own in running.items()
+        if own.tick and (one == name or keeps_ticking(steps[one], own.tick))
+    ]
     # Of several clocks, the finest tells the rate.
     clock = max(timed, key=lambda one: (steps[one] > 0).sum(), default=name)
     tick = running[clock].tick

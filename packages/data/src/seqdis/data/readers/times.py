@@ -25,6 +25,8 @@ _FORMATS = (
 _TRIED_CELLS = 50
 # Seconds since 1970, from the year 1989 to 2103.
 _EPOCH = 6e8, 4.2e9
+# Minutes and seconds, which is also all that a spreadsheet shows of a time with fractions.
+_STOPWATCH = r"(\d{1,6}):(\d\d[.,]\d+)"
 _DAY = 86_400_000_000
 _REGISTERS = 2**16, 2**24, 2**32
 
@@ -71,6 +73,8 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
             raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
         return _numeric(numbers, cells, column)
+    if re.fullmatch(_STOPWATCH, text[0]):
+        return _of_stopwatch(cells, column, text)
     if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
         forms = tuple(f"%F {clock}" for clock in _CLOCKS)
         times = _dated(cells, column, text, forms, "1970-01-01 ")
@@ -104,6 +108,15 @@ def _numeric(numbers: pl.Series, cells: Cells, column: str) -> Times:
             if own.min() >= 0 and register // 2 < own.max() < register:
                 ticks = _unwrapped(own, register, 5 * usual)
     return Times(own=own, ticks=ticks, tick=tick)
+
+
+def _of_stopwatch(cells: Cells, column: str, text: pl.Series) -> Times:
+    minutes, seconds = text.str.extract_groups(f"^{_STOPWATCH}$").struct.unnest()
+    seconds = seconds.str.replace(",", ".").cast(pl.Float64, strict=False)
+    ticks = 60 * minutes.cast(pl.Float64, strict=False) + seconds
+    if (bad := ticks.is_null().arg_true()).len():
+        raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not minutes and seconds.")
+    return Times(own=_as_text(text), ticks=_unwrapped(ticks.to_numpy(), 3600, 60), tick=1)
 
 
 def _unwrapped(ticks: Array, period: int, longest_step: float) -> Array:

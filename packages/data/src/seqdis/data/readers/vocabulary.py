@@ -15,7 +15,8 @@ SECONDS_IN = {
 UNIT = re.compile(rf"[\s_]*[\s_(\[]({'|'.join(SECONDS_IN)})[)\]]?\s*$", re.IGNORECASE)
 
 FRAMES = frozenset({"frame", "frames", "fnum", "frameidx", "framenum", "framenumber", "frameno"})
-# These may stand still for some rows.
+# These may stand still for some rows, and so may a name that ends as an index.
+INDICES = frozenset({"index", "idx", "counter"})
 CLOCKS = FRAMES | {
     *("time", "times", "timestamp", "timestamps", "datetime", "ts", "elapsed", "clock"),
     *("uptime", "unix", "utc", "epoch", "date", "year", "month", "day"),
@@ -24,7 +25,8 @@ CLOCKS = FRAMES | {
 # These go up in every row.
 COUNTERS = frozenset(
     {
-        *("counter", "sample", "samples", "index", "idx", "packet", "tick", "ticks", "step"),
+        *INDICES,
+        *("sample", "samples", "packet", "tick", "ticks", "step"),
         *("timestep", "line", "row", "record", "number", "no", "nr", "iteration", "scan"),
     }
 )
@@ -56,8 +58,10 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def seconds_in(name: str) -> float | None:
-    """Return the seconds in the unit that a name or a unit mentions."""
-    return next((SECONDS_IN[word] for word in reversed(words(name)) if word in SECONDS_IN), None)
+    """Return the seconds in the unit that a name mentions. A short one must stand last."""
+    own = words(name)
+    units = (*own[-1:], *(word for word in own if len(word) > 3))
+    return next((SECONDS_IN[word] for word in units if word in SECONDS_IN), None)
 
 
 def names_a_quantity(name: str) -> bool:
