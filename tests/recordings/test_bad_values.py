@@ -119,6 +119,22 @@ def test_untracked_frames_have_no_policy_and_are_in_no_bout(run, command):
     assert (bouts.start[9], bouts.end[9], bouts.missing[9]) == (1400, 1499, 0.02)
 
 
+def test_fill_codes_among_pose_points_act_as_missing_points(fit):
+    path = 1000 + 40 * np.exp(1j * np.arange(STEPS) / 50)
+    points = path[:, None] + np.array([10, 3j, -10]) + 0.2 * NOISE[:, :1] * np.array([1, -1j, 1j])
+    values, lost = points.view(float), (slice(50, None, 100), slice(2, 4))
+    assert (values.astype(int) == 999).any()
+
+    def poses(code):
+        read = Sequences.from_array(changed(lost, code, values)[None])
+        return evolve(read, body_parts=("a", "b", "c"), channels=tuple("uvwxyz"))
+
+    coded, blank = fit(poses(-9999), "coded"), fit(poses(np.nan), "blank")
+    assert "40 values. The first is -9999, of 'w' in '0' at 50" in coded.notices[0]
+    assert coded.description.scale == pytest.approx(blank.description.scale, rel=0.01)
+    np.testing.assert_array_equal(blank.read(poses(32767)).values, blank.read(poses(np.nan)).values)
+
+
 def test_a_run_without_ranges_keeps_its_scaling_and_all_that_it_trained_on():
     channel = changed(BAD, 500, NOISE[:, 0])
     stored = evolve(described(channel), offset=(channel.mean(),), scale=(channel.std(),))

@@ -12,6 +12,7 @@ from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
+from seqdis.core.data.screening import without_fill_codes
 from seqdis.core.data.sequences import Array, DataKind, Sequences
 
 # A deviation this far below the mean is rounding error.
@@ -119,7 +120,7 @@ class DataDescription:
         if self.body and sequences.channels == self.channels:
             return sequences
         sequences = self.layout.conform(sequences, origin)
-        return self.body.from_points(sequences) if self.body else sequences
+        return self.body.from_points(without_fill_codes(sequences)) if self.body else sequences
 
     def store(self, values: Array) -> Tensor:
         """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.

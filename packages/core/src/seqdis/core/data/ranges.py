@@ -71,6 +71,15 @@ def is_fill_code(values: Array) -> Array:
     return np.isin(np.floor(size), _FILL_CODES) | (size >= _HUGE_CODES_FROM)
 
 
+def stray_codes(values: Array) -> Array:
+    """Return true at the fill codes of one recording (T, C) that are wild by its own ranges."""
+    stray = is_fill_code(values)
+    for column in np.flatnonzero(stray.any(0)):
+        low, high = map(np.array, _tame_range(values[:, column]))
+        stray[:, column] &= _wild(values[:, column], low, high)
+    return stray
+
+
 def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
     # A constant has no width, so its own size stands in.
     reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))

@@ -3,9 +3,10 @@
 import warnings
 
 import numpy as np
+from attrs import evolve
 
 from seqdis.core.data.column_names import listed
-from seqdis.core.data.ranges import STRETCH, Ranges, is_fill_code
+from seqdis.core.data.ranges import STRETCH, Ranges, is_fill_code, stray_codes
 from seqdis.core.data.sequences import Array, Sequences
 
 # Outside is further beyond the range of training than that range is wide.
@@ -52,14 +53,16 @@ def wild_notices(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]
     """Name the wild values, but for those of foreign stretches, which have their own warning."""
     if ranges is None or not (wild := ranges.wild(sequences.values)).any():
         return ()
-    rows, columns = np.nonzero(wild & ~foreign_steps(sequences, ranges)[:, None])
-    if not len(rows):
-        return ()
-    return (
-        f"Masked, for they lie far from all else in their channel: {len(rows):,} values. The "
-        f"first is {sequences.values[rows[0], columns[0]]:.10g}, of "
-        f"'{_channels(sequences)[columns[0]]}' {_place(sequences, rows[0])}.",
-    )
+    return _naming(wild & ~foreign_steps(sequences, ranges)[:, None], sequences)
+
+
+def without_fill_codes(points: Sequences) -> Sequences:
+    """Mask and name the fill codes among pose points, which aligning would disguise."""
+    stray = np.concatenate([stray_codes(recording) for recording in points.arrays()])
+    if not stray.any():
+        return points
+    masked = evolve(points, values=np.where(stray, np.nan, points.values))
+    return masked.noting(*_naming(stray, points))
 
 
 def foreign_warnings(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
@@ -98,6 +101,13 @@ def _channels(sequences: Sequences) -> tuple[str, ...]:
     return sequences.channels or tuple(f"x_{i}" for i in range(sequences.values.shape[1]))
 
 
-def _place(sequences: Sequences, row: int) -> str:
+def _naming(masked: Array, sequences: Sequences) -> tuple[str, ...]:
+    if not masked.any():
+        return ()
+    row, column = np.argwhere(masked)[0]
     time = (sequences.positions if sequences.times is None else sequences.times)[row]
-    return f"in '{sequences.ids[sequences.owners(np.array(row))]}' at {time}"
+    return (
+        f"Masked, for they lie far from all else in their channel: {masked.sum():,} values. The "
+        f"first is {sequences.values[row, column]:.10g}, of '{_channels(sequences)[column]}' in "
+        f"'{sequences.ids[sequences.owners(row)]}' at {time}.",
+    )

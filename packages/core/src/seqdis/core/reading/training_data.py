@@ -13,7 +13,7 @@ from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
-from seqdis.core.data.screening import wild_notices
+from seqdis.core.data.screening import wild_notices, without_fill_codes
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Parts, split_sequences
 from seqdis.core.errors import InputError
@@ -62,8 +62,10 @@ def prepare(config: DataConfig, registry: Registry, data: Data | None = None) ->
     body = None
     if sequences.body_parts:
         body = BodyFrame.of(parts.train.copy(), getattr(config, "align", ()), origin)
-        parts = parts.of_converted(body.from_points(sequences))
-        given = {name: body.from_points(one) for name, one in given.items()}
+        points = without_fill_codes(evolve(sequences, notices=()))
+        notices += points.notices
+        parts = parts.of_converted(body.from_points(points))
+        given = {name: body.from_points(without_fill_codes(one)) for name, one in given.items()}
         notices.append(
             f"Poses are centred, scaled by body length and turned to the axis from '{body.back}' "
             f"to '{body.front}'."
