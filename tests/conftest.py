@@ -10,6 +10,8 @@ import torch
 
 from seqdis.cli.app import main
 from seqdis.core import Registry
+from seqdis.core.config.resolve import resolve_data
+from seqdis.core.reading.dataset import open_dataset
 
 # Test processes run side by side, and these models are too small to gain from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -31,6 +33,17 @@ def _no_trace_in_the_users_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed():
     return Registry.installed()
+
+
+@pytest.fixture
+def read(installed):
+    """Read a path with `data.*` options, as training would."""
+
+    def run(path, **options):
+        settings = {f"data.{key}": value for key, value in {"source": str(path), **options}.items()}
+        return open_dataset(resolve_data(settings, installed), installed).sequences
+
+    return run
 
 
 class Outcome(NamedTuple):

@@ -6,8 +6,6 @@ import pytest
 from PIL import Image
 
 from seqdis.core import InputError
-from seqdis.core.config.resolve import resolve_data
-from seqdis.core.reading.dataset import open_dataset
 
 # Frame n of 24 has the grey 10 n + 25, beside a black column.
 GREYS = np.broadcast_to(25 + 10 * np.arange(24)[:, None, None], (24, 16, 16)) * (np.arange(16) > 0)
@@ -29,15 +27,6 @@ def encode(path, frames, given, codec, stored):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, given)))
         file.mux(stream.encode())
     return path
-
-
-@pytest.fixture
-def read(installed):
-    def run(path, **options):
-        settings = {f"data.{key}": value for key, value in {"source": str(path), **options}.items()}
-        return open_dataset(resolve_data(settings, installed), installed).sequences
-
-    return run
 
 
 @pytest.mark.parametrize(
