@@ -139,6 +139,7 @@ LAYOUTS = {
         "u",
         None,
     ),
+    "names that look like patterns": ("^a$,*\n" + rows(AB), "^a$_,*_", None),
     "numbers for names": ("time,400,410\n" + rows("{n}," + AB), "400,410", None),
     "lists as text": ("frame,timestamp,arm\n" + rows('{n},{s},"[{a}, {b}]"'), "arm_0,arm_1", 50),
     "a comment among the rows, and a footer": (

@@ -1,8 +1,12 @@
 """Whatever stands above the data, and however it tells the time, the signals come out the same."""
 
+import cProfile
 import datetime as dt
+import pstats
+import tracemalloc
 
 import numpy as np
+import polars as pl
 import pytest
 
 TITLES = [
@@ -67,3 +71,19 @@ def test_any_clock_gives_the_order_the_rate_and_the_gap(read_text, seed):
     assert sequences.values.tolist() == signal[:, None].tolist()
     assert sequences.rate == pytest.approx(1000 / period, rel=1e-4)
     assert sequences.unbroken().lengths.tolist() == [pause, count - pause]
+
+
+@pytest.mark.parametrize(("small", "large"), [((5000, 3), (40000, 3)), ((40, 50), (40, 400))])
+def test_work_and_memory_grow_in_step_with_rows_and_channels(read, tmp_path, small, large):
+    def cost(shape):
+        values = np.random.default_rng(0).normal(size=shape).round(2)
+        pl.DataFrame(values).with_row_index("time").write_csv(tmp_path / "a.csv")
+        tracemalloc.start()
+        with cProfile.Profile() as profile:
+            assert read(tmp_path / "a.csv").values.shape == shape
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return np.array([pstats.Stats(profile).total_calls, peak])
+
+    cost(small)
+    assert (cost(large) < 9 * cost(small)).all()

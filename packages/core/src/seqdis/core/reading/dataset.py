@@ -109,7 +109,7 @@ def _with_doubts(sequences: Sequences) -> Sequences:
                 f"These ids differ only in case or Unicode form, but stay apart: {listed(alike)}."
             )
     steps, channels = sequences.lengths.max(), sequences.step_shape[0]
-    if sequences.kind == "series" and not sequences.channels and channels > max(2 * steps, 16):
+    if sequences.kind == "series" and not sequences.channels and channels > max(1.5 * steps, 10):
         sequences = sequences.noting(
             f"There are {channels:,} channels, but only {steps:,} steps. If the channels come "
             "first, swap the last two axes: time must come before the channels."

@@ -1,5 +1,6 @@
 """A table before its columns have a meaning."""
 
+import re
 from collections.abc import Iterable
 from typing import Self
 
@@ -54,6 +55,8 @@ class Cells:
         """Wrap columns that come with their types."""
         if frame.is_empty():
             raise InputError(f"{origin} has no rows of data.")
+        frame = frame.clone()
+        frame.columns = unique_names(frame.columns)
         return cls(frame=frame, rows=pl.int_range(1, frame.height + 1, eager=True), origin=origin)
 
     def noting(self, *notices: str) -> Self:
@@ -99,7 +102,8 @@ class Cells:
 
 def unique_names(names: Iterable[str]) -> list[str]:
     """Number the names that repeat: a, a_2, a_3."""
-    given = list(names)
+    # polars would take these names for patterns. Names are matched without their underscores.
+    given = [name + "_" * bool(re.fullmatch(r"\*|\^.*\$", name, re.DOTALL)) for name in names]
     taken, counts, unique = set(given), dict.fromkeys(given, 0), []
     for name in given:
         counts[name] += 1

@@ -49,21 +49,24 @@ def _carried(row: list[str]) -> list[str]:
     return carried[1:]
 
 
+def _repeated(names: list[str]) -> set[str]:
+    return {name for name, count in Counter(names).items() if name and count > 1}
+
+
 def _over(names: list[str], lower: list[str]) -> list[str]:
-    # Where only an index lacks a name, the lower row holds units.
-    if "" not in names[1:] and len(set(names)) == len(names):
-        return names
+    groups = _carried(names)
+    spanning = _repeated([group for group, cell in zip(groups, lower, strict=True) if cell])
     return [
-        f"{group}_{_NUMBERED_AXIS.sub('', cell)}".lstrip("_") if cell else name
-        for name, group, cell in zip(names, _carried(names), lower, strict=True)
+        f"{group}_{_NUMBERED_AXIS.sub('', cell)}" if cell and group in spanning else name
+        for name, group, cell in zip(names, groups, lower, strict=True)
     ]
 
 
 def _under(names: list[str], upper: list[str]) -> list[str]:
-    # A title has only a first cell.
-    if not any(upper[1:]):
+    # A title has only a first cell, and an index alone needs no name.
+    repeated = _repeated(names)
+    if not any(upper[1:]) or not (repeated or "" in names[1:]):
         return names
-    repeated = {name for name, count in Counter(names).items() if count > 1}
     return [
         (f"{group}_{name}" if group and name in repeated else name) if name else cell
         for name, group, cell in zip(names, _carried(upper), upper, strict=True)

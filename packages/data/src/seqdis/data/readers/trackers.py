@@ -54,7 +54,8 @@ def without_scores(cells: Cells, config: TableConfig) -> Cells:
     points = points or {"": bare}
     coordinates = {column for point in points.values() for column in point}
     taken = {*coordinates, *Wanted.among(columns, config.channels).columns}
-    taken |= {find(name, columns) or "" for name in (config.label, config.time) if name}
+    named = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
+    taken |= {find(name, columns) or "" for name in named if name}
     free = [column for column in columns if column not in taken]
     scores = _score_columns(points, free)
     comma = bool(scores) and has_decimal_commas(cells, [*coordinates, *scores.values()])
