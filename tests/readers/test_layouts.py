@@ -231,6 +231,14 @@ def test_a_counter_that_starts_anew_with_each_name_tells_sequences_apart(read_te
     assert read_text(content).ids.tolist() == ["a", "b", "c"]
 
 
+def test_devices_and_sensors_that_take_turns_are_no_burst(read_text):
+    kinds = {"device": np.tile(list("aabb"), N // 4), "sensor": np.tile(list("xy"), N // 2)}
+    content = table(time=1_700_000_000 + STEP // 4, **kinds)
+    with pytest.raises(InputError, match="repeats that of row 2"):
+        read_text(content)
+    assert len(read_text(content, sequence="device,sensor")) == 4
+
+
 def test_a_column_that_counts_in_one_file_is_left_out_of_all(read_text, read, tmp_path):
     read_text(table(packet=STEP), name="a.csv")
     read_text(table(packet=STEP[::-1] % 3), name="b.csv")

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from seqdis.core import InputError
-from seqdis.data.readers import cells, text_body
+from seqdis.data.readers import cells
+from seqdis.data.readers.text import body
 
 CLEAN = """sequence,time,acc_x,pressure,label
 s2,0,0.5,1013.25,walk
@@ -163,7 +164,7 @@ def test_labels_that_change_belong_to_steps(read_text):
 
 
 def test_rows_and_their_numbers_survive_reading_in_blocks(read_text, monkeypatch):
-    monkeypatch.setattr(text_body, "_BLOCK", 20)
+    monkeypatch.setattr(body, "_BLOCK", 20)
     content = "a,label\n" + "".join(f'{n},"two\nlines, {n}"\n' for n in range(400))
     sequences = read_text(content)
     assert sequences.values.ravel().tolist() == list(range(400))

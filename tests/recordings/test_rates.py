@@ -60,6 +60,12 @@ def test_a_rate_that_fps_gave_is_not_replaced_by_the_files_own(fit):
     assert fit(recording(50), fps=2).read(recording(50)).lengths.tolist() == [600]
 
 
+def test_data_without_times_is_resampled_as_the_training_data_was(fit):
+    untimed = recording(100).drop("time_s")
+    run = fit(untimed, fps=100, resample=10)
+    assert run.read(untimed[:600]).lengths.tolist() == [60]
+
+
 def test_skipped_frames_are_masked_steps_so_speeds_and_durations_stay_right(fit, tmp_path):
     frames = np.array([n for n in range(300) if not 20 <= n % 50 < 24])
     points = {

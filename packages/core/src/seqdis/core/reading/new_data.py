@@ -94,10 +94,14 @@ def _inherited(
         reader = {**options, **asked}.get("data.reader")
         kind = data_provider(source, registry, reader).config or DataConfig
     options["data.optional"] = [name for name in _COLUMNS if f"data.{name}" not in asked]
-    options["data.optional"] += ["resample"] * ("data.resample" not in asked)
-    # Where --fps gave the training data its rate, the times of the files are not to be trusted.
-    if trained_with.get("data.fps") in (None, "none") or "data.fps" in asked:
-        options["data.resample"] = layout.rate
+    fps, resample = (trained_with.get(f"data.{name}") for name in ("fps", "resample"))
+    if resample not in (None, "none"):
+        options |= {"data.fps": fps, "data.resample": resample}
+    elif "data.resample" not in asked:
+        options["data.optional"].append("resample")
+        # Where --fps gave the training data its rate, the files' own times are not to be trusted.
+        if fps in (None, "none") or "data.fps" in asked:
+            options["data.resample"] = layout.rate
     options["data.channels"] = layout.columns
     # The run itself aligns poses, by the axis that it keeps.
     options["data.align"] = ("none",)

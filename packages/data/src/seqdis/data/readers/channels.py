@@ -7,10 +7,10 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import with_channels
 from seqdis.core.data.sequences import Array
-from seqdis.data.readers.bodies import as_poses, keeps_raw_points
-from seqdis.data.readers.clocks import is_ramp
 from seqdis.data.readers.left_out import Cause, explained, leaving_out
-from seqdis.data.readers.points import points_in
+from seqdis.data.readers.poses.bodies import as_poses, keeps_raw_points
+from seqdis.data.readers.poses.points import points_in
+from seqdis.data.readers.timing.clocks import is_ramp
 from seqdis.data.readers.vocabulary import names_a_quantity
 from seqdis.data.readers.wanted import Wanted
 

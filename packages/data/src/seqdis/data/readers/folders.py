@@ -14,7 +14,7 @@ from seqdis.core.data.column_names import listed, plain, with_channels
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below, suffix_of
 from seqdis.data.readers.left_out import Cause, leaving_out
-from seqdis.data.readers.timing import RATE_TOLERANCE
+from seqdis.data.readers.timing.pace import RATE_TOLERANCE
 
 
 def files_to_read(

@@ -11,7 +11,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.id_spellings import spellings
 from seqdis.data.readers.intervals import Intervals
-from seqdis.data.readers.times import epoch_tick, read_times
+from seqdis.data.readers.timing.times import epoch_tick, read_times
 
 # Times that were rounded on their way through a file still meet their step.
 _SLACK = 1e-3

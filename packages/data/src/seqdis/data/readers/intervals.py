@@ -12,7 +12,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, to_numbers
 from seqdis.data.readers.table_files import file_cells
-from seqdis.data.readers.times import Times, read_times
+from seqdis.data.readers.timing.times import Times, read_times
 from seqdis.data.readers.vocabulary import UNIT
 
 _STARTS, _ENDS = (

@@ -12,7 +12,7 @@ from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.clocks import holds_clock_times, holds_days, is_called_like_one
+from seqdis.data.readers.timing.clocks import holds_clock_times, holds_days, is_called_like_one
 from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, words
 
 # As `plain` spells them, the likeliest first.

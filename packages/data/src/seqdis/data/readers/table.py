@@ -16,11 +16,11 @@ from seqdis.data.readers.components import TABLE_FAMILIES, TEXT_SUFFIXES
 from seqdis.data.readers.folders import files_to_read, join_files, with_common_channels
 from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
-from seqdis.data.readers.resampling import at_even_steps
 from seqdis.data.readers.table_choice import chosen_tables
 from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_tables
 from seqdis.data.readers.tidy import Table, tidy_table
-from seqdis.data.readers.timing import Pace
+from seqdis.data.readers.timing.pace import Pace
+from seqdis.data.readers.timing.resampling import at_even_steps
 from seqdis.data.readers.wanted import Wanted
 
 

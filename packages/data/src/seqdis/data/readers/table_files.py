@@ -10,7 +10,7 @@ import polars as pl
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.data.readers.cells import Cells, check_size
-from seqdis.data.readers.delimited import parse_delimited, read_delimited
+from seqdis.data.readers.text.delimited import parse_delimited, read_delimited
 
 DATA_FRAME = "The data frame"
 # By name, so that their libraries are imported only for such a file.

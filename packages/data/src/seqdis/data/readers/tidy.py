@@ -10,14 +10,14 @@ from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.clocks import Clocks
 from seqdis.data.readers.left_out import Cause, LeftOut
 from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
+from seqdis.data.readers.poses.trackers import by_animal, without_scores
 from seqdis.data.readers.roles import Roles, columns_of_classes, find_roles
-from seqdis.data.readers.timeline import Timeline, find_timeline
-from seqdis.data.readers.timing import Pace
-from seqdis.data.readers.trackers import by_animal, without_scores
+from seqdis.data.readers.timing.clocks import Clocks
+from seqdis.data.readers.timing.pace import Pace
+from seqdis.data.readers.timing.timeline import Timeline, find_timeline
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
 from seqdis.data.readers.wanted import Wanted
 
@@ -129,9 +129,9 @@ def _values(
 def _without_untracked(cells: Cells, roles: Roles) -> Cells:
     """A tracker also lists the detections that it could join to no track."""
     for column in roles.sequence:
-        if plain(column).startswith("track") and (loose := cells.text(column).is_null()).any():
-            if loose.all():
-                continue
+        if not plain(column).startswith("track"):
+            continue
+        if (loose := cells.text(column).is_null()).any() and not loose.all():
             cells = evolve(cells, frame=cells.frame.filter(~loose), rows=cells.rows.filter(~loose))
             cells = cells.noting(f"Skipped, for they have no '{column}': {loose.sum():,} rows.")
     return cells

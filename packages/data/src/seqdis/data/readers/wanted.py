@@ -7,7 +7,7 @@ from typing import Self
 from attrs import frozen
 
 from seqdis.core.data.column_names import plain
-from seqdis.data.readers.points import points_in
+from seqdis.data.readers.poses.points import points_in
 
 
 @frozen(kw_only=True)

@@ -10,7 +10,7 @@ import polars as pl
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.data.readers.cells import Cells, check_size
-from seqdis.data.readers.delimited import parse_delimited
+from seqdis.data.readers.text.delimited import parse_delimited
 
 # A clock time is stored as a moment of day 0, and a date as its midnight.
 _DAY_ZERO = r"^1899-12-3[01] "

@@ -15,10 +15,10 @@ from attrs import evolve
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells, check_size, unique_names
-from seqdis.data.readers.deeplabcut import pose_cells
 from seqdis.data.readers.formats.hdf5_items import attribute, loaded
 from seqdis.data.readers.formats.named_arrays import columns_of
 from seqdis.data.readers.left_out import Cause
+from seqdis.data.readers.poses.deeplabcut import pose_cells
 
 Name = tuple[str, ...]
 # The names of a block's columns, and its values (T, C) unless they are pickled.

@@ -7,7 +7,7 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain, with_channels
 from seqdis.data.readers.left_out import Cause, leaving_out
-from seqdis.data.readers.points import Points, landmarks, measured_rows, points_in
+from seqdis.data.readers.poses.points import Points, landmarks, measured_rows, points_in
 from seqdis.data.readers.wanted import Wanted
 
 _MEASURED_SEQUENCES = 50
@@ -24,9 +24,8 @@ def as_poses(sequences: Sequences, config: TableConfig, wanted: Wanted, origin: 
     points = _seen_points(sequences, config, origin)
     index = {name: place for place, name in enumerate(sequences.channels)}
     heights = sequences.values[:, [index[own[2]] for own in points.values() if len(own) == 3]]
-    solid = heights.shape[1] == len(points) and np.fmin.reduce(heights, None) < np.fmax.reduce(
-        heights, None
-    )
+    solid = heights.shape[1] == len(points)
+    solid = solid and np.fmin.reduce(heights, None) < np.fmax.reduce(heights, None)
     axes = _AXES[config.up] if solid else (0, 1)
     points = {part: tuple(own[axis] for axis in axes) for part, own in points.items()}
     named = {find(name, points) for name in config.align}

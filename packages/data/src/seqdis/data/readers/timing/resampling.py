@@ -8,7 +8,7 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.data.readers.cells import check_size
-from seqdis.data.readers.timing import RATE_TOLERANCE, Pace, rounded
+from seqdis.data.readers.timing.pace import RATE_TOLERANCE, Pace, rounded
 
 # Thinning keeps a recording's noise as it is, where filling in smooths it. So the common rate is
 # a low one, but not that of a rare slow recording.

@@ -4,7 +4,7 @@ import math
 import re
 from itertools import pairwise
 
-from seqdis.data.readers.times import epoch_tick
+from seqdis.data.readers.timing.times import epoch_tick
 from seqdis.data.readers.vocabulary import FRAMES, mentions, seconds_in
 
 _NUMBER = r"(?P<number>\d+(?:[.,]\d+)?(?:e[+\-]?\d+)?)(?![\d:/.,]?\d)"

@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.times import Times, epoch_tick, read_times
+from seqdis.data.readers.timing.times import Times, epoch_tick, read_times
 from seqdis.data.readers.vocabulary import (
     CLOCKS,
     COUNTERS,

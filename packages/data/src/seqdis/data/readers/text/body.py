@@ -10,8 +10,8 @@ import polars as pl
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import MISSING, Cells, check_size
-from seqdis.data.readers.heading import Heading
-from seqdis.data.readers.separator import SPACES
+from seqdis.data.readers.text.heading import Heading
+from seqdis.data.readers.text.separator import SPACES
 
 LONGEST_LINE = 2**20
 _BLOCK = 2**22

@@ -8,7 +8,7 @@ from seqdis.core.data.column_names import plain
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
-from seqdis.data.readers.trackers import unsure_notice
+from seqdis.data.readers.poses.trackers import unsure_notice
 
 # DeepLabCut files landmarks of the arena under this individual.
 _LANDMARKS = "single"

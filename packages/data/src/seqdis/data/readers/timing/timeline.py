@@ -1,16 +1,24 @@
 """The order of a table's rows, and what its clocks say of them."""
 
 import numpy as np
+import polars as pl
 from attrs import frozen
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import plain
 from seqdis.core.data.sequences import Array
-from seqdis.data.readers.clocks import Clocks, day_beside, in_bursts, keeps_ticking, steps_within
+from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.roles import Roles
-from seqdis.data.readers.times import Times
-from seqdis.data.readers.timing import Pace, gaps_in, measured_pace, skipped_frames, steps_to
+from seqdis.data.readers.timing.clocks import (
+    Clocks,
+    day_beside,
+    in_bursts,
+    keeps_ticking,
+    steps_within,
+)
+from seqdis.data.readers.timing.pace import Pace, gaps_in, measured_pace, skipped_frames, steps_to
+from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, mentions
 
 _FEWEST_REPEATS = 10
@@ -65,7 +73,9 @@ def find_timeline(
     running = {name: times} | {one: own for one in others if (own := clocks.tried(one))}
     steps = {one: steps_to(own.ticks[order], lengths) for one, own in running.items()}
     if (steps[name] == 0).any():
-        if roles.rivals or not _stamped_in_bursts(times, steps, name, owners):
+        worded = [one for one in free if one not in suspects and cells.holds_words(one)]
+        interleaved = roles.rivals or _take_turns(cells, worded, order, steps[name] == 0)
+        if interleaved or not _stamped_in_bursts(times, steps, name, owners):
             raise _repeated(clocks, roles, name, times, order, steps[name], ids[owners])
         notices.append("Rows that share a time stamp are taken for a burst, and keep their order.")
     gaps = gaps_in(steps[name], lengths)
@@ -83,7 +93,7 @@ def find_timeline(
     if not tick and not cells.rate and (beside := _seconds_beside_frames(steps)):
         clock, tick = beside, 1
         notices.append(f"'{clock}' is taken for seconds; --fps changes that.")
-    if tick or not (cells.rate or mentions(name, FRAMES) or not _may_be_timed(name, config)):
+    if tick or (not cells.rate and _may_be_timed(name, config)):
         pace, rate = measured_pace(steps[clock], lengths, gaps, skipped, tick)
     else:
         pace, rate = Pace.stated(cells.rate, lengths, skipped), cells.rate
@@ -111,7 +121,15 @@ def _seconds_beside_frames(steps: dict[str, Array]) -> str | None:
 
 def _may_be_timed(name: str, config: TableConfig) -> bool:
     """Whether the steps of a column without a unit say something of the rate."""
-    return mentions(name, CLOCKS) or plain(name) in ("t", plain(config.time or ""))
+    called = mentions(name, CLOCKS) or plain(name) in ("t", plain(config.time or ""))
+    return called and not mentions(name, FRAMES)
+
+
+def _take_turns(cells: Cells, columns: list[str], order: Array, repeats: Array) -> bool:
+    """Whether rows of one time are mostly of different things, such as devices or sensors."""
+    texts = [name for name in columns if cells.frame[name].dtype == pl.String]
+    runs = (cells.frame[name].gather(order).rle_id().to_numpy() for name in texts)
+    return any((np.diff(own, prepend=0) > 0)[repeats].mean() > 0.3 for own in runs)
 
 
 def _stamped_in_bursts(times: Times, steps: dict[str, Array], name: str, owners: Array) -> bool:

@@ -10,9 +10,9 @@ from attrs import frozen
 from seqdis.core import InputError
 from seqdis.core.data.column_names import plain
 from seqdis.data.readers.cells import MISSING, check_size
-from seqdis.data.readers.header_rows import joined_names
-from seqdis.data.readers.preamble import rate_below_start, stated_rate
-from seqdis.data.readers.separator import find_separator, is_number, split
+from seqdis.data.readers.text.header_rows import joined_names
+from seqdis.data.readers.text.preamble import rate_below_start, stated_rate
+from seqdis.data.readers.text.separator import find_separator, is_number, split
 from seqdis.data.readers.vocabulary import UNIT
 
 _ROLES = ("sequence", "time", "timestamp", "frame", "frame#")

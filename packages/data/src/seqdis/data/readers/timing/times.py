@@ -58,7 +58,7 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         dates = source.to_numpy()
         return Times(own=dates, ticks=dates.astype("M8[us]").astype(np.int64), tick=1e-6)
     if source.dtype.is_numeric():
-        numbers = source.cast(pl.Int64 if source.dtype.is_integer() else pl.Float64)
+        numbers = source.cast(pl.Int64 if source.dtype.is_integer() else pl.Float64, strict=False)
         _refuse_empty(cells, column, numbers.set(~numbers.is_finite().fill_null(False), None))
         return _numeric(numbers, cells, column)
     text = cells.text(column)

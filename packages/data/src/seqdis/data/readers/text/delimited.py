@@ -12,10 +12,10 @@ from attrs import evolve
 
 from seqdis.core import InputError
 from seqdis.data.readers.cells import Cells, check_size, unique_names
-from seqdis.data.readers.deeplabcut import pose_cells
-from seqdis.data.readers.heading import Heading, find_heading
-from seqdis.data.readers.separator import is_number, split
-from seqdis.data.readers.text_body import LONGEST_LINE, read_body
+from seqdis.data.readers.poses.deeplabcut import pose_cells
+from seqdis.data.readers.text.body import LONGEST_LINE, read_body
+from seqdis.data.readers.text.heading import Heading, find_heading
+from seqdis.data.readers.text.separator import is_number, split
 from seqdis.data.spreadsheet_safety import unguarded
 
 _FIRST_LINES = 200

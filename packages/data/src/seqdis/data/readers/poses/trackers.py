@@ -10,11 +10,11 @@ from attrs import evolve
 
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain
-from seqdis.data.readers.bodies import keeps_raw_points
 from seqdis.data.readers.cells import Cells, unique_names
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, to_numbers
-from seqdis.data.readers.points import (
+from seqdis.data.readers.poses.bodies import keeps_raw_points
+from seqdis.data.readers.poses.points import (
     Points,
     centre_and_radius,
     landmarks,

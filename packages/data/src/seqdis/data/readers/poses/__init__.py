@@ -1,0 +1,1 @@
+"""Tables whose columns are tracked points."""

@@ -1,0 +1,1 @@
+"""From the text of a table to its header and cells."""

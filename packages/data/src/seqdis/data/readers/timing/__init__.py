@@ -1,0 +1,1 @@
+"""The times of a table's rows: their order, rate and gaps."""
