@@ -140,6 +140,32 @@ LAYOUTS = {
         None,
     ),
     "names that look like patterns": ("^a$,*\n" + rows(AB), "^a$_,*_", None),
+    "a count of samples below the names, and the time that each takes": (
+        f"20 msec/sample\nmin\tu\tv\t\n\t{N}\t{N}\t\n" + rows("{s}\t{a}\t{b}\t"),
+        "u,v",
+        50,
+    ),
+    "the name of the time below the others, with its unit inside": (
+        " , u, v\nTime(s)/Status, accepted, accepted\n" + rows("{s}, {a}, {b}"),
+        "u,v",
+        50,
+    ),
+    "a frequency below its name": (
+        "type,frequency,version\nrecord,1500,x\n\nu,v,w\n" + rows("{a},{b},{c}"),
+        "u,v,w",
+        1500,
+    ),
+    "lines that end in a semicolon": (rows("{a},{b},{c};"), "x_0,x_1,x_2", None),
+    "a tracker's flags beside a point with units": (
+        "X (cm),Y (cm),missing,success\n" + rows(lambda n, a, b, **_: f"{a},{b},{n % 2},{n % 3}"),
+        "X (cm),Y (cm)",
+        None,
+    ),
+    "seconds that count down": (
+        "remaining_s,u\n" + rows(lambda n, a, **_: f"{60 - n / 50:.2f},{a}"),
+        "u",
+        50,
+    ),
     "numbers for names": ("time,400,410\n" + rows("{n}," + AB), "400,410", None),
     "lists as text": ("frame,timestamp,arm\n" + rows('{n},{s},"[{a}, {b}]"'), "arm_0,arm_1", 50),
     "a comment among the rows, and a footer": (
@@ -160,12 +186,38 @@ def test_a_layout_gives_its_signals_and_its_rate(read_text, layout):
     assert (len(sequences), sequences.gaps) == (1, None)
 
 
+MOMENTS = {
+    "digits only": ("20240331{h:02}{m:02}", 60),
+    "a decimal comma": ('"31.03.2024 00:{h:02}:{m:02},250"', 1),
+    "the name of UTC": ("2024-03-31 00:{h:02}:{m:02} UTC", 1),
+    "a span in days": ("1 days 00:{h:02}:{m:02}", 1),
+    "hours past 24": ("2{h}:{m:02}:00", 60),
+    "a timecode": ("10:00:{h:02}:{m:02}", 1 / 60),
+    "milliseconds without zeros": ("2024-3-31 9:0:{s}:{ms}", 0.02),
+    "quotation marks": ("'{h}:{m:02}.000'", 1),
+}
+
+
+@pytest.mark.parametrize("spelling", MOMENTS)
+def test_a_spelling_of_times_gives_the_rate_and_no_false_gap(read_text, spelling):
+    form, period = MOMENTS[spelling]
+
+    def row(n, a, **_):
+        return form.format(h=n // 60, m=n % 60, s=n // 50, ms=n % 50 * 20) + f",{a}"
+
+    sequences = read_text("time,u\n" + rows(row))
+    assert sequences.values.tolist() == SIGNAL[:, :1].tolist()
+    assert (sequences.rate, sequences.gaps) == (pytest.approx(1 / period, rel=1e-5), None)
+
+
 STEP = np.arange(N)
 JITTER = np.random.default_rng(1).integers(-1, 2, N)
 NO_CHANNELS = {
     "sample": STEP + 1,
     "elapsed": (STEP * 0.02).round(2),
     "foo": STEP % 256,
+    "seq": STEP % 16,
+    "timer": (STEP * 0.05 % 4).round(2),
     "bar": 20 * STEP + JITTER,
     "baz": 1_700_000_000 + STEP // 50,
     "Packet": np.cumsum(1 + (JITTER > 0)),
@@ -229,6 +281,23 @@ def test_each_flag_that_inspect_names_brings_its_column_back(command):
 def test_a_counter_that_starts_anew_with_each_name_tells_sequences_apart(read_text):
     content = table(mouse=np.repeat(["a", "b", "c"], 100), sample=STEP % 100)
     assert read_text(content).ids.tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("name", ["Track n°", "individual-local-identifier", "ObjectNumber"])
+def test_an_id_is_known_however_its_name_ends(read_text, name):
+    assert read_text(table(**{name: STEP // 100})).lengths.tolist() == [100] * 3
+
+
+@pytest.mark.parametrize("name", ["sequence", "seq", "track_id"])
+def test_ids_take_turns_at_one_time_and_a_count_of_packets_does_not(read_text, name):
+    assert len(read_text(table(time=STEP // 150, **{name: STEP % 150}))) == 150
+    packets = read_text(table(time=STEP, **{name: STEP % 150}))
+    assert (len(packets), packets.channels) == (1, ("u",))
+
+
+def test_true_and_false_are_a_channel_if_asked_for(read_text):
+    sequences = read_text(table(lick=STEP % 3 == 0), channels=["+lick"])
+    assert sequences.values[:, 1].tolist() == (STEP % 3 == 0).tolist()
 
 
 def test_devices_and_sensors_that_take_turns_are_no_burst(read_text):

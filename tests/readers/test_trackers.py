@@ -74,6 +74,21 @@ def test_limbs_with_the_same_parts_are_one_body(read_text):
     assert len(read_text(table(legs))) == 1
 
 
+def test_a_row_for_each_point_reads_like_a_row_for_each_frame(read_text):
+    parts = [
+        pl.DataFrame({"frame": STEP, "keypoint": part, "x": own.real, "y": own.imag})
+        for part, own in BODY.items()
+    ]
+    long = pl.concat(parts).with_columns(score=pl.when(frame=5).then(0.1).otherwise(0.9))
+    content = long.sample(fraction=1, shuffle=True, seed=0).write_csv()
+    poses, wide = read_text(content), read_text(table(dict(sorted(BODY.items()))))
+    assert (poses.body_parts, poses.channels) == (("ear", "nose", "tail"), wide.channels)
+    np.testing.assert_array_equal(poses.values, wide.values)
+    as_a_run_reads = read_text(content, align="none", channels=poses.channels)
+    np.testing.assert_array_equal(as_a_run_reads.values, wide.values)
+    assert read_text(content, sequence="keypoint").ids.tolist() == ["ear", "nose", "tail"]
+
+
 def test_another_axis_may_be_up(read_text):
     content = table(BODY, **{f"{part}_z": STEP % 9 for part in BODY})
     assert read_text(content, channels=["nose", "tail"]).channels[:3] == (

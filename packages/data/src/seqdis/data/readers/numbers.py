@@ -58,6 +58,8 @@ def to_numbers(cells: Cells, column: str, decimal_comma: bool, *, needed: bool) 
         if numbers.null_count() == source.null_count():
             return _finite(numbers)
     text = cells.text(column)
+    if needed and (flags := text.str.to_lowercase()).is_in(["true", "false"]).all():
+        return (flags == "true").cast(pl.Float64)
     numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
     words = (numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING)).arg_true()
     if words.is_empty():
@@ -84,6 +86,7 @@ def respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
     def without(mark: str, grouped: str) -> pl.Series:
         return text.str.replace_all(mark, "").zip_with(text.str.contains(grouped), text)
 
+    text = text.str.strip_chars_end(";")
     text = text.str.replace(r"^\(([\d.,\s]+)\)$|^([\d.,\s]+)-$", "-${1}${2}")
     text = without(r"\s", _GROUPED_BY_SPACES)
     if not decimal_comma:

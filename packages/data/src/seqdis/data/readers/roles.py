@@ -13,7 +13,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.timing.clocks import holds_clock_times, holds_days, is_called_like_one
-from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, words
+from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, stem, words
 
 # As `plain` spells them, the likeliest first.
 _TIMES = ("time", "timestamp", "datetime", "date", "frame", "frameidx", "frameindex", "t")
@@ -21,6 +21,8 @@ _COUNTERS = ("step", "timestep", "sample", "tick", "index")
 _LABELS = ("label", "labels", "class")
 _OWNERS = ("subject", "participant", "user", "animal", "individual", "session", "recording")
 _PARTS = ("trial", "episode", "clip", "track", "series", "seq", "particle")
+# Alone, these may as well name what is measured.
+_NUMBERED = ("object", "patient", "trajectory", "rollout", "arena", "sequence")
 _ENDINGS = ("", "id", "index", "idx", "number", "no")
 _SEQUENCES = (*(name + end for name in (*_OWNERS, *_PARTS) for end in _ENDINGS), "sequenceid", "id")
 _AROUND_LABELS = {*IDS, "code", "name", "type", "index", "true", "sleep"}
@@ -30,6 +32,7 @@ _WHOLE = r"^\s*[+\-]?\d+([.,]0*)?\s*$"
 _SAMPLED = 1000
 _MOST_CLASSES = 64
 _SHORTEST_BOUT = 5
+_SHORTEST_CYCLE, _LONG_CYCLE = 8, 128
 
 
 @frozen(kw_only=True)
@@ -91,12 +94,13 @@ def find_roles(cells: Cells, config: TableConfig, wanted: set[str]) -> Roles:
     if not time and times and config.time != "":
         time = _clock_beside(cells, times[0], list(free)) or times[0]
     if config.sequence != "":
-        ids = ids or tuple(called(("sequence",))[:1])
+        own = (name for name in called(("sequence",)) if not time or not _counts(cells, name, time))
+        ids = ids or tuple(own)[:1]
     telling: list[str] = []
     if not ids and config.sequence != "":
         candidates = [name for name in free if name not in (*times, *labels, time)]
         ids = tuple(
-            name for name in candidates if plain(name) in _SEQUENCES and _is_id(cells, name)
+            name for name in candidates if _is_called_id(name) and _is_id(cells, name, time)
         )
         if not ids and time:
             telling = _telling(cells, candidates, time)
@@ -132,16 +136,30 @@ def _repeats(cells: Cells, name: str) -> bool:
     return 2 * cells.frame[name].n_unique() <= cells.frame.height
 
 
-def _is_id(cells: Cells, name: str) -> bool:
-    """A packet's `seq` that wraps round repeats too, but it counts on in every row."""
+def _is_called_id(name: str) -> bool:
+    numbered = stem(name) in _NUMBERED and stem(name) != plain(name)
+    return numbered or plain(name) in _SEQUENCES or stem(name) in (*_OWNERS, *_PARTS)
+
+
+def _is_id(cells: Cells, name: str, time: str | None) -> bool:
     if cells.frame[name].dtype.is_nested() or cells.is_empty(name) or not _repeats(cells, name):
         return False
-    return not _counts(cells, name)
+    return not _counts(cells, name, time)
 
 
-def _counts(cells: Cells, name: str) -> bool:
+def _counts(cells: Cells, name: str, time: str | None) -> bool:
+    """A packet's number counts on in every row. So do ids that take turns, but at one time."""
+    if not (cells.frame[name].dtype.is_numeric() or cells.first(name).isdigit()):
+        return False
     numbers = cells.text(name, _SAMPLED).cast(pl.Int64, strict=False)
-    return numbers.n_unique() >= 128 and 2 * (numbers.diff() == 1).sum() > len(numbers)
+    packets = stem(name) in ("seq", "sequence") and plain(name) not in ("sequence", "sequenceid")
+    fewest = _SHORTEST_CYCLE if packets else _LONG_CYCLE
+    if numbers.n_unique() < fewest or 2 * (numbers.diff() == 1).sum() <= len(numbers):
+        return False
+    if time is None or cells.frame[time].dtype.is_nested():
+        return True
+    moves_on = cells.frame[time].head(_SAMPLED).rle_id().diff() > 0
+    return 2 * (moves_on & (numbers.diff() == 1)).sum() > moves_on.sum()
 
 
 def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
@@ -168,7 +186,7 @@ def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
     return [
         name
         for name in texts
-        if _is_id(cells, name) and not frame.select(name, *moment).is_duplicated().any()
+        if _is_id(cells, name, time) and not frame.select(name, *moment).is_duplicated().any()
     ]
 
 

@@ -13,6 +13,7 @@ from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.left_out import Cause, LeftOut
 from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
+from seqdis.data.readers.poses.long_form import with_points_side_by_side
 from seqdis.data.readers.poses.trackers import by_animal, without_scores
 from seqdis.data.readers.roles import Roles, columns_of_classes, find_roles
 from seqdis.data.readers.timing.clocks import Clocks
@@ -48,7 +49,8 @@ def tidy_table(cells: Cells, config: TableConfig, name: str) -> Table:
 
     Every column of numbers becomes a channel, or those of `config.channels` that are there.
     """
-    cells = by_animal(without_scores(with_items(cells), config), config)
+    cells = with_points_side_by_side(with_items(cells), config)
+    cells = by_animal(without_scores(cells, config), config)
     wanted = Wanted.among(cells.frame.columns, config.channels)
     asked = set(wanted.columns)
     roles = find_roles(cells, config, asked)

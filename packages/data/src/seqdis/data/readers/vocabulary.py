@@ -19,7 +19,8 @@ FRAMES = frozenset({"frame", "frames", "fnum", "frameidx", "framenum", "framenum
 INDICES = frozenset({"index", "idx", "counter"})
 CLOCKS = FRAMES | {
     *("time", "times", "timestamp", "timestamps", "datetime", "ts", "elapsed", "clock"),
-    *("uptime", "unix", "utc", "epoch", "date", "year", "month", "day"),
+    *("uptime", "unix", "utc", "epoch", "date", "year", "month", "day", "timer", "clk"),
+    *("timecode", "countdown"),
     *(unit for unit in SECONDS_IN if len(unit) > 3),
 }
 # These go up in every row.
@@ -28,6 +29,7 @@ COUNTERS = frozenset(
         *INDICES,
         *("sample", "samples", "packet", "tick", "ticks", "step"),
         *("timestep", "line", "row", "record", "number", "no", "nr", "iteration", "scan"),
+        *("seq", "sequence", "cnt", "slice"),
     }
 )
 _QUANTITIES = frozenset(
@@ -44,10 +46,20 @@ LABELS = frozenset(
         *("gesture", "action", "stage", "category", "target", "regime", "condition"),
     }
 )
-IDS = frozenset({"id", "uid", "uuid"})
+IDS = frozenset({"id", "uid", "uuid", "identifier"})
+_NAMING = {*IDS, "index", "idx", "number", "num", "no", "nr", "n", "name", "local"}
+COUNTDOWNS = frozenset({"remaining", "countdown"})
 # How sure a tracker is of a point, and what else it says of its own work.
-SCORES = ("likelihood", "score", "confidence", "conf", "probability", "prob", "visibility")
-DIAGNOSTICS = frozenset({*SCORES, "error", "err", "quality", "residual", "ncams"})
+SCORES = (
+    *("likelihood", "score", "confidence", "conf", "probability", "prob"),
+    *("visibility", "visible"),
+)
+DIAGNOSTICS = frozenset(
+    {
+        *(*SCORES, "error", "err", "quality", "residual", "ncams", "uncertainty", "rmse"),
+        *("success", "valid", "validity", "presence", "missing", "occluded", "interpolated"),
+    }
+)
 
 
 @lru_cache(maxsize=2**14)
@@ -57,10 +69,19 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
+def stem(name: str) -> str:
+    """Take off the words that only say that a column names something: "Track n°" is "track"."""
+    own = list(words(name))
+    while len(own) > 1 and own[-1] in _NAMING:
+        own.pop()
+    return "".join(own)
+
+
 def seconds_in(name: str) -> float | None:
-    """Return the seconds in the unit that a name mentions. A short one must stand last."""
+    """Return the seconds in a unit that a name mentions. A short one stands last or in brackets."""
     own = words(name)
-    units = (*own[-1:], *(word for word in own if len(word) > 3))
+    bracketed = re.findall(r"[(\[](\w+)[)\]]", name.casefold())
+    units = (*own[-1:], *bracketed, *(word for word in own if len(word) > 3))
     return next((SECONDS_IN[word] for word in units if word in SECONDS_IN), None)
 
 

@@ -34,6 +34,13 @@ def points_in(columns: Sequence[str]) -> Points:
     return max(readings, key=len)
 
 
+def bare_point(columns: Sequence[str]) -> tuple[str, ...]:
+    """Return the columns that are called x, y and perhaps z, and name no part."""
+    matches = (re.fullmatch(rf"\s*([xyz]){_UNIT}\s*", name, re.IGNORECASE) for name in columns)
+    axes = {match[1].lower(): match.string for match in matches if match}
+    return tuple(axes[axis] for axis in sorted(axes)) if {"x", "y"} <= set(axes) else ()
+
+
 def measured_rows(count: int) -> slice:
     """Spread few enough rows over a recording."""
     return slice(None, None, -(-count // _MEASURED_FRAMES))

@@ -16,6 +16,7 @@ from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, to_n
 from seqdis.data.readers.poses.bodies import keeps_raw_points
 from seqdis.data.readers.poses.points import (
     Points,
+    bare_point,
     centre_and_radius,
     landmarks,
     measured_rows,
@@ -26,8 +27,8 @@ from seqdis.data.readers.vocabulary import DIAGNOSTICS, SCORES, mentions, words
 from seqdis.data.readers.wanted import Wanted
 
 _ABBREVIATED_SCORES = ("p", "c")
-# SLEAP's scores are heights of peaks, and can be a little above 1.
-_HIGHEST_SCORE = 1.5
+# SLEAP's scores are heights of peaks, and can be above 1. COCO's visibility is 0, 1 or 2.
+_HIGHEST_SCORE = 2
 _SIDES = {"left", "right", "l", "r"}
 _OWNER = (
     re.compile(r"(?P<part>.+?)[\s_.:\-]*(?P<owner>\d+)"),
@@ -48,8 +49,8 @@ def without_scores(cells: Cells, config: TableConfig) -> Cells:
     """Mask each point by its score, and leave out scores and errors that were not asked for."""
     columns = cells.frame.columns
     points = points_in(columns)
-    bare = tuple(filter(None, (find(axis, columns) for axis in "xyz")))
-    if not points and len(bare) < 2:
+    bare = bare_point(columns)
+    if not points and not bare:
         return cells
     points = points or {"": bare}
     coordinates = {column for point in points.values() for column in point}

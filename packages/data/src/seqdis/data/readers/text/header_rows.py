@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from seqdis.data.readers.vocabulary import CLOCKS, mentions
+
 _NUMBERED_AXIS = re.compile(r"(?<=^[XYZxyz])\d+$")
 
 
@@ -22,6 +24,9 @@ def joined_names(
         if _distinct(best, used) <= _distinct(names, used):
             break
         names = best
+    # The name of an index stands in a row of its own, below the others.
+    if names and not names[0]:
+        names[0] = next((row[0] for row in lowers if mentions(row[0], CLOCKS)), "")
     # Where the row of axes has no name, the row above says what the column holds.
     for column, cell in enumerate(uppers[-1] if uppers else ()):
         if (

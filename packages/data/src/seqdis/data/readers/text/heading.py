@@ -189,6 +189,8 @@ def _header_row(rows: list[Row], data: _Data) -> int | None:
 def _with_header(rows: list[Row], data: _Data, main: int, separator: str, skipped: int) -> Heading:
     def is_heading(index: int) -> bool:
         row = rows[index]
+        if index == main + 1 and _counts_samples(row, rows[data.inside], data.length):
+            return True
         return not any(map(is_number, row)) and (data.has_words(row) or "-" in row or not any(row))
 
     under = takewhile(is_heading, range(main + 1, data.inside))
@@ -214,6 +216,15 @@ def _with_header(rows: list[Row], data: _Data, main: int, separator: str, skippe
         earlier=earlier,
         notices=_passed_over(rows[earlier:main], skipped + earlier),
     )
+
+
+def _counts_samples(row: Row, usual: Row, length: int) -> bool:
+    """Some loggers write each channel's number of samples below its name, with no time."""
+    counts = set(row) - {""}
+    if _filled(row) < 2 or row[0] or not usual[0] or len(counts) > 1:
+        return False
+    count = counts.pop()
+    return count.isdecimal() and len(count) < 12 and int(count) >= length - 1
 
 
 def _without_header(rows: list[Row], data: _Data, separator: str, skipped: int) -> Heading:

@@ -25,9 +25,10 @@ _INTERVAL = re.compile(
     rf"{_THEN}(?:(?P<clock>\d\d:\d\d:\d\d)|{_NUMBER}{_AFTER})",
     re.IGNORECASE,
 )
+_PER_SAMPLE = re.compile(rf"{_NUMBER}{_AFTER}(?P<before>)(?P<clock>) ?/ ?(?:sample|frame)\b")
 _AT = re.compile(rf"\bat {_NUMBER} ?(?:hz|fps)\b", re.IGNORECASE)
 _FILTER = re.compile(r"(pass|notch|cut.?off|filter\w*)\W+at\b", re.IGNORECASE)
-_RATE_NAME = re.compile(rf"(data|sampl[a-z]*|frame){_RATE}|fps", re.IGNORECASE)
+_RATE_NAME = re.compile(rf"(data|sampl[a-z]*|frame)?{_RATE}|fps", re.IGNORECASE)
 _FASTEST = 1e7
 
 
@@ -38,7 +39,8 @@ def stated_rate(rows: list[list[str]], names: list[str]) -> float | None:
         pairs = zip(row, below, strict=False)
         lines += [f"{key} {value}" for key, value in pairs if _RATE_NAME.fullmatch(key)]
     found = [_per_second(m) for key in _RATES for line in lines if (m := key.search(line))]
-    found += [_per_interval(match) for line in lines if (match := _INTERVAL.search(line))]
+    for key in (_INTERVAL, _PER_SAMPLE):
+        found += [_per_interval(match) for line in lines if (match := key.search(line))]
     plain = [line for line in lines if not _FILTER.search(line)]
     found += [_number(match) for line in plain if (match := _AT.search(line))]
     # Above a table of frames, a number that stands alone below a title is their rate.

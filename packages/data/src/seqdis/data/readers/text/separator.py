@@ -39,7 +39,7 @@ def find_separator(lines: list[str]) -> str:
 
 
 def _only_in_text(lines: list[str], separator: str) -> bool:
-    """Whether the first line lacks the separator, but has as many commas as the last."""
-    if separator == "," or separator in lines[0]:
+    """Whether the first line lacks it or only ends in it, but has as many commas as the last."""
+    if separator == "," or separator in lines[0].rstrip("\n;"):
         return False
     return len(split(lines[0], ",")) == len(split(lines[-1], ",")) > 2

@@ -22,7 +22,7 @@ from seqdis.data.readers.vocabulary import (
     words,
 )
 
-_CLOCK_TIME = re.compile(r"\d\d?:\d\d")
+_CLOCK_TIME = re.compile(r"['\[]?\d\d?:\d\d")
 _DATE = re.compile(r"(\d{4}[\-/.]\d\d?[\-/.]\d\d?|\d\d?[\-/.]\d\d?[\-/.]\d{4})")
 _FEWEST_ROWS = 10
 # Of fewer rows, a steady rise may be chance, or an example that someone typed.

@@ -9,13 +9,14 @@ from attrs import evolve, frozen
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import respelled
-from seqdis.data.readers.vocabulary import FRAMES, mentions, seconds_in
+from seqdis.data.readers.timing.spelled_times import compact_dates, durations, plainly
+from seqdis.data.readers.vocabulary import COUNTDOWNS, FRAMES, mentions, seconds_in
 
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y"),
     *("%m-%d-%Y", "%b %d %Y", "%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
 )
-_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S:%3f")
+_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
 _FORMATS = (
     *(f"%Y-%m-%d{between}%H:%M:%S%.f{zone}" for between in "T " for zone in ("", "%#z")),
     "%Y-%m-%dT%H:%M",
@@ -28,6 +29,7 @@ _EPOCH = 6e8, 4.2e9
 # Minutes and seconds, which is also all that a spreadsheet shows of a time with fractions.
 _STOPWATCH = r"(\d{1,6}):(\d\d[.,]\d+)"
 _DAY = 86_400_000_000
+_DATED = frozenset({"time", "timestamp", "date", "datetime", "day"})
 _REGISTERS = 2**16, 2**24, 2**32
 
 
@@ -73,8 +75,14 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
             raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
         return _numeric(numbers, cells, column)
+    return evolve(_written_out(cells, column, plainly(text)), own=_as_text(text))
+
+
+def _written_out(cells: Cells, column: str, text: pl.Series) -> Times:
     if re.fullmatch(_STOPWATCH, text[0]):
         return _of_stopwatch(cells, column, text)
+    if re.match(r"\d+( day|:)", text[0]) and (seconds := durations(text)) is not None:
+        return Times(own=seconds, ticks=seconds, tick=1)
     if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
         forms = tuple(f"%F {clock}" for clock in _CLOCKS)
         times = _dated(cells, column, text, forms, "1970-01-01 ")
@@ -104,10 +112,12 @@ def _numeric(numbers: pl.Series, cells: Cells, column: str) -> Times:
         # A device's microseconds reach this size too, but not in whole minutes.
         tick = None if tick == 1 and usual > 600 and usual % 60 else tick
     if own.dtype.kind == "i":
+        if not tick and (dates := compact_dates(own)) is not None and mentions(column, _DATED):
+            return Times(own=own, ticks=dates, tick=1e-6)
         for register in _REGISTERS:
             if own.min() >= 0 and register // 2 < own.max() < register:
                 ticks = _unwrapped(own, register, 5 * usual)
-    return Times(own=own, ticks=ticks, tick=tick)
+    return Times(own=own, ticks=-ticks if mentions(column, COUNTDOWNS) else ticks, tick=tick)
 
 
 def _of_stopwatch(cells: Cells, column: str, text: pl.Series) -> Times:
