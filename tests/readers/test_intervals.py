@@ -65,6 +65,10 @@ def test_intervals_label_their_steps_with_both_ends(labelled, content, times, op
     assert labelled(content, times, **options).step_labels.tolist() == WALK_REST + [""] * 10
 
 
+def test_names_that_look_alike_get_a_note(labelled):
+    assert "'Walk.', 'walk'" in labelled(PLAIN + "m1,2,4,walk\nm1,6,7,Walk.\n").notices[-1]
+
+
 def test_the_shorter_of_two_intervals_wins(labelled):
     sequences = labelled(PLAIN + "m2,3,5,sniff\nm2,0,9,walk\nm3,0,9,walk\n")
     assert sequences.step_labels[10:].tolist() == ["walk"] * 3 + ["sniff"] * 3 + ["walk"] * 4

@@ -295,6 +295,15 @@ def test_ids_take_turns_at_one_time_and_a_count_of_packets_does_not(read_text, n
     assert (len(packets), packets.channels) == (1, ("u",))
 
 
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [("998 1.024 -2.000", [998, 1024, -2000]), ("998 1.024 0.125", [998, 1.024, 0.125])],
+)
+def test_points_part_thousands_only_beside_whole_hundreds(read_text, cells, numbers):
+    content = "time;u\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells.split()))
+    assert read_text(content).values.ravel().tolist() == numbers
+
+
 def test_true_and_false_are_a_channel_if_asked_for(read_text):
     sequences = read_text(table(lick=STEP % 3 == 0), channels=["+lick"])
     assert sequences.values[:, 1].tolist() == (STEP % 3 == 0).tolist()
@@ -341,7 +350,7 @@ def test_text_among_the_rows_never_costs_rows_in_silence(read_text, place, junk)
 
 
 def test_ids_that_differ_in_case_or_unicode_form_get_a_note(read_text):
-    for one, other in (("m1", "M1"), ("\u00e9", "e\u0301")):
+    for one, other in (("m1", "M1"), ("m1", "m1."), ("\u00e9", "e\u0301")):
         sequences = read_text(f"sequence,a\n{one},1\n{one},2\n{other},3\n{other},4\n")
         assert len(sequences) == 2
         assert "differ only in case or Unicode form" in sequences.notices[-1]

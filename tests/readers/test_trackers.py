@@ -81,12 +81,20 @@ def test_a_row_for_each_point_reads_like_a_row_for_each_frame(read_text):
     ]
     long = pl.concat(parts).with_columns(score=pl.when(frame=5).then(0.1).otherwise(0.9))
     content = long.sample(fraction=1, shuffle=True, seed=0).write_csv()
+    content = content.replace("nose", "Nose.", 1)
     poses, wide = read_text(content), read_text(table(dict(sorted(BODY.items()))))
     assert (poses.body_parts, poses.channels) == (("ear", "nose", "tail"), wide.channels)
     np.testing.assert_array_equal(poses.values, wide.values)
     as_a_run_reads = read_text(content, align="none", channels=poses.channels)
     np.testing.assert_array_equal(as_a_run_reads.values, wide.values)
-    assert read_text(content, sequence="keypoint").ids.tolist() == ["ear", "nose", "tail"]
+    assert read_text(content, sequence="keypoint").channels == ("x", "y")
+
+
+def test_a_part_is_whole_though_one_of_its_columns_spells_it_otherwise(read_text):
+    header = "scorer,a,a,a,a,a,a\nbodyparts,left ear,Left\u00a0ear,left ear,tail,tail,tail\n"
+    rows = "".join(f"{n},{n},2,1,5,{n},1\n" for n in range(5))
+    poses = read_text(f"{header}coords,x,y,likelihood,x,y,likelihood\n{rows}")
+    assert poses.body_parts == ("left ear", "tail")
 
 
 def test_another_axis_may_be_up(read_text):

@@ -103,10 +103,12 @@ def _with_doubts(sequences: Sequences) -> Sequences:
     if sequences.ids.dtype.kind == "U":
         spellings: dict[str, dict[str, None]] = {}
         for name in sequences.ids.tolist():
-            spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), {})[name] = None
+            key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            spellings.setdefault(key, {})[name] = None
         if alike := [name for own in spellings.values() if len(own) > 1 for name in own]:
             sequences = sequences.noting(
-                f"These ids differ only in case or Unicode form, but stay apart: {listed(alike)}."
+                "These ids differ only in case or Unicode form, or by a full stop, but stay "
+                f"apart: {listed(alike)}."
             )
     steps, channels = sequences.lengths.max(), sequences.step_shape[0]
     if sequences.kind == "series" and not sequences.channels and channels > max(1.5 * steps, 10):

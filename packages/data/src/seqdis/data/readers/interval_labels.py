@@ -11,6 +11,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.id_spellings import spellings
 from seqdis.data.readers.intervals import Intervals
+from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.timing.times import epoch_tick, read_times
 
 # Times that were rounded on their way through a file still meet their step.
@@ -44,7 +45,7 @@ def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, li
         *[f"Where intervals overlap, the shorter names the step: {overlaps:,} steps."]
         * bool(overlaps),
     ]
-    return names[steps], notices
+    return names[steps], [*notices, *alike_notices(names.tolist())]
 
 
 def _owned(intervals: Intervals, ids: Array) -> list[Array]:

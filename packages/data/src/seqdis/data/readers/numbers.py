@@ -12,14 +12,17 @@ _DECIMAL_COMMA = _SIGN + r"(\d*|\d{1,3}([.\s]\d{3})+),\d+([eE][+\-]?\d+)?$"
 _GROUPED_BY_COMMAS = _SIGN + r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _GROUPED_BY_POINTS = _SIGN + r"[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
 _GROUPED_BY_SPACES = _SIGN + r"\d{1,3}(\s\d{3})+([.,]\d*)?$"
+_HAS_POINT = r"^[\s+\-−]*\d*\.\d[\d.eE+\-]*\s*$"
+_SAMPLED = 100
 _DECIMAL_POINT = _SIGN + r"\d*\.\d+([eE][+\-]?\d+)?$"
 
 
 def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
     """Decide for a whole table what a comma means. If only 1,234 could tell, refuse."""
+    columns = list(columns)
     texts = [name for name in columns if cells.commas and cells.frame[name].dtype == pl.String]
     if not any(cells.frame[name].str.contains(",", literal=True).any() for name in texts):
-        return False
+        return cells.separator in (";", "\t") and _points_part_thousands(cells, columns)
     commas = points = 0
     doubtful = None
     for name in texts:
@@ -41,6 +44,20 @@ def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
         f"the comma in '{cells.text(name)[index]}' may mark decimals or thousands. "
         "Save the numbers with decimal points and no marks between thousands.",
     )
+
+
+def _points_part_thousands(cells: Cells, columns: list[str]) -> bool:
+    """Whether every point is as in 1.024, beside a 998 that has no decimals."""
+    mixed = False
+    for rows in (_SAMPLED, None):
+        for text in (cells.frame[name][:rows] for name in columns):
+            if text.dtype != pl.String or not text.str.contains(_HAS_POINT).any():
+                continue
+            grouped = text.str.contains(_GROUPED_BY_POINTS)
+            if (text.str.contains(_HAS_POINT) & ~grouped).any():
+                return False
+            mixed |= text.str.contains(_SIGN + r"[1-9]\d\d$").any()
+    return mixed
 
 
 def to_numbers(cells: Cells, column: str, decimal_comma: bool, *, needed: bool) -> pl.Series | None:

@@ -6,10 +6,11 @@ from attrs import evolve, frozen
 
 from seqdis.core import Sequences
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.column_names import find, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.left_out import Cause, LeftOut
 from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
@@ -169,11 +170,7 @@ def _labelled(sequences: Sequences, cells: Cells, column: str, order: Array) -> 
     labels = _short_text(cells, column).fill_null("").gather(order)
     if not (labels != "").any():
         return sequences.noting(f"The column of labels, '{column}', is empty.")
-    spellings: dict[str, list[str]] = {}
-    for label in labels.unique().sort():
-        spellings.setdefault(plain(label).rstrip("."), []).append(label)
-    if alike := [label for key, own in spellings.items() if key and len(own) > 1 for label in own]:
-        sequences = sequences.noting(f"These labels look alike, but stay apart: {listed(alike)}.")
+    sequences = sequences.noting(*alike_notices(labels.unique().sort()))
     if _first_change(labels, sequences) is None and (labels != "").all():
         return evolve(sequences, labels=_as_array(labels.gather(sequences.starts)))
     return evolve(sequences, step_labels=_as_array(labels))

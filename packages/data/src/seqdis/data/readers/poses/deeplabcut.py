@@ -1,5 +1,7 @@
 """DeepLabCut's tables: three header rows, or four for several animals."""
 
+from collections import Counter
+
 import polars as pl
 from attrs import evolve
 
@@ -8,6 +10,7 @@ from seqdis.core.data.column_names import plain
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
+from seqdis.data.readers.poses.points import spelled_alike
 from seqdis.data.readers.poses.trackers import unsure_notice
 
 # DeepLabCut files landmarks of the arena under this individual.
@@ -22,7 +25,11 @@ def pose_cells(cells: Cells, header: list[list[str]], min_likelihood: float) -> 
     if any(len(row) != width for row in header):
         raise InputError(f"{cells.origin}: the rows of the header differ in length.")
     owners = rows.get("individuals", [""] * width)
-    labels = list(zip(owners, rows["bodyparts"], map(plain, rows["coords"]), strict=True))
+    # One of a part's columns may spell it otherwise, but two whole parts stay apart.
+    parts = rows["bodyparts"]
+    if len(set(Counter(filter(None, parts[1:])).values())) > 1:
+        parts = spelled_alike(pl.Series(parts)).to_list()
+    labels = list(zip(owners, parts, map(plain, rows["coords"]), strict=True))
     keys = [key for key in labels[1:] if key[1] and key[2] in _COORDINATES]
     names = {key: " ".join(filter(None, key)) for key in keys}
     if len(names) < len(keys):

@@ -7,7 +7,7 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.left_out import Cause
-from seqdis.data.readers.poses.points import bare_point
+from seqdis.data.readers.poses.points import bare_point, spelled_alike
 from seqdis.data.readers.vocabulary import DIAGNOSTICS, mentions, stem
 from seqdis.data.readers.wanted import Wanted
 
@@ -27,7 +27,7 @@ def with_points_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     scores = [name for name in frame.columns if mentions(name, DIAGNOSTICS)]
     indices = [name for name in cells.unnamed if name in frame]
     keys = [name for name in frame.columns if name not in (part, *axes, *scores, *indices)]
-    parts = cells.text(part)
+    parts = spelled_alike(cells.text(part))
     if not keys or parts.null_count() or frame.select(*keys, parts).is_duplicated().any():
         return cells
     *_, row = unique_names([*frame.columns, "row"])

@@ -5,7 +5,9 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
+from seqdis.core.data.column_names import plain
 from seqdis.core.data.sequences import Array
 
 # The columns of x, y and perhaps z, by part.
@@ -39,6 +41,13 @@ def bare_point(columns: Sequence[str]) -> tuple[str, ...]:
     matches = (re.fullmatch(rf"\s*([xyz]){_UNIT}\s*", name, re.IGNORECASE) for name in columns)
     axes = {match[1].lower(): match.string for match in matches if match}
     return tuple(axes[axis] for axis in sorted(axes)) if {"x", "y"} <= set(axes) else ()
+
+
+def spelled_alike(parts: pl.Series) -> pl.Series:
+    """Give parts that differ only in case, spaces or a full stop their commonest spelling."""
+    names = parts.drop_nulls().alias("part").value_counts().sort("count", "part")["part"].to_list()
+    usual = {plain(name).rstrip("."): name for name in names}
+    return parts.replace({name: usual[plain(name).rstrip(".")] for name in names})
 
 
 def measured_rows(count: int) -> slice:

@@ -5,6 +5,7 @@ import polars as pl
 
 from seqdis.core.data.sequences import Array
 
+_TRIED_CELLS = 50
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _PARTS = r"^(.*\d:\d\d?:\d\d?)[:;](\d{1,3})(?:\.\d+)?$"
 _DURATION = r"^(?:(\d{1,6}) days?,? )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)$"
@@ -12,8 +13,9 @@ _DURATION = r"^(?:(\d{1,6}) days?,? )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)$"
 
 def plainly(text: pl.Series) -> pl.Series:
     """Take off quotation marks and the name of UTC, and write parts of a second after a point."""
-    text = text.str.strip_chars("'[]").str.replace(r"\s?(UTC|GMT)$", "")
-    text = text.str.replace(r"(:\d\d),(\d)", "${1}.${2}")
+    if text.head(_TRIED_CELLS).str.contains("[',\\[]|UTC|GMT").any():
+        text = text.str.strip_chars("'[]").str.replace(r"\s?(UTC|GMT)$", "")
+        text = text.str.replace(r"(:\d\d),(\d)", "${1}.${2}")
     if not text.head(1).str.contains(_PARTS).all():
         return text
     seconds, parts = text.str.extract_groups(_PARTS).struct.unnest()
