@@ -61,6 +61,17 @@ def test_a_packed_code_has_a_high_mig_and_a_warning():
     assert "size and side" in findings.warnings[0]
 
 
+@pytest.mark.parametrize("held", [1, 2])
+def test_a_latent_that_tells_nothing_of_a_factor_does_not_pack_it(held):
+    labels = np.array(list(product(range(2), repeat=3)) * 4)
+    codes = np.c_[labels[:, :held] @ [1, 2][:held], np.zeros(len(labels))]
+    findings = score(codes, labels)
+    assert findings.details["best_latent"] == [0, 0, 0]
+    assert not findings.details["packed"]
+    assert "packed" not in " ".join(findings.warnings)
+    assert findings.warnings[-1].endswith("factor_2.")
+
+
 def test_partial_packing_is_told_from_packing():
     labels = np.array(list(product(range(2), repeat=3)) * 4)
     findings = score(labels @ [[2, 0], [1, 0], [0, 1]], labels)

@@ -71,7 +71,7 @@ def _assignment(information: Array, factors: Sequence[KnownFactor]) -> Findings:
     best, most = information.argmax(1), information.max(1)
     found = most >= _LEAST_INFORMATION
     holders = {latent: names[found & (best == latent)] for latent in np.unique(best[found])}
-    packed = len(factors) > 1 and len(set(best)) == 1
+    packed = len(factors) > 1 and len(set(best)) == 1 and bool(found.all())
     warnings = [
         f"z_{latent} is the best latent for {' and '.join(held)}, which are not separated."
         + (" The code is packed, so its MIG misleads." if packed else "")
