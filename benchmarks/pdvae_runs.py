@@ -73,6 +73,9 @@ class Trials:
         self.options, self.dataset, self.seed = options, dataset, seed
         self.name = f"{dataset.removeprefix('moving-')}{tag}"
         self.settings = dict(settings or {})
+        if dataset == "moving-mnist":
+            self.settings["data.start"] = options.start
+            self.name += "-centre" * (options.start == "centre")
         if dataset in _LOCAL_COPIES and (root := options.data / _LOCAL_COPIES[dataset]).is_dir():
             self.settings["data.root"] = str(root)
         options.out.mkdir(parents=True, exist_ok=True)
@@ -160,6 +163,7 @@ def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParse
         help="joint steps; on KTH and VizDoom a cap on every stage",
     )
     parser.add_argument("--steps", type=int, help="cap each stage of our recipe on KTH and VizDoom")
+    parser.add_argument("--start", choices=("centre", "random"), default="centre", help="of digits")
     parser.add_argument("--person", type=int, help="test on this person of KTH alone")
     parser.add_argument("--extractors", nargs="+", default=["timm/resnet18.a1_in1k@64"])
     return parser

@@ -4,10 +4,17 @@ import struct
 import numpy as np
 import pytest
 import torch
+from attrs import evolve
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
 
-from seqdis.core import InputError
-from seqdis.core.config.resolve import resolve_data
+from seqdis.cli.report.provenance import repeat_command
+from seqdis.core import InputError, train
+from seqdis.core.config.resolve import resolve, resolve_data
+from seqdis.core.config.settings import read_toml
 from seqdis.core.reading.dataset import open_dataset
+from seqdis.core.storage import digests
+from seqdis.core.storage.folder import CONFIG, RunFolder
 
 MOVES = [(0, -2), (0, 2), (-2, 0), (2, 0)]
 
@@ -46,6 +53,49 @@ def test_the_stream_moves_training_digits_in_every_direction(digits):
     ink = np.asarray(digits.sequences)[:, 0].sum((1, 2))
     np.testing.assert_allclose(255 * clips[:, 0].sum((1, 2)), ink[batch.ids], rtol=1e-5)
     assert set(batch.ids.tolist()) <= set(digits.split.train.tolist())
+
+
+def test_digits_start_in_the_centre_only_if_asked_to(digits, installed):
+    centred = dataset(installed, "moving-digits", length=5, start="centre")
+    x, labels = np.asarray(centred.sequences), centred.sequences.labels
+    streamed = centred.stream(torch.device("cpu")).sample(64, 3).values[:, 0, 0].numpy()
+    for first in (x[:, 0], streamed):
+        assert first[:, 6:26, 6:26].sum() == pytest.approx(first.sum())
+    assert all(map(follows, x, labels)) and labels.tolist() == digits.sequences.labels.tolist()
+    assert np.asarray(digits.sequences)[:, 0].any(0).all()
+    with pytest.raises(InputError, match="random or centre"):
+        dataset(installed, "moving-digits", start="center")
+
+
+def test_only_the_centred_start_gives_the_direction_away_to_k_means(installed):
+    def agreement(start):
+        clips = dataset(installed, "moving-digits", start=start).sequences.select(range(300))
+        groups = KMeans(4, n_init=3, random_state=0).fit_predict(np.reshape(clips, (300, -1)))
+        return adjusted_rand_score(clips.labels, groups)
+
+    assert agreement("random") < 0.1 < 0.99 < agreement("centre")
+
+
+@pytest.mark.parametrize(
+    ("preset", "start"),
+    [("pdvae-paper", "centre"), ("tdvae-paper-mnist", "centre"), ("pdvae", "random")],
+)
+def test_the_papers_presets_start_in_the_centre(installed, preset, start):
+    assert resolve({"preset": preset}, installed, "video").data.start == start
+
+
+def test_a_run_that_was_stored_without_a_start_keeps_the_random_one(installed, tmp_path):
+    settings = {"data.start": "random", "data.length": 4}
+    run = train("tdvae-paper", out=tmp_path, steps=1, settings=settings)
+    folder, config = RunFolder(tmp_path), tmp_path / CONFIG
+    config.write_text(config.read_text().replace('start = "random"\n', ""))
+    manifest, digest = folder.read_manifest(), digests.of_content(read_toml(config))
+    folder.write_manifest(evolve(manifest, digests=manifest.digests | {CONFIG: digest}))
+    assert "data.start" not in folder.read_config()
+    resumed = train(out=tmp_path, resume=True)
+    random = dataset(installed, "moving-digits", length=4).sequences
+    np.testing.assert_array_equal(resumed.read("moving-digits").values, random.values)
+    assert "data.start=random" in repeat_command(run)
 
 
 def test_the_truth_follows_a_switch(digits, installed):

@@ -7,7 +7,7 @@ from seqdis.cli.report.markup import as_html, counted, number, widget
 from seqdis.cli.report.source import source_warnings
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
-from seqdis.core.config.resolve import IN_MEMORY, resolve, to_settings
+from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve, to_settings
 from seqdis.core.data.column_names import listed
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
@@ -109,7 +109,7 @@ def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ())
     base = {key: used[key] for key in ("preset", "data.source")}
     kind = run.description.kind
     try:
-        wanted = to_settings(resolve(used, run.registry, kind))
+        wanted = to_settings(resolve(as_stored(used, run.registry), run.registry, kind))
         if wanted["model.name"] != resolve(base, run.registry, kind).model.name:
             base["model.name"] = wanted["model.name"]
         default = to_settings(resolve(base, run.registry, kind))

@@ -89,6 +89,15 @@ def resolve_data(settings: Mapping[str, Any], registry: Registry) -> DataConfig:
     return build_section(provider.config or DataConfig, "data", settings, owner)
 
 
+def as_stored(settings: Mapping[str, Any], registry: Registry) -> Settings:
+    """Give keys that came after a run was stored their defaults, so that no preset sets them."""
+    data = DataConfig(source=str(settings.get("data.source")))
+    # Files are not looked for, since they may have moved.
+    if registry.find("dataset", data.source):
+        data = resolve_data(settings, registry)
+    return to_settings(structure(settings, registry, data=data)) | dict(settings)
+
+
 def _absolute(key: str, path: str) -> str:
     if not Path(path).expanduser().exists():
         raise InputError(f"{key}: there is no file or folder '{path}'.")

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import choose_device
-from seqdis.core.config.resolve import IN_MEMORY, resolve_before_reading, to_settings
+from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve_before_reading, to_settings
 from seqdis.core.config.settings import Settings, gather
 from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.reading.dataset import Data, source_name
@@ -81,7 +81,7 @@ def sweep(
     }
     in_memory = data if shared.get("data.source") == IN_MEMORY else None
     with ranks.joined(_PATIENCE):
-        name, record = ranks.decide(lambda: _begin(out, configs[0].preset, resolved))
+        name, record = ranks.decide(lambda: _begin(out, configs[0].preset, resolved, known))
         folder = Path(name)
         plan = [
             [
@@ -102,11 +102,14 @@ def sweep(
 
 
 def _begin(
-    out: str | os.PathLike[str] | None, preset: str, resolved: Mapping[str, Settings]
+    out: str | os.PathLike[str] | None,
+    preset: str,
+    resolved: Mapping[str, Settings],
+    registry: Registry,
 ) -> tuple[str, dict[str, Any]]:
     try:
         folder = Path(out or RunFolder.fresh(RUNS, f"{preset}-sweep").path)
-        record = {"configs": _with_earlier(folder, resolved)}
+        record = {"configs": _with_earlier(folder, resolved, registry)}
         folder.mkdir(parents=True, exist_ok=True)
         write_record(folder, record)
     except OSError as error:
@@ -141,7 +144,9 @@ def _folder_name(point: Settings) -> str:
     return ",".join(quote(f"{key}={value}", safe="=") for key, value in sorted(point.items()))
 
 
-def _with_earlier(folder: Path, resolved: Mapping[str, Settings]) -> dict[str, Any]:
+def _with_earlier(
+    folder: Path, resolved: Mapping[str, Settings], registry: Registry
+) -> dict[str, Any]:
     """Add the configs that the folder has to these. Refuse if it holds anything else."""
     configs = json.loads(json.dumps(resolved))
     if not (folder / RECORD).is_file():
@@ -153,6 +158,7 @@ def _with_earlier(folder: Path, resolved: Mapping[str, Settings]) -> dict[str, A
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / RECORD} is damaged: {error!r}.") from error
     for name in earlier.keys() & configs.keys():
+        earlier[name] = json.loads(json.dumps(as_stored(earlier[name], registry)))
         for key, value in configs[name].items():
             # A sweep from an earlier release lacks the keys that came later.
             if key != "train.device" and earlier[name].get(key, value) != value:

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from seqdis.core.config.recordings import PATH_KEYS
-from seqdis.core.config.resolve import resolve, to_settings
+from seqdis.core.config.resolve import as_stored, resolve, to_settings
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings
 from seqdis.core.errors import InputError
@@ -43,7 +43,7 @@ class Destination:
         if (folder := self.earlier()) is None:
             return None
         require_plugins(folder.read_manifest(), registry, folder.path)
-        stored = folder.read_config()
+        stored = as_stored(folder.read_config(), registry)
         located = {key: value for key, value in asked.items() if key in _FREE_ON_RESUME}
         before = to_settings(resolve(stored | located, registry))
         if asked.get("preset", before["preset"]) != before["preset"]:

@@ -9,9 +9,11 @@ from torch import Tensor
 
 from seqdis.core import Batch, Dataset, Sequences, Split
 from seqdis.core.data.sequences import Array
+from seqdis.data.moving.components import MovingConfig
 
 SIDE = 32
 DIRECTIONS = ("left", "right", "up", "down")
+_MOST_TRAIN_CLIPS = 2000
 _VELOCITIES = torch.tensor([[0, -2], [0, 2], [-2, 0], [2, 0]])
 
 
@@ -27,9 +29,13 @@ def shifted(images: Tensor, offsets: Tensor) -> Tensor:
 
 
 class MovingImages:
-    """A `BatchSource` that draws a new image, start and direction for every clip."""
+    """A `BatchSource` that draws a new image, start and direction for every clip.
 
-    def __init__(self, images: Tensor, device: torch.device) -> None:
+    An image starts less than `spread` pixels down and right from the centre, wrapping round.
+    """
+
+    def __init__(self, images: Tensor, device: torch.device, spread: int = SIDE) -> None:
+        self._spread = spread
         self._images = images.to(device)
         self._velocities = _VELOCITIES.to(device)
 
@@ -38,28 +44,28 @@ class MovingImages:
         ids = torch.randint(len(self._images), (size,), device=device)
         labels = torch.randint(len(DIRECTIONS), (size,), device=device)
         velocity = self._velocities[labels[:, None]]
-        start = torch.randint(SIDE, (size, 1, 2), device=device)
+        start = torch.randint(self._spread, (size, 1, 2), device=device)
         offsets = start + velocity * torch.arange(length, device=device)[:, None]
         clips = shifted(self._images[ids] / 255, offsets)[:, :, None]
         return evolve(Batch.of(clips), ids=ids, labels=labels)
 
 
 def moving_dataset(
-    train: Tensor, validation: Tensor, test: Tensor, *, length: int, most_train_clips: int = 2000
+    train: Tensor, validation: Tensor, test: Tensor, config: MovingConfig
 ) -> Dataset:
     """Make one fixed clip of each uint8 image (N, 32, 32), and a stream of the training images."""
-    shown = train[:most_train_clips]
+    shown, spread = train[:_MOST_TRAIN_CLIPS], SIDE if config.start == "random" else 1
     images = torch.cat([shown, validation, test])
     random = np.random.default_rng(0)
     labels = random.integers(len(DIRECTIONS), size=len(images))
-    start = torch.from_numpy(random.integers(SIDE, size=(len(images), 1, 2)))
-    offsets = start + _VELOCITIES[labels][:, None] * torch.arange(length)[:, None]
+    start = torch.from_numpy(random.integers(spread, size=(len(images), 1, 2)))
+    offsets = start + _VELOCITIES[labels][:, None] * torch.arange(config.length)[:, None]
     clips = Sequences.from_array(shifted(images, offsets).numpy(), labels)
     return Dataset(
         sequences=evolve(clips, class_names=DIRECTIONS),
         split=Split.in_order(len(shown), len(validation), len(test)),
         wraps=True,
-        stream=partial(MovingImages, train),
+        stream=partial(MovingImages, train, spread=spread),
     )
 
 

@@ -3,14 +3,15 @@
 from attrs import field, frozen
 
 from seqdis.core import Component, DataConfig
-from seqdis.core.config.sections import between
+from seqdis.core.config.sections import between, one_of
 
 
 @frozen(kw_only=True)
 class MovingConfig(DataConfig):
-    """`length` is the number of frames in a clip."""
+    """`length` is the number of frames in a clip, and `start` where the digit is in the first."""
 
     length: int = field(default=20, validator=between(2, 200))
+    start: str = field(default="random", validator=one_of("random", "centre"))
 
 
 @frozen(kw_only=True)

@@ -19,5 +19,6 @@ def moving_digits(config: MovingConfig) -> Dataset:
     # More contrast turns the enlarged blur back into strokes.
     strokes = (255 * (2 * large - 0.6).clamp(0, 1)).round().to(torch.uint8)
     images = functional.pad(strokes, [(SIDE - _ENLARGED) // 2] * 4)
-    parts = images.split([len(images) - _VALIDATION - _TEST, _VALIDATION, _TEST])
-    return moving_dataset(*parts, length=config.length)
+    sizes = [len(images) - _VALIDATION - _TEST, _VALIDATION, _TEST]
+    train, validation, test = images.split(sizes)
+    return moving_dataset(train, validation, test, config)

@@ -27,7 +27,7 @@ def moving_mnist(config: MovingMnistConfig) -> Dataset:
     root = _download() if config.root is None else Path(config.root).expanduser()
     train, test = (_read_images(root, part) for part in ("train", "t10k"))
     first = len(train) - min(_VALIDATION, len(train) // 10)
-    return moving_dataset(train[:first], train[first:], test[:_TEST], length=config.length)
+    return moving_dataset(train[:first], train[first:], test[:_TEST], config)
 
 
 def _download() -> Path:

@@ -14,6 +14,11 @@ _UNSTATED = (
     "gradients clipped at 200, and log σ held between −9 and 4.",
     "The belief network always has its HB block, which the shapes need.",
 )
+# The paper names no random start, and each of its codes decodes to one picture of a direction.
+_CENTRED = {
+    source: {**KNOWN_POLICIES[source], "data.start": "centre"}
+    for source in ("moving-digits", "moving-mnist")
+}
 _IN_STEPS = "Epochs are counted as steps, for {:,} training clips."
 
 
@@ -101,13 +106,14 @@ _SMALL = Preset(
     departures=(*_UNSTATED, "Every network is narrow, and trains briefly at a higher rate."),
     by_source={
         **KNOWN_POLICIES,
+        **_CENTRED,
         "kth": {"model.policies": 2, "model.differences": True, "model.pseudo_label_weight": 1},
     },
 )
 
 _PRESETS = {
     "": (_SMALL, "as published, small enough for a CPU"),
-    "-mnist": (_MNIST, "with the paper's settings for Moving MNIST"),
+    "-mnist": (evolve(_MNIST, by_source=_CENTRED), "with the paper's settings for Moving MNIST"),
     "-kth": (_KTH, "with the paper's settings for KTH"),
     "-vizdoom": (
         evolve(_VIZDOOM, by_source={"vizdoom": {"data.episodes": 10_000}}),
