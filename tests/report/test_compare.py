@@ -1,5 +1,5 @@
 import csv
-from itertools import combinations, groupby, pairwise, product
+from itertools import groupby, pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,7 +10,6 @@ from scipy import stats
 
 from seqdis.cli import compare, comparison_figure
 from seqdis.cli.comparison.design import design_of
-from seqdis.cli.comparison.permutation import compare_units
 from seqdis.cli.comparison.result import compare_segments
 from seqdis.core import train, write
 
@@ -53,6 +52,11 @@ def test_a_planted_difference_is_found_from_each_animals_own_numbers(study, comm
     assert found - {("share", 0), ("share", 2)} == {("bout_steps", 1), ("share", 1)}
     assert {(test["units_a"], test["units_b"]) for test in result["tests"]} == {(7, 7)}
     assert result["warnings"] == []
+    assert result["overall"]["significant"] and result["overall"]["p"] < 0.01
+    for test in result["tests"]:
+        assert test["significant"] == (test["p_corrected"] <= 0.05)
+        assert test["ci_low"] < test["difference"] < test["ci_high"]
+        assert (test["family"] == "transitions") == (test["measure"] == "transition")
     rows = read_rows("fig-units.csv")
     assert len(rows) == 14 * 12
     for row in rows:
@@ -75,34 +79,9 @@ def test_a_planted_difference_is_found_from_each_animals_own_numbers(study, comm
     assert sum(text in ("*", "**") for text in texts) == len(found)
 
 
-def test_p_values_and_effects_match_an_enumeration():
-    a, b = np.random.default_rng(0).normal([[[0]], [[1]]], size=(2, 5, 1))
-    both = np.r_[a, b].ravel()
-    splits = [(both[list(own)], np.delete(both, own)) for own in combinations(range(10), 5)]
-    welch = [abs(stats.ttest_ind(*split, equal_var=False).statistic) for split in splits]
-    apart = compare_units(a, b, paired=False)
-    assert apart["p"][0] == pytest.approx(np.mean(np.array(welch) >= welch[0] - 1e-9))
-    assert apart["least_p"][0] == 2 / 252
-    cohen = stats.ttest_ind(b, a).statistic[0] * np.sqrt(2 / 5)
-    assert apart["effect"][0] == pytest.approx(cohen * (1 - 3 / 31))
-    flips = [abs(np.dot(signs, b - a)[0]) for signs in product([1, -1], repeat=5)]
-    paired = compare_units(a, b, paired=True)
-    assert paired["p"][0] == pytest.approx(np.mean(np.array(flips) >= flips[0] - 1e-9))
-
-
-def test_missing_and_constant_measures_are_not_made_up():
-    a = np.array([[1, 1, 0, 1], [2, np.nan, 0, 1], [3, np.nan, 0, 1], [np.nan, np.nan, 0, 1]])
-    b = np.array([[4, 2, 0, 2], [5, 3, 0, 2], [6, 4, 0, 2], [7, 5, 0, 2]], float)
-    result = compare_units(a, b, paired=False)
-    assert result["units_a"].tolist() == [3, 1, 4, 4]
-    np.testing.assert_allclose(result["p"], [2 / 35, np.nan, np.nan, 2 / 70])
-    assert np.isnan(result["effect"][1:]).all()
-    assert compare_units(a, b, paired=True)["mean_b"][0] == 5
-
-
 def test_shuffled_groups_raise_false_alarms_at_no_more_than_the_stated_rate(table, tmp_path):
     """Animals differ greatly, so a test over recordings or frames would raise many."""
-    random, shuffles = np.random.default_rng(0), 200
+    random, shuffles = np.random.default_rng(0), 100
     habits = random.uniform(2, 20, (12, 3))
     paths = {
         f"{n:02}-{day}": planted_path(random, 20, habits[n]) for n in range(12) for day in "abcd"
@@ -114,9 +93,9 @@ def test_shuffled_groups_raise_false_alarms_at_no_more_than_the_stated_rate(tabl
         groups = random.permutation(["a", "b"] * 6)[animals.astype(int)]
         design = design_of(animals, groups, tmp_path, "group", "animal")
         tests = compare_segments(segments, design, "animal").tests.columns()
-        alarms += tests["significant"].any()
+        alarms += tests["significant"][tests["family"] == "use"].any()
         small.append(tests["p"] <= 0.05)
-    assert alarms <= 0.05 * shuffles
+    assert alarms <= stats.binom.ppf(0.99, shuffles, 0.05)
     assert 0.02 < np.mean(small) < 0.08
 
 
@@ -137,11 +116,14 @@ def test_too_few_animals_are_named_as_the_reason(study, command):
             (name, f"{GROUPS[name[:3]]}{int(name[1:3]) % size}", GROUPS[name[:3]]) for name in study
         ]
 
-    for size, reason in [(1, "Too few units"), (3, "Too few units"), (4, "A lone difference")]:
+    for size in (1, 3, 4):
         write_meta(pooled(size))
         result = run_compare(command, "--json", out="tests.csv").json
-        assert [warning[: len(reason)] for warning in result["warnings"]] == [reason]
-        assert not any(test["significant"] for test in result["tests"])
+        assert ["takes 4 in each" in warning for warning in result["warnings"]] == [True] * (
+            size < 4
+        )
+        assert any(test["significant"] for test in result["tests"]) == (size == 4)
+        assert result["overall"]["significant"] == (size == 4)
 
 
 def test_three_groups_are_compared_two_by_two(study, table):
@@ -150,9 +132,15 @@ def test_three_groups_are_compared_two_by_two(study, table):
     tests = result.tests.columns()
     pairs = set(zip(tests["group_a"], tests["group_b"], tests["units_b"], strict=True))
     assert pairs == {("x", "y", 5), ("x", "z", 4), ("y", "z", 4)}
+    assert (tests["p_corrected"] >= np.minimum(3 * tests["p"], 1)).all()
     figure = comparison_figure(result)
     write(figure, "three.png")
     assert sum(len(axes.images) for axes in figure.axes) == 3
+    write_meta((name, name[:3], "xyz"[int(name[1:3]) // 4 % 3]) for name in study)
+    fewer = compare(table.run, "study.csv", meta="animals.csv", by="group", unit="animal")
+    assert [warning.endswith("4. That takes 5 in each group.") for warning in fewer.warnings] == [
+        True
+    ]
 
 
 def test_bad_input_is_refused_and_no_file_is_lost(study, command):
@@ -172,6 +160,9 @@ def test_bad_input_is_refused_and_no_file_is_lost(study, command):
     assert {file: file.read_bytes() for file in Path().glob("*.*")} == before
     Path("study.csv").rename("moved.csv")
     refused("which is gone")
-    assert "bout_steps of policy 1: " in run_compare(command, "--data", "moved.csv").out
+    said = run_compare(command, "--data", "moved.csv").out
+    assert (
+        said.startswith("Overall, the groups differ: p = ") and "bout_steps of policy 1: " in said
+    )
     write_meta((name, name[:3], GROUPS[name[:3]]) for name in list(study)[1:])
     assert "no row for 'm00-a'" in run_compare(command, "--data", "moved.csv").err

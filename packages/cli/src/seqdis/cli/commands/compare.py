@@ -1,5 +1,6 @@
 """`seqdis compare`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -41,7 +42,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Test how groups differ in their use of the policies, and draw the figure for a paper."""
-    from seqdis.cli.comparison.result import compare, study_of
+    from seqdis.cli.comparison.result import LEVEL, compare, study_of
     from seqdis.cli.figures.comparison import comparison_figure
     from seqdis.core import load
 
@@ -70,28 +71,40 @@ def command(
         paths = {"out": str(out), "csv": str(tests), "units": str(units)}
         said = remarks(run, sequences)
         warnings = (*result.warnings, *said["warnings"])
-        print_json(paths | said | {"warnings": warnings, "tests": rows})
+        overall = {"p": result.overall_p, "significant": result.overall_p <= LEVEL}
+        print_json({"overall": overall} | paths | said | {"warnings": warnings, "tests": rows})
         return
     _print_differences(result, rows)
     console().print(f"Wrote {', '.join(map(str, written))}", soft_wrap=True)
 
 
 def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None:
-    from seqdis.cli.comparison.result import FALSE_DISCOVERY_RATE
+    from seqdis.cli.comparison.permutation import CONFIDENCE
+    from seqdis.cli.comparison.result import LEVEL
 
     out = console()
-    found = sorted((row for row in rows if row["significant"]), key=lambda row: row["q"])
-    out.print(
-        f"{len(found)} of {sum(row['p'] >= 0 for row in rows)} tests find a difference, with one "
-        f"sample for each {result.unit} and a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
-    )
-    for row in found[:_MOST_PRINTED]:
-        policy = f"{row['policy']} {row.get('name', '')}".strip()
+    if not math.isnan(result.overall_p):
+        verdict = "differ" if result.overall_p <= LEVEL else "are not shown to differ"
         out.print(
-            f"  {row['measure']} of policy {policy}{' to ' * bool(row['to'])}{row['to']}: "
-            f"{row['mean_a']:.3g} in {row['group_a']}, {row['mean_b']:.3g} in {row['group_b']} "
-            f"(g = {row['hedges_g']:.2g}, q = {row['q']:.2g})",
-            soft_wrap=True,
+            f"Overall, the groups {verdict}: p = {result.overall_p:.2g}, with one sample for each "
+            f"{result.unit}."
         )
+    for family in dict.fromkeys(row["family"] for row in rows):
+        tested = [row for row in rows if row["family"] == family and row["p"] >= 0]
+        found = [row for row in tested if row["significant"]]
+        out.print(
+            f"{family.capitalize()}: {len(found)} of {len(tested)} tests find a difference, with "
+            f"a {LEVEL:.0%} risk of any false one."
+        )
+        for row in sorted(found, key=lambda row: row["p_corrected"])[:_MOST_PRINTED]:
+            policy = f"{row['policy']} {row.get('name', '')}".strip()
+            interval = f", {CONFIDENCE:.0%} interval {row['ci_low']:.3g} to {row['ci_high']:.3g}"
+            out.print(
+                f"  {row['measure']} of policy {policy}{' to ' * bool(row['to'])}{row['to']}: "
+                f"{row['mean_a']:.3g} in {row['group_a']}, {row['mean_b']:.3g} in {row['group_b']} "
+                f"(difference {row['difference']:.3g}{interval * math.isfinite(row['ci_low'])}, "
+                f"corrected p = {row['p_corrected']:.2g})",
+                soft_wrap=True,
+            )
     for warning in result.warnings:
         out.print(f"Warning: {warning}", style="yellow")

@@ -27,6 +27,18 @@ class Measures:
     to: Array
     values: Array
 
+    @property
+    def family(self) -> Array:
+        """(Q,) "use" or "transitions": the tests that are corrected together."""
+        return np.where(self.kind == "transition", "transitions", "use")
+
+    @property
+    def evened(self) -> Array:
+        """(M, Q) the values, with bout lengths as logarithms, for they change by factors."""
+        return np.log(
+            self.values, out=self.values.copy(), where=np.char.startswith(self.kind, "bout")
+        )
+
 
 def measure(segments: Segments, sample_of: Array) -> Measures:
     """Pool the sequences of each sample. A transition is a share of the changes from its policy."""

@@ -1,15 +1,12 @@
-"""Permutation tests over units, and effect sizes."""
-
-import math
+"""Each measure alone: its permutation test over units, its effect size and its interval."""
 
 import numpy as np
 from scipy import stats
 
+from seqdis.cli.comparison.orders import ROUNDING, at_least, sizes_of_t
 from seqdis.core.data.sequences import Array
 
-RESAMPLES = 9999
-_VALUES_AT_ONCE = 2**22
-_ROUNDING = 1e-9
+CONFIDENCE = 0.95
 
 
 def compare_units(first: Array, second: Array, *, paired: bool) -> dict[str, Array]:
@@ -18,10 +15,8 @@ def compare_units(first: Array, second: Array, *, paired: bool) -> dict[str, Arr
     A unit without a value is left out of that column's test, with its partner if it has one. A
     column that is constant, or has under two units in a group, is not tested: its `p` is NaN.
     """
-    known = ~np.isnan(np.r_[first, second])
-    if paired:
-        known = np.tile(known[: len(first)] & known[len(first) :], (2, 1))
-    names = ("units_a", "units_b", "mean_a", "mean_b", "effect", "p", "least_p")
+    known = known_values(first, second, paired)
+    names = ("units_a", "units_b", "mean_a", "mean_b", "effect", "margin", "p")
     result = {name: np.full(first.shape[1], np.nan) for name in names}
     # Columns that have the same units share their permutations.
     patterns, pattern_of = np.unique(known, axis=1, return_inverse=True)
@@ -33,48 +28,45 @@ def compare_units(first: Array, second: Array, *, paired: bool) -> dict[str, Arr
             result[f"mean_{side}"][columns] = values[:, columns].mean(0) if len(values) else np.nan
         if min(len(a), len(b)) < 2:
             continue
-        both = np.r_[a, b][:, columns]
-        columns = columns[np.ptp(both, axis=0) > _ROUNDING * np.abs(both).max(0)]
+        columns = columns[varies(np.r_[a, b][:, columns])]
         if len(columns):
             a, b = a[:, columns], b[:, columns]
             result["effect"][columns] = _hedges_g(a, b)
+            result["margin"][columns] = _margin(a, b, paired)
             result["p"][columns] = _p_values(a, b, paired)
-            result["least_p"][columns] = least_p(len(a), len(b), paired)
     return result
 
 
-def least_p(first: int, second: int, paired: bool) -> float:
-    """Return the smallest p that groups of so many units can give."""
-    orders = 2**first if paired else math.comb(first + second, first)
-    mirrored = 2 if paired or first == second else 1
-    return mirrored / orders if orders <= RESAMPLES else 1 / (RESAMPLES + 1)
+def known_values(first: Array, second: Array, paired: bool) -> Array:
+    """Return (units of both groups, Q): which values count. Half of a pair does not."""
+    known = ~np.isnan(np.r_[first, second])
+    return np.tile(known[: len(first)] & known[len(first) :], (2, 1)) if paired else known
+
+
+def varies(values: Array) -> Array:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return high - low > ROUNDING * np.fmax.reduce(np.abs(values))
 
 
 def _p_values(a: Array, b: Array, paired: bool) -> Array:
-    """Two-sided, by Welch's or the paired t, which bear unequal variances better than a mean."""
-    floor = _ROUNDING * np.r_[a, b].var(0)
+    real = next(sizes_of_t(a, b, paired))[0]
+    reached = [(sizes >= at_least(real)) for sizes in sizes_of_t(a, b, paired)]
+    return np.concatenate(reached).mean(0)
 
-    def size_of_t(x: Array, y: Array, axis: int) -> Array:
-        parts = (y - x,) if paired else (x, y)
-        noise = sum(part.var(axis, ddof=1) / part.shape[axis] for part in parts)
-        # Rounded, so that orders which tie are not told apart by their last bits.
-        return (np.abs(y.mean(axis) - x.mean(axis)) / np.sqrt(noise + floor)).round(8)
 
-    return stats.permutation_test(
-        (a, b),
-        size_of_t,
-        permutation_type="samples" if paired else "independent",
-        vectorized=True,
-        n_resamples=RESAMPLES,
-        batch=max(1, _VALUES_AT_ONCE // (a.size + b.size)),
-        alternative="greater",
-        random_state=0,
-    ).pvalue
+def _margin(a: Array, b: Array, paired: bool) -> Array:
+    """Half the width of Welch's or the paired t interval. NaN if there is no spread to go by."""
+    parts = (b - a,) if paired else (a, b)
+    noises = np.array([part.var(0, ddof=1) / len(part) for part in parts])
+    noises[:, np.sqrt(noises.sum(0)) <= ROUNDING * np.r_[a, b].std(0)] = np.nan
+    freedoms = np.array([[len(part) - 1] for part in parts])
+    freedom = noises.sum(0) ** 2 / (noises**2 / freedoms).sum(0)
+    return stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(noises.sum(0))
 
 
 def _hedges_g(a: Array, b: Array) -> Array:
     """The difference in pooled deviations, less its bias. NaN if neither group varies."""
     freedom = len(a) + len(b) - 2
     spread = np.sqrt((len(a) * a.var(0) + len(b) * b.var(0)) / freedom)
-    spread[spread <= _ROUNDING * np.r_[a, b].std(0)] = np.nan
+    spread[spread <= ROUNDING * np.r_[a, b].std(0)] = np.nan
     return (b.mean(0) - a.mean(0)) / spread * (1 - 3 / (4 * freedom - 1))

@@ -1,6 +1,6 @@
 """`compare`: from a run, its recordings and a table of groups to tested differences."""
 
-import math
+import itertools
 import os
 from pathlib import Path
 
@@ -9,8 +9,10 @@ from attrs import frozen
 from scipy import stats
 
 from seqdis.cli.comparison.design import Design, design_of
+from seqdis.cli.comparison.families import joint_tests
 from seqdis.cli.comparison.measures import Measures, measure
-from seqdis.cli.comparison.permutation import compare_units, least_p
+from seqdis.cli.comparison.orders import least_p
+from seqdis.cli.comparison.permutation import compare_units
 from seqdis.core import InputError, Run, SegmentsPolicies
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.data.sequences import Array
@@ -18,7 +20,7 @@ from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.dataset import Data
 from seqdis.data.readers.meta import read_meta
 
-FALSE_DISCOVERY_RATE = 0.05
+LEVEL = 0.05
 
 
 @frozen(eq=False)
@@ -39,6 +41,7 @@ class Comparison:
     """How the groups differ.
 
     Attributes:
+        overall_p: The p of no difference in any measure between any groups. NaN if none varies.
         tests: A row for each measure and each two groups.
         units: A row for each measure of each unit in each group.
         unit: What the units are, such as "animal".
@@ -46,6 +49,7 @@ class Comparison:
         warnings: Why a real difference could not be found.
     """
 
+    overall_p: float
     tests: Table
     units: Table
     unit: str
@@ -81,7 +85,7 @@ def study_of(run: Run) -> str:
 
 
 def compare_segments(segments: Segments, design: Design, unit: str) -> Comparison:
-    """All tests are corrected together, as one family."""
+    """Use and transitions are a family each. Pairs of groups share its level equally."""
     measures = measure(segments, design.sample_of)
     names = segments.names or ("",) * segments.probability.shape[1]
     count, contrasts = len(measures.kind), design.contrasts
@@ -100,17 +104,31 @@ def compare_segments(segments: Segments, design: Design, unit: str) -> Compariso
     tested, q = ~np.isnan(found["p"]), found["p"].copy()
     if tested.any():
         q[tested] = stats.false_discovery_control(found["p"][tested])
+    evened = measures.evened
+    joint = [
+        joint_tests(evened[each.first], evened[each.second], measures.family, paired=each.paired)
+        for each in contrasts
+    ]
+    # On another scale, a corrected p could else fall below its own p.
+    corrected = np.maximum(np.concatenate([each.corrected for each in joint]), found["p"])
+    corrected = np.minimum(corrected * len(contrasts), 1)
+    overall = np.minimum(np.fmin.reduce([each.overall for each in joint]) * len(contrasts), 1)
+    difference = found["mean_b"] - found["mean_a"]
     tests = about(len(contrasts)) | {
         "group_a": np.repeat([each.groups[0] for each in contrasts], count),
         "group_b": np.repeat([each.groups[1] for each in contrasts], count),
         "paired": np.repeat([each.paired for each in contrasts], count),
         **{name: found[name].astype(int) for name in ("units_a", "units_b")},
         **{name: found[name] for name in ("mean_a", "mean_b")},
-        "difference": found["mean_b"] - found["mean_a"],
+        "difference": difference,
         "hedges_g": found["effect"],
         "p": found["p"],
         "q": q,
-        "significant": q <= FALSE_DISCOVERY_RATE,
+        "significant": corrected <= LEVEL,
+        "family": np.tile(measures.family, len(contrasts)),
+        "p_corrected": corrected,
+        "ci_low": difference - found["margin"],
+        "ci_high": difference + found["margin"],
     }
     units = {
         "unit": design.units.repeat(count),
@@ -119,35 +137,28 @@ def compare_segments(segments: Segments, design: Design, unit: str) -> Compariso
         "value": measures.values.ravel(),
     }
     return Comparison(
+        overall_p=float(overall),
         tests=Table(tests),
         units=Table(units),
         unit=unit,
         names=names,
-        warnings=_lack_of_power(design, found["least_p"][tested], unit),
+        warnings=_lack_of_power(design, bool(tested.any()), unit),
         design=design,
         measures=measures,
     )
 
 
-def _lack_of_power(design: Design, floors: Array, unit: str) -> tuple[str, ...]:
-    """`floors` is the smallest p that each test could have given."""
-    warnings = []
+def _lack_of_power(design: Design, tested: bool, unit: str) -> tuple[str, ...]:
+    warnings, level = [], LEVEL / len(design.contrasts)
     for each in design.contrasts:
         sizes = len(each.first), len(each.second)
-        if min(sizes) < 2 or least_p(*sizes, each.paired) > FALSE_DISCOVERY_RATE:
+        if min(sizes) < 2 or least_p(*sizes, each.paired) > level:
+            needed = next(n for n in itertools.count(2) if least_p(n, n, each.paired) <= level)
             warnings.append(
                 f"Too few units ({unit}) for any result to be significant: '{each.groups[0]}' has "
-                f"{sizes[0]} and '{each.groups[1]}' has {sizes[1]}. Even before correction, "
-                f"that takes {'6 pairs' if each.paired else 'about 4 in each group'}."
+                f"{sizes[0]} and '{each.groups[1]}' has {sizes[1]}. That takes "
+                f"{needed} {'pairs' if each.paired else 'in each group'}."
             )
-    if warnings:
-        return tuple(warnings)
-    if not len(floors):
+    if not warnings and not tested:
         return (f"Nothing could be tested: no measure differs from one {unit} to another.",)
-    if (needed := math.ceil(floors.min() * len(floors) / FALSE_DISCOVERY_RATE - 1e-9)) > 1:
-        return (
-            f"A lone difference cannot be significant here: p cannot fall below "
-            f"{floors.min():.2g}, so at least {needed} of the {len(floors)} tests must differ to "
-            f"pass the correction. Record more units ({unit}), or train with fewer --policies.",
-        )
-    return ()
+    return tuple(warnings)

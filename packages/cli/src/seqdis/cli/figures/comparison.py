@@ -9,7 +9,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from seqdis.cli.comparison.result import FALSE_DISCOVERY_RATE, Comparison
+from seqdis.cli.comparison.result import LEVEL, Comparison
 from seqdis.cli.figures.style import FAINT, GREY, INK, blank, colour_of, numbered, short, styled
 from seqdis.core.data.sequences import Array
 
@@ -51,17 +51,18 @@ def comparison_figure(comparison: Comparison) -> Figure:
     figure.legend(
         keys, labels, loc="outside upper center", ncols=min(4, len(groups)), handletextpad=0
     )
+    overall = f"Overall test: p = {comparison.overall_p:.2g}. " * bool(tested.any())
     note = (
-        f"One point for each {short(comparison.unit)}; bars are means. "
-        f"* q ≤ {FALSE_DISCOVERY_RATE}, ** q ≤ 0.01 "
-        f"(permutation tests, Benjamini–Hochberg over {tested.sum()} tests)."
+        f"{overall}One point for each {short(comparison.unit)}; bars are means.\n"
+        f"* p ≤ {LEVEL}, ** p ≤ 0.01, by permutation, corrected within use and within transitions "
+        "(Westfall–Young)."
     )
     figure.supxlabel(note, fontsize=7.5, color=GREY)
     return figure
 
 
-def _stars(q: float) -> str:
-    return "**" if q <= 0.01 else "*" if q <= FALSE_DISCOVERY_RATE else ""
+def _stars(p: float) -> str:
+    return "**" if p <= 0.01 else "*" if p <= LEVEL else ""
 
 
 def _draw_units(axes: Axes, comparison: Comparison, columns: Array) -> None:
@@ -83,20 +84,20 @@ def _draw_units(axes: Axes, comparison: Comparison, columns: Array) -> None:
         means = np.ma.masked_invalid(values[own]).mean(0)
         ends = centres[group] - 0.42 * room, centres[group] + 0.42 * room
         axes.hlines(means, *ends, color=INK, linewidth=1.2, zorder=3)
-    q = comparison.tests.columns()["q"].reshape(len(design.contrasts), -1)[:, columns]
+    p = comparison.tests.columns()["p_corrected"].reshape(len(design.contrasts), -1)[:, columns]
     tops, rise = np.nan_to_num(values).max(0), 0.09 * np.nanmax(values)
-    for contrast, own_q in zip(design.contrasts, q, strict=True):
+    for contrast, own_p in zip(design.contrasts, p, strict=True):
         first, second = contrast.groups
         if contrast.paired and groups.index(second) == groups.index(first) + 1:
             pairs = (np.stack([v[contrast.first], v[contrast.second]]) for v in (places, values))
             axes.plot(
                 *(each.reshape(2, -1) for each in pairs), color=FAINT, linewidth=0.6, zorder=1
             )
-        for policy in np.flatnonzero(own_q <= FALSE_DISCOVERY_RATE):
+        for policy in np.flatnonzero(own_p <= LEVEL):
             tops[policy] += rise
             span = centres[first][policy], centres[second][policy]
             axes.plot(span, [tops[policy]] * 2, color=INK, linewidth=0.7)
-            stars = _stars(own_q[policy])
+            stars = _stars(own_p[policy])
             axes.text(np.mean(span), tops[policy] + 0.15 * rise, stars, ha="center", va="center")
     slanted: dict[str, Any] = (
         {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if any(comparison.names) else {}
@@ -123,14 +124,18 @@ def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list
     for index in shown:
         first, second = (short(group, 10) for group in contrasts[index].groups)
         panels.append(
-            (f"{second} − {first} (% points)", matrix("difference", index), matrix("q", index))
+            (
+                f"{second} − {first} (% points)",
+                matrix("difference", index),
+                matrix("p_corrected", index),
+            )
         )
     # A scale that hugged small differences would make noise look like a finding.
-    reach = max(0.5, *(np.nanmax(np.abs(cells)) for _, cells, q in panels if q is not None))
+    reach = max(0.5, *(np.nanmax(np.abs(cells)) for _, cells, p in panels if p is not None))
     ticks = range(0, policies, -(-policies // _MOST_ANNOTATED))
-    for place, (title, cells, q) in enumerate(panels):
+    for place, (title, cells, p) in enumerate(panels):
         axes = rows[place // 3].add_subplot(1, 3, place % 3 + 1)
-        shades, low, high = ("Blues", 0, 1) if q is None else ("PuOr_r", -reach, reach)
+        shades, low, high = ("Blues", 0, 1) if p is None else ("PuOr_r", -reach, reach)
         image = axes.imshow(cells, shades, vmin=low, vmax=high, aspect="auto", interpolation="none")
         axes.set(xlabel="to", ylabel="from", xticks=ticks, yticks=ticks, frame_on=False)
         axes.tick_params(length=0)
@@ -139,8 +144,10 @@ def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list
             axes.figure.colorbar(image, aspect=30, format=PercentFormatter(1, decimals=0))
         for row, column in np.argwhere(~np.isnan(cells)):
             percent = round(100 * cells[row, column])
-            text = f"{percent:+}".replace("-", "−") if q is not None and percent else str(percent)
-            if text := text * numbers + ("" if q is None else _stars(q[row, column])):
+            text = f"{percent:+}".replace("-", "−") if p is not None and percent else str(percent)
+            stars = "" if p is None else _stars(p[row, column])
+            # A small cell has room for one sign.
+            if text := text + stars if numbers else stars[:1]:
                 ink = "white" if abs(cells[row, column]) > 0.6 * high else INK
                 size = 8 if policies <= 5 else 6
                 axes.text(column, row, text, ha="center", va="center", color=ink, size=size)
