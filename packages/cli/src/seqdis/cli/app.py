@@ -11,6 +11,9 @@ from seqdis.cli.output import complain, escape_unprintable, print_warnings_once
 from seqdis.cli.plugin_files import name_plugins, takes_plugins
 from seqdis.cli.process import keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
+from seqdis.core.errors import lack_of_memory_as
+
+_LESS_MEMORY = "Give fewer or shorter sequences, lower --samples, or choose another --device."
 
 
 def build_app() -> typer.Typer:
@@ -36,7 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     escape_unprintable()
     print_warnings_once()
     try:
-        build_app()(arguments, prog_name="seqdis")
+        with lack_of_memory_as(SeqdisError, _LESS_MEMORY):
+            build_app()(arguments, prog_name="seqdis")
     except SeqdisError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)

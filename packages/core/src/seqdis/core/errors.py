@@ -1,7 +1,11 @@
 """The errors that a user is meant to read."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+_NO_MEMORY = re.compile(r"(?P<gpu>out of memory|_ALLOC_FAILED)|DefaultCPUAllocator: ")
 
 
 class SeqdisError(Exception):
@@ -14,6 +18,20 @@ class InputError(SeqdisError, ValueError):
 
 class TrainingError(SeqdisError, RuntimeError):
     """Training stopped early. The last good checkpoint is kept."""
+
+
+@contextmanager
+def lack_of_memory_as(kind: type[SeqdisError], advice: str) -> Iterator[None]:
+    """Say what to lower when a device or the machine cannot give torch the memory it asks for."""
+    try:
+        yield
+    except RuntimeError as error:
+        # Only CUDA has a class for this, and naming that would import torch.
+        if isinstance(error, SeqdisError) or not (said := _NO_MEMORY.search(str(error))):
+            raise
+        raise kind(
+            f"The {'GPU' if said['gpu'] else 'machine'} ran out of memory. {advice}"
+        ) from error
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -49,6 +50,21 @@ def joined(patience: timedelta | None = None) -> Iterator[None]:
         yield
     finally:
         dist.destroy_process_group()
+
+
+def check_own_cards(device: torch.device) -> None:
+    """Refuse ranks that share a GPU, which NCCL would reject only at the first step."""
+    if count() == 1:
+        return
+    card = str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
+    every = [share([platform.node(), card], source) for source in range(count())]
+    for place in every:
+        if place[1] and len(own := [n for n, other in enumerate(every) if other == place]) > 1:
+            raise InputError(
+                f"The ranks {', '.join(map(str, own))} would share one GPU of {place[0]}, but each "
+                "needs its own. Lower --nproc-per-node to the number of GPUs and name none with "
+                "--device, or use --device cpu."
+            )
 
 
 @contextmanager

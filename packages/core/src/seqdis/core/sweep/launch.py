@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import torch
+
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import choose_device
 from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve_before_reading, to_settings
@@ -50,8 +52,9 @@ def sweep(
 
     Args:
         grid: The values to try, by dotted key.
-        jobs: Runs at once. None is one for each core. Above 1, they run in new processes that
-            know the installed plugins only, and a script needs `if __name__ == "__main__"`.
+        jobs: Runs at once. None is one for each core, and at most 4 for each GPU. Above 1, they
+            run in new processes, spread over the GPUs, that know the installed plugins only, and
+            a script needs `if __name__ == "__main__"`.
             Under `torchrun` the ranks share the runs, and each takes one at a time.
         progress: Called after each run with its folder, its error if any, and the runs to come.
 
@@ -74,8 +77,7 @@ def sweep(
         raise InputError("A registry of your own cannot reach other processes. Use jobs=1.")
     known = registry or Registry.installed()
     configs = [resolve_before_reading(shared | point, known) for point in points]
-    for each in configs:
-        choose_device(each.train.device)
+    cards = sorted({card for each in configs for card in _cards_for(each.train.device)})
     resolved = {
         _folder_name(point): to_settings(each) for point, each in zip(points, configs, strict=True)
     }
@@ -94,11 +96,18 @@ def sweep(
             ]
             for point in points
         ]
-        outcomes = outcomes_of([job for row in plan for job in row], jobs, known, progress)
+        outcomes = outcomes_of([job for row in plan for job in row], jobs, cards, known, progress)
         variants = (_variant(point, row, outcomes) for point, row in zip(points, plan, strict=True))
         result = Sweep(path=folder, variants=tuple(variants))
         ranks.decide(lambda: _end(result, record, outcomes.values()))
     return result
+
+
+def _cards_for(name: str) -> Sequence[int]:
+    """Return the GPUs that the runs on this device may use."""
+    if (device := choose_device(name)).type != "cuda":
+        return []
+    return [device.index] if name.startswith("cuda:") else range(torch.cuda.device_count())
 
 
 def _begin(

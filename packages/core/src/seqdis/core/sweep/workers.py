@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import cycle, islice
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -15,20 +16,28 @@ from seqdis.core.compute import ranks
 from seqdis.core.registry.registry import Registry
 from seqdis.core.sweep.jobs import Job, Outcome, carry_out
 
+# Each process keeps a context of its own on the card, and they only take turns on it.
+_RUNS_ON_A_CARD = 4
+
 
 def outcomes_of(
     jobs: Sequence[Job],
     at_once: int | None,
+    cards: Sequence[int],
     registry: Registry,
     progress: Callable[[Path, str | None, int], None] | None,
 ) -> dict[Job, Outcome]:
-    """Carry out every job. `at_once` of None is one for each thread that torch may use."""
+    """Carry out every job. Processes are spread over the GPUs in `cards`.
+
+    `at_once` of None is one for each thread that torch may use, but only a few for each card.
+    """
     count, own = ranks.count(), jobs[ranks.rank() :: ranks.count()]
-    at_once = 1 if count > 1 else min(at_once or torch.get_num_threads(), len(jobs))
+    usual = min(torch.get_num_threads(), _RUNS_ON_A_CARD * len(cards) or len(jobs))
+    at_once = 1 if count > 1 else min(at_once or usual, len(jobs))
     here = ((job, carry_out(job, registry)) for job in own)
     outcomes = {}
     with ranks.alone():
-        for job, outcome in here if at_once == 1 else _in_processes(own, at_once):
+        for job, outcome in here if at_once == 1 else _in_processes(own, at_once, cards):
             outcomes[job] = outcome
             if progress:
                 progress(job.path, outcome.error, len(own) - len(outcomes))
@@ -44,10 +53,11 @@ def outcomes_of(
 class _Worker:
     """A process that takes one job after another, so that torch is imported once."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, card: int | None) -> None:
+        self.card = card
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(threads, theirs))
+        self.process = context.Process(target=_work, args=(threads, card, theirs))
         self.process.start()
         theirs.close()
 
@@ -73,17 +83,19 @@ class _Worker:
         self.pipe.close()
 
 
-def _in_processes(jobs: Sequence[Job], at_once: int) -> Iterator[tuple[Job, Outcome]]:
+def _in_processes(
+    jobs: Sequence[Job], at_once: int, cards: Sequence[int]
+) -> Iterator[tuple[Job, Outcome]]:
     """Yield outcomes as they come. A worker that dies costs only its run, and is replaced."""
     threads = max(1, torch.get_num_threads() // at_once)
-    workers = [_Worker(threads) for _ in range(at_once)]
+    workers = [_Worker(threads, card) for card in islice(cycle(cards or [None]), at_once)]
     waiting, idle = list(jobs), list(workers)
     busy: dict[Any, _Worker] = {}
     try:
         while waiting or busy:
             while waiting and idle:
                 if not (worker := idle.pop()).process.is_alive():
-                    workers.append(worker := _Worker(threads))
+                    workers.append(worker := _Worker(threads, worker.card))
                 worker.give(waiting.pop(0))
                 busy[worker.pipe] = worker
             for pipe in wait(list(busy)):
@@ -94,9 +106,11 @@ def _in_processes(jobs: Sequence[Job], at_once: int) -> Iterator[tuple[Job, Outc
             worker.stop()
 
 
-def _work(threads: int, pipe: Connection) -> None:
+def _work(threads: int, card: int | None, pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     torch.set_num_threads(threads)
+    if card is not None:
+        torch.cuda.set_device(card)
     with suppress(KeyboardInterrupt, EOFError):
         while True:
             pipe.send(carry_out(pipe.recv()))

@@ -1,5 +1,6 @@
 """The fast step on a GPU."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,27 +10,64 @@ from torch import Tensor
 from seqdis.core.training.step import Step
 
 _STEPS_BEFORE_CAPTURE = 3
+_SYNC = "called a synchronizing CUDA operation"
+_NOTE = (
+    "A step cannot be recorded as a CUDA graph, so training goes on eagerly, and more slowly. "
+    "The usual cause is a model that reads a value back from the GPU, as .item() does."
+)
 
 
 class GraphedStep(Step):
-    """Records the whole step, batch included, as one CUDA graph, and replays it."""
+    """Records the whole step, batch included, as one CUDA graph, and replays it if that works."""
 
     _eager_steps = 0
+    _recordable = True
     _recording: tuple[torch.cuda.CUDAGraph, dict[str, Tensor]] | None = None
 
     def _run(self) -> dict[str, Tensor]:
         with torch.cuda.device(self.device):
             if self._eager_steps < _STEPS_BEFORE_CAPTURE:
-                self._eager_steps += 1
-                with _side_stream():
-                    return super()._run()
+                return self._warm_up()
+            if self._recordable and self._recording is None:
+                self._record()
             if self._recording is None:
-                graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
-                    self._recording = graph, super()._run()
+                return super()._run()
             graph, outputs = self._recording
             graph.replay()
             return outputs
+
+    def _warm_up(self) -> dict[str, Tensor]:
+        self._eager_steps += 1
+        with _side_stream():
+            if self._eager_steps < _STEPS_BEFORE_CAPTURE:
+                return super()._run()
+            # A failed capture is hard to undo, so the last eager step looks for its usual cause.
+            with _syncs_as_warnings() as caught:
+                outputs = super()._run()
+        if any(_SYNC in str(warning.message) for warning in caught):
+            self._stay_eager()
+        return outputs
+
+    def _record(self) -> None:
+        """A capture runs no kernel, so one that fails has changed no weight."""
+        generator = torch.cuda.default_generators[self.device.index]
+        before, graph = generator.clone_state(), torch.cuda.CUDAGraph()
+        try:
+            # After a failure, torch leaves its own stream current, and the generator capturing.
+            with (
+                torch.cuda.stream(torch.cuda.current_stream()),
+                torch.cuda.graph(graph, stream=torch.cuda.Stream()),
+            ):
+                outputs = super()._run()
+        except RuntimeError:
+            generator.graphsafe_set_state(before)
+            self._stay_eager()
+        else:
+            self._recording = graph, outputs
+
+    def _stay_eager(self) -> None:
+        self._recordable = False
+        warnings.warn(_NOTE, stacklevel=1)
 
 
 @contextmanager
@@ -40,3 +78,15 @@ def _side_stream() -> Iterator[None]:
     with torch.cuda.stream(side):
         yield
     main.wait_stream(side)
+
+
+@contextmanager
+def _syncs_as_warnings() -> Iterator[list[warnings.WarningMessage]]:
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            yield caught
+        finally:
+            torch.cuda.set_sync_debug_mode(before)

@@ -17,10 +17,10 @@ from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.own_parts import require_plugins
 
 RUNS = Path("runs")
-# These do not change what is learned. The data may move, for its digest is compared.
+# These change what is learned by rounding at most. The data may move, for its digest is compared.
 _FREE_ON_RESUME = {
     *("train.device", "train.checkpoint_every", "train.log_every", "train.validate_every"),
-    *("data.source", "data.root", *PATH_KEYS),
+    *("train.accelerate", "data.source", "data.root", *PATH_KEYS),
 }
 
 

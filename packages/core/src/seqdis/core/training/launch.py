@@ -9,7 +9,7 @@ from typing import Any
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.settings import gather
-from seqdis.core.errors import TrainingError
+from seqdis.core.errors import TrainingError, lack_of_memory_as
 from seqdis.core.model import Model, Pretrained
 from seqdis.core.reading.dataset import Data, source_name
 from seqdis.core.registry.registry import Registry
@@ -19,6 +19,11 @@ from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, warn_if_c
 from seqdis.core.training.destination import Destination, is_finished
 from seqdis.core.training.plan import Plan
 from seqdis.core.training.trainer import Progress
+
+_LESS_MEMORY = (
+    "Train again with a lower train.batch_size or, for video, data.size; in a sweep, lower --jobs. "
+    "With the same options, --resume continues on another --device."
+)
 
 
 def train(
@@ -81,7 +86,7 @@ def train(
     destination = Destination(
         None if out is None else Path(out), resume=resume, overwrite=overwrite
     )
-    with ranks.joined():
+    with ranks.joined(), lack_of_memory_as(TrainingError, _LESS_MEMORY):
         plan = Plan.of(gather(config, settings, named), data, destination, registry)
         leads = ranks.rank() == 0
         if notify and leads:

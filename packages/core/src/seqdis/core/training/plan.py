@@ -49,6 +49,7 @@ class Plan:
         provisional = resolve(stored | asked, registry) if stored else None
         provisional = provisional or resolve_before_reading(asked, registry)
         device = choose_device(provisional.train.device)
+        ranks.check_own_cards(device)
         prepared = prepare(provisional.data, registry, data)
         kind = prepared.dataset.sequences.kind
         config = provisional if stored else resolve(asked, registry, kind)

@@ -1,0 +1,142 @@
+"""What goes wrong on GPUs, with CUDA faked on the CPU."""
+
+import warnings
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+from unittest import mock
+
+import pytest
+import torch
+from toys import DOUBLING, Line, interrupt_at, line_registry, same_weights
+
+from seqdis.core import InputError, TrainingError, train
+from seqdis.core.compute import ranks
+from seqdis.core.sweep import launch, workers
+from seqdis.core.training import trainer
+from seqdis.core.training.cuda_step import GraphedStep
+
+
+def train_line(out, **options):
+    return train("line", data=DOUBLING, out=out, registry=line_registry(), **options)
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    """Every step is a graphed one. `state` says what a model's loss is running under."""
+    state = SimpleNamespace(mode=0, capturing=False, captures=0, generator=mock.Mock())
+
+    @contextmanager
+    def graph(*_, **__):
+        state.captures += 1
+        with mock.patch.object(state, "capturing", True):
+            yield
+
+    fakes = {
+        **dict.fromkeys(("device", "stream"), nullcontext),
+        **dict.fromkeys(("Stream", "current_stream", "CUDAGraph"), mock.Mock),
+        "graph": graph,
+        "default_generators": {None: state.generator},
+        "get_sync_debug_mode": lambda: state.mode,
+        "set_sync_debug_mode": lambda mode: setattr(state, "mode", mode),
+    }
+    for name, fake in fakes.items():
+        monkeypatch.setattr(torch.cuda, name, fake)
+    monkeypatch.setattr(trainer, "make_step", GraphedStep)
+    return state
+
+
+def test_a_step_that_can_be_captured_is_captured_once_in_each_stage(cuda, tmp_path):
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        train_line(tmp_path)
+    assert (cuda.captures, cuda.mode) == (2, 0)
+
+
+@pytest.mark.parametrize("syncs", [True, False])
+def test_a_step_that_cannot_be_captured_trains_eagerly_with_a_note(request, tmp_path, syncs):
+    eager, sample = train_line(tmp_path / "eager"), GraphedStep._sample
+    cuda = request.getfixturevalue("cuda")
+
+    def troubled(step):
+        if cuda.capturing:
+            raise RuntimeError("CUDA error: operation not permitted when stream is capturing")
+        if syncs and cuda.mode == "warn":
+            warnings.warn("called a synchronizing CUDA operation", stacklevel=1)
+        return sample(step)
+
+    with mock.patch.object(GraphedStep, "_sample", troubled), pytest.warns(UserWarning) as notes:
+        assert same_weights(train_line(tmp_path / "run"), eager)
+    (note,) = {str(note.message) for note in notes}
+    assert "goes on eagerly" in note
+    restored = cuda.generator.graphsafe_set_state.call_count
+    assert (cuda.captures, restored, cuda.mode) == ((0, 0, 0) if syncs else (2, 2, 0))
+
+
+def test_a_run_resumes_without_the_fast_path(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train_line(tmp_path / "run", progress=interrupt_at("second", 10))
+    resumed = train_line(tmp_path / "run", resume=True, settings={"train.accelerate": False})
+    unbroken = train_line(tmp_path / "unbroken")
+    torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict())
+
+
+def exhaust_the_gpu(*_, **__):
+    raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "message"),
+    [
+        (exhaust_the_gpu, TrainingError, "GPU ran out of memory.*train.batch_size"),
+        (lambda *_: torch.empty(2**58), TrainingError, "machine ran out of memory"),
+        (lambda *_: torch.ones(2) @ torch.ones(3), RuntimeError, "inconsistent tensor size"),
+    ],
+)
+def test_running_out_of_memory_names_what_to_lower(monkeypatch, tmp_path, fault, kind, message):
+    monkeypatch.setattr(Line, "loss", fault)
+    with pytest.raises(kind, match=message):
+        train_line(tmp_path)
+
+
+def test_any_command_that_runs_out_of_memory_ends_with_one_message(command, monkeypatch):
+    monkeypatch.setattr("seqdis.core.load", exhaust_the_gpu)
+    outcome = command("segment", "run", "--out", "a.csv")
+    assert (outcome.status, "The GPU ran out of memory" in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("places", "sharing"),
+    [(["a0", "a1", "a0"], "0, 2"), (["a0", "a1", "b0"], None), (["a", "a", "a"], None)],
+)
+def test_ranks_that_share_a_card_are_refused(monkeypatch, places, sharing):
+    told = []
+
+    def share(own, source):
+        told.append(own[1])
+        return [places[source][0], places[source][1:] or None]
+
+    monkeypatch.setattr(ranks, "count", lambda: len(places))
+    monkeypatch.setattr(ranks, "share", share)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid=0))
+    with pytest.raises(InputError, match=f"ranks {sharing} would") if sharing else nullcontext():
+        ranks.check_own_cards(torch.device("cuda:0"))
+    assert told == ["0"] * 3
+
+
+@pytest.mark.parametrize(
+    ("device", "cards"), [("auto", [0, 1] * 4), ("cuda:1", [1] * 4), ("cpu", [None] * 12)]
+)
+def test_a_sweep_spreads_its_processes_over_the_cards(monkeypatch, tmp_path, device, cards):
+    started = []
+
+    def worker(threads, card):
+        started.append(card)
+        return mock.Mock()
+
+    for name, value in {"is_available": True, "device_count": 2, "current_device": 0}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 16)
+    monkeypatch.setattr(workers, "_Worker", worker)
+    monkeypatch.setattr(workers, "wait", mock.Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        launch.sweep("favae", seeds=12, jobs=None, device=device, out=tmp_path)
+    assert started == cards
