@@ -204,6 +204,11 @@ def test_odd_but_valid_video_trains(command, x):
     assert sum(result.json["metrics"]["policy_shares"]) == pytest.approx(1)
 
 
+def test_a_batch_larger_than_the_data_trains(command, clips):
+    options = "--policies", 2, "--steps", 1, *SMALL, "--set", "train.batch_size=100"
+    assert command("train", "--data", clips, *options, "--json").json["steps_per_second"] > 0
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 def test_a_stopped_process_resumes_to_the_unbroken_weights(seqdis_process, clips, tmp_path, how):
     options = ["--data", clips, "--policies", "2", "--steps", "30", "--out", tmp_path / "cut"]

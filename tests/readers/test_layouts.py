@@ -42,13 +42,14 @@ LAYOUTS = {
         32,
     ),
     "groups above axes, and units": (
-        "Trajectories\n100\n,,S:HIP,,S:KNEE,\nFrame,Sub Frame,X,Y,X,Y\n,,mm,mm,mm,mm\n"
+        "Model Outputs\n100\n,,S:HIP,,S:KNEE,\nFrame,Sub Frame,X,Y,X,Y\n,,mm,mm,mm,mm\n"
         + rows("{n},0,{a},{b},{c},{d}"),
         "S:HIP_X,S:HIP_Y,S:KNEE_X,S:KNEE_Y",
         100,
     ),
     "axes below groups, and the rate below its name": (
-        "PathFileType\t4\nDataRate\tCameraRate\tUnits\n50\t200\tmm\nFrame#\tTime\tA\t\tB\t\t\n"
+        "PathFileType\t4\nDataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\n"
+        "50\t200\t300\t2\tmm\nFrame#\tTime\tA\t\tB\t\t\n"
         "\t\tX1\tY1\tX2\tY2\n\n" + rows("{n}\t{s}\t{a}\t{b}\t{c}\t{d}"),
         "A_X,A_Y,B_X,B_Y",
         50,
@@ -217,6 +218,7 @@ NO_CHANNELS = {
     "elapsed": (STEP * 0.02).round(2),
     "foo": STEP % 256,
     "seq": STEP % 16,
+    "qux": 1000 - STEP,
     "timer": (STEP * 0.05 % 4).round(2),
     "bar": 20 * STEP + JITTER,
     "baz": 1_700_000_000 + STEP // 50,

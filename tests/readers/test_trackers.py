@@ -24,13 +24,24 @@ def table(points, form="{part}_{end}", score="p", **others):
 
 @pytest.mark.parametrize(
     ("form", "score"),
-    [("{part}.{end}", "score"), ("{part}_{end}", "p"), ("{end}_{part}", "Confidence")],
+    [
+        ("{part}.{end}", "score"),
+        ("{part}_{end}", "p"),
+        ("{end}_{part}", "Confidence"),
+        ("{part}_{end}", "lik"),
+    ],
 )
 def test_a_score_masks_its_point_and_is_no_channel(read_text, form, score):
     poses = read_text(table(BODY, form, score, nose_error=STEP % 3))
     assert (poses.body_parts, len(poses.channels)) == (("nose", "ear", "tail"), 6)
     assert np.isnan(poses.values).sum(1).tolist() == [0] * 5 + [6] + [0] * (N - 6)
     assert not np.isnan(read_text(table(BODY, form, score), min_likelihood=0.05).values).any()
+
+
+def test_a_score_may_be_in_percent(read_text):
+    scores = {f"{part}_conf": np.where(STEP == 5, 10, 90) for part in BODY}
+    poses = read_text(table(BODY, score="", **scores))
+    np.testing.assert_array_equal(poses.values, read_text(table(BODY)).values)
 
 
 def test_a_pressure_beside_a_point_is_no_score(read_text):

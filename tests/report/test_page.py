@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from films import write_video
 from matplotlib.figure import Figure
 from PIL import Image
 from report.stairs import HOSTILE, RISES, planted_path, reels, stairs_registry, titles, write_study
@@ -17,6 +18,7 @@ from toys import drifting_blobs
 
 from seqdis.cli.report.page import run_page
 from seqdis.cli.report.recordings import bounded
+from seqdis.cli.report.source_clips import _pictures
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
 
@@ -194,6 +196,16 @@ def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path)
     for clip, start in enumerate(map(int, starts)):
         greys = [np.median(frame) for frame in frames_of(reel, clip)]
         assert greys == list(range(start, start + len(greys)))
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_source_clips_are_turned_as_their_flags_say(tmp_path, mirror):
+    upright = np.zeros((4, 32, 48, 3), np.uint8)
+    upright[:, :16, :16] = 255
+    stored = np.rot90(upright[:, :, ::-1] if mirror else upright, -1, axes=(1, 2))
+    video = write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90, mirror=mirror)
+    pictures = np.array(list(_pictures(video, np.array([1, 2]))))
+    np.testing.assert_array_equal(pictures > 127, upright[:2] > 127)
 
 
 def test_bad_options_are_refused_and_the_old_report_stays(poses, factors, command, tmp_path):

@@ -61,9 +61,11 @@ def _ramps(sequences: Sequences, headless: bool) -> Array:
     """Find the channels that rise like a clock, and are not called like something measured."""
     within = (sequences.positions > 0)[1:]
     head = np.diff(sequences.values[:_FIRST_ROWS], axis=0)
-    ramps = (head > 0).sum(0) > 2 * (head <= 0).sum(0)
+    # Whole numbers may also count down.
+    signs = np.where((head == -1).sum(0) > 0.9 * len(head), -1, 1)
+    ramps = 3 * (signs * head > 0).sum(0) > 2 * len(head)
     for index in np.flatnonzero(ramps):
-        name, column = sequences.channels[index], sequences.values[:, index]
+        name, column = sequences.channels[index], signs[index] * sequences.values[:, index]
         measured = not headless and names_a_quantity(name)
         steps = np.diff(column)[within]
         ramps[index] = not measured and is_ramp(column[~np.isnan(column)], steps[~np.isnan(steps)])

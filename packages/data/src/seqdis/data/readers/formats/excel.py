@@ -20,7 +20,7 @@ _MIDNIGHT = " 00:00:00"
 def excel_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     try:
         sheets = _sheets(path)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} is cut off, or is not a workbook: {cause}") from error
     longest = max((sheet.height for sheet in sheets.values()), default=0)

@@ -26,7 +26,11 @@ from seqdis.data.readers.poses.points import (
 from seqdis.data.readers.vocabulary import DIAGNOSTICS, SCORES, mentions, words
 from seqdis.data.readers.wanted import Wanted
 
-_ABBREVIATED_SCORES = ("p", "c")
+# These count only after the name of one of several points.
+_ABBREVIATED_SCORES = (
+    *("p", "c", "lh", "trackingstate"),
+    *(word[:length] for word in SCORES for length in range(3, len(word))),
+)
 # SLEAP's scores are heights of peaks, and can be above 1. COCO's visibility is 0, 1 or 2.
 _HIGHEST_SCORE = 2
 _SIDES = {"left", "right", "l", "r"}
@@ -63,6 +67,8 @@ def without_scores(cells: Cells, config: TableConfig) -> Cells:
     masked, used = [], []
     for part, column in scores.items():
         score = to_numbers(cells, column, comma, needed=False)
+        if score is not None and mentions(column, DIAGNOSTICS) and _in_percent(score):
+            score = score / 100
         if score is None or not score.is_between(0, _HIGHEST_SCORE).all():
             continue
         used.append(column)
@@ -76,6 +82,10 @@ def without_scores(cells: Cells, config: TableConfig) -> Cells:
         notices=(*cells.notices, *[unsure_notice(config.min_likelihood)] * bool(masked)),
         left_out=(*cells.left_out, *Cause.SCORE.of(gone)),
     )
+
+
+def _in_percent(score: pl.Series) -> bool:
+    return score.is_between(0, 100).all() and 2 * (score > 50).sum() > score.count()
 
 
 def _score_columns(points: Points, columns: list[str]) -> dict[str, str]:

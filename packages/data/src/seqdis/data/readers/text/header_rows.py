@@ -29,12 +29,8 @@ def joined_names(
         names[0] = next((row[0] for row in lowers if mentions(row[0], CLOCKS)), "")
     # Where the row of axes has no name, the row above says what the column holds.
     for column, cell in enumerate(uppers[-1] if uppers else ()):
-        if (
-            cell
-            and not any(main[column : column + 1])
-            and names[column]
-            and cell not in names[column]
-        ):
+        named = any(any(row[column : column + 1]) for row in (main, *lowers))
+        if cell and not named and names[column] and cell not in names[column]:
             names[column] += f"_{cell}"
     return names
 

@@ -45,8 +45,8 @@ def stated_rate(rows: list[list[str]], names: list[str]) -> float | None:
     found += [_number(match) for line in plain if (match := _AT.search(line))]
     # Above a table of frames, a number that stands alone below a title is their rate.
     if any(mentions(name, FRAMES) for name in names):
-        titled = pairwise(lines)
-        found += [float(line) for title, line in titled if title.isalpha() and line.isdecimal()]
+        titled = (line for title, line in pairwise(lines) if title.replace(" ", "").isalpha())
+        found += [float(line) for line in titled if line.isdecimal()]
     return next((rate for rate in found if 0 < rate <= _FASTEST), None)
 
 
