@@ -165,7 +165,10 @@ def _counts(cells: Cells, name: str, time: str | None) -> bool:
 def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
     """Return the columns of text or whole numbers within which no time repeats."""
     frame = cells.frame
-    if frame[time].dtype.is_nested() or frame[time].n_unique() == frame.height:
+    times = frame[time]
+    # Seeing that text rises takes far less than counting its distinct values.
+    rising = times.dtype == pl.String and (times[1:] > times[:-1]).all(ignore_nulls=False)
+    if rising or times.dtype.is_nested() or times.n_unique() == frame.height:
         return []
     dated = [name for name in frame.columns if holds_days(cells, name)]
     moment = [time, *(dated[:1] if holds_clock_times(cells, time) else [])]

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import polars as pl
-from attrs import evolve, frozen
+from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
@@ -66,7 +66,8 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
     text = cells.text(column)
     _refuse_empty(cells, column, text)
     if time_format:
-        return _dated(cells, column, text, (time_format,))
+        ticks = _dated(cells, column, text, (time_format,))
+        return Times(own=_as_text(text), ticks=ticks, tick=1e-6)
     if (whole := text.cast(pl.Int64, strict=False)).null_count() == 0:
         return _numeric(whole, cells, column)
     tried = respelled(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
@@ -75,19 +76,20 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
             raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
         return _numeric(numbers, cells, column)
-    return evolve(_written_out(cells, column, plainly(text)), own=_as_text(text))
+    ticks, tick = _written_out(cells, column, plainly(text))
+    return Times(own=_as_text(text), ticks=ticks, tick=tick)
 
 
-def _written_out(cells: Cells, column: str, text: pl.Series) -> Times:
+def _written_out(cells: Cells, column: str, text: pl.Series) -> tuple[Array, float]:
+    """Return the ticks, and the seconds in one."""
     if re.fullmatch(_STOPWATCH, text[0]):
-        return _of_stopwatch(cells, column, text)
+        return _of_stopwatch(cells, column, text), 1
     if re.match(r"\d+( day|:)", text[0]) and (seconds := durations(text)) is not None:
-        return Times(own=seconds, ticks=seconds, tick=1)
+        return seconds, 1
     if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
         forms = tuple(f"%F {clock}" for clock in _CLOCKS)
-        times = _dated(cells, column, text, forms, "1970-01-01 ")
-        return evolve(times, ticks=_unwrapped(times.ticks, _DAY, _DAY // 2))
-    return _dated(cells, column, text, _FORMATS)
+        return _unwrapped(_dated(cells, column, text, forms, "1970-01-01 "), _DAY, _DAY // 2), 1e-6
+    return _dated(cells, column, text, _FORMATS), 1e-6
 
 
 def _refuse_empty(cells: Cells, column: str, times: pl.Series) -> None:
@@ -120,13 +122,13 @@ def _numeric(numbers: pl.Series, cells: Cells, column: str) -> Times:
     return Times(own=own, ticks=-ticks if mentions(column, COUNTDOWNS) else ticks, tick=tick)
 
 
-def _of_stopwatch(cells: Cells, column: str, text: pl.Series) -> Times:
+def _of_stopwatch(cells: Cells, column: str, text: pl.Series) -> Array:
     minutes, seconds = text.str.extract_groups(f"^{_STOPWATCH}$").struct.unnest()
     seconds = seconds.str.replace(",", ".").cast(pl.Float64, strict=False)
     ticks = 60 * minutes.cast(pl.Float64, strict=False) + seconds
     if (bad := ticks.is_null().arg_true()).len():
         raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not minutes and seconds.")
-    return Times(own=_as_text(text), ticks=_unwrapped(ticks.to_numpy(), 3600, 60), tick=1)
+    return _unwrapped(ticks.to_numpy(), 3600, 60)
 
 
 def _unwrapped(ticks: Array, period: int, longest_step: float) -> Array:
@@ -139,8 +141,8 @@ def _unwrapped(ticks: Array, period: int, longest_step: float) -> Array:
 
 def _dated(
     cells: Cells, column: str, text: pl.Series, formats: tuple[str, ...], day: str = ""
-) -> Times:
-    """Take the one format that reads every cell. Two that disagree are refused."""
+) -> Array:
+    """Return microseconds by the format that reads every cell. Two that disagree are refused."""
     full = day + text
 
     def parsed(part: pl.Series, form: str) -> pl.Series:
@@ -172,7 +174,7 @@ def _dated(
                 f"'{text[differing[0]]}' may have the day or the month first. Choose with "
                 f"--set data.time_format='{form}' or '{other}'.",
             )
-    return Times(own=_as_text(text), ticks=ticks.to_numpy(), tick=1e-6)
+    return ticks.to_numpy()
 
 
 def _as_text(column: pl.Series) -> Array:
