@@ -1,0 +1,130 @@
+"""Checks each path of a GPU against the CPU, and measures what the GPU's fast paths gain.
+
+`--device cpu` tries the script itself. The exit status is 1 if a check fails.
+"""
+
+import argparse
+import json
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from measured import print_header, print_row
+from speeds.timing import seconds_of
+from torch import Tensor, nn
+
+from seqdis.core import Progress, Run, load, train
+from seqdis.core.sweep import sweep
+
+# What is checked or measured, the result, the target, and whether a check holds.
+Line = tuple[str, str, str, bool | None]
+Trains = Callable[..., Run]
+
+SERIES = np.sin(np.outer(np.arange(48) % 2 + 1, np.arange(40) / 4)[..., None] + np.arange(3))
+SERIES += np.random.default_rng(0).normal(0, 0.05, SERIES.shape)
+CASES: dict[str, dict[str, Any]] = {
+    "pdvae, video": {"preset": "pdvae"},
+    "pdvae, series": {"preset": "pdvae", "data": SERIES, "policies": 2},
+    "favae": {"preset": "favae"},
+}
+# A GPU draws other noise and trains in bfloat16, so only its inference can agree closely.
+_INFERENCE, _TRAINING = 0.02, 0.25
+
+
+class Reading(nn.Conv2d):
+    """An encoder that no CUDA graph can hold."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input - input.mean().item())
+
+
+def outputs(run: Run) -> dict[str, np.ndarray]:
+    clips = run.read().select(range(4))
+    codes = run.encode(clips).arrays_by_name()
+    if "policy" not in codes:
+        return {"encode": codes["mean"], "reconstruct": run.reconstruct(clips).values}
+    return {
+        "encode": codes["probability"],
+        "segment": run.segment(clips).probability,
+        "generate": run.generate(clips, policy="0:4,1:4", temperature=0).values,
+    }
+
+
+def close(work: str, ours: Any, reference: Any, tolerance: float) -> Line:
+    ours, reference = np.asarray(ours, float), np.asarray(reference, float)
+    error = np.linalg.norm(ours - reference) / np.linalg.norm(reference)
+    return work, f"off by {error:.2%}", f"{tolerance:.0%}", bool(error <= tolerance)
+
+
+def last_loss(run: Run) -> float:
+    return json.loads((run.path / "metrics.jsonl").read_text().splitlines()[-1])["loss"]
+
+
+def interrupt(progress: Progress) -> None:
+    if progress.step > progress.steps // 2:
+        raise KeyboardInterrupt
+
+
+def case_lines(name: str, trains: Trains, folder: Path, device: str) -> Iterator[Line]:
+    plain = {"train.accelerate": False}
+    reference = trains(out=folder / "cpu", device="cpu", settings=plain)
+    eager = trains(out=folder / "eager", device=device, settings=plain)
+    fast = trains(out=folder / "fast", device=device)
+    with suppress(KeyboardInterrupt):
+        often = {"train.checkpoint_every": 5}
+        trains(out=folder / "resumed", device=device, settings=often, progress=interrupt)
+    resumed = trains(out=folder / "resumed", device=device, settings=plain, resume=True)
+    for path, run in {"eager": eager, "default": fast, "resumed eagerly": resumed}.items():
+        yield close(f"{name}: last loss, {path}", last_loss(run), last_loss(reference), _TRAINING)
+    on_cpu = outputs(load(fast.path, device="cpu"))
+    for command, result in outputs(fast).items():
+        yield close(f"{name}: {command}", result, on_cpu[command], _INFERENCE)
+    assert fast.steps_per_second and eager.steps_per_second
+    ratio = fast.steps_per_second / eager.steps_per_second
+    yield f"{name}: a default step against eager", f"{ratio:.2f}×", "5×", None
+
+
+def lines(folder: Path, device: str, steps: int, seeds: int) -> Iterator[Line]:
+    for number, (name, case) in enumerate(CASES.items()):
+        yield from case_lines(
+            name, partial(train, steps=steps, **case), folder / str(number), device
+        )
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        train("tdvae", encoder=Reading(1, 8, 4, 4), steps=10, device=device, out=folder / "item")
+    noted = any("CUDA graph" in str(warning.message) for warning in caught)
+    yield "An encoder that calls `.item()`", "trained", "a note", noted == (device != "cpu")
+    swept = partial(sweep, "favae", seeds=seeds, steps=steps, device=device)
+    singly, together = (
+        seconds_of(partial(swept, jobs=jobs, out=folder / f"sweep-{jobs}")) for jobs in (1, None)
+    )
+    yield f"{seeds} seeds against one by one", f"{singly / together:.2f}×", "7×", None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--steps", type=int, default=200, help="a cap on every stage")
+    parser.add_argument("--seeds", type=int, default=10)
+    options = parser.parse_args()
+    if options.device != "cpu" and not torch.cuda.is_available():
+        parser.error("There is no GPU here.")
+    card = "cpu" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
+    print(f"{card}; torch {torch.__version__}; {options.steps} steps a stage, seed 0\n")
+    print_header("Work", "Result", "Target", "Check")
+    verdicts = []
+    with tempfile.TemporaryDirectory() as folder:
+        for *cells, holds in lines(Path(folder), options.device, options.steps, options.seeds):
+            print_row(*cells, {True: "holds", False: "FAILS", None: ""}[holds])
+            verdicts.append(holds)
+    raise SystemExit(int(False in verdicts))
+
+
+if __name__ == "__main__":
+    main()
