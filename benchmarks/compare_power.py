@@ -15,6 +15,7 @@ from seqdis.cli import comparison_figure
 from seqdis.cli.comparison.design import design_of
 from seqdis.cli.comparison.result import LEVEL, Comparison, compare_segments
 from seqdis.core import write
+from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 
 BOUTS, SHAPE, SPREAD, MEAN_STEPS = 400, 4, 0.15, 20
@@ -23,9 +24,7 @@ SIZES = [(20, 4, False), (20, 5, False), (20, 6, False), (20, 10, False), (20, 6
 SIZES += [(5, 5, False), (50, 5, False)]
 
 
-def path_of(
-    random: np.random.Generator, means: np.ndarray, longer: float, onward: float
-) -> np.ndarray:
+def path_of(random: np.random.Generator, means: Array, longer: float, onward: float) -> Array:
     """Return the policy of each step of one recording."""
     policies = len(means)
     order = [int(random.integers(policies))]

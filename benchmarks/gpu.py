@@ -20,6 +20,7 @@ from speeds.timing import seconds_of
 from torch import Tensor, nn
 
 from seqdis.core import Progress, Run, load, train
+from seqdis.core.data.sequences import Array
 from seqdis.core.sweep import sweep
 
 # What is checked or measured, the result, the target, and whether a check holds.
@@ -44,7 +45,7 @@ class Reading(nn.Conv2d):
         return super().forward(input - input.mean().item())
 
 
-def outputs(run: Run) -> dict[str, np.ndarray]:
+def outputs(run: Run) -> dict[str, Array]:
     clips = run.read().select(range(4))
     codes = run.encode(clips).arrays_by_name()
     if "policy" not in codes:

@@ -17,7 +17,7 @@ def compare_units(first: Array, second: Array, *, paired: bool) -> dict[str, Arr
     """
     known = known_values(first, second, paired)
     names = ("units_a", "units_b", "mean_a", "mean_b", "effect", "margin", "p")
-    result = {name: np.full(first.shape[1], np.nan) for name in names}
+    result: dict[str, Array] = {name: np.full(first.shape[1], np.nan) for name in names}
     # Columns that have the same units share their permutations.
     patterns, pattern_of = np.unique(known, axis=1, return_inverse=True)
     for index, pattern in enumerate(patterns.T):

@@ -80,7 +80,8 @@ def read_intervals(path: Path) -> Intervals:
     texts = {name: cells.text(name).fill_null("") for name in (names[0], *owners, *individuals)}
     comma = has_decimal_commas(cells, [*starts[:1], *ends[:1], *spans[:1], *moments[:1]])
     first = read_times(cells, (starts or moments)[0], comma, None)
-    start, rows = _as_numbers(first), np.arange(cells.frame.height)
+    start = _as_numbers(first)
+    rows: Array = np.arange(cells.frame.height)
     if not starts:
         rows, stops = _paired(cells, edges[0], list(texts.values()), start)
         start, end = start[rows], start[stops]

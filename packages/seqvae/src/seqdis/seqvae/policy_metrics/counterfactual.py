@@ -40,7 +40,7 @@ def measure(evaluation: Evaluation) -> Findings:
         return psnr(float(np.mean(list(map(error, plans, generated)))))
 
     # A plan holds, for each clip and step, an index into `labels` and `policies`.
-    steady = [np.full((len(clips), HORIZON), index) for index in range(len(policies))]
+    steady: list[Array] = [np.full((len(clips), HORIZON), index) for index in range(len(policies))]
     rollouts = evaluation.shared(mean_rollouts)
     mean = psnr(float(np.mean(list(map(error, steady, (rollouts[k] for k in policies))))))
     metrics = {"counterfactual_psnr": mean, "counterfactual_psnr_sampled": score(steady, 1)}
