@@ -1,4 +1,4 @@
-"""On Moving MNIST: no Siamese term, and the quantised routes against the exact posterior.
+"""On Moving MNIST: no Siamese term, and the quantised routes against discovery.
 
 The networks are the default's throughout. `equal time` gives the HQA layers a third of the time
 that the default took; `trained stack` takes those of the paper's method for free.

@@ -1,14 +1,11 @@
 """Label-free baselines. Each takes the standardised channels that the model is given."""
 
 import numpy as np
-import torch
 from hmmlearn.hmm import GaussianHMM
 from sklearn.cluster import KMeans
 
 from seqdis.core import Run, Sequences
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.scout.signals import Signal
-from seqdis.seqvae.scout.statistics import local_statistics
 
 WINDOW = 64
 
@@ -44,12 +41,6 @@ def window_k_means(series: list[Array], count: int, seed: int) -> Array:
     """Group the moments of 64-step windows, and give every step its window's group."""
     windows = [part for one in series for part in np.array_split(one, len(one) // WINDOW)]
     return k_means(moments(windows), count, seed).repeat([len(part) for part in windows])
-
-
-def statistics(series: list[Array], span: int) -> list[Array]:
-    """The scout's own features, to show what they are worth without the rest."""
-    tensors = (torch.tensor(one[None], dtype=torch.float32) for one in series)
-    return [local_statistics(Signal(x, x.isfinite()), span)[0].numpy() for x in tensors]
 
 
 def gaussian_hmm(series: list[Array], count: int, seed: int) -> Array:

@@ -16,10 +16,11 @@ import torch
 from measured import arguments, cost_of, measured_training, print_header, print_row
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_mutual_info_score as ami
+from sklearn.metrics import f1_score
 from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.metrics.cluster import contingency_matrix
 
-from seqdis.core import Run, load
+from seqdis.core import Run, Segments, load
 from seqdis.core.data.sequences import Array
 from seqdis.data.moving.clips import shifted
 from seqdis.data.moving.components import MovingConfig
@@ -28,6 +29,7 @@ from seqdis.seqvae.policy_metrics.confounds import arena_cells
 
 # A method, a measure, and its value for one seed.
 Scores = Iterator[tuple[str, str, float]]
+_MOUSE_SET_ASIDE = 2
 MOVES = torch.tensor([[0, -2], [0, 2], [-2, 0], [2, 0], [2, 2], [-2, -2]])
 
 
@@ -41,7 +43,8 @@ class Bench:
     def runs(self, *options: object, part: object = "") -> Iterator[tuple[int, Run]]:
         for seed in range(self.seeds):
             folder = self.out / f"{self.case}{part}-{seed}"
-            self.results.append(measured_training(folder, *options, "--seed", seed))
+            labels_only = ["--no-generator"] * ("favae" not in options)
+            self.results.append(measured_training(folder, *options, *labels_only, "--seed", seed))
             yield seed, load(folder)
 
     def digits(self, moves: Array) -> Path:
@@ -59,19 +62,13 @@ def agreement(labels: Array, found: dict[str, Array]) -> Scores:
         yield method, "NMI", nmi(labels, groups)
 
 
-def span_of(run: Run) -> int:
-    return int(run.model.get_submodule("route.scout").get_extra_state()[1])
-
-
 def basic_motions(bench: Bench) -> Scores:
     file = bench.data / "timeseries/basic_motions.csv"
     for seed, run in bench.runs("--data", file, "--policies", 4):
         series = baselines.standardised(run, sequences := run.read(file))
-        pooled = [one.mean(0) for one in baselines.statistics(series, span_of(run))]
         found = {
             "`pdvae`": run.encode(sequences).arrays_by_name()["policy"],
             "k-means, moments": baselines.k_means(baselines.moments(series), 4, seed),
-            "k-means, the scout's statistics": baselines.k_means(pooled, 4, seed),
         }
         yield from agreement(np.asarray(sequences.labels), found)
 
@@ -83,12 +80,10 @@ def hapt(bench: Bench) -> Scores:
         labels = np.asarray(sequences.step_labels)
         names, counts = np.unique(labels[labels != ""], return_counts=True)
         common = np.isin(labels, names[np.argsort(counts)[-6:]])
-        local = np.concatenate(baselines.statistics(series, span_of(run)))
         found = {
             "`pdvae`": run.segment(sequences).policy,
             "k-means, moments": baselines.window_k_means(series, 6, seed),
             "Gaussian HMM": baselines.gaussian_hmm(series, 6, seed),
-            "k-means, the scout's statistics": baselines.k_means(local, 6, seed),
         }
         yield from agreement(labels[common], {name: path[common] for name, path in found.items()})
 
@@ -139,6 +134,57 @@ def mouse(bench: Bench) -> Scores:
             yield method, "frames in a bout", len(path) / (1 + np.count_nonzero(np.diff(path)))
 
 
+def calibration_error(labels: Array, found: Segments) -> Iterator[tuple[str, float]]:
+    """Ten bins. Each policy has its commonest label, whose probability is its own or their sum."""
+    known = labels != ""
+    truth = np.unique(labels[known], return_inverse=True)[1]
+    probability, counts = (
+        found.probability[known],
+        np.zeros((truth.max() + 1, found.probability.shape[1])),
+    )
+    np.add.at(counts, (truth, found.policy[known]), 1)
+    label_of = counts.argmax(0)
+    by_label = probability @ np.eye(len(counts))[label_of]
+    for name, confidence, guess in (
+        ("ECE by policy", probability.max(1), label_of[probability.argmax(1)]),
+        ("ECE by label", by_label.max(1), by_label.argmax(1)),
+    ):
+        bins = np.minimum(10 * confidence, 9).astype(int)
+        yield name, np.abs(np.bincount(bins, confidence - (guess == truth))).sum() / len(bins)
+
+
+def macro_f1(labels: Array, groups: Array) -> float:
+    """Give each group its commonest label."""
+    labels, groups = labels[labels != ""], groups[labels != ""]
+    named = np.unique(labels)[contingency_matrix(labels, groups).argmax(0)]
+    return f1_score(labels, named[np.unique(groups, return_inverse=True)[1]], average="macro")
+
+
+def hapt_auto(bench: Bench) -> Scores:
+    for _, run in bench.runs("--data", file := bench.data / "pose/hapt/hapt_waist_acc.csv"):
+        labels, found = np.asarray(run.read(file).step_labels), run.segment(file)
+        yield "`pdvae`", "K", found.probability.shape[1]
+        yield "`pdvae`", "AMI", ami(labels[labels != ""], found.policy[labels != ""])
+        yield from (("`pdvae`", *each) for each in calibration_error(labels, found))
+
+
+def mice(bench: Bench) -> Scores:
+    folder, paths = bench.data / "pose/mice_3d", []
+    for seed, run in bench.runs("--data", folder, "--align", "neck,anus", "--fps", 20):
+        labels, found = np.asarray((poses := run.read(folder)).step_labels), run.segment(poses)
+        aside = np.arange(len(poses)).repeat(poses.lengths) == _MOUSE_SET_ASIDE
+        count, series = found.probability.shape[1], baselines.standardised(run, poses)
+        paths.append(found.policy)
+        yield "`pdvae`", "K", count
+        yield "`pdvae`", "macro F1", macro_f1(labels, found.policy)
+        yield "`pdvae`", "on the mouse set aside", macro_f1(labels[aside], found.policy[aside])
+        yield from (("`pdvae`", *each) for each in calibration_error(labels, found))
+        hidden = baselines.gaussian_hmm(series, count, seed)
+        yield "Gaussian HMM, the same K", "macro F1", macro_f1(labels, hidden)
+    for pair in combinations(paths, 2):
+        yield "`pdvae`", "AMI between seeds", ami(*pair)
+
+
 def turning_digits(bench: Bench) -> Scores:
     random = np.random.default_rng(1)
     turns = (random.random((400, 40)) < 0.1) * random.integers(1, 4, (400, 40))
@@ -150,8 +196,7 @@ def turning_digits(bench: Bench) -> Scores:
 def auto(bench: Bench) -> Scores:
     for count in (2, 4, 6):
         file = bench.digits(np.random.default_rng(1).integers(count, size=(400, 1)).repeat(20, 1))
-        # K is settled when the scout ends, so the later stages are cut short.
-        for _ in bench.runs("--data", file, "--set", "train.steps=10", part=count):
+        for _ in bench.runs("--data", file, part=count):
             chosen = len(bench.results[-1]["metrics"]["policy_shares"])
             yield "`pdvae`", f"seeds right with {count} motions", chosen == count
 
@@ -159,6 +204,8 @@ def auto(bench: Bench) -> Scores:
 CASES: dict[str, Callable[[Bench], Scores]] = {
     "basic_motions": basic_motions,
     "hapt": hapt,
+    "hapt_auto": hapt_auto,
+    "mice": mice,
     "japanese_vowels": factors,
     "libras": factors,
     "mouse": mouse,

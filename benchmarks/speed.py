@@ -21,7 +21,7 @@ Rows = Callable[[argparse.Namespace], Iterable[Row]]
 
 
 def default_steps(device: torch.device, target: str) -> Iterable[Row]:
-    for preset, stage in (("pdvae", "guided"), ("pdvae", "exact"), ("favae", "main")):
+    for preset, stage in (("pdvae", "generator"), ("favae", "main")):
         setting = steps.Setting({"preset": preset}, stage, device)
         yield steps.compare(f"A `{preset}` step, {stage} stage, {device}", target, setting)
 

@@ -13,6 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainConfig
 from seqdis.core.config.resolve import resolve
+from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.reading.training_data import prepare
 from seqdis.core.run import build_model
@@ -41,6 +42,13 @@ class Setting:
         torch.manual_seed(0)
         self.model = build_model(self.config, description, registry).to(device)
         calibrate(self.model, self.source)
+        for planned in self.model.eval().stages(self.config.train):
+            if planned.name == stage:
+                self.source = Marked(self.source, planned.mark) if planned.mark else self.source
+                break
+            if planned.survey:
+                planned.survey(Survey(data.parts.train, description, device))
+        self.model.train()
 
     def fresh(self) -> tuple[Model, Stage]:
         model = copy.deepcopy(self.model)
@@ -74,10 +82,14 @@ def compare(work: str, target: str, setting: Setting) -> Row:
     train, device = setting.config.train, setting.device
     _check_equal(setting)
     _, stage = setting.fresh()
-    windows = TensorDataset(setting.source.sample(_WINDOWS, stage.window).values.cpu())
+    drawn = setting.source.sample(_WINDOWS, stage.window)
+    windows = TensorDataset(*(one.cpu() for one in (drawn.values, drawn.marks) if one is not None))
     sampler = RandomSampler(windows, replacement=True)
     loader = DataLoader(windows, stage.batch_size, sampler=sampler, drop_last=True)
-    batches = (Batch.of(values.to(device)) for (values,) in chain.from_iterable(repeat(loader)))
+    batches = (
+        evolve(Batch.of(values.to(device)), marks=marks[0].to(device) if marks else None)
+        for values, *marks in chain.from_iterable(repeat(loader))
+    )
     plain = PlainLoop(stage, train, batches)
     step = make_step(*setting.fresh(), setting.source, train, device)
     middle = stage.steps // 2

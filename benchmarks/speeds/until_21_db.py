@@ -36,7 +36,8 @@ class Watch:
         source = installed.get("dataset", "moving-mnist")
         watched = evolve(self.component, target=self._build)
         others = installed.get("preset", "pdvae"), installed.get("encoder", "patch")
-        self.registry = Registry([watched, source, *others])
+        features = installed.get("policy-features", "motion")
+        self.registry = Registry([watched, source, features, *others])
         dataset = open_dataset(resolve_data(settings, installed), installed)
         assert dataset.split
         clips = np.asarray(dataset.sequences.select(dataset.split.validation[:_CLIPS]))
@@ -51,7 +52,7 @@ class Watch:
         return self.model
 
     def __call__(self, progress: Progress) -> None:
-        if "scout" in progress.stage or progress.step % _PROBE_EVERY:
+        if progress.stage == "features" or progress.step % _PROBE_EVERY:
             return
         paused = time.perf_counter()
         decibels = self._decibels()

@@ -50,7 +50,7 @@ def test_train_says_what_it_found_and_a_second_go_gets_a_new_folder(command, cli
     told = command(*arguments)
     assert told.status == 0
     assert "It found 2 policies" in told.out and "seqdis generate runs/pdvae-1" in told.out
-    assert "guided" in told.err
+    assert "generator" in told.err
     result = command(*arguments, "--json").json
     assert result["run"] == "runs/pdvae-2"
     assert result["steps_per_second"] > 0

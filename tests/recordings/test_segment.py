@@ -96,7 +96,7 @@ def test_a_result_does_not_depend_on_the_rest_of_the_batch(run, frame, tmp_path)
 def test_a_recording_too_long_for_memory_is_joined_without_a_shift(run, frame, monkeypatch):
     whole = run.segment(frame)
     monkeypatch.setattr(segments, "MOST_VALUES_AT_ONCE", 1)
-    monkeypatch.setattr(segments, "_FEWEST_STEPS_AT_ONCE", 37)
+    monkeypatch.setattr("seqdis.core.data.part._FEWEST_STEPS_AT_ONCE", 37)
     assert np.array_equal(run.segment(frame).probability, whole.probability)
 
 

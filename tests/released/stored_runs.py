@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from toys import drifting_blobs, interrupt_at, shrunk
 
 from seqdis.core import (
@@ -30,6 +31,20 @@ RUNS = [
     *((name, "video") for name in ("tdvae", "pdvae-hqa", "pdvae-paper", "tdvae-paper", "hqa")),
     *((name, "video") for name in ("mocogan", "mocogan-unlabelled")),
 ]
+# Runs whose policies were discovered. Those of `RUNS` named pdvae have a scout.
+_STATES = np.repeat([0, 1, 2, 0, 2, 1], [40, 50, 35, 45, 30, 40])
+_RHYTHMS = np.sin(np.array([0.1, 0.7, 2.0])[_STATES].cumsum())[:, None] + _STATES[:, None] % 2
+_BEND = np.sin(np.arange(240)[:, None] / [7, 11.3, 3.1]).astype(np.float32)
+_POINTS = np.c_[_BEND[:, :2] + np.array([3, 0]), _BEND[:, 2], np.zeros(240)]
+DISCOVERED = {
+    "look-alikes": {"data": [_RHYTHMS]},
+    "tiles": {
+        "data": pl.DataFrame(_POINTS, ["nose_x", "nose_y", "tail_x", "tail_y"]),
+        "generator": False,
+        "settings": {"data.align": ["nose", "tail"]},
+    },
+    "motion": {"data": DATA["video"], "generator": False},
+}
 
 
 def outputs(run):
@@ -41,6 +56,8 @@ def outputs(run):
         found["step_probability"] = run.segment().probability
     if isinstance(model, EncodesFactors):
         found["mean"] = run.encode().mean
+    if not run.generator:
+        return found
     if isinstance(model, RollsOut):
         policy = "0:2,1:1" if isinstance(model, InfersPolicies) else None
         found["generated"] = run.generate(policy=policy, length=3, context=2, temperature=0).values
@@ -68,6 +85,12 @@ if __name__ == "__main__":
         out = FOLDER / f"{preset}-{kind}"
         if not out.exists() and Registry.installed().find("preset", preset):
             np.savez(out / "expected.npz", **outputs(store(preset, kind, out)))
+            (out / "resume.safetensors").unlink()
+    for name, options in DISCOVERED.items():
+        if not (out := FOLDER / f"discovered-{name}").exists():
+            options = options | {"settings": shrunk("pdvae") | options.get("settings", {})}
+            run = train(policies=3, out=out, steps=4, device="cpu", **options)
+            np.savez(out / "expected.npz", **outputs(run))
             (out / "resume.safetensors").unlink()
     if not UNFINISHED.exists():
         with suppress(KeyboardInterrupt):

@@ -8,7 +8,9 @@ from released import stored_runs, surface
 from seqdis.core import load, train, write
 
 
-@pytest.mark.parametrize(("preset", "kind"), stored_runs.RUNS)
+@pytest.mark.parametrize(
+    ("preset", "kind"), [*stored_runs.RUNS, *(("discovered", n) for n in stored_runs.DISCOVERED)]
+)
 def test_a_stored_run_gives_its_outputs_and_a_report(preset, kind, tmp_path):
     run = load(shutil.copytree(stored_runs.FOLDER / f"{preset}-{kind}", tmp_path / "run"))
     stored_runs.check_outputs(run)
@@ -19,6 +21,19 @@ def test_a_stored_run_gives_its_outputs_and_a_report(preset, kind, tmp_path):
 def test_a_stored_checkpoint_resumes(tmp_path):
     out = shutil.copytree(stored_runs.UNFINISHED, tmp_path / "run")
     stored_runs.check_outputs(train(data=stored_runs.DATA["series"], out=out, resume=True))
+
+
+def test_a_scouts_training_ends_as_it_would_have(tmp_path):
+    out = shutil.copytree(stored_runs.FOLDER / "unfinished-guided", tmp_path / "run")
+    stored_runs.check_outputs(train(data=stored_runs.DATA["series"], out=out, resume=True))
+
+
+def test_a_scout_that_had_grouped_nothing_hands_its_features_on(tmp_path):
+    out = shutil.copytree(stored_runs.FOLDER / "unfinished-scout", tmp_path / "run")
+    steps = []
+    run = train(data=stored_runs.DATA["video"], out=out, resume=True, progress=steps.append)
+    assert (steps[0].stage, steps[0].step) == ("features", 3)
+    assert run.model.without_generator().discovery is not None
 
 
 def test_every_model_has_a_stored_run(installed):

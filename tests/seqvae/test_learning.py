@@ -91,7 +91,7 @@ def test_a_series_is_segmented_and_generated_in_its_own_units(tmp_path):
     assert shake.std() > 100 > 2 * rest.std(1).mean()
 
 
-@pytest.mark.parametrize("moment", [("scout", 3), ("guided", 1), ("guided", 5), ("exact", 3)])
+@pytest.mark.parametrize("moment", [("features", 3), ("generator", 1), ("generator", 5)])
 def test_pdvae_resumes_exactly_in_every_stage(tmp_path, moment):
     settings = {**TINY, "train.checkpoint_every": 2}
     options = {"data": drifting_blobs()[0], "steps": 6, "settings": settings}

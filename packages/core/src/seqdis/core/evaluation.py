@@ -61,12 +61,14 @@ class Evaluation:
     """A run and the sequences to score it on.
 
     Attributes:
+        seen: Whether the policies were found in these very steps, among others.
         truth: Renders true continuations, if the dataset can.
         extractors: The networks in whose features the user asked for Fréchet distances.
     """
 
     run: ScoredRun
     sequences: Sequences
+    seen: bool = False
     truth: Truth | None = None
     extractors: tuple[str, ...] = ()
     _shared: dict[object, Any] = field(factory=dict, init=False)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import Batch, BatchSource
+from seqdis.core.data.survey import Survey
 from seqdis.core.schedules import Schedule
 
 OptimizerName = Literal["adam", "radam", "muon"]
@@ -71,6 +72,9 @@ class Stage:
         between_steps: Called with the number of steps done, outside any graph. It may sync, and
             must change tensors in place.
         finish: Called once after the last step, with the training data.
+        survey: The same, for work that needs whole stretches of it.
+        mark: Maps a batch to a number for each step, (B, T), which the stage's batches then carry
+            as `marks`. It may sync, and must not change while the stage trains.
     """
 
     name: str
@@ -80,6 +84,8 @@ class Stage:
     objectives: Sequence[Objective]
     between_steps: Callable[[int], None] | None = None
     finish: Callable[[BatchSource], None] | None = None
+    survey: Callable[[Survey], None] | None = None
+    mark: Callable[[Batch], Tensor] | None = None
 
 
 @runtime_checkable
@@ -94,6 +100,15 @@ class Pretrained(Protocol):
     """A module that takes weights from elsewhere when a run starts, but not when one is loaded."""
 
     def load_pretrained(self) -> None: ...
+
+
+@runtime_checkable
+class FindsPoliciesFirst(Protocol):
+    """A model whose policies are settled before its generator trains."""
+
+    def without_generator(self) -> "Model | None":
+        """Return the part that finds and tells policies. Its stages are the model's first."""
+        ...
 
 
 class Model(nn.Module, ABC):

@@ -35,7 +35,7 @@ from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.inference.segments import Segments, SegmentsPolicies
-from seqdis.core.model import Model
+from seqdis.core.model import FindsPoliciesFirst, Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
 from seqdis.core.registry.registry import Registry
@@ -71,6 +71,11 @@ class Run:
     @property
     def steps_per_second(self) -> float | None:
         return self._manifest.steps_per_second
+
+    @property
+    def generator(self) -> bool:
+        """False if training stopped once the policies were found."""
+        return self._manifest.generator
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -187,6 +192,11 @@ class Run:
             temperature: Scales the noise. 0 follows the mean.
         """
         model = self.model
+        if not self.generator:
+            raise InputError(
+                f"{self.path} has no generator yet. Add it with: "
+                f"{RunFolder(self.path).resume_command} (in Python, resume=True)."
+            )
         if not isinstance(model, RollsOut):
             raise self._cannot("generate")
         if not 0 <= seed < 2**32:
@@ -235,6 +245,7 @@ class Run:
         evaluation = Evaluation(
             run=self,
             sequences=self.description.tamed(given.unbroken()),
+            seen=data is None and self._manifest.surveyed_whole,
             truth=dataset.load_truth() if dataset else None,
             extractors=(extractors,) if isinstance(extractors, str) else tuple(extractors),
         )
@@ -267,6 +278,16 @@ def build_model(config: RunConfig, description: DataDescription, registry: Regis
     return registry.get("model", config.model.name).load()(config.model, description, registry)
 
 
+def without_generator(model: Model, config: RunConfig) -> Model:
+    """Return the part of a model that finds its policies."""
+    if isinstance(model, FindsPoliciesFirst) and (part := model.without_generator()):
+        return part
+    raise InputError(
+        f"The model {config.model.name} finds no policies apart from its generator, so "
+        "--no-generator does not apply to it."
+    )
+
+
 def load(
     path: str | os.PathLike[str],
     *,
@@ -296,6 +317,7 @@ def load(
         config = structure(settings, registry, data=data)
         with seeded(0, target):
             model = build_model(config, manifest.data, registry)
+        model = model if manifest.generator else without_generator(model, config)
     except InputError as error:
         raise InputError(f"{folder.path / CONFIG}: {error}") from error
     try:

@@ -14,6 +14,7 @@ import torch
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.batch import Batch
+from seqdis.core.data.survey import Marked
 from seqdis.core.data.windows import Windows
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
@@ -146,7 +147,8 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
     source = Windows(run.read(data), run.description, _CPU, labelled=model.reads_labels)
     for stage in model.stages(run.config.train):
         for objective in stage.objectives:
-            yield stage.name, objective, source.sample(_CHECKED_SEQUENCES, stage.window)
+            marked = Marked(source, stage.mark) if stage.mark else source
+            yield stage.name, objective, marked.sample(_CHECKED_SEQUENCES, stage.window)
 
 
 def _require(holds: object, message: str) -> None:

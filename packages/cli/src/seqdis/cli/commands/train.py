@@ -44,6 +44,10 @@ def command(
     config: Annotated[Path | None, Option(help="A TOML file of options.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    no_generator: Annotated[
+        bool,
+        Option("--no-generator", help="Stop once the policies are found. --resume can add it."),
+    ] = False,
     tensorboard: Annotated[
         Path | None,
         Option(metavar="DIR", help="Also log the losses to this folder, for TensorBoard."),
@@ -77,6 +81,7 @@ def command(
                 overwrite=overwrite,
                 progress=progress,
                 notify=notify,
+                generator=not no_generator,
             )
         if follows():
             return
@@ -105,7 +110,7 @@ def _waiting(
     progress: Callable[["Progress"], None],
 ) -> Iterator[tuple[Callable[["Progress"], None], Callable[[str], None]]]:
     """Spin until the first step, for decoding video can take minutes. Yield both callbacks."""
-    with console(stderr=True).status("Reading and preparing the data") as spinner:
+    with console(stderr=True).status("Reading and studying the data") as spinner:
 
         def stepped(state: "Progress") -> None:
             spinner.stop()
@@ -136,4 +141,6 @@ def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[s
         f"traverse {folder} --out factors.{picture}": EncodesFactors,
         f"encode {on_data} --out factors.csv": EncodesFactors,
     }
-    return [f"  seqdis {line}" for line, ability in offers.items() if isinstance(model, ability)]
+    lines = [line for line, ability in offers.items() if isinstance(model, ability)]
+    lines += [f"train --out {folder} --resume  # adds the generator"] * (not run.generator)
+    return [f"  seqdis {line}" for line in lines]

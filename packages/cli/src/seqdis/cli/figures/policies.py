@@ -1,8 +1,11 @@
 """How policies follow one another, how they match labels, and why there are so many."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from seqdis.cli.figures.matrix import matrix_figure, row_shares
 from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_titles, styled
@@ -51,8 +54,11 @@ def confusion_figure(run: Run, findings: Findings | None = None) -> Figure:
 def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
     """Show the evidence on which the number of policies was chosen."""
     metrics = (findings or findings_of(run)).metrics
-    if "held_out_likelihood_by_count" not in metrics or not isinstance(run.model, InfersPolicies):
-        raise InputError(f"{run.path} did not choose its number of policies.")
+    chose = {"policies_by_grain", "held_out_likelihood_by_count"} & set(metrics)
+    if not chose or not isinstance(run.model, InfersPolicies):
+        raise InputError(f"{run.path} did not choose among several numbers of policies.")
+    if "policies_by_grain" in metrics:
+        return _grains_figure(metrics, run.model.policies, run.description.rate)
     figure = blank(3.6, 3.2, "Held-out likelihood and agreement of restarts by number of policies")
     curves = {
         "held-out\nlog likelihood": metrics["held_out_likelihood_by_count"],
@@ -65,4 +71,20 @@ def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("number of policies")
     figure.suptitle(f"Why {run.model.policies}", fontsize=10)
+    return figure
+
+
+def _grains_figure(metrics: Mapping[str, Any], policies: int, rate: float | None) -> Figure:
+    figure = blank(3.6, 3.2, "The sound numbers of policies by the length of their bouts")
+    axes, counts = figure.subplots(), metrics["policies_by_grain"]
+    axes.axhline(policies, color=FAINT, linewidth=10)
+    lengths = np.divide(metrics["duration_by_grain"], rate or 1)
+    axes.semilogx(lengths, counts, "o", markersize=5, color=colour_of(0))
+    axes.set(xlabel=f"mean bout ({'s' if rate else 'steps'})", ylabel="number of policies")
+    axes.set_xlim(lengths.min() / 3.2, lengths.max() * 3.2)
+    axes.set_ylim(0, 1.15 * max(policies, *counts))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.suptitle(f"Sound grains. This run has {policies}", fontsize=10)
     return figure

@@ -106,5 +106,8 @@ def structure(subject: Subject) -> Section | None:
     if "held_out_likelihood_by_count" in findings.metrics:
         sentences.append("A sound number of policies gains on fewer, and restarts agree on it.")
         figures.append(policy_count_figure(run, findings))
+    if len(findings.metrics.get("policies_by_grain", ())) > 1:
+        sentences.append("The data falls into policies at each of the time scales that are drawn.")
+        figures.append(policy_count_figure(run, findings))
     title = "Transitions and labels" if "confusion" in findings.details else "Transitions"
     return Section(title=title, parts=[" ".join(sentences), *figures])

@@ -128,7 +128,7 @@ def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ())
     for key in (key for key in changed if key not in without):
         value = _typed(changed[key])
         words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
-    return quoted(*words)
+    return quoted(*words, *["--no-generator"] * (verb == "train" and not run.generator))
 
 
 def _typed(value: Any) -> str:

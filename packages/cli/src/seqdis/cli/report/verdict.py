@@ -18,7 +18,6 @@ _HEADLINE = {
     "explained_variance": ("{:.1%}", "of the variation explained"),
     "mig": ("{:.2f}", "mutual information gap, of at most 1"),
 }
-_SURE_FROM = 0.9
 _FEW_SEQUENCES = 10
 
 
@@ -46,13 +45,13 @@ def verdict(subject: Subject) -> Section:
 
 def _certainty(subject: Subject) -> list[str]:
     run, sentences = subject.run, []
-    if (cap := run.config.train.max_steps) and cap < run.config.train.steps:
+    if run.generator and (cap := run.config.train.max_steps) and cap < run.config.train.steps:
         sentences.append(f"Training was cut short, at {cap:,} of {run.config.train.steps:,} steps.")
     if (found := subject.shared(recordings)) and found.segments.probability.shape[1] > 1:
-        sure = (found.segments.probability.max(1) >= _SURE_FROM).mean()
+        sure = found.segments.probability.max(1).mean()
         sentences.append(
-            f"The model is at least {_SURE_FROM:.0%} sure of the policy in {sure:.0%} of the "
-            "steps, which does not show that it is right."
+            f"The model is on average {sure:.0%} sure of a step's policy, which does not show that "
+            "it is right."
         )
     if nothing_held_out(run):
         sentences.append("Nothing is held out: the scores are of the sequences that it trained on.")
@@ -81,6 +80,8 @@ def _next_steps(run: Run) -> dict[str, str]:
     if isinstance(model, RollsOut):
         switch = "--policy 0:8,1:8 " * (isinstance(model, InfersPolicies) and model.policies > 1)
         steps["Generate more"] = f"generate {folder} {switch}--out new.{picture}"
+    if not run.generator:
+        steps["Add the generator"] = f"train --out {folder} --resume"
     seeds = f"{repeat_command(run, 'sweep', without=('train.seed',))} --seeds 5"
     return {purpose: f"seqdis {line}" for purpose, line in steps.items()} | {
         "Try more seeds": seeds

@@ -19,6 +19,7 @@ class Batch:
         ids: (B,) index of each window's sequence.
         times: (B, T) index of each step within that sequence.
         labels: (B,) the class of each window, only for a model that `reads_labels`.
+        marks: (B, T) what the stage's `mark` says of each step, if it has one.
         complete: True if it is known, without a look at the mask, that nothing is missing.
     """
 
@@ -28,6 +29,7 @@ class Batch:
     ids: Tensor
     times: Tensor
     labels: Tensor | None = None
+    marks: Tensor | None = None
     complete: bool = False
 
     @classmethod
@@ -71,6 +73,7 @@ class Batch:
             mask=self.mask[:, start:stop],
             lengths=(self.lengths - start).clamp(0, values.shape[1]),
             times=self.times[:, start:stop],
+            marks=None if self.marks is None else self.marks[:, start:stop],
         )
 
 

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from seqdis.core.data.sequences import Array, Sequences, count_within
 
 _FEWEST_SAMPLED = 16
+_FEWEST_STEPS_AT_ONCE = 256
 
 
 @frozen(kw_only=True, eq=False)
@@ -60,6 +61,11 @@ class Part:
         )
         first, stop = index * length // count, (index + 1) * length // count
         return evolve(self, starts=self.starts.repeat(counts) + first, lengths=stop - first)
+
+    def in_pieces(self, most_values: int) -> Self:
+        """Cut the stretches into pieces of about `most_values` numbers at most."""
+        steps = most_values // self.sequences.values[0].size
+        return self.chopped(max(_FEWEST_STEPS_AT_ONCE, steps))
 
     def sampled(self, most_bytes: int) -> Self:
         """Keep evenly spread stretches that take at most `most_bytes`."""

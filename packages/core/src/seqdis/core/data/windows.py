@@ -26,6 +26,7 @@ class Windows:
         labelled: Give each window the index of its label in `description.classes`.
 
     Attributes:
+        part: The stretches. A batch's `ids` number these.
         streamed: Whether batches are read from disk, which a CUDA graph cannot replay.
     """
 
@@ -37,11 +38,12 @@ class Windows:
         *,
         labelled: bool = False,
     ) -> None:
-        part = sequences if isinstance(sequences, Part) else Part.of(sequences)
+        self.part = part = sequences if isinstance(sequences, Part) else Part.of(sequences)
+        self.description, self.device = description, device
         values, starts = part.sequences.values, part.starts
         self.streamed = isinstance(values, np.memmap) and part.nbytes > MOST_LOADED_BYTES
         if self.streamed:
-            self._on_disk, self._description = values, description
+            self._on_disk = values
         else:
             self._steps = description.store(read_rows(values, part.rows)).to(device)
             starts = part.lengths.cumsum() - part.lengths
@@ -104,7 +106,7 @@ class Windows:
         if not self.streamed:
             return self._steps[rows]
         steps = read_rows(self._on_disk, rows.flatten().numpy(force=True))
-        return self._description.store(steps).to(rows.device).unflatten(0, rows.shape)
+        return self.description.store(steps).to(rows.device).unflatten(0, rows.shape)
 
 
 def whole_batches(

@@ -17,7 +17,6 @@ from seqdis.core.inference.policy_names import name_column
 
 # A longer recording goes to the model in pieces, each with a margin of its neighbours.
 MOST_VALUES_AT_ONCE = 2**24
-_FEWEST_STEPS_AT_ONCE = 256
 _MARGIN = 256
 # A tracker that loses a few frames has not seen a bout end.
 _LONGEST_BRIDGED = 5
@@ -170,8 +169,7 @@ class Segments:
 
 def pieces_in_memory(sequences: Sequences) -> Part:
     """Cut sequences at their gaps, and into pieces that fit in memory."""
-    longest = max(_FEWEST_STEPS_AT_ONCE, MOST_VALUES_AT_ONCE // sequences.values[0].size)
-    return Part.of(sequences).chopped(longest)
+    return Part.of(sequences).in_pieces(MOST_VALUES_AT_ONCE)
 
 
 @torch.no_grad()

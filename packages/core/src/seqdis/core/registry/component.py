@@ -13,6 +13,7 @@ Kind = Literal[
     "dataset",
     "encoder",
     "sequence-encoder",
+    "policy-features",
     "metric",
     "reader",
     "writer",
@@ -35,6 +36,7 @@ class Component:
             writer   (result, Path) -> None
             encoder  (DataDescription, channels) -> nn.Module
             sequence-encoder  (DataDescription, frames, dim) -> nn.Module
+            policy-features  (DataDescription) -> nn.Module from a Batch to (B, T, F)
             metric   (Evaluation) -> Findings
             section  (Subject) -> Section | None
 

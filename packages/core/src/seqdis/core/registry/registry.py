@@ -21,6 +21,7 @@ _BUILT_IN_OWNER: dict[Kind, str] = {
     "model": "seqdis-seqvae",
     "encoder": "seqdis-seqvae",
     "sequence-encoder": "seqdis-seqvae",
+    "policy-features": "seqdis-seqvae",
     "metric": "seqdis-seqvae",
     "dataset": "seqdis-data",
     "reader": "seqdis-data",

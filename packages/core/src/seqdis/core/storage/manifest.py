@@ -36,6 +36,8 @@ class Manifest:
         plugins: The kind, name and plugin of each component that the config names and that is
             not built in. They are only for messages: nothing is ever imported by these names.
         digests: Hash of the content of other files, by their names.
+        generator: False if the weights are those of the part that finds the policies.
+        surveyed_whole: Whether policies were sought in held-out steps too, as in a lone recording.
         weights_digest: Hash of the weights file. None until training has ended.
     """
 
@@ -51,4 +53,6 @@ class Manifest:
     plugins: tuple[tuple[Kind, str, str], ...] = ()
     digests: dict[str, str] = attrs.Factory(dict)
     steps_per_second: float | None = None
+    generator: bool = True
+    surveyed_whole: bool = False
     weights_digest: str | None = None

@@ -18,7 +18,7 @@ from seqdis.core.storage.manifest import Manifest
 EncoderFactory = Callable[..., nn.Module]
 
 OWN_ENCODER = "<python>"
-IN_A_MODEL: tuple[Kind, ...] = ("model", "encoder", "sequence-encoder")
+IN_A_MODEL: tuple[Kind, ...] = ("model", "encoder", "sequence-encoder", "policy-features")
 
 
 def with_encoder(registry: Registry, factory: EncoderFactory | None) -> Registry:

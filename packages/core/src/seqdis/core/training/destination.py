@@ -22,6 +22,8 @@ _FREE_ON_RESUME = {
     *("train.device", "train.checkpoint_every", "train.log_every", "train.validate_every"),
     *("train.accelerate", "data.source", "data.root", *PATH_KEYS),
 }
+# Nor has a run that is yet to get its generator used these for it.
+_FREE_WITHOUT_GENERATOR = {"train.steps", "train.max_steps"}
 
 
 @frozen
@@ -42,9 +44,10 @@ class Destination:
         self._check_nothing_is_lost()
         if (folder := self.earlier()) is None:
             return None
-        require_plugins(folder.read_manifest(), registry, folder.path)
+        require_plugins(manifest := folder.read_manifest(), registry, folder.path)
         stored = as_stored(folder.read_config(), registry)
-        located = {key: value for key, value in asked.items() if key in _FREE_ON_RESUME}
+        free = _FREE_ON_RESUME | (set() if manifest.generator else _FREE_WITHOUT_GENERATOR)
+        located = {key: value for key, value in asked.items() if key in free}
         before = to_settings(resolve(stored | located, registry))
         if asked.get("preset", before["preset"]) != before["preset"]:
             raise InputError(f"{folder.path} was started with the preset {before['preset']}.")
@@ -98,10 +101,10 @@ class Destination:
             )
 
 
-def is_finished(folder: RunFolder) -> bool:
+def is_finished(folder: RunFolder, *, generator: bool = True) -> bool:
     """A run whose weights were lost or damaged is finished anew from its checkpoint."""
-    digest = folder.read_manifest().weights_digest
-    if digest is None:
+    manifest = folder.read_manifest()
+    if (digest := manifest.weights_digest) is None or (generator and not manifest.generator):
         return False
     try:
         folder.read_weights(digest)

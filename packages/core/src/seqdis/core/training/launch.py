@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.settings import gather
@@ -13,7 +15,7 @@ from seqdis.core.errors import TrainingError, lack_of_memory_as
 from seqdis.core.model import Model, Pretrained
 from seqdis.core.reading.dataset import Data, source_name
 from seqdis.core.registry.registry import Registry
-from seqdis.core.run import Run, build_model, load
+from seqdis.core.run import Run, build_model, load, without_generator
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, warn_if_copied, with_encoder
 from seqdis.core.training.destination import Destination, is_finished
@@ -44,6 +46,7 @@ def train(
     notify: Callable[[str], None] | None = None,
     registry: Registry | None = None,
     encoder: EncoderFactory | None = None,
+    generator: bool = True,
 ) -> Run:
     """Train a model and return its run.
 
@@ -66,6 +69,7 @@ def train(
         notify: Called, before training, with each notice about the data.
         encoder: Makes your own frame encoder from (description, channels), or from fewer.
             A module itself is copied.
+        generator: False stops once the policies are found. `resume` can add the generator later.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
@@ -94,8 +98,10 @@ def train(
                 notify(notice)
         with seeded(plan.config.train.seed, plan.device):
             model = build_model(plan.config, plan.manifest.data, registry).to(plan.device)
+            part = None if generator else without_generator(model, plan.config)
             ranks.lead(model, lambda: _load_pretrained(model, destination.earlier()))
-            path = _carry_out(plan, model, destination, progress if leads else None)
+            path = _carry_out(plan, model, part, destination, progress if leads else None)
+        model = part or model
         if leads:
             run = load(path, device=str(plan.device), registry=registry)
             model = run.model
@@ -109,7 +115,7 @@ def train(
         model=model.eval(),
         device=plan.device,
         registry=registry,
-        manifest=plan.manifest,
+        manifest=evolve(plan.manifest, generator=generator),
     )
 
 
@@ -121,23 +127,28 @@ def _load_pretrained(model: Model, earlier: RunFolder | None) -> None:
 
 
 def _carry_out(
-    plan: Plan, model: Model, destination: Destination, progress: Callable[[Progress], None] | None
+    plan: Plan,
+    model: Model,
+    part: Model | None,
+    destination: Destination,
+    progress: Callable[[Progress], None] | None,
 ) -> Path:
     folder = None
 
     def claim() -> tuple[str, bool]:
         nonlocal folder
         folder = held.enter_context(destination.claimed(plan.config, plan.manifest))
-        return str(folder.path), is_finished(folder)
+        return str(folder.path), is_finished(folder, generator=part is None)
 
     try:
         with ExitStack() as held:
             path, finished = ranks.decide(claim)
             if not finished:
-                plan.fit(model, folder, progress)
+                plan.fit(model, part, folder, progress)
     except KeyboardInterrupt as interruption:
         if folder:
-            interruption.add_note(f"Continue with: {folder.resume_command}")
+            flag = " --no-generator" if part else ""
+            interruption.add_note(f"Continue with: {folder.resume_command}{flag}")
         raise
     except OSError as error:
         raise TrainingError(

@@ -11,16 +11,18 @@ from seqdis.core.compute.devices import choose_device
 from seqdis.core.config.resolve import resolve, resolve_before_reading, to_settings
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings
-from seqdis.core.data.batch import Unlabelled
+from seqdis.core.data.batch import BatchSource, Unlabelled
 from seqdis.core.data.description import DataDescription
+from seqdis.core.data.part import Part
+from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError
-from seqdis.core.model import Model
+from seqdis.core.model import FindsPoliciesFirst, Model
 from seqdis.core.reading.dataset import Data
 from seqdis.core.reading.training_data import TrainingData, prepare
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
-from seqdis.core.storage.folder import HELD_OUT, LOG, RunFolder
+from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.own_parts import plugins_of
 from seqdis.core.storage.source_stamp import source_stamp
@@ -59,22 +61,28 @@ class Plan:
         return cls(config=config, data=prepared, manifest=manifest, device=device)
 
     def fit(
-        self, model: Model, folder: RunFolder | None, progress: Callable[[Progress], None] | None
+        self,
+        model: Model,
+        part: Model | None,
+        folder: RunFolder | None,
+        progress: Callable[[Progress], None] | None,
     ) -> None:
-        """Train, and finish the folder. Only rank 0 has one."""
+        """Train the model, or only its `part`, and finish the folder. Only rank 0 has one."""
         manifest = folder.read_manifest() if folder else self.manifest
-        parts, stream, device = self.data.parts, self.data.dataset.stream, self.device
-        labelled = model.reads_labels
-        source = (
-            stream(device)
-            if stream
-            else Windows(parts.train, manifest.data, device, labelled=labelled)
-        )
+        if folder and not manifest.generator:
+            manifest = self._reopened(folder, manifest)
+        parts, device = self.data.parts, self.device
         validates = folder and parts.validation
+        # A state that occurs once could lie wholly in the held-out part of a lone recording.
+        lone = len(parts.train.sequences) == 1
         position = Trainer(
             model=model,
-            source=source if labelled else Unlabelled(source),
+            part=part,
+            source=self._source(manifest.data, labelled=model.reads_labels),
             validation=Windows(parts.validation, manifest.data, device) if validates else None,
+            survey=Survey(
+                Part.of(parts.train.sequences) if lone else parts.train, manifest.data, device
+            ),
             config=self.config.train,
             device=device,
             folder=folder,
@@ -91,12 +99,30 @@ class Plan:
             evolve(
                 manifest,
                 digests=manifest.digests | hashed,
-                weights_digest=folder.write_weights(model.state_dict()),
+                generator=part is None,
+                surveyed_whole=lone
+                and parts.test.sequences is parts.train.sequences
+                and isinstance(model, FindsPoliciesFirst)
+                and model.without_generator() is not None,
+                weights_digest=folder.write_weights((part or model).state_dict()),
                 steps_per_second=position.total_steps / position.seconds
                 if position.seconds
                 else None,
             )
         )
+
+    def _reopened(self, folder: RunFolder, manifest: Manifest) -> Manifest:
+        """Let a run stay usable while it gets its generator, and its config and log change."""
+        kept = {name: one for name, one in manifest.digests.items() if name not in (CONFIG, LOG)}
+        folder.write_manifest(evolve(manifest, digests=kept))
+        manifest = evolve(manifest, digests=kept | {CONFIG: folder.write_config(self.config)})
+        folder.write_manifest(manifest)
+        return manifest
+
+    def _source(self, description: DataDescription, *, labelled: bool) -> BatchSource:
+        if stream := self.data.dataset.stream:
+            return stream(self.device) if labelled else Unlabelled(stream(self.device))
+        return Windows(self.data.parts.train, description, self.device, labelled=labelled)
 
 
 def _manifest(config: RunConfig, data: TrainingData, registry: Registry) -> Manifest:

@@ -15,6 +15,7 @@ from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import BatchSource
+from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.errors import TrainingError
 from seqdis.core.model import Calibrated, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
@@ -49,11 +50,16 @@ class Trainer:
     """Trains a model that is on `device`, from the folder's checkpoint if it has one.
 
     Of several ranks, only the first has a `folder` and a `validation`.
+
+    Attributes:
+        part: If given, only the stages of this part of the model are run.
     """
 
     model: Model
     source: BatchSource
     validation: BatchSource | None
+    survey: Survey
+    part: Model | None = None
     config: TrainConfig
     device: torch.device
     folder: RunFolder | None
@@ -64,11 +70,13 @@ class Trainer:
         cap = self.config.max_steps
         with _denormals_flushed(self.config.accelerate):
             position, optimizers = self._start()
-            for planned in islice(self.model.stages(self.config), position.stage, None):
+            stages = (self.part or self.model).stages(self.config)
+            for planned in islice(stages, position.stage, None):
                 stage = evolve(planned, steps=min(planned.steps, cap or planned.steps))
-                step = make_step(self.model, stage, self.source, self.config, self.device)
+                trainer = self._with_marks(stage)
+                step = make_step(self.model, stage, trainer.source, self.config, self.device)
                 step.load_state(optimizers)
-                self._run_stage(stage, step, position)
+                trainer._run_stage(stage, step, position)
                 optimizers = {}
                 position = evolve(position, stage=position.stage + 1, step=0, unlogged=[])
                 self._save(stage, position, optimizers)
@@ -83,6 +91,12 @@ class Trainer:
             return checkpoint.position, checkpoint.optimizers
         ranks.lead(self.model, lambda: calibrate(self.model, self.source))
         return Position(), {}
+
+    def _with_marks(self, stage: Stage) -> "Trainer":
+        if stage.mark is None:
+            return self
+        validation = self.validation and Marked(self.validation, stage.mark)
+        return evolve(self, source=Marked(self.source, stage.mark), validation=validation)
 
     def _run_stage(self, stage: Stage, step: Step, position: Position) -> None:
         config = self.config
@@ -122,6 +136,8 @@ class Trainer:
         self.model.eval()
         if finish := stage.finish:
             ranks.lead(self.model, lambda: finish(self.source))
+        if survey := stage.survey:
+            ranks.lead(self.model, lambda: survey(self.survey))
 
     @torch.no_grad()
     def _validate(self, stage: Stage, progress: Tensor) -> dict[str, float]:

@@ -1,19 +1,18 @@
 """From a config and a description of the data to a PDVAE."""
 
-import math
-
 from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Registry
 from seqdis.quantize import StochasticQuantizer
+from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.hqa.compressor import Compressor, halvings
 from seqdis.seqvae.pdvae.clip_codes import EncoderCoder, StackCoder
 from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedOptions, QuantisedPDVAEConfig
-from seqdis.seqvae.pdvae.exact import ExactRoute
+from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
 from seqdis.seqvae.pdvae.model import PDVAE
 from seqdis.seqvae.pdvae.quantised import QuantisedRoute
-from seqdis.seqvae.pdvae.switching import Switching
-from seqdis.seqvae.scout.scout import Scout
+from seqdis.seqvae.policy_features.build import build_features
+from seqdis.seqvae.stored_scout.loading import accept_stored_scout
 from seqdis.seqvae.tdvae.build import build_networks, fit_recipe
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}
@@ -23,23 +22,25 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
     policies = None if config.policies == "auto" else config.policies
     windows = max(description.sequences, description.steps // recipe.window)
-    if (policies or 2) > windows:
+    if (policies or 1) > windows:
         raise InputError(
-            f"{policies or 2} policies cannot be found in {windows} training windows. "
+            f"{policies} policies cannot be found in {windows} training windows. "
             "Lower --policies, or bring more data."
         )
-    if description.kind == "series" and config.scout_steps != PDVAEConfig().scout_steps:
-        raise InputError("model.scout_steps would be ignored: only video trains a scout network.")
     duration = duration_in_steps(config.duration, description.rate)
     networks = build_networks(config, description, registry)
-    scout = Scout(description, policies, longest_span=duration or math.inf)
-    route = ExactRoute(
-        scout,
-        Switching(scout.policies, duration),
-        scout_steps=config.scout_steps,
-        dynamics_evidence=config.dynamics_evidence,
+    finder = PolicyFinder(
+        build_features(config.policy_features, description, registry),
+        description,
+        policies=policies,
+        duration=duration,
+        feature_steps=config.scout_steps,
+        window=recipe.window,
     )
-    return PDVAE(networks, recipe, route)
+    route = DiscoveredRoute(finder, dynamics_evidence=config.dynamics_evidence)
+    model = PDVAE(networks, recipe, route)
+    accept_stored_scout(model, description, policies, duration, config.dynamics_evidence)
+    return model
 
 
 def build_quantised_pdvae(

@@ -17,8 +17,8 @@ _PDVAE = Preset(
     train=TrainConfig(steps=1200, batch_size=8, learning_rate=5e-3),
     departures=(
         *DEPARTURES,
-        "Policies are inferred exactly, under a sticky Markov chain, in place of the HQA stack.",
-        "A scout groups the data first. Its costs guide the codes, and stay in the posterior.",
+        "Policies are discovered first, from which moments look alike, in place of the HQA stack.",
+        "They can change within a sequence, and the generator trains on them as on labels.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",
     ),
     by_kind={"video": VIDEO, "series": SERIES},

@@ -27,20 +27,24 @@ class PDVAEConfig(TDVAEConfig):
     """TD-VAE's options, and these.
 
     Attributes:
-        policies: K, or "auto" to choose it from 2 to 10.
+        policies: K, or "auto" to choose it from 1 to 64.
         duration: How long a policy should last on average: steps, or a time in ms, s or min.
             None learns it.
         siamese_weight: Factor of KL(p_B ‖ p_O), which keeps the policy out of the state.
-        scout_steps: Steps that the scout's network trains on video.
+        policy_features: The registered features in which policies are sought. None takes
+            `channels`, `posture` or `motion`, by the kind of data.
+        scout_steps: Steps that those features train for, if they learn, as `motion` does.
         dynamics_evidence: The most nats by which one step's dynamics can speak against a policy.
+            At 0 a run labels the same with its generator as without.
     """
 
     name: str = "pdvae"
     policies: int | Literal["auto"] = field(default="auto", validator=_policy_count)
     duration: str | None = field(default=None, validator=_duration)
     siamese_weight: float = field(default=0.1, validator=between(0))
+    policy_features: str | None = None
     scout_steps: int = field(default=1500, validator=between(1))
-    dynamics_evidence: float = field(default=5.0, validator=between(0))
+    dynamics_evidence: float = field(default=0.0, validator=between(0))
 
 
 @frozen(kw_only=True, slots=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Losses, Objective, Stage, TrainConfig
+from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.schedules import Schedule
 from seqdis.seqvae.pdvae.route import Choice, PolicyRoute
 from seqdis.seqvae.tdvae.model import TDVAE, Networks, Recipe
@@ -40,11 +40,13 @@ class PDVAE(TDVAE):
         return self.route.costs(batch, self)
 
     def policy_posterior(self, batch: Batch) -> Tensor:
-        return (self.route.chain().log_prior - self.policy_costs(batch).sum(1)).softmax(-1)
+        return self.route.posterior(self.policy_costs(batch), batch)
 
     def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        chain, costs = self.route.chain(), self.policy_costs(batch)
-        return chain.best_path(costs), chain.marginals(costs)[0]
+        return self.route.path(self.policy_costs(batch))
+
+    def without_generator(self) -> Model | None:
+        return self.route.without_generator()
 
     def evidence_by_count(self) -> Tensor | None:
         return self.route.evidence_by_count()

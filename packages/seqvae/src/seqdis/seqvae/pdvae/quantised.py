@@ -11,10 +11,10 @@ from seqdis.core.chain import StickyChain
 from seqdis.seqvae.clips import costs_by_clip, opening_clips
 from seqdis.seqvae.hqa.compressor import TEMPERATURE, revive_codes
 from seqdis.seqvae.pdvae.clip_codes import ClipCoder
-from seqdis.seqvae.pdvae.route import Choice, Dynamics, PolicyRoute
+from seqdis.seqvae.pdvae.route import ChainRoute, Choice, Dynamics
 
 
-class QuantisedRoute(PolicyRoute):
+class QuantisedRoute(ChainRoute):
     """q(π | clip) = softmax(−‖z − e_π‖²). A longer sequence is read clip by clip."""
 
     def __init__(self, coder: ClipCoder) -> None:

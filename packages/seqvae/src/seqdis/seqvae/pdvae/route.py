@@ -7,7 +7,7 @@ from typing import Protocol
 from attrs import field, frozen
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Losses, Stage, TrainConfig
+from seqdis.core import Batch, Losses, Model, Stage, TrainConfig
 from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Schedule
 from seqdis.seqvae.tdvae.model import Recipe
@@ -54,12 +54,16 @@ class PolicyRoute(nn.Module, ABC):
         """Return (K, D)."""
 
     @abstractmethod
-    def chain(self) -> StickyChain:
-        """Return the prior over policies and their changes."""
-
-    @abstractmethod
     def costs(self, batch: Batch, dynamics: Dynamics) -> Tensor:
         """Return (B, T, K) in nats, 0 for padding."""
+
+    @abstractmethod
+    def path(self, costs: Tensor) -> tuple[Tensor, Tensor]:
+        """Map costs to the likeliest policies (B, T), and each step's probabilities (B, T, K)."""
+
+    @abstractmethod
+    def posterior(self, costs: Tensor, batch: Batch) -> Tensor:
+        """Map costs to the probabilities (B, K) of each sequence."""
 
     @abstractmethod
     def choose(self, batch: Batch, dynamics: Dynamics) -> Choice:
@@ -73,6 +77,24 @@ class PolicyRoute(nn.Module, ABC):
     def joint_parameters(self) -> Sequence[nn.Parameter]:
         """Return what trains together with the rest of the model."""
 
+    def without_generator(self) -> Model | None:
+        """Return the part that finds the policies, if it needs no generator for that."""
+        return None
+
     def evidence_by_count(self) -> Tensor | None:
         """If K was chosen: for K = 1, 2, … the held-out log likelihood and the agreement."""
         return None
+
+
+class ChainRoute(PolicyRoute):
+    """A route whose costs are negative log likelihoods under a sticky Markov chain."""
+
+    @abstractmethod
+    def chain(self) -> StickyChain:
+        """Return the prior over policies and their changes."""
+
+    def path(self, costs: Tensor) -> tuple[Tensor, Tensor]:
+        return self.chain().best_path(costs), self.chain().marginals(costs)[0]
+
+    def posterior(self, costs: Tensor, batch: Batch) -> Tensor:
+        return (self.chain().log_prior - costs.sum(1)).softmax(-1)

@@ -18,7 +18,10 @@ def measure(evaluation: Evaluation) -> Findings:
     if not has_classes(labels[known]):
         return Findings()
     paired = Matching.of(labels[known], segments.policy[known], segments.probability.shape[1])
-    return _agreement(paired, sequences, "labelled steps")
+    seen = "The policies were found in the whole of the one recording, these steps included."
+    return _agreement(paired, sequences, "labelled steps") | Findings(
+        summary=(seen,) * evaluation.seen
+    )
 
 
 def _agreement(paired: Matching, sequences: Sequences, unit: str) -> Findings:

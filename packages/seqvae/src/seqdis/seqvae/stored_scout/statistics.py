@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqdis.seqvae.scout.signals import Signal
+from seqdis.seqvae.stored_scout.signals import Signal
 
-SPANS = (4, 8, 16, 32, 64, 128)
 _BANDS = 6
 # In standard deviations of the signal: anything quieter counts as still.
 _QUIET = 0.03

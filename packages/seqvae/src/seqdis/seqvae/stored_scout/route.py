@@ -1,4 +1,4 @@
-"""The exact policy posterior: try every code, and see which explains each step."""
+"""The route of a stored scout, whose costs the dynamics terms join."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,36 +9,26 @@ from torch import Tensor, nn
 from seqdis.core import Batch, BatchSource, Losses, Objective, Stage, TrainConfig
 from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.pdvae.route import Choice, Dynamics, PolicyRoute
-from seqdis.seqvae.pdvae.switching import Switching
-from seqdis.seqvae.scout.scout import Scout
-from seqdis.seqvae.scout.signals import VideoSignal
+from seqdis.seqvae.pdvae.discovered import capped
+from seqdis.seqvae.pdvae.route import ChainRoute, Choice, Dynamics
+from seqdis.seqvae.stored_scout.scout import Scout
+from seqdis.seqvae.stored_scout.switching import Switching
 from seqdis.seqvae.tdvae.model import CONDITION_SIZE
 
 _GUIDED_SHARE = 0.85
-_REFIT_SHARE = 0.25
+_LONGEST_WINDOW = {"video": 96, "series": 1024}
+_SAMPLED_STEPS = {"video": 2**14, "series": 2**17}
+_WINDOWS_AT_ONCE = 8
 
 
-class ExactRoute(PolicyRoute):
-    """A step's cost under a policy is the scout's cost plus its dynamics terms under that code.
+class ScoutRoute(ChainRoute):
+    """A step's cost under a policy is the scout's cost plus its dynamics terms under that code."""
 
-    From a random start the dynamics terms split a common policy sooner than they find a rare one.
-    So the scout first groups the data and guides the codes, and only then do they join in.
-
-    Args:
-        scout_steps: Steps that the scout's network trains for. A series needs none.
-        dynamics_evidence: The most nats by which a step's dynamics terms can speak against a
-            policy. Uncapped, they would hand a rare policy's clips to a better trained code.
-    """
-
-    def __init__(
-        self, scout: Scout, switching: Switching, *, scout_steps: int, dynamics_evidence: float
-    ) -> None:
+    def __init__(self, scout: Scout, switching: Switching, dynamics_evidence: float) -> None:
         super().__init__()
         self.codebook = nn.Parameter(torch.randn(scout.policies, CONDITION_SIZE))
         self.scout = scout
         self.switching = switching
-        self.scout_steps = scout_steps
         self.dynamics_evidence = dynamics_evidence
 
     def codes(self) -> Tensor:
@@ -61,10 +51,28 @@ class ExactRoute(PolicyRoute):
         return weighed if len(weighed) else None
 
     def stages(self, train: TrainConfig, dynamics: Dynamics) -> Iterator[Stage]:
-        def refit_chain(source: BatchSource) -> None:
-            self._fit_chain(source, lambda batch: self.costs(batch, dynamics), _REFIT_SHARE)
+        """A checkpoint counts four stages. The scout's own two are over, or are cut short."""
 
-        yield from self._scout_stages(train, dynamics.recipe.window)
+        def refit_chain(source: BatchSource) -> None:
+            self._fit_chain(source, lambda batch: self.costs(batch, dynamics))
+
+        over = Stage(name="scout", steps=0, batch_size=1, window=1, objectives=[])
+        yield over
+        # The checkpoint may hold this objective's moments.
+        slow = [
+            Objective(
+                loss=lambda *_: Losses(terms={}),
+                parameters=list(signal.parameters()),
+                learning_rate=Piecewise((0, 0)),
+            )
+            for signal in filter(None, [self.scout.slow_signal])
+        ]
+        yield evolve(
+            over,
+            name="slow scout",
+            objectives=slow,
+            finish=lambda source: self._fit_chain(source, self.scout.costs),
+        )
         guided = max(1, round(_GUIDED_SHARE * train.steps))
         peak = train.learning_rate
         # Local statistics need steps on both sides of those that are trained on.
@@ -86,35 +94,6 @@ class ExactRoute(PolicyRoute):
         )
         yield evolve(stage, window=window, finish=refit_chain)
 
-    def _scout_stages(self, train: TrainConfig, window: int) -> Iterator[Stage]:
-        scout, peak = self.scout, 2 * train.learning_rate
-
-        def settle(source: BatchSource) -> None:
-            scout.fit_slowly(source)
-            self._fit_chain(source, scout.costs, 1.0)
-
-        def stage(name: str, signal: nn.Module | None, finish: Callable[..., None]) -> Stage:
-            objectives = []
-            if isinstance(signal, VideoSignal):
-                objective = Objective(
-                    loss=lambda batch, _: signal.actions.loss(batch),
-                    parameters=list(signal.parameters()),
-                    learning_rate=Piecewise((0, 0), (0.02, peak), (0.45, peak), (1, peak / 10)),
-                )
-                objectives.append(objective)
-            return Stage(
-                name=name,
-                steps=self.scout_steps if objectives else 0,
-                batch_size=2 * train.batch_size,
-                window=window,
-                objectives=objectives,
-                finish=finish,
-            )
-
-        yield stage("scout", scout.signal, scout.fit)
-        slow = stage("slow scout", scout.slow_signal, settle)
-        yield slow if scout.unclear else evolve(slow, steps=0)
-
     def _choose(self, batch: Batch, dynamics: Dynamics, *, guided: bool) -> Choice:
         with torch.no_grad():
             costs = self.scout.costs(batch)
@@ -131,14 +110,15 @@ class ExactRoute(PolicyRoute):
     def _dynamics_costs(self, batch: Batch, dynamics: Dynamics) -> Tensor:
         costs = dynamics.dynamics_costs(batch, self.codes())
         # Discounted like the scout's costs, which they would otherwise drown.
-        most = self.dynamics_evidence * self.scout.step_weight
-        return (costs - costs.amin(-1, keepdim=True)).clamp(max=most)
+        return capped(costs, self.dynamics_evidence * self.scout.step_weight)
 
     @torch.no_grad()
-    def _fit_chain(
-        self, source: BatchSource, costs: Callable[[Batch], Tensor], share: float
-    ) -> None:
-        scored = [(costs(batch), batch.present) for batch in self.scout.survey(source, share)]
+    def _fit_chain(self, source: BatchSource, costs: Callable[[Batch], Tensor]) -> None:
+        data = self.scout.description
+        length = min(data.length, _LONGEST_WINDOW[data.kind])
+        draws = -(-min(_SAMPLED_STEPS[data.kind], 2 * data.steps) // (length * _WINDOWS_AT_ONCE))
+        batches = (source.sample(_WINDOWS_AT_ONCE, length) for _ in range(draws))
+        scored = [(costs(batch), batch.present) for batch in batches]
         self.switching.fit(*(torch.cat(part) for part in zip(*scored, strict=True)))
 
 

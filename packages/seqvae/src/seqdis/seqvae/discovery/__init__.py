@@ -1,0 +1,1 @@
+"""Finding policies without labels, from which moments look alike. `discover.py` is the way in."""

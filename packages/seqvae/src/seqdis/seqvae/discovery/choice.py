@@ -1,0 +1,84 @@
+"""Running the three searches, and choosing among what they find."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import Factory, evolve, frozen
+
+from seqdis.seqvae.discovery.grouping import Grouping
+from seqdis.seqvae.discovery.lasting import lasting
+from seqdis.seqvae.discovery.links import Links
+from seqdis.seqvae.discovery.moments import Moments
+from seqdis.seqvae.discovery.recurring import recurring
+from seqdis.seqvae.discovery.separate import are_clips, separate
+from seqdis.seqvae.discovery.soundness import is_sound
+from seqdis.seqvae.discovery.tuning import Tuning
+
+_GRAINS_IN_THE_DATA = 8
+
+
+@frozen(kw_only=True, eq=False)
+class Request:
+    """What is known before looking.
+
+    Attributes:
+        policies: K, or None to choose it.
+        duration: The mean steps of a bout that the user asks for.
+        usual_duration: The same as the features suggest it. It holds if no grouping is plain.
+        groups: With `weights`, see `Scaling.of`.
+    """
+
+    policies: int | None = None
+    duration: float | None = None
+    usual_duration: float | None = None
+    groups: Sequence[int] = ()
+    weights: Sequence[float] = ()
+    tuning: Tuning = Factory(Tuning)
+
+
+def search(
+    moments: Moments, links: Links, request: Request, random: np.random.Generator
+) -> tuple[Grouping, list[Grouping]]:
+    """Return the chosen grouping, and all that are sound."""
+    wanted, tuning = request.policies, request.tuning
+    longest = min(moments.steps / _GRAINS_IN_THE_DATA, 2 * links.widths.max())
+    grains = [grain for grain in tuning.grains if grain <= longest] or tuning.grains[:1]
+    found = [recurring(moments, links, grain, wanted, tuning, random) for grain in grains]
+    sound = list(filter(is_sound, found))
+    # The order of many recordings means nothing, or gives their labels away.
+    if moments.recordings < tuning.many_recordings:
+        found.append(cut := lasting(moments, links, wanted, tuning))
+        sound += [cut] * (cut.count > 1)
+    chosen = _chosen(found, sound, request)
+    parted = separate(moments, links, wanted, tuning, random)
+    if parted and (parted.fills_stretches or is_sound(parted)):
+        return parted if _prevails(parted, chosen, request) else chosen, [*sound, parted]
+    return chosen, sound
+
+
+def _chosen(found: list[Grouping], sound: list[Grouping], request: Request) -> Grouping:
+    """Take the grouping whose bouts stand out most: its score, times the root of their length."""
+    offers = found if request.duration else sound
+    if request.policies:
+        fullest = [one for one in found if one.count == max(each.count for each in found)]
+        offers = [one for one in fullest if one in offers] or fullest
+    if not (offers := [one for one in offers if one.count > 1]):
+        return evolve(found[0], groups=np.zeros_like(found[0].groups))
+    best = max(offers, key=lambda one: (one.recurs, one.score * math.sqrt(one.bout_length)))
+    most = max(one.score for one in offers)
+    plain = best.purity >= request.tuning.tile_purity and 2 * best.score >= most
+    if duration := request.duration or (not plain and request.usual_duration):
+        return min(offers, key=lambda one: abs(math.log(one.bout_length / duration)))
+    cut, tuning = offers[-1], request.tuning
+    # The search for recurring groups gains nothing where they hardly recur, and misses faint ones.
+    rare = best.moments.steps / best.bout_length < tuning.least_recurrence * best.count
+    faint = best.purity < tuning.least_purity and cut.score < tuning.faint_score
+    return cut if rare and faint and not cut.recurs else best
+
+
+def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
+    """Gaps decide among clips. In a recording they may part only its plainest states."""
+    if request.duration and parted.grain > 2 * request.duration:
+        return False
+    return are_clips(parted.moments, request.tuning) or parted.score >= chosen.score

@@ -1,0 +1,215 @@
+"""The model that finds policies and labels steps. It needs no generator."""
+
+from collections.abc import Iterator, MutableMapping
+from typing import Any, Self
+
+import attrs
+import cattrs
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seqdis.core import (
+    Batch,
+    DataDescription,
+    InputError,
+    Losses,
+    Model,
+    Objective,
+    Stage,
+    TrainConfig,
+)
+from seqdis.core.config.settings import flatten
+from seqdis.core.data.sequences import Array
+from seqdis.core.data.survey import Survey
+from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.discovery import paths
+from seqdis.seqvae.discovery.choice import Request
+from seqdis.seqvae.discovery.discover import Discovery, discover
+from seqdis.seqvae.discovery.rule import Rule
+from seqdis.seqvae.discovery.tuning import Tuning
+
+_STORED = "discovery."
+_MOST_FRAMES = 2**14
+_MOST_VALUES = 2**24
+
+
+class PolicyFinder(Model):
+    """Trains the features if they learn, discovers policies in them, and labels by the result.
+
+    Args:
+        features: A component of the kind `policy-features`.
+        policies: K, or None to choose it.
+        duration: The mean steps of a bout to aim for, or None.
+        feature_steps: For how long features with a `loss` train.
+        window: The steps in each of their training windows.
+    """
+
+    def __init__(
+        self,
+        features: nn.Module,
+        description: DataDescription,
+        *,
+        policies: int | None,
+        duration: float | None,
+        feature_steps: int,
+        window: int,
+    ) -> None:
+        super().__init__()
+        self.features = features
+        self.description = description
+        self.request = Request(
+            policies=policies,
+            duration=duration,
+            usual_duration=getattr(features, "duration", None),
+            groups=getattr(features, "groups", ()),
+            weights=getattr(features, "weights", ()),
+            tuning=getattr(features, "tuning", Tuning()),
+        )
+        self.feature_steps = feature_steps
+        self.window = window
+        self.discovery: Discovery | None = None
+        # Its sizes are not known beforehand, and it stays on the host, so it is not a buffer.
+        self.register_state_dict_post_hook(_save_discovery)
+        self.register_load_state_dict_pre_hook(_load_discovery)
+        self.train()
+
+    @property
+    def policies(self) -> int:
+        return self.request.policies or (self.discovery.rule.policies if self.discovery else 1)
+
+    @property
+    def most_policies(self) -> int:
+        return self.request.policies or self.request.tuning.most_policies
+
+    @property
+    def learns(self) -> bool:
+        """Whether the features have weights to train."""
+        trainable = any(parameter.requires_grad for parameter in self.features.parameters())
+        return trainable and hasattr(self.features, "loss")
+
+    def train(self, mode: bool = True) -> Self:
+        """Once policies are found in the features, these must stay as they are."""
+        return super().train(mode and self.learns and self.discovery is None)
+
+    def without_generator(self) -> Self:
+        return self
+
+    def loss(self, batch: Batch) -> Losses:
+        loss: Any = getattr(self.features, "loss", None)
+        return loss(batch) if loss else Losses(terms={"features": batch.values.new_zeros(())})
+
+    def stages(self, train: TrainConfig) -> Iterator[Stage]:
+        peak = 2 * train.learning_rate
+        objective = Objective(
+            loss=lambda batch, _: self.loss(batch),
+            parameters=[each for each in self.features.parameters() if each.requires_grad],
+            learning_rate=Piecewise((0, 0), (0.02, peak), (0.45, peak), (1, peak / 10)),
+        )
+        yield Stage(
+            name="features",
+            steps=self.feature_steps * self.learns,
+            batch_size=2 * train.batch_size,
+            window=self.window,
+            objectives=[objective] * self.learns,
+            survey=lambda survey: self._discover(survey, train.seed),
+        )
+
+    def policy_costs(self, batch: Batch, *, lag: int | None = None) -> Tensor:
+        """With a `lag`, a step's costs read no features from more than that many steps later."""
+        costs = batch.values.new_zeros(*batch.times.shape, self.policies, dtype=torch.float32)
+        if self.discovery:
+            rule, real = self.discovery.rule, _real_steps(batch)
+            features, lengths = self._features(batch), batch.lengths.numpy(force=True)
+            found = torch.from_numpy(rule.costs(features, lengths[lengths > 0], lag=lag))
+            # Policies that were asked for, but not found, are never the cheapest.
+            unused = (0, self.policies - rule.policies)
+            costs[real] = nn.functional.pad(found, unused, value=rule.switch + 20).to(costs.device)
+        return costs
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        costs = self.policy_costs(batch)
+        return self.path(costs), self.probabilities(costs)
+
+    def policy_posterior(self, batch: Batch) -> Tensor:
+        return self.shares(self.policy_costs(batch), batch)
+
+    def path(self, costs: Tensor) -> Tensor:
+        """Map costs (B, T, K) to the likeliest policies (B, T)."""
+        switch = self._rule.switch if self._rule else 1.0
+        return paths.likeliest_path(costs.cpu(), switch).to(costs.device)
+
+    def probabilities(self, costs: Tensor) -> Tensor:
+        """Map costs (B, T, K) to the probabilities of each step."""
+        if (rule := self._rule) is None:
+            return costs.softmax(-1)
+        known = costs[..., : rule.policies].cpu()
+        posterior = paths.probabilities(known, rule.switch, rule.temperature)
+        posterior = (1 - rule.doubt) * posterior + rule.doubt / rule.policies
+        return nn.functional.pad(posterior, (0, self.policies - rule.policies)).to(costs.device)
+
+    def shares(self, costs: Tensor, batch: Batch) -> Tensor:
+        """Return (B, K): the probability of each policy at a step that is drawn at random."""
+        weights = batch.present[..., None] + 1e-9
+        return (self.probabilities(costs) * weights).sum(1) / weights.sum(1)
+
+    @property
+    def _rule(self) -> Rule | None:
+        return self.discovery.rule if self.discovery else None
+
+    @torch.no_grad()
+    def _features(self, batch: Batch) -> Array:
+        """Return (S, F) for all steps but the padding."""
+        with torch.autocast(batch.values.device.type, enabled=False):
+            features = self.features(batch)
+        if not isinstance(features, Tensor) or features.shape[:-1] != batch.times.shape:
+            raise InputError(
+                f"The policy features must map a batch of {tuple(batch.times.shape)} steps to a "
+                f"tensor (B, T, F), not to {getattr(features, 'shape', type(features).__name__)}."
+            )
+        usable = features.isfinite() & batch.present[..., None]
+        return features.float().where(usable, torch.nan)[_real_steps(batch)].numpy(force=True)
+
+    def _discover(self, survey: Survey, seed: int) -> None:
+        data = self.description
+        stretches: dict[tuple[int, int], Array] = {}
+        most = _MOST_FRAMES if data.kind == "video" else _MOST_VALUES // data.shape[0]
+        for batch in survey.stretches(most):
+            parts = np.split(self._features(batch), batch.lengths.cumsum(0).tolist()[:-1])
+            places = zip(batch.ids.tolist(), batch.times[:, 0].tolist(), strict=True)
+            stretches.update(zip(places, parts, strict=True))
+        order = sorted(stretches)
+        features = np.concatenate([stretches[place] for place in order])
+        lengths = np.array([len(stretches[place]) for place in order])
+        del stretches
+        self.discovery = discover(features, lengths, np.array(order)[:, 0], self.request, seed)
+
+
+def _real_steps(batch: Batch) -> Tensor:
+    return torch.arange(batch.times.shape[1], device=batch.times.device) < batch.lengths[:, None]
+
+
+def _save_discovery(
+    finder: PolicyFinder, state: MutableMapping[str, Tensor], prefix: str, _: object
+) -> None:
+    if finder.discovery:
+        for name, value in flatten(attrs.asdict(finder.discovery), prefix + _STORED).items():
+            state[name] = torch.tensor(np.asarray(value)).clone(
+                memory_format=torch.contiguous_format
+            )
+
+
+def _load_discovery(
+    finder: PolicyFinder, state: MutableMapping[str, Tensor], prefix: str, *_: object
+) -> None:
+    tree: dict[str, Any] = {}
+    for name in [name for name in state if name.startswith(prefix + _STORED)]:
+        *parents, leaf = name.removeprefix(prefix + _STORED).split(".")
+        branch = tree
+        for parent in parents:
+            branch = branch.setdefault(parent, {})
+        branch[leaf] = state.pop(name).numpy(force=True)
+    converter = cattrs.Converter()
+    converter.register_structure_hook_func(lambda kind: kind == Array, lambda value, _: value)
+    finder.discovery = converter.structure(tree, Discovery) if tree else None
+    finder.train(finder.training)

@@ -1,0 +1,64 @@
+"""The search for groups that recur at some grain."""
+
+import numpy as np
+from scipy import sparse
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.discovery.grouping import Grouping, k_means
+from seqdis.seqvae.discovery.links import Links
+from seqdis.seqvae.discovery.moments import Moments
+from seqdis.seqvae.discovery.tuning import Tuning
+
+_BLOCKS_IN_A_GRAIN = 4
+_BLOCKS_IN_A_GROUP = 6
+_WALK_STEPS, _WALK_DIMENSIONS = 12, 32
+_ROUNDS = 3
+
+
+def recurring(
+    moments: Moments,
+    links: Links,
+    grain: int,
+    wanted: int | None,
+    tuning: Tuning,
+    random: np.random.Generator,
+) -> Grouping:
+    """Start from many small groups of linked blocks, and merge and relabel them in turn."""
+    narrowest = min(grain / 4, tuning.narrowest, links.widths.max())
+    links = links.only((links.widths <= grain) & (links.widths >= narrowest))
+    prior = np.maximum(links.widths, grain / 2) ** -tuning.width_exponent
+    block = max(1, grain // moments.spacing // _BLOCKS_IN_A_GRAIN)
+    blocks = moments.blocks(block)
+    count = min(max(tuning.first_groups, 2 * (wanted or 0)), blocks[-1] // _BLOCKS_IN_A_GROUP)
+    places = _walked(moments, links, prior / prior.sum(), blocks, random)
+    groups = k_means(places, min(max(count, wanted or 2), len(places)), random)[blocks]
+    found = Grouping(
+        moments=moments, links=links, groups=groups, weights=prior, grain=grain, tuning=tuning
+    )
+    switch = tuning.switch_cost
+    found = found.weighed(prior).relabelled(block, switch / 2).weighed(prior)
+    for number in range(_ROUNDS):
+        if number:
+            found = found.merged(switch, tuning.least_gain, wanted)
+        elif not wanted:
+            found = found.merged(switch, 0)
+        found = found.relabelled(block, switch) if found.count > 1 else found
+    return found
+
+
+def _walked(
+    moments: Moments, links: Links, weights: Array, blocks: Array, random: np.random.Generator
+) -> Array:
+    """Place blocks near each other if random walks, along links and through time, mix them."""
+    size = blocks[-1] + 1
+    ends = np.tile(blocks, len(weights)), blocks[links.target].ravel()
+    graph = sparse.csr_array((weights.repeat(len(blocks)), ends), shape=(size, size))
+    following = moments.joined[1:][np.diff(blocks) > 0] * len(blocks) / size / 2
+    graph += sparse.diags_array(following, offsets=1, shape=(size, size))
+    graph += graph.T
+    walk = sparse.diags_array(1 / graph.sum(1)) @ graph
+    places = random.normal(size=(size, _WALK_DIMENSIONS))
+    for _ in range(_WALK_STEPS):
+        places = walk @ places
+    places -= places.mean(0)
+    return places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-12)

@@ -1,0 +1,1 @@
+"""What is grouped into policies: the built-in features of series, poses and video."""

@@ -1,1 +1,0 @@
-"""A quick first grouping of what happens in the data, from which PDVAE's policies start."""

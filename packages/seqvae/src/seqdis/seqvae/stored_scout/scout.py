@@ -1,0 +1,99 @@
+"""A scout as it was fitted: it scores any step under each of its groups."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from seqdis.core import Batch, DataDescription
+from seqdis.seqvae.policy_features.actions import ACTION_SIZE
+from seqdis.seqvae.stored_scout.signals import SeriesSignal, Signal, VideoSignal
+from seqdis.seqvae.stored_scout.statistics import local_statistics, reach, statistics_size
+
+_STEPS_AT_ONCE = 2**13
+_FEWEST_DIMENSIONS = 12
+_MOST_CHOSEN = 10
+_SLOW_LAG = 3
+
+
+class Scout(nn.Module):
+    """Gives each policy a Gaussian over single actions, or over local statistics.
+
+    Args:
+        policies: K, or None if it was chosen.
+
+    Attributes:
+        span: Steps of the local statistics. 0 when actions are scored one by one.
+        slow: Whether frames three steps apart are compared, and not neighbours.
+        evidence: For each K from 1 that was weighed, the held-out log likelihood and the
+            agreement of restarts. Else 0.
+    """
+
+    shares: Tensor
+    means: Tensor
+    own_shapes: Tensor
+    shared_shape: Tensor
+    typical: Tensor
+    basis: Tensor
+    evidence: Tensor
+
+    def __init__(self, description: DataDescription, policies: int | None) -> None:
+        super().__init__()
+        self.description = description
+        self.policies = policies or _MOST_CHOSEN
+        video = description.kind == "video"
+        self.signal = VideoSignal(description) if video else SeriesSignal(description)
+        self.slow_signal = VideoSignal(description, _SLOW_LAG) if video else None
+        self.span, self.slow = 0, False
+        size = statistics_size(self.signal.channels)
+        self.register_buffer("shares", torch.full((self.policies,), 1 / self.policies))
+        kept = min(size, max(_FEWEST_DIMENSIONS, 2 * (policies or 0)))
+        self.register_buffer("means", torch.zeros(self.policies, kept))
+        self.register_buffer("own_shapes", torch.eye(ACTION_SIZE).repeat(self.policies, 1, 1))
+        self.register_buffer("shared_shape", torch.eye(kept)[None])
+        self.register_buffer("basis", torch.eye(size, kept))
+        self.register_buffer("typical", torch.zeros(size))
+        self.register_buffer("evidence", torch.zeros(_MOST_CHOSEN, 2))
+
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor([self.policies, self.span, self.slow, 0], dtype=torch.float64)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.policies, self.span, self.slow = int(state[0]), int(state[1]), bool(state[2])
+
+    @property
+    def step_weight(self) -> float:
+        """What one step's evidence counts for. Neighbours share most of their span."""
+        return 2 / self.span if self.span else 1.0
+
+    @torch.no_grad()
+    def costs(self, batch: Batch) -> Tensor:
+        """Return (B, T, K) in nats above each step's cheapest policy."""
+        signal = (self.slow_signal if self.slow and self.slow_signal else self.signal)(batch)
+        means = self.means[: self.policies]
+        with torch.autocast(batch.values.device.type, enabled=False):
+            if self.span:
+                parts = [_costs(one, means, self.shared_shape) for one in self._statistics(signal)]
+                costs = torch.cat(parts, 1) * self.step_weight
+            else:
+                actions, shapes = signal.values[..., :ACTION_SIZE], self.own_shapes[: len(means)]
+                costs = _costs(actions, means[:, :ACTION_SIZE], shapes)
+        return (costs - costs.amin(-1, keepdim=True)) * signal.mask.any(-1, keepdim=True)
+
+    def _statistics(self, signal: Signal) -> Iterator[Tensor]:
+        """Yield projected statistics piece by piece, so that any length fits in memory."""
+        margin = reach(self.span)
+        for start in range(0, signal.values.shape[1], _STEPS_AT_ONCE):
+            first = max(0, start - margin)
+            piece = Signal(*(part[:, first : start + _STEPS_AT_ONCE + margin] for part in signal))
+            statistics = local_statistics(piece, self.span)[:, start - first :][:, :_STEPS_AT_ONCE]
+            yield (statistics - self.typical).nan_to_num() @ self.basis
+
+
+def _costs(points: Tensor, means: Tensor, whiteners: Tensor) -> Tensor:
+    """Map (..., D) to (..., K): the negative log density of each Gaussian, but for a constant."""
+    if len(whiteners) == 1:
+        white, centres = points @ whiteners[0], means @ whiteners[0]
+        return centres.square().sum(-1) / 2 - white @ centres.T
+    white = torch.einsum("...kd,kde->...ke", points[..., None, :] - means, whiteners)
+    return white.square().sum(-1) / 2 - whiteners.diagonal(dim1=1, dim2=2).log().sum(-1)

@@ -1,0 +1,116 @@
+"""The parts of discovery against plain loops and SciPy."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import cdist
+from scipy.stats import binom
+
+from seqdis.core import InputError
+from seqdis.seqvae.discovery.forecast import Forecast, Lagged
+from seqdis.seqvae.discovery.grouping import cheapest_path
+from seqdis.seqvae.discovery.links import Links
+from seqdis.seqvae.discovery.moments import Moments
+from seqdis.seqvae.discovery.neighbours import Points
+from seqdis.seqvae.discovery.paths import likeliest_path, probabilities
+from seqdis.seqvae.discovery.scaling import Scaling
+from seqdis.seqvae.discovery.score import gain
+from seqdis.seqvae.discovery.tracks import Tracks, held
+from seqdis.seqvae.discovery.tuning import Tuning
+from seqdis.seqvae.discovery.views import View
+from seqdis.seqvae.pdvae.build import duration_in_steps
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def one_stretch(values):
+    return Tracks(values=values, lengths=np.array([len(values)]))
+
+
+def test_the_nearest_point_allows_for_bonus_and_bars(random):
+    points, queries = (random.normal(size=(n, 5)).astype(np.float32) for n in (90, 150))
+    bonus, first = random.random(90), random.integers(70, size=150)
+    distances = cdist(queries, points, "sqeuclidean") - bonus
+    for row, start in zip(distances, first, strict=True):
+        row[start : start + 20] = np.inf
+    index, distance = Points(points, bonus).nearest(queries, (first, first + 20))
+    assert index.tolist() == distances.argmin(1).tolist()
+    np.testing.assert_allclose(distance, distances.min(1), atol=1e-4)
+
+
+def test_a_gain_is_a_binomial_log_likelihood_ratio():
+    oracle = binom.logpmf(70, 100, 0.7) - binom.logpmf(70, 100, 0.4)
+    assert gain(np.array(70.0), np.array(100.0), np.array(40.0)) == pytest.approx(oracle)
+    assert gain(np.array(30.0), np.array(100.0), np.array(40.0)) == 0
+
+
+def test_paths_and_probabilities_match_a_sum_over_all_paths(random):
+    costs, switch = 3 * random.random((6, 3)), 1.2
+    every = np.array(list(product(range(3), repeat=6)))
+    totals = costs[range(6), every].sum(1) + switch * (np.diff(every) != 0).sum(1)
+    best = every[totals.argmin()].tolist()
+    assert cheapest_path(costs, np.full(6, switch)).tolist() == best
+    assert likeliest_path(torch.tensor(costs)[None], switch)[0].tolist() == best
+    weights = np.exp(-totals / 2) / np.exp(-totals / 2).sum()
+    expected = np.einsum("p,ptk->tk", weights, np.eye(3)[every])
+    np.testing.assert_allclose(probabilities(torch.tensor(costs)[None], switch, 2)[0], expected)
+
+
+def test_a_long_path_is_the_same_in_pieces(random):
+    costs = 2 * random.random((5000, 4))
+    whole = cheapest_path(costs, np.full(5000, 3.0))
+    assert likeliest_path(torch.tensor(costs)[None], 3.0)[0].tolist() == whole.tolist()
+
+
+def test_a_missing_value_is_held_within_its_stretch_only():
+    values = np.array([[1, np.nan, 3, np.nan, np.nan, 6]]).T
+    assert held(values, np.array([4, 2])).ravel().tolist() == [1, 1, 3, 3, 0, 6]
+
+
+def test_shape_ignores_level_and_size_and_spectrum_ignores_phase():
+    wave = np.sin(np.arange(640) * np.pi / 8)[:, None]
+    at = np.array([300, 305])
+    shape, scaled = (
+        View("shape", 32).describe(one_stretch(x), at, 64) for x in (wave, 5 * wave + 9)
+    )
+    np.testing.assert_allclose(shape, scaled, atol=1e-3)
+    assert np.abs(shape[0] - shape[1]).max() > 1
+    early, late = View("spectrum", 256).describe(one_stretch(wave), at, 64)
+    np.testing.assert_allclose(early, late, atol=0.1)
+
+
+def test_links_avoid_a_moments_own_neighbourhood(random):
+    tracks = one_stretch(random.normal(size=(600, 1)).cumsum(0))
+    moments = Moments.of(tracks, np.ones(600, bool), np.zeros(1, int), Tuning(), random)
+    links = Links.of(moments, Tuning(), random)
+    for targets in (links.target[:, None], links.decoys):
+        apart = np.abs(moments.at[targets] - moments.at)
+        assert (apart >= links.widths[:, None, None]).all()
+
+
+def test_the_forecast_recovers_an_autoregression(random):
+    values = np.zeros((4000, 1))
+    for step in range(2, 4000):
+        values[step] = 0.5 * values[step - 1] - 0.3 * values[step - 2] + random.normal()
+    lagged = Lagged.of(one_stretch(values), np.arange(4000), 3)
+    found = Forecast.of(lagged, np.zeros(4000, int)).coefficients.ravel()
+    np.testing.assert_allclose(found, [0.5, -0.3, 0, 0], atol=0.05)
+
+
+def test_only_what_wanders_counts_as_drift(random):
+    walk, steps = random.normal(size=3000).cumsum(), np.repeat([0, 1, 3], 1000)
+    features = np.c_[walk, steps, np.zeros(3000)] + 0.1 * random.normal(size=(3000, 3))
+    scaling = Scaling.of(features.astype(np.float32), np.array([3000]), (), (), Tuning())
+    assert scaling.drifts.tolist() == [True, False, False]
+
+
+def test_a_duration_in_time_needs_a_rate():
+    assert duration_in_steps("0.4s", 30) == duration_in_steps("400 ms", 30) == pytest.approx(12)
+    assert duration_in_steps("12", None) == 12
+    with pytest.raises(InputError, match="--fps"):
+        duration_in_steps("0.4s", None)
