@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-import torch
 from attrs import evolve
 from scipy.ndimage import gaussian_filter1d
 from sklearn.metrics import adjusted_mutual_info_score as ami
 from states import covering
 
-from seqdis.core import Batch, Sequences, train
+from seqdis.core import Sequences, train
 
 
 @pytest.fixture
@@ -120,17 +119,6 @@ def test_both_grains_of_nested_states_are_told(fit, random):
     findings = run.evaluate()
     assert {2, 6} <= set(findings.metrics["policies_by_grain"])
     assert any("sound too" in sentence for sentence in findings.summary)
-
-
-@pytest.mark.parametrize("lag", [0, 20])
-def test_with_a_lag_the_rule_reads_nothing_later(fit, random, lag):
-    x, labels = rhythms(random)
-    run = fit(x)
-    values = run.description.store(x)[None]
-    changed = torch.cat([values[:, :1000], values[:, 1000:].flip(1)], 1)
-    costs, other = (run.model.policy_costs(Batch.of(one), lag=lag) for one in (values, changed))
-    torch.testing.assert_close(costs[:, : 1000 - lag], other[:, : 1000 - lag])
-    assert ami(labels, run.model.path(costs)[0]) > 0.6
 
 
 def test_gaps_and_not_sizes_part_clips(tmp_path, random):

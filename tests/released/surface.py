@@ -75,6 +75,22 @@ def facts():
             yield from (f"{name} has the key {key}" for key in attrs.fields_dict(component.config))
 
 
+def broken(then, now):
+    """Return the facts that no longer hold. An argument may become optional."""
+
+    def needs(fact):
+        name, found, names = fact.partition(" needs ")
+        return name if found else None, set(re.findall(r"[\w-]+", names))
+
+    needed = dict(map(needs, now))
+
+    def is_relaxed(fact):
+        name, before = needs(fact)
+        return name is not None and name in needed and needed[name] <= before
+
+    return sorted(fact for fact in then - now if not is_relaxed(fact))
+
+
 def recorded():
     return set(RECORD.read_text(encoding="utf-8").splitlines())
 

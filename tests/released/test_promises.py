@@ -43,5 +43,11 @@ def test_every_model_has_a_stored_run(installed):
 
 def test_names_signatures_flags_and_keys_stay():
     now = set(surface.facts())
-    assert sorted(surface.recorded() - now) == [], "This breaks users' programs."
+    assert surface.broken(surface.recorded(), now) == [], "This breaks users' programs."
     assert sorted(now - surface.recorded()) == [], "To export it, run tests/released/surface.py."
+
+
+def test_needing_less_is_no_break_and_needing_more_is():
+    assert surface.broken({"f needs (a, b)"}, {"f needs (a)"}) == []
+    assert surface.broken({"f needs (a)"}, {"f needs (a, b)"}) == ["f needs (a)"]
+    assert surface.broken({"f needs (a)", "f.x"}, {"g needs ()"}) == ["f needs (a)", "f.x"]

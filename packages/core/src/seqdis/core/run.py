@@ -30,6 +30,7 @@ from seqdis.core.inference import (
 )
 from seqdis.core.inference.factors import EncodesFactors, Factors
 from seqdis.core.inference.generation import RollsOut
+from seqdis.core.inference.live import Live
 from seqdis.core.inference.policies import InfersPolicies, Policies
 from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
@@ -144,6 +145,15 @@ class Run:
             raise self._cannot("segment: it has no policies")
         given = self.read(data)
         return segments.segment(self.model, given, self.description, self.device, self.policy_names)
+
+    def live(self, lag: int | None = None) -> Live:
+        """Label one recording as it arrives, each step at most `lag` steps late.
+
+        By default the lag is one second, or 32 steps if the rate is not known.
+        """
+        if not isinstance(self.model, SegmentsPolicies):
+            raise self._cannot("segment: it has no policies")
+        return Live(self.model, self.description, self.device, self.policy_names, lag)
 
     def reconstruct(self, data: Data | None = None) -> Sequences:
         """Decode each sequence from its mean code. A pose is put where the real one was."""

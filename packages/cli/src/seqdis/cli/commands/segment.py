@@ -1,5 +1,8 @@
 """`seqdis segment`."""
 
+import codecs
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -8,17 +11,27 @@ from seqdis.cli import options
 from seqdis.cli.output import print_written
 from seqdis.cli.remarks import remarks
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
 
 
 @options.takes_settings
 def command(
     folder: options.RunArgument,
-    out: options.OutOption,
+    out: Annotated[
+        Path | None, Option("--out", help="The file to write. Its suffix picks the format.")
+    ] = None,
     data: options.DataOption = None,
     bouts: Annotated[
         bool, Option("--bouts", help="Write one row for each stretch of one policy instead.")
     ] = False,
+    live: Annotated[
+        bool, Option("--live", help="Label CSV rows from standard input as they arrive.")
+    ] = False,
+    lag: Annotated[
+        int | None,
+        Option(help="With --live, the most steps that a row waits.", show_default="one second"),
+    ] = None,
     overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
@@ -28,6 +41,21 @@ def command(
     """Write one row for each row or frame of the data: its policy and probabilities."""
     from seqdis.core import load
 
+    if live:
+        if out or data or bouts or as_json or settings:
+            raise InputError(
+                "--live reads standard input and writes standard output, as the run was trained "
+                "to. It takes no --out, --data, --bouts, --json or options for reading."
+            )
+        from seqdis.cli.live_rows import label_rows
+
+        lines = codecs.iterdecode(sys.stdin.buffer, "utf-8-sig", errors="replace")
+        label_rows(load(folder, device=device), lag, lines, sys.stdout, options.tell)
+        return
+    if lag is not None:
+        raise InputError("--lag applies only with --live.")
+    if out is None:
+        raise InputError("Give --out, the file to write, or else --live.")
     options.check_out(out, data, folder, settings)
     check_replaceable(out, overwrite)
     run = load(folder, device=device)

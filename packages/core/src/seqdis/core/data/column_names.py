@@ -30,6 +30,14 @@ def listed(names: Iterable[object]) -> str:
     return ", ".join(quoted[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def matched(names: Sequence[str], columns: Sequence[str], origin: str) -> list[str]:
+    """Return the column of each name, or refuse."""
+    exact, alike = set(columns), {plain(column): column for column in reversed(columns)}
+    if missing := [name for name in names if plain(name) not in alike]:
+        raise InputError(f"{origin} has no column {listed(missing)}.")
+    return [name if name in exact else alike[plain(name)] for name in names]
+
+
 def with_channels(sequences: Sequences, names: Sequence[str], origin: str) -> Sequences:
     """Pick and order a series' channels by name. Channels without names are taken in order."""
     names = tuple(names)
@@ -42,9 +50,6 @@ def with_channels(sequences: Sequences, names: Sequence[str], origin: str) -> Se
                 f"with the {len(names)} channels {listed(names)}."
             )
         return evolve(sequences, channels=names)
-    exact = {column: place for place, column in enumerate(sequences.channels)}
-    alike = {plain(column): place for column, place in reversed(exact.items())}
-    if missing := [name for name in names if plain(name) not in alike]:
-        raise InputError(f"{origin} has no column {listed(missing)}.")
-    order = [exact.get(name, alike[plain(name)]) for name in names]
+    places = {column: place for place, column in enumerate(sequences.channels)}
+    order = [places[column] for column in matched(names, sequences.channels, origin)]
     return evolve(sequences, values=sequences.values[:, order], channels=names)

@@ -115,13 +115,12 @@ class PolicyFinder(Model):
             survey=lambda survey: self._discover(survey, train.seed),
         )
 
-    def policy_costs(self, batch: Batch, *, lag: int | None = None) -> Tensor:
-        """With a `lag`, a step's costs read no features from more than that many steps later."""
+    def policy_costs(self, batch: Batch) -> Tensor:
         costs = batch.values.new_zeros(*batch.times.shape, self.policies, dtype=torch.float32)
         if self.discovery:
             rule, real = self.discovery.rule, _real_steps(batch)
             features, lengths = self._features(batch), batch.lengths.numpy(force=True)
-            found = torch.from_numpy(rule.costs(features, lengths[lengths > 0], lag=lag))
+            found = torch.from_numpy(rule.costs(features, lengths[lengths > 0]))
             # Policies that were asked for, but not found, are never the cheapest.
             unused = (0, self.policies - rule.policies)
             costs[real] = nn.functional.pad(found, unused, value=rule.switch + 20).to(costs.device)

@@ -73,14 +73,14 @@ class Forecast:
         costs = (_FREEDOM + 1) / 2 * np.log(errors, out=errors).sum(0)
         return costs + np.log(self.variances).sum(0) / 2
 
-    def evidence(self, lagged: Lagged, cap: float, *, ahead: bool = True) -> Array:
+    def evidence(self, lagged: Lagged, cap: float) -> Array:
         """Return (N, K) in nats above each step's cheapest policy, at most `cap`.
 
         Just after a change the past misleads, and just before it the future, so the better counts.
         """
         sides = [
             np.where(lagged.whole[side, :, None], self.costs(lagged, side), 1e9)
-            for side in range(1 + ahead)
+            for side in range(2)
         ]
         costs = np.minimum.reduce(sides)
         return np.minimum(costs - costs.min(1, keepdims=True), cap)

@@ -114,17 +114,13 @@ class Rule:
     def policies(self) -> int:
         return len(self.link_costs)
 
-    def costs(self, features: Array, lengths: Array, *, lag: int | None = None) -> Array:
-        """Map features (S, F) of stretches to (S, K), in nats above each step's cheapest policy.
-
-        Args:
-            lag: If given, a step's costs depend on nothing that comes more than this much later.
-        """
-        costs = self.costs_of(self.scaling(features, lengths), lag=lag)
+    def costs(self, features: Array, lengths: Array) -> Array:
+        """Map features (S, F) of stretches to (S, K), in nats above each step's cheapest policy."""
+        costs = self.costs_of(self.scaling(features, lengths))
         costs[np.isnan(features).all(1)] = 0
         return costs
 
-    def costs_of(self, tracks: Tracks, *, lag: int | None = None) -> Array:
+    def costs_of(self, tracks: Tracks) -> Array:
         costs = np.zeros((len(tracks.values), self.policies), np.float32)
         if self.policies == 1:
             return costs
@@ -133,29 +129,27 @@ class Rule:
         for steps in self._pieces(len(costs)):
             piece, at = tracks.around(steps, reach)
             if self.tiles.centres.size:
-                total = self.tiles.costs(piece, at, lag)
+                total = self.tiles.costs(piece, at)
             else:
-                total = self._votes(piece, at, position[steps], lag) + self._misfit(piece, at, lag)
+                total = self._votes(piece, at, position[steps]) + self._misfit(piece, at)
             costs[steps] = total - total.min(1, keepdims=True)
         return costs
 
-    def _votes(self, tracks: Tracks, at: Array, position: Array, lag: int | None) -> Array:
+    def _votes(self, tracks: Tracks, at: Array, position: Array) -> Array:
         total = np.zeros((len(at), self.policies), np.float32)
         for index, (kind, width, stride) in enumerate(self.views.tolist()):
-            middle = stride // 2 if lag is None else min(stride // 2, lag)
-            asked = np.minimum(at - position % stride + middle, tracks.bounds(at)[1] - 1)
+            asked = np.minimum(at - position % stride + stride // 2, tracks.bounds(at)[1] - 1)
             asked, which = np.unique(asked, return_inverse=True)
-            ahead = None if lag is None else lag - middle
-            points = View(KINDS[kind], width).describe(tracks, asked, self.window_values, lag=ahead)
+            points = View(KINDS[kind], width).describe(tracks, asked, self.window_values)
             like = self.policy[self._stored[index].nearest(points)[0]]
             total += (self.weights[index] * self.link_costs).astype(np.float32)[like[which]]
         return total
 
-    def _misfit(self, tracks: Tracks, at: Array, lag: int | None) -> Array | float:
+    def _misfit(self, tracks: Tracks, at: Array) -> Array | float:
         if not self.forecast_weight:
             return 0.0
-        lagged, ahead = Lagged.of(tracks, at, self._lags), lag is None or lag >= self._lags
-        return self.forecast_weight * self.forecast.evidence(lagged, self.forecast_cap, ahead=ahead)
+        lagged = Lagged.of(tracks, at, self._lags)
+        return self.forecast_weight * self.forecast.evidence(lagged, self.forecast_cap)
 
     @property
     def _lags(self) -> int:

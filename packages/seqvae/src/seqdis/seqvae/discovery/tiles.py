@@ -35,22 +35,21 @@ class Tiles:
 
     @classmethod
     def of(cls, moments: Moments, count: int, width: int, random: np.random.Generator) -> Self:
-        points = _means(moments.tracks, moments.at, width, None)
+        points = _means(moments.tracks, moments.at, width)
         groups = k_means(points, count, random, starts=_STARTS, rounds=_ROUNDS)
         centres = np.stack([points[groups == group].mean(0) for group in range(groups.max() + 1)])
         spread = np.square(points - centres[groups]).sum(1).mean() + 1e-9
         order = np.argsort(-np.bincount(groups), kind="stable")
         return cls(centres=centres[order], width=width, spread=float(spread))
 
-    def costs(self, tracks: Tracks, at: Array, lag: int | None = None) -> Array:
+    def costs(self, tracks: Tracks, at: Array) -> Array:
         """Return (N, K) for the steps `at`, in units of the spread."""
-        points = _means(tracks, at, self.width, lag)
+        points = _means(tracks, at, self.width)
         return cdist(points, self.centres, "sqeuclidean") / self.spread
 
 
-def _means(tracks: Tracks, at: Array, width: int, lag: int | None) -> Array:
+def _means(tracks: Tracks, at: Array, width: int) -> Array:
     start, stop = tracks.bounds(at)
-    stop = stop if lag is None else np.minimum(stop, at + lag + 1)
     reaches = round(_NARROW_SHARE * width / 2), width // 2
     return np.hstack(
         [

@@ -28,18 +28,15 @@ class View(NamedTuple):
         at: Array,
         size: int,
         *,
-        lag: int | None = None,
         shift: Array | None = None,
     ) -> Array:
         """Return a point for each of the steps `at`.
 
         Args:
             size: About how many numbers a window is averaged down to.
-            lag: The most steps after its moment that a window may read.
             shift: Move each window by this fraction of a step.
         """
         start, stop = tracks.bounds(at)
-        stop = stop if lag is None else np.minimum(stop, at + lag + 1)
         first = np.maximum(np.minimum(at - self.width // 2, stop - self.width), start)
         if self.kind == "spectrum":
             return self._spectrum(tracks, first, np.minimum(first + self.width, stop))

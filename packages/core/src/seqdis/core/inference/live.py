@@ -1,0 +1,137 @@
+"""Labelling steps as they arrive."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+import torch
+from attrs import evolve
+
+from seqdis.core.data.column_names import matched
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.screening import without_fill_codes
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.errors import InputError
+from seqdis.core.inference.segments import Segments, SegmentsPolicies, segment
+from seqdis.core.reading.in_memory import is_data_frame
+
+MOST_LAG = 10_000
+# The widest window that a policy is told from, and what a video's features cost.
+_REMEMBERED = {"series": 320, "video": 48}
+_LAG_WITHOUT_A_RATE = 32
+_BODY_MEASURES = 512
+_BY_ROW = ("policy", "probability", "filled", "missing", "unsure")
+_ORIGIN = "What was pushed"
+
+
+class Live:
+    """One recording, labelled from its recent past and at most `lag` steps of its future.
+
+    Rows become final in blocks of half the lag, at fixed steps, so they do not depend on how the
+    steps were shared among the pushes.
+    """
+
+    def __init__(
+        self,
+        model: SegmentsPolicies,
+        description: DataDescription,
+        device: torch.device,
+        names: tuple[str, ...],
+        lag: int | None,
+    ) -> None:
+        lag = round(description.rate or _LAG_WITHOUT_A_RATE) if lag is None else lag
+        if not 0 <= lag <= MOST_LAG:
+            raise InputError(f"The lag must be between 0 and {MOST_LAG:,} steps, not {lag}.")
+        self.lag = lag
+        self._model, self._description, self._device = model, description, device
+        self._names = names
+        self._steps: deque[Array] = deque(maxlen=_REMEMBERED[description.kind] + lag + 1)
+        self._bodies: deque[Array] = deque(maxlen=_BODY_MEASURES)
+        self._pushed = self._told = 0
+        self._closed = False
+
+    def push(self, steps: Any) -> Segments:
+        """Take one step or several, in the units of training, and return the rows now final.
+
+        NaN is a missing value. A data frame's columns are matched by name. The rows' `times`
+        count the steps from 0.
+        """
+        if self._closed:
+            raise InputError("This recording is closed. Begin another with run.live().")
+        first, blocks = self._told, []
+        for step in self._as_steps(steps):
+            self._steps.append(step.copy())
+            self._pushed += 1
+            if self._pushed - self._told > self.lag:
+                blocks.append(self._tell(self.lag // 2 + 1))
+        return self._rows(first, blocks)
+
+    def close(self) -> Segments:
+        """End the recording, and return its remaining rows."""
+        first, self._closed = self._told, True
+        return self._rows(first, [self._tell(self._pushed - first)] if self._pushed > first else [])
+
+    def _as_steps(self, given: Any) -> Array:
+        layout = self._description.layout
+        if is_data_frame(given) and layout.columns:
+            given = given[matched(layout.columns, list(map(str, given.columns)), _ORIGIN)]
+        try:
+            steps = np.asarray(given.numpy(force=True) if torch.is_tensor(given) else given)
+            steps = steps if len(layout.shape) > 1 else steps.astype(float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{_ORIGIN} is not numbers: {error}.") from error
+        channels, *size = layout.shape
+        shape = (*size, *[channels] * (channels > 1 or not size))
+        if shape == (1,) and steps.ndim < 2:
+            steps = steps.reshape(-1, 1)
+        steps = steps[None] if steps.shape == shape else steps
+        if steps.shape[1:] != shape:
+            raise InputError(f"{_ORIGIN} has shape {steps.shape}, but one step must be {shape}.")
+        if not size:
+            return np.where(np.isfinite(steps), steps, np.nan)
+        if len(steps):
+            Sequences.from_array(steps[None], origin=_ORIGIN)
+        return steps / np.float32(255) if steps.dtype == np.uint8 else steps.astype(np.float32)
+
+    def _tell(self, count: int) -> dict[str, Array]:
+        found = segment(self._model, self._window(), self._description, self._device, self._names)
+        first = len(self._steps) - (self._pushed - self._told)
+        self._told += count
+        return {name: getattr(found, name)[first : first + count] for name in _BY_ROW}
+
+    def _window(self) -> Sequences:
+        values, layout = np.stack(self._steps), self._description.layout
+        window = Sequences(
+            values=values,
+            lengths=np.array([len(values)]),
+            ids=np.arange(1),
+            channels=layout.columns,
+        )
+        if (body := self._description.body) is None:
+            return window
+        # A few seconds tell a body's length, and where the floor is, only roughly.
+        window = without_fill_codes(window)
+        measured = np.asarray(body.from_points(window).anchors)
+        if np.isfinite(measured[0, 3:]).all():
+            self._bodies.append(measured[0, 3:].copy())
+        if self._bodies:
+            measured[:, 3:] = np.median(self._bodies, axis=0)
+        return body.from_points(evolve(window, anchors=measured))
+
+    def _rows(self, first: int, blocks: list[dict[str, Array]]) -> Segments:
+        times, rate = np.arange(first, self._told), self._description.rate
+        policies = getattr(self._model, "policies", 0)
+        nothing = np.empty(0, int), np.empty((0, policies), np.float32), *np.empty((3, 0), bool)
+        by_row = {
+            name: np.concatenate([block[name] for block in blocks]) if blocks else empty
+            for name, empty in zip(_BY_ROW, nothing, strict=True)
+        }
+        return Segments(
+            ids=np.arange(1),
+            lengths=np.array([len(times)]),
+            times=times,
+            begins=times == first,
+            seconds=np.full(len(times), 1 / rate) if rate else None,
+            names=self._names,
+            **by_row,
+        )
