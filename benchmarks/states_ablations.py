@@ -20,6 +20,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "No search for lasting bouts": {"cut_cost": 1e9},
     "No search for gaps": {"least_gap": 1e9},
     "One grain, of 32 steps": {"grains": (32,)},
+    "Chance phases are not joined": {"same_channels": 0},
     "No forecast": {"forecast_weight": 0},
     "No removal of drift": {"abruptness": 0},
 }

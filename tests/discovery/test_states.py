@@ -65,6 +65,17 @@ def test_states_that_differ_only_in_the_way_of_turning(fit, random):
     assert run.model.policies == 2 and ami(labels, run.segment([x]).policy) > 0.8
 
 
+def test_gaits_are_states_and_phases_of_chance_are_not(fit, random):
+    lengths = random.integers(70, 130, 21)
+    labels = (random.integers(1, 3, 21).cumsum() % 3).repeat(lengths)
+    time = np.arange(len(labels))
+    x = noisy(random, np.sin(np.c_[0.5 * time, 0.5 * time + labels * np.pi / 2]))
+    assert fit(x).model.policies == 3
+    phases = (7 * random.random((21, 2))).repeat(lengths, 0)
+    x = noisy(random, np.sin((np.array([0.3, 0.8, 1.9])[labels] * time)[:, None] + phases))
+    assert ami(labels, fit(x, overwrite=True).segment([x]).policy) > 0.85
+
+
 def test_one_telling_channel_among_forty(fit, random):
     labels = bouts(random, 3, 12, 80, 160)
     x = np.c_[random.normal(size=(len(labels), 39)), noisy(random, labels)]
@@ -83,13 +94,14 @@ def test_states_on_a_timetable_are_no_cycle(fit, random):
     assert ami(labels, fit(x).segment([x]).policy) > 0.85
 
 
-@pytest.mark.parametrize("kind", ["noise", "sine", "whole-step sine", "constant", "walk"])
+@pytest.mark.parametrize("kind", ["noise", "sine", "whole-step sine", "beat", "constant", "walk"])
 def test_what_has_no_states_gets_one_policy(fit, random, kind):
     time = np.arange(1500)
     x = {
         "noise": random.normal(size=(1500, 2)),
         "sine": noisy(random, np.sin(time / 9)),
         "whole-step sine": np.sin(time * np.pi / 10)[:, None],
+        "beat": np.sin(2 * np.pi * time / 13.504)[:, None],
         "constant": np.ones((1500, 1)),
         "walk": random.normal(size=(1500, 1)).cumsum(0),
     }[kind]

@@ -12,7 +12,7 @@ from seqdis.seqvae.discovery.links import Links
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.recurring import recurring
 from seqdis.seqvae.discovery.separate import are_clips, separate
-from seqdis.seqvae.discovery.soundness import is_sound
+from seqdis.seqvae.discovery.soundness import is_plain, is_sound
 from seqdis.seqvae.discovery.tuning import Tuning
 
 _GRAINS_IN_THE_DATA = 8
@@ -65,16 +65,18 @@ def _chosen(found: list[Grouping], sound: list[Grouping], request: Request) -> G
         offers = [one for one in fullest if one in offers] or fullest
     if not (offers := [one for one in offers if one.count > 1]):
         return evolve(found[0], groups=np.zeros_like(found[0].groups))
-    best = max(offers, key=lambda one: (one.recurs, one.score * math.sqrt(one.bout_length)))
+    best = max(
+        offers, key=lambda one: (one.search == "recurring", one.score * math.sqrt(one.bout_length))
+    )
     most = max(one.score for one in offers)
-    plain = best.purity >= request.tuning.tile_purity and 2 * best.score >= most
+    plain = is_plain(best) and 2 * best.score >= most
     if duration := request.duration or (not plain and request.usual_duration):
         return min(offers, key=lambda one: abs(math.log(one.bout_length / duration)))
     cut, tuning = offers[-1], request.tuning
     # The search for recurring groups gains nothing where they hardly recur, and misses faint ones.
     rare = best.moments.steps / best.bout_length < tuning.least_recurrence * best.count
     faint = best.purity < tuning.least_purity and cut.score < tuning.faint_score
-    return cut if rare and faint and not cut.recurs else best
+    return cut if rare and faint and cut.search == "lasting" else best
 
 
 def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:

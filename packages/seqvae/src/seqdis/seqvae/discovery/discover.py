@@ -5,21 +5,21 @@ import math
 import numpy as np
 import torch
 from attrs import evolve, frozen
-from scipy.ndimage import maximum_filter1d
 
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.choice import Request, search
-from seqdis.seqvae.discovery.forecast import Forecast, Lagged
-from seqdis.seqvae.discovery.grouping import Grouping
+from seqdis.seqvae.discovery.forecast import Lagged
 from seqdis.seqvae.discovery.links import Links
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.paths import likeliest_path
+from seqdis.seqvae.discovery.polish import polished
+from seqdis.seqvae.discovery.relative_phase import without_chance_phases
 from seqdis.seqvae.discovery.rule import Rule
 from seqdis.seqvae.discovery.scaling import Scaling
+from seqdis.seqvae.discovery.soundness import is_plain
 from seqdis.seqvae.discovery.tiles import Tiles
 
-_POLISHES = 2
 _BISECTIONS = 12
 
 
@@ -59,14 +59,16 @@ def discover(
     found, sound = search(moments, Links.of(moments, tuning, random), request, random)
     chosen = sound.index(found) if found in sound else -1
     lagged = Lagged.of(moments.tracks, moments.at, tuning.forecast_lags)
-    if request.usual_duration and found.count > 1 and found.purity < tuning.tile_purity:
+    if request.usual_duration and found.count > 1 and not is_plain(found):
         count = max(one.count for one in [found, *sound])
         tiles = Tiles.of(moments, count, round(request.duration or request.usual_duration), random)
         untold = Rule.of(evolve(found, groups=np.zeros_like(found.groups)), scaling, lagged)
         found = evolve(found, groups=tiles.costs(moments.tracks, moments.at).argmin(1))
         rule = untold.tiled(tiles, found)
     else:
-        found = _polished(found, lagged, request.policies)
+        if found.search == "recurring" and not request.policies:
+            found = without_chance_phases(found)
+        found = polished(found, lagged, request.policies)
         rule = Rule.of(found, scaling, lagged)
     if request.duration and rule.policies > 1:
         rule = _lasting_for(request.duration, rule, moments)
@@ -78,26 +80,6 @@ def discover(
         bout_length=request.duration or found.bout_length,
         switches=found.switches,
     )
-
-
-def _polished(found: Grouping, lagged: Lagged, wanted: int | None) -> Grouping:
-    """Relabel single moments with the forecast's help, and number the groups from the largest."""
-    tuning = found.tuning
-    for _ in range(_POLISHES if found.count > 1 and tuning.forecast_weight else 0):
-        evidence = Forecast.of(lagged, found.groups).evidence(lagged, tuning.forecast_cap)
-        extra = tuning.forecast_weight * evidence + (0 if found.recurs else _far_from(found))
-        better = found.relabelled(1, 2 * tuning.switch_cost, extra)
-        if better.count < (found.count if wanted else 2):
-            break
-        found = better
-    order = np.argsort(-np.bincount(found.groups), kind="stable")
-    return evolve(found, groups=order.argsort()[found.groups])
-
-
-def _far_from(found: Grouping) -> Array:
-    """Return (N, K): a prohibitive cost for each group that has no moment nearby."""
-    reach = math.ceil(2 * found.grain / found.moments.spacing)
-    return 1e3 * (1 - maximum_filter1d(np.eye(found.count)[found.groups], 2 * reach + 1, axis=0))
 
 
 def _lasting_for(duration: float, rule: Rule, moments: Moments) -> Rule:

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from attrs import evolve, frozen
@@ -28,7 +28,7 @@ class Grouping:
         groups: (N,) numbered from 0, with none empty.
         weights: (V,) of the views, summing to 1.
         grain: The time scale in steps, which sets what a change of group costs.
-        recurs: False if the groups were cut as whole bouts, which single moments cannot overrule.
+        search: Which search found it.
     """
 
     moments: Moments
@@ -37,7 +37,7 @@ class Grouping:
     weights: Array
     grain: float
     tuning: Tuning
-    recurs: bool = True
+    search: Literal["recurring", "lasting", "separate"] = "recurring"
 
     @property
     def count(self) -> int:

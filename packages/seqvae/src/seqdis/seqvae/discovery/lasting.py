@@ -38,7 +38,7 @@ def lasting(moments: Moments, links: Links, wanted: int | None, tuning: Tuning) 
         weights=weights,
         grain=grain,
         tuning=tuning,
-        recurs=False,
+        search="lasting",
     )
 
 

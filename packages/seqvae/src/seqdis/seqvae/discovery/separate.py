@@ -45,6 +45,7 @@ def separate(
             weights=prior,
             grain=steps,
             tuning=evolve(tuning, forecast_weight=0, doubt=0),
+            search="separate",
         )
         # Steps that part, but never stay, are the phases of one flicker.
         if found.bout_length >= tuning.shortest_bout * moments.spacing:

@@ -28,6 +28,13 @@ def is_sound(found: Grouping) -> bool:
     return plain or _suddenness(found) * (1 - 2 * phase) >= tuning.least_suddenness
 
 
+def is_plain(found: Grouping) -> bool:
+    """Whether the groups are distinct states, and not the slices of an unbroken range."""
+    tuning = found.tuning
+    pure = found.purity >= tuning.tile_purity
+    return found.search == "separate" or (pure and _suddenness(found) >= tuning.least_suddenness)
+
+
 def _evidence(found: Grouping) -> float:
     """Return the nats of a typical bout, counting one link for each width of its view."""
     # The geometric mean, for a few moments of chance leave very long bouts between them.

@@ -73,6 +73,10 @@ class Tuning:
     most_clockwork: float = 0.4
     least_purity: float = 0.9
     least_suddenness: float = 1.8
+    # In interquartile ranges: groups nearer than the first have the same channels, and further
+    # than the second, distinct couplings. Neighbouring slices of one range lie 2 apart.
+    same_channels: float = 0.5
+    distinct_couplings: float = 4.0
 
     # The rule. A policy's linear forecast only has to place a boundary, so its nats are capped.
     forecast_lags: int = 12

@@ -36,10 +36,13 @@ class View(NamedTuple):
             size: About how many numbers a window is averaged down to.
             shift: Move each window by this fraction of a step.
         """
-        start, stop = tracks.bounds(at)
-        first = np.maximum(np.minimum(at - self.width // 2, stop - self.width), start)
         if self.kind == "spectrum":
-            return self._spectrum(tracks, first, np.minimum(first + self.width, stop))
+            points = np.hstack(self.spectrum(tracks, at))
+            if shift is not None:
+                later = np.minimum(at + 1, tracks.bounds(at)[1] - 1)
+                points += shift[:, None] * (np.hstack(self.spectrum(tracks, later)) - points)
+            return points.astype(np.float32)
+        start, first, stop = self._placed(tracks, at)
         fitting = 2 ** int(np.log2(max(1, size / tracks.values.shape[1])))
         points = min(self.width, max(_FEWEST_POINTS, min(fitting, _MOST_POINTS)))
         each = self.width // points
@@ -55,12 +58,19 @@ class View(NamedTuple):
             window /= np.sqrt(np.mean(window**2, (1, 2), keepdims=True) + _STILL)
         return window.reshape(len(at), -1).astype(np.float32)
 
-    def _spectrum(self, tracks: Tracks, first: Array, stop: Array) -> Array:
+    def spectrum(self, tracks: Tracks, at: Array) -> tuple[Array, Array]:
+        """Return what each channel is like by itself, and how the channels move together."""
+        _, first, stop = self._placed(tracks, at)
+        stop = np.minimum(first + self.width, stop)
         scales = {1} | {self.width >> octave for octave in range(2, 7)} - {0}
         energies = [tracks.energy(scale, first, stop) for scale in sorted(scales)]
-        parts = [tracks.mean(first, stop), *(0.5 * np.log(each + _STILL) for each in energies)]
-        parts.append(tracks.couplings(first, stop, 10 * _STILL))
-        return np.concatenate(parts, 1, dtype=np.float32)
+        alone = [tracks.mean(first, stop), *(0.5 * np.log(each + _STILL) for each in energies)]
+        return np.hstack(alone), tracks.couplings(first, stop, 10 * _STILL)
+
+    def _placed(self, tracks: Tracks, at: Array) -> tuple[Array, Array, Array]:
+        """Return the start of each step's stretch, that of its window, and the stretch's stop."""
+        start, stop = tracks.bounds(at)
+        return start, np.maximum(np.minimum(at - self.width // 2, stop - self.width), start), stop
 
 
 def _cubic(values: list[Array], shift: Array) -> Array:
