@@ -83,4 +83,5 @@ def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
     """Gaps decide among clips. In a recording they may part only its plainest states."""
     if request.duration and parted.grain > 2 * request.duration:
         return False
-    return are_clips(parted.moments, request.tuning) or parted.score >= chosen.score
+    as_fine = parted.count >= chosen.count or parted.score >= chosen.score
+    return as_fine or are_clips(parted.moments, request.tuning)
