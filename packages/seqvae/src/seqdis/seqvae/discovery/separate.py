@@ -30,7 +30,7 @@ def separate(
     whole = [np.cumsum(moments.joined == 0) - 1] * are_clips(moments, tuning)
     single = [np.arange(len(moments))] * (len(moments) >= _FEWEST_STEPS)
     for pieces in whole + single:
-        points, steps = _described(moments, pieces)
+        points, steps = _described(moments, pieces, tuning.gap_channels)
         sample = random.permutation(len(points))[:_MOST_POINTS]
         if (clusters := _clusters(points[sample], wanted, steps > 1, tuning, random)) is None:
             continue
@@ -59,14 +59,15 @@ def are_clips(moments: Moments, tuning: Tuning) -> bool:
     return count >= tuning.many_recordings and moments.steps <= count * tuning.longest_clip
 
 
-def _described(moments: Moments, pieces: Array) -> tuple[Array, float]:
+def _described(moments: Moments, pieces: Array, channels: int) -> tuple[Array, float]:
     """Return each piece's mean and its swing at each time scale, and the usual steps of a piece."""
     first = moments.at[np.diff(pieces, prepend=-1) > 0]
     stop = moments.at[np.diff(pieces, append=-1) != 0] + 1
     steps = float(np.median(stop - first))
     scales = [2**octave for octave in range(int(np.log2(steps)))]
     swings = [np.sqrt(moments.tracks.energy(one, first, stop) / len(scales)) for one in scales]
-    return np.hstack([moments.tracks.mean(first, stop), *swings], dtype=np.float32), steps
+    parts = [part[:, :channels] for part in (moments.tracks.mean(first, stop), *swings)]
+    return np.hstack(parts, dtype=np.float32), steps
 
 
 def _clusters(

@@ -56,6 +56,8 @@ class Tuning:
     # Separate clusters. So many recordings of at most this mean length are clips.
     many_recordings: int = 10
     longest_clip: int = 256
+    # Gaps are sought in the first so many channels.
+    gap_channels: int = 32
     # The share of neighbours that a cluster may have outside it. Some cut must be all but clean.
     clean_leak: float = 0.005
     most_leak: float = 0.02

@@ -25,8 +25,9 @@ class Motion(nn.Module):
 
     groups = (ACTION_SIZE, 1, 1, 1, 1)
     weights = (1.0, 0.5, 0.5, 0.5, 0.5)
-    # A long window of raw values is mostly like those of the same subject or heading.
-    tuning = Tuning(widest_values=2)
+    # A long window of raw values is mostly like those of the same subject or heading, and a gap in
+    # the extent parts subjects of two sizes.
+    tuning = Tuning(widest_values=2, gap_channels=ACTION_SIZE)
 
     def __init__(self, description: DataDescription) -> None:
         super().__init__()
