@@ -37,11 +37,11 @@ class View(NamedTuple):
             shift: Move each window by this fraction of a step.
         """
         if self.kind == "spectrum":
-            points = np.hstack(self.spectrum(tracks, at))
+            here = np.hstack(self.spectrum(tracks, at))
             if shift is not None:
                 later = np.minimum(at + 1, tracks.bounds(at)[1] - 1)
-                points += shift[:, None] * (np.hstack(self.spectrum(tracks, later)) - points)
-            return points.astype(np.float32)
+                here += shift[:, None] * (np.hstack(self.spectrum(tracks, later)) - here)
+            return here.astype(np.float32)
         start, first, stop = self._placed(tracks, at)
         fitting = 2 ** int(np.log2(max(1, size / tracks.values.shape[1])))
         points = min(self.width, max(_FEWEST_POINTS, min(fitting, _MOST_POINTS)))
