@@ -139,10 +139,12 @@ def test_a_bad_name_changes_nothing(run, command, name):
     assert run.policy_names == ("low", "")
 
 
-def test_labels_suggest_names(run, command):
-    assert command("name", run.path, "--from-labels").status == 2
-    suggestion = '{"details": {"label_of_policy": {"0": "sit, still", "1": "8"}}}'
-    (run.path / "evaluation.json").write_text(suggestion)
+def test_labels_suggest_names(fit, frame, command):
+    frame.drop("state").write_csv("plain.csv")
+    plain = fit("plain.csv", out="plain", sequence="Who", time="tick")
+    assert command("name", plain.path, "--from-labels").status == 2
+    frame.with_columns(pl.col("state").replace_strict({0: "sit, still", 1: "8"})).write_csv("a.csv")
+    run = fit("a.csv", sequence="Who", time="tick", label="state")
     command("name", run.path, "--from-labels")
     assert run.policy_names == ("sit  still", "label 8")
 

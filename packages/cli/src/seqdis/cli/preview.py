@@ -1,11 +1,11 @@
 """The film that a training leaves: the same clips continued under every policy."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from seqdis.core import InfersPolicies, RollsOut, Run, Sequences
+from seqdis.cli.figures.style import numbered, policy_titles
+from seqdis.core import Findings, InfersPolicies, RollsOut, Run, Sequences
 from seqdis.core.data.sheet import Sheet
+from seqdis.seqvae.policy_metrics.shares import Usage
 
 _ROWS = 4
 _CONTEXT = 4
@@ -13,8 +13,8 @@ _LENGTH = 16
 _MOST_POLICIES = 12
 
 
-def preview_sheet(run: Run, labels: Mapping[str, str]) -> Sheet | None:
-    """Lay out held-out clips by policy, and under a switch. `labels` names the policies."""
+def preview_sheet(run: Run, findings: Findings) -> Sheet | None:
+    """Lay out held-out clips by policy, and under a switch."""
     if not isinstance(run.model, RollsOut) or run.description.kind != "video":
         return None
     held_out = run.read()
@@ -27,9 +27,14 @@ def preview_sheet(run: Run, labels: Mapping[str, str]) -> Sheet | None:
     clips = held_out.select(order[:_ROWS])
     context = min(_CONTEXT, int(clips.lengths.min()))
     schedules: dict[str, str | None] = {"predicted": None}
+    title = f"{context} real frames (orange), then {_LENGTH} generated"
     if isinstance(run.model, InfersPolicies):
-        shown = [str(policy) for policy in range(min(run.model.policies, _MOST_POLICIES))]
-        schedules = {f"{k}: {labels[k]}" if k in labels else f"policy {k}": k for k in shown}
+        count, usage = run.model.policies, Usage.stored(findings)
+        shown = sorted((usage.by_share if usage else range(count))[:_MOST_POLICIES])
+        titles = numbered(policy_titles(run, count, findings))
+        schedules = {"policy " * titles[k].isdecimal() + titles[k]: str(k) for k in shown}
+        if len(shown) < count:
+            title += f". Only {len(shown)} of {count} policies fit: see the report"
         if len(shown) > 1:
             schedules["0, then 1"] = f"0:{_LENGTH // 2},1:{_LENGTH // 2}"
     given = np.asarray(clips.select(range(len(clips)), slice(context)))
@@ -40,7 +45,7 @@ def preview_sheet(run: Run, labels: Mapping[str, str]) -> Sheet | None:
     return Sheet(
         cells=Sequences.from_array(np.stack(columns, 1).reshape(-1, *columns[0].shape[1:])),
         columns=len(columns),
-        title=f"{context} real frames (orange), then {_LENGTH} generated",
+        title=title,
         column_titles=tuple(schedules),
         given=context,
     )

@@ -9,10 +9,10 @@ from seqdis.core.storage.folder import EVALUATION, LOG, RunFolder
 from seqdis.core.sweep.results import RECORD
 
 
-def findings_of(run: Run) -> Findings:
+def findings_of(run: Run, otherwise: Findings | None = None) -> Findings:
     """Return the stored evaluation. A run that was trained from Python has none, and gets one."""
     folder = RunFolder(run.path)
-    return folder.read_evaluation() if folder.has(EVALUATION) else run.evaluate()
+    return folder.read_evaluation() if folder.has(EVALUATION) else otherwise or run.evaluate()
 
 
 def log_of(run: Run) -> list[dict[str, Any]]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
@@ -23,6 +23,12 @@ class Subject(Evaluation):
         run: Run
     findings: Findings
     videos: Path | None = None
+
+    def with_findings(self, findings: Findings) -> Self:
+        """Return the same subject with other findings. What was shared stays so."""
+        other = evolve(self, findings=findings)
+        other._shared.update(self._shared)
+        return other
 
 
 @frozen(kw_only=True, eq=False)

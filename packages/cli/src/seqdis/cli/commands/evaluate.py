@@ -34,11 +34,14 @@ def command(
     settings: Settings,
 ) -> None:
     """Print every metric that the model and the data allow."""
+    from seqdis.cli.census import over_all_the_data
     from seqdis.core import load
 
     run = load(folder, device=device)
     with console(stderr=True).status("Evaluating"):
         findings = run.evaluate(data, settings=settings, extractors=frechet or ())
+        if data is None:
+            findings = over_all_the_data(run, findings)
     for notice in findings.details.get("notices", ()):
         tell(notice)
     if as_json:

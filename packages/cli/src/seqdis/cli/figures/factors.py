@@ -102,7 +102,7 @@ def information_figure(run: Run, findings: Findings | None = None) -> Figure:
     latents = np.sort(latents[np.argsort(-matrix.max(0)[latents])[:_MOST_LATENTS]])
     return matrix_figure(
         matrix[:, latents].clip(0, 1),
-        details["factor_names"],
+        [short(name) for name in details["factor_names"]],
         list(map(str, latents)),
         title="What each latent tells of each factor (%)",
         down="",

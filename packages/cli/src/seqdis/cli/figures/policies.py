@@ -7,46 +7,58 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
+from seqdis.cli.census import over_all_the_data
 from seqdis.cli.figures.matrix import matrix_figure, row_shares
-from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_titles, styled
+from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_titles, short, styled
 from seqdis.cli.stored import findings_of
 from seqdis.cli.transitions import transition_counts
 from seqdis.core import Findings, InfersPolicies, InputError, Run
 from seqdis.core.data.sequences import Array
 from seqdis.core.reading.dataset import Data
+from seqdis.seqvae.policy_metrics.label_table import LabelTable
+from seqdis.seqvae.policy_metrics.restating import unscored
 
 
 def transition_figure(run: Run, data: Data | None = None) -> Figure:
     """Show which policy comes next when one ends, in `data` or else the held-out data."""
     counts = transition_counts(run.segment(data))[0]
-    return draw_transitions(counts, policy_titles(run, len(counts)))
+    of = "the held-out data" if data is None else "the given data"
+    return draw_transitions(counts, policy_titles(run, len(counts)), of)
 
 
 @styled
-def draw_transitions(counts: Array, titles: list[str]) -> Figure:
+def draw_transitions(counts: Array, titles: list[str], of: str) -> Figure:
     shares = row_shares(counts)
     np.fill_diagonal(shares, np.nan)
-    columns = list(map(str, range(len(counts))))
-    title = "What comes next (% of each row)"
-    return matrix_figure(shares, numbered(titles), columns, title=title, down="from", across="to")
+    return matrix_figure(
+        shares,
+        numbered(titles),
+        list(map(str, range(len(counts)))),
+        title=f"What comes next\nChanges in {of}, shaded by row",
+        down="from",
+        across="to",
+        counts=counts,
+    )
 
 
 @styled
 def confusion_figure(run: Run, findings: Findings | None = None) -> Figure:
-    """Show the policies that each label gets. `findings` defaults to the stored evaluation."""
-    details = (findings or findings_of(run)).details
-    if "confusion" not in details:
+    """Show the policies that each label gets, in `findings` or else in all the run's data."""
+    findings = findings or over_all_the_data(run)
+    if (table := LabelTable.stored(findings)) is None:
         raise InputError(f"{run.path} has no confusion matrix: that takes policies and labels.")
-    counts = np.array(details["confusion"])
+    counts, lacking = np.array(table.counts), unscored(findings, table)
     # Labels in the order of their policies put the agreement on the diagonal.
     order = counts.argmax(1).argsort(kind="stable")
+    labels = [short(label) + " (never scored)" * (label in lacking) for label in table.labels]
     return matrix_figure(
         row_shares(counts[order]),
-        [details["labels"][row] for row in order],
+        [labels[row] for row in order],
         list(map(str, range(counts.shape[1]))),
-        title="Policies given to each label (% of each row)",
+        title=f"Policies given to each label\nSteps of {table.of}, shaded by row",
         down="label",
         across="policy",
+        counts=counts[order],
     )
 
 

@@ -83,12 +83,19 @@ def short(text: object, most: int = 24) -> str:
 
 
 def policy_titles(run: "Run", count: int, findings: "Findings | None" = None) -> list[str]:
-    """Return what each policy is called: the user's name, the label that it matches, or ""."""
-    labels = findings.details.get("label_of_policy", {}) if findings else {}
-    names = run.policy_names or ("",) * count
-    return [
-        name or (f"≈ {labels[str(k)]}" if str(k) in labels else "") for k, name in enumerate(names)
-    ]
+    """Return what each policy is called: the user's name, or else what its labels suggest."""
+    names, hints = run.policy_names or ("",) * count, label_hints(count, findings)
+    return [name or hint for name, hint in zip(names, hints, strict=True)]
+
+
+def label_hints(count: int, findings: "Findings | None") -> list[str]:
+    """Return each policy's commonest label with its share, or "" if it has too few labels."""
+    from seqdis.seqvae.policy_metrics.label_table import LabelTable, percent
+
+    table = LabelTable.stored(findings) if findings else None
+    leading = table.leading() if table else {}
+    hints = {k: f"≈ {label} {percent(share)}" for k, (label, share) in leading.items()}
+    return [hints.get(policy, "") for policy in range(count)]
 
 
 def numbered(titles: list[str]) -> list[str]:

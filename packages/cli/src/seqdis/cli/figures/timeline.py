@@ -5,6 +5,7 @@ from attrs import evolve
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from seqdis.cli.figures.style import (
     FAINT,
@@ -17,6 +18,7 @@ from seqdis.cli.figures.style import (
     short,
     styled,
 )
+from seqdis.cli.own_times import time_name, time_text
 from seqdis.core import Run, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
@@ -64,26 +66,26 @@ def draw_timeline(
     figure = blank(10, height, "The policy of each step of the recordings, above their signal")
     # Fixed margins: solving a layout for this many axes takes longer than drawing them.
     figure.set_layout_engine("none")
-    pace = 1 / (sequences.rate or 1)
     for place, (title, rows) in enumerate(panels):
         top = height - (lanes + 1.25) * place - 0.28
         above = figure.add_axes((0.15, (top - lanes) / height, 0.84, lanes / height))
         below = figure.add_axes((0.15, (top - lanes - 0.72) / height, 0.84, 0.68 / height))
-        end = (rows.stop - rows.start) * pace
+        end = rows.stop - rows.start
         _draw_lanes(above, segments.policy[rows], segments.in_bout[rows], titles, end)
         if sequences.kind == "video":
             _draw_slit_scan(below, sequences.values[rows], segments.begins[rows], end)
         else:
-            _draw_channels(below, sequences, rows, pace)
-        breaks = np.flatnonzero(segments.begins[rows])[1:_BINS] * pace
+            _draw_channels(below, sequences, rows)
+        breaks = np.flatnonzero(segments.begins[rows])[1:_BINS]
         for axes in (above, below):
             across = axes.get_xaxis_transform()
             axes.vlines(breaks, 0, 1, transform=across, color=GREY, linewidth=0.5, linestyle=":")
             axes.set_xlim(0, end)
             axes.spines["left"].set_visible(False)
             axes.tick_params(axis="y", length=0, labelsize=8)
+        _mark_times(below, segments.times[rows])
         above.set_title(title, fontsize=9, pad=3, y=1)
-    below.set_xlabel("seconds" if sequences.rate else "steps", labelpad=2)
+    below.set_xlabel(time_name(sequences), labelpad=2)
     return figure
 
 
@@ -101,9 +103,24 @@ def spans_of(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]
     steps = max(_FEWEST_STEPS, int(_BOUTS_UP_CLOSE * bout))
     if length > 4 * steps:
         start = (length - steps) // 2
-        title = f"Close-up of {short(sequences.ids[0], 60)}, from step {start:,} on"
+        title = f"Close-up of {short(sequences.ids[0], 60)}"
         spans.insert(1, (title, slice(start, start + steps)))
     return spans
+
+
+def _mark_times(axes: Axes, times: Array) -> None:
+    """The axis counts steps, and its ticks give their own times: round ones, if the times rise."""
+    if times.dtype.kind in "iuf" and len(times) > 1 and (times[1:] > times[:-1]).all():
+        rounder = MaxNLocator(8, steps=[1, 2, 5, 10], integer=times.dtype.kind != "f")
+        ticks = np.array(rounder.tick_values(float(times[0]), float(times[-1])))
+        ticks = ticks[(ticks >= times[0]) & (ticks <= times[-1])]
+        # Those in a gap would fall on one another.
+        kept = np.unique(np.searchsorted(times, ticks), return_index=True)[1]
+        places = np.interp(ticks[kept], times, np.arange(len(times)))
+        axes.set_xticks(places, [time_text(tick) for tick in ticks[kept]])
+    else:
+        steps = np.unique(np.arange(5) * len(times) // 5)
+        axes.set_xticks(steps, [short(time_text(time), 26) for time in times[steps]])
 
 
 def _bin_starts(steps: int) -> Array:
@@ -125,7 +142,7 @@ def _draw_lanes(axes: Axes, policy: Array, shown: Array, titles: list[str], end:
     axes.set(xticks=[], frame_on=False)
 
 
-def _draw_channels(axes: Axes, sequences: Sequences, rows: slice, pace: float) -> None:
+def _draw_channels(axes: Axes, sequences: Sequences, rows: slice) -> None:
     count = sequences.values.shape[1]
     # The last channels of a pose are its speed and its turning.
     shown = range(count)[-3:] if sequences.anchors is not None else range(count)[:_MOST_CHANNELS]
@@ -137,7 +154,7 @@ def _draw_channels(axes: Axes, sequences: Sequences, rows: slice, pace: float) -
         level = (0.45 - 0.9 * (values - low) / (high - low or 1)).clip(-0.5, 0.5) + lane
         starts = _bin_starts(len(level))
         extremes = np.c_[np.fmin.reduceat(level, starts), np.fmax.reduceat(level, starts)]
-        axes.plot((starts.repeat(2) + 0.5) * pace, extremes.ravel(), color=INK, linewidth=0.6)
+        axes.plot(starts.repeat(2) + 0.5, extremes.ravel(), color=INK, linewidth=0.6)
     names = [short(sequences.channels[c]) if sequences.channels else f"channel {c}" for c in shown]
     axes.set_yticks(range(len(shown)), names)
     axes.set_ylim(len(shown) - 0.4, -0.6)

@@ -1,5 +1,7 @@
 """Gathers the sections of a run or a sweep into one page."""
 
+import html
+import re
 import warnings
 from importlib.resources import files
 from pathlib import Path
@@ -7,8 +9,8 @@ from pathlib import Path
 from attrs import evolve
 from markupsafe import Markup
 
+from seqdis.cli.census import subject_of
 from seqdis.cli.report.markup import as_html, templates, widget
-from seqdis.cli.report.recordings import bounded
 from seqdis.cli.report.sweep import sweep_sections
 from seqdis.cli.stored import findings_of, sweep_record
 from seqdis.core import InputError, Run, load
@@ -37,10 +39,21 @@ def save_page(page: str, path: Path) -> None:
 
 
 def run_page(run: Run, videos: Path | None = None) -> str:
+    return subject_page(subject_of(run, findings_of(run), videos))
+
+
+def subject_page(subject: Subject) -> str:
+    run = subject.run
     source = run.config.data.source
     source = "data from Python" if source == IN_MEMORY else Path(source).name
     subtitle = f"{run.config.preset} on {source}, seed {run.config.train.seed}"
-    return _page(run.path.resolve().name, subtitle, _run_sections(run, videos))
+    return _page(run.path.resolve().name, subtitle, _run_sections(subject), subject.videos)
+
+
+def videos_of(page: Path) -> Path | None:
+    """Return the folder that a page took its source clips from, if it is still there."""
+    named = re.search('<meta name="videos" content="(.*?)">', page.read_text("utf-8", "replace"))
+    return folder if named and (folder := Path(html.unescape(named[1]))).is_dir() else None
 
 
 def sweep_page(folder: Path, videos: Path | None = None, device: str = "auto") -> str:
@@ -48,16 +61,15 @@ def sweep_page(folder: Path, videos: Path | None = None, device: str = "auto") -
     record = sweep_record(folder)
     sections = [_rendered(section) for section in sweep_sections(record)]
     for chosen in (run for run in record["runs"] if run["chosen"]):
-        own = _run_sections(load(folder / chosen["name"], device=device), videos)
+        run = load(folder / chosen["name"], device=device)
+        own = _run_sections(subject_of(run, findings_of(run), videos))
         sections += [evolve(first, title="The chosen run") for first in own[:1]] + own[1:]
     return _page(folder.resolve().name, f"a sweep of {len(record['runs'])} runs", sections)
 
 
-def _run_sections(run: Run, videos: Path | None) -> list[Section]:
+def _run_sections(subject: Subject) -> list[Section]:
     """A section that fails says so, and costs the reader none of the others."""
-    held_out = run.description.tamed(bounded(run.read()))
-    subject = Subject(run=run, sequences=held_out, findings=findings_of(run), videos=videos)
-    sections = []
+    run, sections = subject.run, []
     for component in run.registry.of_kind("section"):
         try:
             with seeded(0, run.device):
@@ -76,12 +88,17 @@ def _rendered(section: Section) -> Section:
     return evolve(section, parts=[as_html(part) for part in section.parts])
 
 
-def _page(title: str, subtitle: str, sections: list[Section]) -> str:
+def _page(title: str, subtitle: str, sections: list[Section], videos: Path | None = None) -> str:
     assets = files("seqdis.cli.report") / "assets"
     style, script = (
         Markup((assets / f"report.{kind}").read_text("utf-8")) for kind in ("css", "js")
     )
     template = templates().get_template("page.html")
     return template.render(
-        title=title, subtitle=subtitle, sections=sections, style=style, script=script
+        title=title,
+        subtitle=subtitle,
+        sections=sections,
+        style=style,
+        script=script,
+        videos=videos and videos.absolute(),
     )

@@ -12,6 +12,7 @@ from seqdis.cli.report.reels import how_to_read, pack
 from seqdis.cli.transitions import transition_counts
 from seqdis.core import Sequences
 from seqdis.core.section import Section, Subject
+from seqdis.seqvae.policy_metrics.shares import Usage
 
 _OPEN_PANELS = 5
 
@@ -30,9 +31,9 @@ def cards(subject: Subject) -> Section | None:
         reel = pack(wider, run.description) | {"spans": spans.tolist()}
         reading += " What comes before and after an example is grey."
     shares = np.bincount(bouts.policy, bouts.duration, len(titles)) / bouts.duration.sum()
-    if found.sampled and "policy_shares" in subject.findings.metrics:
-        shares = np.array(subject.findings.metrics["policy_shares"])
-        reading = f"The shares are of all held-out steps. {reading}"
+    if (usage := Usage.stored(subject.findings)) and usage.of != found.name:
+        shares = np.array(usage.shares)
+        reading = f"The shares are of {usage.of}. {reading}"
     policies = []
     for policy in commonest(segments, MOST_POLICIES):
         own = bouts.policy == policy
@@ -53,7 +54,7 @@ def cards(subject: Subject) -> Section | None:
             }
         )
     which = "each policy" if len(titles) <= MOST_POLICIES else f"the {MOST_POLICIES} commonest"
-    matched = " A name after ≈ is the label that a policy matches best."
+    matched = " A name after ≈ is a policy's commonest label."
     text = (
         f"The most typical real examples of {which}, from {found.name} "
         f"({len(segments.policy):,} steps). A bout is an unbroken stretch of one policy."
@@ -99,9 +100,11 @@ def structure(subject: Subject) -> Section | None:
     sentences = [f"Within a sequence, the policy {changes} in {found.name}."]
     figures = []
     if counts.any():
-        figures.append(draw_transitions(counts, policy_titles(run, len(counts), findings)))
-    if "confusion" in findings.details:
-        sentences.append("The labels are those of the held-out data.")
+        figures.append(
+            draw_transitions(counts, policy_titles(run, len(counts), findings), found.name)
+        )
+    if "label_table" in findings.details:
+        sentences.append("Every label of that data is counted.")
         figures.append(confusion_figure(run, findings))
     if "held_out_likelihood_by_count" in findings.metrics:
         sentences.append("A sound number of policies gains on fewer, and restarts agree on it.")
@@ -109,5 +112,5 @@ def structure(subject: Subject) -> Section | None:
     if len(findings.metrics.get("policies_by_grain", ())) > 1:
         sentences.append("The data falls into policies at each of the time scales that are drawn.")
         figures.append(policy_count_figure(run, findings))
-    title = "Transitions and labels" if "confusion" in findings.details else "Transitions"
+    title = "Transitions and labels" if "label_table" in findings.details else "Transitions"
     return Section(title=title, parts=[" ".join(sentences), *figures])

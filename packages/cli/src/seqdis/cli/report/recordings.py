@@ -1,5 +1,6 @@
 """The recordings whose policies the report shows, segmented once for all its sections."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,72 +10,84 @@ from seqdis.cli.report.source import source_warnings
 from seqdis.core import Evaluation, InputError, SegmentsPolicies, Sequences
 from seqdis.core.data.part import Part
 from seqdis.core.inference.segments import Segments
+from seqdis.core.storage.folder import RunFolder
 
-_MOST_STEPS = {"video": 1536, "series": 2**16}
-_MOST_VALUES = 2**24
-_FEWEST_PIECES = 4
-_MOST_SOURCE_BYTES = 2**26
-# The ends of a few long recordings say little, but many held-out sequences speak for the rest.
-_ENOUGH_SEQUENCES = 24
-_SAMPLED = "These sequences are a sample of the held-out ones."
+ALL_THE_DATA = "all the data"
+
+_MOST_HELD_OUT = {"video": (1536, 2**24), "series": (2**16, 2**24)}
+# Steps, and values. A million steps of 64 probabilities each must fit in memory too.
+_MOST_OF_ALL = {"video": (2**13, 2**27), "series": (2**20, 2**26)}
+_MOST_VALUES_READ = {"video": 2**33, "series": 2**28}
+_SAMPLED = "These sequences are a sample."
 
 
 @frozen(kw_only=True, eq=False)
 class Recordings:
-    """`name` says in words which they are."""
+    """The model's steps, with the policy of each.
+
+    Attributes:
+        name: Which they are, in words.
+        whole: Whether they come from the training part too.
+    """
 
     sequences: Sequences
     segments: Segments
     name: str
-    sampled: bool
+    whole: bool
 
 
 def recordings(subject: Evaluation) -> Recordings | None:
-    """Return the whole of a small study that is still at hand, or else the held-out data."""
+    """Return all the data if its files are still at hand, or else the held-out data."""
     run = subject.run
     if not isinstance(run.model, SegmentsPolicies):
         return None
-    whole = _whole_study(subject)
-    sequences = evolve(subject.sequences if whole is None else whole, covers=None)
-    name = "the held-out data" if whole is None else "all the data, held out or not"
-    sampled = _SAMPLED in sequences.notices
-    name = f"a sample of {name}" if sampled else name
-    segments = run.segment(sequences)
+    sequences, name = subject.sequences, "the held-out data"
+    if (whole := _source(subject)) is not None:
+        apart = RunFolder(run.path).read_config().get("data.test_data", "none") != "none"
+        sequences = _sample(whole, *_MOST_OF_ALL[whole.kind], pieces=64)
+        name = "all the training data" if apart else ALL_THE_DATA
+    segments = run.segment(evolve(sequences, covers=None))
     if not segments.in_bout.any():
         return None
-    sequences = run.description.tamed(sequences)
-    return Recordings(sequences=sequences, segments=segments, name=name, sampled=sampled)
+    return Recordings(
+        sequences=run.description.tamed(sequences),
+        segments=segments,
+        name=name_of(sequences, name),
+        whole=whole is not None,
+    )
+
+
+def name_of(sequences: Sequences, origin: str = "the held-out data") -> str:
+    return f"a sample of {origin}" if _SAMPLED in sequences.notices else origin
 
 
 def bounded(sequences: Sequences) -> Sequences:
     """Keep a sample that a model gets through in seconds. Only long sequences are cut."""
-    steps = min(_MOST_STEPS[sequences.kind], max(64, _MOST_VALUES // sequences.values[0].size))
+    return _sample(sequences, *_MOST_HELD_OUT[sequences.kind], pieces=4)
+
+
+def _sample(sequences: Sequences, most_steps: int, most_values: int, pieces: int) -> Sequences:
+    steps = min(most_steps, max(64, most_values // sequences.values[0].size))
     if len(sequences.values) <= steps:
         return sequences
-    pieces = Part.of(sequences).chopped(steps // _FEWEST_PIECES)
+    parts = Part.of(sequences).chopped(max(steps // pieces, min(steps // 4, 256)))
     # A stride could fall in step with the order of the labels.
-    order = np.random.default_rng(0).permutation(len(pieces))
-    kept = np.sort(order[pieces.lengths[order].cumsum() <= steps])
-    return pieces.only(kept).copy().noting(_SAMPLED)
+    order = np.random.default_rng(0).permutation(len(parts))
+    kept = np.sort(order[parts.lengths[order].cumsum() <= steps])
+    return parts.only(kept).copy().noting(_SAMPLED)
 
 
-def _whole_study(subject: Evaluation) -> Sequences | None:
+def _source(subject: Evaluation) -> Sequences | None:
     run = subject.run
     source, trained = run.config.data.source, run.description
     if (
-        trained.kind == "video"
-        or len(subject.sequences) >= _ENOUGH_SEQUENCES
-        or trained.steps > _MOST_STEPS["series"]
+        trained.steps * math.prod(trained.shape) > _MOST_VALUES_READ[trained.kind]
         or run.registry.find("dataset", source)
         or not Path(source).exists()
         or subject.shared(source_warnings)
     ):
         return None
     try:
-        files = [Path(source), *Path(source).glob("**/*.csv")]
-        if sum(file.stat().st_size for file in files) > _MOST_SOURCE_BYTES:
-            return None
-        whole = run.read(source)
+        return run.read(source)
     except (InputError, OSError):
         return None
-    return whole if bounded(whole) is whole else None

@@ -27,7 +27,7 @@ def source_warnings(subject: Evaluation) -> tuple[str, ...]:
         return ()
     warning = (
         f"{source} has changed since training, or is now read differently. "
-        "This report shows only the held-out data that the run kept."
+        "Only the held-out data that the run kept is looked at."
     )
     warnings.warn(warning, stacklevel=2)
     return (warning,)

@@ -1,7 +1,9 @@
 """The names that a user gives to policies."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import count
 
 import numpy as np
 
@@ -36,6 +38,20 @@ def name_for_label(label: str) -> str:
     """Turn any label into a valid name."""
     name = _RESERVED.sub(" ", label).strip()[:_LONGEST]
     return f"label {name}" if _NUMBER.fullmatch(name) else name
+
+
+def names_for_labels(labels: Mapping[int, str], taken: Collection[str] = ()) -> dict[int, str]:
+    """Name policies by their labels. Those that share one are numbered, in the order given."""
+    plain = {policy: name_for_label(label) for policy, label in labels.items()}
+    uses = Counter([*plain.values(), *taken])
+    names, used = {}, set(uses)
+    for policy, name in plain.items():
+        if uses[name] > 1:
+            numbered = (f"{name[: _LONGEST - 4].rstrip()} {number}" for number in count(1))
+            name = next(each for each in numbered if each not in used)
+        used.add(name)
+        names[policy] = name
+    return names
 
 
 def name_column(names: tuple[str, ...], policy: Array) -> dict[str, Array]:

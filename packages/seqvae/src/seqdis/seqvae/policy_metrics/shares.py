@@ -1,11 +1,17 @@
 """How common each policy is, and how long it lasts."""
 
+from typing import Self
+
 import numpy as np
+from attrs import asdict, evolve, frozen
 
 from seqdis.core import Evaluation, Findings
+from seqdis.core.inference.segments import Segments
 from seqdis.seqvae.policy_metrics.common import segmentation
 from seqdis.seqvae.policy_metrics.discovery import finder_of
+from seqdis.seqvae.policy_metrics.label_table import percent
 
+OPENINGS = _FOUND, _CHANGE, _UNUSED = "It found ", "They change within a sequence", "Unused: "
 _UNUSED_BELOW = 0.01
 # Of an even share, for many policies are all rare.
 _UNUSED_BELOW_EVEN = 0.1
@@ -13,37 +19,87 @@ _UNUSED_BELOW_EVEN = 0.1
 _SWITCHING_FROM = 1.2
 
 
+@frozen(kw_only=True)
+class Usage:
+    """The use of the policies in the data that `of` names.
+
+    Attributes:
+        duration: The mean steps of a bout.
+        rate: Steps a second, if it is known.
+        switches: Whether policies commonly change within a sequence.
+        asked: Whether the user gave the number of policies.
+    """
+
+    of: str
+    shares: list[float]
+    duration: float
+    rate: float | None
+    switches: bool
+    asked: bool
+
+    @classmethod
+    def counted(cls, evaluation: Evaluation, segments: Segments, of: str) -> Self:
+        steps = np.bincount(
+            segments.policy[segments.in_bout], minlength=segments.probability.shape[1]
+        )
+        bouts, finder = segments.bouts(), finder_of(evaluation)
+        duration = float(bouts.duration.mean())
+        return cls(
+            of=of,
+            shares=(steps / steps.sum()).tolist(),
+            duration=duration,
+            rate=None if bouts.seconds is None else duration / float(bouts.seconds.mean()),
+            switches=bool(len(bouts) >= _SWITCHING_FROM * segments.begins.sum()),
+            asked=finder is None or finder.request.policies is not None,
+        )
+
+    @classmethod
+    def stored(cls, findings: Findings) -> Self | None:
+        content = findings.details.get("usage")
+        return cls(**content) if content else None
+
+    @property
+    def by_share(self) -> list[int]:
+        """The policies, commonest first."""
+        return sorted(range(len(self.shares)), key=lambda policy: -self.shares[policy])
+
+    def findings(self) -> Findings:
+        policies, details = len(self.shares), {"usage": asdict(self)}
+        if policies == 1:
+            return Findings(summary=(f"{_FOUND}one policy.",), details=details)
+        listed = ", ".join(map(percent, self.shares))
+        summary = [f"{_FOUND}{policies} policies. Their shares of {self.of}: {listed}."]
+        if self.switches:
+            steps = self.duration
+            lasting = f"{steps:.3g} steps" if steps < 1000 else f"{steps:,.0f} steps"
+            lasting += f" ({steps / self.rate:.2f} s)" if self.rate else ""
+            summary.append(f"{_CHANGE}, and last {lasting} on average.")
+        least = min(_UNUSED_BELOW, _UNUSED_BELOW_EVEN / policies)
+        unused = [str(policy) for policy, share in enumerate(self.shares) if share < least]
+        warning = (
+            f"{_UNUSED}policy {', '.join(unused)} explains under {100 * least:.2g}% of {self.of}. "
+            "Try fewer --policies, unless so rare a policy is what you look for."
+        )
+        warnings = (warning,) if unused and self.asked else ()
+        return Findings(summary=tuple(summary), warnings=warnings, details=details)
+
+
 def measure(evaluation: Evaluation) -> Findings:
     if (segments := evaluation.shared(segmentation)) is None or not segments.in_bout.any():
         return Findings()
-    steps, policies = segments.in_bout.sum(), segments.probability.shape[1]
-    shares = np.bincount(segments.policy[segments.in_bout], minlength=policies) / steps
-    bouts = segments.bouts()
-    duration = float(bouts.duration.mean())
-    metrics = {"policy_shares": shares.tolist(), "mean_duration": duration}
-    if bouts.seconds is not None:
-        metrics["mean_duration_seconds"] = float(bouts.seconds.mean())
-    switches, where = len(bouts) >= _SWITCHING_FROM * len(evaluation.sequences), f"{steps:,} steps"
-    rate = None if bouts.seconds is None else duration / float(bouts.seconds.mean())
+    usage = Usage.counted(evaluation, segments, f"the {segments.in_bout.sum():,} scored steps")
+    metrics = {"policy_shares": usage.shares, "mean_duration": usage.duration}
+    if (seconds := segments.bouts().seconds) is not None:
+        metrics["mean_duration_seconds"] = float(seconds.mean())
     # A short held-out part can lack a policy that is common, and cuts its bouts short.
     if (finder := finder_of(evaluation)) and (found := finder.discovery):
-        shares = np.bincount(found.rule.policy, minlength=policies) / len(found.rule.policy)
-        metrics["training_policy_shares"] = shares.tolist()
-        duration, switches, where = found.bout_length, found.switches, "training data"
-    if policies == 1:
-        return Findings(metrics=metrics, summary=("It found one policy.",))
-    listed = ", ".join(f"{share:.0%}" for share in shares)
-    summary = [f"It found {policies} policies. Their shares of the {where}: {listed}."]
-    if switches:
-        lasting = f"{duration:.3g} steps" if duration < 1000 else f"{duration:,.0f} steps"
-        lasting += f" ({duration / rate:.2f} s)" if rate else ""
-        summary.append(f"They change within a sequence, and last {lasting} on average.")
-    warnings = []
-    least = min(_UNUSED_BELOW, _UNUSED_BELOW_EVEN / policies)
-    chosen = finder and finder.request.policies is None
-    if not chosen and (unused := np.flatnonzero(shares < least).tolist()):
-        warnings.append(
-            f"Unused: policy {', '.join(map(str, unused))} explains under {100 * least:.2g}% of "
-            f"the {where}. If it is as rare in all your data, try fewer --policies."
+        shares = np.bincount(found.rule.policy, minlength=len(usage.shares))
+        usage = evolve(
+            usage,
+            of="the training data",
+            shares=(shares / shares.sum()).tolist(),
+            duration=float(found.bout_length),
+            switches=bool(found.switches),
         )
-    return Findings(metrics=metrics, summary=tuple(summary), warnings=tuple(warnings))
+        metrics["training_policy_shares"] = usage.shares
+    return Findings(metrics=metrics) | usage.findings()

@@ -1,0 +1,34 @@
+"""Shares and labels over all of a run's data. The held-out part alone can lack a common policy."""
+
+from pathlib import Path
+
+from seqdis.cli.report.recordings import ALL_THE_DATA, bounded, recordings
+from seqdis.cli.stored import findings_of
+from seqdis.core import Findings, Run, SegmentsPolicies
+from seqdis.core.section import Subject
+from seqdis.seqvae.policy_metrics.label_table import LabelTable
+from seqdis.seqvae.policy_metrics.restating import restated
+from seqdis.seqvae.policy_metrics.shares import Usage
+
+
+def subject_of(run: Run, findings: Findings, videos: Path | None = None) -> Subject:
+    """Return what the report is about, with held-out findings restated over all the data."""
+    held_out = run.description.tamed(bounded(run.read()))
+    subject = Subject(run=run, sequences=held_out, findings=findings, videos=videos)
+    found = subject.shared(recordings)
+    if found is None or (not found.whole and Usage.stored(findings)):
+        return subject
+    usage = Usage.counted(subject, found.segments, found.name)
+    table = LabelTable.counted(found.sequences, found.segments, found.name)
+    return subject.with_findings(restated(findings, usage, table))
+
+
+def over_all_the_data(run: Run, findings: Findings | None = None) -> Findings:
+    """Restate held-out findings, by default the stored ones. What training counted is reused."""
+    stored = findings_of(run, findings)
+    findings = findings or stored
+    if not isinstance(run.model, SegmentsPolicies):
+        return findings
+    if (usage := Usage.stored(stored)) and usage.of.endswith(ALL_THE_DATA):
+        return restated(findings, usage, LabelTable.stored(stored))
+    return subject_of(run, findings).findings
