@@ -65,7 +65,7 @@ def check(command: str, package: str, clone: Path, path: Path) -> None:
 def check_contents(scratch: Scratch, package: str, members: set[str]) -> None:
     (site,) = scratch.path.glob("lib/*/site-packages")
     wanted = [f"{name}/py.typed" for name in members]
-    wanted += ["cli/report/assets/page.html"] * ("cli" in members)
+    wanted += ["cli/report/assets/templates/page.html"] * ("cli" in members)
     require(all((site / "seqdis" / name).is_file() for name in wanted), f"{package} lacks a file")
     (metadata,) = site.glob(f"{package.replace('-', '_')}-*.dist-info/METADATA")
     require(f"\n# {package}\n" in metadata.read_text(encoding="utf-8"), f"{package} has no README")

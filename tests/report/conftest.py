@@ -1,3 +1,4 @@
+import shutil
 from types import SimpleNamespace
 
 import av
@@ -20,6 +21,41 @@ def concluded(preset, folder, **options):
 def with_stairs(monkeypatch):
     """Let the commands find the plugin."""
     monkeypatch.setattr(Registry, "installed", stairs_registry)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield driver.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page, at phone width. At the end nothing may have erred, popped up or been fetched."""
+    context = browser.new_context(offline=True)
+    page, faults = context.new_page(), []
+
+    def open_file(file, motion="reduce", width=360):
+        def requested(request):
+            if request.url != file.as_uri() and not request.url.startswith(("data:", "blob:")):
+                faults.append(request.url)
+
+        page.on("request", requested)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.set_viewport_size({"width": width, "height": 740})
+        page.emulate_media(reduced_motion=motion)
+        page.goto(file.as_uri())
+        page.wait_for_selector("main:not([aria-busy])")
+        return page
+
+    yield open_file
+    context.close()
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,9 @@
 """A stranger's model whose policies are known exactly: stay level, climb, or descend."""
 
+import base64
 import json
 import re
+import zlib
 
 import numpy as np
 import torch
@@ -91,6 +93,17 @@ def reels(page):
         for content in re.findall(r'<script type="application/json">(.*?)</script>', body):
             found[title] = json.loads(content)
     return found
+
+
+def unpacked(packed):
+    """Return (rows, columns), by the description of the format and in plain Python."""
+    planes = zlib.decompress(base64.b64decode(packed["bytes"]))
+    count, level, values = len(planes) // packed["width"], 0, []
+    for index in range(count):
+        folded = int.from_bytes(planes[index::count], "little")
+        level += -(folded + 1) // 2 if folded % 2 else folded // 2
+        values.append(level + packed["zero"] if level else np.nan)
+    return np.reshape(values, (-1, packed["rows"])).T
 
 
 def titles(page):

@@ -1,15 +1,13 @@
-import shutil
 from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
-from report.stairs import HOSTILE
+from report.stairs import HOSTILE, RISES
 
+from seqdis.cli.report import player
 from seqdis.core import write
 
 playwright = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
 
 GREYS_AT_STEPS = """(steps) => steps.map((step) => {
     const [c, scrubber] = document.querySelectorAll('.player canvas, .player [type=range]');
@@ -27,47 +25,16 @@ ALL_DRAWN = """() => new Promise(function check(done) {
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic"]
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=flags)
-
-
-@pytest.fixture(scope="module")
 def sweep(swept):
     write(swept, swept.path / "report.html")
     return SimpleNamespace(file=swept.path / "report.html")
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a page at phone width. At the end nothing may have erred, popped up or been fetched."""
-    context = browser.new_context(viewport={"width": 360, "height": 740}, offline=True)
-    page, faults = context.new_page(), []
-
-    def open_file(file, motion="reduce"):
-        def requested(request):
-            if request.url != file.as_uri() and not request.url.startswith("data:"):
-                faults.append(request.url)
-
-        page.on("request", requested)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.emulate_media(reduced_motion=motion)
-        page.goto(file.as_uri())
-        page.evaluate(ALL_DRAWN)
-        return page
-
-    yield open_file
-    context.close()
-    assert faults == []
 
 
 @pytest.mark.parametrize(
     ("name", "control", "screen"),
     [
         ("table", "[name=stretch-0]:checked", ".player canvas"),
+        ("video", ".plot", ".plot"),
         ("poses", ".player [type=range]", ".player canvas"),
         ("factors", ".sliders [type=range]", ".sliders canvas"),
         ("sweep", ".sliders [type=range]", ".sliders canvas"),
@@ -79,13 +46,15 @@ def test_a_page_fits_a_phone_and_the_keyboard_changes_its_picture(
     page = visit(request.getfixturevalue(name).file)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("[...document.images].every((i) => i.naturalWidth > 0 && i.alt)")
-    for _ in range(30):
+    page.evaluate(ALL_DRAWN)
+    for _ in range(100):
         page.keyboard.press("Tab")
         if page.evaluate("wanted => document.activeElement.matches(wanted)", control):
             break
     pictures = set()
     for key in ("ArrowLeft", "ArrowRight"):
         page.keyboard.press(key)
+        page.evaluate("new Promise(requestAnimationFrame)")
         pictures.add(page.evaluate("s => document.querySelector(s).toDataURL()", screen))
     assert len(pictures) == 2
 
@@ -103,7 +72,7 @@ def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, vi
     for context, schedule in enumerate([(1, 1, 2), (2, 0, 1)]):
         page.locator("[name=context]").nth(context).check()
         for stretch, policy in enumerate(schedule):
-            page.locator(f"[name=stretch-{stretch}]").nth(policy).check()
+            page.locator(f"[name=stretch-{stretch}][data-policy='{policy}']").check()
         greys = page.evaluate(GREYS_AT_STEPS, [3, 9, 15, 21])
         rises = [after - before for before, after in pairwise(greys)]
         assert rises == [6 * (0, 4, -4)[policy] for policy in schedule]
@@ -111,6 +80,48 @@ def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, vi
         playwright.expect(page.locator(".flag")).to_have_text(flag)
         starts.add(greys[0])
     assert len(starts) == 2
+
+
+def test_a_context_without_room_for_changes_still_plays_every_policy(
+    video, visit, monkeypatch, tmp_path
+):
+    monkeypatch.setitem(player._MOST_CLIPS, "video", 12)
+    write(video.run, tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    page.locator("[name=context]").last.check()
+    assert page.locator(".stretch:visible").count() == 1
+    for policy, rise in enumerate(RISES):
+        page.locator(f"[name=stretch-0][data-policy='{policy}']").check()
+        first, last = page.evaluate(GREYS_AT_STEPS, [3, 21])
+        assert last - first == 18 * rise
+        assert page.locator(".flag").inner_text() == f"--context 4 --policy {policy}:18"
+
+
+@pytest.mark.parametrize(
+    ("name", "control", "screen"),
+    [
+        ("table", "[name=stretch-0]:checked", ".player canvas"),
+        ("factors", ".sliders [type=range]", ".sliders canvas"),
+    ],
+)
+def test_after_back_the_picture_is_the_one_that_the_controls_show(
+    name, control, screen, request, visit
+):
+    page = visit(request.getfixturevalue(name).file)
+
+    def state():
+        page.evaluate(ALL_DRAWN)
+        picture = page.locator(screen).first.evaluate("canvas => canvas.toDataURL()")
+        return page.locator(control).first.input_value(), picture
+
+    default = state()
+    page.locator(control).first.press("ArrowLeft" if default[0] != "0" else "ArrowRight")
+    chosen = state()
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("main:not([aria-busy])")
+    assert chosen[1] != default[1]
+    assert state() == chosen
 
 
 def test_clips_play_until_they_are_paused(video, visit):
@@ -125,4 +136,4 @@ def test_clips_play_until_they_are_paused(video, visit):
         "async () => { for (let i = 0; i < 20; i++) await new Promise(requestAnimationFrame) }"
     )
     assert step.inner_text() == held
-    playwright.expect(page.locator(".player button")).to_have_text("Play")
+    playwright.expect(page.locator(".player .pause")).to_have_text("Play")

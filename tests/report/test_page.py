@@ -7,21 +7,35 @@ import shutil
 import sys
 from itertools import groupby
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
 from films import write_video
 from matplotlib.figure import Figure
 from PIL import Image
-from report.stairs import HOSTILE, RISES, planted_path, reels, stairs_registry, titles, write_study
+from report.stairs import (
+    HOSTILE,
+    RISES,
+    planted_path,
+    reels,
+    stairs_registry,
+    titles,
+    unpacked,
+    write_study,
+)
 from toys import drifting_blobs
 
-from seqdis.cli.report.page import run_page
+from seqdis.cli.census import subject_of
+from seqdis.cli.report import player
+from seqdis.cli.report.page import run_page, subject_page
 from seqdis.cli.report.recordings import bounded
 from seqdis.cli.report.source_clips import _pictures
+from seqdis.cli.stored import findings_of
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
 
+OF_POLICIES = ["Policies", "Timeline", "Your changes"]
 ALWAYS = ["Data", "Training", "Metrics", "Repeat this run"]
 
 
@@ -36,7 +50,7 @@ def frames_of(reel, clip):
 
 
 def test_sections_follow_from_what_a_model_can_do(table, factors):
-    policies = ["Policies", "Player", "Roll-outs", "Timeline", "Transitions and labels"]
+    policies = [*OF_POLICIES, "Player", "Roll-outs", "Transitions and labels"]
     assert titles(table.page) == ["Verdict", *policies, *ALWAYS]
     assert titles(factors.page) == ["Verdict", "Factors", "Reconstructions", "Codes", *ALWAYS]
 
@@ -45,7 +59,7 @@ def test_cards_give_the_planted_shares_and_bouts(table):
     steps = np.concatenate(list(table.paths.values()))
     bouts = [(k, len(list(run))) for path in table.paths.values() for k, run in groupby(path)]
     shares = re.findall(r'class="share">(\d+)%', table.page)
-    facts = re.findall(r"(\d+) bouts, median ([\d.]+) steps", table.page)
+    facts = re.findall(r"(\d+) bouts, median ([\d.]+) steps\.", table.page)
     assert len(shares) == len(facts) == 3
     for policy in range(3):
         own = [length for k, length in bouts if k == policy]
@@ -54,10 +68,11 @@ def test_cards_give_the_planted_shares_and_bouts(table):
 
 
 def test_examples_are_real_stretches_of_their_policy(table, video):
-    found = re.findall(r'example of policy (\d)".*?title="(.*?) at (\d+)"', table.page, re.S)
+    found = re.findall(r'example of policy (\d): (.*?) at (\d+)"', table.page)
     assert [policy for policy, _, _ in found] == list("000111222")
+    assert len({(policy, name) for policy, name, _ in found}) == 9
     reel = reels(table.page)["Policies"]
-    curves = np.split(np.ravel(reel["values"]), np.cumsum(reel["lengths"])[:-1])
+    curves = np.split(unpacked(reel["values"]).ravel(), np.cumsum(reel["lengths"])[:-1])
     for (policy, name, start), (first, stop), curve in zip(
         found, reel["spans"], curves, strict=True
     ):
@@ -65,7 +80,7 @@ def test_examples_are_real_stretches_of_their_policy(table, video):
         assert set(path[first:stop]) == {int(policy)}
         np.testing.assert_array_equal(np.sign(np.diff(curve)), np.sign(RISES[path[1:]]))
     reel = reels(video.page)["Policies"]
-    shown = re.findall(r'example of policy (\d)" data-clip="(\d+)"', video.page)
+    shown = re.findall(r'example of policy (\d):[^"]*" data-clip="(\d+)"', video.page)
     assert shown
     for policy, clip in shown:
         greys = [frame[0, 0, 0] for frame in frames_of(reel, int(clip))]
@@ -80,6 +95,22 @@ def test_the_verdict_repeats_every_warning_and_admits_what_it_cannot_know(factor
     assert ("No check raised a warning" in text) == (not stored.warnings)
     assert "Training was cut short, at 60 of" in text
     assert "Nothing is held out" in text
+
+
+def test_a_metric_and_a_warning_that_the_page_does_not_know_are_shown(table):
+    extra = Findings(metrics={"novel": 0.625}, warnings=("Novel <doubt>.",))
+    page = subject_page(subject_of(table.run, findings_of(table.run) | extra))
+    assert "<dt>novel</dt><dd>0.625</dd>" in page
+    assert "<b>Warning.</b> Novel &lt;doubt&gt;." in page
+
+
+def test_the_player_offers_every_policy_or_says_why_not(table, monkeypatch):
+    assert re.findall(r'name="stretch-0"[^>]*data-policy="(\d)"', table.page) == ["0", "1", "2"]
+    assert "commonest policies only" not in table.page
+    monkeypatch.setitem(player._MOST_CLIPS, "series", 4)
+    page = run_page(table.run)
+    assert re.findall(r'name="stretch-0"[^>]*data-policy="(\d)"', page) == ["0", "1"]
+    assert page.count("the 2 commonest policies only. For 2, use seqdis generate") == 2
 
 
 def test_the_printed_command_repeats_the_run(command, with_stairs, tmp_path):
@@ -130,8 +161,8 @@ def holed_series():
 @pytest.mark.parametrize(
     ("preset", "data", "options", "expected"),
     [
-        ("pdvae", drifting_blobs(12, 2)[0], {"policies": 1}, ["Policies", "Roll-outs"]),
-        ("pdvae", holed_series(), {"policies": 13}, ["Policies", "Player", "Roll-outs"]),
+        ("pdvae", drifting_blobs(12, 2)[0], {"policies": 1}, [*OF_POLICIES, "Roll-outs"]),
+        ("pdvae", holed_series(), {"policies": 13}, [*OF_POLICIES, "Player", "Roll-outs"]),
         ("tdvae", drifting_blobs(3)[0] / 255, {}, ["Roll-outs", "Data"]),
         ("favae", drifting_blobs(3, 2)[0], {}, ["Factors", "Reconstructions", "Codes"]),
         ("fhvae", "reaching", {}, ["Factors", "Reconstructions", "Codes"]),
@@ -157,6 +188,7 @@ def test_large_noisy_frames_still_fit_a_mail(tmp_path):
     RunFolder(tmp_path).write_evaluation(Findings())
     page = run_page(run)
     assert "Player" in titles(page)
+    assert page.count('name="context"') == min(2, len(run.read()))
     assert len(page.encode()) < 15e6
 
 
@@ -190,12 +222,18 @@ def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path)
         command("report", poses.run.path, "--videos", poses.videos, "--out", "a.html").status == 0
     )
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
-    starts = re.findall(r'title="mouse1.mp4 at (\d+)"', page)
+    shown = re.findall(r'mouse1.mp4 at (\d+)" data-clip="(\d+)"', page)
+    starts = [start for start, _ in sorted(shown, key=lambda pair: int(pair[1]))]
     reel = reels(page)["Source clips"]
     assert len(starts) == len(reel["lengths"]) > 0
     for clip, start in enumerate(map(int, starts)):
         greys = [np.median(frame) for frame in frames_of(reel, clip)]
         assert greys == list(range(start, start + len(greys)))
+    shutil.copytree(poses.run.path, "copy")
+    shutil.copy("a.html", "copy/report.html")
+    assert command("name", "copy", "0=circling").status == 0
+    renewed = Path("copy/report.html").read_text(encoding="utf-8")
+    assert "Source clips" in titles(renewed) and "circling" in renewed
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -232,6 +270,13 @@ def test_a_moved_sweep_shows_its_numbers_and_its_chosen_run(swept, command, tmp_
     page = (tmp_path / command("report", "moved", "--json").json["out"]).read_text("utf-8")
     assert titles(page)[:6] == ["Sweep", "Variants", "Spread", "Runs", "The chosen run", "Factors"]
     assert f"The chosen run is {swept.best.path.relative_to(swept.path)}." in page
+    assert "adjusted Rand index" in page
+    for run in swept.runs:
+        name = run.path.relative_to(swept.path).as_posix()
+        address = re.search(f'<a href="([^"]*)">{re.escape(name)}', page)[1]
+        own = Path("moved", unquote(address)).read_text("utf-8")
+        assert f"seed {run.seed}</p>" in own
+        assert f"<dd>{run.findings.metrics['reconstruction_error']:.3g}</dd>" in own
     for variant in swept.variants:
         errors = [run.findings.metrics["reconstruction_error"] for run in variant.runs]
         assert f"{np.mean(errors):.3g} ± {np.std(errors, ddof=1):.3g}" in page

@@ -31,7 +31,8 @@ def conclude(run: Run) -> tuple[Findings, list[Path]]:
 
 def conclude_sweep(folder: Path) -> list[Path]:
     """Write the report of a sweep, and return the files to look at."""
-    return _report(folder, lambda: sweep_page(folder))
+    with console(stderr=True).status("Drawing the reports"):
+        return _report(folder, lambda: sweep_page(folder, folder))
 
 
 def renew_report(run: Run) -> list[Path]:

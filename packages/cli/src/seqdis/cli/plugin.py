@@ -7,12 +7,13 @@ from seqdis.core import Component, hookimpl
 # In the order of the page.
 _SECTIONS = (
     ("verdict", "verdict", "What was found, how sure it is, and what to try next"),
-    ("policies", "cards", "Each policy's share, duration and most typical examples"),
+    ("policies", "cards", "Each policy's share, typical examples, and what sets it apart"),
     ("source_clips", "source_clips", "With --videos, those examples in the source videos"),
+    ("timeline", "timeline", "The policy of each step, over the data, from whole to single steps"),
+    ("changes", "changes", "The reader's names, merges and marks, as a table and as commands"),
     ("player", "player", "Choose the policy of each stretch, and watch the result"),
-    ("player", "roll_outs", "Contexts by policies, and samples"),
-    ("policies", "timeline", "The policy of each step, above the signal"),
-    ("policies", "structure", "Transitions, the confusion matrix, the evidence for K"),
+    ("player", "roll_outs", "Policies by contexts, and samples"),
+    ("structure", "structure", "Transitions, the confusion matrix, the evidence for K"),
     ("factors", "sliders", "A slider for each active latent"),
     ("factors", "reconstructions", "Originals beside their reconstructions"),
     ("factors", "codes", "Scatters of the codes, and the factor-by-latent matrix"),

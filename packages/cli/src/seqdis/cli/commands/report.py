@@ -38,7 +38,7 @@ def command(
     check_replaceable(out, overwrite)
     with console(stderr=True).status("Drawing the report"), catch_warnings(record=True) as caught:
         if is_sweep(folder):
-            page = sweep_page(folder, videos, device)
+            page = sweep_page(folder, out.parent, videos, device)
         else:
             page = run_page(load(folder, device=device), videos)
     save_page(page, out)

@@ -109,7 +109,8 @@ def _print_summary(result: "Sweep") -> None:
         out.print(Padding(table, (0, 2, 1, 2), expand=False))
     best = result.best
     verdict = (
-        f"The best run, by its agreement of {best.agreement:.2f} with the others, is {best.path}"
+        f"The best run, by its agreement of {best.agreement:.2f} with the others, is {best.path}\n"
+        "Agreement is 1 if the seeds find the same, and near 0 by chance. It uses no labels."
         if best
         else "No best run is chosen: that takes two runs with policies or factors."
     )

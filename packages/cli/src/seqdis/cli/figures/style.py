@@ -1,11 +1,13 @@
 """The look that all figures share, and the colour and title of each policy."""
 
+import colorsys
 import functools
 import warnings
 from collections.abc import Callable
 from typing import IO, TYPE_CHECKING, ParamSpec, TypeVar
 
 import matplotlib
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 if TYPE_CHECKING:
@@ -73,7 +75,10 @@ def blank(width: float, height: float, about: str) -> Figure:
 
 
 def colour_of(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    """Past the chosen colours, the golden angle keeps each hue far from the last few."""
+    if index < len(_COLOURS):
+        return _COLOURS[index]
+    return to_hex(colorsys.hls_to_rgb(0.382 * index % 1, (0.33, 0.45, 0.58)[index % 3], 0.6))
 
 
 def short(text: object, most: int = 24) -> str:

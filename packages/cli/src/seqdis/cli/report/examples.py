@@ -1,22 +1,19 @@
 """The stretches of real data that are most typical of each policy."""
 
-import warnings
-
 import numpy as np
 from attrs import evolve, frozen
+from scipy.stats import rankdata
 
+from seqdis.cli.figures.style import short
+from seqdis.cli.own_times import time_text, unit_of
+from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.recordings import recordings
 from seqdis.core import Evaluation, Sequences
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, count_within
-from seqdis.core.inference.segments import Segments
 
-MOST_POLICIES = 24
 _EXAMPLES = 3
-_MOST_STEPS = {"video": 20, "series": 64}
 _FEWEST_SHOWN = 24
-_MOST_CANDIDATES = 100
-_SIDE = 16
 
 
 @frozen(kw_only=True, eq=False)
@@ -35,45 +32,37 @@ class Examples:
 
 
 def examples(subject: Evaluation) -> Examples:
-    found = subject.shared(recordings)
+    """Of each policy's longer, surer and more complete stretches, take the most typical."""
+    found, contrast = subject.shared(recordings), subject.shared(contrasts)
     assert found is not None
-    return typical_examples(found.sequences, found.segments)
+    segments, chosen = found.segments, []
+    for policy, own in contrast.profiles.items():
+        rival = contrast.nearest(policy)
+        means = [own.mean, own.mean if rival is None else contrast.profiles[rival].mean]
+        near, far = contrast.distances(own.values, np.array(means)).T
+        # Typical of its policy, and not of the nearest one too.
+        flaws = (rankdata(near) + rankdata(near - far)) / (2 * len(near))
+        flaws += own.sizes < np.quantile(own.sizes, 0.75)
+        for index, rows in enumerate(map(slice, own.firsts, own.firsts + own.sizes)):
+            doubt = 1 - segments.probability[rows, policy].mean()
+            flaws[index] += 2 * doubt + segments.filled[rows].mean()
+        recording = found.sequences.owners(own.firsts)
+        for _ in flaws[:_EXAMPLES]:
+            best = flaws.argmin()
+            chosen.append((policy, own.firsts[best], own.sizes[best]))
+            flaws += 1.2 * (recording == recording[best]) + (own.bout == own.bout[best])
+            flaws[best] = np.inf
+    policies, firsts, sizes = np.array(chosen).T
+    clips = stretches(evolve(found.sequences, times=segments.times), firsts, sizes)
+    return Examples(clips=clips, policy=policies, starts=firsts)
 
 
-def commonest(segments: Segments, most: int) -> list[int]:
-    """Return, in the order of their numbers, the policies that most steps have."""
-    steps = np.bincount(segments.policy[segments.in_bout], minlength=segments.probability.shape[1])
-    return sorted(np.argsort(-steps, kind="stable")[:most].tolist())
-
-
-def typical_examples(sequences: Sequences, segments: Segments) -> Examples:
-    """Of a policy's longer, surer and more complete stretches, take those nearest their median."""
-    bouts, most = segments.bouts(), _MOST_STEPS[sequences.kind]
-    counts = np.maximum(bouts.duration // most, 1)
-    bout = np.arange(len(bouts)).repeat(counts)
-    lengths = np.minimum(bouts.duration, most)[bout]
-    slack = bouts.duration[bout] - counts[bout] * lengths
-    starts = bouts.first[bout] + slack // 2
-    starts += count_within(counts) * lengths
-    sure = segments.probability[np.arange(len(segments.policy)), segments.policy]
-    chosen = []
-    for policy in commonest(segments, MOST_POLICIES):
-        own = np.flatnonzero(bouts.policy[bout] == policy)
-        if not len(own):
-            continue
-        own = own[:: -(-len(own) // _MOST_CANDIDATES)]
-        rows = [slice(starts[each], starts[each] + lengths[each]) for each in own]
-        flaws = _oddness([sequences.values[each] for each in rows]).argsort().argsort() / len(own)
-        flaws += lengths[own] < np.quantile(lengths[own], 0.75)
-        flaws += [2 * (1 - sure[each].mean()) + segments.filled[each].mean() for each in rows]
-        for _ in own[:_EXAMPLES]:
-            chosen.append(best := own[flaws.argmin()])
-            # Another bout shows more than the next stretch of the same one.
-            flaws[bout[own] == bout[best]] += 1
-            flaws[own == best] = np.inf
-    firsts, sizes = starts[chosen], lengths[chosen]
-    clips = stretches(evolve(sequences, times=segments.times), firsts, sizes)
-    return Examples(clips=clips, policy=bouts.policy[bout[chosen]], starts=firsts)
+def origins_of(clips: Sequences) -> list[tuple[str, str]]:
+    """Return each clip's sequence, and the time at which it starts there."""
+    assert clips.times is not None
+    unit = unit_of(clips)
+    starts = zip(clips.ids, clips.times[clips.starts], strict=True)
+    return [(short(name, 80), f"{time_text(time)} {unit}".strip()) for name, time in starts]
 
 
 def in_surroundings(typical: Examples, sequences: Sequences) -> tuple[Sequences, Array]:
@@ -91,22 +80,3 @@ def stretches(sequences: Sequences, firsts: Array, sizes: Array) -> Sequences:
     """Copy as many steps as `sizes` from each of the rows `firsts`."""
     rows = firsts.repeat(sizes) + count_within(sizes)
     return sequences.take(rows, sizes, sequences.owners(firsts))
-
-
-def _oddness(clips: list[Array]) -> Array:
-    """Return how far each clip lies from the median one, in level, spread and change."""
-    if clips[0].ndim > 2:
-        every = -(-max(clips[0].shape[1:3]) // _SIDE)
-        clips = [clip[:, ::every, ::every] for clip in clips]
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        features = np.array([_features(clip.astype(float)) for clip in clips])
-        apart = np.abs(features - np.nanmedian(features, 0)) / np.nanstd(features, 0)
-    return np.nan_to_num(apart, posinf=0).sum(1)
-
-
-def _features(clip: Array) -> Array:
-    """Of a series they are kept by channel. Where in the frame a thing happens does not matter."""
-    parts = np.array(
-        [np.nanmean(clip, 0), np.nanstd(clip, 0), np.nanmean(abs(np.diff(clip, axis=0)), 0)]
-    )
-    return parts.ravel() if clip.ndim == 2 else parts.reshape(3, -1).mean(1)

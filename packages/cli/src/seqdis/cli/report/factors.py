@@ -11,7 +11,7 @@ from seqdis.cli.figures.factors import (
 )
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import widget
-from seqdis.cli.report.reels import how_to_read, pack
+from seqdis.cli.report.reels import abridged, how_to_read, pack
 from seqdis.core import EncodesFactors, Evaluation, Factors, Sequences
 from seqdis.core.inference import factors
 from seqdis.core.section import Section, Subject
@@ -72,11 +72,12 @@ def sliders(subject: Subject) -> Section | None:
                 "settings": [round(float(value), 2) for value in traversal.values[row]],
             }
         )
-    reel = pack(clips, run.description)
+    reel = pack(abridged(clips), run.description)
     most = f" These {len(order)} of {len(traversal.latents)} carry most."
     text = (
-        f"Each slider moves one latent of the sequence {short(pieces.ids[origin], 60)}, and leaves "
-        f"the others as they are.{most * (len(order) < len(traversal.latents))} {how_to_read(reel)}"
+        f"Each slider moves one latent of the scored sequence {short(pieces.ids[origin], 60)}, and "
+        f"leaves the others as they are.{most * (len(order) < len(traversal.latents))} "
+        f"{how_to_read(reel)}"
     )
     titled = {
         f"Rung {rung + 1} of {len(sizes)}" * (len(sizes) > 1): rungs[rung] for rung in sorted(rungs)
@@ -98,12 +99,14 @@ def reconstructions(subject: Subject) -> Section | None:
     real, body = pieces.select(chosen), run.description.body
     decoded, real = run.reconstruct(real), body.to_points(real) if body else real
     twice = real.select(np.tile(np.arange(len(real)), 2))
-    reel = pack(
-        evolve(twice, values=np.concatenate([real.values, decoded.values])), run.description
-    )
+    both = evolve(twice, values=np.concatenate([real.values, decoded.values]))
+    reel = pack(abridged(both), run.description)
     names = [short(name, 60) for name in real.ids]
-    text = "Sequences drawn at random, above what the model decodes from their codes."
-    return Section(title="Reconstructions", parts=[text, widget("pairs", reel=reel, names=names)])
+    text = "Scored sequences drawn at random, above what the model decodes from their codes."
+    real_clips, decoded_clips = np.arange(2 * len(names)).reshape(2, -1).tolist()
+    rows = [(None, "Real", real_clips), (None, "Decoded", decoded_clips)]
+    grid = widget("grid", reel=reel, columns=names, rows=rows, name="reconstructions")
+    return Section(title="Reconstructions", parts=[text, grid])
 
 
 def codes(subject: Subject) -> Section | None:
@@ -111,7 +114,7 @@ def codes(subject: Subject) -> Section | None:
         return None
     labels = varying_labels(found.pieces)[:_MOST_SCATTERS]
     figures = [draw_codes(found.codes, found.pieces, label) for label in labels or (None,)]
-    text = "Each dot is the code of one sequence, or of a window of a long one."
+    text = "Each dot is the code of one scored sequence, or of a window of a long one."
     if "information_matrix" in subject.findings.details:
         text += " Factors are well separated if each has one dark cell, in a column of its own."
         figures.insert(0, information_figure(subject.run, subject.findings))

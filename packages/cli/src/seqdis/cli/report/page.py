@@ -1,10 +1,12 @@
 """Gathers the sections of a run or a sweep into one page."""
 
 import html
+import os
 import re
 import warnings
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote
 
 from attrs import evolve
 from markupsafe import Markup
@@ -18,14 +20,24 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
 from seqdis.core.storage.files import atomic
+from seqdis.core.storage.folder import REPORT
 from seqdis.core.sweep import Sweep
+
+# Each takes seconds.
+_MOST_RUN_PAGES = 24
+_STYLES = ("page", "tables", "clips", "timeline")
+# A script may use those before it.
+_SCRIPTS = (
+    *("unpacking", "files", "pens", "saving", "painters", "screens", "player"),
+    *("study", "notes", "rows", "plot", "timeline", "cards", "changes", "start"),
+)
 
 
 def write_report(result: object, path: Path) -> None:
     """The writer of `.html` files."""
     if not isinstance(result, Run | Sweep):
         raise InputError("only a run or a sweep has a report. Use another suffix.")
-    page = run_page(result) if isinstance(result, Run) else sweep_page(result.path)
+    page = run_page(result) if isinstance(result, Run) else sweep_page(result.path, path.parent)
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
@@ -39,15 +51,11 @@ def save_page(page: str, path: Path) -> None:
 
 
 def run_page(run: Run, videos: Path | None = None) -> str:
-    return subject_page(subject_of(run, findings_of(run), videos))
+    return subject_page(_subject(run, videos))
 
 
 def subject_page(subject: Subject) -> str:
-    run = subject.run
-    source = run.config.data.source
-    source = "data from Python" if source == IN_MEMORY else Path(source).name
-    subtitle = f"{run.config.preset} on {source}, seed {run.config.train.seed}"
-    return _page(run.path.resolve().name, subtitle, _run_sections(subject), subject.videos)
+    return _run_page(subject, _run_sections(subject))
 
 
 def videos_of(page: Path) -> Path | None:
@@ -56,15 +64,54 @@ def videos_of(page: Path) -> Path | None:
     return folder if named and (folder := Path(html.unescape(named[1]))).is_dir() else None
 
 
-def sweep_page(folder: Path, videos: Path | None = None, device: str = "auto") -> str:
-    """The sweep, followed by the sections of its chosen run."""
-    record = sweep_record(folder)
-    sections = [_rendered(section) for section in sweep_sections(record)]
-    for chosen in (run for run in record["runs"] if run["chosen"]):
-        run = load(folder / chosen["name"], device=device)
-        own = _run_sections(subject_of(run, findings_of(run), videos))
-        sections += [evolve(first, title="The chosen run") for first in own[:1]] + own[1:]
+def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: str = "auto") -> str:
+    """The sweep, followed by the sections of its chosen run. The page will lie in `place`.
+
+    The runs that agree most get pages of their own, unless they have one.
+    """
+    record, chosen = sweep_record(folder), []
+    runs = [run for run in record["runs"] if not run["error"]]
+    runs.sort(key=lambda run: (not run["chosen"], -(run["agreement"] or 0)))
+    for each in runs[:_MOST_RUN_PAGES]:
+        page = folder / each["name"] / REPORT
+        if each["chosen"]:
+            subject = _subject(load(page.parent, device=device), videos)
+            chosen = _run_sections(subject)
+        if not page.exists():
+            try:
+                own = (
+                    _run_page(subject, chosen)
+                    if each["chosen"]
+                    else run_page(load(page.parent, device=device))
+                )
+                save_page(own, page)
+            except InputError as error:
+                warnings.warn(f"{each['name']} gets no page of its own: {error}", stacklevel=2)
+    pages = {run["name"]: folder / run["name"] / REPORT for run in runs}
+    links = {name: _address(page, place) for name, page in pages.items() if page.is_file()}
+    sections = [_rendered(section) for section in sweep_sections(record, links)]
+    sections += [evolve(first, title="The chosen run") for first in chosen[:1]] + chosen[1:]
     return _page(folder.resolve().name, f"a sweep of {len(record['runs'])} runs", sections)
+
+
+def _address(page: Path, place: Path) -> str:
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(page.resolve(), place.resolve())).as_posix()))
+    except ValueError:
+        # Windows has no relative path from one drive to another.
+        return page.resolve().as_uri()
+
+
+def _subject(run: Run, videos: Path | None) -> Subject:
+    return subject_of(run, findings_of(run), videos)
+
+
+def _run_page(subject: Subject, sections: list[Section]) -> str:
+    run = subject.run
+    source = run.config.data.source
+    source = "data from Python" if source == IN_MEMORY else Path(source).name
+    subtitle = f"{run.config.preset} on {source}, seed {run.config.train.seed}"
+    return _page(run.path.resolve().name, subtitle, sections, subject.videos)
 
 
 def _run_sections(subject: Subject) -> list[Section]:
@@ -89,10 +136,7 @@ def _rendered(section: Section) -> Section:
 
 
 def _page(title: str, subtitle: str, sections: list[Section], videos: Path | None = None) -> str:
-    assets = files("seqdis.cli.report") / "assets"
-    style, script = (
-        Markup((assets / f"report.{kind}").read_text("utf-8")) for kind in ("css", "js")
-    )
+    style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
     template = templates().get_template("page.html")
     return template.render(
         title=title,
@@ -102,3 +146,8 @@ def _page(title: str, subtitle: str, sections: list[Section], videos: Path | Non
         script=script,
         videos=videos and videos.absolute(),
     )
+
+
+def _joined(folder: str, names: tuple[str, ...], suffix: str) -> Markup:
+    assets = files("seqdis.cli.report") / "assets" / folder
+    return Markup("\n".join((assets / f"{name}.{suffix}").read_text("utf-8") for name in names))

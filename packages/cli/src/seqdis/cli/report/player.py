@@ -6,24 +6,27 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.cli.figures.style import policy_titles
-from seqdis.cli.report.examples import commonest, stretches
+from seqdis.cli.own_times import times_of
+from seqdis.cli.report.contrasts import contrasts
+from seqdis.cli.report.examples import origins_of, stretches
 from seqdis.cli.report.markup import counted, widget
-from seqdis.cli.report.policies import origin_of
+from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.report.reels import how_to_read, pack
+from seqdis.cli.report.reels import Reel, how_to_read, pack
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.core.section import Section, Subject
 
 _GIVEN = {"video": 4, "series": 8}
-_NEW = {"video": 18, "series": 36}
-_CONTEXTS = 4
-_SAMPLES = 3
-_MOST_POLICIES = 12
+# Multiples of 6, which two or three stretches divide.
+_NEW = {"video": (18, 48), "series": (36, 96)}
+_SECONDS = 2.5
+_CONTEXTS = (2, 4)
+_SAMPLES = (2, 3)
 _MOST_SCHEDULES = 216
 # Bound the time that the roll-outs take, and the size of the page.
-_MOST_CLIPS = {"video": 192, "series": _CONTEXTS * _MOST_SCHEDULES}
-_MOST_VALUES = {"video": 24_000_000, "series": 500_000}
+_MOST_CLIPS = {"video": 192, "series": 864}
+_MOST_VALUES = {"video": 48_000_000, "series": 700_000}
 
 
 @frozen(kw_only=True, eq=False)
@@ -32,100 +35,123 @@ class Stage:
 
     Attributes:
         real: Held-out clips: `given` steps, then as many as there are of the `new` that follow.
-        policies: Those on offer. A model without policies has none.
+        policies: Those on offer, commonest first. A model without policies has none.
+        afforded: How many clips a section may generate.
     """
 
     real: Sequences
     given: int
     new: int
     policies: list[int]
-
-    @property
-    def clips_afforded(self) -> int:
-        kind, values = self.real.kind, self.new * self.real.values[0].size
-        return min(_MOST_CLIPS[kind], _MOST_VALUES[kind] // values)
+    afforded: int
 
 
 def stage(subject: Evaluation) -> Stage | None:
-    model, sequences = subject.run.model, subject.sequences.unbroken()
-    if not isinstance(model, RollsOut):
+    """Every policy and several contexts come first, and then a longer film."""
+    assert isinstance(subject, Subject)
+    sequences = subject.sequences.unbroken()
+    if not isinstance(subject.run.model, RollsOut):
         return None
-    policies = []
-    if found := subject.shared(recordings):
-        policies = commonest(found.segments, _MOST_POLICIES)
-    elif isinstance(model, InfersPolicies):
-        policies = list(range(min(model.policies, _MOST_POLICIES)))
-    typical = int(np.median(sequences.lengths))
-    given, new = max(1, min(_GIVEN[sequences.kind], typical // 2)), _NEW[sequences.kind]
+    kind, size, policies = sequences.kind, sequences.values[0].size, by_share(subject)
+    typical, choices = int(np.median(sequences.lengths)), max(1, len(policies))
+    given, (shortest, longest) = max(1, min(_GIVEN[kind], typical // 2)), _NEW[kind]
+    lasting = _SECONDS * rate if (rate := subject.run.description.rate) else longest
+    room = _MOST_VALUES[kind] // (size * choices * _CONTEXTS[1])
+    new = max(shortest, int(min(longest, lasting, typical, room)) // 6 * 6)
+    afforded = min(_MOST_CLIPS[kind], _MOST_VALUES[kind] // (new * size))
+    contexts = int(np.clip(afforded // choices, *_CONTEXTS))
     length = min(given + new, typical)
     fitting = sequences.lengths // length
     starts = sequences.starts.repeat(fitting) + length * count_within(fitting)
-    if sequences.kind == "series":
+    if kind == "series":
         holes = np.isnan(sequences.values[starts[:, None] + np.arange(given)]).sum((1, 2))
         starts = starts[holes <= np.median(holes)]
-    starts = np.unique(starts[(np.arange(_CONTEXTS) * 2 + 1) * len(starts) // (2 * _CONTEXTS)])
-    timed = (
-        sequences if sequences.times is not None else evolve(sequences, times=sequences.positions)
+    starts = np.unique(starts[(np.arange(contexts) * 2 + 1) * len(starts) // (2 * contexts)])
+    timed = evolve(sequences, times=times_of(sequences))
+    return Stage(
+        real=stretches(timed, starts, np.full(len(starts), length)),
+        given=given,
+        new=new,
+        policies=policies[: max(2, afforded // len(starts))],
+        afforded=afforded,
     )
-    real = stretches(timed, starts, np.full(len(starts), length))
-    whole = Stage(real=real, given=given, new=new, policies=policies)
-    affordable = max(1, whole.clips_afforded // max(1, len(policies)))
-    return evolve(whole, real=real.select(range(min(len(real), affordable))))
+
+
+def steady(subject: Evaluation) -> Sequences:
+    """Each context in turn under each policy, with no noise."""
+    start = subject.shared(stage)
+    assert start is not None
+    return _under_each(subject, start, np.arange(len(start.real)), 0)
 
 
 def player(subject: Subject) -> Section | None:
-    """Every schedule of as many stretches as the page can afford."""
+    """Every schedule of as many stretches as the page can afford, for as many contexts."""
     if (start := subject.shared(stage)) is None or len(start.policies) < 2:
         return None
-    choices = len(start.policies)
-    afforded = min(_MOST_SCHEDULES, start.clips_afforded // min(2, len(start.real)))
-    turns = 3 if choices**3 <= afforded else 2 if choices**2 <= start.clips_afforded else 1
+    choices, count = len(start.policies), len(start.real)
+    afforded = min(_MOST_SCHEDULES, start.afforded // min(2, count))
+    turns = 3 if choices**3 <= afforded else 2 if choices**2 <= start.afforded else 1
     plans = np.array(list(product(start.policies, repeat=turns)))
-    contexts = min(len(start.real), max(1, start.clips_afforded // len(plans)))
-    schedules = np.tile(plans.repeat(start.new // turns, axis=1), (contexts, 1))
-    clips = _continued(subject, start, np.arange(contexts).repeat(len(plans)), schedules, 0)
-    reel = pack(clips, subject.run.description) | {"given": start.given}
+    switching = min(count, start.afforded // len(plans)) if turns > 1 else 0
+    parts = [subject.shared(steady)] if switching < count else []
+    parts = [part.select(range(switching * choices, count * choices)) for part in parts]
+    if switching:
+        schedules = np.tile(plans.repeat(start.new // turns, axis=1), (switching, 1))
+        origins = np.arange(switching).repeat(len(plans))
+        parts.insert(0, _continued(subject, start, origins, schedules, 0))
+    reel = _reel(subject, start, parts)
+    sizes = np.where(np.arange(count) < switching, len(plans), choices)
+    contexts = [
+        {"origin": " at ".join(origin), "first": int(first), "turns": turns if i < switching else 1}
+        for i, (origin, first) in enumerate(
+            zip(origins_of(start.real), sizes.cumsum() - sizes, strict=True)
+        )
+    ]
+    what = f"the policy for each stretch of {start.new // turns} steps" if switching else "a policy"
     text = (
-        f"Pick a held-out context of {counted(start.given, 'real step')}, and the policy for each "
-        f"stretch of {start.new // turns} steps. The model generates the rest, with no noise. "
-        f"{how_to_read(reel)}"
+        f"Pick a held-out context of {counted(start.given, 'real step')}, and {what}. The model "
+        f"generates the rest, with no noise. {_left_out(subject, start)}"
     )
+    if switching < count:
+        first = f" past context {switching}" * bool(switching)
+        text += f"The page has no room for changes of policy{first}; seqdis generate makes any. "
     control = widget(
-        "player",
-        reel=reel,
-        contexts=[origin_of(start.real, index) for index in range(contexts)],
-        policies=_titled(subject, start),
-        stretches=turns,
-        steps=start.new // turns,
+        "player", reel=reel, contexts=contexts, policies=_titled(subject, start), stretches=turns
     )
-    return Section(title="Player", parts=[text, control])
+    return Section(title="Player", parts=[text + how_to_read(reel), control])
 
 
 def roll_outs(subject: Subject) -> Section | None:
-    """The grid of contexts by policies, and samples of one context."""
+    """The grid of policies by contexts, and samples of one context."""
     if (start := subject.shared(stage)) is None:
         return None
-    description, count = subject.run.description, len(start.real)
-    columns = _titled(subject, start) or {None: "generated"}
-    samples = min(_SAMPLES, max(2, start.clips_afforded // len(columns)))
-
-    def under_each(contexts: Array, temperature: float) -> Sequences:
-        steady = np.tile(start.policies, len(contexts))[:, None].repeat(start.new, axis=1)
-        schedules = steady if start.policies else None
-        return _continued(subject, start, contexts.repeat(len(columns)), schedules, temperature)
-
-    made = under_each(np.arange(count), 0), under_each(np.zeros(samples, int), 1)
-    reel = pack(_end_to_end(_real(subject, start), *made), description) | {"given": start.given}
-    clips = count + np.arange((count + samples) * len(columns)).reshape(-1, len(columns))
-    means = {f"Context {row + 1}": [row, *clips[row].tolist()] for row in range(count)}
-    draws = {f"Sample {row + 1}": [None, *clips[count + row].tolist()] for row in range(samples)}
+    count, titles = len(start.real), _titled(subject, start) or {None: "Generated"}
+    samples = int(np.clip(start.afforded // len(titles) - count, *_SAMPLES))
+    noisy = _under_each(subject, start, np.zeros(samples, int), 1)
+    reel = _reel(subject, start, [_real(subject, start), subject.shared(steady), noisy])
+    clips = count + np.arange((count + samples) * len(titles)).reshape(-1, len(titles))
+    rows = [(None, "Real", [*range(count), *[None] * samples])]
+    rows += [(*head, own) for head, own in zip(titles.items(), clips.T.tolist(), strict=True)]  # type: ignore[misc]
+    columns = [f"Context {index + 1}" for index in range(count)]
+    columns += [f"Sample {index + 1}" for index in range(samples)]
+    left_out = _left_out(subject, start)
+    how = f"under {'each' if left_out else 'every'} policy" if start.policies else "as expected"
     text = (
-        f"Each row starts with the same {counted(start.given, 'real step')}, marked in grey, and "
-        f"goes on {'under every policy' if start.policies else 'as the model expects'}. "
-        f"The samples add the model's noise to the first context. {how_to_read(reel)}"
+        f"Each column starts with the same {counted(start.given, 'real step')} of the held-out "
+        f"data, marked in grey, and goes on {how}. The samples add the model's noise to the first "
+        f"context. {left_out}{how_to_read(reel)}"
     )
-    grid = widget("grid", reel=reel, columns=columns, groups=[means, draws])
+    grid = widget("grid", reel=reel, columns=columns, rows=rows, name="roll-outs")
     return Section(title="Roll-outs", parts=[text, grid])
+
+
+def _left_out(subject: Subject, start: Stage) -> str:
+    if not (others := by_share(subject)[len(start.policies) :]):
+        return ""
+    return (
+        f"The page has room for the {len(start.policies)} commonest policies only. For "
+        f"{', '.join(map(str, sorted(others)))}, use seqdis generate --policy. "
+    )
 
 
 def _titled(subject: Subject, start: Stage) -> dict[int | None, str]:
@@ -136,13 +162,24 @@ def _titled(subject: Subject, start: Stage) -> dict[int | None, str]:
     return {policy: titles[policy] for policy in start.policies}
 
 
-def _real(subject: Subject, start: Stage) -> Sequences:
+def _reel(subject: Subject, start: Stage, parts: list[Sequences]) -> Reel:
+    channels = subject.shared(contrasts).telling_channels() if subject.shared(recordings) else ()
+    return pack(_end_to_end(*parts), subject.run.description, channels) | {"given": start.given}
+
+
+def _real(subject: Evaluation, start: Stage) -> Sequences:
     body = subject.run.description.body
     return body.to_points(start.real) if body else start.real
 
 
+def _under_each(subject: Evaluation, start: Stage, contexts: Array, noise: float) -> Sequences:
+    constant = np.tile(start.policies, len(contexts))[:, None].repeat(start.new, axis=1)
+    schedules = constant if start.policies else None
+    return _continued(subject, start, contexts.repeat(len(start.policies) or 1), schedules, noise)
+
+
 def _continued(
-    subject: Subject, start: Stage, contexts: Array, schedules: Array | None, temperature: float
+    subject: Evaluation, start: Stage, contexts: Array, schedules: Array | None, temperature: float
 ) -> Sequences:
     """Return the real steps of each of the `contexts`, followed by the generated ones."""
     new = subject.run.generate(

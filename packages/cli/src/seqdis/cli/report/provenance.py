@@ -83,7 +83,9 @@ def metrics(subject: Subject) -> Section | None:
     if not (values := subject.findings.metrics):
         return None
     facts = {name: number(value) or "not scored" for name, value in values.items()}
-    return Section(title="Metrics", parts=[widget("facts", facts=facts)])
+    of = "sequences that it trained on" if nothing_held_out(subject.run) else "held-out data"
+    text = f"Scored on the {of}. What concerns grains or training is of the training data."
+    return Section(title="Metrics", parts=[text, widget("facts", facts=facts)])
 
 
 def repeat(subject: Subject) -> Section:

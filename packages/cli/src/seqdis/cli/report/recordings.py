@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from seqdis.cli.report.source import source_warnings
 from seqdis.core import Evaluation, InputError, SegmentsPolicies, Sequences
 from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.core.storage.folder import RunFolder
 
@@ -34,6 +35,12 @@ class Recordings:
     segments: Segments
     name: str
     whole: bool
+
+    @property
+    def steps(self) -> Array:
+        """(K,) how many steps each policy has."""
+        policy, policies = self.segments.policy, self.segments.probability.shape[1]
+        return np.bincount(policy[self.segments.in_bout], minlength=policies)
 
 
 def recordings(subject: Evaluation) -> Recordings | None:

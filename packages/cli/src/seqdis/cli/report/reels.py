@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,43 +13,51 @@ from scipy.spatial.distance import cdist
 
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import data_address
+from seqdis.cli.report.packing import packed
 from seqdis.core import DataDescription, Sequences
-from seqdis.core.data.poses import BodyFrame, from_above
+from seqdis.core.data.poses import from_above
 from seqdis.core.data.sequences import Array
 
 Reel = dict[str, Any]
 
 MOST_CHANNELS = 6
 _MOST_POINTS = 32
-_MOST_COORDINATES = 700_000
 _MOST_STEPS = {"video": 32, "series": 200}
 _LONGEST_SIDE = 128
-# A page has at most four reels of video, and base64 adds a third.
-_MOST_PICTURE_BYTES = 1_500_000
-_QUALITIES = ({"lossless": True, "quality": 0}, {"quality": 85}, {"quality": 40}, {"quality": 5})
+# A page has at most three such reels beside the timeline's, and base64 adds a third.
+_MOST_PICTURE_BYTES = 2_000_000
+_MOST_PIXELS = 24_000_000
+_MOST_WEBP_SIDE = 16_000
 _MOST_LOSSLESS_PIXELS = 5_000_000
-_LEVELS = 1000
+_QUALITIES = ({"lossless": True, "quality": 0}, {"quality": 80}, {"quality": 40})
+_CURVE_LEVELS = 1000
+# For each body length, and each radian.
+_POSE_LEVELS = 100
 _STEPS_A_SECOND = 10
 
 
-def pack(clips: Sequences, description: DataDescription) -> Reel:
-    """Pack clips in the user's units, poses as points. A long clip keeps evenly spread steps."""
-    most = _MOST_STEPS[clips.kind]
-    if description.body:
-        width = 2 * min(len(description.body.parts), _MOST_POINTS)
-        most = min(most, _MOST_COORDINATES // (len(clips) * width))
-    kept = np.minimum(clips.lengths, most)
+def pack(clips: Sequences, description: DataDescription, channels: Sequence[int] = ()) -> Reel:
+    """Pack clips in the user's units, poses as points. Of curves, only the given `channels`."""
+    if clips.kind == "video":
+        content = film(clips.values)
+    elif description.body:
+        content = poses(clips, description, aligned=True)
+    else:
+        content = _curves(clips, channels)
+    return content | {"lengths": clips.lengths.tolist(), "pace": pace_of(description)}
+
+
+def abridged(clips: Sequences) -> Sequences:
+    """Keep evenly spread steps of the clips that are long."""
+    kept = np.minimum(clips.lengths, _MOST_STEPS[clips.kind])
     spans = zip(clips.starts, clips.lengths, kept, strict=True)
     rows = [np.linspace(start, start + length - 1, n).round() for start, length, n in spans]
-    clips = clips.take(np.concatenate(rows).astype(int), kept, np.arange(len(clips)))
-    if clips.kind == "video":
-        content = _film(clips.values)
-    elif description.body:
-        content = _poses(clips, description.body)
-    else:
-        content = _curves(clips)
-    pace = float(np.clip(description.rate or _STEPS_A_SECOND, 6, 30))
-    return content | {"lengths": kept.tolist(), "pace": pace}
+    return clips.take(np.concatenate(rows).astype(int), kept, np.arange(len(clips)))
+
+
+def pace_of(description: DataDescription) -> float:
+    """Return the steps that are played in a second: the data's own rate, if it can be watched."""
+    return float(np.clip(description.rate or _STEPS_A_SECOND, 6, 60))
 
 
 def how_to_read(reel: Reel) -> str:
@@ -56,85 +65,108 @@ def how_to_read(reel: Reel) -> str:
     if reel["kind"] == "curves" and len(reel["channels"]) == 1:
         return f"The curve is {reel['channels'][0]} over time."
     if reel["kind"] == "curves":
-        first = f"the first {MOST_CHANNELS} channels" if reel["omitted"] else "the channels"
-        return f"From the top, the curves are {first}: {', '.join(reel['channels'])}."
+        which = f"{len(reel['channels'])} of the" if reel["omitted"] else "the"
+        return f"From the top, the curves are {which} channels: {', '.join(reel['channels'])}."
     if reel["kind"] == "path":
         return "A path plots {1} against {0}, and ends in a dot.".format(*reel["channels"])
     if reel["kind"] == "pose":
+        side = " Below it is the view from the side." if reel["tall"] else ""
         return (
-            f"The view follows the body, which starts facing up. The large dot is '{reel['front']}'"
-            ", and the dots on the ground are half a body apart."
+            "The view follows the body, which starts facing up and leaves a trail. The large dot "
+            f"is '{reel['parts'][0]}', and the dots on the ground are half a body apart.{side}"
         )
     return ""
 
 
-def _film(frames: Array) -> Reel:
-    """Lay all frames out in one picture, row after row."""
+def film(frames: Array, most_bytes: int = _MOST_PICTURE_BYTES) -> Reel:
+    """Lay all frames out in one picture, row after row. Many frames are shrunk to fit."""
     pixels = frames if frames.dtype == np.uint8 else (255 * frames.clip(0, 1)).round()
     count, height, width = pixels.shape[:3]
     across = math.ceil(math.sqrt(count * height / width))
-    tiles = np.zeros((-(-count // across) * across, *pixels.shape[1:]), np.uint8)
+    down = -(-count // across)
+    tiles = np.zeros((down * across, *pixels.shape[1:]), np.uint8)
     tiles[:count] = pixels
-    grid = tiles.reshape(-1, across, height, width, tiles[0].size // (height * width))
-    sheet = grid.swapaxes(1, 2).reshape(len(grid) * height, across * width, -1)
+    grid = tiles.reshape(down, across, height, width, -1)
+    sheet = grid.swapaxes(1, 2).reshape(down * height, across * width, -1)
     picture = Image.fromarray(sheet[..., 0] if sheet.shape[2] == 1 else sheet)
-    if (shrink := max(height, width) / _LONGEST_SIDE) > 1:
-        height, width = max(1, round(height / shrink)), max(1, round(width / shrink))
-        picture = picture.resize((across * width, len(grid) * height), Image.Resampling.BOX)
-    for quality in _QUALITIES[picture.width * picture.height > _MOST_LOSSLESS_PIXELS :]:
-        picture.save(file := io.BytesIO(), "webp", method=1, **quality)
-        if file.tell() <= _MOST_PICTURE_BYTES:
-            break
-    address = data_address(file.getvalue(), "image/webp")
-    return {"kind": "video", "picture": address, "across": across, "width": width, "height": height}
+    shrink = max(
+        1,
+        max(height, width) / _LONGEST_SIDE,
+        math.sqrt(count * height * width / _MOST_PIXELS),
+        max(picture.size) / _MOST_WEBP_SIDE,
+    )
+    while True:
+        high, wide = max(1, int(height / shrink)), max(1, int(width / shrink))
+        small = picture.resize((across * wide, down * high), Image.Resampling.BOX)
+        for quality in _QUALITIES[small.width * small.height > _MOST_LOSSLESS_PIXELS :]:
+            small.save(file := io.BytesIO(), "webp", method=1, **quality)
+            if file.tell() <= most_bytes:
+                address = data_address(file.getvalue(), "image/webp")
+                layout = {"across": across, "width": wide, "height": high}
+                return {"kind": "video", "picture": address, **layout}
+        shrink *= 1.1 * math.sqrt(file.tell() / most_bytes)
 
 
-def _curves(clips: Sequences) -> Reel:
-    """All clips share the scale of each channel, so that they can be compared."""
-    values = clips.values[:, :MOST_CHANNELS].astype(float)
-    names = clips.channels or tuple(f"channel {index}" for index in range(values.shape[1]))
+def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> Reel:
+    """Each step is the centre and the heading, each point's place in the body, and the heights.
+
+    Lengths are in bodies. A clip starts at the origin, and if `aligned` it starts facing up.
+    """
+    body = description.body
+    assert body is not None and clips.anchors is not None
+    count, front = len(body.parts), body.parts.index(body.front)
+    parts = [front, *(part for part in range(count) if part != front)][:_MOST_POINTS]
+    seen = np.where(np.isfinite(clips.anchors[:, 0]), clips.positions, clips.lengths.max())
+    firsts = clips.starts + np.minimum(np.minimum.reduceat(seen, clips.starts), clips.lengths - 1)
+    x, y, heading, size, *floor = clips.anchors.T[..., None]
+    centre, first = x + 1j * y, firsts.repeat(clips.lengths)
+    turn = heading[first] + np.pi / 2 if aligned else 0
+    with np.errstate(invalid="ignore"):
+        walked = (centre - centre[first]) / size / np.exp(1j * turn)
+        places = (from_above(clips.values, count)[:, parts] - centre) / size / np.exp(1j * heading)
+    columns = [walked.real, walked.imag, heading - turn, places.real, places.imag]
+    shape, tall = np.reshape(body.shape, (-1, 2))[parts], 0.0
+    reach = float(np.linalg.norm(shape, axis=1).max())
+    if body.has_height:
+        columns.append((clips.values[:, 2::3][:, parts] - floor[0]) / size)
+        usual, spread = (
+            np.array(each[2 * count : -3]) for each in (description.offset, description.scale)
+        )
+        shape, tall = np.c_[shape, usual[parts]], max(float((usual + 3 * spread).max()), reach)
+    return {
+        "kind": "pose",
+        "parts": [short(body.parts[part]) for part in parts],
+        "levels": _POSE_LEVELS,
+        "reach": reach,
+        "tall": tall,
+        "bones": np.argwhere(minimum_spanning_tree(cdist(shape, shape)).toarray()).tolist(),
+        "values": packed(np.concatenate(columns, 1) * _POSE_LEVELS),
+    }
+
+
+def levelled(values: Array, levels: int) -> Reel:
+    """Pack (S, C) numbers as levels from 0 at `lows` to `levels` at `highs`."""
+    values = values.astype(float)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        low, high = np.nanmin(values, 0), np.nanmax(values, 0)
-        levels = np.where(high > low, (values - low) / (high - low), 0.5 + 0 * values)
+        low, high = np.nan_to_num([np.nanmin(values, 0), np.nanmax(values, 0)])
+        shares = np.where(high > low, (values - low) / (high - low), 0.5 + 0 * values)
+    ends = {"lows": low.tolist(), "highs": high.tolist()}
+    return {"levels": levels, **ends, "values": packed(shares * levels)}
+
+
+def channel_names(sequences: Sequences) -> tuple[str, ...]:
+    return sequences.channels or tuple(f"channel {i}" for i in range(sequences.values.shape[1]))
+
+
+def _curves(clips: Sequences, channels: Sequence[int]) -> Reel:
+    """All clips share the scale of each channel, so that they can be compared."""
+    names = channel_names(clips)
+    shown = sorted((channels or range(len(names)))[:MOST_CHANNELS])
     planar = len(names) == 2 and (
         not clips.channels or [name[-1:].lower() for name in names] == ["x", "y"]
     )
-    return {
+    return levelled(clips.values[:, shown], _CURVE_LEVELS) | {
         "kind": "path" if planar else "curves",
-        "channels": [short(name) for name in names[:MOST_CHANNELS]],
-        "omitted": clips.values.shape[1] > MOST_CHANNELS,
-        "values": _whole_numbers(levels * _LEVELS),
+        "channels": [short(names[channel]) for channel in shown],
+        "omitted": len(shown) < len(names),
     }
-
-
-def _poses(clips: Sequences, body: BodyFrame) -> Reel:
-    """Each step is the centre and then the points, in body lengths from where the clip starts."""
-    assert clips.anchors is not None
-    front = body.parts.index(body.front)
-    parts = [front, *(part for part in range(len(body.parts)) if part != front)][:_MOST_POINTS]
-    seen = np.where(np.isfinite(clips.anchors[:, 0]), clips.positions, clips.lengths.max())
-    firsts = clips.starts + np.minimum(np.minimum.reduceat(seen, clips.starts), clips.lengths - 1)
-    x, y, heading, size = clips.anchors[firsts, :4].repeat(clips.lengths, axis=0).T[..., None]
-    places = np.c_[clips.anchors[:, :2] @ [1, 1j], from_above(clips.values, len(body.parts))]
-    with np.errstate(invalid="ignore"):
-        places = (
-            (places[:, [0, *np.add(parts, 1)]] - x - 1j * y) / size / np.exp(1j * heading) * -1j
-        )
-    shape = np.reshape(body.shape, (-1, 2))[parts]
-    return {
-        "kind": "pose",
-        "front": short(body.front),
-        "reach": float(np.linalg.norm(shape, axis=1).max()),
-        "bones": np.argwhere(minimum_spanning_tree(cdist(shape, shape)).toarray()).tolist(),
-        "values": _whole_numbers(
-            np.stack([places.real, places.imag], -1).reshape(len(x), -1) * _LEVELS
-        ),
-    }
-
-
-def _whole_numbers(values: Array) -> list[list[int | None]]:
-    """JSON has no NaN."""
-    known = np.isfinite(values)
-    numbers = np.where(known, values, 0).round().astype(int).astype(object)
-    numbers[~known] = None
-    return numbers.tolist()

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import colour_of, policy_titles
-from seqdis.cli.report.examples import examples
+from seqdis.cli.report.examples import examples, origins_of
 from seqdis.cli.report.markup import widget
-from seqdis.cli.report.policies import origin_of
+from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import pack
 from seqdis.core import InputError, Sequences
@@ -51,13 +51,15 @@ def source_clips(subject: Subject) -> Section | None:
     shown = [(clip, video) for clip, video in enumerate(matched) if video]
     films = [_film(video, poses.select([clip]), typical.policy[clip]) for clip, video in shown]
     titles = policy_titles(run, found.segments.probability.shape[1], subject.findings)
-    cards: dict[int, dict[int, tuple[str, str]]] = {}
+    cards: dict[int, list[dict[str, object]]] = {}
+    origins = origins_of(poses)
     for place, (clip, video) in enumerate(shown):
-        origin = video.name, origin_of(poses, clip)[1]
-        cards.setdefault(int(typical.policy[clip]), {})[place] = origin
+        example = {"clip": place, "sequence": video.name, "time": origins[clip][1]}
+        cards.setdefault(int(typical.policy[clip]), []).append(example)
     policies = [
-        {"policy": policy, "title": titles[policy], "clips": clips}
-        for policy, clips in cards.items()
+        {"policy": policy, "title": titles[policy], "examples": cards[policy]}
+        for policy in by_share(subject)
+        if policy in cards
     ]
     text = "The same examples in the videos that they were tracked in, with their points marked."
     text += f" There is no video for {listed(absent)}." if absent else ""

@@ -1,23 +1,39 @@
 """The sections about a sweep."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from seqdis.cli.figures.sweep import draw_sweep
-from seqdis.cli.report.markup import as_html, counted, number, widget
+from seqdis.cli.report.markup import as_html, counted, figure_widget, number, widget
 from seqdis.core.section import Section
 
 _MOST_FIGURES = 18
 _MOST_ROWS = 500
 _MOST_WARNINGS = 10
+_MOST_UNFOLDED = 30
+_AGREEMENT = (
+    "Agreement is how alike a run and the other seeds of its variant treat the held-out sequences, "
+    "as the median over those seeds: the adjusted Rand index of their policies, or how closely "
+    "their factors pair up (UDR). 1 is the same result, and near 0 is chance. It uses no labels, "
+    "and runs can agree and still be wrong."
+)
 
 
-def sweep_sections(record: dict[str, Any]) -> list[Section]:
-    """The verdict, the table of variants, each metric against each key, and every run."""
+def sweep_sections(record: dict[str, Any], links: Mapping[str, str]) -> list[Section]:
+    """The verdict, the table of variants, each metric against each key, and every run.
+
+    `links` holds the address of each run's own page, by its name.
+    """
     runs = record["runs"]
     metrics = list({name: None for run in runs for name in run["numbers"]})
-    return [_verdict(record), _variants(record, metrics), _spread(runs, metrics), _runs(runs)]
+    return [
+        _verdict(record),
+        _variants(record, metrics),
+        _spread(runs, metrics),
+        _runs(runs, links),
+    ]
 
 
 def _verdict(record: dict[str, Any]) -> Section:
@@ -34,7 +50,8 @@ def _verdict(record: dict[str, Any]) -> Section:
         tiles.append((f"{chosen['agreement']:.2f}", "agreement of the chosen run, of at most 1"))
         summary = [
             f"The chosen run is {chosen['name']}. It agrees most with the others, so no label "
-            "took part in the choice. It is shown in full below."
+            "took part in the choice. It is shown in full below.",
+            _AGREEMENT,
         ]
         warnings += [f"The chosen run: {warning}" for warning in chosen["warnings"]]
     box = widget("verdict", tiles=tiles, summary=summary, warnings=warnings, certainty=[], steps={})
@@ -60,7 +77,10 @@ def _variants(record: dict[str, Any], metrics: list[str]) -> Section:
         rows = [
             {"": name, **{k: row[i] for k, row in table.items()}} for i, name in enumerate(names)
         ]
-    return Section(title="Variants", parts=["Mean ± standard deviation over the seeds.", rows])
+    return Section(
+        title="Variants",
+        parts=["Mean ± standard deviation over the seeds, on the held-out data.", rows],
+    )
 
 
 def _spread(runs: list[dict[str, Any]], metrics: list[str]) -> Section:
@@ -78,18 +98,35 @@ def _spread(runs: list[dict[str, Any]], metrics: list[str]) -> Section:
         )
     if len(pairs) > _MOST_FIGURES:
         text += f" seqdis.cli.sweep_figure draws the other {len(pairs) - _MOST_FIGURES}."
-    figures = [draw_sweep(finished, metric, key) for metric, key in pairs[:_MOST_FIGURES]]
+    figures = [
+        figure_widget(draw_sweep(finished, metric, key), _numbers(finished, metric))
+        for metric, key in pairs[:_MOST_FIGURES]
+    ]
     return Section(title="Spread", parts=[text, *figures])
 
 
-def _runs(runs: list[dict[str, Any]]) -> Section:
+def _numbers(runs: list[dict[str, Any]], metric: str) -> list[list[Any]]:
+    rows = [[r["name"], *r["settings"].values(), r["seed"], r["numbers"].get(metric)] for r in runs]
+    return [["run", *runs[0]["settings"], "seed", metric], *rows]
+
+
+def _runs(runs: list[dict[str, Any]], links: Mapping[str, str]) -> Section:
+    def linked(run: dict[str, Any]) -> str:
+        name, text = run["name"], run["name"] + " (chosen)" * run["chosen"]
+        return widget("link", address=links[name], text=text) if name in links else text
+
     rows = [
         {
-            "run": run["name"] + " (chosen)" * run["chosen"],
+            "run": linked(run),
             "warnings": "failed" if run["error"] else len(run["warnings"]),
             **run["numbers"],
         }
         for run in runs[:_MOST_ROWS]
     ]
+    text = "A run's name leads to its own page, as long as the sweep's folder is in place."
+    if any(not run["error"] and run["name"] not in links for run in runs):
+        text += " For a run that has none, run seqdis report on its folder, then on the sweep's."
     title = f"{len(rows):,} of {counted(len(runs), 'run')}; sweep.csv has them all"
-    return Section(title="Runs", parts=[widget("folded", title=title, content=as_html(rows))])
+    folded = len(rows) > _MOST_UNFOLDED
+    table = widget("folded", title=title, content=as_html(rows)) if folded else rows
+    return Section(title="Runs", parts=[text, table])

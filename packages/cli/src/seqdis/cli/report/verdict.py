@@ -8,10 +8,11 @@ from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
+from seqdis.seqvae.policy_metrics.label_table import OPENING
 
 # The metrics that a reader wants first, with their format and their meaning.
 _HEADLINE = {
-    "policy_accuracy": ("{:.1%}", "agreement with the labels"),
+    "policy_accuracy": ("{:.1%}", "agreement with the held-out labels"),
     "pi_accuracy": ("{:.1%}", "of generated clips show the policy asked for"),
     "forecast_gain_over_last": ("{:+.1f} dB", "forecast against repeating the last step"),
     "active_latents": ("{}", "latents in use"),
@@ -32,10 +33,11 @@ def verdict(subject: Subject) -> Section:
         tiles.insert(
             0, (str(run.model.policies), "policy" if run.model.policies == 1 else "policies")
         )
+    on_cards = subject.shared(recordings) is not None
     box = widget(
         "verdict",
         tiles=tiles,
-        summary=findings.summary,
+        summary=[each for each in findings.summary if not (on_cards and each.startswith(OPENING))],
         warnings=(*subject.shared(source_warnings), *findings.warnings),
         certainty=_certainty(subject),
         steps=_next_steps(run),
@@ -50,15 +52,16 @@ def _certainty(subject: Subject) -> list[str]:
     if (found := subject.shared(recordings)) and found.segments.probability.shape[1] > 1:
         sure = found.segments.probability.max(1).mean()
         sentences.append(
-            f"The model is on average {sure:.0%} sure of a step's policy, which does not show that "
-            "it is right."
+            f"The model is on average {sure:.0%} sure of a step's policy in {found.name}, which "
+            "does not show that it is right."
         )
     if nothing_held_out(run):
         sentences.append("Nothing is held out: the scores are of the sequences that it trained on.")
     elif len(subject.sequences) < _FEW_SEQUENCES:
         few = counted(len(subject.sequences), "sequence")
         sentences.append(f"The held-out data comes from only {few}, so its numbers are rough.")
-    if subject.sequences.labels is None and subject.sequences.step_labels is None:
+    shown = found.sequences if found else subject.sequences
+    if shown.labels is None and shown.step_labels is None:
         sentences.append("There are no labels to check against, so judge the examples by eye.")
     return [*sentences, "This is one seed. A sweep shows whether others find the same."]
 
@@ -71,6 +74,7 @@ def _next_steps(run: Run) -> dict[str, str]:
     steps = {}
     if isinstance(model, InfersPolicies):
         steps["Label every step"] = f"segment {folder} --data {data} --out policies.csv"
+        steps["Name the policies"] = f"name {folder} 0=NAME"
         if run.description.sequences > 1 and not run.registry.find("dataset", source):
             columns = "--meta animals.csv --by group --unit animal"
             steps["Compare groups"] = f"compare {folder} {columns} --out groups.svg"

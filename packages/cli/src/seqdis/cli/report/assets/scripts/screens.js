@@ -1,0 +1,81 @@
+// Keeps every clip of the page playing, to one clock.
+
+const SECONDS_HELD = 0.5;
+
+const screens = new Map();
+const clock = { moving: !matchMedia("(prefers-reduced-motion: reduce)").matches, seconds: 0, speed: 1 };
+
+class Screen {
+  constructor(canvas, reel) {
+    const colour = canvas.dataset.colour ?? INK;
+    Object.assign(this, { canvas, reel, plays: reel.plays, others: [], seen: false });
+    this.clip = Number(canvas.dataset.clip);
+    const [first, stop] = reel.spans?.[this.clip] ?? [reel.given, Infinity];
+    this.colourAt = (step) => (step >= first && step < stop ? colour : reel.spans ? FAINT : REAL);
+    this.step = reel.lengths[this.clip] - 1;
+    show(canvas, (...where) => painters[reel.kind](this, ...where));
+  }
+
+  get rows() {
+    return this.reel.rows(this.clip, this.step + 1);
+  }
+
+  draw() {
+    repaint(this.canvas);
+    this.drawn?.();
+  }
+
+  // Clips of a reel loop together, and each rests on its last step.
+  advance() {
+    const { pace, longest, lengths } = this.reel;
+    const due = Math.floor((clock.seconds * pace) % (longest + SECONDS_HELD * pace));
+    const step = Math.min(due, lengths[this.clip] - 1);
+    if (step === this.step) return;
+    this.step = step;
+    this.draw();
+  }
+}
+
+const inView = new IntersectionObserver((entries) =>
+  entries.forEach(({ target, isIntersecting }) => (screens.get(target).seen = isIntersecting)));
+
+async function wireStage(stage) {
+  const reel = await Reel.of(contentOf(stage));
+  for (const canvas of stage.querySelectorAll("canvas")) {
+    screens.set(canvas, new Screen(canvas, reel));
+    inView.observe(canvas);
+  }
+  for (const figure of stage.querySelectorAll(".saved")) {
+    numberings.set(figure, () => [
+      ["clip", "step", ...reel.header],
+      ...[...figure.querySelectorAll("canvas")].flatMap((canvas) =>
+        reel.rows(screens.get(canvas).clip).map((row, step) =>
+          [canvas.getAttribute("aria-label"), step, ...reel.numbers(row)])),
+    ]);
+  }
+}
+
+function setMoving(value) {
+  clock.moving = value;
+  document.querySelectorAll(".pause").forEach((button) => (button.textContent = value ? "Pause" : "Play"));
+}
+
+function startClock() {
+  const speeds = document.querySelectorAll(".speed");
+  speeds.forEach((choice) => choice.addEventListener("change", () => {
+    clock.speed = Number(choice.value);
+    speeds.forEach((other) => (other.value = choice.value));
+  }));
+  document.querySelectorAll(".pause").forEach((button) => button.addEventListener("click", () => setMoving(!clock.moving)));
+  document.querySelector("nav .row").hidden = ![...screens.values()].some((screen) => screen.plays);
+  setMoving(clock.moving);
+  let before = performance.now();
+  requestAnimationFrame(function tick(now) {
+    if (clock.moving) {
+      clock.seconds += (clock.speed * Math.max(now - before, 0)) / 1000;
+      screens.forEach((screen) => screen.plays && screen.seen && screen.advance());
+    }
+    before = now;
+    requestAnimationFrame(tick);
+  });
+}

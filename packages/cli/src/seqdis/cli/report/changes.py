@@ -1,0 +1,34 @@
+"""The section that turns the reader's names, merges and marks into a table and commands."""
+
+import sys
+from pathlib import Path
+
+from seqdis.cli.report.markup import widget
+from seqdis.cli.report.recordings import recordings
+from seqdis.core.section import Section, Subject
+from seqdis.core.shell import quoted
+from seqdis.core.storage.folder import RunFolder
+
+
+def changes(subject: Subject) -> Section | None:
+    if subject.shared(recordings) is None:
+        return None
+    run, source = subject.run, subject.run.config.data.source
+    manifest = RunFolder(run.path).read_manifest()
+    at_hand = run.registry.find("dataset", source) or Path(source).exists()
+    folder = run.path if run.path.name not in ("", "..") else run.path.resolve()
+    content = {
+        # The marks stay with the policies: through a move or a new page, but not a new training.
+        "key": f"seqdis/{manifest.weights_digest}/{manifest.data_digest}",
+        "run": quoted(run.path),
+        "data": "" if at_hand else " --data DATA",
+        "out": quoted(f"{folder}-refined"),
+        "windows": sys.platform == "win32",
+    }
+    text = (
+        "What you name, merge and mark above stays in this browser, and does not change the run. "
+        "The commands here carry it out."
+    )
+    if not at_hand:
+        text += " For DATA, put the files that the run was trained on."
+    return Section(title="Your changes", parts=[text, widget("changes", content=content)])

@@ -1,0 +1,142 @@
+"""What sets each policy apart from the one that is most like it."""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+from attrs import frozen
+from scipy.spatial.distance import cdist
+
+from seqdis.cli.report.markup import number
+from seqdis.cli.report.recordings import recordings
+from seqdis.cli.report.traits import Trait, measured
+from seqdis.core import Evaluation
+from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.inference.segments import Bouts
+
+_MOST_STEPS = {"video": 20, "series": 64}
+_MOST_STRETCHES = 100
+_MOST_TOLD = 3
+# In deviations within the two policies: a medium effect.
+_LEAST_TOLD = 0.5
+# Two tight policies do not make a difference large that is slight in the data as a whole.
+_LEAST_VARIANCE = 0.02
+
+
+@frozen(kw_only=True, eq=False)
+class Profile:
+    """M stretches of one policy, each within a bout, and their F traits.
+
+    Attributes:
+        bout: (M,) the index of each one's bout.
+        firsts: (M,) rows of the recordings.
+        values: (M, F).
+        mean: (F,) with `variance`, over the steps.
+    """
+
+    bout: Array
+    firsts: Array
+    sizes: Array
+    values: Array
+    mean: Array
+    variance: Array
+
+
+@frozen(kw_only=True, eq=False)
+class Contrasts:
+    """The profiles of the policies that occur.
+
+    Attributes:
+        spread: (F,) each trait's deviation over all policies. Infinite if it has none.
+    """
+
+    traits: list[Trait]
+    profiles: dict[int, Profile]
+    spread: Array
+
+    def distances(self, values: Array, others: Array) -> Array:
+        """Return (A, B) between rows of traits. Each family weighs the same, however large."""
+        sizes = Counter(trait.family for trait in self.traits)
+        scale = self.spread * np.sqrt([sizes[trait.family] for trait in self.traits])
+        middle = _moments(np.array([each.mean for each in self.profiles.values()]))[0]
+        return cdist(*(np.nan_to_num((each - middle) / scale) for each in (values, others)))
+
+    def nearest(self, policy: int) -> int | None:
+        if not (others := [other for other in self.profiles if other != policy]):
+            return None
+        means = np.array([self.profiles[each].mean for each in (policy, *others)])
+        return others[self.distances(means[:1], means[1:]).argmin()]
+
+    def differences(self, policy: int, rival: int) -> list[tuple[str, str]]:
+        """Return the clearest differences, each in words and in numbers."""
+        own, other = self.profiles[policy], self.profiles[rival]
+        within = (own.variance + other.variance) / 2 + _LEAST_VARIANCE * self.spread**2
+        effects = np.nan_to_num(abs(own.mean - other.mean) / np.sqrt(within))
+        effects[effects < _LEAST_TOLD] = 0
+        effects *= [trait.weight for trait in self.traits]
+        told: list[tuple[str, str]] = []
+        while effects.any() and len(told) < _MOST_TOLD:
+            best = int(effects.argmax())
+            trait, mine, theirs = self.traits[best], float(own.mean[best]), float(other.mean[best])
+            numbers = f"{_pair(mine, theirs)} {trait.unit}".strip().replace(" %", "%")
+            told.append((trait.compared(mine, theirs), numbers))
+            effects[[each.family == trait.family for each in self.traits]] /= 3
+            effects[[each.subject == trait.subject != "" for each in self.traits]] /= 2
+            effects[best] = 0
+        return told
+
+    def telling_channels(self) -> list[int]:
+        """Return the channels of a series, those first in which the policies differ most."""
+        means = np.array([each.mean for each in self.profiles.values()])
+        apart = np.nan_to_num(_moments(means)[1] / self.spread**2)
+        ranked = (self.traits[index].channel for index in np.argsort(-apart, kind="stable"))
+        return [channel for channel in dict.fromkeys(ranked) if channel is not None]
+
+
+def contrasts(subject: Evaluation) -> Contrasts:
+    found = subject.shared(recordings)
+    assert found is not None
+    bouts, profiles = found.segments.bouts(), {}
+    bout, firsts, sizes = _stretches(bouts, _MOST_STEPS[found.sequences.kind])
+    for policy in np.unique(bouts.policy).tolist():
+        own = np.flatnonzero(bouts.policy[bout] == policy)
+        own = own[:: -(-len(own) // _MOST_STRETCHES)]
+        traits, values = measured(found.sequences, subject.run.description, firsts[own], sizes[own])
+        mean, variance = _moments(values, sizes[own])
+        profiles[policy] = Profile(
+            bout=bout[own],
+            firsts=firsts[own],
+            sizes=sizes[own],
+            values=values,
+            mean=mean,
+            variance=variance,
+        )
+    mean, variance = _moments(np.concatenate([each.values for each in profiles.values()]))
+    # What is left of a constant is rounding error.
+    spread = np.where(variance > 1e-12 * mean**2 + 1e-20, np.sqrt(variance), np.inf)
+    return Contrasts(traits=traits, profiles=profiles, spread=spread)
+
+
+def _stretches(bouts: Bouts, longest: int) -> tuple[Array, Array, Array]:
+    """Cut up the middle of each bout. Return each stretch's bout, first row and size."""
+    counts = np.maximum(bouts.duration // longest, 1)
+    bout = np.arange(len(bouts)).repeat(counts)
+    sizes = np.minimum(bouts.duration, longest)[bout]
+    slack = bouts.duration[bout] - counts[bout] * sizes
+    return bout, bouts.first[bout] + slack // 2 + count_within(counts) * sizes, sizes
+
+
+def _moments(values: Array, weights: Array | None = None) -> tuple[Array, Array]:
+    """Return the mean and the variance of each column, without its NaNs."""
+    counted = np.isfinite(values) * (1 if weights is None else weights[:, None])
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        mean = np.nansum(values * counted, 0) / counted.sum(0)
+        return mean, np.nansum(np.square(values - mean) * counted, 0) / counted.sum(0)
+
+
+def _pair(own: float, other: float) -> str:
+    """Round both just enough to show their difference."""
+    decimals = 1 - int(np.floor(np.log10(abs(own - other))))
+    if not 0 <= decimals <= 6:
+        return f"{number(own)} against {number(other)}"
+    return f"{own:z.{decimals}f} against {other:z.{decimals}f}"

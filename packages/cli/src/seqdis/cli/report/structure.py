@@ -1,0 +1,72 @@
+"""The section about what follows what, the labels, and the number of policies."""
+
+import numpy as np
+from markupsafe import Markup
+
+from seqdis.cli.figures.matrix import row_shares
+from seqdis.cli.figures.policies import policy_count_figure
+from seqdis.cli.figures.style import policy_titles
+from seqdis.cli.report.markup import counted, widget
+from seqdis.cli.report.policies import by_share
+from seqdis.cli.report.recordings import recordings
+from seqdis.cli.transitions import transition_counts
+from seqdis.core.data.sequences import Array
+from seqdis.core.section import Section, Subject
+from seqdis.seqvae.policy_metrics.label_table import LabelTable
+from seqdis.seqvae.policy_metrics.restating import unscored
+
+
+def structure(subject: Subject) -> Section | None:
+    """The transitions, the agreement with labels, and the evidence for the number of policies."""
+    if (found := subject.shared(recordings)) is None:
+        return None
+    run, findings, order = subject.run, subject.findings, by_share(subject)
+    counts = transition_counts(found.segments)[0]
+    changes = f"changes {counted(counts.sum(), 'time')}" if counts.any() else "never changes"
+    parts: list[object] = [f"Within a sequence, the policy {changes} in {found.name}."]
+    if counts.any():
+        titles = policy_titles(run, len(counts), findings)
+        about = f"What comes next: changes in {found.name}"
+        heads = [(policy, titles[policy]) for policy in order]
+        parts.append(_matrix(counts[order], heads, order, about, "from", "to"))
+    if table := LabelTable.stored(findings):
+        parts += _labels(table, unscored(findings, table), order)
+    if "held_out_likelihood_by_count" in findings.metrics:
+        parts.append("A sound number of policies gains on fewer, and restarts agree on it.")
+        parts.append(policy_count_figure(run, findings))
+    if len(findings.metrics.get("policies_by_grain", ())) > 1:
+        parts.append("The training data falls into policies at each time scale that is drawn.")
+        parts.append(policy_count_figure(run, findings))
+    return Section(title="Transitions and labels" if table else "Transitions", parts=parts)
+
+
+def _labels(table: LabelTable, lacking: list[str], order: list[int]) -> list[object]:
+    counts = np.array(table.counts)
+    # Labels in the order of their policies put the agreement on the diagonal.
+    rows = counts[:, order].argmax(1).argsort(kind="stable")
+    heads = [table.labels[row] + " *" * (table.labels[row] in lacking) for row in rows]
+    counts, unlabelled = counts[rows], table.steps - counts.sum(0)
+    if unlabelled.any():
+        counts, heads = np.r_[counts, [unlabelled]], [*heads, "(no label)"]
+    about = f"Policies given to each label: steps of {table.of}"
+    matrix = _matrix(counts, [(None, head) for head in heads], order, about, "label", "policy")
+    note = f"* Never scored, for the held-out data lacks them: {', '.join(lacking)}."
+    return [matrix, *[note] * bool(lacking)]
+
+
+def _matrix(
+    counts: Array,
+    heads: list[tuple[int, str]] | list[tuple[None, str]],
+    order: list[int],
+    about: str,
+    down: str,
+    across: str,
+) -> Markup:
+    """The columns are the policies. A head is a policy with its title, or a text alone."""
+    counts = counts[:, order]
+    shares = np.nan_to_num(row_shares(counts)).round(2)
+    rows = [
+        (*head, list(zip(own.tolist(), shades.tolist(), strict=True)))
+        for head, own, shades in zip(heads, counts, shares, strict=True)
+    ]
+    return widget("matrix", rows=rows, columns=order, about=about, down=down, across=across)

@@ -1,0 +1,146 @@
+"""The timeline. Every step goes into the page, and `timeline.js` draws those in view."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from seqdis.cli.figures.style import colour_of, label_hints
+from seqdis.cli.own_times import time_name, times_of, unit_of
+from seqdis.cli.report.contrasts import contrasts
+from seqdis.cli.report.markup import widget
+from seqdis.cli.report.packing import packed, packed_lines
+from seqdis.cli.report.policies import by_share
+from seqdis.cli.report.recordings import recordings
+from seqdis.cli.report.reels import Reel, channel_names, film, levelled, pace_of, poses
+from seqdis.core import DataDescription, Sequences
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Segments
+from seqdis.core.section import Section, Subject
+from seqdis.seqvae.policy_metrics.label_table import labels_by_step
+
+# The signal gets what the rest leaves of this.
+_MOST_BYTES = 8_500_000
+_MOST_FILM_BYTES = 3_500_000
+_MOST_POSE_BYTES = 4_000_000
+_MOST_POSE_VALUES = 12_000_000
+_MOST_CHANNELS = 6
+_MOST_FINE_PROBABILITIES = 2**18
+_ROWS_AT_ONCE = 2**16
+_MOST_LISTED = 1000
+# Of the least step. Tables of intervals are matched to a thousandth.
+_TIME_ERROR = 1e-4
+# The script's numbers are exact up to 2**53.
+_MOST_TICKS = 2**51
+
+
+def timeline(subject: Subject) -> Section | None:
+    if (found := subject.shared(recordings)) is None:
+        return None
+    run, sequences, segments = subject.run, found.sequences, found.segments
+    count, labels = segments.probability.shape[1], labels_by_step(sequences)
+    reel = _reel(sequences, run.description)
+    content: dict[str, Any] = {
+        "of": found.name,
+        "ids": list(map(str, sequences.ids)),
+        "lengths": packed(sequences.lengths),
+        "breaks": packed(np.flatnonzero(segments.begins)),
+        "times": _times(sequences),
+        "rate": sequences.rate or run.description.rate,
+        "pace": pace_of(run.description),
+        "order": by_share(subject),
+        "names": run.policy_names or ("",) * count,
+        "hints": label_hints(count, subject.findings),
+        "colours": list(map(colour_of, range(count))),
+        "path": packed(_path(segments)),
+        "labels": labels and {"names": labels[0], "values": packed(labels[1])},
+        "reel": reel,
+    }
+    content["signal"], shown = _signal(subject, sequences, _MOST_BYTES - len(json.dumps(content)))
+    text = f"The policy of every step of {found.name}, under the recording's own times. {shown}"
+    if reel and reel["every"] > 1:
+        text += f" To keep the page small, it holds one pose in {reel['every']}."
+    listed = content["ids"][:_MOST_LISTED]
+    return Section(title="Timeline", parts=[text, widget("timeline", content=content, ids=listed)])
+
+
+def _path(segments: Segments) -> Array:
+    """Return (S, 4): the policy and its probability in percent, then the same of its rival."""
+    policy = segments.policy
+    path = np.empty((len(policy), 4))
+    for first in range(0, len(policy), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        chances, own = segments.probability[rows].copy(), policy[rows]
+        steps = np.arange(len(own))
+        sure = chances[steps, own]
+        chances[steps, own] = 0
+        path[rows] = np.c_[own, 100 * sure, chances.argmax(1), 100 * chances.max(1)]
+    grain = 1 if len(policy) <= _MOST_FINE_PROBABILITIES else 5
+    path[:, 1::2] = (path[:, 1::2] / grain).round() * grain
+    path[path[:, 3] == 0, 2] = path[~segments.in_bout] = np.nan
+    return path
+
+
+def _times(sequences: Sequences) -> dict[str, Any]:
+    """Numbers go as whole ticks of as few decimals as keep them, and other times as text."""
+    times, about = times_of(sequences), {"name": time_name(sequences), "unit": unit_of(sequences)}
+    if times.dtype.kind in "iuf" and np.isfinite(times).all():
+        numbers = times.astype(float)
+        steps = np.abs(np.diff(numbers))
+        error = _TIME_ERROR * steps[steps > 0].min(initial=1)
+        for decimals in range(16):
+            if np.abs(numbers).max() * 10**decimals > _MOST_TICKS:
+                break
+            rounded = numbers.round(decimals)
+            if (np.abs(rounded.astype(times.dtype) - times) <= error).all():
+                return about | {"decimals": decimals, "ticks": packed(rounded * 10**decimals)}
+    return about | {"texts": packed_lines(times.astype(str).tolist())}
+
+
+def _reel(sequences: Sequences, description: DataDescription) -> Reel | None:
+    """Return the frames, or the poses of one step in `every`."""
+    if sequences.kind == "video":
+        return film(sequences.values, _MOST_FILM_BYTES) | {"every": 1}
+    if (body := description.body) is None:
+        return None
+
+    def reel_of(rows: Array) -> Reel:
+        kept = sequences.take(rows, np.array([len(rows)]), np.zeros(1, int))
+        return poses(body.to_points(kept), description, aligned=False)
+
+    rows = np.arange(len(sequences.values))
+    every = math.ceil(sequences.values.size / _MOST_POSE_VALUES)
+    while (size := len((reel := reel_of(rows[::every]))["values"]["bytes"])) > _MOST_POSE_BYTES:
+        every = math.ceil(1.1 * every * size / _MOST_POSE_BYTES)
+    return reel | {"every": every}
+
+
+def _signal(subject: Subject, sequences: Sequences, room: int) -> tuple[Reel, str]:
+    """Return as many channels as fit, as finely as they fit, and say which they are."""
+    if sequences.kind == "video":
+        content = levelled(_change(sequences)[:, None], 4095) | {"names": ["change"]}
+        return content, "The curve is how much the picture changes, in percent of white."
+    names, steps = channel_names(sequences), len(sequences.values)
+    # Base64 adds a third, and a difference takes a bit more than a level.
+    bits = 6 * room // steps
+    most = int(np.clip(bits // 9, 1, _MOST_CHANNELS))
+    if body := subject.run.description.body:
+        height = 2 * len(body.parts) + body.parts.index(body.front)
+        shown = [*range(len(names) - 3, len(names)), *[height] * body.has_height][:most]
+        said = "The curves are the body's motion, in body lengths and radians a step."
+    else:
+        shown = sorted(subject.shared(contrasts).telling_channels()[:most])
+        some = f"The curves are the {most} of {len(names)} channels that best tell policies apart."
+        said = some if most < len(names) else ""
+    levels = 2 ** int(np.clip(bits // len(shown) - 1, 7, 14)) - 1
+    return levelled(sequences.values[:, shown], levels) | {"names": [names[c] for c in shown]}, said
+
+
+def _change(video: Sequences) -> Array:
+    """Return (S,) the mean difference from the frame before. A sequence's first has none."""
+    every = -(-max(video.values.shape[1:3]) // 32)
+    small = video.values[:, ::every, ::every].reshape(len(video.values), -1).astype(np.float32)
+    change = np.r_[np.nan, np.abs(np.diff(small, axis=0)).mean(1)]
+    change[video.unbroken().starts] = np.nan
+    return change * (100 / 255 if video.values.dtype == np.uint8 else 100)
