@@ -13,8 +13,9 @@ import torch
 
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
-from seqdis.core.data.batch import Batch
-from seqdis.core.data.survey import Marked
+from seqdis.core.data.batch import Batch, BatchSource
+from seqdis.core.data.derived import Derived
+from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
@@ -146,8 +147,11 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
     model = run.model.train()
     source = Windows(run.read(data), run.description, _CPU, labelled=model.reads_labels)
     for stage in model.stages(run.config.train):
+        own: BatchSource = source
+        if stage.derive:
+            own = Derived(Survey.of(source), stage.derive, stage.most_derived)
+        marked = Marked(own, stage.mark) if stage.mark else own
         for objective in stage.objectives:
-            marked = Marked(source, stage.mark) if stage.mark else source
             yield stage.name, objective, marked.sample(_CHECKED_SEQUENCES, stage.window)
 
 

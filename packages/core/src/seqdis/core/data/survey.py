@@ -1,6 +1,7 @@
 """Reading training data as whole stretches, for what no short window can show."""
 
 from collections.abc import Callable, Iterator
+from typing import Self
 
 import numpy as np
 import torch
@@ -23,6 +24,10 @@ class Survey:
     _part: Part
     _description: DataDescription
     _device: torch.device
+
+    @classmethod
+    def of(cls, windows: Windows) -> Self:
+        return cls(windows.part, windows.description, windows.device)
 
     def stretches(self, most_steps: int) -> Iterator[Batch]:
         """Yield unbroken stretches, none twice, drawn from all over if there are too many steps.

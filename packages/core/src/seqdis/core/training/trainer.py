@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,7 +16,9 @@ from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import BatchSource
+from seqdis.core.data.derived import Derived
 from seqdis.core.data.survey import Marked, Survey
+from seqdis.core.data.windows import Windows
 from seqdis.core.errors import TrainingError
 from seqdis.core.model import Calibrated, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
@@ -73,7 +76,9 @@ class Trainer:
             stages = (self.part or self.model).stages(self.config)
             for planned in islice(stages, position.stage, None):
                 stage = evolve(planned, steps=min(planned.steps, cap or planned.steps))
-                trainer = self._with_marks(stage)
+                trainer = self._with_derived(stage)._with_marks(stage)
+                if stage.begin and not position.step:
+                    ranks.lead(self.model, partial(stage.begin, trainer.source))
                 step = make_step(self.model, stage, trainer.source, self.config, self.device)
                 step.load_state(optimizers)
                 trainer._run_stage(stage, step, position)
@@ -91,6 +96,19 @@ class Trainer:
             return checkpoint.position, checkpoint.optimizers
         ranks.lead(self.model, lambda: calibrate(self.model, self.source))
         return Position(), {}
+
+    def _with_derived(self, stage: Stage) -> "Trainer":
+        if (derive := stage.derive) is None:
+            return self
+
+        def derived(source: BatchSource, most: int) -> Derived:
+            # A stream has no end, so its dataset's fixed sequences stand in for it.
+            survey = Survey.of(source) if isinstance(source, Windows) else self.survey
+            return Derived(survey, derive, most)
+
+        self.model.eval()
+        validation = self.validation and derived(self.validation, stage.most_derived // 8)
+        return evolve(self, source=derived(self.source, stage.most_derived), validation=validation)
 
     def _with_marks(self, stage: Stage) -> "Trainer":
         if stage.mark is None:

@@ -2,7 +2,7 @@
 
 from attrs import evolve
 
-from seqdis.core import DataDescription, InputError, Registry
+from seqdis.core import DataDescription, InputError, Model, Registry
 from seqdis.quantize import StochasticQuantizer
 from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.hqa.compressor import Compressor, halvings
@@ -12,13 +12,15 @@ from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
 from seqdis.seqvae.pdvae.model import PDVAE
 from seqdis.seqvae.pdvae.quantised import QuantisedRoute
 from seqdis.seqvae.policy_features.build import build_features
+from seqdis.seqvae.sampled.model import SampledPDVAE
+from seqdis.seqvae.sampled.view import SeriesView, View
 from seqdis.seqvae.stored_scout.loading import accept_stored_scout
 from seqdis.seqvae.tdvae.build import build_networks, fit_recipe
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}
 
 
-def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Registry) -> PDVAE:
+def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Registry) -> Model:
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
     policies = None if config.policies == "auto" else config.policies
     windows = max(description.sequences, description.steps // recipe.window)
@@ -28,7 +30,8 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
             "Lower --policies, or bring more data."
         )
     duration = duration_in_steps(config.duration, description.rate)
-    networks = build_networks(config, description, registry)
+    view = build_view(config, description)
+    networks = None if view else build_networks(config, description, registry)
     finder = PolicyFinder(
         build_features(config.policy_features, description, registry),
         description,
@@ -37,10 +40,21 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
         feature_steps=config.scout_steps,
         window=recipe.window,
     )
+    if view:
+        return SampledPDVAE(finder, view, width=config.transition_width)
+    assert networks
     route = DiscoveredRoute(finder, dynamics_evidence=config.dynamics_evidence)
     model = PDVAE(networks, recipe, route)
     accept_stored_scout(model, description, policies, duration, config.dynamics_evidence)
     return model
+
+
+def build_view(config: PDVAEConfig, description: DataDescription) -> View | None:
+    """Return what the sampled transition takes for a state, or None if TD-VAE is to generate."""
+    built_in = config.encoder in ("patch", "dense")
+    if config.transition != "sampled" or config.dynamics_evidence or not built_in:
+        return None
+    return SeriesView(description) if description.kind == "series" else None
 
 
 def build_quantised_pdvae(

@@ -12,7 +12,7 @@ KNOWN_POLICIES = {
 }
 
 _PDVAE = Preset(
-    model=PDVAEConfig(),
+    model=PDVAEConfig(transition="sampled"),
     data=DataConfig(source="moving-digits"),
     train=TrainConfig(steps=1200, batch_size=8, learning_rate=5e-3),
     departures=(
@@ -32,7 +32,9 @@ _PDVAE = Preset(
 
 _LARGE = evolve(
     _PDVAE,
-    model=PDVAEConfig(features=48, state=16, width=128, rollout=12),
+    model=PDVAEConfig(
+        features=48, state=16, width=128, rollout=12, transition="sampled", transition_width=256
+    ),
     train=evolve(_PDVAE.train, steps=4000),
     by_kind={"video": VIDEO, "series": {**SERIES, "model.width": 256}},
     by_source=KNOWN_POLICIES,

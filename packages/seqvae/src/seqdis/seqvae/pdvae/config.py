@@ -36,6 +36,10 @@ class PDVAEConfig(TDVAEConfig):
         scout_steps: Steps that those features train for, if they learn, as `motion` does.
         dynamics_evidence: The most nats by which one step's dynamics can speak against a policy.
             At 0 a run labels the same with its generator as without.
+        transition: "gaussian" is TD-VAE's. "sampled" learns the distribution of the next state.
+            It gives way to TD-VAE for video of which it has no view, and if `encoder` or
+            `dynamics_evidence`, which are TD-VAE's, are in use.
+        transition_width: Of the sampled transition's memory.
     """
 
     name: str = "pdvae"
@@ -45,6 +49,8 @@ class PDVAEConfig(TDVAEConfig):
     policy_features: str | None = None
     scout_steps: int = field(default=1500, validator=between(1))
     dynamics_evidence: float = field(default=0.0, validator=between(0))
+    transition: Literal["gaussian", "sampled"] = "gaussian"
+    transition_width: int = field(default=128, validator=between(1, 2048))
 
 
 @frozen(kw_only=True, slots=False)

@@ -1,0 +1,36 @@
+"""Training windows as generation will meet them: other subjects, and any change of policy."""
+
+import torch
+from torch import Tensor
+
+UNKNOWN = -1
+_SPLICED = 0.15
+_UNTOLD = 0.5
+
+
+def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
+    """Shift each number of each window (B, T, D), and scale its motion, by about `amount`."""
+    mean = states.nanmean(1, keepdim=True)
+    gain = (amount * (torch.randn_like(mean) + torch.randn_like(mean[..., :1]))).exp()
+    return mean + gain * (states - mean) + amount * spread * torch.randn_like(mean)
+
+
+def with_changes(states: Tensor, policy: Tensor, fade_steps: int) -> tuple[Tensor, Tensor]:
+    """Fade some windows into the next one, and hide the policy (B, T) at the start of some.
+
+    Recordings show only a few of the changes that a user may ask for, and clips show none. A
+    context is too short to tell its policy, so it is read under `UNKNOWN`.
+    """
+    size, length = policy.shape
+    steps = torch.arange(length, device=policy.device)
+    chances = torch.rand(3, size, 1, device=policy.device)
+    # Squared, for most contexts are short.
+    change = 1 + (chances[0].square() * length / 2).long()
+    other_states, other_policy = states.roll(1, 0), policy.roll(1, 0)
+    differs = policy.gather(1, change - 1) != other_policy.gather(1, change - 1)
+    spliced = (chances[1] < _SPLICED) & differs
+    done = ((steps - change + 1) / min(fade_steps, max(1, length // 4))).clamp(0, 1) * spliced
+    done = (done.square() * (3 - 2 * done))[..., None]
+    faded = states.lerp(other_states, done).where(done > 0, states).where(done < 1, other_states)
+    policy = other_policy.where(spliced & (steps >= change), policy)
+    return faded, policy.masked_fill((chances[2] < _UNTOLD) & (steps < change), UNKNOWN)
