@@ -33,6 +33,8 @@ _QUALITIES = ({"lossless": True, "quality": 0}, {"quality": 80}, {"quality": 40}
 _CURVE_LEVELS = 1000
 # For each body length, and each radian.
 _POSE_LEVELS = 100
+# In body lengths. It leaves room for a trail.
+_LEAST_REACH = 0.8
 _STEPS_A_SECOND = 10
 
 
@@ -126,20 +128,25 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
         places = (from_above(clips.values, count)[:, parts] - centre) / size / np.exp(1j * heading)
     columns = [walked.real, walked.imag, heading - turn, places.real, places.imag]
     shape, tall = np.reshape(body.shape, (-1, 2))[parts], 0.0
-    reach = float(np.linalg.norm(shape, axis=1).max())
+    farthest = np.nan_to_num(abs(places)).max(1)
+    reach = max(float(np.quantile(farthest, 0.9)), _LEAST_REACH)
     if body.has_height:
         columns.append((clips.values[:, 2::3][:, parts] - floor[0]) / size)
         usual, spread = (
             np.array(each[2 * count : -3]) for each in (description.offset, description.scale)
         )
         shape, tall = np.c_[shape, usual[parts]], max(float((usual + 3 * spread).max()), reach)
+    apart = cdist(shape, shape)
+    if (back := body.parts.index(body.back)) in parts:
+        # The axis is always a bone, or the bones would zigzag from paw to paw.
+        apart[0, parts.index(back)] = 1e-6
     return {
         "kind": "pose",
         "parts": [short(body.parts[part]) for part in parts],
         "levels": _POSE_LEVELS,
         "reach": reach,
         "tall": tall,
-        "bones": np.argwhere(minimum_spanning_tree(cdist(shape, shape)).toarray()).tolist(),
+        "bones": np.argwhere(minimum_spanning_tree(apart).toarray()).tolist(),
         "values": packed(np.concatenate(columns, 1) * _POSE_LEVELS),
     }
 

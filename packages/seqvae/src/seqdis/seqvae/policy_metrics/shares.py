@@ -96,7 +96,7 @@ def measure(evaluation: Evaluation) -> Findings:
         shares = np.bincount(found.rule.policy, minlength=len(usage.shares))
         usage = evolve(
             usage,
-            of="the training data",
+            of="the training data as discovery saw it",
             shares=(shares / shares.sum()).tolist(),
             duration=float(found.bout_length),
             switches=bool(found.switches),

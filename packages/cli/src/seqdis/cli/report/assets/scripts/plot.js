@@ -68,8 +68,10 @@ function paintPlot(pen, { study, cursor, selection }, { scale, rows, height }, w
   pen.text(study.times.name, 0, AXIS - 8, GREY);
   for (const { names, top, height: tall, faint } of rows) {
     const above = top + (tall - LANE * names.length) / 2;
+    // A label's share gives way before the label does.
+    const brief = (name) => (widthOf(name) > gutter - 6 ? name.replace(/(≈ .*) <?\d+%$/, "$1") : name);
     names.forEach((name, index) =>
-      pen.text(fitted(name, gutter - 6), 0, above + LANE * index + 10, faint && index ? GREY : INK));
+      pen.text(fitted(brief(name), gutter - 6), 0, above + LANE * index + 10, faint && index ? GREY : INK));
   }
   pen.within(gutter, 0, scale.width, height, () => {
     rows.forEach((row) => pen.within(0, row.top, scale.width, row.height, () => row.paint(pen, scale)));
