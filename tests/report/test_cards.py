@@ -81,11 +81,12 @@ def test_an_example_of_a_pose_starts_at_the_origin_and_walks_up(mice):
     np.testing.assert_allclose(steps[20:, -3:], [[0.5, 0, 0]] * 20)
 
 
-def test_the_traits_of_video_follow_a_dot_across_the_edge():
+@pytest.mark.parametrize("wraps", [False, True])
+def test_the_traits_of_video_follow_a_dot_across_the_edge(wraps):
     frames, steps = np.zeros((2, 12, 20, 20), np.uint8), np.arange(12)
     frames[0, steps, 5, (15 + steps) % 20] = frames[1, steps, 15 - steps, 5] = 255
     clips = Sequences.from_array(frames)
-    values = values_of(clips, DataDescription.of(clips))
+    values = values_of(clips, DataDescription.of(clips, wraps=wraps))
     np.testing.assert_allclose(values["moving right"], [5, 0], atol=1e-3)
     np.testing.assert_allclose(values["moving down"], [0, -5], atol=1e-3)
 

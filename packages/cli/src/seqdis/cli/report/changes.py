@@ -1,5 +1,6 @@
 """The section that turns the reader's names, merges and marks into a table and commands."""
 
+import hashlib
 import sys
 from pathlib import Path
 
@@ -11,15 +12,16 @@ from seqdis.core.storage.folder import RunFolder
 
 
 def changes(subject: Subject) -> Section | None:
-    if subject.shared(recordings) is None:
+    if (found := subject.shared(recordings)) is None:
         return None
     run, source = subject.run, subject.run.config.data.source
-    manifest = RunFolder(run.path).read_manifest()
+    data = RunFolder(run.path).read_manifest().data_digest
+    policies = hashlib.sha256(found.segments.policy.tobytes()).hexdigest()
     at_hand = run.registry.find("dataset", source) or Path(source).exists()
     folder = run.path if run.path.name not in ("", "..") else run.path.resolve()
     content = {
-        # The marks stay with the policies: through a move or a new page, but not a new training.
-        "key": f"seqdis/{manifest.weights_digest}/{manifest.data_digest}",
+        # Marks are about the data, so a refined run has them too. Names are about the policies.
+        "keys": {"marks": f"seqdis/{data}", "policies": f"seqdis/{data}/{policies}"},
         "run": quoted(run.path),
         "data": "" if at_hand else " --data DATA",
         "out": quoted(f"{folder}-refined"),

@@ -19,6 +19,8 @@ _MOST_STRETCHES = 100
 _MOST_TOLD = 3
 # In deviations within the two policies: a medium effect.
 _LEAST_TOLD = 0.5
+# Among dozens of traits, some differ by two standard errors through chance.
+_LEAST_ERRORS = 3
 # Two tight policies do not make a difference large that is slight in the data as a whole.
 _LEAST_VARIANCE = 0.02
 
@@ -72,7 +74,8 @@ class Contrasts:
         own, other = self.profiles[policy], self.profiles[rival]
         within = (own.variance + other.variance) / 2 + _LEAST_VARIANCE * self.spread**2
         effects = np.nan_to_num(abs(own.mean - other.mean) / np.sqrt(within))
-        effects[effects < _LEAST_TOLD] = 0
+        error = np.sqrt(own.variance / len(own.sizes) + other.variance / len(other.sizes))
+        effects[(effects < _LEAST_TOLD) | (abs(own.mean - other.mean) < _LEAST_ERRORS * error)] = 0
         effects *= [trait.weight for trait in self.traits]
         told: list[tuple[str, str]] = []
         while effects.any() and len(told) < _MOST_TOLD:

@@ -61,7 +61,7 @@ def measured(
     rate, pace = (description.rate, "a second") if description.rate else (1, "a step")
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         if sequences.kind == "video":
-            measures = _of_video(clips, rate, pace)
+            measures = _of_video(clips, description.wraps, rate, pace)
         elif description.body:
             measures = _of_poses(clips, sizes, description.body, rate, pace)
         else:
@@ -130,17 +130,23 @@ def _of_poses(clips: Array, sizes: Array, body: BodyFrame, rate: float, pace: st
     ]
 
 
-def _of_video(clips: Array, rate: float, pace: str) -> Measures:
+def _of_video(clips: Array, wraps: bool, rate: float, pace: str) -> Measures:
     """The motion is where the picture changes. A high power ignores noise, and a median a jump."""
+
+    def shortest(way: Array) -> Array:
+        return (way + 50) % 100 - 50 if wraps else way
+
     change = np.diff(clips, axis=1)
     places, spreads = [], []
     for other_axis in (2, 3):
         weights = np.square(np.square(change)).sum(other_axis)
         weights /= weights.sum(-1, keepdims=True)
         grid = 100 * (np.arange(weights.shape[-1]) + 0.5) / weights.shape[-1]
-        places.append(weights @ grid)
-        spreads.append(np.sqrt((weights * np.square(grid - places[-1][..., None])).sum(-1)))
-    across, down = (np.diff(place, axis=1) * rate for place in places)
+        on_a_ring = np.angle(weights @ np.exp(2j * np.pi * grid / 100)) * 50 / np.pi % 100
+        places.append(on_a_ring if wraps else weights @ grid)
+        apart = shortest(grid - places[-1][..., None])
+        spreads.append(np.sqrt((weights * np.square(apart)).sum(-1)))
+    across, down = (shortest(np.diff(place, axis=1)) * rate for place in places)
     size, speed, light = "% of the frame", f"% of the frame {pace}", "% of white"
     # The light is more often the scene's than the behaviour's.
     scene = Trait(family="light", words=("brighter", "darker"), unit=light, weight=0.3)

@@ -56,7 +56,7 @@ function wireChanges(root, study, notes, timeline) {
     const columns = ["sequence", "start", "end", "name"];
     download("examples.csv", csvFile([columns, ...examplesOf(study, notes).map((row) => columns.map((column) => row[column]))]));
   });
-  forget.addEventListener("click", () => confirm("Forget every name, merge and mark of this page?") && notes.forget());
+  forget.addEventListener("click", () => confirm("Forget this page's names and merges, and all marks in this data?") && notes.forget());
   for (const button of root.querySelectorAll(".command button")) {
     button.addEventListener("click", async () => {
       button.textContent = (await copy(button.parentNode.querySelector("code"))) ? "Copied" : "Selected";

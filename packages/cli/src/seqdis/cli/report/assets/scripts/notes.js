@@ -12,12 +12,12 @@ const overlap = (one, other) => one && other && one[0] < other[1] && other[0] < 
 
 // Each method that changes something returns why it cannot, or "".
 class Notes {
-  constructor(study, key) {
-    Object.assign(this, { study, key, watchers: [], kept: true });
+  constructor(study, keys) {
+    Object.assign(this, { study, keys, watchers: [], kept: true });
     this.read();
-    // Another tab with the same page must not undo this one's work.
+    // Another tab with the same data must not undo this one's work.
     addEventListener("storage", (event) => {
-      if (event.key !== key) return;
+      if (!Object.values(keys).includes(event.key)) return;
       this.read();
       this.watchers.forEach((watcher) => watcher());
     });
@@ -25,16 +25,16 @@ class Notes {
 
   read() {
     const { study } = this;
-    let stored = null;
+    let [stored, marks] = [];
     try {
-      stored = JSON.parse(localStorage.getItem(this.key));
+      [stored, marks] = [this.keys.policies, this.keys.marks].map((key) => JSON.parse(localStorage.getItem(key)));
     } catch {
       this.kept = false;
     }
-    const { names = [], were = [], groups = [], marks = [], withCards = true } = stored ?? {};
+    const { names = [], were = [], groups = [], withCards = true } = stored ?? {};
     // A name that the run has got since then is the newer one.
     this.names = study.names.map((name, policy) => (were[policy] === name ? names[policy] : name));
-    this.marks = marks.map((mark) => ({ ...mark, stretch: study.stretchOf(mark) }));
+    this.marks = (marks ?? []).map((mark) => ({ ...mark, stretch: study.stretchOf(mark) }));
     Object.assign(this, { groups, withCards });
   }
 
@@ -42,7 +42,8 @@ class Notes {
     const { names, groups, withCards } = this;
     const marks = this.marks.map(({ stretch, ...row }) => row);
     try {
-      localStorage.setItem(this.key, JSON.stringify({ names, were: this.study.names, groups, marks, withCards }));
+      localStorage.setItem(this.keys.policies, JSON.stringify({ names, were: this.study.names, groups, withCards }));
+      localStorage.setItem(this.keys.marks, JSON.stringify(marks));
     } catch {
       this.kept = false;
     }

@@ -11,7 +11,7 @@ async function wireStudy() {
   const [root, changes] = [".timeline", ".changes"].map((name) => document.querySelector(name));
   if (!root || !changes) return;
   const study = await Study.of(contentOf(root));
-  const notes = new Notes(study, contentOf(changes).key);
+  const notes = new Notes(study, contentOf(changes).keys);
   const timeline = new Timeline(root, study, notes);
   document.querySelectorAll(".cards .name").forEach((name) => wireCard(name.closest("article"), study, notes, timeline));
   wireTitles(notes);

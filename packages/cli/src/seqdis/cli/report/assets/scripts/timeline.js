@@ -50,7 +50,7 @@ class Timeline {
     const [policy, rival, label] = [study.policy[step], study.rival[step], study.label?.[step]];
     const second = rival >= 0 ? ` (policy ${rival}: ${study.rivalSure[step]}%)` : "";
     const values = study.channels.map((levels, channel) =>
-      `${study.signal.names[channel]} ${Number.isNaN(levels[step]) ? "missing" : valueAt(study.signal, channel, levels[step])}`);
+      `${study.signal.names[channel]} ${Number.isNaN(levels[step]) ? "unknown" : valueAt(study.signal, channel, levels[step])}`);
     return [
       `${study.ids[study.recordingAt(step)]} at ${study.told(step)}`,
       policy >= 0 ? `Policy ${notes.numbered(policy)}, probability ${study.sure[step]}%${second}` : "No policy: the data is missing, or unlike the training data",
