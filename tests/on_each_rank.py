@@ -13,10 +13,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from toys import DOUBLING, drifting_blobs, line_registry, shrunk
 
 from seqdis.core import DataDescription, InputError, Registry, Sequences, train
+from seqdis.core.building import build_model
 from seqdis.core.compute import ranks
 from seqdis.core.config.resolve import resolve
 from seqdis.core.data.windows import Windows
-from seqdis.core.run import build_model
 from seqdis.core.sweep import sweep
 from seqdis.core.training.make_step import make_step
 from seqdis.core.training.parallel_step import ParallelStep

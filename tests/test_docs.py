@@ -18,7 +18,7 @@ def text_of(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["blocks.md", "commands.md", "live.md", "plugins.md"])
+@pytest.mark.parametrize("name", ["blocks.md", "commands.md", "live.md", "plugins.md", "refine.md"])
 def test_the_python_examples_run(name, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", text_of(name), re.S)

@@ -12,11 +12,11 @@ from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 from torch.utils.flop_counter import FlopCounterMode
 
 from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainConfig
+from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
 from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.reading.training_data import prepare
-from seqdis.core.run import build_model
 from seqdis.core.training.make_step import make_step
 from seqdis.core.training.muon import Muon
 from seqdis.core.training.trainer import calibrate

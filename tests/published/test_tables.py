@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from seqdis.core import DataDescription, Sequences
+from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
-from seqdis.core.run import build_model
 from seqdis.seqvae.hqa.compressor import find_compressor
 
 

@@ -19,7 +19,8 @@ def subject_of(run: Run, findings: Findings, videos: Path | None = None) -> Subj
     if found is None or (not found.whole and Usage.stored(findings)):
         return subject
     usage = Usage.counted(subject, found.segments, found.name)
-    table = LabelTable.counted(found.sequences, found.segments, found.name)
+    taught = run.taught_steps(found.sequences)
+    table = LabelTable.counted(found.sequences, found.segments, found.name, taught)
     return subject.with_findings(restated(findings, usage, table))
 
 

@@ -22,6 +22,10 @@ DataOption = Annotated[
     Option("--data", help="A registered dataset or a path.", show_default="held-out data"),
 ]
 OutOption = Annotated[Path, Option("--out", help="The file to write. Its suffix picks the format.")]
+ExamplesOption = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Named bouts to teach: sequence, start, end, name. Repeatable."),
+]
 DeviceOption = Annotated[str, Option("--device", help="auto, cpu, cuda or cuda:N.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
@@ -111,6 +115,8 @@ def read_aloud(run: "Run", data: str | None, settings: Settings) -> "Sequences":
         sequences = run.read(data, settings=settings)
     for notice in sequences.notices:
         tell(notice)
+    if run.taught:
+        tell(f"The policies of {run.path} were taught by examples.")
     return sequences
 
 

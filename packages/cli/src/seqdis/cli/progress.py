@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich import progress as bars
 
+from seqdis.cli.options import tell
 from seqdis.cli.output import console
 
 if TYPE_CHECKING:
@@ -41,3 +42,22 @@ def training_bars() -> Iterator[Callable[["Progress"], None]]:
     finally:
         if tasks:
             display.stop()
+
+
+@contextmanager
+def waiting(
+    progress: Callable[["Progress"], None],
+) -> Iterator[tuple[Callable[["Progress"], None], Callable[[str], None]]]:
+    """Spin until the first step, for decoding video can take minutes. Yield both callbacks."""
+    with console(stderr=True).status("Reading and studying the data") as spinner:
+
+        def stepped(state: "Progress") -> None:
+            spinner.stop()
+            progress(state)
+
+        def notify(notice: str) -> None:
+            spinner.stop()
+            tell(notice)
+            spinner.start()
+
+        yield stepped, notify

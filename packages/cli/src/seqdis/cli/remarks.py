@@ -11,4 +11,4 @@ def remarks(run: "Run", sequences: "Sequences") -> dict[str, Any]:
     from seqdis.core.data.screening import warn_if_foreign
 
     warnings = warn_if_foreign(sequences, run.description.ranges)
-    return {"notices": sequences.notices, "warnings": warnings}
+    return {"notices": sequences.notices, "warnings": warnings, "taught": run.taught}

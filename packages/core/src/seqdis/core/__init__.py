@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from seqdis.core.inference.policies import InfersPolicies, Policies
     from seqdis.core.inference.reconstruction import Reconstructs
     from seqdis.core.inference.segments import Segments, SegmentsPolicies
+    from seqdis.core.launch import train
     from seqdis.core.model import Losses, Model, Objective, Pretrained, Stage
     from seqdis.core.reading.dataset import Dataset, Truth
     from seqdis.core.registry.component import Component
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from seqdis.core.run import Run, load
     from seqdis.core.section import Section, Subject
     from seqdis.core.storage.files import write
-    from seqdis.core.training.launch import train
     from seqdis.core.training.trainer import Progress
 
 __all__ = [
@@ -99,7 +99,7 @@ __getattr__ = lazy_exports(
         "data.split": ("Split",),
         "data.tabular": ("Tabular",),
         "inference.reconstruction": ("Reconstructs",),
-        "training.launch": ("train",),
+        "launch": ("train",),
         "training.trainer": ("Progress",),
     },
 )

@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from attrs import evolve, field, frozen
 
+from seqdis.core.building import build_model, without_generator
 from seqdis.core.compute.devices import choose_device, seeded
-from seqdis.core.config.resolve import only_data, structure
+from seqdis.core.config.resolve import IN_MEMORY, only_data, structure
 from seqdis.core.config.sections import DataConfig, RunConfig
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.screening import foreign_warnings, warn_if_foreign, wild_notices
-from seqdis.core.data.sequences import Sequences
+from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
@@ -36,13 +37,21 @@ from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.inference.segments import Segments, SegmentsPolicies
-from seqdis.core.model import FindsPoliciesFirst, Model
+from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
+from seqdis.core.refining.account import account_of, without_examples
+from seqdis.core.refining.examples import Tables, each_table
+from seqdis.core.refining.step_marks import among
+from seqdis.core.refining.wishes import Policy, wish_for
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CONFIG, WEIGHTS, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
+from seqdis.core.storage.refinements import Refinement
+from seqdis.core.training.destination import Destination
+from seqdis.core.training.refine import check_destination, refinable, refine
+from seqdis.core.training.trainer import Progress
 
 
 @frozen(kw_only=True, eq=False)
@@ -59,6 +68,8 @@ class Run:
     device: torch.device = field(repr=False)
     registry: Registry = field(repr=False)
     _manifest: Manifest = field(repr=False)
+    # What it was given from Python, which no folder keeps.
+    _in_memory: Sequences | None = field(default=None, repr=False)
 
     @property
     def description(self) -> DataDescription:
@@ -82,6 +93,16 @@ class Run:
     def notices(self) -> tuple[str, ...]:
         """What was left out, masked or assumed in reading the training data."""
         return self._manifest.notices
+
+    @property
+    def refinements(self) -> tuple[Refinement, ...]:
+        """What was done to the policies since they were found, in order."""
+        return self._manifest.refinements
+
+    @property
+    def taught(self) -> bool:
+        """Whether the policies were taught by examples."""
+        return bool(self._manifest.examples)
 
     @property
     def policy_names(self) -> tuple[str, ...]:
@@ -235,6 +256,83 @@ class Run:
                 temperature=temperature,
             )
 
+    def refine(
+        self,
+        data: Data | None = None,
+        *,
+        out: str | os.PathLike[str] | None = None,
+        policies: int | str | None = None,
+        merge: Sequence[Sequence[Policy]] | Sequence[Policy] | str = (),
+        split: Sequence[Policy] | Policy = (),
+        examples: Tables | None = None,
+        proposals: int | None = None,
+        steps: int | None = None,
+        seed: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        overwrite: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+        notify: Callable[[str], None] | None = None,
+    ) -> "Run":
+        """Return a new run with other policies. This one stays as it is.
+
+        Args:
+            data: The recordings. By default all that the run was given.
+            out: The new folder, by default one under `runs/`.
+            policies: How many there should be.
+            merge: Groups of policies to join, by number or name, such as [(1, 4)].
+            split: Policies to part in two.
+            examples: A table of `sequence`, `start`, `end` and `name`, as a path, a data frame or
+                a dict of columns, or a list of tables. They add to those that it was taught.
+            proposals: How many bouts to write to `proposals.csv`, by default 30.
+            steps: For how long a generator retrains, by default a quarter of its training.
+            notify: Called with each notice about the data and the examples.
+        """
+        count, taught = refinable(self).policies, each_table(examples)
+        wish = wish_for(
+            count,
+            self.policy_names,
+            policies=policies,
+            merge=merge,
+            split=split,
+            proposals=proposals,
+        )
+        if not (wish.policies or wish.merge or wish.split or taught):
+            raise InputError("Say what to change: --examples, --policies, --merge or --split.")
+        if proposals is not None and not taught:
+            raise InputError("--proposals applies only with --examples.")
+        if steps is not None and steps < 1:
+            raise InputError(f"--steps must be at least 1, not {steps}.")
+        if not 0 <= (seed := self.config.train.seed if seed is None else seed) < 2**32:
+            raise InputError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
+        destination = Destination(None if out is None else Path(out), None, overwrite)
+        check_destination(self, destination, examples)
+        source, given = self._recordings(data, needed=bool(taught))
+        sequences, tell = self.read(given, settings=settings), notify or (lambda _: None)
+        for notice in sequences.notices:
+            tell(notice)
+        path = refine(
+            self,
+            source,
+            sequences,
+            wish,
+            examples,
+            destination,
+            seed=seed,
+            steps=steps,
+            progress=progress,
+            notify=tell,
+        )
+        new = load(path, device=str(self.device), registry=self.registry)
+        return evolve(new, in_memory=sequences if source == IN_MEMORY else None)
+
+    def taught_steps(self, data: Data | None = None) -> Array:
+        """Return whether each step, end to end, lies in an example that the run was taught."""
+        given = self.read(data)
+        rows = np.arange(len(given.values))
+        if not self.taught:
+            return np.zeros(len(rows), bool)
+        return among(given, rows, RunFolder(self.path).read_taught_steps())
+
     def evaluate(
         self,
         data: Data | None = None,
@@ -244,7 +342,8 @@ class Run:
     ) -> Findings:
         """Apply every registered metric that the model and the data allow.
 
-        A registered dataset is scored on its test part, and anything else whole.
+        A registered dataset is scored on its test part, and anything else whole. No run is scored
+        on the examples that it was taught.
 
         Args:
             extractors: Add Fréchet distances for each: `timm/MODEL`, `inception:FILE`, `i3d:FILE`.
@@ -252,15 +351,19 @@ class Run:
         source = self.config.data.source if data is None else source_name(data)
         dataset = self.registry.find("dataset", source)
         given = self.read(data, settings=settings, held_out=True)
+        scored, findings = given, account_of(self.refinements)
+        if self.taught:
+            scored, left_out = without_examples(given, self.taught_steps(given))
+            findings |= left_out
         evaluation = Evaluation(
             run=self,
-            sequences=self.description.tamed(given.unbroken()),
+            sequences=self.description.tamed(scored.unbroken()),
             seen=data is None and self._manifest.surveyed_whole,
             truth=dataset.load_truth() if dataset else None,
             extractors=(extractors,) if isinstance(extractors, str) else tuple(extractors),
         )
         notices = evaluation.sequences.notices
-        findings = Findings(details={"notices": list(notices)} if notices else {})
+        findings |= Findings(details={"notices": list(notices)} if notices else {})
         findings |= Findings(warnings=foreign_warnings(given, self.description.ranges))
         for metric in self.registry.of_kind("metric"):
             try:
@@ -276,26 +379,27 @@ class Run:
     def _repr_html_(self) -> str | None:
         return _notebook_view(self)
 
+    def _recordings(self, data: Data | None, *, needed: bool) -> tuple[str, Data | None]:
+        """Return their source too. If they are gone, and not `needed`, the held-out data serves."""
+        if data is None and self._in_memory is not None:
+            return IN_MEMORY, self._in_memory
+        own = self.config.data.source
+        sources = [*(one.data for one in self.refinements[-1:]), own]
+        for source in sources if data is None else [source_name(data)]:
+            if self.registry.find("dataset", source):
+                return source, source
+            if source != IN_MEMORY and (path := Path(source).expanduser()).exists():
+                return str(path.resolve()), source
+        if data is None and needed:
+            where = "was passed from Python" if own == IN_MEMORY else f"is no longer at {own}"
+            raise InputError(f"The run's data {where}. Give it again, with --data or as `data`.")
+        return own if data is None else source_name(data), data
+
     def _policies(self, model: InfersPolicies, sequences: Sequences) -> Policies:
         return policies.encode(model, sequences, self.description, self.device, self.policy_names)
 
     def _cannot(self, action: str) -> InputError:
         return InputError(f"The model {self.config.model.name} in {self.path} cannot {action}.")
-
-
-def build_model(config: RunConfig, description: DataDescription, registry: Registry) -> Model:
-    """Make the untrained model of a config."""
-    return registry.get("model", config.model.name).load()(config.model, description, registry)
-
-
-def without_generator(model: Model, config: RunConfig) -> Model:
-    """Return the part of a model that finds its policies."""
-    if isinstance(model, FindsPoliciesFirst) and (part := model.without_generator()):
-        return part
-    raise InputError(
-        f"The model {config.model.name} finds no policies apart from its generator, so "
-        "--no-generator does not apply to it."
-    )
 
 
 def load(

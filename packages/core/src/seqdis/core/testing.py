@@ -23,12 +23,12 @@ from seqdis.core.inference.factors import EncodesFactors
 from seqdis.core.inference.generation import RollsOut
 from seqdis.core.inference.policies import InfersPolicies
 from seqdis.core.inference.reconstruction import Reconstructs
+from seqdis.core.launch import train
 from seqdis.core.model import Objective
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset
 from seqdis.core.registry.registry import Registry
 from seqdis.core.replay.no_sync import NoSync
 from seqdis.core.run import Run, load
-from seqdis.core.training.launch import train
 
 __all__ = ["check_dataset", "check_metric", "check_model"]
 

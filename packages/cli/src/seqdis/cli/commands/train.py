@@ -1,25 +1,16 @@
 """`seqdis train`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import attrs
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from seqdis.cli.options import JsonOption, takes_training_settings, tell
-from seqdis.cli.output import console, print_findings, print_json
-from seqdis.cli.progress import training_bars
+from seqdis.cli.ending import end_with, exit_if_interrupted
+from seqdis.cli.options import ExamplesOption, JsonOption, takes_training_settings
+from seqdis.cli.progress import training_bars, waiting
 from seqdis.cli.tensorboard_log import logged_to
 from seqdis.core.compute.launcher import follows
 from seqdis.core.config.settings import Settings
-from seqdis.core.shell import quoted
-
-if TYPE_CHECKING:
-    from seqdis.core import Findings, Progress, Run
-
-_INTERRUPTED = 130
 
 
 @takes_training_settings
@@ -35,6 +26,7 @@ def command(
         str | None,
         Option(help="How long a policy lasts: steps, or seconds as 0.4s.", show_default="learned"),
     ] = None,
+    examples: ExamplesOption = None,
     out: Annotated[
         Path | None, Option(help="The run folder.", show_default="a new one under runs/")
     ] = None,
@@ -57,14 +49,13 @@ def command(
     settings: Settings,
 ) -> None:
     """Train a model, evaluate it on held-out sequences, and say what it found."""
-    from seqdis.cli.conclusion import conclude
     from seqdis.core import train
 
-    try:
+    with exit_if_interrupted():
         with (
             training_bars() as bars,
             logged_to(None if follows() else tensorboard, bars) as logged,
-            _waiting(logged) as (progress, notify),
+            waiting(logged) as (progress, notify),
         ):
             run = train(
                 preset,
@@ -82,65 +73,7 @@ def command(
                 progress=progress,
                 notify=notify,
                 generator=not no_generator,
+                examples=examples,
             )
-        if follows():
-            return
-        with console(stderr=True).status("Evaluating on held-out sequences"):
-            findings, files = conclude(run)
-    except KeyboardInterrupt as interruption:
-        notes = getattr(interruption, "__notes__", [])
-        console(stderr=True).print("Interrupted.", *notes, soft_wrap=True)
-        raise Exit(_INTERRUPTED) from None
-    if as_json:
-        facts = {
-            "run": str(run.path),
-            "steps_per_second": run.steps_per_second,
-            "notices": run.notices,
-        }
-        print_json(facts | attrs.asdict(findings) | {"files": list(map(str, files))})
-        return
-    console().print()
-    print_findings(findings)
-    lines = [f"The run is in {run.path}", *(f"Look at {file}" for file in files), "Next:"]
-    console().print("\n".join([*lines, *_next_commands(run, data, findings)]), soft_wrap=True)
-
-
-@contextmanager
-def _waiting(
-    progress: Callable[["Progress"], None],
-) -> Iterator[tuple[Callable[["Progress"], None], Callable[[str], None]]]:
-    """Spin until the first step, for decoding video can take minutes. Yield both callbacks."""
-    with console(stderr=True).status("Reading and studying the data") as spinner:
-
-        def stepped(state: "Progress") -> None:
-            spinner.stop()
-            progress(state)
-
-        def notify(notice: str) -> None:
-            spinner.stop()
-            tell(notice)
-            spinner.start()
-
-        yield stepped, notify
-
-
-def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
-    from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
-
-    model, folder = run.model, quoted(run.path)
-    own = data is not None and run.registry.find("dataset", data) is None
-    on_data = f"{folder} --data {quoted(data)}" if own else folder
-    picture = "gif" if run.description.kind == "video" else "png"
-    switch = isinstance(model, InfersPolicies) and model.policies > 1
-    names = "--from-labels" if findings.details.get("label_of_policy") else "0=NAME"
-    offers = {
-        f"segment {on_data} --out segments.csv": SegmentsPolicies,
-        f"generate {folder} {'--policy 0:8,1:8 ' * switch}--out new.{picture}": RollsOut,
-        f"encode {on_data} --out policies.csv": InfersPolicies,
-        f"name {folder} {names}": InfersPolicies,
-        f"traverse {folder} --out factors.{picture}": EncodesFactors,
-        f"encode {on_data} --out factors.csv": EncodesFactors,
-    }
-    lines = [line for line, ability in offers.items() if isinstance(model, ability)]
-    lines += [f"train --out {folder} --resume  # adds the generator"] * (not run.generator)
-    return [f"  seqdis {line}" for line in lines]
+        if not follows():
+            end_with(run, data, as_json)

@@ -16,6 +16,7 @@ Kind = Literal[
     "policy-features",
     "metric",
     "reader",
+    "example-reader",
     "writer",
     "section",
 ]
@@ -33,6 +34,7 @@ class Component:
             model    (config, DataDescription, Registry) -> Model
             dataset  (config) -> Dataset
             reader   (Path, config) -> Sequences
+            example-reader  (Path or data frame, Sequences) -> the bouts that it names
             writer   (result, Path) -> None
             encoder  (DataDescription, channels) -> nn.Module
             sequence-encoder  (DataDescription, frames, dim) -> nn.Module

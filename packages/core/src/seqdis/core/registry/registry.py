@@ -25,6 +25,7 @@ _BUILT_IN_OWNER: dict[Kind, str] = {
     "metric": "seqdis-seqvae",
     "dataset": "seqdis-data",
     "reader": "seqdis-data",
+    "example-reader": "seqdis-data",
     "writer": "seqdis-data",
     "section": "seqdis-cli",
 }

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +21,7 @@ from torch import Tensor
 from seqdis.core.compute.tensor_files import from_bytes, to_bytes
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings, read_toml
-from seqdis.core.data.sequences import Sequences
+from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.findings import Findings
 from seqdis.core.shell import quoted
@@ -38,6 +39,9 @@ EVALUATION = "evaluation.json"
 PREVIEW = "preview.gif"
 REPORT = "report.html"
 NAMES = "names.json"
+EXAMPLES = "taught_examples.csv"
+TAUGHT_STEPS = "taught_steps.npy"
+PROPOSALS = "proposals.csv"
 # The manifest goes last, so that an interrupted clean-up still leaves a recognisable run.
 OWN_FILES = (
     WEIGHTS,
@@ -48,6 +52,9 @@ OWN_FILES = (
     PREVIEW,
     REPORT,
     NAMES,
+    EXAMPLES,
+    TAUGHT_STEPS,
+    PROPOSALS,
     CONFIG,
     MANIFEST,
 )
@@ -132,9 +139,15 @@ class RunFolder:
         """Return the digest of the content."""
         # TOML has no null, and leaving a key out would bring back a preset's value.
         tree = attrs.asdict(config, value_serializer=lambda _, __, v: "none" if v is None else v)
-        # Nor can it hold a path that is not Unicode. Such data counts as moved.
-        self._write(CONFIG, tomli_w.dumps(tree).encode(errors="replace"))
-        return digests.of_content(read_toml(self.path / CONFIG))
+        return self._write_toml(tree)
+
+    def write_settings(self, settings: Settings) -> str:
+        """Write a config as `read_config` returned it, and return the digest of the content."""
+        tree: dict[str, Any] = {}
+        for key, value in settings.items():
+            *tables, name = key.split(".")
+            reduce(lambda table, own: table.setdefault(own, {}), tables, tree)[name] = value
+        return self._write_toml(tree)
 
     def read_config(self) -> Settings:
         with self._reading(CONFIG) as path:
@@ -211,6 +224,22 @@ class RunFolder:
             if "rate" in parts:
                 parts["rate"] = float(parts["rate"])
             return Sequences(**parts)
+
+    def write_taught_steps(self, marks: Array) -> str:
+        """Return the digest of the file."""
+        with atomic(self.path / TAUGHT_STEPS) as temporary:
+            np.save(temporary, marks, allow_pickle=False)
+        return digests.of_file(self.path / TAUGHT_STEPS)
+
+    def read_taught_steps(self) -> Array:
+        with self._reading(TAUGHT_STEPS) as path:
+            self._check(TAUGHT_STEPS, digests.of_file(path))
+            return np.load(path, allow_pickle=False)
+
+    def _write_toml(self, tree: Mapping[str, Any]) -> str:
+        # TOML cannot hold a path that is not Unicode. Such data counts as moved.
+        self._write(CONFIG, tomli_w.dumps(tree).encode(errors="replace"))
+        return digests.of_content(read_toml(self.path / CONFIG))
 
     def _check(self, name: str, found: str) -> None:
         if self._digests is None and self.has(MANIFEST):

@@ -7,13 +7,14 @@ from attrs import frozen
 
 from seqdis.core.data.description import DataDescription
 from seqdis.core.registry.component import Kind
+from seqdis.core.storage.refinements import Example, Refinement, Wish
 
 FORMAT = 1
 
 _PACKAGES = ("seqdis", "seqdis-core", "seqdis-data", "seqdis-seqvae", "torch", "numpy")
 
 
-def _installed_versions() -> dict[str, str]:
+def installed_versions() -> dict[str, str]:
     versions = {}
     for package in _PACKAGES:
         try:
@@ -38,11 +39,14 @@ class Manifest:
         digests: Hash of the content of other files, by their names.
         generator: False if the weights are those of the part that finds the policies.
         surveyed_whole: Whether policies were sought in held-out steps too, as in a lone recording.
+        refinements: What was done to the policies since they were found, in order.
+        examples: All that the policies were taught from.
+        to_teach: Set while a training has yet to learn from its examples.
         weights_digest: Hash of the weights file. None until training has ended.
     """
 
     format: int = FORMAT
-    versions: dict[str, str] = attrs.Factory(_installed_versions)
+    versions: dict[str, str] = attrs.Factory(installed_versions)
     data: DataDescription
     data_digest: str
     source_stamp: str | None = None
@@ -55,4 +59,7 @@ class Manifest:
     steps_per_second: float | None = None
     generator: bool = True
     surveyed_whole: bool = False
+    refinements: tuple[Refinement, ...] = ()
+    examples: tuple[Example, ...] = ()
+    to_teach: Wish | None = None
     weights_digest: str | None = None

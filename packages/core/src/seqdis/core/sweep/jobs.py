@@ -15,11 +15,11 @@ from seqdis.core.errors import InputError, SeqdisError
 from seqdis.core.findings import Findings
 from seqdis.core.inference.factors import EncodesFactors, Factors
 from seqdis.core.inference.policies import InfersPolicies
+from seqdis.core.launch import train
 from seqdis.core.reading.dataset import Data
 from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run
 from seqdis.core.storage.folder import EVALUATION, WEIGHTS, RunFolder
-from seqdis.core.training.launch import train
 
 
 @frozen(kw_only=True, eq=False)

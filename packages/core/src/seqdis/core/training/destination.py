@@ -28,10 +28,13 @@ _FREE_WITHOUT_GENERATOR = {"train.steps", "train.max_steps"}
 
 @frozen
 class Destination:
-    """Where the user wants a run. A `path` of None is a new folder under `runs/`."""
+    """Where the user wants a run. A `path` of None is a new folder under `runs/`.
+
+    `resume` is None for a command that has no such option.
+    """
 
     path: Path | None
-    resume: bool
+    resume: bool | None
     overwrite: bool
 
     def earlier(self) -> RunFolder | None:
@@ -41,10 +44,15 @@ class Destination:
 
     def stored_settings(self, asked: Settings, registry: Registry) -> Settings | None:
         """Return what an earlier training started with, and refuse options that contradict it."""
-        self._check_nothing_is_lost()
+        self.check_nothing_is_lost()
         if (folder := self.earlier()) is None:
             return None
         require_plugins(manifest := folder.read_manifest(), registry, folder.path)
+        if manifest.refinements and not folder.has(CHECKPOINT):
+            raise InputError(
+                f"{folder.path / CHECKPOINT} is missing, and a training from the start would lose "
+                "the refined policies. Resume the run that it came from, and refine that again."
+            )
         stored = as_stored(folder.read_config(), registry)
         free = _FREE_ON_RESUME | (set() if manifest.generator else _FREE_WITHOUT_GENERATOR)
         located = {key: value for key, value in asked.items() if key in free}
@@ -73,7 +81,7 @@ class Destination:
         folder = RunFolder(self.path) if self.path else RunFolder.fresh(RUNS, config.preset)
         with folder.locked():
             # Another training may have come and gone while the data was read.
-            self._check_nothing_is_lost()
+            self.check_nothing_is_lost()
             self.check_same_data(config, manifest)
             if not self.earlier():
                 folder.clear()
@@ -81,7 +89,16 @@ class Destination:
                 folder.write_manifest(evolve(manifest, digests=digests))
             yield folder
 
-    def _check_nothing_is_lost(self) -> None:
+    @contextmanager
+    def emptied(self, preset: str) -> Iterator[RunFolder]:
+        """Be the only writer of a folder that holds no run."""
+        folder = RunFolder(self.path) if self.path else RunFolder.fresh(RUNS, preset)
+        with folder.locked():
+            self.check_nothing_is_lost()
+            folder.clear()
+            yield folder
+
+    def check_nothing_is_lost(self) -> None:
         if self.resume and self.overwrite:
             raise InputError("Choose one of --resume and --overwrite.")
         if self.path is None:
@@ -95,9 +112,10 @@ class Destination:
         # The config is written first, so it is all that a very early interruption leaves.
         resumable = folder.has(MANIFEST) or folder.files() == [CONFIG]
         if folder.files() and not self.overwrite and not (self.resume and resumable):
+            resuming = "" if self.resume is None else " continue it with --resume,"
             raise InputError(
                 f"{self.path} already holds a run, or files that a run would replace. "
-                "Choose another --out, continue it with --resume, or replace it with --overwrite."
+                f"Choose another --out,{resuming} or replace it with --overwrite."
             )
 
 

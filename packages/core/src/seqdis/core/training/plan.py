@@ -27,6 +27,7 @@ from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.own_parts import plugins_of
 from seqdis.core.storage.source_stamp import source_stamp
 from seqdis.core.training.destination import Destination
+from seqdis.core.training.teaching import teach
 from seqdis.core.training.trainer import Progress, Trainer
 
 # Of a user's held-out data, the run folder keeps an even sample of at most this size.
@@ -41,6 +42,7 @@ class Plan:
     data: TrainingData
     manifest: Manifest
     device: torch.device
+    registry: Registry
 
     @classmethod
     def of(
@@ -58,7 +60,9 @@ class Plan:
         manifest = _manifest(config, prepared, registry)
         ranks.decide(lambda: destination.check_same_data(config, manifest))
         _check_ranks_agree(config, manifest)
-        return cls(config=config, data=prepared, manifest=manifest, device=device)
+        return cls(
+            config=config, data=prepared, manifest=manifest, device=device, registry=registry
+        )
 
     def fit(
         self,
@@ -75,7 +79,7 @@ class Plan:
         validates = folder and parts.validation
         # A state that occurs once could lie wholly in the held-out part of a lone recording.
         lone = len(parts.train.sequences) == 1
-        position = Trainer(
+        trainer = Trainer(
             model=model,
             part=part,
             source=self._source(manifest.data, labelled=model.reads_labels),
@@ -87,7 +91,10 @@ class Plan:
             device=device,
             folder=folder,
             progress=progress,
-        ).fit()
+        )
+        if ranks.decide(lambda: manifest.to_teach is not None):
+            manifest = teach(trainer, self.config, manifest, parts, self.registry, whole=lone)
+        position = trainer.fit()
         if folder is None:
             return
         kept = parts.test.sampled(MOST_HELD_OUT_BYTES) if manifest.stretches else parts.test

@@ -85,4 +85,10 @@ COMPONENTS = (
         folders=True,
         summary="The .ts format of the UEA and UCR archives",
     ),
+    Component(
+        kind="example-reader",
+        name="intervals",
+        target=f"{_HERE}.examples:read_examples",
+        summary="Named bouts to teach from: sequence, start, end and name, or BORIS's exports",
+    ),
 )

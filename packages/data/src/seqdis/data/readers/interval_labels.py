@@ -15,7 +15,7 @@ from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.timing.times import epoch_tick, read_times
 
 # Times that were rounded on their way through a file still meet their step.
-_SLACK = 1e-3
+SLACK = 1e-3
 
 
 def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, list[str]]:
@@ -23,13 +23,13 @@ def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, li
     names, codes = np.unique(np.r_[[""], intervals.names], return_inverse=True)
     steps = np.zeros(len(sequences.values), int)
     used, overlaps = np.zeros(len(intervals.names), bool), 0
-    for index, own in enumerate(_owned(intervals, sequences.ids)):
+    for index, own in enumerate(owned(intervals, sequences.ids)):
         if not own.size:
             continue
         start = sequences.starts[index]
         rows = slice(start, start + sequences.lengths[index])
-        times = _times(sequences, rows, intervals)
-        slack = _SLACK * np.median(np.diff(times)) if len(times) > 1 else 0
+        times = times_as_counted(sequences, rows, intervals)
+        slack = SLACK * np.median(np.diff(times)) if len(times) > 1 else 0
         firsts = np.searchsorted(times, intervals.start[own] - slack)
         ends = intervals.end[own] + (-slack if intervals.open_ended else slack)
         stops = np.searchsorted(times, ends, side="right")
@@ -48,7 +48,7 @@ def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, li
     return names[steps], [*notices, *alike_notices(names.tolist())]
 
 
-def _owned(intervals: Intervals, ids: Array) -> list[Array]:
+def owned(intervals: Intervals, ids: Array) -> list[Array]:
     """Return each sequence's intervals, by whichever column names most of the sequences."""
     columns = [own.tolist() for own in intervals.owners.values()]
     # BORIS gives the whole path of a video, as the machine that played it wrote it.
@@ -80,7 +80,7 @@ def _matches(keys: list[tuple[str, str]], ids: Array) -> list[Array]:
     return matches
 
 
-def _times(sequences: Sequences, rows: slice, intervals: Intervals) -> Array:
+def times_as_counted(sequences: Sequences, rows: slice, intervals: Intervals) -> Array:
     """Return the times of one sequence as the intervals count them."""
     own = np.arange(rows.stop - rows.start) if sequences.times is None else sequences.times[rows]
     moments = intervals.in_seconds and bool(epoch_tick(intervals.start.min()))

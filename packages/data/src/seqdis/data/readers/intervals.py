@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seqdis.core import InputError
 from seqdis.core.data.column_names import listed, plain
@@ -20,7 +20,7 @@ _STARTS, _ENDS = (
     for own in (("start", "onset", "begin", "from"), ("end", "stop", "offset", "to"))
 )
 _NAMES = ("name", "label", "behavior", "behaviour", "activity", "class", "state", "annotation")
-_NAMES_OF_LAST_RESORT = ("trialtype", "description", "event", "policy")
+_NAMES_OF_LAST_RESORT = ("trialtype", "description", "event")
 _OWNERS = ("sequence", "observationid", "mediafile", "mediafilename", "mediafilepath", "source")
 _OTHER_OWNERS = ("file", "filename", "video", "recording", "session", "trial", "id")
 _INDIVIDUALS = ("subject", "individual", "track", "animal", "participant")
@@ -32,6 +32,7 @@ class Intervals:
     """I named stretches, with both ends included.
 
     Attributes:
+        rows: (I,) where each begins in the table, as a spreadsheet counts.
         start: (I,) with `end`, in seconds if `in_seconds`, and else as the recording's times.
         open_ended: Whether `end` is not included: what lasts 2 seconds from 0 is over at 2.
         dated: Whether the times are dates or clock times, as seconds since 1970.
@@ -41,6 +42,7 @@ class Intervals:
     """
 
     origin: str
+    rows: Array
     start: Array
     end: Array
     names: Array
@@ -53,8 +55,11 @@ class Intervals:
 
 
 def read_intervals(path: Path) -> Intervals:
+    return intervals_in(evolve(file_cells(path), origin=str(path)))
+
+
+def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     """Read a row for each interval, or a row for each start and stop."""
-    cells = file_cells(path)
 
     def called(*usual: str) -> list[str]:
         """The likeliest first, and of those one with a unit."""
@@ -66,15 +71,17 @@ def read_intervals(path: Path) -> Intervals:
             if plain(UNIT.sub("", name)) == key and not cells.is_empty(name)
         ]
 
-    names = called(*_NAMES, *_NAMES_OF_LAST_RESORT)
+    names = called(*_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
     starts, ends = (
         sorted(called(*own), key=lambda n: not UNIT.search(n)) for own in (_STARTS, _ENDS)
     )
     spans, moments, edges = called("duration"), called("time"), called(*_EDGES)
+    if not names and "name" in cells.frame.columns:
+        raise InputError(f"{cells.origin}: the column 'name' is empty in every row.")
     if not names or not ((starts and (ends or spans)) or (moments and edges)):
         raise InputError(
-            f"{path} must have the columns start, end and name, and sequence if there are several. "
-            f"It has {listed(cells.frame.columns)}."
+            f"{cells.origin} must have the columns start, end and name, and sequence if there are "
+            f"several. It has {listed(cells.frame.columns)}."
         )
     owners, individuals = called(*_OWNERS, *_OTHER_OWNERS), called(*_INDIVIDUALS)[:1]
     texts = {name: cells.text(name).fill_null("") for name in (names[0], *owners, *individuals)}
@@ -96,7 +103,8 @@ def read_intervals(path: Path) -> Intervals:
     known = rates[0].drop_nulls().unique() if rates and rates[0] is not None else pl.Series()
     own = {name: text.to_numpy().astype(str)[rows] for name, text in texts.items()}
     return Intervals(
-        origin=str(path),
+        origin=cells.origin,
+        rows=cells.rows.to_numpy()[rows],
         start=start,
         end=end,
         names=own[names[0]],

@@ -44,14 +44,20 @@ class Discovery:
 
 
 def discover(
-    features: Array, lengths: Array, recordings: Array, request: Request, seed: int
+    features: Array,
+    lengths: Array,
+    recordings: Array,
+    request: Request,
+    seed: int,
+    among: Array | bool = True,
 ) -> Discovery:
     """Find the policies of stretches, given their features (S, F), in which NaN is missing.
 
     `lengths` and `recordings` say how long each stretch is, and which recording it is from.
+    Policies are sought only `among` the steps that this mask (S,) chooses.
     """
     tuning, random = request.tuning, np.random.default_rng(seed)
-    seen = np.asarray(~np.isnan(features).all(1))
+    seen = np.asarray(~np.isnan(features).all(1) & among)
     if seen.sum() < 2:
         raise InputError("The training data has no two steps with features to learn from.")
     scaling = Scaling.of(features, lengths, request.groups, request.weights, tuning)

@@ -22,14 +22,18 @@ from seqdis.core import (
 from seqdis.core.config.settings import flatten
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.survey import Survey
+from seqdis.core.refining.editing import Steps
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.discovery import paths
 from seqdis.seqvae.discovery.choice import Request
 from seqdis.seqvae.discovery.discover import Discovery, discover
 from seqdis.seqvae.discovery.rule import Rule
 from seqdis.seqvae.discovery.tuning import Tuning
+from seqdis.seqvae.refining.editor import Editor
+from seqdis.seqvae.refining.labels import probabilities_in
+from seqdis.seqvae.refining.refined import Refined
 
-_STORED = "discovery."
+_STORED = {"discovery": Discovery, "refined": Refined}
 _MOST_FRAMES = 2**14
 _MOST_VALUES = 2**24
 
@@ -43,6 +47,9 @@ class PolicyFinder(Model):
         duration: The mean steps of a bout to aim for, or None.
         feature_steps: For how long features with a `loss` train.
         window: The steps in each of their training windows.
+
+    Attributes:
+        discovery: What was found. Once the policies are edited, `refined` takes its place.
     """
 
     def __init__(
@@ -69,18 +76,26 @@ class PolicyFinder(Model):
         self.feature_steps = feature_steps
         self.window = window
         self.discovery: Discovery | None = None
-        # Its sizes are not known beforehand, and it stays on the host, so it is not a buffer.
+        self.refined: Refined | None = None
+        # Their sizes are not known beforehand, and they stay on the host, so they are not buffers.
         self.register_state_dict_post_hook(_save_discovery)
         self.register_load_state_dict_pre_hook(_load_discovery)
         self.train()
 
     @property
     def policies(self) -> int:
+        if self.refined:
+            return self.refined.policies
         return self.request.policies or (self.discovery.rule.policies if self.discovery else 1)
 
     @property
     def most_policies(self) -> int:
         return self.request.policies or self.request.tuning.most_policies
+
+    @property
+    def most_surveyed(self) -> int:
+        data = self.description
+        return _MOST_FRAMES if data.kind == "video" else _MOST_VALUES // data.shape[0]
 
     @property
     def learns(self) -> bool:
@@ -90,7 +105,7 @@ class PolicyFinder(Model):
 
     def train(self, mode: bool = True) -> Self:
         """Once policies are found in the features, these must stay as they are."""
-        return super().train(mode and self.learns and self.discovery is None)
+        return super().train(mode and self.learns and not (self.discovery or self.refined))
 
     def without_generator(self) -> Self:
         return self
@@ -117,9 +132,12 @@ class PolicyFinder(Model):
 
     def policy_costs(self, batch: Batch) -> Tensor:
         costs = batch.values.new_zeros(*batch.times.shape, self.policies, dtype=torch.float32)
-        if self.discovery:
-            rule, real = self.discovery.rule, _real_steps(batch)
-            features, lengths = self._features(batch), batch.lengths.numpy(force=True)
+        real, lengths = _real_steps(batch), batch.lengths.numpy(force=True)
+        if self.refined:
+            labels = self.refined.layers(self.step_features(batch), lengths[lengths > 0])[-1]
+            costs[real] = labels.as_costs().to(costs.device)
+        elif self.discovery:
+            rule, features = self.discovery.rule, self.step_features(batch)
             found = torch.from_numpy(rule.costs(features, lengths[lengths > 0]))
             # Policies that were asked for, but not found, are never the cheapest.
             unused = (0, self.policies - rule.policies)
@@ -135,11 +153,15 @@ class PolicyFinder(Model):
 
     def path(self, costs: Tensor) -> Tensor:
         """Map costs (B, T, K) to the likeliest policies (B, T)."""
+        if self.refined:
+            return costs.argmin(-1)
         switch = self._rule.switch if self._rule else 1.0
         return paths.likeliest_path(costs.cpu(), switch).to(costs.device)
 
     def probabilities(self, costs: Tensor) -> Tensor:
         """Map costs (B, T, K) to the probabilities of each step."""
+        if self.refined:
+            return probabilities_in(costs)
         if (rule := self._rule) is None:
             return costs.softmax(-1)
         known = costs[..., : rule.policies].cpu()
@@ -152,12 +174,18 @@ class PolicyFinder(Model):
         weights = batch.present[..., None] + 1e-9
         return (self.probabilities(costs) * weights).sum(1) / weights.sum(1)
 
-    @property
-    def _rule(self) -> Rule | None:
-        return self.discovery.rule if self.discovery else None
+    def editor(self, steps: Steps, seed: int) -> Editor:
+        def store(refined: Refined) -> None:
+            self.discovery, self.refined = None, refined
+
+        found = self.discovery
+        own = Refined(rule=found.rule, bout_length=found.bout_length, edits={}) if found else None
+        refined = self.refined or own
+        assert refined
+        return Editor(refined, self.policies, self.request, steps, seed, store)
 
     @torch.no_grad()
-    def _features(self, batch: Batch) -> Array:
+    def step_features(self, batch: Batch) -> Array:
         """Return (S, F) for all steps but the padding."""
         with torch.autocast(batch.values.device.type, enabled=False):
             features = self.features(batch)
@@ -169,12 +197,14 @@ class PolicyFinder(Model):
         usable = features.isfinite() & batch.present[..., None]
         return features.float().where(usable, torch.nan)[_real_steps(batch)].numpy(force=True)
 
+    @property
+    def _rule(self) -> Rule | None:
+        return self.discovery.rule if self.discovery else None
+
     def _discover(self, survey: Survey, seed: int) -> None:
-        data = self.description
         stretches: dict[tuple[int, int], Array] = {}
-        most = _MOST_FRAMES if data.kind == "video" else _MOST_VALUES // data.shape[0]
-        for batch in survey.stretches(most):
-            parts = np.split(self._features(batch), batch.lengths.cumsum(0).tolist()[:-1])
+        for batch in survey.stretches(self.most_surveyed):
+            parts = np.split(self.step_features(batch), batch.lengths.cumsum(0).tolist()[:-1])
             places = zip(batch.ids.tolist(), batch.times[:, 0].tolist(), strict=True)
             stretches.update(zip(places, parts, strict=True))
         order = sorted(stretches)
@@ -191,24 +221,27 @@ def _real_steps(batch: Batch) -> Tensor:
 def _save_discovery(
     finder: PolicyFinder, state: MutableMapping[str, Tensor], prefix: str, _: object
 ) -> None:
-    if finder.discovery:
-        for name, value in flatten(attrs.asdict(finder.discovery), prefix + _STORED).items():
-            state[name] = torch.tensor(np.asarray(value)).clone(
-                memory_format=torch.contiguous_format
-            )
+    for part in _STORED:
+        if stored := getattr(finder, part):
+            tree = attrs.asdict(stored, filter=lambda _, value: value is not None)
+            for name, value in flatten(tree, f"{prefix}{part}.").items():
+                state[name] = torch.tensor(np.asarray(value)).clone(
+                    memory_format=torch.contiguous_format
+                )
 
 
 def _load_discovery(
     finder: PolicyFinder, state: MutableMapping[str, Tensor], prefix: str, *_: object
 ) -> None:
-    tree: dict[str, Any] = {}
-    for name in [name for name in state if name.startswith(prefix + _STORED)]:
-        *parents, leaf = name.removeprefix(prefix + _STORED).split(".")
-        branch = tree
-        for parent in parents:
-            branch = branch.setdefault(parent, {})
-        branch[leaf] = state.pop(name).numpy(force=True)
     converter = cattrs.Converter()
     converter.register_structure_hook_func(lambda kind: kind == Array, lambda value, _: value)
-    finder.discovery = converter.structure(tree, Discovery) if tree else None
+    for part, kind in _STORED.items():
+        tree: dict[str, Any] = {}
+        for name in [name for name in state if name.startswith(f"{prefix}{part}.")]:
+            *parents, leaf = name.removeprefix(f"{prefix}{part}.").split(".")
+            branch = tree
+            for parent in parents:
+                branch = branch.setdefault(parent, {})
+            branch[leaf] = state.pop(name).numpy(force=True)
+        setattr(finder, part, converter.structure(tree, kind) if tree else None)
     finder.train(finder.training)

@@ -34,12 +34,16 @@ class LabelTable:
     steps: list[int]
 
     @classmethod
-    def counted(cls, sequences: Sequences, segments: Segments, of: str) -> Self | None:
-        """Return None if the data has no classes to count."""
+    def counted(
+        cls, sequences: Sequences, segments: Segments, of: str, taught: Array | None = None
+    ) -> Self | None:
+        """Return None if the data has no classes to count. `taught` (S,) steps do not count."""
         if (found := labels_by_step(sequences)) is None:
             return None
         labels, index = found
         policies, kept = segments.probability.shape[1], segments.in_bout
+        if taught is not None and taught.any():
+            kept, of = kept & ~taught, f"{of}, less the examples"
         cells = (index[kept] + 1) * policies + segments.policy[kept]
         counts = np.bincount(cells, minlength=(len(labels) + 1) * policies).reshape(-1, policies)
         return cls(of=of, labels=labels, counts=counts[1:].tolist(), steps=counts.sum(0).tolist())

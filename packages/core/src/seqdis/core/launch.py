@@ -8,18 +8,25 @@ from typing import Any
 
 from attrs import evolve
 
+from seqdis.core.building import build_model, load_pretrained, no_finder, without_generator
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
+from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.config.settings import gather
 from seqdis.core.errors import TrainingError, lack_of_memory_as
-from seqdis.core.model import Model, Pretrained
+from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, source_name
+from seqdis.core.refining.editing import Refinable
+from seqdis.core.refining.examples import NamedBouts, Tables, each_table
 from seqdis.core.registry.registry import Registry
-from seqdis.core.run import Run, build_model, load, without_generator
+from seqdis.core.run import Run, load
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, warn_if_copied, with_encoder
+from seqdis.core.storage.refinements import Wish
 from seqdis.core.training.destination import Destination, is_finished
 from seqdis.core.training.plan import Plan
+from seqdis.core.training.refine import check_examples_are_kept
+from seqdis.core.training.teaching import check_same_examples, with_room_to_teach
 from seqdis.core.training.trainer import Progress
 
 _LESS_MEMORY = (
@@ -47,6 +54,7 @@ def train(
     registry: Registry | None = None,
     encoder: EncoderFactory | None = None,
     generator: bool = True,
+    examples: Tables | None = None,
 ) -> Run:
     """Train a model and return its run.
 
@@ -70,6 +78,7 @@ def train(
         encoder: Makes your own frame encoder from (description, channels), or from fewer.
             A module itself is copied.
         generator: False stops once the policies are found. `resume` can add the generator later.
+        examples: Named bouts to teach the policies from, as `Run.refine` takes them.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
@@ -91,14 +100,24 @@ def train(
         None if out is None else Path(out), resume=resume, overwrite=overwrite
     )
     with ranks.joined(), lack_of_memory_as(TrainingError, _LESS_MEMORY):
-        plan = Plan.of(gather(config, settings, named), data, destination, registry)
+        asked, wish, notices = gather(config, settings, named), None, tuple[str, ...]()
+        if each_table(examples):
+            check_examples_are_kept(destination, examples)
+            asked, wish = with_room_to_teach(asked, registry)
+        plan = Plan.of(asked, data, destination, registry)
+        if wish:
+            plan, notices = _with_examples(plan, examples, wish, destination)
         leads = ranks.rank() == 0
         if notify and leads:
-            for notice in plan.manifest.notices:
+            for notice in (*plan.manifest.notices, *notices):
                 notify(notice)
         with seeded(plan.config.train.seed, plan.device):
             model = build_model(plan.config, plan.manifest.data, registry).to(plan.device)
             part = None if generator else without_generator(model, plan.config)
+            if wish and not isinstance(
+                without_generator(model, plan.config, "--examples"), Refinable
+            ):
+                raise no_finder(plan.config, "--examples")
             ranks.lead(model, lambda: _load_pretrained(model, destination.earlier()))
             path = _carry_out(plan, model, part, destination, progress if leads else None)
         model = part or model
@@ -108,7 +127,8 @@ def train(
         # The others may be on machines that cannot see the folder.
         ranks.lead(model, lambda: None)
     if leads:
-        return run
+        in_memory = plan.config.data.source == IN_MEMORY
+        return evolve(run, in_memory=plan.data.parts.train.sequences if in_memory else None)
     return Run(
         path=path,
         config=plan.config,
@@ -119,11 +139,20 @@ def train(
     )
 
 
+def _with_examples(
+    plan: Plan, examples: Tables | None, wish: Wish, destination: Destination
+) -> tuple[Plan, tuple[str, ...]]:
+    """Refuse bad examples before anything trains. Return the notices about them too."""
+    sequences = plan.data.parts.train.sequences
+    bouts = NamedBouts.read(examples, sequences, plan.registry)
+    manifest = evolve(plan.manifest, examples=bouts.records(sequences), to_teach=wish)
+    ranks.decide(lambda: check_same_examples(destination.earlier(), manifest.examples))
+    return evolve(plan, manifest=manifest), bouts.notices
+
+
 def _load_pretrained(model: Model, earlier: RunFolder | None) -> None:
     if not (earlier and (earlier.has(CHECKPOINT) or is_finished(earlier))):
-        for module in list(model.modules()):
-            if isinstance(module, Pretrained):
-                module.load_pretrained()
+        load_pretrained(model)
 
 
 def _carry_out(

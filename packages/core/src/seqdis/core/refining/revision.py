@@ -1,0 +1,203 @@
+"""Carrying out a refinement on a model, while names and examples follow their policies."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from attrs import define, evolve, field
+
+from seqdis.core.data.sequences import Array
+from seqdis.core.errors import InputError
+from seqdis.core.inference.policy_names import names_for_labels
+from seqdis.core.refining.editing import Change, PolicyEditor, Refinable, Steps
+from seqdis.core.refining.examples import NamedBouts
+from seqdis.core.refining.material import Material
+from seqdis.core.refining.step_marks import marks_of
+from seqdis.core.storage.refinements import Example, Refinement, Wish
+
+
+@define(kw_only=True, eq=False)
+class Revision:
+    """A run's policies as they stand, from the first edit to the last.
+
+    Attributes:
+        names: One for each policy, "" if it has none.
+        marks: Of every step that was ever an example.
+        kept: The present number of each policy that there was at first, or −1.
+        proposals: The bouts to mark next, if examples were given.
+    """
+
+    material: Material
+    names: list[str]
+    examples: tuple[Example, ...]
+    marks: Array
+    kept: Array
+    proposals: NamedBouts | None = None
+    notices: list[str] = field(factory=list)
+    _finder: Refinable
+    _editor: PolicyEditor
+    _seen: Array
+    _before: Array
+    _seed: int
+    _expected: dict[str, float] = field(factory=dict)
+    _warnings: list[str] = field(factory=list)
+
+    @classmethod
+    def begin(
+        cls,
+        finder: Refinable,
+        material: Material,
+        steps: Steps,
+        seed: int,
+        *,
+        names: Sequence[str] = (),
+        examples: tuple[Example, ...] = (),
+        marks: Array | None = None,
+    ) -> Self:
+        editor = finder.editor(steps, seed)
+        return cls(
+            material=material,
+            names=list(names or [""] * finder.policies),
+            examples=examples,
+            marks=np.empty(0, np.int64) if marks is None else marks,
+            kept=np.arange(finder.policies),
+            finder=finder,
+            editor=editor,
+            seen=steps.seen,
+            before=editor.labels,
+            seed=seed,
+        )
+
+    def carry_out(self, wish: Wish, bouts: NamedBouts | None) -> Refinement:
+        """Merge, split, teach, and change the grain, in this order."""
+        self._merge(wish.merge)
+        for policy in self.kept[list(wish.split)].tolist():
+            self._split(policy)
+        if bouts:
+            self._teach(bouts, wish.proposals)
+        if wish.policies:
+            self._regrain(wish.policies, strictly=not bouts)
+        return Refinement(
+            data=self.material.source,
+            seed=self._seed,
+            wish=wish,
+            before=len(self.kept),
+            after=len(self.names),
+            kept=tuple(None if policy < 0 else policy for policy in self.kept.tolist()),
+            examples=dict(Counter(one.name for one in self.examples)) if bouts else {},
+            expected_f1=self._expected,
+            warnings=tuple(self._warnings),
+        )
+
+    @property
+    def origins(self) -> Array:
+        """(K now, K at first) the share of each policy's steps that came from each earlier one."""
+        shape = len(self.names), len(self.kept)
+        cells = np.bincount(self._editor.labels * shape[1] + self._before, minlength=np.prod(shape))
+        counts = cells.reshape(shape) + (self.kept == np.arange(shape[0])[:, None]) + 1e-9
+        return counts / counts.sum(1, keepdims=True)
+
+    def _merge(self, groups: Sequence[Sequence[int]]) -> None:
+        # Even with no group, so that the model always stores how many policies it has.
+        self._follow(self._editor.merge(groups))
+
+    def _split(self, policy: int) -> None:
+        name, own = self.names[policy], [one.policy == policy for one in self.examples]
+        earlier = self.examples
+        self._follow(self._editor.split(policy))
+        parts = policy, len(self.names) - 1
+        if name:
+            self._name(dict.fromkeys(parts, name), taken=[*self.names, name])
+        bouts, rows = NamedBouts.recorded(earlier, self.material.sequences), self.material.part.rows
+        examples = []
+        for one, parted, first, stop in zip(earlier, own, bouts.first, bouts.stop, strict=True):
+            labels = self._editor.labels[slice(*np.searchsorted(rows, [first, stop]))]
+            votes = [np.count_nonzero(labels == part) for part in parts]
+            examples.append(evolve(one, policy=parts[np.argmax(votes)]) if parted else one)
+        self.examples = tuple(examples)
+
+    def _regrain(self, count: int, *, strictly: bool) -> None:
+        taught = sorted({one.policy for one in self.examples if one.policy is not None})
+        others = len(self.names) > len(taught)
+        wanted = max(count, len(taught) + 1) if others else len(taught)
+        if wanted != count:
+            fault = (
+                f"--policies {count} cannot be met: {len(taught)} are taught, and "
+                f"{'the rest needs at least one more' if others else 'no step is left unnamed'}. "
+                "Change taught policies with --merge or --split."
+            )
+            if strictly:
+                raise InputError(fault)
+            self._warnings.append(fault)
+        if wanted != len(self.names):
+            self._follow(self._editor.regrain(wanted, taught))
+
+    def _teach(self, new: NamedBouts, proposals: int) -> None:
+        sequences, rows = self.material.sequences, self.material.part.rows
+        bouts = new.after(self._earlier_examples())
+        self.notices += bouts.notices[len(new.notices) :]
+        by_step = np.full(len(rows), -1)
+        numbers = np.arange(len(bouts.names))
+        by_step[np.searchsorted(rows, bouts.rows)] = numbers.repeat(bouts.stop - bouts.first)
+        by_step[~self._seen] = -1
+        if (blind := np.setdiff1d(numbers, by_step)).size:
+            raise InputError(
+                f"{bouts.places[blind[0]]}: nothing was observed in this example. Make it longer, "
+                "or remove it."
+            )
+        names = list(dict.fromkeys(bouts.names.tolist()))
+        policy = [names.index(name) for name in bouts.names.tolist()]
+        teaching = self._editor.teach(by_step, np.array(policy), proposals)
+        self.names = names + [""] * (self._finder.policies - len(names))
+        self.kept = np.full(len(self.kept), -1)
+        records = zip(bouts.records(sequences), policy, strict=True)
+        self.examples = tuple(evolve(one, policy=own) for one, own in records)
+        self.marks = np.union1d(self.marks, marks_of(sequences, bouts.rows))
+        self._expected = {names[own]: round(f1, 3) for own, f1 in teaching.expected.items()}
+        first, stop, guess = teaching.proposals.T
+        self.proposals = NamedBouts(
+            first=rows[first],
+            stop=rows[stop - 1] + 1,
+            names=np.array([*names, ""])[guess],
+            places=np.full(len(first), ""),
+        )
+
+    def _earlier_examples(self) -> NamedBouts:
+        """Return them under their policies' present names, which the user may have changed."""
+        named = [
+            evolve(one, name=self.names[one.policy])
+            for one in self.examples
+            if one.policy is not None and self.names[one.policy]
+        ]
+        bouts = NamedBouts.recorded(named, self.material.sequences)
+        if not (placed := bouts.placed(self.material.sequences, self.marks)).all():
+            raise InputError(
+                f"The run was taught from {bouts.places[~placed][0]}, which this data lacks. Give "
+                "--data that holds the old examples too, or refine the run that was not taught."
+            )
+        return bouts
+
+    def _follow(self, change: Change) -> None:
+        """A merged policy is called by all its names."""
+        kept, earlier = change.kept, self.names
+        self.names = [""] * self._finder.policies
+        heirs = {
+            policy: [earlier[old] for old in np.flatnonzero(kept == policy) if earlier[old]]
+            for policy in range(len(self.names))
+        }
+        for policy, names in heirs.items():
+            self.names[policy] = names[0] if len(names) == 1 else ""
+        joined = {policy: "+".join(names) for policy, names in heirs.items() if len(names) > 1}
+        self._name(joined, taken=self.names)
+        self.examples = tuple(
+            evolve(one, policy=int(kept[one.policy]))
+            for one in self.examples
+            if one.policy is not None
+        )
+        self.kept = np.where(self.kept < 0, -1, kept[self.kept])
+        self._warnings += change.warnings
+
+    def _name(self, labels: dict[int, str], taken: Sequence[str]) -> None:
+        for policy, name in names_for_labels(labels, taken).items():
+            self.names[policy] = name

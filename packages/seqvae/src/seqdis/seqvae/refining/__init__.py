@@ -1,0 +1,1 @@
+"""Changing discovered policies: merging, splitting, another grain, and teaching by examples."""

@@ -1,0 +1,56 @@
+"""The bouts that are most worth marking next."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.refining.labels import Labels
+from seqdis.seqvae.refining.teaching import Schooling
+
+
+def proposed(schooling: Schooling, classes: Labels, free: Array, count: int) -> Array:
+    """Return (P, 3), best first: each bout's first step, its stop, and its name or −1.
+
+    A bout is worth its doubt, times how much nearer to an example it would bring the other bouts.
+    Classes with few examples come first.
+
+    Args:
+        free: (S,) the steps that may be proposed.
+    """
+    first, lengths = _candidates(schooling, classes.path, free)
+    if not first.size:
+        return np.empty((0, 3), int)
+    shown, guess = schooling.shown, classes.path[first]
+    sure = np.r_[
+        0, np.take_along_axis(classes.probability, classes.path[:, None], 1).cumsum(None, float)
+    ]
+    doubt = 1 + 1e-6 - (sure[first + lengths] - sure[first]) / lengths
+    looks = schooling.sight.looks(schooling.tracks, first + lengths // 2)
+    bouts, ones = np.unique(shown.bout, return_index=True)
+    marked = [shown.inputs[shown.bout == bout, : looks.shape[1]].mean(0) for bout in bouts]
+    apart, nearest = cdist(looks, looks, "sqeuclidean"), cdist(looks, marked, "sqeuclidean").min(1)
+    examples = np.bincount(shown.name[ones], minlength=classes.probability.shape[1])
+    chosen: list[int] = []
+    for _ in range(min(count, len(first))):
+        worth = np.log(doubt * (np.maximum(nearest - apart, 0) @ lengths) + 1e-12) - examples[guess]
+        worth[chosen] = -np.inf
+        chosen.append(best := int(worth.argmax()))
+        nearest = np.minimum(nearest, apart[best])
+        examples[guess[best]] += 1
+    return np.c_[first, first + lengths, np.where(guess > shown.name.max(), -1, guess)][chosen]
+
+
+def _candidates(schooling: Schooling, path: Array, free: Array) -> tuple[Array, Array]:
+    """Return the first steps and lengths of the middles of bouts that are long enough to judge."""
+    tuning, stretches = schooling.tuning, schooling.tracks.lengths
+    begins = np.diff(np.where(free, path, -1), prepend=-2) != 0
+    begins[stretches.cumsum() - stretches] = True
+    first = np.flatnonzero(begins)
+    first, lengths = first[free[first]], np.diff(first, append=len(path))[free[first]]
+    if not first.size:
+        return first, lengths
+    shortest, longest = np.multiply(tuning.proposal_lengths, schooling.bout_length)
+    kept = np.flatnonzero(lengths >= min(shortest, np.median(lengths)))
+    kept = kept[:: -(-len(kept) // tuning.most_candidates)]
+    middle = np.minimum(lengths[kept], int(np.ceil(longest)))
+    return first[kept] + (lengths[kept] - middle) // 2, middle
