@@ -85,8 +85,10 @@ def codes_of(run):
     return next(each for name, each in run.model.named_parameters() if name.endswith("codebook"))
 
 
-def test_a_generator_inherits_its_codes_and_retrains_briefly(study, tmp_path):
+@pytest.mark.parametrize("transition", ["sampled", "gaussian"])
+def test_a_generator_inherits_its_codes_and_retrains_briefly(study, tmp_path, transition):
     settings = TINY | {"train.steps": 12, "train.learning_rate": 0, "train.checkpoint_every": 1}
+    settings["model.transition"] = transition
     whole = train(data=study.file, policies=4, out=tmp_path / "run", settings=settings)
     steps = []
     new = whole.refine(merge=[(0, 1)], out=tmp_path / "new", progress=steps.append)

@@ -3,6 +3,7 @@
 import csv
 import re
 import shlex
+import shutil
 from collections import Counter
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 from PIL import Image
 from report.stairs import HOSTILE, RISES, planted_path, stairs_registry
 
-from seqdis.core import train, write
+from seqdis.core import load, train, write
 from seqdis.data.readers.interval_labels import names_by_step
 from seqdis.data.readers.intervals import read_intervals
 
@@ -153,6 +154,30 @@ def test_names_and_merges_become_examples_and_commands(table, visit):
     cards[2].locator(".merge").select_option("apart")
     assert page.locator(".command:visible").count() == 2
     assert cards[2].locator(".name").input_value() == ""
+
+
+def test_the_commands_of_the_page_teach_a_run_and_repeat_it(visit, command, tmp_path):
+    heights = PATH + 0.05 * np.random.default_rng(0).normal(size=len(PATH))
+    frame = pl.DataFrame({"time": np.arange(len(PATH)) / 30, "height": heights})
+    frame.with_columns(sequence=pl.lit(FORMULA)).write_csv("s.csv")
+    run = train(data="s.csv", policies=3, generator=False, out=tmp_path / "run", device="cpu")
+    write(run, tmp_path / "page.html")
+    page, names = visit(tmp_path / "page.html"), ("=low", "it's mid", "high")
+    found = run.segment("s.csv").policy
+    for state, name in enumerate(names):
+        field = page.locator(f".cards [data-policy='{np.median(found[state == PATH]):.0f}'] .name")
+        field.fill(name)
+        field.press("Enter")
+    shutil.copy(fetched(page, page.locator(".download")), "examples.csv")
+    assert command(*shlex.split(page.locator(".command code").first.inner_text())[1:]).status == 0
+    taught = load("run-refined").segment("s.csv")
+    assert np.mean(taught.columns()["name"] == np.array(names)[PATH]) > 0.9
+    shutil.copy("run-refined/report.html", "page.html")
+    page.reload()
+    assert "Taught from 9 examples" in page.locator("[aria-label=Verdict]").inner_text()
+    again = page.locator("[aria-label='Repeat this run'] code").first.inner_text()
+    assert command(*shlex.split(again)[1:], "--out", "again").status == 0
+    np.testing.assert_array_equal(load("again").segment("s.csv").policy, taught.policy)
 
 
 def test_figures_are_saved_with_their_numbers(table, visit):

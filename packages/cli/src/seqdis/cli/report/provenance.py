@@ -1,5 +1,6 @@
 """The sections about the data, the training, the metrics and how to repeat the run."""
 
+from pathlib import Path
 from typing import Any
 
 from seqdis.cli.figures.losses import loss_figure
@@ -11,7 +12,7 @@ from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve, to_setting
 from seqdis.core.data.column_names import listed
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
-from seqdis.core.storage.folder import CONFIG, RunFolder
+from seqdis.core.storage.folder import CONFIG, EXAMPLES, RunFolder
 
 _MOST_STAGES = 6
 _MOST_NOTICES = 30
@@ -93,7 +94,7 @@ def repeat(subject: Subject) -> Section:
     versions = RunFolder(run.path).read_manifest().versions
     config = widget("code", text=(run.path / CONFIG).read_text(encoding="utf-8"))
     parts = [
-        widget("code", text=repeat_command(run)),
+        widget("code", text=_refine_command(run) if run.refinements else repeat_command(run)),
         f"It ran with {', '.join(f'{name} {version}' for name, version in versions.items())}.",
         widget("folded", title=f"Every option ({CONFIG})", content=config),
     ]
@@ -131,6 +132,26 @@ def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ())
         value = _typed(changed[key])
         words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
     return quoted(*words, *["--no-generator"] * (verb == "train" and not run.generator))
+
+
+def _refine_command(run: Run) -> str:
+    """Return the last refinement. What came before it is in the report of the run it refined."""
+    last = run.refinements[-1]
+    words: list[str | Path] = []
+    for group in last.wish.merge:
+        words += ["--merge", _typed(group)]
+    for policy in last.wish.split:
+        words += ["--split", str(policy)]
+    if last.examples:
+        words += ["--examples", run.path / EXAMPLES]
+    if last.wish.policies:
+        words += ["--policies", str(last.wish.policies)]
+    if last.run is None:
+        return f"{repeat_command(run)} {quoted(*words)}"
+    if last.generator_steps:
+        words += ["--steps", str(last.generator_steps)]
+    data = "DATA" if last.data == IN_MEMORY else last.data
+    return quoted("seqdis", "refine", last.run, "--data", data, *words, "--seed", str(last.seed))
 
 
 def _typed(value: Any) -> str:

@@ -47,7 +47,9 @@ def verdict(subject: Subject) -> Section:
 
 def _certainty(subject: Subject) -> list[str]:
     run, sentences = subject.run, []
-    if run.generator and (cap := run.config.train.max_steps) and cap < run.config.train.steps:
+    retrained = any(one.generator_steps for one in run.refinements)
+    cap = None if retrained else run.config.train.max_steps
+    if run.generator and cap and cap < run.config.train.steps:
         sentences.append(f"Training was cut short, at {cap:,} of {run.config.train.steps:,} steps.")
     if (found := subject.shared(recordings)) and found.segments.probability.shape[1] > 1:
         sure = found.segments.probability.max(1).mean()
@@ -87,6 +89,6 @@ def _next_steps(run: Run) -> dict[str, str]:
     if not run.generator:
         steps["Add the generator"] = f"train --out {folder} --resume"
     seeds = f"{repeat_command(run, 'sweep', without=('train.seed',))} --seeds 5"
-    return {purpose: f"seqdis {line}" for purpose, line in steps.items()} | {
-        "Try more seeds": seeds
-    }
+    commands = {purpose: f"seqdis {line}" for purpose, line in steps.items()}
+    # A sweep would find the policies anew, without what was done to them.
+    return commands if run.refinements else commands | {"Try more seeds": seeds}

@@ -28,7 +28,7 @@ def with_room_to_teach(asked: Settings, registry: Registry) -> tuple[Settings, W
     """Let discovery choose its own K. The one that was asked for holds after the teaching."""
     count = asked.get("model.policies", "auto")
     wish = wish_for(0, (), policies=None if count == "auto" else count)
-    model = {key: asked[key] for key in ("preset", "model.name") if key in asked}
+    model: Settings = {key: asked[key] for key in ("preset", "model.name") if key in asked}
     config = resolve_before_reading(model, registry)
     try:
         resolve_before_reading(model | ANY_NUMBER, registry)
