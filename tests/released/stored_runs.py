@@ -45,6 +45,12 @@ DISCOVERED = {
     },
     "motion": {"data": DATA["video"], "generator": False},
 }
+# Every kind of edit, and a generator that samples.
+REFINED = {
+    "merge": [(0, 1)],
+    "split": [2],
+    "examples": {"start": [5, 130, 45, 205], "end": [35, 160, 85, 235], "name": list("aabb")},
+}
 
 
 def outputs(run):
@@ -92,6 +98,15 @@ if __name__ == "__main__":
             run = train(policies=3, out=out, steps=4, device="cpu", **options)
             np.savez(out / "expected.npz", **outputs(run))
             (out / "resume.safetensors").unlink()
+    if not (out := FOLDER / "refined-taught").exists():
+        whole = train(
+            data=[_RHYTHMS], policies=3, out=FOLDER / "whole", steps=4, settings=shrunk("pdvae")
+        )
+        np.savez(out / "expected.npz", **outputs(whole.refine(out=out, **REFINED)))
+        (out / "resume.safetensors").unlink()
+        shutil.rmtree(whole.path)
+        record = out / "run.json"
+        record.write_text(record.read_text().replace(str(whole.path.resolve()), "whole"))
     if not UNFINISHED.exists():
         with suppress(KeyboardInterrupt):
             store("tdvae", "series", UNFINISHED, progress=interrupt_at("train", 3))

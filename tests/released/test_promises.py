@@ -9,13 +9,27 @@ from seqdis.core import load, train, write
 
 
 @pytest.mark.parametrize(
-    ("preset", "kind"), [*stored_runs.RUNS, *(("discovered", n) for n in stored_runs.DISCOVERED)]
+    ("preset", "kind"),
+    [
+        *stored_runs.RUNS,
+        *(("discovered", n) for n in stored_runs.DISCOVERED),
+        ("refined", "taught"),
+    ],
 )
 def test_a_stored_run_gives_its_outputs_and_a_report(preset, kind, tmp_path):
     run = load(shutil.copytree(stored_runs.FOLDER / f"{preset}-{kind}", tmp_path / "run"))
     stored_runs.check_outputs(run)
     write(run, tmp_path / "report.html")
     assert "could not be made" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_stored_taught_run_knows_its_examples_and_takes_more(tmp_path):
+    run = load(shutil.copytree(stored_runs.FOLDER / "refined-taught", tmp_path / "run"))
+    data = stored_runs.DISCOVERED["look-alikes"]["data"]
+    assert run.taught_steps(data).sum() == 31 + 31 + 41 + 31
+    more = {"start": [95], "end": [120], "name": ["c"]}
+    new = run.refine(data, examples=more, out=tmp_path / "new")
+    assert new.refinements[-1].examples == {"a": 2, "b": 2, "c": 1}
 
 
 def test_a_stored_checkpoint_resumes(tmp_path):
