@@ -64,3 +64,34 @@ def test_a_clip_is_labelled_by_whether_it_shows_a_hit():
         assert len(shown) == 10 and label == ({14, 15} <= shown)
         labels.add(label)
     assert labels == {0, 1}
+
+
+class SteeredGame(ScriptedGame):
+    """Shows the frame's number in red, and in green and blue the buttons that led into it."""
+
+    def new_episode(self):
+        self.frame, self.buttons = 0, [0, 0]
+
+    def get_state(self):
+        screen = np.full((125, 200, 3), [self.frame, *self.buttons], np.uint8)
+        return SimpleNamespace(screen_buffer=screen, game_variables=[100])
+
+    def make_action(self, buttons, skip):
+        self.frame, self.buttons = self.frame + 1, buttons
+
+
+def test_actions_are_held_and_label_the_frames_that_they_lead_into():
+    changes = set()
+    for episode in range(12):
+        clip = np.frombuffer(recorder.clip_of(SteeredGame(), 0, episode, 20, 8, True), np.uint8)
+        frame, left, right = clip[:-20].reshape(20, -1, 3)[:, 0].T
+        pressed = np.select([left > 0, right > 0], ["left", "right"], "stay")
+        assert np.array(recorder.ACTIONS)[clip[-20:]].tolist() == pressed.tolist()
+        changes |= set(frame[1:][pressed[1:] != pressed[:-1]].tolist())
+    assert {9, 17} <= changes <= {1, 9, 17, 25}
+
+
+def test_a_recording_by_action_has_a_label_for_each_frame(tmp_path):
+    clips = record(tmp_path, 10, length=6, hold=8, label_by="action")
+    assert clips.labels is None and clips.step_labels.shape == (60,)
+    assert set(clips.step_labels) == {"left", "right", "stay"}

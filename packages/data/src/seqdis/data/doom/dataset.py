@@ -24,10 +24,12 @@ _MOST_TESTED, _MOST_WATCHED = 500, 200
 
 def vizdoom(config: VizdoomConfig) -> Dataset:
     root = cache_home("vizdoom") if config.root is None else Path(config.root).expanduser()
-    stem = root / f"take-cover-{config.length}-frames-seed-{config.seed}"
+    by_action = config.label_by == "action"
+    variant = f"-held-{config.hold}" * (config.hold > 1) + "-actions" * by_action
+    stem = root / f"take-cover-{config.length}-frames{variant}-seed-{config.seed}"
     frames, labels = stem.with_suffix(".frames"), stem.with_suffix(".labels")
     count, length = config.episodes, config.length
-    if _recorded(frames, labels, length) < count:
+    if _recorded(frames, labels, config) < count:
         try:
             root.mkdir(parents=True, exist_ok=True)
             with FileLock(stem.with_suffix(".lock")):
@@ -35,13 +37,15 @@ def vizdoom(config: VizdoomConfig) -> Dataset:
         except OSError as error:
             raise InputError(f"The episodes cannot be kept in {root}: {error}.") from error
     tested, watched = min(count // 5, _MOST_TESTED), min(count // 10, _MOST_WATCHED)
+    codes = np.fromfile(labels, np.uint8, count * _label_bytes(config)).astype(int)
     return Dataset(
         sequences=Sequences(
             values=np.memmap(frames, np.uint8, "r", shape=(count * length, *_FRAME)),
             lengths=np.full(count, length),
             ids=np.arange(count),
-            labels=np.fromfile(labels, np.uint8, count).astype(int),
-            class_names=_CLASSES,
+            labels=None if by_action else codes,
+            step_labels=np.array(recorder.ACTIONS)[codes] if by_action else None,
+            class_names=() if by_action else _CLASSES,
             rate=_RATE,
         ),
         split=Split.in_order(count - watched - tested, watched, tested),
@@ -52,20 +56,28 @@ def _clip_bytes(length: int) -> int:
     return length * int(np.prod(_FRAME))
 
 
-def _recorded(frames: Path, labels: Path, length: int) -> int:
+def _label_bytes(config: VizdoomConfig) -> int:
+    return config.length if config.label_by == "action" else 1
+
+
+def _recorded(frames: Path, labels: Path, config: VizdoomConfig) -> int:
     """Count the episodes that both files hold whole."""
     if not (frames.exists() and labels.exists()):
         return 0
-    return min(frames.stat().st_size // _clip_bytes(length), labels.stat().st_size)
+    clips = frames.stat().st_size // _clip_bytes(config.length)
+    return min(clips, labels.stat().st_size // _label_bytes(config))
 
 
 def _record(frames: Path, labels: Path, config: VizdoomConfig) -> None:
-    done, size = _recorded(frames, labels, config.length), _clip_bytes(config.length)
+    done, size = _recorded(frames, labels, config), _clip_bytes(config.length)
     if done >= config.episodes:
         return
     if find_spec("vizdoom") is None:
         raise InputError("Recording needs the vizdoom package. Install it: pip install vizdoom")
-    arguments = map(str, (config.seed, config.length, done, config.episodes))
+    by_action, label_size = int(config.label_by == "action"), _label_bytes(config)
+    arguments = map(
+        str, (config.seed, config.length, config.hold, by_action, done, config.episodes)
+    )
     with (
         frames.open("ab") as frame_file,
         labels.open("ab") as label_file,
@@ -81,11 +93,11 @@ def _record(frames: Path, labels: Path, config: VizdoomConfig) -> None:
     ):
         assert player.stdout
         frame_file.truncate(done * size)
-        label_file.truncate(done)
+        label_file.truncate(done * label_size)
         episodes, console = range(done, config.episodes), Console(stderr=True)
         for _ in track(episodes, "Recording", config.episodes, done, console=console):
-            clip = player.stdout.read(size + 1)
-            if len(clip) <= size:
+            clip = player.stdout.read(size + label_size)
+            if len(clip) < size + label_size:
                 player.wait()
                 said.seek(0)
                 last = said.read().decode(errors="replace").strip().rpartition("\n")[2]
