@@ -8,6 +8,7 @@ import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
+from seqdis.core.data.camera import picture_moves
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
@@ -31,6 +32,7 @@ class DataDescription:
         steps: How many steps they have in all.
         rate: Steps per second, if it is known.
         wraps: Whether what leaves a frame at one edge comes back at the other.
+        camera_moves: Whether a warp of the whole picture explains the change between frames.
         channels: The names of a series' channels, if it has names.
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
@@ -47,6 +49,7 @@ class DataDescription:
     steps: int = 0
     rate: float | None = None
     wraps: bool = False
+    camera_moves: bool = False
     channels: tuple[str, ...] = ()
     offset: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
@@ -80,6 +83,7 @@ class DataDescription:
             steps=int(part.lengths.sum()),
             rate=source.rate,
             wraps=wraps,
+            camera_moves=picture_moves(part, wraps=wraps),
             channels=source.channels,
             offset=tuple(offset),
             scale=tuple(scale),

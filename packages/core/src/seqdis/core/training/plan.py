@@ -59,6 +59,9 @@ class Plan:
         config = provisional if stored else resolve(asked, registry, kind)
         manifest = _manifest(config, prepared, registry)
         ranks.decide(lambda: destination.check_same_data(config, manifest))
+        # It picks the model's parts, so every rank, and a run that is resumed, must keep to it.
+        moves = ranks.decide(lambda: destination.described(manifest).camera_moves)
+        manifest = evolve(manifest, data=evolve(manifest.data, camera_moves=moves))
         _check_ranks_agree(config, manifest)
         return cls(
             config=config, data=prepared, manifest=manifest, device=device, registry=registry

@@ -13,5 +13,6 @@ COMPONENTS = tuple(
         ("channels", "A series as it is. The default for series"),
         ("posture", "A body's posture and how fast its parts move. The default for poses"),
         ("motion", "A learned code of each change of frame. The default for video"),
+        ("camera", "How the picture pans, zooms and rolls. The default if the camera moves"),
     )
 )

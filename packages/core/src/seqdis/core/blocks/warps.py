@@ -1,0 +1,75 @@
+"""Affine warps of whole frames.
+
+A warp (..., 3, 3) takes a place (x, y, 1) of a new frame to the place in an old frame that it
+shows. Places count from the centre, in halves of the longer side, so a warp suits any resolution.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample, interpolate, pad
+
+
+def places(height: int, width: int, like: Tensor) -> Tensor:
+    """Return (3, H · W): x, y and 1 at the centre of each pixel."""
+    rows, columns = (
+        (2 * torch.arange(size, device=like.device) + 1 - size) / max(height, width)
+        for size in (height, width)
+    )
+    x, y = columns.repeat(height), rows[:, None].expand(-1, width).flatten()
+    return torch.stack([x, y, torch.ones_like(x)]).to(like.dtype)
+
+
+def from_offsets(offsets: Tensor) -> Tensor:
+    """Map (..., 2, 3), by which warps differ from the identity, to the warps."""
+    return pad(offsets, (0, 0, 0, 1)) + torch.eye(3, device=offsets.device)
+
+
+def sources(warps: Tensor, height: int, width: int) -> Tensor:
+    """Return (N, 2, H, W): the x and y that each pixel shows, with −1 and 1 at the edges."""
+    x, y = (warps[:, :2] @ places(height, width, warps)).unbind(1)
+    longer = max(height, width)
+    scaled = torch.stack([x * (longer / width), y * (longer / height)], 1)
+    return scaled.unflatten(-1, (height, width))
+
+
+def seen(at: Tensor) -> Tensor:
+    """Return (N, 1, H, W): how much of each pixel has its source (N, 2, H, W) in the frame."""
+    height, width = at.shape[-2:]
+    x, y = (1 - at.abs()).split(1, 1)
+    return (x * (width / 2) + 0.5).clamp(0, 1) * (y * (height / 2) + 0.5).clamp(0, 1)
+
+
+def sample(frames: Tensor, at: Tensor, edge: str = "border", mode: str = "bilinear") -> Tensor:
+    """Read frames (N, C, H, W) at sources. `edge` is "border", "reflection" or "wrap"."""
+    if edge == "wrap":
+        height, width = frames.shape[-2:]
+        x, y = ((at + 1) % 2 - 1).unbind(1)
+        at = torch.stack([x * (width / (width + 4)), y * (height / (height + 4))], 1)
+        frames, edge = pad(frames, (2, 2, 2, 2), "circular"), "border"
+    return grid_sample(frames, at.movedim(1, -1), mode, edge, align_corners=False)
+
+
+def chained(warps: Tensor) -> Tensor:
+    """Map each step's warp (B, T, 3, 3) to the warp from the frame before the first step."""
+    chain = [warps[:, 0]]
+    for step in warps[:, 1:].unbind(1):
+        chain.append(chain[-1] @ step)
+    return torch.stack(chain, 1)
+
+
+def blurred(frames: Tensor, wraps: bool = False, times: int = 1) -> Tensor:
+    """Filter frames (N, C, H, W) by 1, 2, 1 along both axes."""
+    for _ in range(times):
+        frames = pad(frames, (1, 1, 1, 1), "circular" if wraps else "replicate")
+        frames = frames[..., 2:] + frames[..., :-2] + 2 * frames[..., 1:-1]
+        frames = (frames[..., 2:, :] + frames[..., :-2, :] + 2 * frames[..., 1:-1, :]) / 16
+    return frames
+
+
+def shrunk(frames: Tensor, side: int) -> Tensor:
+    """Average frames (N, C, H, W) down, so that the longer side has at most `side` pixels."""
+    longer = max(frames.shape[-2:])
+    if longer <= side:
+        return frames
+    size = [max(2, round(each * side / longer)) for each in frames.shape[-2:]]
+    return interpolate(frames, size, mode="area")
