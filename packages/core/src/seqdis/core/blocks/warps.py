@@ -9,13 +9,14 @@ from torch import Tensor
 from torch.nn.functional import grid_sample, interpolate, pad
 
 
-def places(height: int, width: int, like: Tensor) -> Tensor:
-    """Return (3, H · W): x, y and 1 at the centre of each pixel."""
+def places(height: int, width: int, like: Tensor, margin: int = 0) -> Tensor:
+    """Return (3, H · W): x, y and 1 at the centre of each pixel, and of `margin` more all round."""
     rows, columns = (
-        (2 * torch.arange(size, device=like.device) + 1 - size) / max(height, width)
+        (2 * torch.arange(-margin, size + margin, device=like.device) + 1 - size)
+        / max(height, width)
         for size in (height, width)
     )
-    x, y = columns.repeat(height), rows[:, None].expand(-1, width).flatten()
+    x, y = columns.repeat(len(rows)), rows[:, None].expand(-1, len(columns)).flatten()
     return torch.stack([x, y, torch.ones_like(x)]).to(like.dtype)
 
 
@@ -24,12 +25,12 @@ def from_offsets(offsets: Tensor) -> Tensor:
     return pad(offsets, (0, 0, 0, 1)) + torch.eye(3, device=offsets.device)
 
 
-def sources(warps: Tensor, height: int, width: int) -> Tensor:
+def sources(warps: Tensor, height: int, width: int, margin: int = 0) -> Tensor:
     """Return (N, 2, H, W): the x and y that each pixel shows, with −1 and 1 at the edges."""
-    x, y = (warps[:, :2] @ places(height, width, warps)).unbind(1)
+    x, y = (warps[:, :2] @ places(height, width, warps, margin)).unbind(1)
     longer = max(height, width)
     scaled = torch.stack([x * (longer / width), y * (longer / height)], 1)
-    return scaled.unflatten(-1, (height, width))
+    return scaled.unflatten(-1, (height + 2 * margin, -1))
 
 
 def seen(at: Tensor) -> Tensor:

@@ -27,7 +27,8 @@ def separate(
     moments: Moments, links: Links, wanted: int | None, tuning: Tuning, random: np.random.Generator
 ) -> Grouping | None:
     """Part whole clips if they fall apart, and else single steps. None if neither do."""
-    whole = [np.cumsum(moments.joined == 0) - 1] * are_clips(moments, tuning)
+    clips = np.cumsum(moments.joined == 0) - 1
+    whole = [clips] * (are_clips(moments, tuning) and _are_steady(moments, clips, tuning))
     single = [np.arange(len(moments))] * (len(moments) >= _FEWEST_STEPS)
     for pieces in whole + single:
         points, steps = _described(moments, pieces, tuning.gap_channels)
@@ -57,6 +58,16 @@ def are_clips(moments: Moments, tuning: Tuning) -> bool:
     """Whether the data are many recordings, each so short that it may hold one policy."""
     count = moments.recordings
     return count >= tuning.many_recordings and moments.steps <= count * tuning.longest_clip
+
+
+def _are_steady(moments: Moments, clips: Array, tuning: Tuning) -> bool:
+    """A few clips that change policy can fall apart too, by the mixture that each holds."""
+    first = moments.at[np.diff(clips, prepend=-1) > 0]
+    last = moments.at[np.diff(clips, append=-1) != 0]
+    middle = (first + last) // 2
+    early, late = moments.tracks.mean(first, middle + 1), moments.tracks.mean(middle, last + 1)
+    variance = early.var(0).sum() + late.var(0).sum() + 1e-12
+    return bool(np.square(late - early).sum(1).mean() / variance < tuning.most_unsteady)
 
 
 def _described(moments: Moments, pieces: Array, channels: int) -> tuple[Array, float]:

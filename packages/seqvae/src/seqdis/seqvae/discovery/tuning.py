@@ -1,5 +1,7 @@
 """The numbers on which the discovery of policies depends."""
 
+import math
+
 from attrs import frozen
 
 
@@ -56,6 +58,8 @@ class Tuning:
     # Separate clusters. So many recordings of at most this mean length are clips.
     many_recordings: int = 10
     longest_clip: int = 256
+    # Clips are grouped whole only if their halves differ by less than this share of all variance.
+    most_unsteady: float = math.inf
     # Gaps are sought in the first so many channels.
     gap_channels: int = 32
     # The share of neighbours that a cluster may have outside it. Some cut must be all but clean.

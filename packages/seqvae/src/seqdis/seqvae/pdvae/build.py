@@ -4,6 +4,7 @@ from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Model, Registry
 from seqdis.quantize import StochasticQuantizer
+from seqdis.seqvae.camera.view import CameraView
 from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.hqa.compressor import Compressor, halvings
 from seqdis.seqvae.pdvae.clip_codes import EncoderCoder, StackCoder
@@ -54,6 +55,8 @@ def build_view(config: PDVAEConfig, description: DataDescription) -> View | None
     built_in = config.encoder in ("patch", "dense")
     if config.transition != "sampled" or config.dynamics_evidence or not built_in:
         return None
+    if description.camera_moves:
+        return CameraView(description)
     return SeriesView(description) if description.kind == "series" else None
 
 

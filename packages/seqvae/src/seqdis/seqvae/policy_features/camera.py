@@ -25,10 +25,8 @@ class Camera(nn.Module):
     """
 
     duration = 2.0
-    # Clips that change policy form leaky clusters too, by the mixture that each holds.
-    tuning = Tuning(
-        widths=(1, 2, 4, 8, 16), moments=4096, most_leak_if_asked=0.01, tile_switch_cost=1.0
-    )
+    # A camera's policy is a level of its speed, which no long window needs to show.
+    tuning = Tuning(widths=(1, 2, 4, 8, 16), moments=4096, most_unsteady=0.05, tile_switch_cost=1.0)
     gains: Tensor
 
     def __init__(self, description: DataDescription) -> None:

@@ -1,0 +1,65 @@
+"""All that a context has shown of a scene, laid out round its last frame."""
+
+from typing import Self
+
+import torch
+from attrs import frozen
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate, pad
+
+from seqdis.core.blocks.warps import blurred, sample, seen, sources
+
+# Of the frame's longer side. What lies further out is smooth, and repeats the canvas's edge.
+_MARGIN = 0.5
+
+
+@frozen(eq=False)
+class Canvas:
+    """The last frame, with a margin.
+
+    Attributes:
+        layers: (B, C + 1, H + 2m, W + 2m) the picture, filled in smoothly, and where it is known.
+    """
+
+    layers: Tensor
+
+    @classmethod
+    def of(cls, frames: Tensor, clear: Tensor, warps: Tensor) -> Self:
+        """Lay each frame (B, T, C, H, W) behind those after it.
+
+        Args:
+            clear: (B, T, 1, H, W) 1 where a frame shows the scene, and else 0.
+            warps: (B, T, 3, 3) that lead into each frame.
+        """
+        height, width = frames.shape[-2:]
+        margin = round(_MARGIN * max(height, width))
+        masked = torch.cat([frames * clear, clear], 2)
+        layers, back = pad(masked[:, -1], [margin] * 4), warps[:, -1]
+        for step in reversed(range(frames.shape[1] - 1)):
+            at = sources(back, height, width, margin)
+            inside = at.abs().amax(1, keepdim=True) < 1
+            layers = layers + (1 - layers[:, -1:]) * inside * sample(masked[:, step], at)
+            back = warps[:, step] @ back
+        known = layers[:, -1:]
+        return cls(torch.cat([filled(layers[:, :-1], known), known], 1))
+
+    def read(self, at: Tensor, mode: str = "bilinear") -> tuple[Tensor, Tensor]:
+        """Return the picture and where it is known, for S views (B · S, 2, H, W) of each canvas."""
+        height, width = at.shape[-2:]
+        x, y = at.unbind(1)
+        x, y = x * (width / self.layers.shape[-1]), y * (height / self.layers.shape[-2])
+        stacked = torch.stack([each.reshape(len(self.layers), -1, width) for each in (x, y)], 1)
+        read = sample(self.layers, stacked, "border", mode)
+        views = read.unflatten(2, (-1, height)).transpose(1, 2).flatten(0, 1)
+        return views[:, :-1], views[:, -1:].clamp(0, 1) * seen(torch.stack([x, y], 1))
+
+
+def filled(weighted: Tensor, known: Tensor) -> Tensor:
+    """Fill a picture's holes from ever coarser means of it. `weighted` is multiplied by `known`."""
+    if max(known.shape[-2:]) == 1:
+        return weighted / (known + 1e-9)
+    coarse = avg_pool2d(blurred(torch.cat([weighted, known], 1)), 2, ceil_mode=True)
+    share = coarse[:, -1:]
+    trusted = (2 * share).clamp(max=1)
+    smooth = filled(coarse[:, :-1] * trusted / (share + 1e-9), trusted)
+    return weighted + (1 - known) * interpolate(smooth, known.shape[-2:], mode="bilinear")
