@@ -52,8 +52,14 @@ class Camera:
     grey: bool = False
     overlay: bool = False
 
-    def film(self, photographs: Sequence[Array], clips: int, seed: int) -> tuple[Array, Array]:
-        """Return the clips, and (N, T) the index of the move that led into each frame."""
+    def film(
+        self, photographs: Sequence[Array], clips: int, seed: int, ending: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Return the clips, and (N, T) the index of the move that led into each frame.
+
+        Args:
+            ending: (N, S) the last moves of each clip, in place of random ones.
+        """
         random = np.random.default_rng(seed)
         videos, labels = [], []
         for index in range(clips):
@@ -61,6 +67,8 @@ class Camera:
             bouts = random.integers(*self.bout, self.frames, endpoint=True)
             moves = random.integers(len(self.moves), size=self.frames).repeat(bouts)
             moves = moves[random.integers(bouts[0]) :][: self.frames]
+            if ending is not None:
+                moves[-ending.shape[1] :] = ending[index]
             centre = random.uniform(0.25, 0.75, 2) * scene.shape[:2]
             speed = self.speed * (1 + self.spread * random.uniform(-1, 1))
             video = self._views(scene, centre, moves, speed, "mirror")
