@@ -38,7 +38,6 @@ class Alignment(nn.Module):
 
     Args:
         shape: Of a frame, (C, H, W).
-        wraps: Whether frames wrap round. Such frames can only shift.
 
     Attributes:
         scene: (1, 1, h, w) at no more than 64 pixels: 0 on a still overlay, and 1 elsewhere.
@@ -48,9 +47,8 @@ class Alignment(nn.Module):
     scene: Tensor
     usual: Tensor
 
-    def __init__(self, shape: tuple[int, ...], *, wraps: bool) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
-        self.wraps = wraps
         blank = _grey(torch.zeros(1, *shape))
         self.register_buffer("scene", blank + 1)
         self.register_buffer("usual", blank)
@@ -58,7 +56,7 @@ class Alignment(nn.Module):
     @torch.no_grad()
     def fit(self, clips: Tensor) -> None:
         """Look at clips (B, T, C, H, W) from all over the data."""
-        if self.wraps or clips.shape[1] < 2 or not len(clips):
+        if clips.shape[1] < 2 or not len(clips):
             return
         grey = _grey(clips.flatten(0, 1)).unflatten(0, clips.shape[:2])[:, :, 0]
         change = blurred(grey.diff(dim=1).abs().mean(1, keepdim=True))
@@ -87,9 +85,8 @@ class Alignment(nn.Module):
         before, after = level.pairs.split(1, 1)
         # Bilinear sampling would smooth noise, and so seem to explain it.
         moved, counted = self._moved(level, warps, "bicubic")
-        return ((after - before).square() * counted)[:, 0], ((after - moved).square() * counted)[
-            :, 0
-        ]
+        change, left = ((after - guess).square() * counted for guess in (before, moved))
+        return change[:, 0], left[:, 0]
 
     def _aligned(self, pairs: Tensor) -> Tensor:
         """Refine from rest and from the best plain shift, and keep what fits better."""
@@ -107,8 +104,8 @@ class Alignment(nn.Module):
         frames = torch.cat([pairs, self.usual.expand(1, 2, -1, -1)]) * scene
         for side in _SIDES:
             if not levels or side < max(frames.shape[-2:]):
-                frames, scene = (blurred(shrunk(x, side), self.wraps) for x in (frames, scene))
-                around, share = (blurred(x, self.wraps, 2) for x in (frames, scene))
+                frames, scene = (blurred(shrunk(x, side)) for x in (frames, scene))
+                around, share = (blurred(x, 2) for x in (frames, scene))
                 band, clear = frames / (scene + 1e-6) - around / (share + 1e-6), 2 * scene - 1
                 own, usual = band[:-1], band[-1:] * clear.relu()
                 present = (own * usual).sum((1, 2, 3), keepdim=True) / (usual.square().sum() + 1e-9)
@@ -120,7 +117,7 @@ class Alignment(nn.Module):
         """Try every whole shift at once, by Fourier transforms. Long ones have to match better."""
         pairs, scene = level.pairs, level.scene
         height, width = pairs.shape[-2:]
-        size = (height, width) if self.wraps else (height * 3 // 2, width * 3 // 2)
+        size = (height * 3 // 2, width * 3 // 2)
         before, after = torch.fft.rfft2(pairs * scene, size).unbind(1)
         old, new = torch.fft.rfft2(pairs.square() * scene, size).unbind(1)
         clear = torch.fft.rfft2(scene[0], size)
@@ -139,10 +136,10 @@ class Alignment(nn.Module):
         height, width = level.pairs.shape[-2:]
         pixel = 2 / max(height, width)
         after = level.pairs[:, 1:]
-        slopes = _slopes(after, self.wraps) / pixel
+        slopes = _slopes(after) / pixel
         squares = (slopes[:, :, None] * slopes[:, None]).flatten(1, 2)
         steep = squares[:, :1] + squares[:, 3:]
-        basis = places(height, width, after)[2 if self.wraps else 0 :]
+        basis = places(height, width, after)
         focus = (-_FOCUS * basis[:-1].square().sum(0)).exp()
         products, count = (basis[:, None] * basis).flatten(0, 1).T, len(basis)
         damping = _DAMPING * torch.eye(2 * count, device=warps.device)
@@ -159,7 +156,7 @@ class Alignment(nn.Module):
             step = (
                 step.view(-1, 2, count).nan_to_num().clamp(-_MOST_STEP * pixel, _MOST_STEP * pixel)
             )
-            warps = warps @ from_offsets(pad(step, (3 - count, 0)))
+            warps = warps @ from_offsets(step)
         size = (after.abs() + moved.abs()).flatten(2)
         return warps, (_total(error.abs() * counted) / _total(size * counted)).flatten()
 
@@ -167,8 +164,6 @@ class Alignment(nn.Module):
         """Warp the earlier frames. Also return where both frames show the scene."""
         before = level.pairs[:, :1]
         at = sources(warps, *before.shape[-2:])
-        if self.wraps:
-            return sample(before, at, "wrap", mode), torch.ones_like(before)
         both = torch.cat([before, level.scene.expand_as(before)], 1)
         moved, clear = sample(both, at, "border", mode).split(1, 1)
         return moved, clear.clamp(0, 1) * seen(at) * level.scene
@@ -178,9 +173,9 @@ def _grey(frames: Tensor) -> Tensor:
     return shrunk(frames.mean(1, keepdim=True), FINEST)
 
 
-def _slopes(frames: Tensor, wraps: bool) -> Tensor:
+def _slopes(frames: Tensor) -> Tensor:
     """Map (N, 1, H, W) to (N, 2, H · W): the change for each pixel along x and y."""
-    padded = pad(frames, (1, 1, 1, 1), "circular" if wraps else "replicate")
+    padded = pad(frames, (1, 1, 1, 1), "replicate")
     across = padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]
     down = padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]
     return torch.cat([across, down], 1).flatten(2) / 2

@@ -41,12 +41,7 @@ def seen(at: Tensor) -> Tensor:
 
 
 def sample(frames: Tensor, at: Tensor, edge: str = "border", mode: str = "bilinear") -> Tensor:
-    """Read frames (N, C, H, W) at sources. `edge` is "border", "reflection" or "wrap"."""
-    if edge == "wrap":
-        height, width = frames.shape[-2:]
-        x, y = ((at + 1) % 2 - 1).unbind(1)
-        at = torch.stack([x * (width / (width + 4)), y * (height / (height + 4))], 1)
-        frames, edge = pad(frames, (2, 2, 2, 2), "circular"), "border"
+    """Read frames (N, C, H, W) at sources. `edge` is "border" or "reflection"."""
     return grid_sample(frames, at.movedim(1, -1), mode, edge, align_corners=False)
 
 
@@ -58,10 +53,10 @@ def chained(warps: Tensor) -> Tensor:
     return torch.stack(chain, 1)
 
 
-def blurred(frames: Tensor, wraps: bool = False, times: int = 1) -> Tensor:
+def blurred(frames: Tensor, times: int = 1) -> Tensor:
     """Filter frames (N, C, H, W) by 1, 2, 1 along both axes."""
     for _ in range(times):
-        frames = pad(frames, (1, 1, 1, 1), "circular" if wraps else "replicate")
+        frames = pad(frames, (1, 1, 1, 1), "replicate")
         frames = frames[..., 2:] + frames[..., :-2] + 2 * frames[..., 1:-1]
         frames = (frames[..., 2:, :] + frames[..., :-2, :] + 2 * frames[..., 1:-1, :]) / 16
     return frames

@@ -23,25 +23,21 @@ _NARROW, _LIVELIER = 4, 1.5
 _ROUNDING = 0.05 / 255
 # The mean cosine between one motion and the next. A camera that only shakes has less.
 _STEADY = 0.15
-# Where frames wrap round, a shift that leaves no more than this is all there is to know.
-_ALL_BUT = 0.05
 
 
-def picture_moves(part: Part, *, wraps: bool) -> bool:
+def picture_moves(part: Part) -> bool:
     """Whether a warp of the whole picture explains the change between frames."""
     shape = part.sequences.step_shape
     if len(shape) < 3 or min(shape[1:]) < _SMALLEST_SIDE or part.lengths.max() < _FRAMES:
         return False
     clips = _sampled(part)
-    alignment = Alignment(clips.shape[2:], wraps=wraps)
+    alignment = Alignment(clips.shape[2:])
     alignment.fit(clips)
     warps = alignment(clips)
     # Slow motion stands out from noise only after a few steps, and fast motion only in one.
     (change, left), later = (
         alignment.errors(clips[:, [0, lag]], chained(warps)[:, lag - 1]) for lag in (1, _FRAMES - 1)
     )
-    if wraps and left.sum() < _ALL_BUT * change.sum():
-        return True
     motion = (warps - torch.eye(3)).flatten(2)
     steady = cosine_similarity(motion[:, 1:], motion[:, :-1], dim=2).mean() > _STEADY
     strips = _strips_explained(change, left).maximum(_strips_explained(*later))

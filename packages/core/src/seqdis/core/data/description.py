@@ -83,7 +83,8 @@ class DataDescription:
             steps=int(part.lengths.sum()),
             rate=source.rate,
             wraps=wraps,
-            camera_moves=picture_moves(part, wraps=wraps),
+            # What wraps round is a thing on a blank ground, even if it is the whole picture.
+            camera_moves=not wraps and picture_moves(part),
             channels=source.channels,
             offset=tuple(offset),
             scale=tuple(scale),

@@ -23,16 +23,16 @@ class Odometer(nn.Module):
     """Measures the motion that led into each frame, in halves of the frame's longer side.
 
     Attributes:
-        size: Numbers in a motion: 6, or only the 2 of a shift if frames wrap round.
+        size: Numbers in a motion.
     """
 
     modes: Tensor
 
     def __init__(self, description: DataDescription) -> None:
         super().__init__()
-        self.size = 2 if description.wraps else len(_MODES)
-        self.alignment = Alignment(description.shape, wraps=description.wraps)
-        modes = torch.tensor(_MODES[: self.size]).flatten(1).float()
+        self.size = len(_MODES)
+        self.alignment = Alignment(description.shape)
+        modes = torch.tensor(_MODES).flatten(1).float()
         self.register_buffer("modes", modes, persistent=False)
 
     def calibrate(self, batch: Batch) -> None:

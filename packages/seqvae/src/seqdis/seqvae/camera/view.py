@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainConfig
-from seqdis.core.blocks.warps import chained, sample, shrunk, sources
+from seqdis.core.blocks.warps import chained, shrunk
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.camera.canvas import Canvas, filled
@@ -47,8 +47,7 @@ class CameraView(View):
         self.window = min(_CONTEXT + _LEG, description.length)
         self.register_buffer("overlay", torch.zeros(1, 1, *description.shape[1:]))
         self._small = shrunk(torch.zeros(1, *description.shape), _PAINTED_SIDE).shape[1:]
-        # Where frames wrap round, nothing new comes into view.
-        self.painter = None if description.wraps else Painter(self._small[0], 2 * self.size + 1)
+        self.painter = Painter(self._small[0], 2 * self.size + 1)
 
     def calibrate(self, batch: Batch) -> None:
         self.odometer.calibrate(batch)
@@ -62,8 +61,6 @@ class CameraView(View):
         return self.odometer(batch)
 
     def stages(self, train: TrainConfig) -> Iterator[Stage]:
-        if self.painter is None:
-            return
         peak = train.learning_rate
         objective = Objective(
             loss=lambda batch, _: self._painting_loss(batch),
@@ -82,20 +79,13 @@ class CameraView(View):
         )
 
     def loss(self, batch: Batch) -> Losses:
-        if self.painter is None or batch.times.shape[1] < 2:
+        if batch.times.shape[1] < 2:
             return Losses(terms={})
         return self._painting_loss(self._packed(batch))
 
     def draw(self, context: Batch, states: Tensor) -> Tensor:
         with torch.autocast(states.device.type, enabled=False):
-            draw = self._rolled if self.painter is None else self._travelled
-            return draw(context, states.float()).clamp(0, 1)
-
-    def _rolled(self, context: Batch, states: Tensor) -> Tensor:
-        last = context.values[:, -1].repeat_interleave(states.shape[1], 0)
-        warps = self.odometer.warps(states.cumsum(1)).flatten(0, 1)
-        frames = sample(last, sources(warps, *last.shape[-2:]), "wrap", "bicubic")
-        return frames.unflatten(0, states.shape[:2])
+            return self._travelled(context, states.float()).clamp(0, 1)
 
     def _travelled(self, context: Batch, states: Tensor) -> Tensor:
         length = context.times.shape[1]
@@ -126,7 +116,6 @@ class CameraView(View):
             after: (B, S, size) the motion that follows.
             chosen: (B, N) the steps of that to draw.
         """
-        assert self.painter
         size, history = frames.shape[-2:], self.odometer.warps(before)
         shown = 1 - interpolate(self.overlay, size, mode="area").ceil()
         masked = torch.cat([frames, shown.expand(*frames.shape[:2], -1, -1, -1)], 2)

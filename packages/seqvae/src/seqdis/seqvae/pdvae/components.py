@@ -25,8 +25,8 @@ _PDVAE = Preset(
     by_source={
         **KNOWN_POLICIES,
         # The first run that anybody makes should be short.
-        "moving-digits": {"model.policies": 4, "train.steps": 700},
-        "moving-mnist": {"model.policies": 4, "train.steps": 2000},
+        "moving-digits": {"model.policies": 4, "train.steps": 700, "model.scout_steps": 300},
+        "moving-mnist": {"model.policies": 4, "train.steps": 2000, "model.scout_steps": 300},
     },
 )
 

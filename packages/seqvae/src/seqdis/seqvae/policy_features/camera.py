@@ -36,14 +36,14 @@ class Camera(nn.Module):
                 "The policy features 'camera' need video. For a series use 'channels'."
             )
         self.odometer = Odometer(description)
-        self.names = _NAMES[: self.odometer.size]
+        self.names = _NAMES
         self.groups = (len(self.names),)
         self.register_buffer("gains", torch.ones(len(self.names)))
 
     def calibrate(self, batch: Batch) -> None:
         """Scale the numbers so that the median motion has a length of 1."""
         self.odometer.calibrate(batch)
-        reach = self.gains.new_tensor(_REACH[: len(self.names)])
+        reach = self.gains.new_tensor(_REACH)
         motion = self.odometer(batch)[..., : len(self.names)] * reach
         lengths = motion.norm(dim=-1)
         # The camera may be at rest for most of the time.
