@@ -32,7 +32,7 @@ class PDVAEConfig(TDVAEConfig):
             None learns it.
         siamese_weight: Factor of KL(p_B ‖ p_O), which keeps the policy out of the state.
         policy_features: The registered features in which policies are sought. None takes
-            `channels`, `posture` or `motion`, by the kind of data.
+            `channels`, `posture`, `motion` or `camera`, by the kind of data.
         scout_steps: Steps that those features train for, if they learn, as `motion` does.
         dynamics_evidence: The most nats by which one step's dynamics can speak against a policy.
             At 0 a run labels the same with its generator as without.
