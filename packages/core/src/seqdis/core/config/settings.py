@@ -79,11 +79,13 @@ def build_section(
 def _convert(key: str, value: Any, kind: Any) -> Any:
     if type(None) in get_args(kind) and str(value).lower() == "none":
         return None
-    for option in get_args(kind):
+    options = (kind,) if get_origin(kind) is Literal else get_args(kind)
+    for option in options:
         if get_origin(option) is Literal:
-            if value in get_args(option):
+            if value in (words := get_args(option)):
                 return value
-            kind = get_args(kind)[0]
+            if (kind := options[0]) is option:
+                raise InputError(f"{key} takes {' or '.join(words)}, not '{value}'.")
     if get_origin(kind) is tuple and isinstance(value, str | int):
         parts = str(value).strip("[]()").split(",")
         value = [part.strip(" '\"") for part in parts if part.strip()]
