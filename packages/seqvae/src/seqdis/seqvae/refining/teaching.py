@@ -127,6 +127,9 @@ class Schooling:
         """Number the earlier policies with many unnamed steps. The others join the nearest."""
         policies, policy = earlier.probability.shape[1], earlier.path[self.sample]
         shares = np.bincount(earlier.path[unnamed], minlength=policies) / len(unnamed)
+        whole = np.bincount(earlier.path, minlength=policies) / len(unnamed)
+        edges = shares < self.tuning.least_of_policy * whole
+        shares = shares if edges.all() else shares * ~edges
         count = np.clip(np.count_nonzero(shares >= self.tuning.least_share), 1, most)
         own = np.argsort(-shares, kind="stable")[:count]
         members = np.eye(policies)[policy]

@@ -43,8 +43,10 @@ class RefineTuning:
     least_cover: float = 0.3
     # and is this much further from the examples than the policies that hold them.
     least_distance: float = 1.15
-    # What is unnamed keeps its discovered policy, if that comes to this share of the data.
+    # What is unnamed keeps its discovered policy, if that comes to this share of the data,
     least_share: float = 0.01
+    # and to this share of the policy. Less is only the edges of its bouts.
+    least_of_policy: float = 0.15
 
     # In typical bouts. A shorter proposal is often nothing that has a name, a longer slow to check.
     proposal_lengths: tuple[float, float] = (0.7, 3.0)
