@@ -24,6 +24,7 @@ MOVES = {
 
 def photograph(name: str) -> Array:
     """Return `china`, `flower` (from scikit-learn) or `hopper` (matplotlib), at half its size."""
+    image: Image.Image
     if name == "hopper":
         image = Image.open(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
     else:

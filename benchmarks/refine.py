@@ -38,7 +38,7 @@ class Study:
         self.data = data = self.run.read(self.file)
         whole = data.step_labels is None
         self.labels = np.asarray(
-            np.repeat(data.labels, data.lengths) if whole else data.step_labels
+            np.repeat(np.asarray(data.labels), data.lengths) if whole else data.step_labels
         )
         changes = np.flatnonzero(self.labels[1:] != self.labels[:-1]) + 1
         edges = np.unique(np.r_[data.starts, changes, len(self.labels)])
@@ -106,7 +106,7 @@ class Study:
         yield row, "right", np.mean(names[steps] == self.labels[steps])
         yield row, "right by trees", np.mean(guessed[steps] == self.labels[steps])
         if expected := run.refinements[-1].expected_f1:
-            yield row, "expected", np.mean([*expected.values()])
+            yield row, "expected", float(np.mean([*expected.values()]))
         yield row, "unnamed", np.mean(names[steps] == "")
         yield row, "CPU seconds", self.seconds
 

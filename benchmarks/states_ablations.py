@@ -42,7 +42,8 @@ def with_tuning(changes: dict[str, Any]) -> dict[str, Any]:
 def with_dynamics(x: Array) -> dict[float, Array]:
     """Train the generator once, and label with several caps on its evidence."""
     with tempfile.TemporaryDirectory() as out:
-        run, paths = train(data=[x], out=out, steps=_GENERATOR_STEPS), {}
+        settings = {"model.transition": "gaussian"}
+        run, paths = train(data=[x], out=out, steps=_GENERATOR_STEPS, settings=settings), {}
         route: Any = run.model.route
         for cap in (0, 0.3, 1, 5):
             route.dynamics_evidence = cap

@@ -40,11 +40,12 @@ def test_a_new_scene_is_continued_by_the_move_that_is_asked(run, move):
     assert error < standing / 4
 
 
-@pytest.mark.parametrize("move", [LEFT, IN])
-def test_texture_is_left_long_after_the_context_has_gone(run, move):
+@pytest.mark.parametrize(("move", "least"), [(LEFT, 0.5), (IN, 0.2)])
+def test_texture_is_left_long_after_the_context_has_gone(run, move, least):
+    """A zoom magnifies texture, which lowers its slopes."""
     clips = filmed([[move] * 4] * 2, seed=7)
     made = np.asarray(run.generate(clips, policy=policy_of(run, move), length=300))
-    assert 0.5 < texture(made[:, -64:]) / texture(clips) < 1.5
+    assert least < texture(made[:, -64:]) / texture(clips) < 1.5
 
 
 def test_an_overlay_stays_where_it_is():
@@ -70,6 +71,6 @@ def test_a_run_that_began_with_the_learned_features_is_resumed_with_them(tmp_pat
         earlier.setattr("seqdis.core.data.description.picture_moves", lambda _: False)
         train("pdvae", generator=False, **options)
     manifest = json.loads((tmp_path / "run.json").read_text())
-    del manifest["data"]["camera_moves"]
+    del manifest["data"]["camera_moves"], manifest["digest"]
     (tmp_path / "run.json").write_text(json.dumps(manifest))
     assert not train("pdvae", resume=True, **options).description.camera_moves

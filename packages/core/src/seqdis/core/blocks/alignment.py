@@ -100,7 +100,7 @@ class Alignment(nn.Module):
 
     def _levels(self, pairs: Tensor) -> list[_Level]:
         """Keep one band of detail at each size, so that a change of light does not count."""
-        levels, scene = [], self.scene
+        levels, scene = list[_Level](), self.scene
         frames = torch.cat([pairs, self.usual.expand(1, 2, -1, -1)]) * scene
         for side in _SIDES:
             if not levels or side < max(frames.shape[-2:]):

@@ -29,7 +29,7 @@ class Strokes:
     def drawn(
         self, canvas: Canvas, warps: Tensor, size: tuple[int, ...], mode: str
     ) -> tuple[Tensor, Tensor]:
-        """Return frames (N, C, *size), and the share of each pixel that the context did not show."""
+        """Return frames (N, C, *size), and the share of each pixel that no context showed."""
         fields = self.fields
         if fields.shape[-2:] != size:
             fields = interpolate(fields, size, mode="bilinear")

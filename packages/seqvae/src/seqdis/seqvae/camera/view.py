@@ -36,7 +36,10 @@ class CameraView(View):
         overlay: (1, 1, H, W) 1 where a pixel keeps its value, however the camera moves.
     """
 
-    fade_steps = 1
+    # A camera answers at once.
+    fade_steps = reach = 1
+    strays = 0.5
+    remembered = 24
     most_steps = 2**14
     overlay: Tensor
 

@@ -6,6 +6,8 @@ from torch import Tensor
 UNKNOWN = -1
 _SPLICED = 0.15
 _UNTOLD = 0.5
+# In spreads, at most.
+_NOISE = 0.7
 
 
 def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
@@ -13,6 +15,16 @@ def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
     mean = states.nanmean(1, keepdim=True)
     gain = (amount * (torch.randn_like(mean) + torch.randn_like(mean[..., :1]))).exp()
     return mean + gain * (states - mean) + amount * spread * torch.randn_like(mean)
+
+
+def astray(states: Tensor, spread: Tensor, share: float) -> Tensor:
+    """Return errors for the past: noise, and in a `share` of windows a pull towards another one.
+
+    A true past gives its policy away, so a model that sees no other learns to ignore the code.
+    """
+    loudness, pull, chance = torch.rand(3, len(states), 1, 1, device=states.device)
+    noise = _NOISE * loudness * spread * torch.randn_like(states)
+    return noise + pull.sqrt() * (chance < share) * (states.roll(2, 0) - states).nan_to_num()
 
 
 def with_changes(states: Tensor, policy: Tensor, fade_steps: int) -> tuple[Tensor, Tensor]:

@@ -10,13 +10,11 @@ from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.sampled.lessons import UNKNOWN, varied, with_changes
+from seqdis.seqvae.sampled.lessons import UNKNOWN, astray, varied, with_changes
 from seqdis.seqvae.sampled.transition import SampledTransition
 from seqdis.seqvae.sampled.view import View
 
 _CODE_SIZE = 16
-# Steps of a training window, and so the most of a context that the memory has learned to use.
-_WINDOW = 64
 _MEASURED_WINDOWS = 2048
 # A state of video is far smaller than the frames for which `train.batch_size` is set.
 _VIDEO_BATCH_FACTOR = 4
@@ -35,7 +33,7 @@ class SampledPDVAE(Model):
         self.view = view
         self.codebook = nn.Parameter(torch.randn(finder.most_policies, _CODE_SIZE))
         self.transition = SampledTransition(view.size, _CODE_SIZE, width)
-        self.window = min(_WINDOW, finder.description.length)
+        self.window = min(view.remembered, finder.description.length)
 
     @property
     def policies(self) -> int:
@@ -98,14 +96,17 @@ class SampledPDVAE(Model):
         batch = source.sample(_MEASURED_WINDOWS, self.window)
         assert batch.marks is not None
         self.transition.measure(batch.values.where(batch.mask, torch.nan), batch.marks)
+        self.transition.reach.clamp_(max=self.view.reach)
 
     def _transition_loss(self, batch: Batch) -> Losses:
         assert batch.marks is not None
-        states, policy = batch.values.where(batch.mask, torch.nan), batch.marks
+        states, policy, errors = batch.values.where(batch.mask, torch.nan), batch.marks, None
         if self.training:
             states = varied(states, self.transition.spread, self.view.variation)
             states, policy = with_changes(states, policy, self.view.fade_steps)
-        return self.transition.loss(states, self._codes(policy))
+            if self.view.strays:
+                errors = astray(states, self.transition.spread, self.view.strays)
+        return self.transition.loss(states, self._codes(policy), errors)
 
     def _codes(self, policy: Tensor) -> Tensor:
         codes = nn.functional.embedding(policy.clamp(min=0), self.codebook)

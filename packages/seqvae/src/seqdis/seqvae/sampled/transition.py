@@ -68,24 +68,29 @@ class SampledTransition(nn.Module):
         bouts = len(policy) + ((policy.diff(dim=1) != 0) & present[:, 1:]).sum()
         self.reach.copy_((present.sum() // (2 * bouts)).clamp(1, _FARTHEST_WAYPOINT))
 
-    def loss(self, states: Tensor, codes: Tensor) -> Losses:
-        """Score states (B, T, D), NaN where missing, under the code (B, T, E) that led to each."""
-        whole = Past.of((states - self.centre) / self.unit)
+    def loss(self, states: Tensor, codes: Tensor, astray: Tensor | None = None) -> Losses:
+        """Score states (B, T, D), NaN where missing, under the code (B, T, E) that led to each.
+
+        The past is seen with `astray` (B, T, D) added, which is to be made good by the waypoint.
+        """
+        error = torch.zeros_like(states) if astray is None else astray / self.unit
+        whole = Past.of((states - self.centre) / self.unit + error)
         past = whole.steps(slice(-1))
         thought, _ = self._think(past, codes[:, 1:], None)
         bout = pad(_changed(codes).cumsum(1), (1, 0))
 
-        def ahead(steps: Tensor) -> tuple[Tensor, Tensor]:
+        def ahead(steps: Tensor, mended: Tensor | float = 1) -> tuple[Tensor, Tensor]:
             """Return the way to a later state, and whether it is known and under the same code."""
             later = torch.arange(thought.shape[1], device=states.device) + steps
             rows = torch.arange(len(states), device=states.device)[:, None]
             at = rows, later.clamp(max=thought.shape[1])
             lasts = (later <= thought.shape[1]) & (bout[at] == bout[:, 1:])
-            return whole.level[at] - past.level, whole.seen[at] & past.seen & lasts[..., None]
+            way = whole.level[at] - mended * error[at] - past.level
+            return way, whole.seen[at] & past.seen & lasts[..., None]
 
         far = self.waypoint.errors(*ahead(self.reach), *self._for_waypoint(past, thought))
         left = 1 + (torch.rand(thought.shape[:2], device=states.device) * self.reach).long()
-        (way, known), (change, seen) = ahead(left), ahead(torch.ones_like(left))
+        (way, known), (change, seen) = ahead(left), ahead(left.sign(), 1 / left[..., None])
         known = known & seen & (left > 1)[..., None]
         near = self.step.errors(change, known, *self._for_step(past, thought, way, left))
         return Losses(terms={"waypoint": far[0], "next_state": near[0], "flow": far[1] + near[1]})

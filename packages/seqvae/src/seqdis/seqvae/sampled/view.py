@@ -19,12 +19,18 @@ class View(nn.Module, ABC):
         variation: By about what share of their spread training shifts and scales the numbers, to
             stand in for subjects that it has not seen.
         fade_steps: How long a change of policy takes that the data does not show. 1 is at once.
+        strays: The share of training windows whose past is pulled towards another's.
+        remembered: Steps of a training window, and so the most of a context that is used.
+        reach: How many steps ahead a waypoint lies, at most.
         most_steps: How many steps of the data the transition learns from, at most.
     """
 
     size: int
     variation: float = 0.0
     fade_steps: int = 8
+    strays: float = 0.0
+    remembered: int = 64
+    reach: int = 8
     most_steps: int = 2**15
 
     def stages(self, train: TrainConfig) -> Iterable[Stage]:
