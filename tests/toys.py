@@ -57,6 +57,7 @@ def shrunk(preset):
         **dict.fromkeys(["features", "memory", "state", "belief", "code_size", "content"], 4),
         **dict.fromkeys(["encoder_widths", "decoder_widths"], (4,)),
         "width": 8,
+        "transition_width": 8,
         "codes": 8,
         "layer_batch_size": 4,
     }

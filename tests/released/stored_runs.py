@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from attrs import evolve
+from scenes import DOWN, LEFT, RIGHT, switching
 from toys import drifting_blobs, interrupt_at, shrunk
 
 from seqdis.core import (
@@ -17,6 +19,7 @@ from seqdis.core import (
     Sequences,
     train,
 )
+from seqdis.core.storage.folder import RunFolder
 
 FOLDER = Path(__file__).with_name("format-1")
 UNFINISHED = FOLDER / "unfinished"
@@ -44,6 +47,13 @@ DISCOVERED = {
         "settings": {"data.align": ["nose", "tail"]},
     },
     "motion": {"data": DATA["video"], "generator": False},
+    "camera": {"data": switching([LEFT, RIGHT, DOWN], 6)[0][:, :12]},
+    # Enough steps for the segmenter to be used.
+    "followed": {
+        "data": np.float32(drifting_blobs(8, 10, (24, 24))[0] / 255),
+        "follow": True,
+        "steps": 150,
+    },
 }
 # Every kind of edit, and a generator that samples.
 REFINED = {
@@ -95,7 +105,7 @@ if __name__ == "__main__":
     for name, options in DISCOVERED.items():
         if not (out := FOLDER / f"discovered-{name}").exists():
             options = options | {"settings": shrunk("pdvae") | options.get("settings", {})}
-            run = train(policies=3, out=out, steps=4, device="cpu", **options)
+            run = train(policies=3, out=out, device="cpu", **{"steps": 4} | options)
             np.savez(out / "expected.npz", **outputs(run))
             (out / "resume.safetensors").unlink()
     if not (out := FOLDER / "refined-taught").exists():
@@ -105,8 +115,9 @@ if __name__ == "__main__":
         np.savez(out / "expected.npz", **outputs(whole.refine(out=out, **REFINED)))
         (out / "resume.safetensors").unlink()
         shutil.rmtree(whole.path)
-        record = out / "run.json"
-        record.write_text(record.read_text().replace(str(whole.path.resolve()), "whole"))
+        manifest = RunFolder(out).read_manifest()
+        placeless = evolve(manifest.refinements[0], run="whole")
+        RunFolder(out).write_manifest(evolve(manifest, refinements=(placeless,)))
     if not UNFINISHED.exists():
         with suppress(KeyboardInterrupt):
             store("tdvae", "series", UNFINISHED, progress=interrupt_at("train", 3))

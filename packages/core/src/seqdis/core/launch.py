@@ -55,6 +55,8 @@ def train(
     encoder: EncoderFactory | None = None,
     generator: bool = True,
     examples: Tables | None = None,
+    follow: bool | None = None,
+    ignore: str | None = None,
 ) -> Run:
     """Train a model and return its run.
 
@@ -79,6 +81,8 @@ def train(
             A module itself is copied.
         generator: False stops once the policies are found. `resume` can add the generator later.
         examples: Named bouts to teach the policies from, as `Run.refine` takes them.
+        follow: Model the one subject of a still camera in its own moving frame.
+        ignore: "direction" makes a motion one policy whichever way it faces, and implies `follow`.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
@@ -91,6 +95,8 @@ def train(
         "data.source": None if data is None else source_name(data),
         "model.policies": policies,
         "model.duration": duration,
+        "model.follow": follow,
+        "model.ignore": ignore,
         "model.encoder": None if encoder is None else OWN_ENCODER,
         "train.seed": seed,
         "train.max_steps": steps,

@@ -75,8 +75,8 @@ class Stage:
         survey: The same, for work that needs whole stretches of it.
         mark: Maps a batch to a number for each step, (B, T), which the stage's batches then carry
             as `marks`. It may sync, and must not change while the stage trains.
-        derive: Maps whole stretches, once, to others of the same lengths, from which the stage's
-            batches are then cut. The same holds for it.
+        derive: Maps whole stretches, once, to any others, from which the stage's batches are then
+            cut. The same holds for it.
         most_derived: How many steps of the data that is done for, at most.
         begin: Called once before the first step, with the stage's batches.
     """

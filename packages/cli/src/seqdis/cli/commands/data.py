@@ -1,8 +1,9 @@
 """`seqdis data`."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from seqdis.cli.options import (
     JsonOption,
@@ -29,7 +30,17 @@ DataArgument = Annotated[str, Argument(help="A registered dataset or a path.")]
 @command.command()
 @takes_plugins
 @takes_training_settings
-def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settings) -> None:
+def inspect(
+    data: DataArgument,
+    as_json: JsonOption = False,
+    crops: Annotated[
+        Path | None,
+        Option(help="Draw what train --follow would see into this .png. Takes a minute or two."),
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --crops.")] = False,
+    *,
+    settings: Settings,
+) -> None:
     """Show how an input is understood, and how train would split it."""
     from seqdis.cli.inspection import facts_of, print_facts
     from seqdis.core.reading.training_data import prepare
@@ -39,6 +50,10 @@ def inspect(data: DataArgument, as_json: JsonOption = False, *, settings: Settin
     provider = data_provider(data, registry, settings.get("data.reader"))
     with console(stderr=True).status("Reading"):
         facts = facts_of(prepare(config, registry), f"the {provider.kind} {provider.name}")
+    if crops:
+        from seqdis.cli.crops import draw_crops
+
+        draw_crops(data, settings, crops, overwrite)
     if as_json:
         print_json(facts)
     else:

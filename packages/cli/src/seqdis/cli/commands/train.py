@@ -27,6 +27,20 @@ def command(
         Option(help="How long a policy lasts: steps, or seconds as 0.4s.", show_default="learned"),
     ] = None,
     examples: ExamplesOption = None,
+    follow: Annotated[
+        bool | None,
+        Option(
+            help="Model the one subject of a still camera in its own moving frame.",
+            show_default=False,
+        ),
+    ] = None,
+    ignore: Annotated[
+        str | None,
+        Option(
+            metavar="direction",
+            help="Make a motion one policy whichever way it faces. Implies --follow.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None, Option(help="The run folder.", show_default="a new one under runs/")
     ] = None,
@@ -74,6 +88,8 @@ def command(
                 notify=notify,
                 generator=not no_generator,
                 examples=examples,
+                follow=follow,
+                ignore=ignore,
             )
         if not follows():
             end_with(run, data, as_json)

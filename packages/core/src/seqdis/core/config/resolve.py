@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from seqdis.core.config.recordings import PATH_KEYS, TableConfig
+from seqdis.core.config.recordings import PATH_KEYS, TableConfig, VideoConfig
 from seqdis.core.config.sections import DataConfig, ModelConfig, Preset, RunConfig, TrainConfig
 from seqdis.core.config.settings import Settings, build_section, flatten
 from seqdis.core.data.sequences import DataKind
@@ -42,7 +42,11 @@ def resolve(
         base["model"] = {}
     merged = {**flatten(base), **for_kind, **preset.by_source.get(source, {}), **settings}
     merged["preset"] = name
-    return structure(merged, registry, data=resolve_data(merged, registry))
+    config = structure(merged, registry, data=resolve_data(merged, registry))
+    side = config.model.frame_side
+    if side and isinstance(config.data, VideoConfig) and "data.size" not in merged:
+        return attrs.evolve(config, data=attrs.evolve(config.data, size=side))
+    return config
 
 
 def resolve_before_reading(settings: Mapping[str, Any], registry: Registry) -> RunConfig:

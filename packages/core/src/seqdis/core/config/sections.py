@@ -36,6 +36,11 @@ class ModelConfig:
 
     name: str
 
+    @property
+    def frame_side(self) -> int | None:
+        """The `data.size` at which video files are read for this model, unless the user says."""
+        return None
+
 
 @frozen(kw_only=True)
 class DataConfig:

@@ -27,6 +27,10 @@ class Derived:
         self._lengths = torch.cat([batch.lengths for batch in batches])
         self._starts = self._lengths.cumsum(0) - self._lengths
 
+    def __len__(self) -> int:
+        """The steps that were derived, which may be none."""
+        return len(self._values)
+
     def sample(self, size: int, length: int) -> Batch:
         """Draw a stretch by its number of steps, and then a window of it, padded if need be."""
         device = self._lengths.device

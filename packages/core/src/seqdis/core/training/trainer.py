@@ -19,7 +19,7 @@ from seqdis.core.data.batch import BatchSource
 from seqdis.core.data.derived import Derived
 from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.data.windows import Windows
-from seqdis.core.errors import TrainingError
+from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.model import Calibrated, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
@@ -108,7 +108,11 @@ class Trainer:
 
         self.model.eval()
         validation = self.validation and derived(self.validation, stage.most_derived // 8)
-        return evolve(self, source=derived(self.source, stage.most_derived), validation=validation)
+        if not (source := derived(self.source, stage.most_derived)):
+            raise InputError(
+                f"The data holds nothing that the stage '{stage.name}' can learn from."
+            )
+        return evolve(self, source=source, validation=validation or None)
 
     def _with_marks(self, stage: Stage) -> "Trainer":
         if stage.mark is None:

@@ -115,6 +115,8 @@ class PolicyFinder(Model):
         return loss(batch) if loss else Losses(terms={"features": batch.values.new_zeros(())})
 
     def stages(self, train: TrainConfig) -> Iterator[Stage]:
+        if own := getattr(self.features, "stages", None):
+            yield from own(self.feature_steps)
         peak = 2 * train.learning_rate
         objective = Objective(
             loss=lambda batch, _: self.loss(batch),

@@ -6,6 +6,8 @@ from seqdis.core import DataDescription, InputError, Model, Registry
 from seqdis.quantize import StochasticQuantizer
 from seqdis.seqvae.camera.view import CameraView
 from seqdis.seqvae.discovery.finder import PolicyFinder
+from seqdis.seqvae.following.follower import Follower
+from seqdis.seqvae.following.view import SubjectView
 from seqdis.seqvae.hqa.compressor import Compressor, halvings
 from seqdis.seqvae.pdvae.clip_codes import EncoderCoder, StackCoder
 from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedOptions, QuantisedPDVAEConfig
@@ -13,6 +15,7 @@ from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
 from seqdis.seqvae.pdvae.model import PDVAE
 from seqdis.seqvae.pdvae.quantised import QuantisedRoute
 from seqdis.seqvae.policy_features.build import build_features
+from seqdis.seqvae.policy_features.subject import Subject
 from seqdis.seqvae.sampled.model import SampledPDVAE
 from seqdis.seqvae.sampled.view import SeriesView, View
 from seqdis.seqvae.stored_scout.loading import accept_stored_scout
@@ -31,10 +34,13 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
             "Lower --policies, or bring more data."
         )
     duration = duration_in_steps(config.duration, description.rate)
-    view = build_view(config, description)
+    follower = build_follower(config, description)
+    view = build_view(config, description, follower)
     networks = None if view else build_networks(config, description, registry)
     finder = PolicyFinder(
-        build_features(config.policy_features, description, registry),
+        Subject(follower)
+        if follower
+        else build_features(config.policy_features, description, registry),
         description,
         policies=policies,
         duration=duration,
@@ -50,11 +56,29 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
     return model
 
 
-def build_view(config: PDVAEConfig, description: DataDescription) -> View | None:
+def build_follower(config: PDVAEConfig, description: DataDescription) -> Follower | None:
+    if not config.follows:
+        return None
+    flag = "--ignore direction" if config.ignore else "--follow"
+    if description.kind != "video":
+        raise InputError(f"{flag} is for video. Poses lose their place and heading by --align.")
+    if config.policy_features:
+        raise InputError(
+            f"{flag} has policy features of its own. "
+            "Leave out model.policy_features, or add --no-follow."
+        )
+    return Follower(description, mirrors=config.ignore == "direction")
+
+
+def build_view(
+    config: PDVAEConfig, description: DataDescription, follower: Follower | None
+) -> View | None:
     """Return what the sampled transition takes for a state, or None if TD-VAE is to generate."""
     built_in = config.encoder in ("patch", "dense")
     if config.transition != "sampled" or config.dynamics_evidence or not built_in:
         return None
+    if follower:
+        return SubjectView(description, follower)
     if description.camera_moves:
         return CameraView(description)
     return SeriesView(description) if description.kind == "series" else None

@@ -10,6 +10,7 @@ KNOWN_POLICIES = {
     source: {"model.policies": count}
     for source, count in {"moving-digits": 4, "moving-mnist": 4, "kth": 2, "vizdoom": 2}.items()
 }
+_KTH = {**KNOWN_POLICIES["kth"], "model.ignore": "direction"}
 
 _PDVAE = Preset(
     model=PDVAEConfig(transition="sampled"),
@@ -20,10 +21,13 @@ _PDVAE = Preset(
         "Policies are discovered first, from which moments look alike, in place of the HQA stack.",
         "They can change within a sequence, and the generator trains on them as on labels.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",
+        "For series, a followed subject and a moving camera, a transition that samples by flow "
+        "matching replaces TD-VAE, and with it all the above but discovery.",
     ),
     by_kind={"video": VIDEO, "series": SERIES},
     by_source={
         **KNOWN_POLICIES,
+        "kth": _KTH,
         # The first run that anybody makes should be short.
         "moving-digits": {"model.policies": 4, "train.steps": 700, "model.scout_steps": 300},
         "moving-mnist": {"model.policies": 4, "train.steps": 2000, "model.scout_steps": 300},
@@ -37,7 +41,7 @@ _LARGE = evolve(
     ),
     train=evolve(_PDVAE.train, steps=4000),
     by_kind={"video": VIDEO, "series": {**SERIES, "model.width": 256}},
-    by_source=KNOWN_POLICIES,
+    by_source={**KNOWN_POLICIES, "kth": _KTH},
 )
 
 _QUANTISED = Preset(

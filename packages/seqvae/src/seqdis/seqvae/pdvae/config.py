@@ -9,6 +9,8 @@ from seqdis.core.config.sections import between
 from seqdis.seqvae.hqa.config import StackOptions
 from seqdis.seqvae.tdvae.config import TDVAEConfig
 
+# A subject is a small part of its frame, and its limbs must still show.
+_FOLLOWED_SIDE = 192
 DURATION = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|s|min)?")
 
 
@@ -40,6 +42,9 @@ class PDVAEConfig(TDVAEConfig):
             It gives way to TD-VAE for video of which it has no view, and if `encoder` or
             `dynamics_evidence`, which are TD-VAE's, are in use.
         transition_width: Of the sampled transition's memory.
+        follow: Model the one subject of a still camera in its own moving frame.
+        ignore: "direction" makes a motion one policy whichever way it faces. It implies `follow`,
+            and does nothing if that is False.
     """
 
     name: str = "pdvae"
@@ -51,6 +56,16 @@ class PDVAEConfig(TDVAEConfig):
     dynamics_evidence: float = field(default=0.0, validator=between(0))
     transition: Literal["gaussian", "sampled"] = "gaussian"
     transition_width: int = field(default=128, validator=between(1, 2048))
+    follow: bool | None = None
+    ignore: Literal["direction"] | None = None
+
+    @property
+    def follows(self) -> bool:
+        return self.ignore is not None if self.follow is None else self.follow
+
+    @property
+    def frame_side(self) -> int | None:
+        return _FOLLOWED_SIDE if self.follows else None
 
 
 @frozen(kw_only=True, slots=False)

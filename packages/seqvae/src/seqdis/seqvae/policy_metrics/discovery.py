@@ -24,7 +24,8 @@ def measure(evaluation: Evaluation) -> Findings:
     if finder is None or finder.discovery is None:
         return Findings()
     found = _drift(finder, finder.discovery)
-    if not finder.learns and finder.feature_steps != PDVAEConfig().scout_steps:
+    trains = finder.learns or hasattr(finder.features, "stages")
+    if not trains and finder.feature_steps != PDVAEConfig().scout_steps:
         note = "model.scout_steps did nothing, for these policy features do not train."
         found |= Findings(summary=(note,))
     if finder.request.policies is None:
@@ -64,7 +65,7 @@ def _drift(finder: PolicyFinder, discovery: Discovery) -> Findings:
     if not (drifting := np.flatnonzero(discovery.rule.scaling.drifts)).size:
         return Findings()
     names = getattr(finder.features, "names", ())
-    which = listed([names[index] if names else f"feature {index}" for index in drifting])
+    which = listed([*dict.fromkeys(names[i] if names else f"feature {i}" for i in drifting)])
     warning = (
         f"There is slow drift in {which}. Drift is no policy, so only the change from step to "
         "step was used there, and not the level."

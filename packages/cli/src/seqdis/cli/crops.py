@@ -1,0 +1,24 @@
+"""`data inspect --crops`: learn to outline the subject, and keep only a picture of that."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+
+from seqdis.cli.output import console
+from seqdis.cli.progress import training_bars
+from seqdis.core import InputError, train
+from seqdis.core.config.settings import Settings
+from seqdis.seqvae.following.sheet import contact_sheet
+
+
+def draw_crops(data: str, settings: Settings, out: Path, overwrite: bool) -> None:
+    if out.suffix.lower() != ".png" or not out.parent.is_dir():
+        raise InputError(f"--crops must name a .png in a folder that exists, not {out}.")
+    if out.exists() and not overwrite:
+        raise InputError(f"--crops would replace {out}. Choose another name, or add --overwrite.")
+    with TemporaryDirectory() as scratch, training_bars() as bars:
+        options = {**settings, "model.follow": True, "model.policies": 1}
+        run = train(data=data, settings=options, out=scratch, progress=bars, generator=False)
+        Image.fromarray(contact_sheet(run, run.read(data))).save(out)
+    console(stderr=True).print(f"The crops and their outlines are in {out}", soft_wrap=True)

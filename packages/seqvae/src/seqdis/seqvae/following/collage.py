@@ -1,0 +1,94 @@
+"""Made-up clips whose outlines are known: travelling subjects, pasted before any background.
+
+In them a subject also treads on the spot or holds part of itself still, so that the median has it.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate, pad
+
+from seqdis.seqvae.following.pictures import cut_out
+from seqdis.seqvae.following.scene import Outlines
+
+FRAMES, CELLS = 5, 48
+_STAYS, _FREEZES, _KNOWS_BACKGROUND, _EMPTY = 0.35, 0.6, 0.35, 0.08
+_MOST_NOISE = 0.02
+
+
+def cuttings(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
+    """Return (N, FRAMES, 2C + 2, CELLS, CELLS), one for each `every` frames of a piece.
+
+    The planes are the subject's colours and outline, some background, and one that starts with
+    the subject's x and y.
+    """
+    whole, device = torch.as_tensor(outlines.whole), frames.device
+    firsts = torch.arange(0, len(frames), every)
+    steps = (firsts[:, None] + torch.arange(FRAMES)).clamp(max=len(frames) - 1)
+    steps = steps[whole[steps].all(1)].flatten()
+    planes = 2 * frames.shape[1] + 2
+    if not len(steps):
+        return frames.new_zeros(0, FRAMES, planes, CELLS, CELLS)
+    centre = torch.as_tensor(outlines.blobs.centre, dtype=torch.float32)[steps].to(device)
+    alpha = torch.as_tensor(outlines.blobs.alpha)[steps, None].to(device)
+    side = torch.full_like(centre, CELLS)
+    subject = cut_out(torch.cat([frames[steps], alpha], 1), centre.round(), side, CELLS)
+    # No chance here: a resumed run must cut the same. The golden ratio spreads the patches.
+    spread = steps[:, None].to(device) * centre.new_tensor([0.618, 0.414]) % 1
+    extent = centre.new_tensor([frames.shape[-1], frames.shape[-2]])
+    side = side.minimum(extent)
+    corner = (spread * (extent - side)).round()
+    backgrounds = outlines.background.expand(len(steps), -1, -1, -1)
+    behind = cut_out(backgrounds, corner + side / 2, side, CELLS)
+    place = pad(centre.round(), (0, CELLS**2 - 2)).view(-1, 1, CELLS, CELLS)
+    return torch.cat([subject, behind, place], 1).unflatten(0, (-1, FRAMES))
+
+
+def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """From `cuttings`, return a frame, the one next to it, their median, and its outline."""
+    size, colours = len(cut), cut.shape[2] // 2 - 1
+    subject, behind, place = cut.float().split([colours + 1, colours, 1], 2)
+
+    def chance(*shape: int) -> Tensor:
+        return torch.rand(size, *shape, device=cut.device)
+
+    def happens(share: float) -> Tensor:
+        return chance(1, 1, 1, 1) < share
+
+    stays = happens(_STAYS)
+    still = _clouds(chance(1, 3, 2)) > 0.35
+    subject = subject[:, :1].where(still & stays & happens(_FREEZES), subject)
+    path = (place[:, :, 0, 0, :2] - place[:, 2:3, 0, 0, :2]) * (0.4 + chance(1, 1))
+    centre = CELLS / 2 - path * ~stays[..., 0, 0] + (chance(1, 2) - 0.5) * CELLS * 0.5
+    side = CELLS * (0.6 * (chance(1, 1) - 0.5) + 0.2 * (chance(1, 2) - 0.5)).exp()
+    side = torch.cat([side[..., :1] * (chance(1, 1) - 0.5).sign(), side[..., 1:]], -1)
+    moved = cut_out(
+        subject.flatten(0, 1), centre.flatten(0, 1), side.expand_as(centre).flatten(0, 1), CELLS
+    ).unflatten(0, (size, FRAMES))
+    paint, alpha = moved[:, :, :-1], moved[:, :, -1:] * ~happens(_EMPTY)
+    paint = paint.lerp(paint.roll(1, 2), chance(1, 1, 1, 1) * happens(0.5))
+    paint = paint * (0.7 + 0.6 * chance(1, 1, 1, 1)) + 0.2 * (chance(1, colours, 1, 1) - 0.5)
+    own = behind[:, :1] + 0.15 * (chance(1, 1, 1, 1) - 0.5)
+    level = own.mean((-2, -1), keepdim=True)
+    # A collection may have few scenes, and a new one must not look like a subject.
+    light, contrast, cloudiness = chance(3, 1, 1, 1).split(1, 1)
+    turned = level * (0.4 + 0.8 * light) + (own - level).mT * 5 * (contrast - 0.5)
+    own = own.where(happens(0.6), turned + 0.5 * (_clouds(chance(1, 6, 6)) - 0.5) * cloudiness)
+    background = own.where(happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
+    noise = _MOST_NOISE * chance(1, 1, 1, 1).square() * torch.randn_like(paint)
+    frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
+    median = background.where(happens(_KNOWS_BACKGROUND) & ~stays, _median(frames))
+    # A context's last frame is at one end of the frames that its median has.
+    at_end = happens(0.6)
+    frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))
+    return frames[:, -1], frames[:, -2], median[:, 0], alpha[:, -1]
+
+
+def _clouds(coarse: Tensor) -> Tensor:
+    return interpolate(coarse, (CELLS, CELLS), mode="bilinear")[:, None]
+
+
+def _median(frames: Tensor) -> Tensor:
+    """The median of five, without the cost of a sort."""
+    a, b, c, d, e = frames.split(1, 1)
+    low, high = a.minimum(b).maximum(c.minimum(d)), a.maximum(b).minimum(c.maximum(d))
+    return e.clamp(low.minimum(high), low.maximum(high))

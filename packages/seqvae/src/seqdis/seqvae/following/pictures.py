@@ -1,0 +1,68 @@
+"""Cutting pictures out, putting them back, and filling their holes."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import affine_grid, avg_pool2d, grid_sample, interpolate, max_pool2d
+
+
+def cut_out(frames: Tensor, centre: Tensor, side: Tensor, cells: int) -> Tensor:
+    """Return squares (N, C, cells, cells) of frames (N, C, H, W), with 0 outside them.
+
+    Args:
+        centre: (N, 2) x and y, in pixels from the frame's corner.
+        side: (N, 2) width and height in pixels. A negative width mirrors.
+    """
+    extent = centre.new_tensor([frames.shape[-1], frames.shape[-2]])
+    return _resampled(frames, side / extent, 2 * centre / extent - 1, (cells, cells))
+
+
+def put_back(squares: Tensor, centre: Tensor, side: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Undo `cut_out`, for frames of this height and width."""
+    extent = centre.new_tensor(shape[::-1])
+    return _resampled(squares, extent / side, (extent - 2 * centre) / side, shape, "bicubic")
+
+
+def _resampled(
+    pictures: Tensor, scale: Tensor, shift: Tensor, shape: tuple[int, ...], mode: str = "bilinear"
+) -> Tensor:
+    matrix = torch.cat([scale.diag_embed(), shift[..., None]], -1)
+    grid = affine_grid(matrix, [len(pictures), 1, *shape], align_corners=False)
+    return grid_sample(pictures, grid, mode, align_corners=False)
+
+
+def filled(pictures: Tensor, known: Tensor) -> Tensor:
+    """Spread the colours of pictures (N, C, H, W) from where `known` (N, 1, H, W) is 1."""
+    if max(pictures.shape[-2:]) == 1:
+        return pictures
+    total, weight = (avg_pool2d(one, 3, 2, 1) for one in (pictures * known, known))
+    coarse = filled(total / weight.clamp(min=1e-6), (4 * weight).clamp(max=1))
+    return interpolate(coarse, pictures.shape[-2:], mode="bilinear").lerp(pictures, known)
+
+
+def patched(picture: Tensor, known: Tensor) -> Tensor:
+    """Fill the holes of one picture with the texture to their left or right that fits best."""
+    smooth, hole = filled(picture, known), 1 - known
+    if not (width := int(hole.sum(-1).max())):
+        return picture
+    rim = max_pool2d(hole, 7, 1, 3) * known
+    shifts = [sign * (width + gap) for sign in (1, -1) for gap in range(0, width + 1, 2)]
+    columns = torch.arange(picture.shape[-1], device=picture.device)
+
+    def misfit(shift: int) -> float:
+        inside = (columns >= shift) & (columns < len(columns) + shift)
+        error = (smooth - smooth.roll(shift, -1)).square()
+        return float((rim * error + hole * (1 - inside * known.roll(shift, -1))).sum())
+
+    source = smooth.roll(min(shifts, key=misfit), -1)
+    return source + filled(picture - source, known)
+
+
+def shrunk(frames: Tensor, stride: int) -> Tensor:
+    return avg_pool2d(frames, stride, ceil_mode=True) if stride > 1 else frames
+
+
+def difference(frames: Tensor, others: Tensor) -> Tensor:
+    """Return (..., 1, H, W): how far pictures differ, apart from a change of exposure."""
+    change = frames - others
+    exposure = change[..., ::4, ::4].flatten(-2).median(-1).values
+    return (change - exposure[..., None, None]).abs().amax(-3, keepdim=True)
