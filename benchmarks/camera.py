@@ -10,6 +10,7 @@ from sklearn.metrics import confusion_matrix
 
 from seqdis.core import Run, load
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policy_metrics.common import psnr, squared_error
 
 _CLIPS, _TESTED, _CONTEXT, _HORIZON = 200, 24, 4, 16
 _CAMERAS = {
@@ -17,10 +18,6 @@ _CAMERAS = {
     "rough": Camera(spread=0.3, noise=4, overlay=True),
 }
 _DOOM = {"episodes": 400, "hold": 8, "label_by": "action"}
-
-
-def psnr(made: Array, true: Array) -> float:
-    return float(-10 * np.log10(np.square((made.astype(np.float32) - true) / 255).mean()))
 
 
 def counterfactuals(run: Run, camera: Camera, scene: Array, policy_of: Array) -> list[float]:
@@ -33,7 +30,7 @@ def counterfactuals(run: Run, camera: Camera, scene: Array, policy_of: Array) ->
         for heat in (0, 1)
     ]
     warped = np.stack(list(map(camera.warped, given[:, -1], held)))
-    return [psnr(each, true) for each in (*made, warped)]
+    return [psnr(squared_error(each / 255, true / 255)) for each in (*made, warped)]
 
 
 def photographs(options: Namespace) -> None:

@@ -5,8 +5,12 @@ import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 
 def arguments(description: str | None, seeds: int) -> argparse.ArgumentParser:
@@ -46,6 +50,20 @@ def print_row(*cells: object) -> None:
 def print_header(*titles: str) -> None:
     print_row(*titles)
     print_row(*["---"] * len(titles))
+
+
+def summaries(scores: Iterable[tuple[str, str, float]], digits: int) -> dict[str, str]:
+    """Spell each row's measures as mean ± deviation, given every (row, measure, value)."""
+    table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row, measure, value in scores:
+        table[row][measure].append(value)
+    return {
+        row: "; ".join(
+            f"{name} {np.mean(values):.{digits}f} ± {np.std(values):.{digits}f}"
+            for name, values in measures.items()
+        )
+        for row, measures in table.items()
+    }
 
 
 def cost_of(*results: dict[str, Any]) -> str:

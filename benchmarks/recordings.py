@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import recording_baselines as baselines
 import torch
-from measured import arguments, cost_of, measured_training, print_header, print_row
+from measured import arguments, cost_of, measured_training, print_header, print_row, summaries
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_mutual_info_score as ami
 from sklearn.metrics import f1_score
@@ -223,12 +223,8 @@ def main() -> None:
     print_header("Data", "Method", "Result", "CPU, memory")
     for case in options.cases:
         bench = Bench(case, options)
-        table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for method, measure, value in CASES[case](bench):
-            table[method][measure].append(value)
-        for method, measures in table.items():
-            cells = [f"{name} {np.mean(v):.2f} ± {np.std(v):.2f}" for name, v in measures.items()]
-            print_row(case, method, "; ".join(cells), cost_of(*bench.results) * ("`" in method))
+        for method, result in summaries(CASES[case](bench), digits=2).items():
+            print_row(case, method, result, cost_of(*bench.results) * ("`" in method))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,12 @@ stays unnamed counts as missed. Draw n has seed n, and all draws refine the run 
 
 import argparse
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measured import arguments, measured_training, print_header, print_row
+from measured import arguments, measured_training, print_header, print_row, summaries
 from recording_baselines import frame_differences, standardised
 from scipy.ndimage import uniform_filter1d
 from sklearn.ensemble import ExtraTreesClassifier
@@ -183,12 +182,8 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     print_header("Data", "Examples", "Result")
     for case in options.cases:
-        table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for row, measure, value in CASES[case](options):
-            table[row][measure].append(value)
-        for row, measures in table.items():
-            cells = [f"{name} {np.mean(v):.3f} ± {np.std(v):.3f}" for name, v in measures.items()]
-            print_row(case, row, "; ".join(cells))
+        for row, result in summaries(CASES[case](options), digits=3).items():
+            print_row(case, row, result)
 
 
 if __name__ == "__main__":

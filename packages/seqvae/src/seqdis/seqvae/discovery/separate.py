@@ -62,18 +62,22 @@ def are_clips(moments: Moments, tuning: Tuning) -> bool:
 
 def _are_steady(moments: Moments, clips: Array, tuning: Tuning) -> bool:
     """A few clips that change policy can fall apart too, by the mixture that each holds."""
-    first = moments.at[np.diff(clips, prepend=-1) > 0]
-    last = moments.at[np.diff(clips, append=-1) != 0]
-    middle = (first + last) // 2
-    early, late = moments.tracks.mean(first, middle + 1), moments.tracks.mean(middle, last + 1)
+    first, stop = _bounds(moments, clips)
+    middle = (first + stop - 1) // 2
+    early, late = moments.tracks.mean(first, middle + 1), moments.tracks.mean(middle, stop)
     variance = early.var(0).sum() + late.var(0).sum() + 1e-12
     return bool(np.square(late - early).sum(1).mean() / variance < tuning.most_unsteady)
 
 
+def _bounds(moments: Moments, pieces: Array) -> tuple[Array, Array]:
+    """Return the step of each piece's first moment, and the step after its last."""
+    first = moments.at[np.diff(pieces, prepend=-1) > 0]
+    return first, moments.at[np.diff(pieces, append=-1) != 0] + 1
+
+
 def _described(moments: Moments, pieces: Array, channels: int) -> tuple[Array, float]:
     """Return each piece's mean and its swing at each time scale, and the usual steps of a piece."""
-    first = moments.at[np.diff(pieces, prepend=-1) > 0]
-    stop = moments.at[np.diff(pieces, append=-1) != 0] + 1
+    first, stop = _bounds(moments, pieces)
     steps = float(np.median(stop - first))
     scales = [2**octave for octave in range(int(np.log2(steps)))]
     swings = [np.sqrt(moments.tracks.energy(one, first, stop) / len(scales)) for one in scales]

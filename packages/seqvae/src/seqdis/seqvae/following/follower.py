@@ -106,8 +106,11 @@ class Follower(nn.Module):
     def crops(self, batch: Batch) -> Iterator[tuple[tuple[int, slice], Crops]]:
         """Yield the row and the steps of every piece, and the subject in it."""
         for piece in pieces(batch):
-            frames = batch.values[piece].float()
-            yield piece, Crops.of(frames, self.track(frames), int(self.stride))
+            yield piece, self.cropped(batch.values[piece].float())
+
+    def cropped(self, frames: Tensor) -> Crops:
+        """Return the subject in one piece (T, C, H, W)."""
+        return Crops.of(frames, self.track(frames), int(self.stride))
 
     def _count(self, step: int) -> None:
         self.lessons.fill_(step)

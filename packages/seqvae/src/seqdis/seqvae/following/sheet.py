@@ -5,7 +5,6 @@ import torch
 
 from seqdis.core import Run, Sequences
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.following.crops import Crops
 from seqdis.seqvae.following.follower import Follower
 from seqdis.seqvae.following.scene import openings
 
@@ -20,7 +19,7 @@ def contact_sheet(run: Run, sequences: Sequences) -> Array:
     follower = next(one for one in run.model.modules() if isinstance(one, Follower))
     rows = []
     for frames in openings(sequences, run.description, run.device, _CLIPS):
-        crops = Crops.of(frames, follower.track(frames), int(follower.stride))
+        crops = follower.cropped(frames)
         shown = np.linspace(0, len(frames) - 1, _FRAMES).astype(int).tolist()
         outlines = crops.alpha * (1 + crops.whole.view(-1, 1, 1, 1)) / 2
         cells = [one[step].expand(3, -1, -1) for one in (crops.colours, outlines) for step in shown]
