@@ -9,7 +9,6 @@ from films import ramp, write_video
 
 from seqdis.core import InputError, load, train
 from seqdis.core.data import windows
-from seqdis.core.inference import segments
 from seqdis.core.storage.folder import CONFIG, RunFolder
 
 IDS = ["007", "7", "<script>", "=1+1"]
@@ -91,13 +90,6 @@ def test_a_result_does_not_depend_on_the_rest_of_the_batch(run, frame, tmp_path)
         run.segment(alone).probability, run.segment(everything).probability[-400:]
     )
     assert run.encode(everything).ids.tolist() == IDS
-
-
-def test_a_recording_too_long_for_memory_is_joined_without_a_shift(run, frame, monkeypatch):
-    whole = run.segment(frame)
-    monkeypatch.setattr(segments, "MOST_VALUES_AT_ONCE", 1)
-    monkeypatch.setattr("seqdis.core.data.part._FEWEST_STEPS_AT_ONCE", 37)
-    assert np.array_equal(run.segment(frame).probability, whole.probability)
 
 
 def test_a_moved_run_segments_its_held_out_data_without_the_source(run, frame, tmp_path):

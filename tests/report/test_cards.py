@@ -11,6 +11,7 @@ from seqdis.cli.report.packing import packed
 from seqdis.cli.report.reels import poses as pose_reel
 from seqdis.cli.report.traits import Trait, measured
 from seqdis.core import DataDescription, Sequences
+from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 
 PARTS = ("nose", "paw", "tail")
@@ -42,7 +43,7 @@ def mice():
         body_parts=PARTS,
         rate=20,
     )
-    body = BodyFrame.of(points, ("nose", "tail"), "")
+    body = BodyFrame.of(Part.of(points), ("nose", "tail"), "")
     return points, body.from_points(points), DataDescription.of(body.from_points(points), body=body)
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from seqdis.cli.output import console
+from seqdis.cli.output import tell
+from seqdis.cli.progress import working
 from seqdis.core import InputError, Registry
 from seqdis.core.config.recordings import PATH_KEYS
 from seqdis.core.config.settings import Settings, parse_assignments
@@ -104,14 +105,9 @@ def _with_flags(
     return wrapper
 
 
-def tell(notice: str) -> None:
-    """Print a notice about the data."""
-    console(stderr=True).print(f"Note: {notice}", soft_wrap=True)
-
-
 def read_aloud(run: "Run", data: str | None, settings: Settings) -> "Sequences":
     """Read data for a run, and print what was left out, masked or assumed."""
-    with console(stderr=True).status("Reading"):
+    with working("Reading"):
         sequences = run.read(data, settings=settings)
     for notice in sequences.notices:
         tell(notice)

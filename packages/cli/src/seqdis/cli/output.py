@@ -28,6 +28,11 @@ def escape_unprintable() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def tell(notice: str) -> None:
+    """Print a notice about the data."""
+    console(stderr=True).print(f"Note: {notice}", soft_wrap=True)
+
+
 def complain(message: str) -> None:
     console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)
 

@@ -1,4 +1,4 @@
-"""A progress bar for each stage of training."""
+"""Progress bars: for each stage of training, and for long passes over the data."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich import progress as bars
 
-from seqdis.cli.options import tell
-from seqdis.cli.output import console
+from seqdis.cli.output import console, tell
+from seqdis.core.headway import watched_by
 
 if TYPE_CHECKING:
     from seqdis.core import Progress
@@ -45,18 +45,43 @@ def training_bars() -> Iterator[Callable[["Progress"], None]]:
 
 
 @contextmanager
+def working(work: str) -> Iterator[bars.Progress]:
+    """Spin under this name, with a bar whenever a pass over the data tells how far it is."""
+    display = bars.Progress(
+        bars.SpinnerColumn(),
+        *bars.Progress.get_default_columns(),
+        console=console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not console(stderr=True).is_terminal,
+    )
+    idle, busy = display.add_task(work, total=None), {}
+
+    def show(name: str, share: float) -> None:
+        if name not in busy:
+            busy[name] = display.add_task(name, total=1)
+        display.update(busy[name], completed=share)
+        if share >= 1:
+            display.remove_task(busy.pop(name))
+        display.update(idle, visible=not busy)
+
+    with display, watched_by(show):
+        yield display
+
+
+@contextmanager
 def waiting(
     progress: Callable[["Progress"], None],
 ) -> Iterator[tuple[Callable[["Progress"], None], Callable[[str], None]]]:
     """Spin until the first step, for decoding video can take minutes. Yield both callbacks."""
-    with console(stderr=True).status("Reading and studying the data") as spinner:
+    with working("Reading and studying the data") as spinner:
 
         def stepped(state: "Progress") -> None:
-            spinner.stop()
+            spinner.live.stop()
             progress(state)
 
         def notify(notice: str) -> None:
-            spinner.stop()
+            spinner.live.stop()
             tell(notice)
             spinner.start()
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 
@@ -13,8 +14,9 @@ def transition_counts(segments: Segments, owners: Array | None = None) -> Array:
     """
     owners = np.zeros(len(segments.ids), int) if owners is None else owners
     policy, policies = segments.policy, segments.probability.shape[1]
-    joined = segments.in_bout[1:] & segments.in_bout[:-1] & ~segments.begins[1:]
-    rows = np.flatnonzero((policy[1:] != policy[:-1]) & joined) + 1
+    rows, in_bout = changes(policy), segments.in_bout
+    rows = rows[in_bout[rows] & in_bout[rows - 1] & ~segments.begins[rows]]
     counts = np.zeros((owners.max() + 1, policies, policies), int)
-    np.add.at(counts, (owners.repeat(segments.lengths)[rows], policy[rows - 1], policy[rows]), 1)
+    owner = owners[np.searchsorted(segments.lengths.cumsum(), rows, side="right")]
+    np.add.at(counts, (owner, read_rows(policy, rows - 1), read_rows(policy, rows)), 1)
     return counts

@@ -8,6 +8,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import console, print_json
+from seqdis.cli.progress import working
 from seqdis.cli.remarks import remarks
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import InputError
@@ -58,7 +59,7 @@ def command(
         options.check_out(path, data, folder, inputs)
     run = load(folder, device=device)
     sequences = options.read_aloud(run, data or study_of(run), settings)
-    with console(stderr=True).status("Comparing"):
+    with working("Comparing"):
         result = compare(run, sequences, meta=meta, by=by, unit=unit)
         files = {out: comparison_figure(result)} if drawn else {}
         for path, content in (

@@ -2,6 +2,7 @@
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
+from seqdis.cli.progress import working
 from seqdis.cli.remarks import remarks
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core.config.settings import Settings
@@ -25,7 +26,8 @@ def command(
     check_replaceable(out, overwrite)
     run = load(folder, device=device)
     given = options.read_aloud(run, data, settings)
-    codes = run.encode(given)
+    with working("Encoding"):
+        codes = run.encode(given)
     save(codes, out, run.registry)
     rows, sequences = len(codes.ids), len(set(codes.ids.tolist()))
     windows = f", in {rows:,} windows," * (rows > sequences)

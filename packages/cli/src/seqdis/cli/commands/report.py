@@ -7,7 +7,8 @@ from warnings import catch_warnings, warn
 from typer import Argument, Option
 
 from seqdis.cli import options
-from seqdis.cli.output import console, print_written
+from seqdis.cli.output import print_written
+from seqdis.cli.progress import working
 from seqdis.cli.result_files import OverwriteOption, check_replaceable
 from seqdis.core import InputError
 
@@ -36,7 +37,7 @@ def command(
     if out.suffix.lower() != ".html":
         raise InputError(f"--out {out} must end in .html.")
     check_replaceable(out, overwrite)
-    with console(stderr=True).status("Drawing the report"), catch_warnings(record=True) as caught:
+    with working("Drawing the report"), catch_warnings(record=True) as caught:
         if is_sweep(folder):
             page = sweep_page(folder, out.parent, videos, device)
         else:

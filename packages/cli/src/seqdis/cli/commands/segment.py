@@ -8,7 +8,8 @@ from typing import Annotated
 from typer import Option
 
 from seqdis.cli import options
-from seqdis.cli.output import print_written
+from seqdis.cli.output import print_written, tell
+from seqdis.cli.progress import working
 from seqdis.cli.remarks import remarks
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import InputError
@@ -40,6 +41,7 @@ def command(
 ) -> None:
     """Write one row for each row or frame of the data: its policy and probabilities."""
     from seqdis.core import load
+    from seqdis.core.data.on_disk import blocks
 
     if live:
         if out or data or bouts or as_json or settings:
@@ -50,7 +52,7 @@ def command(
         from seqdis.cli.live_rows import label_rows
 
         lines = codecs.iterdecode(sys.stdin.buffer, "utf-8-sig", errors="replace")
-        label_rows(load(folder, device=device), lag, lines, sys.stdout, options.tell)
+        label_rows(load(folder, device=device), lag, lines, sys.stdout, tell)
         return
     if lag is not None:
         raise InputError("--lag applies only with --live.")
@@ -60,12 +62,14 @@ def command(
     check_replaceable(out, overwrite)
     run = load(folder, device=device)
     sequences = options.read_aloud(run, data, settings)
-    segments = run.segment(sequences)
-    stretches = segments.bouts()
-    save(stretches if bouts else segments, out, run.registry)
+    with working("Labelling"):
+        segments = run.segment(sequences)
+        stretches = segments.bouts()
+        save(stretches if bouts else segments, out, run.registry)
     rows, filled = len(segments.policy), int(segments.filled.sum())
     what = f"{len(stretches):,} bouts" if bouts else f"the policies of {rows:,} steps"
-    missing, unsure = float(segments.missing.mean(dtype=float)), int(segments.unsure.sum())
+    missing = sum(float(block.sum(dtype=float)) for block in blocks(segments.missing)) / rows
+    unsure = int(segments.unsure.sum())
     doubts = {
         f"{filled:,} filled": filled and not bouts,
         f"{missing:.1%} of the values missing": missing,

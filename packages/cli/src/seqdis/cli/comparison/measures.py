@@ -43,7 +43,7 @@ class Measures:
 def measure(segments: Segments, sample_of: Array) -> Measures:
     """Pool the sequences of each sample. A transition is a share of the changes from its policy."""
     bouts, policies = segments.bouts(), segments.probability.shape[1]
-    sample = sample_of.repeat(segments.lengths)[bouts.first]
+    sample = sample_of[np.searchsorted(segments.lengths.cumsum(), bouts.first, side="right")]
     time, count = np.zeros((2, sample_of.max() + 1, policies))
     np.add.at(
         time, (sample, bouts.policy), bouts.duration if bouts.seconds is None else bouts.seconds

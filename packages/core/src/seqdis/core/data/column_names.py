@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
+from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 
@@ -52,4 +53,5 @@ def with_channels(sequences: Sequences, names: Sequence[str], origin: str) -> Se
         return evolve(sequences, channels=names)
     places = {column: place for place, column in enumerate(sequences.channels)}
     order = [places[column] for column in matched(names, sequences.channels, origin)]
-    return evolve(sequences, values=sequences.values[:, order], channels=names)
+    values = gathered(block[:, order] for block in blocks(sequences.values))
+    return evolve(sequences, values=values, channels=names)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from seqdis.core.data.camera import picture_moves
 from seqdis.core.data.layout import Layout
+from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
@@ -67,14 +68,8 @@ class DataDescription:
         source = part.sequences
         labels = source.class_labels()
         classes = np.unique([] if labels is None else labels[part.owners]).astype(str)
-        offset, scale = [], []
         ranges = Ranges.of(part) if source.kind == "series" else None
-        if ranges:
-            for channel in ranges.tamed(source.values[part.rows]).T:
-                seen = channel[~np.isnan(channel)].astype(np.float64)
-                mean, spread = (seen.mean(), seen.std()) if seen.size else (0.0, 0.0)
-                offset.append(float(mean))
-                scale.append(float(spread) if spread > _LEAST_SPREAD * abs(mean) else 1.0)
+        offset, scale = _mean_and_spread(part, ranges) if ranges else ([], [])
         return cls(
             kind=source.kind,
             shape=source.step_shape,
@@ -115,7 +110,11 @@ class DataDescription:
     def tamed(self, sequences: Sequences) -> Sequences:
         """Return fitted sequences with NaN for the wild values, which a model does not see."""
         ranges = self.ranges
-        return evolve(sequences, values=ranges.tamed(sequences.values)) if ranges else sequences
+        if ranges is None or not any(ranges.wild(own).any() for own in blocks(sequences.values)):
+            return sequences
+        dtype = np.result_type(sequences.values, np.nan)
+        tamed = (ranges.tamed(block).astype(dtype) for block in blocks(sequences.values))
+        return evolve(sequences, values=gathered(tamed))
 
     def fit(self, sequences: Sequences, origin: str = "The data") -> Sequences:
         """Return sequences with the model's channels, or refuse them. Twice is the same as once.
@@ -150,3 +149,18 @@ class DataDescription:
             limits = np.iinfo(like.dtype)
             values = values.clip(limits.min, limits.max)
         return (values if like.dtype.kind == "f" else values.round()).astype(like.dtype)
+
+
+def _mean_and_spread(part: Part, ranges: Ranges) -> tuple[list[float], list[float]]:
+    """Pool the blocks' own, for squares about a common mean would lose a small deviation."""
+
+    def measured(channel: Array) -> tuple[int, float, float]:
+        seen = channel[~np.isnan(channel)].astype(np.float64)
+        return (seen.size, seen.mean(), seen.var()) if seen.size else (0, 0.0, 0.0)
+
+    by_block = [[*map(measured, ranges.tamed(values).T)] for values, _ in part.blocks()]
+    counts, means, variances = np.moveaxis(np.array(by_block), -1, 0)
+    shares = counts / np.maximum(counts.sum(0), 1)
+    mean = (shares * means).sum(0)
+    spread = np.sqrt((shares * (variances + (means - mean) ** 2)).sum(0))
+    return mean.tolist(), np.where(spread > _LEAST_SPREAD * np.abs(mean), spread, 1.0).tolist()

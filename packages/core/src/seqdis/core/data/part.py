@@ -1,11 +1,13 @@
 """Stretches of sequences, named by their rows and not copied."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.data.on_disk import read_rows, rows_in_a_block
+from seqdis.core.data.sequences import Array, Sequences, count_within, times_at
 
 _FEWEST_SAMPLED = 16
 _FEWEST_STEPS_AT_ONCE = 256
@@ -26,8 +28,9 @@ class Part:
     @classmethod
     def of(cls, sequences: Sequences, indices: Array | None = None) -> Self:
         """Take all of the sequences, or those at `indices`."""
-        pieces = sequences.unbroken()
-        whole = cls(sequences=sequences, starts=pieces.starts, lengths=pieces.lengths)
+        whole = cls(sequences=sequences, starts=sequences.starts, lengths=sequences.lengths)
+        if sequences.gaps is not None:
+            whole = whole.cut(np.flatnonzero(sequences.gaps))
         if indices is None:
             return whole
         return whole.only(indices if sequences.gaps is None else np.isin(whole.owners, indices))
@@ -50,6 +53,23 @@ class Part:
 
     def only(self, stretches: Array) -> Self:
         return evolve(self, starts=self.starts[stretches], lengths=self.lengths[stretches])
+
+    def cut(self, rows: Array) -> Self:
+        """Begin a new stretch at each of `rows`. The stretches must cover all rows."""
+        starts = np.union1d(self.starts, rows)
+        return evolve(self, starts=starts, lengths=np.diff(starts, append=self.lengths.sum()))
+
+    def groups(self, steps: int) -> list[Array]:
+        """Number the stretches in runs, each of which ends once it has about so many steps."""
+        begun = (self.lengths.cumsum() - self.lengths) // steps
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(begun)) + 1)
+
+    def blocks(self, longest: int | None = None) -> Iterator[tuple[Array, Array]]:
+        """Yield all values a few at a time, with the lengths, at most `longest`, of their runs."""
+        steps = rows_in_a_block(self.sequences.values[0].size)
+        pieces = self.chopped(longest or steps)
+        for group in map(pieces.only, pieces.groups(steps)):
+            yield read_rows(self.sequences.values, group.rows), group.lengths
 
     def chopped(self, longest: int) -> Self:
         """Cut each stretch into as few equal ones as keep them within `longest` steps."""
@@ -82,9 +102,9 @@ class Part:
         source, owners, rows = self.sequences, self.owners, self.rows
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))
         lengths = np.add.reduceat(self.lengths, firsts)
-        if source.times is None and not np.array_equal(lengths, source.lengths[owners[firsts]]):
-            source = evolve(source, times=source.positions)
         kept = source.take(rows, lengths, owners[firsts])
+        if source.times is None and not np.array_equal(lengths, source.lengths[owners[firsts]]):
+            kept = evolve(kept, times=times_at(source, rows))
         gaps = np.diff(rows, prepend=0) != 1
         gaps = gaps if kept.gaps is None else gaps | kept.gaps
         gaps[kept.starts] = False

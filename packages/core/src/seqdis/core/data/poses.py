@@ -13,6 +13,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.column_names import find, listed
+from seqdis.core.data.on_disk import Spool, read_rows
+from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError, suggest
 
@@ -43,17 +45,23 @@ class BodyFrame:
     shape: tuple[float, ...]
 
     @classmethod
-    def of(cls, train: Sequences, align: Sequence[str], origin: str) -> Self:
+    def of(cls, train: Part, align: Sequence[str], origin: str) -> Self:
         """Measure poses. Without `align`, the axis is found from them."""
-        parts = train.body_parts
-        rows = np.arange(0, len(train.values), -(-len(train.values) // _MEASURED_FRAMES))
-        points = from_above(train.values[rows], len(parts))
+        source, count = train.sequences, int(train.lengths.sum())
+        parts, stops = source.body_parts, train.lengths.cumsum()
+
+        def points_at(steps: Array) -> Array:
+            stretch = np.searchsorted(stops, steps, side="right")
+            rows = steps + (train.starts + train.lengths - stops)[stretch]
+            return from_above(read_rows(source.values, rows), len(parts))
+
+        steps = np.arange(0, count, -(-count // _MEASURED_FRAMES))
+        points = points_at(steps)
         with _all_missing_allowed():
             if align:
                 front, back = _named_axis(align, parts, origin)
             else:
-                later = train.values[np.minimum(rows + 1, len(train.values) - 1)]
-                moved = from_above(later, len(parts)) - points
+                moved = points_at(np.minimum(steps + 1, count - 1)) - points
                 front, back = _found_axis(points, np.nanmean(moved, 1))
             seen = (points - points[:, [back]]) / (points[:, [front]] - points[:, [back]])
             shape = _complex(np.nanmedian(_real(np.where(np.isfinite(seen), seen, _MISSING)), 0))
@@ -64,7 +72,7 @@ class BodyFrame:
             )
         return cls(
             parts=parts,
-            columns=train.channels,
+            columns=source.channels,
             front=parts[front],
             back=parts[back],
             shape=tuple(_real(np.nan_to_num(shape - np.nanmean(shape))).tolist()),
@@ -82,29 +90,21 @@ class BodyFrame:
 
     def from_points(self, sequences: Sequences) -> Sequences:
         """Convert points, in the order of `columns`, to channels. Missing points stay missing."""
-        values = np.empty((len(sequences.values), len(self.channels)))
-        anchors = np.empty((len(values), 4 + self.has_height))
-        with _all_missing_allowed():
-            for start, length in zip(sequences.starts, sequences.lengths, strict=True):
-                rows = slice(start, start + length)
-                points = from_above(sequences.values[rows], len(self.parts))
-                known = None if sequences.anchors is None else sequences.anchors[start]
-                centre, heading, size = self._follow(points, values[rows])
-                size = size if known is None else known[3]
-                if self.has_height:
-                    z = sequences.values[rows, 2::3]
-                    # In most frames, the lowest part of a body touches the floor.
-                    floor = np.nanmedian(np.fmin.reduce(z, 1)) if known is None else known[4]
-                    values[rows, len(self.shape) : -3], anchors[rows, 4] = z - floor, floor
-                gaps = np.zeros(length, bool) if sequences.gaps is None else sequences.gaps[rows]
-                values[rows, -3:] = _motion(centre, heading, gaps)
-                values[rows, :-1] /= size
-                anchors[rows, :3] = np.c_[centre.real, centre.imag, np.angle(heading)]
-                anchors[rows, 3] = size
-        # Rounding noise in a channel that geometry holds at 0 must not be scaled up to a signal.
-        values.round(9, out=values)
+        values, anchors = Spool(), Spool()
+        for start, length in zip(sequences.starts, sequences.lengths, strict=True):
+            rows = slice(start, start + length)
+            known = None if sequences.anchors is None else sequences.anchors[start]
+            gaps = np.zeros(length, bool) if sequences.gaps is None else sequences.gaps[rows]
+            with _all_missing_allowed():
+                aligned, placed = self._aligned(read_rows(sequences.values, rows), gaps, known)
+            values.append(aligned)
+            anchors.append(placed)
         return evolve(
-            sequences, values=values, channels=self.channels, body_parts=(), anchors=anchors
+            sequences,
+            values=values.array(),
+            channels=self.channels,
+            body_parts=(),
+            anchors=anchors.array(),
         )
 
     def to_points(self, sequences: Sequences) -> Sequences:
@@ -134,6 +134,24 @@ class BodyFrame:
         centres = x + 1j * y + size * ((forward + 1j * sideways) * np.exp(1j * angles)).cumsum(1)
         anchors = np.broadcast_arrays(centres.real, centres.imag, angles, size, *floor)
         return evolve(new, anchors=np.stack(anchors, -1).reshape(-1, len(origin)))
+
+    def _aligned(self, points: Array, gaps: Array, known: Array | None) -> tuple[Array, Array]:
+        """Return one recording's channels and anchors. A `known` anchor gives size and floor."""
+        values = np.empty((len(points), len(self.channels)))
+        anchors = np.empty((len(points), 4 + self.has_height))
+        centre, heading, size = self._follow(from_above(points, len(self.parts)), values)
+        size = size if known is None else known[3]
+        if self.has_height:
+            z = points[:, 2::3]
+            # In most frames, the lowest part of a body touches the floor.
+            floor = np.nanmedian(np.fmin.reduce(z, 1)) if known is None else known[4]
+            values[:, len(self.shape) : -3], anchors[:, 4] = z - floor, floor
+        values[:, -3:] = _motion(centre, heading, gaps)
+        values[:, :-1] /= size
+        anchors[:, :3] = np.c_[centre.real, centre.imag, np.angle(heading)]
+        anchors[:, 3] = size
+        # Rounding noise in a channel that geometry holds at 0 must not be scaled up to a signal.
+        return values.round(9, out=values), anchors
 
     def _follow(self, points: Array, out: Array) -> tuple[Array, Array, float]:
         """Return each step's centre and heading, and the body's length. Fill `out` with places.

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from attrs import evolve, frozen
 
+from seqdis.core.data.on_disk import reduced
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
 
@@ -37,11 +38,12 @@ class Ranges:
 
     @classmethod
     def of(cls, train: Part) -> Self:
-        values = train.sequences.values[train.rows]
-        low, high = zip(*map(_tame_range, values.T), strict=True)
+        by_block = [[*map(_extremes, values.T)] for values, _ in train.blocks()]
+        by_channel = map(np.concatenate, zip(*by_block, strict=True))
+        low, high = zip(*map(_tame_range, by_channel), strict=True)
         ranges = cls(low=low, high=high)
-        sizes = ranges.sizes(values, train.chopped(STRETCH).lengths)
-        return evolve(ranges, quietest=float(np.nan_to_num(np.fmin.reduce(sizes))))
+        least = [np.fmin.reduce(ranges.sizes(*block)) for block in train.blocks(STRETCH)]
+        return evolve(ranges, quietest=float(np.nan_to_num(np.fmin.reduce(least))))
 
     def beyond(self, values: Array, reaches: float) -> Array:
         """Return true where values (..., C) lie further out than that."""
@@ -59,10 +61,14 @@ class Ranges:
     def sizes(self, values: Array, lengths: Array) -> Array:
         """Return the root mean square of consecutive stretches, in each channel's greatest size."""
         peak = np.maximum(np.abs(self.low), np.abs(self.high))
-        squares = np.square(self.tamed(values) / np.where(peak > 0, peak, np.nan))
-        starts = lengths.cumsum() - lengths
-        count = np.add.reduceat(np.isfinite(squares).sum(1), starts)
-        total = np.add.reduceat(np.nansum(squares, 1), starts)
+
+        def sums(block: Array) -> Array:
+            scaled = self.tamed(block) / np.where(peak > 0, peak, np.nan)
+            seen = np.isfinite(scaled)
+            scaled[~seen] = 0
+            return np.c_[np.einsum("sc->s", seen, dtype=int), np.einsum("sc,sc->s", scaled, scaled)]
+
+        count, total = reduced(np.add, values, lengths.cumsum() - lengths, sums).T
         return np.sqrt(total / np.where(count > 0, count, np.nan))
 
 
@@ -92,6 +98,14 @@ def _wild(values: Array, low: Array, high: Array) -> Array:
     if wild.any():
         wild[wild] = is_fill_code(values[wild]) | _beyond(values, low, high, _WILD_REACHES)[wild]
     return wild
+
+
+def _extremes(channel: Array) -> Array:
+    """Keep the few values of a channel from which `_tame_range` comes to the same result."""
+    seen = np.sort(channel[~np.isnan(channel)].astype(np.float64))
+    coded, half = is_fill_code(seen), _FEWEST_VALUES // 2
+    plain, (codes, counts) = seen[~coded], np.unique(seen[coded], return_counts=True)
+    return np.r_[plain[:half], plain[half:][-half:], codes.repeat(counts.clip(max=_MOST_LONE + 1))]
 
 
 def _tame_range(channel: Array) -> tuple[float, float]:

@@ -1,13 +1,15 @@
 """Which steps of a series a run cannot speak for, and what to tell the user about them."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from attrs import evolve
 
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.on_disk import blocks, gathered, read_rows, reduced, spans
 from seqdis.core.data.ranges import STRETCH, Ranges, is_fill_code, stray_codes
-from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.sequences import Array, Sequences, times_at
 
 # Outside is further beyond the range of training than that range is wide.
 _OUTSIDE_REACHES = 3
@@ -25,15 +27,12 @@ def foreign_steps(sequences: Sequences, ranges: Ranges | None) -> Array:
     if ranges is None:
         return np.zeros(len(values), bool)
     whole = (lengths >= STRETCH) & (_QUIETER * ranges.sizes(values, lengths) < ranges.quietest)
-    outside = _outside(values, ranges).any(1)
+    outside = np.concatenate([_any_of_row(_outside(block, ranges)) for block in blocks(values)])
     if not outside.any():
         return whole.repeat(lengths)
-    rows, starts = np.arange(len(values)), sequences.starts
-    first = np.maximum(rows - STRETCH // 2, starts.repeat(lengths))
-    stop = np.minimum(rows + STRETCH // 2 + 1, (starts + lengths).repeat(lengths))
-    before = np.r_[0, outside.cumsum()]
-    foreign = before[stop] - before[first] > _CROWDED * (stop - first)
-    whole |= np.add.reduceat(foreign, starts) > lengths / 2
+    crowded = [_crowded(outside, span, sequences) for span in spans(len(values))]
+    foreign = np.concatenate(crowded)
+    whole |= reduced(np.add, foreign, sequences.starts) > lengths / 2
     return foreign | whole.repeat(lengths)
 
 
@@ -41,40 +40,50 @@ def missing_shares(sequences: Sequences, ranges: Ranges | None) -> Array:
     """Return (S,) the share of each step's values that are absent or wild."""
     if ranges is None:
         return np.zeros(len(sequences.values), np.float32)
-    return np.isnan(ranges.tamed(sequences.values)).mean(1, dtype=np.float32)
+    absent = (np.isnan(ranges.tamed(block)) for block in blocks(sequences.values))
+    return gathered(np.einsum("sc->s", own, dtype=np.float32) / own.shape[1] for own in absent)
 
 
-def unsure_steps(sequences: Sequences, ranges: Ranges | None) -> Array:
-    """Return (S,) true where a step is foreign, or nothing of it was observed."""
-    return foreign_steps(sequences, ranges) | (missing_shares(sequences, ranges) == 1)
+def unsure_steps(sequences: Sequences, ranges: Ranges | None, missing: Array) -> Array:
+    """Return (S,) true where a step is foreign, or all of it is `missing`."""
+    return foreign_steps(sequences, ranges) | np.concatenate([own == 1 for own in blocks(missing)])
 
 
 def wild_notices(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
     """Name the wild values, but for those of foreign stretches, which have their own warning."""
-    if ranges is None or not (wild := ranges.wild(sequences.values)).any():
+    if ranges is None or not any(ranges.wild(block).any() for block in blocks(sequences.values)):
         return ()
-    return _naming(wild & ~foreign_steps(sequences, ranges)[:, None], sequences)
+    known = ~foreign_steps(sequences, ranges)[:, None]
+    return _naming(lambda span, block: ranges.wild(block) & known[span], sequences)
 
 
 def without_fill_codes(points: Sequences) -> Sequences:
     """Mask and name the fill codes among pose points, which aligning would disguise."""
-    stray = np.concatenate([stray_codes(recording) for recording in points.arrays()])
-    if not stray.any():
+    values = points.values
+    if not any(is_fill_code(block).any() for block in blocks(values)):
         return points
-    masked = evolve(points, values=np.where(stray, np.nan, points.values))
-    return masked.noting(*_naming(stray, points))
+    stray = gathered(stray_codes(read_rows(own, slice(None))) for own in points.arrays())
+    if not (notices := _naming(lambda span, _: read_rows(stray, span), points)):
+        return points
+    pairs = zip(blocks(stray), blocks(values), strict=True)
+    masked = gathered(np.where(codes, np.nan, block) for codes, block in pairs)
+    return evolve(points, values=masked).noting(*notices)
 
 
 def foreign_warnings(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
     if ranges is None or not (foreign := foreign_steps(sequences, ranges)).any():
         return ()
-    values = sequences.values[foreign]
-    counts = _outside(values, ranges).sum(0)
+    counts, lows, highs = np.zeros(len(ranges.low), int), [], []
+    for span in spans(len(foreign), len(counts)):
+        if len(values := read_rows(sequences.values, span)[foreign[span]]):
+            counts += _outside(values, ranges).sum(0)
+            lows.append(np.fmin.reduce(values))
+            highs.append(np.fmax.reduce(values))
     column = int(
         counts.argmax() if counts.any() else np.argmax(np.ptp([ranges.low, ranges.high], 0))
     )
-    names = sequences.ids[np.unique(sequences.owners(np.flatnonzero(foreign)))]
-    least, most = np.fmin.reduce(values[:, column]), np.fmax.reduce(values[:, column])
+    names = sequences.ids[np.logical_or.reduceat(foreign, sequences.starts)]
+    least, most = np.fmin.reduce(lows)[column], np.fmax.reduce(highs)[column]
     return (
         f"{foreign.sum():,} of {len(foreign):,} steps, in {listed(names)}, are far outside what "
         f"the run was trained on, so its results do not hold for them. There "
@@ -90,6 +99,21 @@ def warn_if_foreign(sequences: Sequences, ranges: Ranges | None) -> tuple[str, .
     return found
 
 
+def _crowded(outside: Array, span: slice, sequences: Sequences) -> Array:
+    """Tell for the rows of `span` whether many of those around them are outside."""
+    rows, reach = np.arange(span.start, span.stop), STRETCH // 2
+    owners, starts = sequences.owners(rows), sequences.starts
+    first = np.maximum(rows - reach, starts[owners])
+    stop = np.minimum(rows + reach + 1, (starts + sequences.lengths)[owners])
+    before = np.r_[0, outside[first[0] : stop[-1]].cumsum()]
+    return before[stop - first[0]] - before[first - first[0]] > _CROWDED * (stop - first)
+
+
+def _any_of_row(flags: Array) -> Array:
+    # NumPy is slow along a short axis, and mostly there are none.
+    return np.asarray(flags.any(1)) if flags.any() else np.zeros(len(flags), bool)
+
+
 def _outside(values: Array, ranges: Ranges) -> Array:
     """A fill code is a missing value, and a channel that never moved says nothing of units."""
     outside = ranges.beyond(values, _OUTSIDE_REACHES) & np.less(ranges.low, ranges.high)
@@ -101,13 +125,18 @@ def _channels(sequences: Sequences) -> tuple[str, ...]:
     return sequences.channels or tuple(f"x_{i}" for i in range(sequences.values.shape[1]))
 
 
-def _naming(masked: Array, sequences: Sequences) -> tuple[str, ...]:
-    if not masked.any():
+def _naming(masked_in: Callable[[slice, Array], Array], sequences: Sequences) -> tuple[str, ...]:
+    count, first = 0, None
+    for span in spans(*sequences.values.shape):
+        masked = masked_in(span, read_rows(sequences.values, span))
+        count += masked.sum()
+        if count and first is None:
+            first = np.argwhere(masked)[0] + (span.start, 0)
+    if first is None:
         return ()
-    row, column = np.argwhere(masked)[0]
-    time = (sequences.positions if sequences.times is None else sequences.times)[row]
+    row, column = first
     return (
-        f"Masked, for they lie far from all else in their channel: {masked.sum():,} values. The "
+        f"Masked, for they lie far from all else in their channel: {count:,} values. The "
         f"first is {sequences.values[row, column]:.10g}, of '{_channels(sequences)[column]}' in "
-        f"'{sequences.ids[sequences.owners(row)]}' at {time}.",
+        f"'{sequences.ids[sequences.owners(row)]}' at {times_at(sequences, row)}.",
     )

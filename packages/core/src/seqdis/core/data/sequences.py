@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from seqdis.core.data.on_disk import read_rows
+from seqdis.core.data.on_disk import blocks, concatenated, gathered, read_rows, spans
 from seqdis.core.errors import InputError
 
 Array = NDArray[Any]
@@ -17,7 +17,6 @@ DataKind = Literal["video", "series"]
 MAX_FRAME_PIXELS = 256 * 256
 _BY_STEP = ("times", "step_labels", "gaps", "covers", "own_rows", "anchors")
 _BY_SEQUENCE = ("ids", "labels", "groups")
-_HASHED_BYTES = 2**24
 _LAYOUTS = "(N, T, C) series, (N, T, H, W) grey video or (N, T, H, W, 3) colour video"
 
 
@@ -80,9 +79,9 @@ class Sequences:
         check_layout(array.shape, origin)
         _check_values(array, origin)
         count, length = array.shape[:2]
-        native = array.astype(array.dtype.newbyteorder("="), copy=False)
+        steps = array.reshape(count * length, *array.shape[2:])
         return cls(
-            values=native.reshape(count * length, *array.shape[2:]),
+            values=steps if steps.dtype.isnative else concatenated([steps]),
             lengths=np.full(count, length),
             ids=np.arange(count),
             labels=_checked_labels(labels, count, origin),
@@ -128,7 +127,9 @@ class Sequences:
     @property
     def positions(self) -> Array:
         """(S,) the index of each step within its sequence."""
-        return count_within(self.lengths)
+        starts = self.starts
+        rows = (np.arange(span.start, span.stop) for span in spans(int(self.lengths.sum())))
+        return gathered(own - starts[np.searchsorted(starts, own, "right") - 1] for own in rows)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -155,8 +156,9 @@ class Sequences:
     def select(self, indices: Sequence[int] | Array, steps: slice = slice(None)) -> Self:
         """Copy the sequences at `indices`, and of each only the given steps."""
         chosen = np.asarray(indices, dtype=int)
-        spans = zip(self.starts[chosen], self.lengths[chosen], strict=True)
-        rows = [np.arange(start, start + length)[steps] for start, length in spans]
+        places = zip(self.starts[chosen], self.lengths[chosen], strict=True)
+        kept = (range(start, start + length)[steps] for start, length in places)
+        rows = [np.arange(own.start, own.stop, own.step) for own in kept]
         lengths = np.array([len(part) for part in rows], dtype=int)
         return self.take(np.concatenate([np.empty(0, int), *rows]), lengths, chosen)
 
@@ -169,7 +171,7 @@ class Sequences:
         for names, chosen in ((_BY_STEP, rows), (_BY_SEQUENCE, owners)):
             for name in names:
                 if chosen is not None and (part := getattr(self, name)) is not None:
-                    changes[name] = part[chosen]
+                    changes[name] = read_rows(part, chosen)
         values = self.values if rows is None else read_rows(self.values, rows)
         return evolve(self, values=values, **changes)
 
@@ -215,19 +217,30 @@ class Sequences:
 
     def digests(self) -> list[str]:
         """Hash each sequence's values, so that equal sequences can be recognised."""
-        at_once = max(1, _HASHED_BYTES // self.values[:1].nbytes)
         digests = []
-        for start, stop in zip(self.starts, self.starts + self.lengths, strict=True):
+        for sequence in self.arrays():
             digest = hashlib.sha256()
-            for first in range(start, stop, at_once):
-                rows = np.arange(first, min(first + at_once, stop))
-                digest.update(read_rows(self.values, rows).tobytes())
+            for block in blocks(sequence):
+                digest.update(block.tobytes())
             digests.append(digest.hexdigest())
         return digests
 
     def noting(self, *notices: str) -> Self:
         """Add notices for the user."""
         return evolve(self, notices=(*self.notices, *notices))
+
+
+def times_at(sequences: Sequences, rows: Array) -> Array:
+    """Return the user's times, or else the steps' numbers in their sequences."""
+    if sequences.times is None:
+        return rows - sequences.starts[sequences.owners(rows)]
+    return read_rows(sequences.times, rows)
+
+
+def arrays_by_step(sequences: Sequences) -> dict[str, Array]:
+    """Return the attributes that have a row for each step."""
+    named = {name: getattr(sequences, name) for name in ("values", *_BY_STEP)}
+    return {name: array for name, array in named.items() if array is not None}
 
 
 def count_within(sizes: Array) -> Array:
@@ -266,19 +279,21 @@ def _checked_labels(labels: ArrayLike | None, count: int, origin: str) -> Array 
 def _check_values(x: Array, origin: str, first: int = 0) -> None:
     if x.dtype.kind not in "buif":
         raise InputError(f"{origin}: x holds {x.dtype}, but must hold real numbers.")
-    if x.dtype.kind == "f":
-        for index, sequence in enumerate(x, first):
-            # A series may have missing values, but a frame has no mask.
-            bad = np.isinf(sequence) if x.ndim == 3 else ~np.isfinite(sequence)
-            if bad.any():
-                step = np.argwhere(bad)[0, 0]
-                what = "infinity" if x.ndim == 3 else "NaN or infinity"
-                raise InputError(f"{origin}: sequence {index}, step {step} holds {what}.")
-    if x.ndim > 3 and x.dtype != np.uint8:
-        low, high = float(x.min()), float(x.max())
-        # Resampling leaves float video a rounding error outside its range.
-        if low < -1e-3 or high > 1 + 1e-3:
-            raise InputError(
-                f"{origin}: video must be uint8 or floats in [0, 1], but x is {x.dtype} "
-                f"from {low:g} to {high:g}. Rescale it, or convert it to uint8."
-            )
+    if x.dtype.kind != "f" and (x.ndim == 3 or x.dtype == np.uint8):
+        return
+    steps, low, high = x.reshape(-1, *x.shape[2:]), np.inf, -np.inf
+    for span in spans(len(steps), steps[0].size):
+        block = read_rows(steps, span)
+        # A series may have missing values, but a frame has no mask.
+        bad = np.isinf(block) if x.ndim == 3 else ~np.isfinite(block)
+        if bad.any():
+            index, step = divmod(span.start + np.argwhere(bad)[0, 0], x.shape[1])
+            what = "infinity" if x.ndim == 3 else "NaN or infinity"
+            raise InputError(f"{origin}: sequence {first + index}, step {step} holds {what}.")
+        low, high = min(low, float(block.min())), max(high, float(block.max()))
+    # Resampling leaves float video a rounding error outside its range.
+    if x.ndim > 3 and (low < -1e-3 or high > 1 + 1e-3):
+        raise InputError(
+            f"{origin}: video must be uint8 or floats in [0, 1], but x is {x.dtype} "
+            f"from {low:g} to {high:g}. Rescale it, or convert it to uint8."
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.on_disk import changes
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
@@ -120,17 +121,17 @@ def _by_time(sequences: Sequences, origin: str, *, validation: bool, test: bool)
         rounds = min(max(length // _STEPS_IN_A_ROUND, 1), _MOST_ROUNDS)
         steps = length // rounds
         gap = min(max(round(_GAP_SHARE * steps), 1), _WIDEST_GAP)
-        ending = [
-            *([unused] * gap + [watched] * round(_TIME_VALIDATION_SHARE * steps)) * validation,
-            *([unused] * gap + [tested] * round(_TEST_SHARE * steps)) * test,
+        sizes = [
+            *(validation * size for size in (gap, round(_TIME_VALIDATION_SHARE * steps))),
+            *(test * size for size in (gap, round(_TEST_SHARE * steps))),
         ]
+        ending = np.array([unused, watched, unused, tested], np.int8).repeat(sizes)
         for number in range(1, rounds + 1):
             stop = start + number * length // rounds
             side[stop - len(ending) : stop] = ending
             if number < rounds:
                 side[stop : stop + gap] = unused
-    pieces = sequences.unbroken().cut(np.flatnonzero(np.diff(side)) + 1)
-    whole = Part(sequences=sequences, starts=pieces.starts, lengths=pieces.lengths)
+    whole = Part.of(sequences).cut(changes(side))
     return Parts(
         train=whole.only(side[whole.starts] == train),
         validation=whole.only(side[whole.starts] == watched),

@@ -15,6 +15,8 @@ from seqdis.core.data.windows import Windows, whole_batches
 
 _VALUES_AT_ONCE = 2**24
 _FEWEST_PIECES = 64
+# Of hundreds of pieces, some meet a state that comes once and fills 1% of the time.
+_LONGEST_PIECE = 4096
 
 
 @frozen(eq=False)
@@ -36,7 +38,7 @@ class Survey:
         """
         pieces = self._part.in_pieces(_VALUES_AT_ONCE)
         if pieces.lengths.sum() > most_steps:
-            pieces = pieces.chopped(most_steps // _FEWEST_PIECES)
+            pieces = pieces.chopped(min(most_steps // _FEWEST_PIECES, _LONGEST_PIECE))
             # An even spread could fall in step with an order in which the sequences were saved.
             order = np.random.default_rng(0).permutation(len(pieces))
             pieces = pieces.only(np.sort(order[pieces.lengths[order].cumsum() <= most_steps]))

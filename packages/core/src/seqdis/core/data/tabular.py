@@ -1,5 +1,6 @@
 """The two forms in which writers take a result."""
 
+from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -19,6 +20,11 @@ class Tabular(Protocol):
     def columns(self) -> dict[str, Array]:
         """Return the columns of a table, all one-dimensional and equally long."""
         ...
+
+
+def columns_in_pieces(result: Tabular) -> Iterable[dict[str, Array]]:
+    """A result that may be larger than memory has a method of this name."""
+    return getattr(result, "columns_in_pieces", lambda: [result.columns()])()
 
 
 @frozen(eq=False)

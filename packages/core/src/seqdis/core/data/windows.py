@@ -9,14 +9,15 @@ from torch import Tensor
 from seqdis.core.compute import ranks
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.on_disk import read_rows
+from seqdis.core.data.on_disk import mapping_of, read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 
 # Values in one batch of inference: 0.5M keeps a model's activations in cache.
 _INFERENCE_VALUES = 2**19
-# Video on disk that takes more is read batch by batch.
+# Data on disk that takes more is read batch by batch. On a GPU that costs the replay of the step.
 MOST_LOADED_BYTES = 2**28
+_TIMES_MORE_ON_A_GPU = 8
 
 
 class Windows:
@@ -41,11 +42,12 @@ class Windows:
         self.part = part = sequences if isinstance(sequences, Part) else Part.of(sequences)
         self.description, self.device = description, device
         values, starts = part.sequences.values, part.starts
-        self.streamed = isinstance(values, np.memmap) and part.nbytes > MOST_LOADED_BYTES
+        most = MOST_LOADED_BYTES * (_TIMES_MORE_ON_A_GPU if device.type == "cuda" else 1)
+        self.streamed = mapping_of(values) is not None and part.nbytes > most
         if self.streamed:
             self._on_disk = values
         else:
-            self._steps = description.store(read_rows(values, part.rows)).to(device)
+            self._steps = _loaded(part, description, device)
             starts = part.lengths.cumsum() - part.lengths
         self._starts = torch.as_tensor(starts, device=device)
         self._lengths = torch.as_tensor(part.lengths, device=device)
@@ -109,23 +111,39 @@ class Windows:
         return self.description.store(steps).to(rows.device).unflatten(0, rows.shape)
 
 
+def _loaded(part: Part, description: DataDescription, device: torch.device) -> Tensor:
+    steps, first = None, 0
+    for values, _ in part.blocks():
+        block = description.store(values)
+        if steps is None:
+            shape = (int(part.lengths.sum()), *block.shape[1:])
+            steps = torch.empty_strided(shape, block.stride(), dtype=block.dtype, device=device)
+        steps[first : first + len(block)] = block
+        first += len(block)
+    assert steps is not None
+    return steps
+
+
 def whole_batches(
     sequences: Sequences | Part,
     description: DataDescription,
     device: torch.device,
     *,
     extra: int = 0,
+    policies: int = 1,
 ) -> Iterator[tuple[Array, Batch]]:
     """Yield every sequence or stretch once, unpadded, in batches of one length, with its index.
 
     `extra` is how many more steps the caller will make for each, which counts towards memory.
+    So do the `policies` for which it will give every step a cost.
     """
     part = sequences
     if not isinstance(part, Part):
         part = Part(sequences=part, starts=part.starts, lengths=part.lengths)
+    width = max(part.sequences.values[0].size, policies)
     for length in np.unique(part.lengths).tolist():
         alike = np.flatnonzero(part.lengths == length)
-        size = max(1, _INFERENCE_VALUES // ((length + extra) * part.sequences.values[0].size))
+        size = max(1, _INFERENCE_VALUES // ((length + extra) * width))
         for indices in np.split(alike, range(size, len(alike), size)):
             windows = Windows(part.only(indices), description, device)
             ids = torch.arange(len(indices), device=device)

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.screening import unsure_steps
+from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.data.windows import whole_batches
+from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
-from seqdis.core.inference.segments import pieces_in_memory
+from seqdis.core.inference.segments import SegmentsPolicies
 
 
 @runtime_checkable
@@ -75,18 +75,25 @@ def encode(
     device: torch.device,
     names: tuple[str, ...],
 ) -> NamedPolicies:
-    """A sequence that comes in pieces gets the mean of their probabilities, weighted by length.
+    """A sequence with gaps, or in pieces, gets the mean of their probabilities over its steps.
 
     In one that has no sure step, all policies are equally probable.
     """
-    pieces = pieces_in_memory(sequences)
-    probability = np.empty((len(pieces), model.policies), np.float32)
-    for indices, batch in whole_batches(pieces, description, device):
-        probability[indices] = model.policy_posterior(batch).numpy(force=True)
-    if len(pieces) > len(sequences):
-        firsts = np.searchsorted(pieces.starts, sequences.starts)
-        total = np.add.reduceat(probability * pieces.lengths[:, None], firsts)
-        probability = (total / sequences.lengths[:, None]).astype(probability.dtype)
-    unsure = unsure_steps(sequences, description.ranges)
+    total, steps = np.zeros((len(sequences), model.policies)), np.zeros((len(sequences), 1))
+    for span, batches in overlapping_batches(sequences, description, device, model.policies):
+        for batch, places in batches:
+            seen = (places >= 0) * (batch.present.numpy(force=True) + 1e-9)
+            weights = seen.sum(1, keepdims=True)
+            if (places < 0).any() and isinstance(model, SegmentsPolicies):
+                # The margins must not count.
+                own = np.einsum("bt,btk->bk", seen, model.policy_path(batch)[1].numpy(force=True))
+            else:
+                own = weights * model.policy_posterior(batch).numpy(force=True)
+            owners = sequences.owners(span.start + places.max(1))
+            np.add.at(total, owners, own)
+            np.add.at(steps, owners, weights)
+    probability = (total / steps).astype(np.float32)
+    ranges = description.ranges
+    unsure = unsure_steps(sequences, ranges, missing_shares(sequences, ranges))
     probability[np.logical_and.reduceat(unsure, sequences.starts)] = 1 / model.policies
     return NamedPolicies(ids=sequences.ids, probability=probability, names=names)

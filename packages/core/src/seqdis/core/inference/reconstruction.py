@@ -12,7 +12,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.inference.factors import EncodesFactors, coded_part
-from seqdis.core.inference.segments import pieces_in_memory
+from seqdis.core.inference.pieces import pieces_in_memory
 
 
 @runtime_checkable

@@ -1,5 +1,6 @@
 """A policy for every row or frame, and the bouts that they form."""
 
+from collections.abc import Iterator
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -9,15 +10,14 @@ from torch import Tensor
 
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
+from seqdis.core.data.on_disk import Spool, blocks, changes, read_rows, reduced, spans
 from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
-from seqdis.core.data.windows import whole_batches
+from seqdis.core.headway import tell_headway
+from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
 
-# A longer recording goes to the model in pieces, each with a margin of its neighbours.
-MOST_VALUES_AT_ONCE = 2**24
-_MARGIN = 256
 # A tracker that loses a few frames has not seen a bout end.
 _LONGEST_BRIDGED = 5
 
@@ -109,27 +109,27 @@ class Segments:
     @property
     def in_bout(self) -> Array:
         """(R,) false in the unsure stretches that are too long to bridge, or have no sure side."""
-        first = np.flatnonzero(self.begins | np.diff(self.unsure, prepend=False))
+        first = np.union1d(np.flatnonzero(self.begins), changes(self.unsure))
         lengths = np.diff(first, append=len(self.unsure))
-        alone = self.begins[first] & np.r_[self.begins, True][first + lengths]
-        return ~(self.unsure[first] & (alone | (lengths > _LONGEST_BRIDGED))).repeat(lengths)
+        alone = self.begins[first] & np.r_[self.begins[first[1:]], True]
+        return (~(self.unsure[first] & (alone | (lengths > _LONGEST_BRIDGED)))).repeat(lengths)
 
     def bouts(self) -> Bouts:
         """Join neighbouring rows of one policy."""
-        policy = np.where(self.in_bout, self.policy, -1)
-        edges = np.flatnonzero(self.begins | (np.diff(policy, prepend=-2) != 0))
-        kept = policy[edges] >= 0
-        first, duration = edges[kept], np.diff(edges, append=len(policy))[kept]
+        in_bout = self.in_bout
+        edges = np.union1d(np.r_[changes(self.policy), changes(in_bout)], self.begins.nonzero())
+        kept = in_bout[edges]
+        first, duration = edges[kept], np.diff(edges, append=len(in_bout))[kept]
 
         def total(by_row: Array) -> Array:
-            return np.add.reduceat(by_row, edges, dtype=float)[kept]
+            return reduced(np.add, by_row, edges, lambda block: block.astype(float))[kept]
 
         return Bouts(
             ids=self.ids[np.searchsorted(self.lengths.cumsum(), first, side="right")],
             first=first,
-            start=self.times[first],
-            end=self.times[first + duration - 1],
-            policy=self.policy[first],
+            start=read_rows(self.times, first),
+            end=read_rows(self.times, first + duration - 1),
+            policy=read_rows(self.policy, first),
             duration=duration,
             seconds=None if self.seconds is None else total(self.seconds).round(9),
             missing=(total(self.missing) / duration).round(6) if self.unsure.any() else None,
@@ -143,7 +143,7 @@ class Segments:
             "policy": self.policy,
             "probability": self.probability,
             "filled": self.filled,
-            **self._doubts(),
+            **({"missing": self.missing, "unsure": self.unsure} if self.unsure.any() else {}),
         }
         if not np.ptp(self.lengths):
             shape = (len(self.ids), self.lengths[0])
@@ -151,25 +151,30 @@ class Segments:
         return {"sequence": self.ids, "lengths": self.lengths, **by_row}
 
     def columns(self) -> dict[str, Array]:
+        return self._columns(slice(0, len(self.policy)), bool(self.unsure.any()))
+
+    def columns_in_pieces(self) -> Iterator[dict[str, Array]]:
+        """Yield `columns` for some rows at a time."""
+        doubts = bool(self.unsure.any())
+        for rows in spans(*self.probability.shape):
+            yield self._columns(rows, doubts)
+            tell_headway("Writing", rows.stop / len(self.policy))
+
+    def _columns(self, rows: slice, doubts: bool) -> dict[str, Array]:
         # As objects, long ids are stored once and not for every row.
         ids = self.ids.astype(object) if self.ids.dtype.kind == "U" else self.ids
+        counts = np.diff(self.lengths.cumsum().clip(rows.start, rows.stop), prepend=rows.start)
+        policy, probability = read_rows(self.policy, rows), read_rows(self.probability, rows)
+        doubted = {"missing": self.missing, "unsure": self.unsure} if doubts else {}
         return {
-            "sequence": ids.repeat(self.lengths),
-            "time": self.times,
-            "policy": self.policy,
-            **name_column(self.names, self.policy),
-            **{f"p_{index}": column for index, column in enumerate(self.probability.T)},
-            "filled": self.filled,
-            **self._doubts(),
+            "sequence": ids.repeat(counts),
+            "time": read_rows(self.times, rows),
+            "policy": policy,
+            **name_column(self.names, policy),
+            **{f"p_{index}": column for index, column in enumerate(probability.T)},
+            "filled": self.filled[rows],
+            **{name: read_rows(column, rows) for name, column in doubted.items()},
         }
-
-    def _doubts(self) -> dict[str, Array]:
-        return {"missing": self.missing, "unsure": self.unsure} if self.unsure.any() else {}
-
-
-def pieces_in_memory(sequences: Sequences) -> Part:
-    """Cut sequences at their gaps, and into pieces that fit in memory."""
-    return Part.of(sequences).in_pieces(MOST_VALUES_AT_ONCE)
 
 
 @torch.no_grad()
@@ -181,43 +186,48 @@ def segment(
     names: tuple[str, ...],
 ) -> Segments:
     """Return the policy of every row of the input."""
-    unbroken, pieces = Part.of(sequences), pieces_in_memory(sequences)
-    within = np.searchsorted(unbroken.starts, pieces.starts, side="right") - 1
-    margin = np.minimum(_MARGIN, pieces.lengths // 4)
-    starts = np.maximum(pieces.starts - margin, unbroken.starts[within])
-    ends = (unbroken.starts + unbroken.lengths)[within]
-    stops = np.minimum(pieces.starts + pieces.lengths + margin, ends)
-    widened = evolve(pieces, starts=starts, lengths=stops - starts)
-    policy, probability = np.empty(len(sequences.values), np.int64), None
-    for indices, batch in whole_batches(widened, description, device):
-        path, chances = (part.numpy(force=True) for part in model.policy_path(batch))
-        if probability is None:
-            probability = np.empty((len(policy), chances.shape[-1]), np.float32)
-        rows = starts[indices, None] + np.arange(path.shape[1])
-        own = rows - pieces.starts[indices, None]
-        kept = (own >= 0) & (own < pieces.lengths[indices, None])
-        policy[rows[kept]], probability[rows[kept]] = path[kept], chances[kept]
-    assert probability is not None
-    begins = np.zeros(len(policy), bool)
-    begins[unbroken.starts] = True
-    rate = sequences.rate or description.rate
     missing = missing_shares(sequences, description.ranges)
-    unsure = unsure_steps(sequences, description.ranges)
-    probability[unsure] = 1 / probability.shape[1]
+    unsure = unsure_steps(sequences, description.ranges, missing)
+    policy, probability = Spool(), Spool()
+    for span, path, chances in _labels(model, sequences, description, device):
+        chances[unsure[span]] = 1 / chances.shape[1]
+        policy.append(path)
+        probability.append(chances)
+    begins = np.zeros(len(unsure), bool)
+    begins[Part.of(sequences).starts] = True
+    rate = sequences.rate or description.rate
     by_step = Segments(
         ids=sequences.ids,
         lengths=sequences.lengths,
         times=sequences.positions if sequences.times is None else sequences.times,
-        policy=policy,
-        probability=probability,
-        filled=missing > 0,
+        policy=policy.array(),
+        probability=probability.array(),
+        filled=np.concatenate([block > 0 for block in blocks(missing)]),
         missing=missing,
         unsure=unsure,
         begins=begins,
-        seconds=np.full(len(policy), 1 / rate) if rate else None,
+        seconds=np.broadcast_to(1 / rate, len(unsure)) if rate else None,
         names=names,
     )
     return by_step if sequences.covers is None else _by_frame(by_step, sequences)
+
+
+def _labels(
+    model: SegmentsPolicies,
+    sequences: Sequences,
+    description: DataDescription,
+    device: torch.device,
+) -> Iterator[tuple[slice, Array, Array]]:
+    """Yield consecutive spans of rows, with their policies and probabilities."""
+    policies = getattr(model, "policies", 1)
+    for span, batches in overlapping_batches(sequences, description, device, policies):
+        found = []
+        for batch, places in batches:
+            labels = (part.numpy(force=True) for part in model.policy_path(batch))
+            found.append([part[places >= 0] for part in (places, *labels)])
+        places, path, chances = map(np.concatenate, zip(*found, strict=True))
+        order = places.argsort(kind="stable")
+        yield span, path[order].astype(np.int64), chances[order].astype(np.float32)
 
 
 def _by_frame(steps: Segments, video: Sequences) -> Segments:

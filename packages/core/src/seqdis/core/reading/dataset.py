@@ -15,7 +15,8 @@ from seqdis.core.config.recordings import RecordingConfig, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.data.column_names import listed
-from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.on_disk import blocks
+from seqdis.core.data.sequences import Array, Sequences, times_at
 from seqdis.core.data.split import Split
 from seqdis.core.errors import InputError
 from seqdis.core.reading.file_names import with_unicode_names
@@ -85,15 +86,15 @@ def open_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
 
 def _with_counts(sequences: Sequences) -> Sequences:
     """Tell the user how much is missing, and how often a recording pauses."""
-    if sequences.kind == "series" and (missing := int(np.isnan(sequences.values).sum())):
+    series = blocks(sequences.values) if sequences.kind == "series" else ()
+    if missing := sum(np.count_nonzero(np.isnan(block)) for block in series):
         share = missing / sequences.values.size
         sequences = sequences.noting(f"Missing, and so masked: {missing:,} values ({share:.1%}).")
     if sequences.gaps is not None and sequences.gaps.any():
-        row = sequences.gaps.argmax()
-        time = (sequences.positions if sequences.times is None else sequences.times)[row]
+        row = np.array(sequences.gaps.argmax())
         sequences = sequences.noting(
             f"Gaps in time, which no window spans: {sequences.gaps.sum():,}. The first is in "
-            f"'{sequences.ids[sequences.owners(np.array(row))]}', before {time}."
+            f"'{sequences.ids[sequences.owners(row)]}', before {times_at(sequences, row)}."
         )
     return sequences
 

@@ -61,7 +61,7 @@ def prepare(config: DataConfig, registry: Registry, data: Data | None = None) ->
         notices.append(f"Left out of training, for they are also held out: {listed(repeated)}.")
     body = None
     if sequences.body_parts:
-        body = BodyFrame.of(parts.train.copy(), getattr(config, "align", ()), origin)
+        body = BodyFrame.of(parts.train, getattr(config, "align", ()), origin)
         points = without_fill_codes(evolve(sequences, notices=()))
         notices += points.notices
         parts = parts.of_converted(body.from_points(points))

@@ -10,7 +10,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.windows import whole_batches
-from seqdis.core.inference.segments import MOST_VALUES_AT_ONCE
+from seqdis.core.inference.pieces import MOST_VALUES_AT_ONCE
 from seqdis.core.refining.editing import Refinable, Steps
 from seqdis.core.refining.examples import NamedBouts
 from seqdis.core.refining.step_marks import among, marks_of

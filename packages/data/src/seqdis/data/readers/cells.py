@@ -8,13 +8,20 @@ import polars as pl
 from attrs import evolve, field, frozen
 
 from seqdis.core import InputError
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import LeftOut
 from seqdis.data.spreadsheet_safety import unguarded
 
 MAX_TABLE_BYTES = 2 * 2**30
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 4096
+# A piece of a large file has from this many cells to about twice as many.
+PIECE_CELLS = 2**19
 MISSING = ("", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none")
+
+
+class TooLarge(InputError):
+    """A table would have to be in memory whole, and is past a limit for that."""
 
 
 @frozen(kw_only=True, eq=False)
@@ -51,16 +58,30 @@ class Cells:
     left_out: tuple[LeftOut, ...] = ()
 
     @classmethod
-    def typed(cls, frame: pl.DataFrame, origin: str) -> Self:
+    def typed(cls, frame: pl.DataFrame, origin: str, rows_before: int = 0) -> Self:
         """Wrap columns that come with their types."""
         if frame.is_empty():
             raise InputError(f"{origin} has no rows of data.")
         frame = frame.clone()
         frame.columns = unique_names(frame.columns)
-        return cls(frame=frame, rows=pl.int_range(1, frame.height + 1, eager=True), origin=origin)
+        rows = rows_before + pl.int_range(1, frame.height + 1, eager=True)
+        return cls(frame=frame, rows=rows, origin=origin)
 
     def noting(self, *notices: str) -> Self:
         return evolve(self, notices=(*self.notices, *notices))
+
+    def only(self, indices: Array | pl.Series) -> Self:
+        return evolve(self, frame=self.frame[indices], rows=self.rows.gather(indices))
+
+    def below(self, others: "Cells") -> Self:
+        """Put the rows of `others`, which have the same columns, before these."""
+        return evolve(
+            self,
+            frame=pl.concat([others.frame.cast(self.frame.schema, strict=False), self.frame]),
+            rows=pl.concat([others.rows, self.rows]),
+            guarded=self.guarded or others.guarded,
+            commas=self.commas or others.commas,
+        )
 
     def is_empty(self, column: str) -> bool:
         cells = self.frame[column]
@@ -116,12 +137,17 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 def check_size(origin: object, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:
     """Refuse tables past a limit, by whichever of their measures are known."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{origin} has {columns:,} columns, past the limit of {MAX_COLUMNS:,} for tables."
+        )
     if size > MAX_TABLE_BYTES:
         past = f"{size / 2**30:.1f} GiB, past the limit of {MAX_TABLE_BYTES >> 30} GiB"
-    elif columns > MAX_COLUMNS:
-        past = f"{columns:,} columns, past the limit of {MAX_COLUMNS:,}"
     elif rows * columns > MAX_CELLS:
         past = f"{rows * columns:,} cells, past the limit of {MAX_CELLS:,}"
     else:
         return
-    raise InputError(f"{origin} has {past} for tables. Train on a part, and segment file by file.")
+    raise TooLarge(
+        f"{origin} has {past} for tables that are held in memory. Train on a part, and segment "
+        "file by file."
+    )

@@ -6,6 +6,7 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import with_channels
+from seqdis.core.data.on_disk import read_rows, reduced
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, explained, leaving_out
 from seqdis.data.readers.poses.bodies import as_poses, keeps_raw_points
@@ -15,6 +16,7 @@ from seqdis.data.readers.vocabulary import names_a_quantity
 from seqdis.data.readers.wanted import Wanted
 
 _FIRST_ROWS = 2000
+_MOST_RAMP_ROWS = 2**20
 
 
 def choose_channels(
@@ -30,7 +32,7 @@ def choose_channels(
     if wanted.only:
         return sequences
     values, starts = sequences.values, sequences.starts
-    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    low, high = reduced(np.fmin, values, starts), reduced(np.fmax, values, starts)
     empty = np.isnan(low).all(0)
     constant = np.fmin.reduce(low) == np.fmax.reduce(high)
     moving = (low < high).any(0)
@@ -59,13 +61,15 @@ def choose_channels(
 
 def _ramps(sequences: Sequences, headless: bool) -> Array:
     """Find the channels that rise like a clock, and are not called like something measured."""
-    within = (sequences.positions > 0)[1:]
+    rows = min(len(sequences.values), _MOST_RAMP_ROWS)
+    within = ~np.isin(np.arange(1, rows), sequences.starts)
     head = np.diff(sequences.values[:_FIRST_ROWS], axis=0)
     # Whole numbers may also count down.
     signs = np.where((head == -1).sum(0) > 0.9 * len(head), -1, 1)
     ramps = 3 * (signs * head > 0).sum(0) > 2 * len(head)
     for index in np.flatnonzero(ramps):
-        name, column = sequences.channels[index], signs[index] * sequences.values[:, index]
+        name = sequences.channels[index]
+        column = signs[index] * read_rows(sequences.values[:, index], slice(rows))
         measured = not headless and names_a_quantity(name)
         steps = np.diff(column)[within]
         ramps[index] = not measured and is_ramp(column[~np.isnan(column)], steps[~np.isnan(steps)])

@@ -11,6 +11,7 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
+from seqdis.core.data.on_disk import concatenated
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below, suffix_of
 from seqdis.data.readers.left_out import Cause, leaving_out
@@ -84,7 +85,7 @@ def join_files(files: dict[str, Sequences], folder: Path, *, by_folder: bool = T
     ]
     return evolve(
         first,
-        values=np.concatenate([part.values for part in parts]),
+        values=concatenated([part.values for part in parts]),
         lengths=np.concatenate([part.lengths for part in parts]),
         ids=np.array(ids),
         times=_times(parts),
@@ -130,12 +131,14 @@ def _labels(parts: list[Sequences], owners: list[str]) -> tuple[dict[str, Any], 
     if (labels := _all_or_none([part.labels for part in parts])) is not None:
         return {"labels": labels}, []
 
-    def by_step(part: Sequences) -> Array:
+    def by_step(part: Sequences) -> list[Array]:
         if part.step_labels is not None:
-            return part.step_labels
-        return (np.full(len(part), "") if part.labels is None else part.labels).repeat(part.lengths)
+            return [part.step_labels]
+        own = np.full(len(part), "") if part.labels is None else part.labels
+        return [*map(np.broadcast_to, own[:, None], part.lengths)]
 
-    return {"labels": None, "step_labels": np.concatenate([by_step(part) for part in parts])}, []
+    by_part = [array for part in parts for array in by_step(part)]
+    return {"labels": None, "step_labels": concatenated(by_part)}, []
 
 
 def _all_or_none(arrays: list[Array | None]) -> Array | None:
@@ -149,7 +152,7 @@ def _times(parts: list[Sequences]) -> Array | None:
     times = [part.positions if part.times is None else part.times for part in parts]
     kinds = {one.dtype.kind for one in times}
     alike = len(kinds) == 1 or kinds <= set("iuf")
-    return np.concatenate(times if alike else [one.astype(str) for one in times])
+    return concatenated(times if alike else [one.astype(str) for one in times])
 
 
 def _gaps(parts: list[Sequences]) -> Array | None:

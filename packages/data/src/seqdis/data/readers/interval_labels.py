@@ -7,6 +7,7 @@ import polars as pl
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.id_spellings import spellings
@@ -21,7 +22,7 @@ SLACK = 1e-3
 def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, list[str]]:
     """Return (S,) names, "" where there is none, and notices. Of two, the shorter interval wins."""
     names, codes = np.unique(np.r_[[""], intervals.names], return_inverse=True)
-    steps = np.zeros(len(sequences.values), int)
+    steps = np.zeros(len(sequences.values), np.min_scalar_type(len(names)))
     used, overlaps = np.zeros(len(intervals.names), bool), 0
     for index, own in enumerate(owned(intervals, sequences.ids)):
         if not own.size:
@@ -45,7 +46,10 @@ def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, li
         *[f"Where intervals overlap, the shorter names the step: {overlaps:,} steps."]
         * bool(overlaps),
     ]
-    return names[steps], [*notices, *alike_notices(names.tolist())]
+    return gathered(names[block] for block in blocks(steps)), [
+        *notices,
+        *alike_notices(names.tolist()),
+    ]
 
 
 def owned(intervals: Intervals, ids: Array) -> list[Array]:

@@ -7,22 +7,23 @@ from attrs import evolve
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.on_disk import concatenated
 from seqdis.core.data.sequences import Array, check_layout
-from seqdis.core.reading.in_memory import MAX_BYTES
 from seqdis.data.readers.folders import files_to_read, join_files
 from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.one_series import one_series
+from seqdis.data.readers.shelf import Shelf
 
 
 def read_npy(path: Path, config: RecordingConfig) -> Sequences:
     files, notices = files_to_read(path, (".npy",), config)
-    if (size := sum(file.stat().st_size for file in files.values() if file.exists())) > MAX_BYTES:
-        raise InputError(
-            f"{path} takes {size / 2**30:.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB. "
-            "Save video as uint8, or as video files, which are streamed."
-        )
     if path.is_dir():
-        read = {name: _one_sequence(_mapped(file), name, file) for name, file in files.items()}
+        shelf = Shelf()
+        kept = {
+            name: shelf.put_steps(_one_sequence(_mapped(file), name, file))
+            for name, file in files.items()
+        }
+        read = {name: sequences() for name, sequences in kept.items()}
         return with_meta(join_files(read, path).noting(*notices), config)
     if (x := _mapped(path)).ndim in (1, 2):
         return with_meta(one_series(x, None, path.name, str(path)), config)
@@ -41,7 +42,9 @@ def _mapped(path: Path) -> Array:
 
 def _loaded(x: Array, path: Path) -> Sequences:
     check_layout(x.shape, str(path))
-    return Sequences.from_array(np.array(x), origin=str(path))
+    sequences = Sequences.from_array(x, origin=str(path))
+    # A copy, for the user may write to the file again.
+    return evolve(sequences, values=concatenated([sequences.values]))
 
 
 def _one_sequence(x: Array, name: str, path: Path) -> Sequences:

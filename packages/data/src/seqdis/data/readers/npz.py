@@ -10,8 +10,8 @@ from numpy.lib import format as npy
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
+from seqdis.core.data.on_disk import gathered, spans
 from seqdis.core.data.sequences import Array, check_layout
-from seqdis.core.reading.in_memory import MAX_BYTES
 from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.one_series import one_series
 
@@ -41,7 +41,7 @@ def _read_entry(archive: zipfile.ZipFile, name: str, path: Path) -> Array:
     with archive.open(f"{name}.npy") as file:
         first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-        shape, _, dtype = read_header(file)
+        shape, by_column, dtype = read_header(file)
         if dtype.hasobject:
             raise InputError(
                 f"{path}: '{name}' holds Python objects, which only pickle can read, and pickles "
@@ -49,10 +49,6 @@ def _read_entry(archive: zipfile.ZipFile, name: str, path: Path) -> Array:
             )
         if name == "x" and len(shape) not in (1, 2):
             check_layout(shape, str(path))
-        if (size := math.prod(shape) * dtype.itemsize) > MAX_BYTES:
-            raise InputError(
-                f"{path}: '{name}' takes {size / 2**30:.1f} GiB, past the limit of "
-                f"{MAX_BYTES >> 30} GiB. Save video as uint8, or shrink it."
-            )
-        file.seek(0)
-        return np.load(file, allow_pickle=False)
+        sizes = ((span.stop - span.start) * dtype.itemsize for span in spans(math.prod(shape)))
+        values = gathered(np.frombuffer(file.read(size), dtype) for size in sizes)
+        return values.reshape(shape, order="F" if by_column else "C")

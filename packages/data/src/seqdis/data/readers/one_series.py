@@ -4,6 +4,7 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
+from seqdis.core.data.on_disk import blocks, concatenated, gathered
 from seqdis.core.data.sequences import Array
 
 
@@ -20,8 +21,10 @@ def one_series(x: Array, labels: Array | None, name: str, origin: str) -> Sequen
         # The labels tell which axis is time.
         steps = steps if len(steps) == labels.size else steps.T
     whole = None if labels is None or by_step else labels.ravel()
+    checked = Sequences.from_array(steps[None], whole, origin=origin)
     sequences = evolve(
-        Sequences.from_array(np.array(steps[None], order="C"), whole, origin=origin),
+        checked,
+        values=concatenated([checked.values]),
         ids=np.array([name]),
         step_labels=_as_text(labels.ravel()) if labels is not None and by_step else None,
     )
@@ -33,9 +36,10 @@ def one_series(x: Array, labels: Array | None, name: str, origin: str) -> Sequen
 
 def _as_text(labels: Array) -> Array:
     """NaN is no label, and 1.0 is called 1."""
-    names, index = np.unique(labels, return_inverse=True)
+    names = distinct = np.unique(np.concatenate([*map(np.unique, blocks(labels))]))
     if labels.dtype.kind == "f":
         names = np.array(["" if np.isnan(name) else f"{name:.15g}" for name in names])
     elif labels.dtype.kind == "S":
         names = np.char.decode(names, errors="replace")
-    return np.array(names.astype(str).tolist())[index]
+    texts = np.array(names.astype(str).tolist())
+    return gathered(texts[np.searchsorted(distinct, block)] for block in blocks(labels))

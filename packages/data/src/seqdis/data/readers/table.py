@@ -9,15 +9,18 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import listed, with_channels
+from seqdis.core.headway import tell_headway, watched_by
 from seqdis.core.registry.listing import suffix_of
-from seqdis.data.readers.cells import Cells, check_size
+from seqdis.data.readers.cells import Cells, TooLarge
 from seqdis.data.readers.channels import choose_channels
 from seqdis.data.readers.components import TABLE_FAMILIES, TEXT_SUFFIXES
 from seqdis.data.readers.folders import files_to_read, join_files, with_common_channels
+from seqdis.data.readers.large_table import large_table
 from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
+from seqdis.data.readers.shelf import Shelf
 from seqdis.data.readers.table_choice import chosen_tables
-from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_tables
+from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_tables, is_read_in_pieces
 from seqdis.data.readers.tidy import Table, tidy_table
 from seqdis.data.readers.timing.pace import Pace
 from seqdis.data.readers.timing.resampling import at_even_steps
@@ -31,7 +34,8 @@ def read_table(source: Path | Any, config: TableConfig) -> Sequences:
     elif source.is_dir():
         table = _folder(source, config)
     else:
-        table = _one_file(file_tables(source, config), config, source.name, source)
+        found = _opened(source, config, source.name)
+        table = found if isinstance(found, Table) else _one_file(found, config, source.name, source)
     sequences = table.sequences
     if missing := Wanted.among(sequences.channels, config.channels).absent:
         raise InputError(f"{origin} has no column {listed(missing)}, which is needed as a channel.")
@@ -45,6 +49,20 @@ def read_table(source: Path | Any, config: TableConfig) -> Sequences:
     return with_meta(sequences, config, labelled=table.labelled)
 
 
+def _opened(file: Path, config: TableConfig, name: str) -> Table | dict[str, Cells]:
+    """Read a large file in pieces. What is wrong with those may be right in the whole."""
+    if config.table or not is_read_in_pieces(file):
+        return file_tables(file, config)
+    try:
+        return large_table(file, config, name)
+    except InputError as error:
+        fault = str(error)
+    try:
+        return file_tables(file, config)
+    except TooLarge as error:
+        raise InputError(f"{fault} So it cannot be read in pieces. {error}") from error
+
+
 def _one_file(tables: dict[str, Cells], config: TableConfig, name: str, file: Path) -> Table:
     chosen = chosen_tables(tables, config.table, str(file))
     if len(chosen) == 1:
@@ -55,22 +73,21 @@ def _one_file(tables: dict[str, Cells], config: TableConfig, name: str, file: Pa
 
 def _folder(folder: Path, config: TableConfig) -> Table:
     files, notices = _files_of_one_family(folder, config)
-    check_size(folder, size=sum(file.stat().st_size for file in files.values() if file.exists()))
-    read: dict[str, Table] = {}
+    shelf, kept = Shelf(), {}
     faults: dict[str, InputError] = {}
-    values = 0
-    for name, file in files.items():
-        tables = file_tables(file, config)
-        poses = any(cells.poses for cells in tables.values())
+    for index, (name, file) in enumerate(files.items()):
+        tell_headway("Reading", index / len(files))
+        with watched_by(lambda *_: None):
+            found = _opened(file, config, name)
         try:
-            read[name] = _one_file(tables, config, name, file)
+            table = found if isinstance(found, Table) else _one_file(found, config, name, file)
         except InputError as error:
-            if poses:
+            if not isinstance(found, Table) and any(cells.poses for cells in found.values()):
                 raise
             faults[name] = error
             continue
-        values += read[name].sequences.values.size
-        check_size(folder, rows=values, columns=1)
+        kept[name] = table.put_on(shelf)
+    read = {name: table() for name, table in kept.items()}
     # Beside its poses, a tracker writes tables of errors and settings.
     points = {c for table in read.values() if table.poses for c in table.sequences.channels}
     if faults and not points:
@@ -106,7 +123,7 @@ def _joined(tables: dict[str, Table], place: Path, *, by_folder: bool) -> Table:
     used = [tables[name] for name in parts]
     return Table(
         sequences=join_files(parts, place, by_folder=by_folder).noting(*notices),
-        pace=Pace.joined([table.pace for table in used]),
+        pace=Pace.joined([one.pace for one in used], [len(one.sequences.values) for one in used]),
         poses=any(table.poses for table in used),
         labelled=any(table.labelled for table in tables.values()),
         headless=all(table.headless for table in used),

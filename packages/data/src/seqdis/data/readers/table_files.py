@@ -1,6 +1,9 @@
 """The tables of a file of any format, or of a data frame."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,10 +12,12 @@ import polars as pl
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
-from seqdis.data.readers.cells import Cells, check_size
-from seqdis.data.readers.text.delimited import parse_delimited, read_delimited
+from seqdis.core.headway import tell_headway
+from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size
+from seqdis.data.readers.text.delimited import delimited_pieces, parse_delimited, read_delimited
 
 DATA_FRAME = "The data frame"
+MOST_BYTES_READ_WHOLE = 2**23
 # By name, so that their libraries are imported only for such a file.
 _FORMATS = {
     **dict.fromkeys((".h5", ".hdf5", ".nwb"), "hdf5:hdf5_tables"),
@@ -30,7 +35,7 @@ def file_cells(path: Path) -> Cells:
 
 
 def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
-    try:
+    with _refusing(path):
         if reader := _FORMATS.get(path.suffix.lower()):
             return resolve_name(f"seqdis.data.readers.formats.{reader}")(path, config)
         check_size(path, size=path.stat().st_size)
@@ -40,7 +45,37 @@ def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
             scan = pl.scan_parquet(file)
             rows = scan.select(pl.len()).collect().item()
             check_size(path, rows=rows, columns=len(scan.collect_schema()))
-            return _typed(scan.collect(), str(path))
+            return {"1": _typed(scan.collect(), str(path))}
+
+
+def is_read_in_pieces(path: Path) -> bool:
+    with _refusing(path):
+        return path.suffix.lower() not in _FORMATS and path.stat().st_size > MOST_BYTES_READ_WHOLE
+
+
+def file_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
+    """Yield the rows of a text or Parquet file, some at a time."""
+    with _refusing(path):
+        if path.suffix.lower() != ".parquet":
+            yield from delimited_pieces(path, config.min_likelihood)
+            return
+        with path.open("rb") as file:
+            scan = pl.scan_parquet(file)
+            rows, columns = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        check_size(path, columns=columns)
+        count = max(1, rows * columns // PIECE_CELLS)
+        for first, stop in pairwise(rows * index // count for index in range(count + 1)):
+            # polars maps the file, and keeps what it has read of it until the scan is dropped.
+            with path.open("rb") as file:
+                frame = pl.scan_parquet(file).slice(first, stop - first).collect()
+            yield _typed(frame, str(path), first)
+            tell_headway("Reading", stop / rows)
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
     except pl.exceptions.PolarsError as error:
@@ -54,7 +89,7 @@ def frame_tables(frame: Any, min_likelihood: float) -> dict[str, Cells]:
         frame = frame.collect()
     check_size(DATA_FRAME, rows=frame.shape[0], columns=frame.shape[1])
     if isinstance(frame, pl.DataFrame):
-        return _typed(frame, DATA_FRAME)
+        return {"1": _typed(frame, DATA_FRAME)}
     if frame.index.dtype.kind == "M" and frame.index.name is None:
         frame = frame.rename_axis("time")
     # DeepLabCut's frames have several levels of columns, and the frame number as their index.
@@ -66,6 +101,6 @@ def frame_tables(frame: Any, min_likelihood: float) -> dict[str, Cells]:
     return parse_delimited(io.StringIO(text, newline=None), DATA_FRAME, min_likelihood)
 
 
-def _typed(frame: pl.DataFrame, origin: str) -> dict[str, Cells]:
+def _typed(frame: pl.DataFrame, origin: str, rows_before: int = 0) -> Cells:
     # pandas stores an index without a name under this one.
-    return {"1": Cells.typed(frame.drop("__index_level_0__", strict=False), origin)}
+    return Cells.typed(frame.drop("__index_level_0__", strict=False), origin, rows_before)

@@ -1,12 +1,17 @@
 """From one table with a row for each step to sequences."""
 
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 import polars as pl
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 from seqdis.core import Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, plain
+from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
@@ -17,8 +22,9 @@ from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.poses.long_form import with_points_side_by_side
 from seqdis.data.readers.poses.trackers import by_animal, without_scores
 from seqdis.data.readers.roles import Roles, columns_of_classes, find_roles
+from seqdis.data.readers.shelf import Shelf
 from seqdis.data.readers.timing.clocks import Clocks
-from seqdis.data.readers.timing.pace import Pace
+from seqdis.data.readers.timing.pace import Pace, Ticking, paced
 from seqdis.data.readers.timing.timeline import Timeline, find_timeline
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
 from seqdis.data.readers.wanted import Wanted
@@ -44,18 +50,86 @@ class Table:
     headless: bool
     barred: frozenset[str]
 
+    def put_on(self, shelf: Shelf) -> Callable[[], "Table"]:
+        sequences, rest = shelf.put_steps(self.sequences), _all_but(self, "sequences")
+        return lambda: Table(sequences=sequences(), **rest)
+
+
+class Reading(NamedTuple):
+    """What was decided about a table's columns."""
+
+    roles: Roles
+    ticking: Ticking
+    decimal_comma: bool
+    poses: bool
+    labelled: bool
+    headless: bool
+
+
+@frozen(kw_only=True, eq=False)
+class Rows:
+    """A table, or a piece of one, in order. What only all of it can tell is left to `finished`.
+
+    Attributes:
+        sequences: With no gaps or rate yet, and any labels by step.
+        steps: As `Timeline` has them.
+        labels: The distinct ones.
+        untracked: How many rows were skipped for the lack of each column.
+    """
+
+    sequences: Sequences
+    steps: dict[str, Array]
+    reading: Reading
+    barred: frozenset[str]
+    labels: frozenset[str]
+    untracked: Counter[str]
+
+    def put_on(self, shelf: Shelf) -> Callable[[], "Rows"]:
+        sequences, steps = shelf.put_steps(self.sequences), shelf.put(self.steps)
+        rest = _all_but(self, "sequences", "steps")
+        return lambda: Rows(sequences=sequences(), steps=steps(), **rest)
+
+    def finished(self) -> Table:
+        reading, sequences = self.reading, self.sequences
+        for column, count in self.untracked.items():
+            sequences = sequences.noting(f"Skipped, for they have no '{column}': {count:,} rows.")
+        if reading.roles.label:
+            sequences = _labelled(sequences, self.labels, reading.roles.label)
+        sequences, pace = paced(sequences, reading.ticking, self.steps)
+        return Table(
+            sequences=sequences,
+            pace=pace,
+            poses=reading.poses,
+            labelled=reading.labelled,
+            headless=reading.headless,
+            barred=self.barred,
+        )
+
 
 def tidy_table(cells: Cells, config: TableConfig, name: str) -> Table:
     """Group rows by sequence and order them by time. Without ids, the table is `name`.
 
     Every column of numbers becomes a channel, or those of `config.channels` that are there.
     """
+    return tidy_rows(with_a_row_for_each_step(cells, config), config, name)[0].finished()
+
+
+def with_a_row_for_each_step(cells: Cells, config: TableConfig) -> Cells:
     cells = with_points_side_by_side(with_items(cells), config)
-    cells = by_animal(without_scores(cells, config), config)
+    return by_animal(without_scores(cells, config), config)
+
+
+def tidy_rows(
+    cells: Cells, config: TableConfig, name: str, roles: Roles | None = None
+) -> tuple[Rows, Cells, Cells]:
+    """Return the rows, and the cells of each sequence's first step and of its last.
+
+    `roles` are those of an earlier piece of the table.
+    """
     wanted = Wanted.among(cells.frame.columns, config.channels)
     asked = set(wanted.columns)
-    roles = find_roles(cells, config, asked)
-    cells = _without_untracked(cells, roles)
+    roles = roles or find_roles(cells, config, asked)
+    cells, untracked = _without_untracked(cells, roles)
     taken = {*roles.columns, *cells.unnamed, *asked}
     free = [column for column in cells.frame.columns if column not in taken]
     chosen = [column for column in wanted.columns if column not in roles.columns]
@@ -79,24 +153,31 @@ def tidy_table(cells: Cells, config: TableConfig, name: str) -> Table:
         lengths=np.bincount(owners),
         ids=ids,
         times=line.times,
-        gaps=line.gaps,
-        rate=line.rate,
         channels=tuple(channels),
         notices=(*cells.notices, *roles.notices, *line.notices),
         left_out=() if wanted.only else (*_set_aside(cells, roles, line, classes), *texts),
     )
+    labels = pl.Series(dtype=pl.String)
     if roles.label:
-        sequences = _labelled(sequences, cells, roles.label, line.order)
+        labels = _short_text(cells, roles.label).fill_null("").gather(line.order)
+        sequences = evolve(sequences, step_labels=_as_array(labels))
     if roles.group:
         sequences = evolve(sequences, groups=_groups(sequences, cells, roles.group, line.order))
-    return Table(
+    labelled = bool(config.label and find(config.label, cells.frame.columns))
+    rows = Rows(
         sequences=sequences,
-        pace=line.pace,
-        poses=cells.poses,
-        labelled=bool(config.label and find(config.label, cells.frame.columns)),
-        headless=cells.headless,
+        steps=line.steps,
+        reading=Reading(roles, line.ticking, comma, cells.poses, labelled, cells.headless),
         barred=barred,
+        labels=frozenset(labels.unique()),
+        untracked=untracked,
     )
+    firsts, lasts = sequences.starts, sequences.starts + sequences.lengths - 1
+    return rows, cells.only(line.order[firsts]), cells.only(line.order[lasts])
+
+
+def _all_but(record: Table | Rows, *names: str) -> dict[str, Any]:
+    return asdict(record, recurse=False, filter=lambda field, _: field.name not in names)
 
 
 def _set_aside(cells: Cells, roles: Roles, line: Timeline, classes: list[str]) -> list[LeftOut]:
@@ -129,15 +210,15 @@ def _values(
     return np.ascontiguousarray(values[:, : len(channels)]), channels
 
 
-def _without_untracked(cells: Cells, roles: Roles) -> Cells:
+def _without_untracked(cells: Cells, roles: Roles) -> tuple[Cells, Counter[str]]:
     """A tracker also lists the detections that it could join to no track."""
+    skipped: Counter[str] = Counter()
     for column in roles.sequence:
         if not plain(column).startswith("track"):
             continue
         if (loose := cells.text(column).is_null()).any() and not loose.all():
-            cells = evolve(cells, frame=cells.frame.filter(~loose), rows=cells.rows.filter(~loose))
-            cells = cells.noting(f"Skipped, for they have no '{column}': {loose.sum():,} rows.")
-    return cells
+            cells, skipped[column] = cells.only((~loose).arg_true()), int(loose.sum())
+    return cells, skipped
 
 
 def _ids(cells: Cells, roles: Roles, name: str) -> tuple[Array, Array]:
@@ -166,19 +247,20 @@ def _short_text(cells: Cells, column: str) -> pl.Series:
     return text
 
 
-def _labelled(sequences: Sequences, cells: Cells, column: str, order: Array) -> Sequences:
-    labels = _short_text(cells, column).fill_null("").gather(order)
-    if not (labels != "").any():
-        return sequences.noting(f"The column of labels, '{column}', is empty.")
-    sequences = sequences.noting(*alike_notices(labels.unique().sort()))
-    if _first_change(labels, sequences) is None and (labels != "").all():
-        return evolve(sequences, labels=_as_array(labels.gather(sequences.starts)))
-    return evolve(sequences, step_labels=_as_array(labels))
+def _labelled(sequences: Sequences, names: frozenset[str], column: str) -> Sequences:
+    """Keep one label for each sequence, if none changes or is missing."""
+    if (by_step := sequences.step_labels) is None or names == {""}:
+        empty = f"The column of labels, '{column}', is empty."
+        return evolve(sequences, step_labels=None).noting(empty)
+    sequences = sequences.noting(*alike_notices(sorted(names)))
+    if "" in names or _first_change(by_step, sequences) is not None:
+        return sequences
+    return evolve(sequences, labels=read_rows(by_step, sequences.starts), step_labels=None)
 
 
 def _groups(sequences: Sequences, cells: Cells, column: str, order: Array) -> Array:
     groups = _filled_text(cells, column, "value of --split-by").gather(order)
-    if (row := _first_change(groups, sequences)) is not None:
+    if (row := _first_change(groups.rle_id().to_numpy(), sequences)) is not None:
         owner = sequences.ids[sequences.owners(np.array(row))]
         raise cells.refusal(
             int(order[row]),
@@ -189,9 +271,9 @@ def _groups(sequences: Sequences, cells: Cells, column: str, order: Array) -> Ar
     return _as_array(groups.gather(sequences.starts))
 
 
-def _first_change(text: pl.Series, sequences: Sequences) -> int | None:
-    changes = np.setdiff1d((text != text.shift()).arg_true().to_numpy(), sequences.starts)
-    return int(changes[0]) if changes.size else None
+def _first_change(by_step: Array, sequences: Sequences) -> int | None:
+    within = np.setdiff1d(changes(by_step), sequences.starts)
+    return int(within[0]) if within.size else None
 
 
 def _as_array(text: pl.Series) -> Array:

@@ -6,6 +6,8 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain, with_channels
+from seqdis.core.data.on_disk import read_rows, reduced
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, leaving_out
 from seqdis.data.readers.poses.points import Points, landmarks, measured_rows, points_in
 from seqdis.data.readers.wanted import Wanted
@@ -21,11 +23,12 @@ def keeps_raw_points(config: TableConfig) -> bool:
 
 def as_poses(sequences: Sequences, config: TableConfig, wanted: Wanted, origin: str) -> Sequences:
     """Keep the coordinates of the parts that are seen and move, part by part."""
-    points = _seen_points(sequences, config, origin)
+    low, high = (reduced(way, sequences.values, np.zeros(1, int))[0] for way in (np.fmin, np.fmax))
+    points = _seen_points(sequences, np.isfinite(high), config, origin)
     index = {name: place for place, name in enumerate(sequences.channels)}
-    heights = sequences.values[:, [index[own[2]] for own in points.values() if len(own) == 3]]
-    solid = heights.shape[1] == len(points)
-    solid = solid and np.fmin.reduce(heights, None) < np.fmax.reduce(heights, None)
+    heights = [index[own[2]] for own in points.values() if len(own) == 3]
+    solid = len(heights) == len(points)
+    solid = solid and np.fmin.reduce(low[heights]) < np.fmax.reduce(high[heights])
     axes = _AXES[config.up] if solid else (0, 1)
     points = {part: tuple(own[axis] for axis in axes) for part, own in points.items()}
     named = {find(name, points) for name in config.align}
@@ -38,8 +41,8 @@ def as_poses(sequences: Sequences, config: TableConfig, wanted: Wanted, origin: 
     return evolve(with_channels(sequences, columns, origin), body_parts=tuple(points))
 
 
-def _seen_points(sequences: Sequences, config: TableConfig, origin: str) -> Points:
-    seen = dict(zip(sequences.channels, np.isfinite(np.fmax.reduce(sequences.values)), strict=True))
+def _seen_points(sequences: Sequences, filled: Array, config: TableConfig, origin: str) -> Points:
+    seen = dict(zip(sequences.channels, filled, strict=True))
     tracked = points_in(sequences.channels)
     points = {part: own for part, own in tracked.items() if seen[own[0]]}
     unseen = [part for part in tracked if part not in points]
@@ -63,7 +66,7 @@ def _landmarks(sequences: Sequences, points: Points, index: dict[str, int]) -> l
     """Return the parts that stay in place in most of the recordings where any does."""
     x, y = ([index[own[axis]] for own in points.values()] for axis in (0, 1))
     longest = sorted(sequences.arrays(), key=len, reverse=True)[:_MEASURED_SEQUENCES]
-    samples = (own[measured_rows(len(own))] for own in longest)
+    samples = (read_rows(own, measured_rows(len(own))) for own in longest)
     still = np.array([landmarks(own[:, x] + 1j * own[:, y]) for own in samples])
     return [
         part

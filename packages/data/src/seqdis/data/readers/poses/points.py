@@ -50,9 +50,9 @@ def spelled_alike(parts: pl.Series) -> pl.Series:
     return parts.replace({name: usual[plain(name).rstrip(".")] for name in names})
 
 
-def measured_rows(count: int) -> slice:
+def measured_rows(count: int) -> Array:
     """Spread few enough rows over a recording."""
-    return slice(None, None, -(-count // _MEASURED_FRAMES))
+    return np.arange(0, count, -(-count // _MEASURED_FRAMES))
 
 
 def reach(places: Array) -> Array:

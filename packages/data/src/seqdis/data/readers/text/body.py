@@ -9,28 +9,52 @@ import polars as pl
 
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
-from seqdis.data.readers.cells import MISSING, Cells, check_size
+from seqdis.data.readers.cells import MISSING, PIECE_CELLS, Cells, check_size
 from seqdis.data.readers.text.heading import Heading
 from seqdis.data.readers.text.separator import SPACES
 
 LONGEST_LINE = 2**20
-_BLOCK = 2**22
+_BLOCK = 2**21
 _NUMBER = r"^\s*[+\-−]?[.,]?\d"
 _COMMENT = r"^\s*(#|%|//)(\s|$)"
 
 
 def read_body(
-    start: str, rest: TextIO, heading: Heading, origin: str, rows_before: int
-) -> tuple[Cells, str, int]:
-    """Return the cells, the text that was read past their end, and how many rows precede that."""
-    parts, numbers = [], []
+    start: str, rest: TextIO, heading: Heading, origin: str, rows_before: int, *, whole: bool
+) -> Iterator[tuple[Cells, str, int]]:
+    """Yield the cells, `whole` or in pieces.
+
+    With them come the text that was read past the table's end, and how many rows precede that.
+    """
+    parts: list[pl.DataFrame] = []
+    numbers: list[Array] = []
     count, size, after_blank, following = rows_before, 0, False, ""
     guarded = commas = False
+
+    def taken(blocks: int) -> Cells:
+        frame = pl.concat(parts[:blocks], rechunk=False)
+        rows = pl.Series(np.concatenate(numbers[:blocks]))
+        del parts[:blocks], numbers[:blocks]
+        if (surplus := frame[:, -1].str.contains(r"\S").arg_true()).len():
+            raise InputError(
+                f"{origin}, row {rows[surplus[0]]}: there are more cells than the {heading.width} "
+                f"of the header. Put a cell that holds '{heading.separator}' in quotation marks."
+            )
+        return Cells(
+            frame=frame[:, :-1],
+            rows=rows,
+            origin=origin,
+            separator=heading.separator,
+            guarded=guarded,
+            commas=commas,
+        )
+
     for block in _blocks(start, rest):
         guarded |= "'" in block
         commas |= ('"' if heading.separator == "," else ",") in block
         size += len(block)
-        check_size(origin, size=size, rows=count + block.count("\n"), columns=heading.width)
+        if whole:
+            check_size(origin, size=size, rows=count + block.count("\n"), columns=heading.width)
         part = _parsed(block, heading, origin, count)
         blank, end = _blank_rows_and_end(part, heading, after_blank)
         kept = np.delete(np.arange(end), blank[blank < end])
@@ -40,23 +64,14 @@ def read_body(
         if end < part.height:
             following = _past_rows(block, end)
             break
+        # Half stays behind, so that the last piece is not too short to judge.
+        half = len(parts) // 2
+        sizes = (sum(map(len, own)) * heading.width for own in (parts[:half], parts[half:]))
+        if not whole and min(sizes) >= PIECE_CELLS:
+            yield taken(half), "", count
     if not any(map(len, parts)):
         raise InputError(f"{origin} has a header, but no rows of data.")
-    frame, rows = pl.concat(parts, rechunk=False), pl.Series(np.concatenate(numbers))
-    if (surplus := frame[:, -1].str.contains(r"\S").arg_true()).len():
-        raise InputError(
-            f"{origin}, row {rows[surplus[0]]}: there are more cells than the {heading.width} of "
-            f"the header. Put a cell that holds '{heading.separator}' in quotation marks."
-        )
-    cells = Cells(
-        frame=frame[:, :-1],
-        rows=rows,
-        origin=origin,
-        separator=heading.separator,
-        guarded=guarded,
-        commas=commas,
-    )
-    return cells, following, count
+    yield taken(len(parts)), following, count
 
 
 def _blocks(start: str, rest: TextIO) -> Iterator[str]:

@@ -3,14 +3,17 @@
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
+from seqdis.core.headway import tell_headway
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.poses.deeplabcut import pose_cells
 from seqdis.data.readers.text.body import LONGEST_LINE, read_body
@@ -26,10 +29,42 @@ _TOTALS = ("total", "totals", "sum")
 
 
 def read_delimited(path: Path, min_likelihood: float) -> dict[str, Cells]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with path.open("rb") as raw, _as_text(raw, path) as file:
+        return parse_delimited(file, str(path), min_likelihood)
+
+
+def delimited_pieces(path: Path, min_likelihood: float) -> Iterator[Cells]:
+    """Yield the rows of a file that holds one table."""
+    origin, several = str(path), InputError(f"{path} holds several tables.")
+    with path.open("rb") as raw, _as_text(raw, path) as file:
+        lines, _ = _first_lines(io.StringIO(), file, origin)
+        heading = find_heading(lines, origin, 0)
+        if heading.earlier:
+            raise several
+        check_size(origin, columns=heading.width)
+        start = "".join(lines[heading.lines :])
+        for body, text, count in read_body(
+            start, file, heading, origin, heading.lines, whole=False
+        ):
+            cells = _under(heading, body, min_likelihood)
+            if text:
+                lines, _ = _first_lines(io.StringIO(text), file, origin)
+                if (following := find_heading(lines, origin, count)).written and following.numeric:
+                    raise several
+                cells = _above_footer(cells, lines, count)
+            tell_headway("Reading", raw.tell() / path.stat().st_size)
+            yield cells
+
+
+@contextmanager
+def _as_text(raw: BinaryIO, path: Path) -> Iterator[TextIO]:
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            return parse_delimited(file, str(path), min_likelihood)
+        if path.suffix.lower() == ".gz":
+            with gzip.open(raw, "rt", encoding="utf-8-sig") as file:
+                yield file
+        else:
+            with io.TextIOWrapper(raw, encoding="utf-8-sig") as file:
+                yield file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is cut off, or is not a gzip file: {error}.") from error
     except UnicodeDecodeError as error:
@@ -58,14 +93,18 @@ def _tables(file: TextIO, origin: str, min_likelihood: float, skipped: int) -> l
             tables += _tables(above, origin, min_likelihood, skipped)
         check_size(origin, columns=heading.width)
         start = "".join(lines[heading.lines :]) + text
-        cells, text, skipped = read_body(start, file, heading, origin, skipped + heading.lines)
-        if heading.pose_rows:
-            tables.append(pose_cells(cells, list(heading.pose_rows), min_likelihood))
-        else:
-            tables.append(_without_totals(_named(cells, heading)))
+        skipped += heading.lines
+        [(cells, text, skipped)] = read_body(start, file, heading, origin, skipped, whole=True)
+        tables.append(_under(heading, cells, min_likelihood))
         if len(tables) > _MOST_TABLES:
             raise InputError(f"{origin} is past the limit of {_MOST_TABLES} tables in one file.")
     return tables
+
+
+def _under(heading: Heading, cells: Cells, min_likelihood: float) -> Cells:
+    if heading.pose_rows:
+        return pose_cells(cells, list(heading.pose_rows), min_likelihood)
+    return _without_totals(_named(cells, heading))
 
 
 def _first_lines(read: io.StringIO, file: TextIO, origin: str) -> tuple[list[str], str]:

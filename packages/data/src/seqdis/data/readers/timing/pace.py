@@ -1,12 +1,16 @@
 """From the times of the rows to their gaps, their rate and the frames that are skipped."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 
-from seqdis.core.data.sequences import Array
+from seqdis.core import Sequences
+from seqdis.core.data.on_disk import Spool, concatenated, read_rows
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, count_within
 
 # A pause of more than this many usual steps is a gap.
 GAP = 5
@@ -17,6 +21,24 @@ RATE_TOLERANCE = 0.1
 _UNEVEN_TOLERANCE = 0.4
 _FEWEST_EVEN_STEPS, _FEWEST_UNEVEN_STEPS = 10, 100
 _MOST_SKIPPED = 4
+# In a longer recording, each part has a usual step of its own.
+ROWS_AT_ONCE = 2**19
+
+
+class Ticking(NamedTuple):
+    """What each of a table's clocks is good for, by the names of their columns.
+
+    Attributes:
+        time: Tells the gaps.
+        frames: Tells the frames that are skipped.
+        clock: Tells the rate, with `tick` seconds in its unit. Without it, the rate is as `stated`.
+    """
+
+    time: str | None = None
+    frames: str | None = None
+    clock: str | None = None
+    tick: float | None = None
+    stated: float | None = None
 
 
 @frozen(kw_only=True, eq=False)
@@ -27,29 +49,57 @@ class Pace:
         rates: (N,) steps in a second or in one unit of the times. NaN is not known.
         tolerances: (N,) the share by which another rate must differ to be another.
         in_seconds: (N,) whether the rate is per second.
-        skipped: (S,) how many frames are left out before each row.
+        skipped: (S,) how many frames are left out before each row, if any are.
     """
 
     rates: Array
     tolerances: Array
     in_seconds: Array
-    skipped: Array
+    skipped: Array | None
 
     @classmethod
-    def stated(cls, rate: float | None, lengths: Array, skipped: Array | None = None) -> Self:
+    def joined(cls, paces: list[Self], rows: list[int]) -> Self:
+        skipped = [
+            np.broadcast_to(np.int32(0), count) if one.skipped is None else one.skipped
+            for one, count in zip(paces, rows, strict=True)
+        ]
+        names = ("rates", "tolerances", "in_seconds")
         return cls(
-            rates=np.full(len(lengths), rate or np.nan),
-            tolerances=np.full(len(lengths), RATE_TOLERANCE),
-            in_seconds=np.full(len(lengths), bool(rate)),
-            skipped=np.zeros(lengths.sum(), np.int32) if skipped is None else skipped,
+            **{name: np.concatenate([getattr(one, name) for one in paces]) for name in names},
+            skipped=None if all(one.skipped is None for one in paces) else concatenated(skipped),
         )
 
-    @classmethod
-    def joined(cls, paces: list[Self]) -> Self:
-        names = ("rates", "tolerances", "in_seconds", "skipped")
-        return cls(
-            **{name: np.concatenate([getattr(one, name) for one in paces]) for name in names}
-        )
+
+def paced(
+    sequences: Sequences, ticking: Ticking, steps: Mapping[str, Array]
+) -> tuple[Sequences, Pace]:
+    """Give sequences their gaps and their rate, from the `steps_to` each row on each clock."""
+    gaps, skipped = np.zeros(len(sequences.values), bool), Spool()
+    sums, skips = np.zeros((len(sequences), 4)), False
+    parts = Part.of(sequences).chopped(ROWS_AT_ONCE)
+    for group in map(parts.only, parts.groups(ROWS_AT_ONCE)) if ticking.time else ():
+        rows, lengths = slice(group.starts[0], group.starts[0] + group.lengths.sum()), group.lengths
+        own = {name: read_rows(column, rows) for name, column in steps.items()}
+        gaps[rows] = _gaps_in(own[ticking.time or ""], lengths)
+        lost = np.zeros(lengths.sum(), np.int32)
+        if ticking.frames:
+            _count_skipped(own[ticking.frames], lengths, gaps[rows], out=lost)
+            skipped.append(lost)
+            skips |= bool(lost.any())
+        if ticking.clock:
+            np.add.at(sums, group.owners, _sums(own[ticking.clock], lengths, gaps[rows], lost))
+    rate, count = ticking.stated, len(sequences)
+    if ticking.clock:
+        rates, tolerances, rate = _measured(sums, sequences.lengths, ticking.tick)
+    else:
+        rates, tolerances = np.full(count, rate or np.nan), np.full(count, RATE_TOLERANCE)
+    pace = Pace(
+        rates=rates,
+        tolerances=tolerances,
+        in_seconds=np.full(count, bool(ticking.tick if ticking.clock else rate)),
+        skipped=skipped.array() if skips else None,
+    )
+    return evolve(sequences, gaps=gaps if gaps.any() else None, rate=rate), pace
 
 
 def steps_to(ticks: Array, lengths: Array) -> Array:
@@ -71,52 +121,46 @@ def _quantile(steps: Array, lengths: Array, share: float) -> Array:
     )
 
 
-def gaps_in(steps: Array, lengths: Array) -> Array:
+def _gaps_in(steps: Array, lengths: Array) -> Array:
     return steps > GAP * _quantile(steps, lengths, _USUAL_STEP)
 
 
-def skipped_frames(steps: Array, lengths: Array, gaps: Array) -> Array | None:
-    """Return how many frames are missing before each row, if the steps are whole frames."""
+def _count_skipped(steps: Array, lengths: Array, gaps: Array, out: Array) -> None:
+    """Tell how many frames are missing before each row, if the steps are whole frames."""
     within = ~np.isnan(steps) & ~gaps
     own = steps[within]
     if not own.size or own.min() <= 0 or own.max() < 1.5 * own.min():
-        return None
+        return
     frames = own / _quantile(steps, lengths, 0.25)[within]
     missing = np.maximum(frames.round() - 1, 0)
     on_time = np.abs(frames - frames.round()) < 0.2
-    if on_time.mean() < 0.95 or missing.sum() > _MOST_SKIPPED * len(steps):
-        return None
-    skipped = np.zeros(len(steps), np.int32)
-    skipped[within] = missing
-    return skipped
+    if on_time.mean() >= 0.95 and missing.sum() <= _MOST_SKIPPED * len(steps):
+        out[within] = missing
 
 
-def measured_pace(
-    steps: Array, lengths: Array, gaps: Array, skipped: Array | None, tick: float | None
-) -> tuple[Pace, float | None]:
-    """Return each sequence's pace and, if `tick` gives them seconds, the rate of all together."""
-    skipped = np.zeros(len(steps), np.int32) if skipped is None else skipped
-    starts = lengths.cumsum() - lengths
-    counted = ~np.isnan(steps) & ~gaps
-    if bursts := bool((steps == 0).any()):
-        counted &= _whole_bursts(steps, ~counted)
-    counts = np.add.reduceat(counted * (1 + skipped), starts, dtype=float)
-    spans = np.add.reduceat(np.where(counted, steps, 0), starts) * (tick or 1)
+def _sums(steps: Array, lengths: Array, gaps: Array, skipped: Array) -> Array:
+    """Return (N, 4): the steps counted, their time, the usual ones, and the repeated stamps."""
+    counted, repeated = ~np.isnan(steps) & ~gaps, steps == 0
+    if repeated.any():
+        counted &= _whole_bursts(steps, ~counted | (count_within(lengths) == 0))
     usual = _quantile(steps, lengths, 0.5)
     near = counted & (np.abs(steps / (1 + skipped) - usual) <= 0.5 * usual)
-    even = np.add.reduceat(near, starts, dtype=int) >= 0.9 * (lengths - 1)
+    by_row = counted * (1 + skipped), np.where(counted, steps, 0), near, repeated
+    starts = lengths.cumsum() - lengths
+    return np.stack([np.add.reduceat(own, starts, dtype=float) for own in by_row], 1)
+
+
+def _measured(sums: Array, lengths: Array, tick: float | None) -> tuple[Array, Array, float | None]:
+    """Return each sequence's rate and tolerance and, if `tick` gives seconds, the rate of all."""
+    counts, spans, near, repeats = sums.T
+    spans, even = spans * (tick or 1), (near >= 0.9 * (lengths - 1)) & (not repeats.any())
     tolerances = np.select(
-        [even & (counts >= _FEWEST_EVEN_STEPS) & (not bursts), counts >= _FEWEST_UNEVEN_STEPS],
+        [even & (counts >= _FEWEST_EVEN_STEPS), counts >= _FEWEST_UNEVEN_STEPS],
         [RATE_TOLERANCE, _UNEVEN_TOLERANCE if tick else np.inf],
         np.inf,
     )
-    pace = Pace(
-        rates=counts / np.where(spans > 0, spans, np.nan),
-        tolerances=tolerances,
-        in_seconds=np.full(len(lengths), bool(tick)),
-        skipped=skipped,
-    )
-    return pace, rounded(counts.sum() / spans.sum()) if tick and spans.sum() > 0 else None
+    rate = rounded(counts.sum() / spans.sum()) if tick and spans.sum() > 0 else None
+    return counts / np.where(spans > 0, spans, np.nan), tolerances, rate
 
 
 def rounded(rate: float) -> float:

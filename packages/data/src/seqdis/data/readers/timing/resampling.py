@@ -20,9 +20,10 @@ _ON_A_ROW = 1e-3
 
 def at_even_steps(sequences: Sequences, pace: Pace, config: TableConfig, origin: str) -> Sequences:
     """Return sequences at one rate that remember their own rows, if any had to change."""
-    own_times = sequences.positions if sequences.times is None else sequences.times
-    if pace.skipped.any():
-        sequences = _with_skipped_frames(evolve(sequences, times=own_times), pace.skipped)
+    read = sequences
+    if pace.skipped is not None:
+        check_size(origin, rows=len(sequences.values), columns=len(sequences.channels))
+        sequences = _with_skipped_frames(sequences, pace.skipped)
     ratios, rate = _ratios(sequences, pace, config)
     if (ratios != 1).any():
         check_size(
@@ -39,6 +40,7 @@ def at_even_steps(sequences: Sequences, pace: Pace, config: TableConfig, origin:
             sequences = sequences.noting("Nothing is resampled, for no rate is known. Give --fps.")
     if (covers := sequences.covers) is None:
         return sequences
+    own_times = read.positions if read.times is None else read.times
     return evolve(sequences, own_times=own_times, own_rows=covers.cumsum() - covers)
 
 

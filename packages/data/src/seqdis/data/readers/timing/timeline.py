@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import field, frozen
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
@@ -17,7 +17,7 @@ from seqdis.data.readers.timing.clocks import (
     keeps_ticking,
     steps_within,
 )
-from seqdis.data.readers.timing.pace import Pace, gaps_in, measured_pace, skipped_frames, steps_to
+from seqdis.data.readers.timing.pace import Ticking, steps_to
 from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, mentions
 
@@ -29,15 +29,15 @@ class Timeline:
     """The rows by sequence and then by time.
 
     Attributes:
+        steps: For each column that `ticking` names, the step to each row.
         used: The columns that the times come from.
         clocks: Further columns that count or tell the time.
     """
 
     order: Array
-    pace: Pace
+    ticking: Ticking
+    steps: dict[str, Array] = field(factory=dict)
     times: Array | None = None
-    gaps: Array | None = None
-    rate: float | None = None
     used: tuple[str, ...] = ()
     clocks: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
@@ -65,8 +65,7 @@ def find_timeline(
     if name is None or times is None:
         return Timeline(
             order=order,
-            pace=Pace.stated(cells.rate, lengths),
-            rate=cells.rate,
+            ticking=Ticking(stated=cells.rate),
             clocks=tuple(others),
             notices=tuple(stated if cells.rate else ()),
         )
@@ -78,10 +77,7 @@ def find_timeline(
         if interleaved or not _stamped_in_bursts(times, steps, name, owners):
             raise _repeated(clocks, roles, name, times, order, steps[name], ids[owners])
         notices.append("Rows that share a time stamp are taken for a burst, and keep their order.")
-    gaps = gaps_in(steps[name], lengths)
-    frames = next((own for one, own in steps.items() if mentions(one, FRAMES)), None)
-    frames = steps[name] if frames is None and cells.poses else frames
-    skipped = None if frames is None else skipped_frames(frames, lengths, gaps)
+    frames = next((one for one in steps if mentions(one, FRAMES)), name if cells.poses else None)
     timed = [
         one
         for one, own in running.items()
@@ -93,17 +89,15 @@ def find_timeline(
     if not tick and not cells.rate and (beside := _seconds_beside_frames(steps)):
         clock, tick = beside, 1
         notices.append(f"'{clock}' is taken for seconds; --fps changes that.")
-    if tick or (not cells.rate and _may_be_timed(name, config)):
-        pace, rate = measured_pace(steps[clock], lengths, gaps, skipped, tick)
-    else:
-        pace, rate = Pace.stated(cells.rate, lengths, skipped), cells.rate
-        notices += stated if rate else []
+    ticking = Ticking(name, frames, clock, tick)
+    if not tick and (cells.rate or not _may_be_timed(name, config)):
+        ticking = Ticking(name, frames, stated=cells.rate)
+        notices += stated if cells.rate else []
     return Timeline(
         order=order,
-        pace=pace,
+        ticking=ticking,
+        steps={one: own for one, own in steps.items() if one in (name, frames, ticking.clock)},
         times=times.own if (np.diff(order) > 0).all() else times.own[order],
-        gaps=gaps if gaps.any() else None,
-        rate=rate,
         used=used,
         clocks=tuple(others),
         notices=tuple(notices),

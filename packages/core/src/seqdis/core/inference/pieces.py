@@ -1,0 +1,74 @@
+"""A long recording goes to the model in pieces, each with a margin of its neighbours."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from attrs import evolve
+
+from seqdis.core.data.batch import Batch
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.windows import whole_batches
+from seqdis.core.headway import tell_headway
+
+MOST_VALUES_AT_ONCE = 2**24
+MOST_STEPS_AT_ONCE = 2**18
+_LEAST_MARGIN, _MARGINS_IN_A_PIECE = 256, 32
+# A model may look only at every n-th step. From a multiple of n, it meets the same steps.
+_ROUND_STEP = 2**6 * 3
+
+
+def pieces_in_memory(sequences: Sequences) -> Part:
+    """Cut sequences at their gaps, and into pieces that fit in memory."""
+    return Part.of(sequences).in_pieces(MOST_VALUES_AT_ONCE)
+
+
+def overlapping_batches(
+    sequences: Sequences, description: DataDescription, device: torch.device, policies: int
+) -> Iterator[tuple[slice, Iterator[tuple[Batch, Array]]]]:
+    """Yield consecutive spans of rows, each with the batches that cover it.
+
+    A batch comes with (B, T): where in the span each step belongs, or -1 if it is of a margin.
+    """
+    unbroken, pieces = Part.of(sequences), pieces_in_memory(sequences).chopped(MOST_STEPS_AT_ONCE)
+    stretches = unbroken.only(np.searchsorted(unbroken.starts, pieces.starts, side="right") - 1)
+    margin = np.maximum(_LEAST_MARGIN, pieces.lengths // _MARGINS_IN_A_PIECE)
+    skipped = np.maximum(pieces.starts - margin - stretches.starts, 0) // _ROUND_STEP * _ROUND_STEP
+    starts, ends = stretches.starts + skipped, pieces.starts + pieces.lengths
+    stops = np.minimum(ends + margin, stretches.starts + stretches.lengths)
+    widened = evolve(pieces, starts=starts, lengths=stops - starts)
+    before: Batch | None = None
+
+    def batches(group: Array) -> Iterator[tuple[Batch, Array]]:
+        nonlocal before
+        alone = len(group) == 1
+        for indices, batch in whole_batches(
+            widened.only(group), description, device, policies=policies
+        ):
+            own = group[indices, None]
+            if alone and before and skipped[group[0]] and description.kind == "series":
+                _carry_last_seen(before.steps(0, starts[group[0]] - starts[group[0] - 1]), batch)
+            before = batch
+            rows = starts[own] + np.arange(batch.times.shape[1])
+            kept = (rows >= pieces.starts[own]) & (rows < ends[own])
+            yield batch, np.where(kept, rows - pieces.starts[group[0]], -1)
+
+    cut = pieces.lengths < stretches.lengths
+    begins = np.zeros(len(pieces), bool)
+    begins[[group[0] for group in pieces.groups(MOST_STEPS_AT_ONCE)]] = True
+    for group in np.split(
+        np.arange(len(pieces)), np.flatnonzero((begins | cut)[1:] | cut[:-1]) + 1
+    ):
+        yield slice(pieces.starts[group[0]], ends[group[-1]]), batches(group)
+        tell_headway("Labelling", ends[group[-1]] / ends[-1])
+
+
+def _carry_last_seen(before: Batch, batch: Batch) -> None:
+    """Open a piece with each absent channel's last value, which a model may have held on to."""
+    absent = ~batch.mask[0, 0] & before.mask[0].any(0)
+    if absent.any():
+        last = (before.mask[0] * before.times[0, :, None]).amax(0, keepdim=True)
+        batch.values[0, 0, absent] = before.values[0].gather(0, last)[0, absent]
+        batch.mask[0, 0, absent] = True
