@@ -1,17 +1,22 @@
 """Memory and time of the commands on one long recording: 6 channels at 100 Hz, in five states.
 
-One state fills 1% of the time. A week, `--rows 60000000`, needs 12 GB of disk as CSV.
+One state fills 1% of the time. A week, `--rows 6000000 60000000`, takes 20 GB of disk as CSV.
 """
 
+import argparse
 import os
 import subprocess
 import sys
+import tarfile
+import tempfile
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from measured import print_header, print_row
 
 from seqdis.core.data.sequences import Array
 
@@ -64,7 +69,7 @@ def recording(folder: Path, rows: int, suffix: str) -> Path:
     return path
 
 
-def cost_of(*arguments: object, sources: str | None = None) -> Cost:
+def cost_of(*arguments: object, sources: str = "") -> Cost:
     """Return the CPU time and the peak resident memory of a command, mapped files included."""
     command = [sys.executable, "-m", "seqdis.cli", *map(str, arguments), "--overwrite"]
     environment = os.environ | ({"PYTHONPATH": sources} if sources else {})
@@ -75,3 +80,62 @@ def cost_of(*arguments: object, sources: str | None = None) -> Cost:
     # Linux counts the peak in KiB, and macOS in bytes.
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     return Cost(usage.ru_utime + usage.ru_stime, peak)
+
+
+def rare_f1(bouts: pl.DataFrame, rows: int) -> float:
+    """Score the policy that has most of the rare state's rows."""
+    policy = bouts["value"].cast(pl.Int8).to_numpy().repeat(bouts["len"].to_numpy())
+    rare = (states_of(rows) == len(SHARES) - 1).repeat(BOUT)[:rows]
+    found = policy == np.bincount(policy[rare]).argmax()
+    return float(2 * (found & rare).sum() / (found.sum() + rare.sum()))
+
+
+def growth(folder: Path, sizes: list[int], suffix: str) -> None:
+    print_header("Rows", "`train --no-generator`", "`segment`", "Policies", "F1 of the 1% state")
+    for rows in sizes:
+        data, run, out = recording(folder, rows, suffix), folder / "run", folder / "out.csv"
+        trained = cost_of("train", "--data", data, "--no-generator", "--out", run)
+        labelled = cost_of("segment", run, "--data", data, "--out", out)
+        runs = pl.scan_csv(out).select(pl.col("policy").rle()).unnest("policy")
+        found = runs.collect(engine="streaming")
+        print_row(
+            f"{rows:,}", trained, labelled, found["value"].n_unique(), f"{rare_f1(found, rows):.2f}"
+        )
+
+
+def speed(folder: Path, rows: int, rounds: int) -> None:
+    """Each commit labels with a run of its own. How long that trained does not change its speed."""
+    root = Path(__file__).parents[1]
+    archive = subprocess.check_output(["git", "archive", EARLIER, "packages"], cwd=root)
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder / EARLIER, filter="data")
+    earlier = os.pathsep.join(map(str, (folder / EARLIER).glob("packages/*/src")))
+    short, long = (recording(folder, size, ".csv") for size in (_SHORT, rows))
+    sides = {EARLIER: (earlier, "--policies 5 --steps 5"), "this": ("", "--no-generator")}
+    print_header("Commit", f"`segment`, {_SHORT:,} rows", f"{rows:,} rows", "Rows a second")
+    for name, (sources, options) in sides.items():
+        run = folder / f"run-{name}"
+        cost_of("train", "--data", long, *options.split(), "--out", run, sources=sources)
+        labelling = "segment", run, "--out", folder / "out.csv", "--data"
+        start, whole = (
+            min(cost_of(*labelling, data, sources=sources) for _ in range(rounds))
+            for data in (short, long)
+        )
+        print_row(name, start, whole, f"{rows / (whole.seconds - start.seconds):,.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[500_000, 5_000_000])
+    parser.add_argument("--suffix", choices=[".csv", ".npy"], default=".csv")
+    parser.add_argument("--speed", action="store_true", help=f"`segment` against {EARLIER}")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if options.speed:
+            speed(Path(folder), options.rows[0], rounds=3)
+        else:
+            growth(Path(folder), options.rows, options.suffix)
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from hmmlearn.base import BaseHMM
+from torch.overrides import TorchFunctionMode
 
 from seqdis.core.chain import StickyChain
 
@@ -17,9 +18,11 @@ class GivenCosts(BaseHMM):
         return -costs
 
 
-@pytest.mark.parametrize("length", [1, 2, 7, 128, 129, 1000])
-def test_inference_agrees_with_hmmlearn(length):
-    costs = 3 * torch.rand(2, length, 3, dtype=torch.float64)
+@pytest.mark.parametrize(
+    ("size", "length"), [(2, 1), (2, 2), (2, 7), (2, 128), (2, 129), (2, 1000), (240, 130)]
+)
+def test_inference_agrees_with_hmmlearn(size, length):
+    costs = 3 * torch.rand(size, length, 3, dtype=torch.float64)
     oracle = GivenCosts(3)
     oracle.startprob_, oracle.transmat_ = PRIOR, MATRIX
     results = CHAIN.log_likelihood(costs), CHAIN.marginals(costs)[0], CHAIN.best_path(costs)
@@ -38,6 +41,20 @@ def test_the_chance_of_a_fresh_draw_agrees_with_enumeration():
         total += chance
         fresh += chance * np.r_[1, REDRAW * PRIOR[list(path[1:])] / moves]
     np.testing.assert_allclose(CHAIN.marginals(costs)[1][0], fresh / total)
+
+
+def test_many_states_take_no_memory_for_each_pair_of_them():
+    costs, sizes = torch.rand(8, 256, 64), []
+
+    class Sizes(TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            result = function(*arguments, **options or {})
+            sizes.append(result.numel() if torch.is_tensor(result) else 0)
+            return result
+
+    with Sizes():
+        StickyChain(torch.zeros(64).log_softmax(0), torch.tensor(-3.0)).best_path(costs)
+    assert max(sizes) == costs.numel()
 
 
 def test_padding_changes_no_posterior():

@@ -1,5 +1,7 @@
 """Recordings that are worked through in blocks and pieces give what the whole gives."""
 
+import subprocess
+import sys
 from unittest import mock
 
 import numpy as np
@@ -66,6 +68,14 @@ def test_a_result_is_written_in_pieces(suffix, run, shrink, command):
     one, other = (getattr(pl, f"read_{suffix}")(f"{name}.{suffix}") for name in "ab")
     assert one.schema == other.schema
     np.testing.assert_allclose(other.to_numpy(), one.to_numpy(), atol=1e-5)
+
+
+def test_labelling_imports_none_of_what_only_training_needs(run):
+    script = (
+        "import sys; from seqdis.core import load; load(sys.argv[1]).segment(); "
+        "print(*{'sklearn', 'scipy.stats', 'scipy.signal', 'scipy.sparse'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, run.path]).split() == []
 
 
 def test_blocks_measure_the_training_data_as_the_whole_does(shrink):

@@ -8,11 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from seqdis.core.compute.devices import precise
+
 __all__ = ["StickyChain"]
 
 # Longer sequences are cut into blocks that advance side by side, so a million steps take about
-# three thousand rounds.
+# three thousand rounds. That is K times the work, which pays only while a round has few numbers.
 _LONGEST_PLAIN_SCAN = 128
+_NUMBERS_WORTH_A_ROUND = 2048
+_MOST_TRANSFER_NUMBERS = 2**20
 
 _Advance = Callable[[Tensor], Tensor]
 _Reduce = Callable[[Tensor, int], Tensor]
@@ -34,73 +38,92 @@ class StickyChain(NamedTuple):
 
     def marginals(self, costs: Tensor) -> tuple[Tensor, Tensor]:
         """Return each step's posterior (B, T, K) and its chance of being a fresh draw (B, T)."""
-        evidence = -costs.double()
-        ahead = self._predicted(evidence).log_softmax(-1)
+        evidence, (prior, _, enter) = _evidence(costs), self._terms
         # The chain is reversible, so the backward pass is the forward pass in reverse.
-        behind = self._predicted(evidence.flip(1)).flip(1)
-        posterior = (ahead + evidence + behind - self.log_prior).softmax(-1)
-        fresh = (posterior * (self.log_redraw + self.log_prior - ahead).exp()).sum(-1)
-        return posterior.to(costs.dtype), pad(fresh[:, 1:], (1, 0), value=1).to(costs.dtype)
+        ahead, behind = self._predicted(torch.cat([evidence, evidence.flip(0)], -1)).chunk(2, -1)
+        ahead = ahead - ahead.logsumexp(1, keepdim=True)
+        joint = ahead + evidence + behind.flip(0) - prior
+        posterior = (joint - joint.logsumexp(1, keepdim=True)).exp()
+        fresh = pad((posterior * (enter - ahead).exp()).sum(1)[1:].T, (1, 0), value=1)
+        return posterior.permute(2, 0, 1).contiguous().to(costs), fresh.to(costs)
 
     def log_likelihood(self, costs: Tensor) -> Tensor:
         """Return (B,), summed over all paths."""
-        evidence = -costs.double()
-        return (self._predicted(evidence)[:, -1] + evidence[:, -1]).logsumexp(-1)
+        evidence = _evidence(costs)
+        return (self._predicted(evidence)[-1] + evidence[-1]).logsumexp(0)
 
     def best_path(self, costs: Tensor) -> Tensor:
         """Return the likeliest states, (B, T), by Viterbi's algorithm."""
-        evidence = -costs.double()
-        enter = self.log_redraw + self.log_prior
-        stay = torch.logaddexp(self._log_keep, enter)
+        evidence, (prior, keep, enter) = _evidence(costs), self._terms
+        stay = torch.logaddexp(keep, enter)
 
         def advance(best: Tensor) -> Tensor:
-            return torch.maximum(best + stay, best.amax(-1, keepdim=True) + enter)
+            return torch.maximum(best + stay, best.amax(-2, keepdim=True) + enter)
 
-        best = _scan(self.log_prior.double(), evidence, advance, torch.amax) + evidence
+        best = (_scan(prior, evidence, advance, torch.amax) + evidence).permute(2, 0, 1)
         top, leader = best.max(-1, keepdim=True)
-        stays = best + stay >= top + enter
+        stays = best + stay.T >= top + enter.T
         stays[:, -1] = False
-        # state[t, k] is the state at t, given state k one step later; doubling composes these.
-        state = torch.where(stays, torch.arange(len(enter), device=costs.device), leader)
-        for power in range((costs.shape[1] - 1).bit_length()):
-            reach = 2**power
-            state[:, :-reach] = state[:, :-reach].gather(-1, state[:, reach:])
-        return state[..., 0]
+        # state[t, k] is the state at t, given state k one step later.
+        state = torch.where(stays, torch.arange(len(enter), device=best.device), leader)
+        return _traced_back(state).to(costs.device)
 
     @property
-    def _log_keep(self) -> Tensor:
-        return torch.log(-torch.expm1(self.log_redraw.double()))
+    def _terms(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The logarithms of the prior (K, 1), of no redraw, and of a redraw into each state."""
+        prior, redraw = precise(self.log_prior)[:, None], precise(self.log_redraw)
+        enter = precise(self.log_redraw + self.log_prior)[:, None]
+        return prior, torch.log(-torch.expm1(redraw)), enter
 
     def _predicted(self, evidence: Tensor) -> Tensor:
         """log p(state at t, all earlier evidence)."""
-        keep, enter = self._log_keep, self.log_redraw + self.log_prior
+        prior, keep, enter = self._terms
 
         def advance(joint: Tensor) -> Tensor:
-            return torch.logaddexp(joint + keep, joint.logsumexp(-1, keepdim=True) + enter)
+            top = joint.detach().amax(-2, keepdim=True)
+            total = top + (joint - top).exp().sum(-2, keepdim=True).log()
+            return torch.logaddexp(joint + keep, total + enter)
 
-        return _scan(self.log_prior.double(), evidence, advance, torch.logsumexp)
+        return _scan(prior, evidence, advance, torch.logsumexp)
+
+
+def _evidence(costs: Tensor) -> Tensor:
+    """Return (T, K, B), for kernels are slow along a last axis of a few states."""
+    return -precise(costs).permute(1, 2, 0).contiguous()
 
 
 def _scan(start: Tensor, evidence: Tensor, advance: _Advance, reduce: _Reduce) -> Tensor:
-    """Return m (B, T, K) with m_0 = start and m_t+1 = advance(m_t + evidence_t)."""
-    size, length, states = evidence.shape
-    start = start.expand(size, states)
-    if length <= _LONGEST_PLAIN_SCAN:
+    """Return m (T, K, B) with m_0 = start and m_t+1 = advance(m_t + evidence_t)."""
+    length, states, size = evidence.shape
+    start, numbers = start.expand(states, size), size * states**2
+    if length <= _LONGEST_PLAIN_SCAN or numbers > _NUMBERS_WORTH_A_ROUND:
         return _plain_scan(start, evidence, advance)
-    block = math.isqrt(length)
-    blocks = pad(evidence, (0, 0, 0, -length % block)).unflatten(1, (-1, block))
+    block = max(math.isqrt(length), length * numbers // _MOST_TRANSFER_NUMBERS)
+    blocks = pad(evidence, (0, 0, 0, 0, 0, -length % block)).unflatten(0, (-1, block))
+    blocks = blocks.permute(1, 2, 0, 3).flatten(2).contiguous()
     # What each block does to a message, from every state in which it can be entered.
-    transfer = torch.eye(states, dtype=evidence.dtype, device=evidence.device).log()
-    for step in blocks.unbind(2):
-        transfer = advance(transfer + step[:, :, None])
+    transfer = torch.eye(states, dtype=evidence.dtype, device=evidence.device).log()[..., None]
+    for step in blocks:
+        transfer = advance(transfer + step)
     starts = [start]
-    for matrix in transfer.unbind(1)[:-1]:
-        starts.append(reduce(starts[-1][..., None] + matrix, -2))
-    return _plain_scan(torch.stack(starts, 1), blocks, advance).flatten(1, 2)[:, :length]
+    for matrix in transfer.split(size, -1)[:-1]:
+        starts.append(reduce(starts[-1][:, None] + matrix, 0))
+    messages = _plain_scan(torch.cat(starts, -1), blocks, advance)
+    return messages.unflatten(2, (-1, size)).permute(2, 0, 1, 3).flatten(0, 1)[:length]
 
 
 def _plain_scan(start: Tensor, evidence: Tensor, advance: _Advance) -> Tensor:
     messages = [start]
-    for step in evidence.unbind(-2)[:-1]:
+    for step in evidence[:-1]:
         messages.append(advance(messages[-1] + step))
-    return torch.stack(messages, -2)
+    return torch.stack(messages)
+
+
+def _traced_back(state: Tensor) -> Tensor:
+    """Compose the maps (B, T, K) from the last, which is constant, by pairs and pairs of pairs."""
+    if (length := state.shape[1]) == 1:
+        return state[..., 0]
+    state = torch.cat([state, state[:, -1:]], 1) if length % 2 else state
+    even = _traced_back(state[:, ::2].gather(-1, state[:, 1::2]))
+    odd = state[:, 1::2].gather(-1, pad(even[:, 1:], (0, 1))[..., None])[..., 0]
+    return torch.stack([even, odd], -1).flatten(1)[:, :length]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 
 from seqdis.core.errors import InputError
 
@@ -18,6 +19,11 @@ def choose_device(name: str) -> torch.device:
     if name not in usable:
         raise InputError(f"There is no device '{name}' here. Use one of: {', '.join(usable)}.")
     return torch.device(usable[name])
+
+
+def precise(values: Tensor) -> Tensor:
+    """Return values in float64. Apple's GPUs lack that type, so from there they go to the CPU."""
+    return (values.cpu() if values.is_mps else values).double()
 
 
 @contextmanager

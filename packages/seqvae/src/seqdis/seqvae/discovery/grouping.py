@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+import scipy
 from attrs import evolve, frozen
-from scipy.stats import entropy
-from sklearn.cluster import KMeans
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.links import Links
@@ -54,7 +53,7 @@ class Grouping:
     @property
     def purity(self) -> float:
         """The score as a share of the most that groups of these sizes can have."""
-        return self.score / max(entropy(np.bincount(self.groups)), 1e-9)
+        return self.score / max(scipy.stats.entropy(np.bincount(self.groups)), 1e-9)
 
     @property
     def fills_stretches(self) -> bool:
@@ -136,6 +135,9 @@ class Grouping:
 def k_means(
     points: Array, count: int, random: np.random.Generator, *, starts: int = 1, rounds: int = 5
 ) -> Array:
+    # Here, for labelling has no use for it, and the import takes a second.
+    from sklearn.cluster import KMeans
+
     model = KMeans(count, n_init=starts, max_iter=rounds, random_state=random.integers(2**31))
     # It warns if there are fewer distinct points than groups, which does no harm here.
     with warnings.catch_warnings(action="ignore"):

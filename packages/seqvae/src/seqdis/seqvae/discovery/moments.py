@@ -6,6 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.discovery.rare import MOST_CANDIDATES, overlooked
 from seqdis.seqvae.discovery.tracks import Tracks
 from seqdis.seqvae.discovery.tuning import Tuning
 
@@ -42,8 +43,16 @@ class Moments:
         spacing = min(tuning.widest_spacing, -(-len(steps) // tuning.moments))
         cells = np.arange(len(steps) // spacing)
         if len(cells) > tuning.moments:
-            firsts = np.linspace(0, len(cells) - tuning.run, tuning.moments // tuning.run)
-            cells = (firsts.astype(int)[:, None] + np.arange(tuning.run)).ravel()
+            firsts, others = (
+                np.linspace(0, len(cells) - tuning.run, count).astype(int)
+                for count in (
+                    tuning.moments // tuning.run,
+                    min(len(cells) // tuning.run, MOST_CANDIDATES),
+                )
+            )
+            middles = (steps[(own + tuning.run // 2) * spacing] for own in (firsts, others))
+            firsts = np.r_[firsts, others[overlooked(tracks, *middles)]]
+            cells = np.unique(firsts[:, None] + np.arange(tuning.run))
         # Evenly spaced moments would see only some phases of a rhythm.
         at = steps[cells * spacing + random.integers(spacing, size=len(cells))]
         start = tracks.bounds(at)[0]

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from attrs import evolve
-from scipy.ndimage import maximum_filter1d
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.forecast import Forecast, Lagged
@@ -35,7 +35,8 @@ def polished(found: Grouping, lagged: Lagged, wanted: int | None) -> Grouping:
 def _far_from(found: Grouping) -> Array:
     """Return (N, K): whether a group has no moment nearby."""
     reach = math.ceil(2 * found.grain / found.moments.spacing)
-    return maximum_filter1d(np.eye(found.count)[found.groups], 2 * reach + 1, axis=0) == 0
+    members = np.eye(found.count)[found.groups]
+    return scipy.ndimage.maximum_filter1d(members, 2 * reach + 1, axis=0) == 0
 
 
 def _seams(found: Grouping) -> Array:

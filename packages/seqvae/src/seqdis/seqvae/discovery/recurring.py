@@ -1,7 +1,7 @@
 """The search for groups that recur at some grain."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import Grouping, k_means
@@ -52,11 +52,11 @@ def _walked(
     """Place blocks near each other if random walks, along links and through time, mix them."""
     size = blocks[-1] + 1
     ends = np.tile(blocks, len(weights)), blocks[links.target].ravel()
-    graph = sparse.csr_array((weights.repeat(len(blocks)), ends), shape=(size, size))
+    graph = scipy.sparse.csr_array((weights.repeat(len(blocks)), ends), shape=(size, size))
     following = moments.joined[1:][np.diff(blocks) > 0] * len(blocks) / size / 2
-    graph += sparse.diags_array(following, offsets=1, shape=(size, size))
+    graph += scipy.sparse.diags_array(following, offsets=1, shape=(size, size))
     graph += graph.T
-    walk = sparse.diags_array(1 / graph.sum(1)) @ graph
+    walk = scipy.sparse.diags_array(1 / graph.sum(1)) @ graph
     places = random.normal(size=(size, _WALK_DIMENSIONS))
     for _ in range(_WALK_STEPS):
         places = walk @ places

@@ -1,8 +1,8 @@
 """Joining groups that differ only in the phases at which their channels happened to start."""
 
 import numpy as np
+import scipy
 from attrs import evolve
-from scipy.sparse.csgraph import connected_components
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import Grouping, renumbered
@@ -24,7 +24,7 @@ def without_chance_phases(found: Grouping) -> Grouping:
     parts = View("spectrum", 2 ** int(np.log2(width))).spectrum(moments.tracks, moments.at)
     alone, together = (_differences(part, found) for part in parts)
     alike = np.sqrt(np.mean(alone**2, -1)) < tuning.same_channels
-    family_of, apart = connected_components(alike)[1], together.max(-1)
+    family_of, apart = scipy.sparse.csgraph.connected_components(alike)[1], together.max(-1)
     firsts = np.diff(moments.bouts(found.groups), prepend=-1) > 0
     bouts, home = np.bincount(found.groups[firsts]), np.arange(found.count)
     for family in np.flatnonzero(np.bincount(family_of) > 1):

@@ -8,6 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array, count_within
+from seqdis.seqvae.discovery import skimming
 from seqdis.seqvae.discovery.forecast import Forecast, Lagged
 from seqdis.seqvae.discovery.grouping import Grouping
 from seqdis.seqvae.discovery.links import loneliness, too_near
@@ -40,6 +41,7 @@ class Rule:
         temperature: The costs are divided by this for probabilities.
         doubt: The share of each step's probability that is spread over all policies.
         tiles: If there are any, the costs are theirs alone.
+        skims: Whether long stretches are skimmed.
     """
 
     scaling: Scaling
@@ -59,6 +61,7 @@ class Rule:
     temperature: float
     doubt: float
     tiles: Tiles
+    skims: bool = False
 
     @classmethod
     def of(cls, found: Grouping, scaling: Scaling, lagged: Lagged) -> Self:
@@ -92,6 +95,7 @@ class Rule:
             temperature=1 / float(found.weights @ (1 / found.links.widths)),
             doubt=_doubt(found),
             tiles=Tiles(centres=np.empty((0, 0))),
+            skims=True,
         )
 
     def tiled(self, tiles: Tiles, found: Grouping) -> Self:
@@ -125,15 +129,39 @@ class Rule:
         if self.policies == 1:
             return costs
         position = count_within(tracks.lengths)
-        reach = max(self._lags + 1, 2 * self.views[:, 1:].max(initial=0), self.tiles.width)
-        for steps in self._pieces(len(costs)):
-            piece, at = tracks.around(steps, reach)
+        for steps in self._pieces(self._skim(tracks, position, costs)):
+            piece, at = tracks.around(steps, self._reach)
             if self.tiles.centres.size:
                 total = self.tiles.costs(piece, at)
             else:
                 total = self._votes(piece, at, position[steps]) + self._misfit(piece, at)
             costs[steps] = total - total.min(1, keepdims=True)
         return costs
+
+    def _skim(self, tracks: Tracks, position: Array, costs: Array) -> Array:
+        """Fill in the costs of calm steps, and return the other steps."""
+        long = tracks.lengths >= skimming.SHORTEST_SKIMMED
+        spacing = skimming.glance_spacing(self.switch)
+        if not (self.skims and len(self.views) and spacing and long.any()):
+            return np.arange(len(costs))
+        firsts = np.flatnonzero(position % spacing == 0)
+        sizes = np.diff(firsts, append=len(costs))
+        shares, total = np.zeros((2, len(firsts), self.policies), np.float32)
+        for cells in self._pieces(
+            np.flatnonzero(long.repeat(-(-tracks.lengths // spacing))), spacing
+        ):
+            piece, at = tracks.around(firsts[cells] + sizes[cells] // 2, self._reach)
+            shares[cells] = self._glance(piece, at)
+            total[cells] = self.link_costs[shares[cells].argmax(1)] + self._misfit(piece, at)
+        costs[:] = (total - total.min(1, keepdims=True)).repeat(sizes, 0)
+        return np.flatnonzero((~skimming.is_calm(shares, position[firsts] == 0)).repeat(sizes))
+
+    def _glance(self, tracks: Tracks, at: Array) -> Array:
+        shares, (policy, few) = np.zeros((len(at), self.policies)), self._few_stored
+        for (kind, width, _), weight, stored in zip(self.views, self.weights, few, strict=True):
+            points = View(KINDS[kind], int(width)).describe(tracks, at, self.window_values)
+            shares[np.arange(len(at)), policy[stored.nearest(points)[0]]] += weight
+        return shares
 
     def _votes(self, tracks: Tracks, at: Array, position: Array) -> Array:
         total = np.zeros((len(at), self.policies), np.float32)
@@ -155,15 +183,28 @@ class Rule:
     def _lags(self) -> int:
         return self.forecast.coefficients.shape[1] - 1
 
-    def _pieces(self, steps: int) -> Iterator[Array]:
+    @property
+    def _reach(self) -> int:
+        return max(self._lags + 1, 2 * self.views[:, 1:].max(initial=0), self.tiles.width)
+
+    def _pieces(self, places: Array, spacing: int = 1) -> Iterator[Array]:
         size = min(_STEPS_AT_ONCE, _VALUES_AT_ONCE // (self.values.shape[1] * self.policies))
-        return (np.arange(first, min(first + size, steps)) for first in range(0, steps, size))
+        size = max(1, size // spacing)
+        return (places[first : first + size] for first in range(0, len(places), size))
 
     @cached_property
     def _stored(self) -> list[Points]:
-        tracks = Tracks(values=self.values, lengths=self.lengths)
+        return self._points(np.arange(len(self.at)))
+
+    @cached_property
+    def _few_stored(self) -> tuple[Array, list[Points]]:
+        chosen = skimming.few_moments(self.policy, self.policies)
+        return self.policy[chosen], self._points(chosen)
+
+    def _points(self, chosen: Array) -> list[Points]:
+        tracks, at = Tracks(values=self.values, lengths=self.lengths), self.at[chosen]
         return [
-            Points(View(KINDS[kind], width).describe(tracks, self.at, self.window_values), bonus)
+            Points(View(KINDS[kind], width).describe(tracks, at, self.window_values), bonus[chosen])
             for (kind, width, _), bonus in zip(self.views.tolist(), self.bonus, strict=True)
         ]
 

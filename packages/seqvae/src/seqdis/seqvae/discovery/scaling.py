@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from attrs import frozen
-from sklearn.utils.extmath import randomized_svd
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.tracks import Tracks, changes, held
@@ -62,6 +61,8 @@ class Scaling:
         sample = (values[at] - values[at].mean(0)) * scale
         basis = np.diag(scale)
         if len(scale) > tuning.channels:
+            from sklearn.utils.extmath import randomized_svd
+
             basis = scale[:, None] * randomized_svd(sample, tuning.channels, random_state=0)[2].T
         total = np.sum(scale**2 * variances)
         basis *= np.sqrt(basis.shape[1] / max(total, 1e-12))

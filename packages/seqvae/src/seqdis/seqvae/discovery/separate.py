@@ -6,8 +6,8 @@ window need blur a change.
 """
 
 import numpy as np
+import scipy
 from attrs import evolve
-from scipy.spatial.distance import cdist
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import Grouping, k_means, renumbered
@@ -94,7 +94,7 @@ def _clusters(
     most = min(wanted or tuning.most_policies, size // (neighbours + 1))
     if most < (wanted or 2):
         return None
-    distances = cdist(points, points)
+    distances = scipy.spatial.distance.cdist(points, points)
     # Copies of one point would be each other's only neighbours, so all that are as near count.
     reach = np.partition(distances, neighbours, axis=1)[:, neighbours, None]
     graph = (distances <= reach + tuning.resolution) * (1 - np.eye(size))

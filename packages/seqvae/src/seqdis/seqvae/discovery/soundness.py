@@ -1,8 +1,7 @@
 """Telling policies from what only looks like them: chance, and the phases of one cycle."""
 
 import numpy as np
-from scipy.signal import fftconvolve
-from scipy.stats import gmean
+import scipy
 
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.seqvae.discovery.grouping import Grouping
@@ -42,7 +41,7 @@ def _evidence(found: Grouping) -> float:
     return (
         found.score
         * found.moments.spacing
-        * gmean(sizes)
+        * scipy.stats.gmean(sizes)
         * float(found.weights @ (1 / found.links.widths))
     )
 
@@ -72,7 +71,7 @@ def _clockwork(groups: Array) -> float:
     """Return how far the autocorrelation of the labels comes back after it has fallen."""
     members = np.eye(groups.max() + 1)[groups]
     members -= members.mean(0)
-    echo = fftconvolve(members, members[::-1], axes=0).sum(1)[len(groups) - 1 :]
+    echo = scipy.signal.fftconvolve(members, members[::-1], axes=0).sum(1)[len(groups) - 1 :]
     echo = echo[: max(1, len(groups) // 4)] / echo[0]
     return float(np.max(echo - np.maximum(np.minimum.accumulate(echo), 0)))
 

@@ -7,8 +7,8 @@ as good, and come out nearly the same from any seed.
 from typing import Self
 
 import numpy as np
+import scipy
 from attrs import frozen
-from scipy.spatial.distance import cdist
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import k_means
@@ -45,7 +45,7 @@ class Tiles:
     def costs(self, tracks: Tracks, at: Array) -> Array:
         """Return (N, K) for the steps `at`, in units of the spread."""
         points = _means(tracks, at, self.width)
-        return cdist(points, self.centres, "sqeuclidean") / self.spread
+        return scipy.spatial.distance.cdist(points, self.centres, "sqeuclidean") / self.spread
 
 
 def _means(tracks: Tracks, at: Array, width: int) -> Array:

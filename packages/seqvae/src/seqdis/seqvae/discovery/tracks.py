@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import torch
 from attrs import field, frozen
 
 from seqdis.core.data.sequences import Array, count_within
@@ -40,8 +41,9 @@ class Tracks:
             steps = np.arange(len(self.values))
             start = steps - count_within(self.lengths)
             middle = np.maximum(steps + 1 - scale, start)
-            earlier = self.mean(np.maximum(middle - scale, start), np.maximum(middle, start + 1))
-            self._energies[scale] = _sums((self.mean(middle, steps + 1) - earlier) ** 2)
+            recent = self.mean(middle, steps + 1)
+            recent -= recent.take(np.maximum(middle - 1, start), 0)
+            self._energies[scale] = _sums(recent**2)
         return _mean(self._energies[scale], np.minimum(first + 2 * scale, stop) - 1, stop)
 
     def couplings(self, first: Array, stop: Array, still: float) -> Array:
@@ -67,7 +69,7 @@ class Tracks:
         begins = np.r_[True, firsts[1:] >= stops[:-1]]
         lengths = stops[np.r_[begins[1:], True]] - firsts[begins]
         rows = firsts[begins].repeat(lengths) + count_within(lengths)
-        return Tracks(values=self.values[rows], lengths=lengths), np.searchsorted(rows, at)
+        return Tracks(values=self.values.take(rows, 0), lengths=lengths), np.searchsorted(rows, at)
 
     @cached_property
     def _products(self) -> list[Array]:
@@ -105,9 +107,14 @@ def _pairs(channels: int) -> tuple[Array, Array]:
 
 def _sums(values: Array) -> Array:
     sums = np.zeros((len(values) + 1, values.shape[1]))
-    np.cumsum(values, 0, np.float64, out=sums[1:])
+    sums[1:] = values
+    # Twice as fast as NumPy's, with the same result.
+    torch.from_numpy(sums).cumsum_(0)
     return sums
 
 
 def _mean(sums: Array, first: Array, stop: Array) -> Array:
-    return (sums[stop] - sums[first]) / (stop - first)[..., None]
+    means = sums.take(stop, 0)
+    means -= sums.take(first, 0)
+    means /= (stop - first).astype(float)[..., None]
+    return means

@@ -3,8 +3,8 @@
 from typing import Self
 
 import numpy as np
+import scipy
 from attrs import frozen
-from scipy import ndimage
 
 from seqdis.core.data.sequences import Array
 
@@ -35,7 +35,9 @@ class Blobs:
     def of(cls, alpha: Array, weight: Array | float = 1.0) -> Self:
         """Read a map (T, H, W) in [0, 1]. Patches that all but touch are one."""
         solid = alpha > 0.5
-        patches, count = ndimage.label(ndimage.binary_dilation(solid, IN_A_FRAME), IN_A_FRAME)
+        patches, count = scipy.ndimage.label(
+            scipy.ndimage.binary_dilation(solid, IN_A_FRAME), IN_A_FRAME
+        )
         weights = np.bincount(patches.ravel(), (solid * weight).ravel(), count + 1)
         lasts = np.maximum.accumulate(patches.max((1, 2)))
         chosen, rival = np.full(len(alpha), -1), np.zeros(len(alpha))

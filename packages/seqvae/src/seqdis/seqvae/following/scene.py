@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import scipy
 import torch
 from attrs import frozen
-from scipy import ndimage
 from torch import Tensor
 
 from seqdis.core import Batch, DataDescription, Sequences
@@ -62,13 +62,13 @@ class Outlines:
     def of(cls, frames: Tensor) -> Self:
         background = median_of(frames)
         differs = difference(frames, background)[:, 0].numpy(force=True)
-        strongest = np.quantile(ndimage.uniform_filter(differs, (1, 3, 3)).max((1, 2)), 0.75)
+        strongest = np.quantile(scipy.ndimage.uniform_filter(differs, (1, 3, 3)).max((1, 2)), 0.75)
         noise = np.quantile(differs[:, ::3, ::3], 0.7)
         solid = differs > max(_ABOVE_NOISE * noise, _OF_STRONGEST * strongest, _FAINTEST)
         # Lone pixels are noise, and small holes are clothes of the background's colour.
-        solid &= ndimage.uniform_filter(solid.astype(np.float32), (1, 3, 3)) > 0.3
-        solid |= ndimage.uniform_filter(solid.astype(np.float32), (1, 3, 3)) > 0.6
-        blobs = Blobs.of(ndimage.binary_fill_holes(solid, IN_A_FRAME).astype(np.float32))
+        solid &= scipy.ndimage.uniform_filter(solid.astype(np.float32), (1, 3, 3)) > 0.3
+        solid |= scipy.ndimage.uniform_filter(solid.astype(np.float32), (1, 3, 3)) > 0.6
+        blobs = Blobs.of(scipy.ndimage.binary_fill_holes(solid, IN_A_FRAME).astype(np.float32))
         there = blobs.area > 0.5 * np.quantile(blobs.area, 0.9)
         whole, travel = there & ~blobs.touches[:, 0], 0.0
         if whole.any():

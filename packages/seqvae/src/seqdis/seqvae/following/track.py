@@ -3,8 +3,8 @@
 from typing import Self
 
 import numpy as np
+import scipy
 from attrs import frozen
-from scipy import ndimage
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.following.blobs import Blobs
@@ -84,7 +84,7 @@ def _completed(blobs: Blobs, cut: Array, full_area: float) -> Array:
 def _slide(outlines: Array, most: int) -> float:
     """Return the sideways shift that best lays one outline over the next, as far as both show."""
     shifts = range(-most, most + 1)
-    pair = ndimage.gaussian_filter(outlines, (0, 1, 1), mode="nearest")
+    pair = scipy.ndimage.gaussian_filter(outlines, (0, 1, 1), mode="nearest")
     pair = pair[:, pair.any((0, 2))]
     products, width = pair[0].T @ pair[1], outlines.shape[2]
     energy = np.square(pair).sum(1)
@@ -105,13 +105,13 @@ def _heading(blobs: Blobs, speed: Array, there: Array, whole: Array) -> Array:
     """The way it travels; if it never does, the way it leans, or into the frame if it is cut."""
     known = np.isfinite(speed)
     total, count = (
-        ndimage.uniform_filter1d(one, _HEADING_STEPS, mode="constant")
+        scipy.ndimage.uniform_filter1d(one, _HEADING_STEPS, mode="constant")
         for one in (np.nan_to_num(speed), known.astype(float))
     )
     travels = known & (np.abs(total) > _SLOWEST_TRAVEL * count)
     # Swaying to and fro is no travel.
     if travels.any() and np.ptp(np.nancumsum(speed)) > _SLOWEST_TRAVEL * min(known.sum(), 64) * 0.6:
-        nearest = ndimage.distance_transform_edt(~travels, return_indices=True)[1][0]
+        nearest = scipy.ndimage.distance_transform_edt(~travels, return_indices=True)[1][0]
         return np.sign(total[nearest])
     lean = (blobs.low[:, 0] + blobs.high[:, 0]) / 2 - blobs.centre[:, 0]
     inwards = blobs.alpha.shape[2] / 2 - blobs.centre[:, 0]

@@ -4,9 +4,8 @@ import warnings
 from typing import Self
 
 import numpy as np
+import scipy
 from attrs import frozen
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.refining.tuning import RefineTuning
@@ -63,6 +62,8 @@ class Classifier:
         """Every class from 0 to the last must occur."""
         if not classes.any():
             return cls(weights=np.zeros_like(inputs[:1].T), bias=np.zeros(1, np.float32))
+        from sklearn.linear_model import LogisticRegression
+
         model = LogisticRegression(C=freedom, tol=_TOLERANCE)
         # It warns if it stops a little short of the optimum, which does no harm here.
         with warnings.catch_warnings(action="ignore"):
@@ -93,7 +94,7 @@ class Classifier:
 
     def __call__(self, inputs: Array) -> Array:
         """Return the probabilities (N, classes)."""
-        return softmax(inputs @ self.weights + self.bias, 1)
+        return scipy.special.softmax(inputs @ self.weights + self.bias, 1)
 
 
 def _surest(probability: Array, share: float) -> Array:

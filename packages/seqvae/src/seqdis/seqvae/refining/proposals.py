@@ -1,7 +1,7 @@
 """The bouts that are most worth marking next."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.refining.labels import Labels
@@ -28,7 +28,10 @@ def proposed(schooling: Schooling, classes: Labels, free: Array, count: int) -> 
     looks = schooling.sight.looks(schooling.tracks, first + lengths // 2)
     bouts, ones = np.unique(shown.bout, return_index=True)
     marked = [shown.inputs[shown.bout == bout, : looks.shape[1]].mean(0) for bout in bouts]
-    apart, nearest = cdist(looks, looks, "sqeuclidean"), cdist(looks, marked, "sqeuclidean").min(1)
+    apart, nearest = (
+        scipy.spatial.distance.cdist(looks, looks, "sqeuclidean"),
+        scipy.spatial.distance.cdist(looks, marked, "sqeuclidean").min(1),
+    )
     examples = np.bincount(shown.name[ones], minlength=classes.probability.shape[1])
     chosen: list[int] = []
     for _ in range(min(count, len(first))):

@@ -3,8 +3,8 @@
 from typing import Self
 
 import numpy as np
+import scipy
 from attrs import evolve, frozen
-from scipy.spatial.distance import cdist
 
 from seqdis.core.data.sequences import Array
 from seqdis.core.refining.editing import Steps
@@ -134,7 +134,7 @@ class Schooling:
         own = np.argsort(-shares, kind="stable")[:count]
         members = np.eye(policies)[policy]
         centres = members.T @ self.looks / np.maximum(members.sum(0), 1)[:, None]
-        rest = cdist(centres, centres[own]).argmin(1)
+        rest = scipy.spatial.distance.cdist(centres, centres[own]).argmin(1)
         rest[own] = np.arange(count)
         return rest
 

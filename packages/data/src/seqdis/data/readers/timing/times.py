@@ -70,6 +70,10 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         return Times(own=_as_text(text), ticks=ticks, tick=1e-6)
     if (whole := text.cast(pl.Int64, strict=False)).null_count() == 0:
         return _numeric(whole, cells, column)
+    if not decimal_comma and (plain := text.cast(pl.Float64, strict=False)).is_finite().all(
+        ignore_nulls=False
+    ):
+        return _numeric(plain, cells, column)
     tried = respelled(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
     if 2 * tried.null_count() <= len(tried):
         numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
