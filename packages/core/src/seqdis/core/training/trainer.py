@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from attrs import evolve, frozen
 from torch import Tensor
@@ -223,6 +224,8 @@ def calibrate(model: Model, source: BatchSource) -> None:
 @contextmanager
 def _denormals_flushed(enabled: bool) -> Iterator[None]:
     """Saturated gates make denormal numbers, which some CPUs handle very slowly."""
+    # NumPy measures each type once, and would warn if a late import had it do so meanwhile.
+    np.finfo(np.float32), np.finfo(np.float64)
     torch.set_flush_denormal(enabled)
     try:
         yield

@@ -10,7 +10,7 @@ from seqdis.core.data.sequences import Array
 SHORTEST_SKIMMED = 2**15
 # So a bout that is worth two changes of policy is met by a glance.
 _GLANCES_IN_A_SWITCH = 4
-_NEAREST, _FURTHEST = 8, 64
+_NEAREST, _FURTHEST = 8, 32
 _MOMENTS, _FEWEST_OF_A_POLICY = 512, 32
 _CALM_SHARE = 0.75
 
