@@ -27,6 +27,12 @@ def test_entropy_and_commitment_have_their_worked_values():
     assert losses["commitment"].item() == pytest.approx(0.286299, abs=1e-6)
 
 
+def test_the_gradient_of_the_sampled_losses_agrees_with_finite_differences():
+    quantizer = StochasticQuantizer(6, 3).double()
+    x = torch.randn(2, 4, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: tuple(quantizer(x).losses.values()), x)
+
+
 def test_codes_are_sampled_from_the_posterior():
     indices = on_a_line().eval()(torch.tensor([0.5, 0]).expand(40_000, 2)).indices
     expected = torch.tensor([-0.25, -0.25, -4.25]).softmax(0)

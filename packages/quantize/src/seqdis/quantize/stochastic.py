@@ -1,9 +1,11 @@
 """The stochastic quantiser of HQA (Williams et al., 2020)."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 from seqdis.quantize.codebook import Codebook, Quantized
 from seqdis.quantize.padding import blanked, masked
@@ -44,22 +46,44 @@ class StochasticQuantizer(nn.Module):
             vectors = wide(self.codebook.vectors)
             x = blanked(x.to(vectors.dtype), mask)
             closeness = self.codebook.closeness(x)
-            log_q = closeness.log_softmax(-1)
-            q = log_q.exp()
-            scores = log_q + _gumbel_like(log_q) if sample else log_q
-            indices = scores.argmax(-1)
+            negative_entropy, mean_closeness = _UnderPosterior.apply(closeness)
+            scores = _gumbel_like(closeness).add_(closeness) if sample else closeness
+            indices = scores.detach().max(-1).indices
             if self.training:
                 self.codebook.count(indices, mask)
                 values = (scores / temperature).softmax(-1) @ vectors
             else:
                 values = self.codebook(indices)
             losses = {
-                "entropy": (q * log_q).sum(-1) + math.log(q.shape[-1]),
-                "commitment": x.square().sum(-1) - (q * closeness).sum(-1),
+                "entropy": negative_entropy + math.log(len(vectors)),
+                "commitment": x.square().sum(-1) - mean_closeness,
             }
         values = blanked(values.to(self.codebook.dtype), mask)
         return Quantized(values=values, indices=indices, losses=masked(losses, mask))
 
 
+class _UnderPosterior(torch.autograd.Function):
+    """Map logits c (..., K) to Σ q·log q and Σ q·c, with q = softmax(c).
+
+    Their gradient is q·(log q − Σ q·log q), plus q for the second. Autograd would take twice the
+    time and memory for it.
+    """
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor) -> tuple[Tensor, Tensor]:
+        log_q = logits.log_softmax(-1)
+        negative_entropy = log_q.exp().mul_(log_q).sum(-1)
+        context.save_for_backward(log_q, negative_entropy)
+        return negative_entropy, negative_entropy + (logits.amax(-1) - log_q.amax(-1))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, of_entropy: Tensor, of_mean: Tensor) -> Tensor:
+        log_q, negative_entropy = context.saved_tensors
+        both = of_entropy + of_mean
+        slope = (log_q * both[..., None]).add_((of_mean - both * negative_entropy)[..., None])
+        return slope.mul_(log_q.exp())
+
+
 def _gumbel_like(x: Tensor) -> Tensor:
-    return -(-torch.rand_like(x).clamp_(min=1e-20).log_()).log_()
+    return torch.rand_like(x).clamp_(min=1e-20).log_().neg_().log_().neg_()
