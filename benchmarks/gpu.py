@@ -1,6 +1,7 @@
 """Checks each path of a GPU against the CPU, and measures what the GPU's fast paths gain.
 
-`--device cpu` tries the script itself. The exit status is 1 if a check fails.
+`--device mps` takes Apple's GPU, and `--device cpu` tries the script itself.
+The exit status is 1 if a check fails.
 """
 
 import argparse
@@ -19,7 +20,8 @@ from measured import print_header, print_row
 from speeds.timing import seconds_of
 from torch import Tensor, nn
 
-from seqdis.core import Progress, Run, load, train
+from seqdis.core import InputError, Progress, Run, load, train
+from seqdis.core.compute.devices import choose_device
 from seqdis.core.data.sequences import Array
 from seqdis.core.sweep import sweep
 
@@ -100,7 +102,7 @@ def lines(folder: Path, device: str, steps: int, seeds: int) -> Iterator[Line]:
         warnings.simplefilter("always")
         train("tdvae", encoder=Reading(1, 8, 4, 4), steps=10, device=device, out=folder / "item")
     noted = any("CUDA graph" in str(warning.message) for warning in caught)
-    yield "An encoder that calls `.item()`", "trained", "a note", noted == (device != "cpu")
+    yield "An encoder that calls `.item()`", "trained", "a note", noted == device.startswith("cuda")
     swept = partial(sweep, "favae", seeds=seeds, steps=steps, device=device)
     singly, together = (
         seconds_of(partial(swept, jobs=jobs, out=folder / f"sweep-{jobs}")) for jobs in (1, None)
@@ -114,9 +116,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=200, help="a cap on every stage")
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    if options.device != "cpu" and not torch.cuda.is_available():
-        parser.error("There is no GPU here.")
-    card = "cpu" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
+    try:
+        device = choose_device(options.device)
+    except InputError as error:
+        parser.error(str(error))
+    card = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     print(f"{card}; torch {torch.__version__}; {options.steps} steps a stage, seed 0\n")
     print_header("Work", "Result", "Target", "Check")
     verdicts = []

@@ -27,7 +27,7 @@ ExamplesOption = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Named bouts to teach: sequence, start, end, name. Repeatable."),
 ]
-DeviceOption = Annotated[str, Option("--device", help="auto, cpu, cuda or cuda:N.")]
+DeviceOption = Annotated[str, Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 _PANEL = "Reading the data"

@@ -24,9 +24,16 @@ class _KeepsStatistics(nn.Module):
     # Every cast and move ends in this method, and torch has no public hook for them.
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         before = dict(self.named_buffers(recurse=False))
+        target = fn(torch.empty(0, dtype=self.dtype))
+        # Apple's GPUs have no float64, so such a buffer stays on the CPU.
+        staying = [name for name in before if target.is_mps and before[name].dtype == torch.float64]
+        for name in staying:
+            setattr(self, name, None)
         super()._apply(fn, recurse)
-        self.dtype = fn(torch.empty(0, dtype=self.dtype)).dtype
+        self.dtype = target.dtype
         for name, buffer in before.items():
-            if (cast := self.get_buffer(name)).itemsize < buffer.itemsize:
+            if name in staying:
+                setattr(self, name, buffer.cpu())
+            elif (cast := self.get_buffer(name)).itemsize < buffer.itemsize:
                 setattr(self, name, buffer.to(cast.device))
         return self

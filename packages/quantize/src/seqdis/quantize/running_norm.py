@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from seqdis.core.compute.devices import precise
 from seqdis.core.compute.reducer import batch_sum
 from seqdis.quantize.precision import _KeepsStatistics, wide
 
@@ -22,21 +23,21 @@ class RunningNorm(_KeepsStatistics):
     @torch.no_grad()
     def observe(self, x: Tensor) -> None:
         """Add the finite values of x to the statistics."""
-        values = x.movedim(1, -1).flatten(0, -2).double()
+        values = precise(x.movedim(1, -1).flatten(0, -2))
         count, values = values.isfinite().sum(0), values.nan_to_num(0, 0, 0)
         sums = torch.stack([count, values.sum(0), values.square().sum(0)])
         self.moments += batch_sum(sums[None])
 
     def forward(self, x: Tensor) -> Tensor:
-        mean, std = self._statistics(wide(x).dtype)
+        mean, std = self._statistics(wide(x))
         return (x - mean) / std
 
     def invert(self, y: Tensor) -> Tensor:
-        mean, std = self._statistics(wide(y).dtype)
+        mean, std = self._statistics(wide(y))
         return y * std + mean
 
-    def _statistics(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    def _statistics(self, like: Tensor) -> tuple[Tensor, Tensor]:
         count, total, squares = self.moments[..., None, None]
         mean = total / count.clamp(min=1)
         variance = (squares / count - mean.square()).where(count > 1, 1)
-        return mean.to(dtype), variance.clamp(min=_LEAST_VARIANCE).sqrt().to(dtype)
+        return mean.to(like), variance.clamp(min=_LEAST_VARIANCE).sqrt().to(like)

@@ -39,7 +39,7 @@ def command(
     ] = None,
     jobs: Annotated[int | None, Option(help="Runs at once.", show_default="one a core")] = None,
     steps: Annotated[int | None, Option(help="Cap every stage at this many steps.")] = None,
-    device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda, cuda:N or mps.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of options.")] = None,
     resume: Annotated[
         bool, Option("--resume", help="Continue the sweep in --out, which is also the default.")

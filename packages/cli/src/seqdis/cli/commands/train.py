@@ -46,7 +46,7 @@ def command(
     ] = None,
     seed: Annotated[int | None, Option(help="Seeds the training, never the split.")] = None,
     steps: Annotated[int | None, Option(help="Cap every stage at this many steps.")] = None,
-    device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda, cuda:N or mps.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of options.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,

@@ -10,11 +10,16 @@ from seqdis.core.errors import InputError
 
 
 def choose_device(name: str) -> torch.device:
-    """Return the device of this name. "auto" is CUDA where there is one, else the CPU."""
+    """Return the device of this name. "auto" is CUDA where there is one, else the CPU.
+
+    Apple's `mps` is untested, so it has to be asked for.
+    """
     usable = {"cpu": "cpu"}
     if torch.cuda.is_available():
         usable["cuda"] = f"cuda:{torch.cuda.current_device()}"
         usable |= {f"cuda:{i}": f"cuda:{i}" for i in range(torch.cuda.device_count())}
+    if torch.backends.mps.is_available():
+        usable |= dict.fromkeys(("mps", "mps:0"), "mps:0")
     usable["auto"] = usable.get("cuda", "cpu")
     if name not in usable:
         raise InputError(f"There is no device '{name}' here. Use one of: {', '.join(usable)}.")
@@ -26,12 +31,19 @@ def precise(values: Tensor) -> Tensor:
     return (values.cpu() if values.is_mps else values).double()
 
 
+def widest(values: Tensor) -> Tensor:
+    """Return values in the most precise type that their own device has."""
+    return values.float() if values.is_mps else values.double()
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch on the CPU and on `device`, and put the old states back afterwards."""
-    cuda = [device.index] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=cuda):
+    cards, kind = ([], "cuda") if device.type == "cpu" else ([device.index], device.type)
+    with torch.random.fork_rng(cards, device_type=kind):
         torch.default_generator.manual_seed(seed)
-        for index in cuda:
-            torch.cuda.default_generators[index].manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        elif device.type == "mps":
+            torch.mps.manual_seed(seed)
         yield

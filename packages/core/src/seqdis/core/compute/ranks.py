@@ -56,6 +56,8 @@ def check_own_cards(device: torch.device) -> None:
     """Refuse ranks that share a GPU, which NCCL would reject only at the first step."""
     if count() == 1:
         return
+    if device.type == "mps":
+        raise InputError("Several ranks cannot train on mps. Use one process, or --device cpu.")
     card = str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
     every = [share([platform.node(), card], source) for source in range(count())]
     for place in every:

@@ -8,6 +8,7 @@ import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
+from seqdis.core.compute.devices import precise
 from seqdis.core.data.camera import picture_moves
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.on_disk import blocks, gathered
@@ -141,7 +142,7 @@ class DataDescription:
     def restore(self, steps: Tensor, like: Array) -> Array:
         """Convert model steps (S, *shape) to the layout, type and units of the steps `like`."""
         if self.kind == "series":
-            values = steps.double().numpy(force=True) * self.scale + self.offset
+            values = precise(steps).numpy(force=True) * self.scale + self.offset
         else:
             values = steps.float().movedim(1, -1).numpy(force=True).reshape(-1, *like.shape[1:])
             values = values * 255 if like.dtype == np.uint8 else values

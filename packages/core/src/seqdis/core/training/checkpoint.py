@@ -76,13 +76,13 @@ class Checkpoint:
 def random_state(device: torch.device) -> dict[str, Tensor]:
     """Return the states of the generators that training draws from."""
     states = {"cpu": torch.get_rng_state()}
-    if device.type == "cuda":
-        states["cuda"] = torch.cuda.get_rng_state(device)
+    if device.type != "cpu":
+        states[device.type] = torch.get_device_module(device).get_rng_state(device)
     return states
 
 
 def set_random_state(states: Mapping[str, Tensor], device: torch.device) -> None:
     """Restore what `random_state` returned, as far as the device is of the same kind."""
     torch.set_rng_state(states["cpu"])
-    if device.type == "cuda" and "cuda" in states:
-        torch.cuda.set_rng_state(states["cuda"], device)
+    if device.type != "cpu" and device.type in states:
+        torch.get_device_module(device).set_rng_state(states[device.type], device)

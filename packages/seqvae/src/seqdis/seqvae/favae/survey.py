@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from seqdis.core import BatchSource
+from seqdis.core.compute.devices import widest
 from seqdis.core.compute.reducer import batch_sum
 from seqdis.seqvae.favae.timeline import Resampled, Timeline
 
@@ -40,7 +41,7 @@ def mean_and_variance(spans: Iterator[Resampled]) -> tuple[Tensor, Tensor]:
     count = 0
     sums: list[Tensor] = []
     for span in spans:
-        values = span.values.double()
+        values = widest(span.values)
         moments = [span.masked(values**power).sum(0) for power in range(3)]
         sums = [old + new for old, new in zip(sums, moments, strict=True)] if sums else moments
         count += len(values)

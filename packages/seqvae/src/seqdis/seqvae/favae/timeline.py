@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from seqdis.core import Batch, DataDescription
+from seqdis.core.compute.devices import widest
 
 _FEW_RECORDINGS = 10
 _MOST_FRAMES = 16
@@ -71,7 +72,7 @@ class Timeline:
         if batch.complete and batch.values.shape[1] == self.length:
             return Resampled(batch.values, None)
         steps = torch.arange(self.length, device=batch.lengths.device)
-        times = (steps * (batch.lengths[:, None] - 1)).double() / max(self.length - 1, 1)
+        times = widest(steps * (batch.lengths[:, None] - 1)) / max(self.length - 1, 1)
         if batch.values.ndim == 3:
             return _interpolate(batch, times[..., None].expand(-1, -1, batch.values.shape[2]))
         nearest = torch.arange(len(times), device=times.device)[:, None], times.round().long()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core.blocks import Gaussian
+from seqdis.core.compute.devices import precise, widest
 
 MOST_MOVES = 96
 # Keeps a divisor this many deviations from zero.
@@ -86,15 +87,15 @@ class Untangling(nn.Module):
 
     def invert(self, factors: Tensor) -> Tensor:
         """Map factors (..., Z) to the codes that the decoder takes."""
-        factors = factors @ self.matrix.double().inverse().to(factors.dtype)
+        factors = factors @ precise(self.matrix).inverse().to(factors)
         for done, move in reversed(list(enumerate(self._moves(), 1))):
             factors = move.apply(factors * self.scales[done] + self.offsets[done], -1)
         return factors * self.scales[0] + self.offsets[0]
 
     def carry(self, posterior: Gaussian) -> Gaussian:
         """Map a posterior (B, Z). Its spread comes from one deviation either way on each axis."""
-        mean = posterior.mean.double()
-        steps = torch.diag_embed(posterior.log_std.double().exp())
+        mean = widest(posterior.mean)
+        steps = torch.diag_embed(widest(posterior.log_std).exp())
         spreads = (self(mean[:, None] + steps) - self(mean[:, None] - steps)) / 2
         return Gaussian(self(mean).float(), spreads.norm(dim=1).clamp(min=1e-9).log().float())
 

@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor
 
+from seqdis.core.compute.devices import precise
+
 
 def frechet_distance(first: Tensor, second: Tensor) -> float:
     """Return ‖μ₁ − μ₂‖² + tr(Σ₁ + Σ₂ − 2·(Σ₁Σ₂)^½) for the samples (N, D) and (M, D)."""
-    first, second = first.double(), second.double()
+    first, second = precise(first), precise(second)
     one, other = _root(first), _root(second)
     # The eigenvalues of Σ₁Σ₂ are the squared singular values of this product.
     cross = torch.linalg.svdvals(one @ other.T).sum()

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seqdis.core.compute.devices import precise
 from seqdis.seqvae.stored_scout.signals import Signal
 
 _BANDS = 6
@@ -60,8 +61,8 @@ def local_statistics(signal: Signal, span: int) -> Tensor:
 
 def _box(x: Tensor, span: int) -> Tensor:
     """Sum (B, C, T) over the `span` + 1 steps centred on each."""
-    sums = functional.pad(x, (span // 2 + 1, span // 2)).cumsum(-1, dtype=torch.float64)
-    return (sums[..., span + 1 :] - sums[..., : -span - 1]).float()
+    sums = functional.pad(precise(x), (span // 2 + 1, span // 2)).cumsum(-1)
+    return (sums[..., span + 1 :] - sums[..., : -span - 1]).float().to(x.device)
 
 
 def _blur(values: Tensor, mask: Tensor, sigma: int) -> Tensor:
