@@ -15,7 +15,8 @@ from seqdis.cli.figures.style import blank, colour_of, styled
 from seqdis.core import Run, Sequences, write
 from seqdis.core.data.sheet import Sheet
 from seqdis.seqvae.hqa.compressor import find_compressor
-from seqdis.seqvae.policy_metrics.common import HORIZON, VIDEO_CONTEXT, Matching
+from seqdis.seqvae.policy_metrics.matching import Matching
+from seqdis.seqvae.policy_metrics.openings import HORIZON, VIDEO_CONTEXT
 
 _FRAMES = slice(0, 20, 3)
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 import torch
@@ -12,8 +13,10 @@ from torch import nn
 from torch.nn.utils import parameters_to_vector
 from toys import drifting_blobs, interrupt_at, same_weights
 
-from seqdis.core import InputError, Registry, load, train
+from seqdis.core import Component, InputError, ModelConfig, Registry, load, train
+from seqdis.core.config.resolve import resolve
 from seqdis.core.storage import digests
+from seqdis.core.storage.own_parts import plugins_of
 from seqdis.core.testing import check_dataset, check_metric, check_model
 
 EXAMPLE = Path(__file__).parents[1] / "examples/plugin/seqdis_orbits.py"
@@ -136,3 +139,16 @@ def test_a_training_with_an_encoder_from_python_resumes(tmp_path):
 def test_an_encoder_that_does_not_fit_is_refused(tmp_path, factory, cause):
     with pytest.raises(InputError, match=cause):
         train("tdvae", data=CLIPS, out=tmp_path / "run", encoder=factory)
+
+
+def test_a_config_says_which_plugins_its_run_needs(installed):
+    @attrs.frozen(kw_only=True)
+    class Twin(ModelConfig):
+        backbone: str = "own:small"
+
+        def named_components(self):
+            return {"encoder": self.backbone}
+
+    registry = installed.including(Component(kind="encoder", name="own", target=of_frames))
+    config = attrs.evolve(resolve({}, registry), model=Twin(name="pdvae"))
+    assert [part[:2] for part in plugins_of(config, registry)] == [("encoder", "own")]

@@ -10,8 +10,9 @@ from toys import TINY
 
 from seqdis.core import Sequences, train
 from seqdis.core.evaluation import Evaluation
+from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.policy_metrics import agreement, confounds, counterfactual
-from seqdis.seqvae.policy_metrics.common import Matching
+from seqdis.seqvae.policy_metrics.matching import Matching
 
 # Policy k of the perfect model is the dataset's direction DIRECTION[k].
 DIRECTION = [2, 0, 3, 1]
@@ -130,3 +131,23 @@ def test_steps_are_scored_where_they_have_labels(run, clips):
         -sum(p * math.log(p) for p in s) for s in ([sum(shares[:2]), *shares[2:]], shares)
     )
     assert found.metrics["policy_nmi"] == pytest.approx(2 * coarse / (coarse + fine))
+
+
+def test_discovered_policies_are_scored_as_encoded_in_one_pass(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    # Each clip changes its level once, so its policy is that of the longer part.
+    labels, change = np.arange(40) % 2, random.integers(10, 50, 40)
+    levels = labels[:, None] ^ (np.arange(60) >= change[:, None])
+    given = Sequences.from_array(levels[..., None] + random.normal(0, 0.05, (40, 60, 1)))
+    given = evolve(given, labels=labels)
+    run = train(data=given, policies=2, generator=False, out=tmp_path)
+    expected = Matching.of(labels, run.encode(given).policy, 2).confusion
+    assert expected.all()
+    steps, costs = [], PolicyFinder.policy_costs
+    monkeypatch.setattr(
+        PolicyFinder,
+        "policy_costs",
+        lambda self, batch: steps.append(int(batch.lengths.sum())) or costs(self, batch),
+    )
+    assert run.evaluate(given).details["confusion"] == expected.tolist()
+    assert sum(steps) == 40 * 60

@@ -235,13 +235,9 @@ class Run:
         contexts = generation.contexts_of(self.read(data), context)
         if isinstance(model, InfersPolicies):
             if policy is None:
-                own = self._policies(model, contexts).policy[:, None]
-                policy = own.repeat(policy_schedule.checked_length(length), axis=1)
+                policy = policy_schedule.keeping(self._policies(model, contexts).policy, length)
             schedule = policy_schedule.expand(policy, model.policies, length, self.policy_names)
-            if schedule.ndim == 2 and len(schedule) != len(contexts):
-                raise InputError(f"{len(schedule)} schedules do not fit {len(contexts)} sequences.")
-            length = schedule.shape[-1]
-            policy = np.broadcast_to(schedule, (len(contexts), length))
+            policy, length = policy_schedule.for_each(schedule, len(contexts)), schedule.shape[-1]
         elif policy is not None:
             raise self._cannot("follow a policy: it has none. Give a length instead")
         with seeded(seed, self.device):

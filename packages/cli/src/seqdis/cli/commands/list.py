@@ -24,8 +24,8 @@ def command(as_json: JsonOption = False) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True, style="dim")
-    for heading, parts in listing.items():
-        table.add_row(heading.capitalize(), style="bold")
+    for kind, parts in zip(KINDS, listing.values(), strict=True):
+        table.add_row(f"{kind.removesuffix('s')}s".replace("-", " ").capitalize(), style="bold")
         for part in parts:
             table.add_row(f"  {part['name']}", part["plugin"], part["summary"])
     console().print(table)

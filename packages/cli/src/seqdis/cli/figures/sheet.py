@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seqdis.cli.figures.style import save, styled
+from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.sheet import Sheet, as_sheet
 
 _MOST_STRIPS = 64
@@ -32,7 +33,7 @@ def _film_strips(sheet: Sheet) -> Figure:
     cells = sheet.cells
     clips = cells.arrays()[:_MOST_STRIPS]
     longest = int(cells.lengths.max())
-    steps = np.unique(np.linspace(0, longest - 1, _MOST_FRAMES).round().astype(int))
+    steps = even_sample(longest, _MOST_FRAMES)
     strips = np.stack([clip[steps.clip(max=len(clip) - 1)] for clip in clips])
     strips = strips / 255 if strips.dtype == np.uint8 else strips.astype(float).clip(0, 1)
     gaps = [(0, 0), (0, 0), (0, 1), (0, 1), (0, 0)]

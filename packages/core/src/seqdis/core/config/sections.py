@@ -6,6 +6,8 @@ from typing import Any
 
 from attrs import Attribute, field, frozen, validators
 
+from seqdis.core.registry.component import Kind
+
 Validator = Callable[[Any, "Attribute[Any]", Any], None]
 
 
@@ -40,6 +42,18 @@ class ModelConfig:
     def frame_side(self) -> int | None:
         """The `data.size` at which video files are read for this model, unless the user says."""
         return None
+
+    def named_components(self) -> Mapping[Kind, str | None]:
+        """The registered parts that the model is built from, so that a run can ask for its plugins.
+
+        Override it if they stand under other keys than these three. Text after a colon is an
+        argument, and no part of a name.
+        """
+        return {
+            "encoder": getattr(self, "encoder", None),
+            "sequence-encoder": getattr(self, "sequence_encoder", None),
+            "policy-features": getattr(self, "policy_features", None),
+        }
 
 
 @frozen(kw_only=True)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from attrs import evolve, frozen
 
+from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.on_disk import read_rows, rows_in_a_block
 from seqdis.core.data.sequences import Array, Sequences, count_within, times_at
 
@@ -93,8 +94,7 @@ class Part:
             return self
         steps = max(1, most_bytes // self.sequences.values[:1].nbytes)
         pieces = self.chopped(max(1, steps // _FEWEST_SAMPLED))
-        count = min(len(pieces), int(steps / pieces.lengths.mean()))
-        spread = pieces.only(np.linspace(0, len(pieces) - 1, count).round().astype(int))
+        spread = pieces.only(even_sample(len(pieces), int(steps / pieces.lengths.mean())))
         return spread.only(spread.lengths.cumsum() <= steps)
 
     def copy(self) -> Sequences:

@@ -10,6 +10,7 @@ from torch import Tensor
 from seqdis.core.blocks import Gaussian
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
+from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.sheet import Sheet
@@ -143,7 +144,7 @@ def pieces_of(model: EncodesFactors, sequences: Sequences, most_bytes: int = 2**
     part = coded_part(model, sequences)
     if part.nbytes > most_bytes:
         count = max(1, len(part) * most_bytes // part.nbytes)
-        part = part.only(np.linspace(0, len(part) - 1, count).round().astype(int))
+        part = part.only(even_sample(len(part), count))
     elif len(part) == len(sequences):
         return sequences
     timed = evolve(sequences, times=sequences.positions) if sequences.times is None else sequences

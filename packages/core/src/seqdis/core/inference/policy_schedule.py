@@ -42,6 +42,18 @@ def expand(
     return steps.astype(np.int64)
 
 
+def keeping(own: Array, length: int | None) -> Array:
+    """Return (N, S): the schedule in which each sequence keeps its `own` policy, (N,)."""
+    return own[:, None].repeat(checked_length(length), axis=1)
+
+
+def for_each(steps: Array, sequences: int) -> Array:
+    """Return what `expand` gave as (N, S)."""
+    if steps.ndim == 2 and len(steps) != sequences:
+        raise InputError(f"{len(steps)} schedules do not fit {sequences} sequences.")
+    return np.broadcast_to(steps, (sequences, steps.shape[-1]))
+
+
 def _numbered(stretch: str, text: str, names: Sequence[str]) -> str:
     name, colon, steps = (part.strip() for part in stretch.partition(":"))
     if name and name in names:

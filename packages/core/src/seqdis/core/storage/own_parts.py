@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from torch import nn
 
-from seqdis.core.config.resolve import IN_MEMORY, data_provider, to_settings
+from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.data.description import DataDescription
 from seqdis.core.errors import InputError
@@ -53,10 +53,8 @@ def plugins_of(config: RunConfig, registry: Registry) -> tuple[tuple[Kind, str, 
     if config.data.source != IN_MEMORY:
         reader = getattr(config.data, "reader", None)
         named.append(data_provider(config.data.source, registry, reader))
-    settings = to_settings(config)
-    for kind in IN_A_MODEL[1:]:
-        name = str(settings.get(f"model.{kind.replace('-', '_')}")).partition(":")[0]
-        named += filter(None, [registry.find(kind, name)])
+    for kind, name in config.model.named_components().items():
+        named += filter(None, [registry.find(kind, str(name).partition(":")[0])])
     foreign = (part for part in named if not registry.is_built_in(part))
     return tuple((part.kind, part.name, registry.owner(part)) for part in foreign)
 

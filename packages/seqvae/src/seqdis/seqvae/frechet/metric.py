@@ -10,14 +10,9 @@ from torch import Tensor
 from seqdis.core import Evaluation, Findings, InputError, RollsOut, Sequences
 from seqdis.seqvae.frechet.distance import frechet_distance
 from seqdis.seqvae.frechet.extractors import Extractor, open_extractor
-from seqdis.seqvae.policy_metrics.common import (
-    HORIZON,
-    VIDEO_CONTEXT,
-    class_labels,
-    cut_clips,
-    matching,
-    video_tensor,
-)
+from seqdis.seqvae.policy_metrics.distances import video_tensor
+from seqdis.seqvae.policy_metrics.matching import class_labels, matching
+from seqdis.seqvae.policy_metrics.openings import HORIZON, VIDEO_CONTEXT, cut_clips
 
 _MOST_FOR_A_CLASS = 512
 _FEWEST_FOR_A_CLASS = 4

@@ -1,9 +1,9 @@
 """What each layer of a model's HQA stack keeps."""
 
-import numpy as np
 import torch
 
 from seqdis.core import Evaluation, Findings
+from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.part import Part
 from seqdis.core.data.windows import whole_batches
 from seqdis.seqvae.clips import opening_clips
@@ -20,7 +20,7 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     stack = compressor.stack
     clips = Part.of(evaluation.sequences).chopped(2 * compressor.frames - 1)
-    clips = clips.only(np.unique(np.linspace(0, len(clips) - 1, _MOST_CLIPS).astype(int)))
+    clips = clips.only(even_sample(len(clips), _MOST_CLIPS))
     errors = torch.zeros(len(stack), device=run.device)
     usage = [torch.zeros_like(layer.quantizer.codebook.usage) for layer in stack]
     for _, batch in whole_batches(clips, run.description, run.device):

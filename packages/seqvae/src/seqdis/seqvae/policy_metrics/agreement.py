@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
 from seqdis.core import Evaluation, Findings, Sequences
-from seqdis.seqvae.policy_metrics.common import Matching, matching, segmentation
 from seqdis.seqvae.policy_metrics.label_table import LabelTable, label_name
+from seqdis.seqvae.policy_metrics.matching import Matching, matching, segmentation
 
 
 def measure(evaluation: Evaluation) -> Findings:

@@ -6,7 +6,8 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from seqdis.core import Evaluation, Findings
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policy_metrics.common import in_model_units, segmentation
+from seqdis.seqvae.policy_metrics.distances import in_model_units
+from seqdis.seqvae.policy_metrics.matching import segmentation
 
 _FEWEST_CLIPS = 12
 _MOST_CLIPS = 500

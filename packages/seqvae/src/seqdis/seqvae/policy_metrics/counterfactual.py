@@ -4,15 +4,9 @@ import numpy as np
 
 from seqdis.core import Evaluation, Findings, Sequences
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policy_metrics.common import (
-    HORIZON,
-    in_model_units,
-    matching,
-    mean_rollouts,
-    openings,
-    psnr,
-    squared_error,
-)
+from seqdis.seqvae.policy_metrics.distances import in_model_units, psnr, squared_error
+from seqdis.seqvae.policy_metrics.matching import matching
+from seqdis.seqvae.policy_metrics.openings import HORIZON, mean_rollouts, openings
 
 
 def measure(evaluation: Evaluation) -> Findings:

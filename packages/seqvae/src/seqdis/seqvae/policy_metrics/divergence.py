@@ -4,12 +4,8 @@ import math
 from itertools import combinations
 
 from seqdis.core import Evaluation, Findings
-from seqdis.seqvae.policy_metrics.common import (
-    in_model_units,
-    mean_rollouts,
-    openings,
-    squared_error,
-)
+from seqdis.seqvae.policy_metrics.distances import in_model_units, squared_error
+from seqdis.seqvae.policy_metrics.openings import mean_rollouts, openings
 
 _ALIKE_BELOW = 0.15
 _CLIPS = 32

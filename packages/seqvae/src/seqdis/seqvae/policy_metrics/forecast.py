@@ -3,13 +3,9 @@
 import numpy as np
 
 from seqdis.core import Evaluation, Findings
-from seqdis.seqvae.policy_metrics.common import (
-    in_model_units,
-    openings,
-    psnr,
-    segmentation,
-    squared_error,
-)
+from seqdis.seqvae.policy_metrics.distances import in_model_units, psnr, squared_error
+from seqdis.seqvae.policy_metrics.matching import segmentation
+from seqdis.seqvae.policy_metrics.openings import openings
 
 _LEAST_GAIN_DB = 0.5
 

@@ -8,7 +8,7 @@ from attrs import asdict, frozen
 from seqdis.core import Findings, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
-from seqdis.seqvae.policy_metrics.common import class_labels, has_classes
+from seqdis.seqvae.policy_metrics.matching import class_labels, has_classes
 
 OPENING = "The commonest labels of each policy"
 _NO_LABEL = "no label"

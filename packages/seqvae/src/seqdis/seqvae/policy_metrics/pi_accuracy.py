@@ -5,14 +5,10 @@ import torch
 from torch import Tensor
 
 from seqdis.core import Evaluation, Findings
-from seqdis.seqvae.policy_metrics.common import (
-    HORIZON,
-    cut_clips,
-    matching,
-    openings,
-    video_tensor,
-)
+from seqdis.seqvae.policy_metrics.distances import video_tensor
 from seqdis.seqvae.policy_metrics.judge import Judge
+from seqdis.seqvae.policy_metrics.matching import matching
+from seqdis.seqvae.policy_metrics.openings import HORIZON, cut_clips, openings
 
 _FEWEST_PER_CLASS = 4
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from seqdis.core import Evaluation, Findings, RollsOut, Sequences
-from seqdis.seqvae.policy_metrics.common import cut_clips, in_model_units, segmentation
+from seqdis.seqvae.policy_metrics.distances import in_model_units
+from seqdis.seqvae.policy_metrics.matching import segmentation
+from seqdis.seqvae.policy_metrics.openings import cut_clips
 from seqdis.seqvae.policy_metrics.texture import (
     amount_of_motion,
     band_powers,

@@ -7,9 +7,9 @@ from attrs import asdict, evolve, frozen
 
 from seqdis.core import Evaluation, Findings
 from seqdis.core.inference.segments import Segments
-from seqdis.seqvae.policy_metrics.common import segmentation
 from seqdis.seqvae.policy_metrics.discovery import finder_of
 from seqdis.seqvae.policy_metrics.label_table import percent
+from seqdis.seqvae.policy_metrics.matching import segmentation
 
 OPENINGS = _FOUND, _CHANGE, _UNUSED = "It found ", "They change within a sequence", "Unused: "
 _UNUSED_BELOW = 0.01

@@ -1,0 +1,37 @@
+"""Sequences in the units of the model, and how far apart they are."""
+
+import math
+
+import numpy as np
+from torch import Tensor
+
+from seqdis.core import Evaluation, Sequences
+from seqdis.core.data.sequences import Array
+
+
+def in_model_units(evaluation: Evaluation, sequences: Sequences | Array) -> Array:
+    """Return (N, T, ...) floats: video in [0, 1], series standardised."""
+    description = evaluation.run.description
+    values = np.asarray(
+        description.fit(sequences) if isinstance(sequences, Sequences) else sequences
+    )
+    if description.kind == "series":
+        return (values - description.offset) / description.scale
+    return values / np.float32(255) if values.dtype == np.uint8 else values.astype(np.float32)
+
+
+def video_tensor(evaluation: Evaluation, clips: Sequences) -> Tensor:
+    """Return (N, T, C, H, W) in [0, 1], on the run's device."""
+    values = in_model_units(evaluation, clips)
+    frames = evaluation.run.description.store(values.reshape(-1, *values.shape[2:]))
+    return frames.unflatten(0, values.shape[:2]).to(evaluation.run.device)
+
+
+def squared_error(a: Array, b: Array) -> float:
+    """The mean over all observed values."""
+    return float(np.nanmean(np.square(a - b)))
+
+
+def psnr(error: float) -> float:
+    """Decibels of a mean squared error, for values that span 1. A perfect match gives 100."""
+    return -10 * math.log10(max(error, 1e-10))

@@ -1,0 +1,62 @@
+"""The clips from which metrics generate. Ask for them through `Evaluation.shared`."""
+
+import numpy as np
+from attrs import frozen
+
+from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
+from seqdis.core.data.even_sample import even_sample
+from seqdis.core.data.sequences import Array, count_within
+
+HORIZON = 16
+VIDEO_CONTEXT = 4
+_CONTEXT = {"video": VIDEO_CONTEXT, "series": 8}
+_MOST_CONTEXTS = 256
+_MOST_CONTEXT_VALUES = 2**19
+
+
+@frozen(kw_only=True, eq=False)
+class Openings:
+    """Equally long clips from all over the sequences, to generate from.
+
+    Attributes:
+        rows: (N, T) where each step stands in the sequences.
+        context: How many steps of each are given to the model.
+    """
+
+    clips: Sequences
+    rows: Array
+    context: int
+
+
+def openings(evaluation: Evaluation) -> Openings | None:
+    """Evenly spread clips, if the model can continue them."""
+    sequences = evaluation.sequences
+    context = _CONTEXT[sequences.kind]
+    length = min(context + HORIZON, int(np.median(sequences.lengths)))
+    if not isinstance(evaluation.run.model, RollsOut) or length < 2:
+        return None
+    count = min(_MOST_CONTEXTS, max(16, _MOST_CONTEXT_VALUES // sequences.values[0].size))
+    clips, rows = cut_clips(sequences, length, count)
+    return Openings(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
+
+
+def cut_clips(
+    sequences: Sequences, length: int, most: int, among: Array | bool = True
+) -> tuple[Sequences, Array]:
+    """Return evenly spread clips that do not overlap, and their rows. `among` masks sequences."""
+    fitting = sequences.lengths // length * among
+    firsts = sequences.starts.repeat(fitting) + length * count_within(fitting)
+    firsts = firsts[even_sample(len(firsts), most)]
+    rows = firsts[:, None] + np.arange(length)
+    return sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(firsts)), rows
+
+
+def mean_rollouts(evaluation: Evaluation) -> list[Sequences]:
+    """The openings continued under each policy in turn, with no noise."""
+    run, opened = evaluation.run, evaluation.shared(openings)
+    if opened is None or not isinstance(run.model, InfersPolicies):
+        return []
+    return [
+        run.generate(opened.clips, policy=k, length=HORIZON, context=opened.context, temperature=0)
+        for k in range(run.model.policies)
+    ]
