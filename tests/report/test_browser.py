@@ -77,7 +77,7 @@ def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, vi
         rises = [after - before for before, after in pairwise(greys)]
         assert rises == [6 * (0, 4, -4)[policy] for policy in schedule]
         flag = "--context 4 --policy " + ",".join(f"{policy}:6" for policy in schedule)
-        playwright.expect(page.locator(".flag")).to_have_text(flag)
+        playwright.expect(page.locator(".flag")).to_have_text(f"{flag} --temperature 0")
         starts.add(greys[0])
     assert len(starts) == 2
 
@@ -94,7 +94,35 @@ def test_a_context_without_room_for_changes_still_plays_every_policy(
         page.locator(f"[name=stretch-0][data-policy='{policy}']").check()
         first, last = page.evaluate(GREYS_AT_STEPS, [3, 21])
         assert last - first == 18 * rise
-        assert page.locator(".flag").inner_text() == f"--context 4 --policy {policy}:18"
+        assert page.locator(".flag").inner_text().startswith(f"--context 4 --policy {policy}:18 ")
+
+
+@pytest.mark.parametrize("name", ["table", "poses"])
+def test_the_player_carries_on_the_recordings_own_time(name, request, visit):
+    page = visit(request.getfixturevalue(name).file)
+    context = page.locator("label:has([name=context])").last
+    context.click()
+    origin = context.inner_text().strip()
+    first = int(origin.rpartition(" at ")[2])
+    page.locator(".player [type=range]").fill("3")
+    assert first > 0 and page.locator(".player output").inner_text() == f"At {first + 3}: real"
+    assert page.locator(".stretch legend").first.inner_text().split()[2] == str(first + 8)
+    assert origin in page.locator(".grid thead th").all_inner_texts()
+
+
+def test_an_example_of_a_pose_rests_on_its_middle(poses, visit):
+    drawn = """() => {
+        const screen = screens.get(document.querySelector(".cards canvas"));
+        const pen = new SvgPen(100, 100), fronts = [];
+        pen.dot = (x, y, radius) => radius > 3 && fronts.push([x, y]);
+        for (const step of [screen.step, Math.floor(screen.step / 2), screen.step - 1]) {
+            screen.step = step;
+            painters.pose(screen, pen, 100, 100);
+        }
+        return fronts;
+    }"""
+    at_rest, middle, late = visit(poses.file).evaluate(drawn)
+    assert at_rest == middle != late
 
 
 @pytest.mark.parametrize(

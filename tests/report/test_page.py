@@ -104,6 +104,11 @@ def test_a_metric_and_a_warning_that_the_page_does_not_know_are_shown(table):
     assert "<b>Warning.</b> Novel &lt;doubt&gt;." in page
 
 
+def test_refine_is_offered_only_where_it_works(table, poses):
+    assert "Teach it your behaviours" in poses.page and "cannot be refined" not in poses.page
+    assert "Teach it your behaviours" not in table.page and "cannot be refined" in table.page
+
+
 def test_the_player_offers_every_policy_or_says_why_not(table, monkeypatch):
     assert re.findall(r'name="stretch-0"[^>]*data-policy="(\d)"', table.page) == ["0", "1", "2"]
     assert "commonest policies only" not in table.page

@@ -10,6 +10,7 @@ from report.stairs import RISES
 from seqdis import cli
 from seqdis.core import load
 from seqdis.core.inference.policy_names import names_for_labels
+from seqdis.seqvae.policy_metrics.shares import Usage
 
 # The end, which is held out, has neither policy 2 nor the label "sit".
 BOUTS = [(2, "move", 200), (0, "sit", 90), (0, "stand", 110), (1, "move", 100), (1, "", 100)]
@@ -33,6 +34,19 @@ def test_train_and_evaluate_count_all_the_data(trained, command):
         assert "0  stand 78%, sit 22%\n   1  move 75%, no label 25%\n   2  move 100%" in said
         assert "Never scored, for the held-out data lacks them: sit." in said
         assert not [warning for warning in found["warnings"] if "Unused" in warning]
+
+
+def test_many_shares_are_told_with_their_policies():
+    shares = [0.1, 0.4, 0.2, 0, 0.1, 0.2, 0]
+    usage = Usage(of="it", shares=shares, duration=1, rate=None, switches=False, asked=True)
+    found = usage.findings()
+    assert "40% for policy 1; 20% for 2, 5; 10% for 0, 4; 0% for 3, 6." in found.summary[0]
+    assert found.warnings[0].startswith("Unused: policies 3, 6 each explain under 1% of it.")
+
+
+def test_each_recall_is_told_with_its_label(trained, command):
+    assert "move 1  stand 1" in command("evaluate", "run").out
+    assert "<dd>move 1, stand 1</dd>" in Path("run/report.html").read_text("utf-8")
 
 
 def test_the_confusion_figure_has_every_label_and_its_counts(trained):

@@ -76,6 +76,7 @@ def _new_numbers(run: "Run") -> list[str]:
 
 
 def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
+    from seqdis.cli.refinable import is_refinable
     from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
 
     model, folder = run.model, quoted(run.path)
@@ -94,5 +95,9 @@ def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[s
     }
     lines = [line for line, ability in offers.items() if isinstance(model, ability)]
     lines = [line for line in lines if not (run.taught and line.startswith("name "))]
+    if is_refinable(run) and not run.taught:
+        lines.append(
+            f"refine {folder} --examples examples.csv --out NEW  # as marked in the report"
+        )
     lines += [f"train --out {folder} --resume  # adds the generator"] * (not run.generator)
     return [f"  seqdis {line}" for line in lines]

@@ -60,11 +60,20 @@ def print_findings(findings: Findings) -> None:
     for sentence in findings.summary:
         out.print(sentence)
     table = Table.grid(padding=(0, 2))
-    for name, value in findings.metrics.items():
+    for name, value in labelled_metrics(findings).items():
         table.add_row(name, _number(value))
     out.print(Padding(table, (1, 2), expand=False), style="dim")
     for warning in findings.warnings:
         out.print(f"Warning: {warning}", style="yellow")
+
+
+def labelled_metrics(findings: Findings) -> dict[str, Any]:
+    """Return the metrics, with each label's name before its recall."""
+    metrics, labels = dict(findings.metrics), findings.details.get("labels")
+    if labels and (recalls := metrics.get("policy_recall_by_label")):
+        pairs = zip(labels, recalls, strict=True)
+        metrics["policy_recall_by_label"] = [f"{label} {recall:.3g}" for label, recall in pairs]
+    return metrics
 
 
 def _number(value: Any) -> str:

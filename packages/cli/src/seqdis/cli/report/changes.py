@@ -4,6 +4,7 @@ import hashlib
 import sys
 from pathlib import Path
 
+from seqdis.cli.refinable import is_refinable
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.recordings import recordings
 from seqdis.core.section import Section, Subject
@@ -33,4 +34,6 @@ def changes(subject: Subject) -> Section | None:
     )
     if not at_hand:
         text += " For DATA, put the files that the run was trained on."
+    if not is_refinable(run):
+        text += " This run cannot be refined, but seqdis train --examples takes the same table."
     return Section(title="Your changes", parts=[text, widget("changes", content=content)])

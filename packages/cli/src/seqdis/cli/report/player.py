@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.cli.figures.style import policy_titles
-from seqdis.cli.own_times import times_of
+from seqdis.cli.own_times import time_text, times_of, unit_of
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.examples import origins_of, stretches
 from seqdis.cli.report.markup import counted, widget
@@ -102,10 +102,13 @@ def player(subject: Subject) -> Section | None:
     reel = _reel(subject, start, parts)
     sizes = np.where(np.arange(count) < switching, len(plans), choices)
     contexts = [
-        {"origin": " at ".join(origin), "first": int(first), "turns": turns if i < switching else 1}
-        for i, (origin, first) in enumerate(
-            zip(origins_of(start.real), sizes.cumsum() - sizes, strict=True)
-        )
+        {
+            "origin": " at ".join(origin),
+            "first": int(sizes[:index].sum()),
+            "turns": turns if index < switching else 1,
+            "times": _told_times(subject.shared(steady).select([index * choices]), start),
+        }
+        for index, origin in enumerate(origins_of(start.real))
     ]
     what = f"the policy for each stretch of {start.new // turns} steps" if switching else "a policy"
     text = (
@@ -132,17 +135,25 @@ def roll_outs(subject: Subject) -> Section | None:
     clips = count + np.arange((count + samples) * len(titles)).reshape(-1, len(titles))
     rows = [(None, "Real", [*range(count), *[None] * samples])]
     rows += [(*head, own) for head, own in zip(titles.items(), clips.T.tolist(), strict=True)]  # type: ignore[misc]
-    columns = [f"Context {index + 1}" for index in range(count)]
+    columns = [" at ".join(origin) for origin in origins_of(start.real)]
     columns += [f"Sample {index + 1}" for index in range(samples)]
     left_out = _left_out(subject, start)
     how = f"under {'each' if left_out else 'every'} policy" if start.policies else "as expected"
     text = (
         f"Each column starts with the same {counted(start.given, 'real step')} of the held-out "
         f"data, marked in grey, and goes on {how}. The samples add the model's noise to the first "
-        f"context. {left_out}{how_to_read(reel)}"
+        f"column. {left_out}{how_to_read(reel)}"
     )
     grid = widget("grid", reel=reel, columns=columns, rows=rows, name="roll-outs")
     return Section(title="Roll-outs", parts=[text, grid])
+
+
+def _told_times(clip: Sequences, start: Stage) -> list[str]:
+    """Return each step's time. Times that are text cannot be carried on, so steps are counted."""
+    if clip.times is None:
+        return [f"step {step + 1}" for step in range(start.given + start.new)]
+    unit = unit_of(start.real)
+    return [f"{time_text(time)} {unit}".strip() for time in clip.times]
 
 
 def _left_out(subject: Subject, start: Stage) -> str:
@@ -199,10 +210,12 @@ def _continued(
 def _end_to_end(*parts: Sequences) -> Sequences:
     lengths = np.concatenate([part.lengths for part in parts])
     anchors = [part.anchors for part in parts if part.anchors is not None]
+    times = [part.times for part in parts if part.times is not None]
     return Sequences(
         values=np.concatenate([part.values for part in parts]),
         lengths=lengths,
         ids=np.arange(len(lengths)),
+        times=np.concatenate(times) if len(times) == len(parts) else None,
         channels=parts[0].channels,
         anchors=np.concatenate(anchors) if anchors else None,
     )

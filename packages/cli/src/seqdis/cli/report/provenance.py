@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from seqdis.cli.figures.losses import loss_figure
+from seqdis.cli.output import labelled_metrics
 from seqdis.cli.report.markup import as_html, counted, number, widget
 from seqdis.cli.report.source import source_warnings
 from seqdis.cli.stored import log_of
@@ -81,7 +82,7 @@ def training(subject: Subject) -> Section | None:
 
 
 def metrics(subject: Subject) -> Section | None:
-    if not (values := subject.findings.metrics):
+    if not (values := labelled_metrics(subject.findings)):
         return None
     facts = {name: number(value) or "not scored" for name, value in values.items()}
     of = "sequences that it trained on" if nothing_held_out(subject.run) else "held-out data"

@@ -1,5 +1,6 @@
 """The first section: what was found, how sure it is, and what to try next."""
 
+from seqdis.cli.refinable import is_refinable
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.provenance import nothing_held_out, repeat_command
 from seqdis.cli.report.recordings import recordings
@@ -77,6 +78,8 @@ def _next_steps(run: Run) -> dict[str, str]:
     if isinstance(model, InfersPolicies):
         steps["Label every step"] = f"segment {folder} --data {data} --out policies.csv"
         steps["Name the policies"] = f"name {folder} 0=NAME"
+        if is_refinable(run):
+            steps["Teach it your behaviours"] = f"refine {folder} --examples examples.csv --out NEW"
         if run.description.sequences > 1 and not run.registry.find("dataset", source):
             columns = "--meta animals.csv --by group --unit animal"
             steps["Compare groups"] = f"compare {folder} {columns} --out groups.svg"

@@ -9,6 +9,7 @@ from seqdis.seqvae.policy_metrics.openings import mean_rollouts, openings
 
 _ALIKE_BELOW = 0.15
 _CLIPS = 32
+_MOST_NAMED = 6
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -25,9 +26,12 @@ def measure(evaluation: Evaluation) -> Findings:
         (a, b): math.sqrt(squared_error(generated[a], generated[b]) / movement)
         for a, b in combinations(range(len(generated)), 2)
     }
-    alike = [f"{a} and {b}" for (a, b), apart in distances.items() if apart < _ALIKE_BELOW]
+    nearest_first = sorted(distances, key=distances.__getitem__)
+    alike = [f"{a} and {b}" for a, b in nearest_first if distances[a, b] < _ALIKE_BELOW]
+    more = f", as do {len(alike):,} of the {len(distances):,} pairs in all"
     warning = (
-        f"Policies {'; '.join(alike[:6])} generate nearly the same thing. "
+        f"Policies {'; '.join(alike[:_MOST_NAMED])} generate nearly the same thing"
+        f"{more * (len(alike) > _MOST_NAMED)}. "
         "Try fewer --policies, or longer training."
     )
     return Findings(

@@ -1,5 +1,6 @@
 """How common each policy is, and how long it lasts."""
 
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,8 @@ _UNUSED_BELOW = 0.01
 _UNUSED_BELOW_EVEN = 0.1
 # Bouts for each sequence, below which a duration would only repeat the sequences' length.
 _SWITCHING_FROM = 1.2
+# In a longer row of shares, nobody can count out which is whose.
+_MOST_IN_A_ROW = 6
 
 
 @frozen(kw_only=True)
@@ -67,8 +70,7 @@ class Usage:
         policies, details = len(self.shares), {"usage": asdict(self)}
         if policies == 1:
             return Findings(summary=(f"{_FOUND}one policy.",), details=details)
-        listed = ", ".join(map(percent, self.shares))
-        summary = [f"{_FOUND}{policies} policies. Their shares of {self.of}: {listed}."]
+        summary = [f"{_FOUND}{policies} policies. Their shares of {self.of}: {self._listed()}."]
         if self.switches:
             steps = self.duration
             lasting = f"{steps:.3g} steps" if steps < 1000 else f"{steps:,.0f} steps"
@@ -76,12 +78,20 @@ class Usage:
             summary.append(f"{_CHANGE}, and last {lasting} on average.")
         least = min(_UNUSED_BELOW, _UNUSED_BELOW_EVEN / policies)
         unused = [str(policy) for policy, share in enumerate(self.shares) if share < least]
+        which = "policies {} each explain" if len(unused) > 1 else "policy {} explains"
         warning = (
-            f"{_UNUSED}policy {', '.join(unused)} explains under {100 * least:.2g}% of {self.of}. "
+            f"{_UNUSED}{which.format(', '.join(unused))} under {100 * least:.2g}% of {self.of}. "
             "Try fewer --policies, unless so rare a policy is what you look for."
         )
         warnings = (warning,) if unused and self.asked else ()
         return Findings(summary=tuple(summary), warnings=warnings, details=details)
+
+    def _listed(self) -> str:
+        if len(self.shares) <= _MOST_IN_A_ROW:
+            return ", ".join(map(percent, self.shares))
+        alike = groupby(self.by_share, lambda policy: percent(self.shares[policy]))
+        told = "; ".join(f"{share} for {', '.join(map(str, sorted(own)))}" for share, own in alike)
+        return told.replace(" for ", " for policy ", 1)
 
 
 def measure(evaluation: Evaluation) -> Findings:

@@ -47,8 +47,8 @@ function curve(pen, points, colourAt, width, opacity) {
   }
 }
 
-// One view of a body: its earlier poses as ghosts, the trail of its front, and then its last pose.
-function body(pen, reel, rows, pointAt, colourAt, size) {
+// One view of a body: its other poses as ghosts, the trail of its front, and then its present pose.
+function body(pen, reel, rows, present, pointAt, colourAt, size) {
   const skeleton = (row, colour, opacity) => {
     const points = reel.parts.map((_, part) => pointAt(row, part));
     const bones = reel.bones.map((bone) => bone.map((part) => points[part])).filter((bone) => bone.every(known));
@@ -56,11 +56,12 @@ function body(pen, reel, rows, pointAt, colourAt, size) {
     return points;
   };
   const last = rows.length - 1;
-  const ghosts = new Set(range(GHOSTS).map((ghost) => Math.floor((ghost * last) / GHOSTS)));
+  const ghosts = new Set(range(GHOSTS + 1).map((ghost) => Math.floor((ghost * last) / GHOSTS)));
+  ghosts.delete(present);
   ghosts.forEach((step) => skeleton(rows[step], REAL, 0.15 + (0.25 * step) / rows.length));
   curve(pen, rows.map((row) => pointAt(row, 0)), colourAt, size / 2, 0.6);
-  skeleton(rows[last], GREY).forEach((point, part) =>
-    known(point) && pen.dot(...point, part ? size : 1.7 * size, colourAt(last)));
+  skeleton(rows[present], GREY).forEach((point, part) =>
+    known(point) && pen.dot(...point, part ? size : 1.7 * size, colourAt(present)));
 }
 
 // Each takes the `rows` of the reel up to the present one, and those of the `others` to show faintly.
@@ -100,10 +101,10 @@ const painters = {
     if (end) pen.dot(...end, 4, colourAt(rows.length - 1));
   },
 
-  pose({ reel, rows, colourAt }, pen, width, height) {
+  pose({ reel, rows, colourAt, present = rows.length - 1 }, pen, width, height) {
     const [xs, ys, headings, ...places] = reel.columns;
     const [forward, sideways, up] = range(3).map((way) => places.slice(way * reel.parts.length));
-    const followed = rows.findLast((row) => !Number.isNaN(xs[row]));
+    const followed = rows.slice(0, present + 1).findLast((row) => !Number.isNaN(xs[row]));
     const [x, y] = [xs[followed] ?? 0, ys[followed] ?? 0];
     const [scale, size] = [width / (2.4 * reel.reach * reel.levels), Math.max(2.2, width / 56)];
     const above = reel.tall ? Math.min(width, 0.68 * height) : height;
@@ -114,7 +115,7 @@ const painters = {
       const marks = (middle) => range(2 * count + 1).map((i) => (Math.round(middle / spacing) + i - count) * spacing);
       marks(x).forEach((across) => marks(y).forEach((down) => pen.dot(...place(across, down), 1.2, FAINT)));
       curve(pen, rows.map((row) => place(xs[row], ys[row])), colourAt, size, 0.25);
-      body(pen, reel, rows, (row, part) => {
+      body(pen, reel, rows, present, (row, part) => {
         const [cos, sin] = [Math.cos, Math.sin].map((turn) => turn(headings[row] / reel.levels));
         const [ahead, aside] = [forward[part][row], sideways[part][row]];
         return place(xs[row] + ahead * cos - aside * sin, ys[row] + ahead * sin + aside * cos);
@@ -126,6 +127,6 @@ const painters = {
     pen.box(0, above, width, 2, "white");
     pen.box(0, floor, width, 1, FAINT);
     const fromTheSide = (row, part) => [width / 2 + forward[part][row] * small, floor - up[part][row] * small];
-    body(pen, reel, rows, fromTheSide, colourAt, 0.8 * size);
+    body(pen, reel, rows, present, fromTheSide, colourAt, 0.8 * size);
   },
 };

@@ -12,24 +12,25 @@ function wirePlayer(stage) {
   const [form, scrubber] = [stage.querySelector("form"), stage.querySelector("[type=range]")];
   const [, ...blocks] = stage.querySelectorAll(".schedule span");
   const fields = [...form.querySelectorAll(".stretch")];
-  let [stretches, steps] = [[], 0];
+  let [stretches, steps, times] = [[], 0, []];
   const stretchAt = (step) => stretches[Math.floor((step - reel.given) / steps)]?.dataset;
 
   function choose() {
     const [context, ...chosen] = form.querySelectorAll(":checked");
     const choices = fields[0].elements.length;
     stretches = chosen.slice(0, Number(context.dataset.turns));
+    times = JSON.parse(context.dataset.times);
     steps = (reel.longest - reel.given) / stretches.length;
     screen.clip = Number(context.dataset.first) + stretches.reduce((plan, input) => plan * choices + +input.value, 0);
     chosen.forEach(({ dataset }, index) => {
       const first = reel.given + index * steps;
       fields[index].hidden = blocks[index].hidden = index >= stretches.length;
-      fields[index].querySelector("legend").textContent = `Policy of steps ${first + 1} to ${first + steps}`;
+      fields[index].querySelector("legend").textContent = `Policy from ${times[first]} to ${times[first + steps - 1]}`;
       blocks[index].textContent = dataset.policy;
       blocks[index].style.cssText = `flex: ${steps}; --colour: ${dataset.colour}`;
     });
     const schedule = stretches.map(({ dataset }) => `${dataset.policy}:${steps}`);
-    form.querySelector(".flag").textContent = `--context ${reel.given} --policy ${schedule}`;
+    form.querySelector(".flag").textContent = `--context ${reel.given} --policy ${schedule} --temperature 0`;
     screen.draw();
   }
 
@@ -38,7 +39,7 @@ function wirePlayer(stage) {
   screen.drawn = () => {
     const stretch = stretchAt(screen.step);
     scrubber.value = screen.step;
-    stage.querySelector("output").value = `Step ${screen.step + 1}: ${stretch ? `policy ${stretch.policy}` : "real"}`;
+    stage.querySelector("output").value = `At ${times[screen.step]}: ${stretch ? `policy ${stretch.policy}` : "real"}`;
   };
   form.addEventListener("change", () => {
     if (clock.moving) clock.seconds = 0;

@@ -20,6 +20,12 @@ class Screen {
     return this.reel.rows(this.clip, this.step + 1);
   }
 
+  // A bout ends as it turns into the next, so an example rests on its middle.
+  get present() {
+    const rests = !this.reel.given && this.step === this.reel.lengths[this.clip] - 1;
+    return rests ? Math.floor(this.step / 2) : this.step;
+  }
+
   draw() {
     repaint(this.canvas);
     this.drawn?.();
