@@ -187,6 +187,17 @@ def test_a_sample_of_much_video_keeps_its_clips_whole():
     assert len(set(sample.labels)) > 1
 
 
+def test_large_frames_cost_the_player_its_changes_of_policy_before_its_length(
+    tmp_path, monkeypatch
+):
+    clips = np.zeros((30, 52, 4, 4), np.uint8)
+    run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())
+    # Enough for 4 films of 48 frames, where 3 contexts under 3 policies need 9.
+    monkeypatch.setitem(player._MOST_VALUES, "video", 4 * 48 * 16)
+    RunFolder(tmp_path).write_evaluation(Findings())
+    assert reels(run_page(run))["Player"]["lengths"] == [52] * 9
+
+
 def test_large_noisy_frames_still_fit_a_mail(tmp_path):
     clips = np.random.default_rng(0).integers(0, 256, (4, 12, 256, 256, 3), np.uint8)
     run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())

@@ -130,6 +130,26 @@ def test_a_mark_survives_a_reload_and_is_read_back_as_the_same_steps(times, visi
     assert (names.tolist(), notices) == (expected.tolist(), [])
 
 
+@pytest.mark.parametrize("between", "T ")
+def test_an_axis_of_dates_has_round_times_and_the_reader_can_type_one(between, visit, tmp_path):
+    times = np.datetime64("2024-02-28T23:57:10") + np.arange(len(PATH)) * np.timedelta64(1500, "ms")
+    frame = pl.DataFrame({"time": times, "height": RISES[PATH].cumsum()})
+    frame.write_csv(source := tmp_path / "s.csv", datetime_format=f"%F{between}%T%.3f")
+    run = train("stairs", data=source, out=tmp_path / "run", registry=stairs_registry())
+    write(run, tmp_path / "page.html")
+    page = visit(tmp_path / "page.html", width=1000)
+    texts = set(texts_of(saved(page, ".timeline", "SVG")))
+    assert {"s.csv, 2024-02-28", "23:58", "2024-02-29", "00:02"} <= texts
+    for typed, found in [("23:59", "28T23:59:01"), ("2024-02-29 0:01", "29T00:01:01")]:
+        page.locator(".go input").fill(typed)
+        page.locator(".go input").press("Enter")
+        told = page.locator(".timeline output").inner_text()
+        assert told.startswith(f"s.csv at 2024-02-{found.replace('T', between)}")
+    page.locator(".go input").fill("2024-02-27")
+    page.locator(".go input").press("Enter")
+    assert "runs from 2024-02-28" in page.locator(".marking .status").inner_text()
+
+
 def test_names_and_merges_become_examples_and_commands(table, visit):
     page = visit(table.file)
     cards = [page.locator(f".cards [data-policy='{policy}']") for policy in range(3)]

@@ -29,7 +29,7 @@ _STYLES = ("page", "tables", "clips", "timeline")
 # A script may use those before it.
 _SCRIPTS = (
     *("unpacking", "files", "pens", "saving", "painters", "screens", "player"),
-    *("study", "notes", "rows", "plot", "timeline", "cards", "changes", "start"),
+    *("dates", "study", "notes", "rows", "plot", "timeline", "cards", "changes", "start"),
 )
 
 

@@ -22,11 +22,14 @@ _GIVEN = {"video": 4, "series": 8}
 _NEW = {"video": (18, 48), "series": (36, 96)}
 _SECONDS = 2.5
 _CONTEXTS = (2, 4)
+_SEVERAL_CONTEXTS = 3
 _SAMPLES = (2, 3)
 _MOST_SCHEDULES = 216
 # Bound the time that the roll-outs take, and the size of the page.
 _MOST_CLIPS = {"video": 192, "series": 864}
 _MOST_VALUES = {"video": 48_000_000, "series": 700_000}
+# Times as many, if large frames would otherwise leave only a short film or few contexts.
+_OVERDRAFT = 2.5
 
 
 @frozen(kw_only=True, eq=False)
@@ -56,9 +59,10 @@ def stage(subject: Evaluation) -> Stage | None:
     typical, choices = int(np.median(sequences.lengths)), max(1, len(policies))
     given, (shortest, longest) = max(1, min(_GIVEN[kind], typical // 2)), _NEW[kind]
     lasting = _SECONDS * rate if (rate := subject.run.description.rate) else longest
-    room = _MOST_VALUES[kind] // (size * choices * _CONTEXTS[1])
+    steps, needed = _MOST_VALUES[kind] / size, choices * _SEVERAL_CONTEXTS
+    room = _OVERDRAFT * steps / needed
     new = max(shortest, int(min(longest, lasting, typical, room)) // 6 * 6)
-    afforded = min(_MOST_CLIPS[kind], _MOST_VALUES[kind] // (new * size))
+    afforded = int(min(_MOST_CLIPS[kind], np.clip(needed, steps / new, _OVERDRAFT * steps / new)))
     contexts = int(np.clip(afforded // choices, *_CONTEXTS))
     length = min(given + new, typical)
     fitting = sequences.lengths // length

@@ -17,7 +17,7 @@ ALL_THE_DATA = "all the data"
 
 _MOST_HELD_OUT = {"video": (1536, 2**24), "series": (2**16, 2**24)}
 # Steps, and values. A million steps of 64 probabilities each must fit in memory too.
-_MOST_OF_ALL = {"video": (2**13, 2**27), "series": (2**20, 2**26)}
+_MOST_OF_ALL = {"video": (2**13, 2**29), "series": (2**20, 2**26)}
 _MOST_VALUES_READ = {"video": 2**33, "series": 2**28}
 _SAMPLED = "These sequences are a sample."
 

@@ -82,24 +82,18 @@ def how_to_read(reel: Reel) -> str:
 
 def film(frames: Array, most_bytes: int = _MOST_PICTURE_BYTES) -> Reel:
     """Lay all frames out in one picture, row after row. Many frames are shrunk to fit."""
-    pixels = frames if frames.dtype == np.uint8 else (255 * frames.clip(0, 1)).round()
-    count, height, width = pixels.shape[:3]
+    count, height, width = frames.shape[:3]
     across = math.ceil(math.sqrt(count * height / width))
     down = -(-count // across)
-    tiles = np.zeros((down * across, *pixels.shape[1:]), np.uint8)
-    tiles[:count] = pixels
-    grid = tiles.reshape(down, across, height, width, -1)
-    sheet = grid.swapaxes(1, 2).reshape(down * height, across * width, -1)
-    picture = Image.fromarray(sheet[..., 0] if sheet.shape[2] == 1 else sheet)
     shrink = max(
         1,
         max(height, width) / _LONGEST_SIDE,
         math.sqrt(count * height * width / _MOST_PIXELS),
-        max(picture.size) / _MOST_WEBP_SIDE,
+        max(across * width, down * height) / _MOST_WEBP_SIDE,
     )
     while True:
         high, wide = max(1, int(height / shrink)), max(1, int(width / shrink))
-        small = picture.resize((across * wide, down * high), Image.Resampling.BOX)
+        small = _sheet(frames, across, high, wide)
         for quality in _QUALITIES[small.width * small.height > _MOST_LOSSLESS_PIXELS :]:
             small.save(file := io.BytesIO(), "webp", method=1, **quality)
             if file.tell() <= most_bytes:
@@ -107,6 +101,20 @@ def film(frames: Array, most_bytes: int = _MOST_PICTURE_BYTES) -> Reel:
                 layout = {"across": across, "width": wide, "height": high}
                 return {"kind": "video", "picture": address, **layout}
         shrink *= 1.1 * math.sqrt(file.tell() / most_bytes)
+
+
+def _sheet(frames: Array, across: int, high: int, wide: int) -> Image.Image:
+    """Shrink one row of frames at a time, for all of them at full size would double the memory."""
+    colours = frames[0].size // math.prod(frames.shape[1:3])
+    size = across * wide, high * -(-len(frames) // across)
+    sheet = Image.new("L" if colours == 1 else "RGB", size)
+    for row, first in enumerate(range(0, len(frames), across)):
+        own = frames[first : first + across]
+        pixels = own if own.dtype == np.uint8 else (255 * own.clip(0, 1)).round().astype(np.uint8)
+        strip = np.concatenate(pixels, 1)
+        picture = Image.fromarray(strip.reshape(strip.shape[:2]) if colours == 1 else strip)
+        sheet.paste(picture.resize((len(own) * wide, high), Image.Resampling.BOX), (0, row * high))
+    return sheet
 
 
 def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> Reel:

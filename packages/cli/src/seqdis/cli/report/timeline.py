@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ _MOST_LISTED = 1000
 _TIME_ERROR = 1e-4
 # The script's numbers are exact up to 2**53.
 _MOST_TICKS = 2**51
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?")
 
 
 def timeline(subject: Subject) -> Section | None:
@@ -95,7 +97,10 @@ def _times(sequences: Sequences) -> dict[str, Any]:
             rounded = numbers.round(decimals)
             if (np.abs(rounded.astype(times.dtype) - times) <= error).all():
                 return about | {"decimals": decimals, "ticks": packed(rounded * 10**decimals)}
-    return about | {"texts": packed_lines(times.astype(str).tolist())}
+    texts = times.astype(str)
+    in_order = ((texts[1:] >= texts[:-1]) | (sequences.positions[1:] == 0)).all()
+    dates = in_order and all(map(_ISO_DATE.fullmatch, texts[sequences.starts]))
+    return about | {"texts": packed_lines(texts.tolist()), "dates": bool(dates)}
 
 
 def _reel(sequences: Sequences, description: DataDescription) -> Reel | None:

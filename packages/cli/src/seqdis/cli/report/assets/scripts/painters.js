@@ -66,8 +66,8 @@ function body(pen, reel, rows, present, pointAt, colourAt, size) {
 
 // Each takes the `rows` of the reel up to the present one, and those of the `others` to show faintly.
 const painters = {
-  video({ reel, rows, colourAt }, pen, width, height) {
-    pen.picture(reel.image, reel.tile(rows.at(-1)), [0, 0, width, height]);
+  video({ reel, rows, colourAt, present = rows.length - 1 }, pen, width, height) {
+    pen.picture(reel.image, reel.tile(rows[present]), [0, 0, width, height]);
     const edge = [[0, 0], [width, 0], [width, height], [0, height], [0, 0]];
     if (rows.length <= reel.given) pen.line(edge, colourAt(rows.length - 1), width / 14);
   },

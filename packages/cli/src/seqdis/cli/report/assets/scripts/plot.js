@@ -5,24 +5,43 @@ const BETWEEN_ROWS = 4;
 
 const gutterOf = (width) => Math.round(clamp(0.25 * width, 80, 150));
 
+// How an axis reads a study's times: `at` a step as a number, `every` how much to tick within a
+// least distance, the `text` of such a number, and the `own` text of a step.
+function axisOf(study, [first, stop]) {
+  if (study.times.dates) {
+    const at = (step) => instantOf(study.time(step));
+    const every = (least) => (least >= 1 ? ROUND_SPANS.find((round) => round >= least) : undefined);
+    const own = (step) => {
+      const [day, time] = [dayOf, clockOf].map((part) => part(study.time(step)));
+      const days = (at(stop - 1) - at(first)) / DAY;
+      return !time || days > 14 ? day : days < 1 ? time : `${day} ${time.slice(0, 5)}`;
+    };
+    return { at, every, text: briefDate, own };
+  }
+  const every = (least) => {
+    const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
+    return least > 0 ? power * [1, 2, 5, 10].find((factor) => factor * power >= least) : undefined;
+  };
+  return { at: (step) => study.ticks?.[step], every, text: (ticks) => study.tickText(ticks), own: (step) => study.time(step) };
+}
+
 // Yields [step, text] for a stretch of one recording: round times, or else evenly spread ones.
 function* ticksOf(study, [first, stop], pixels) {
-  const room = Math.max(...[first, stop - 1].map((step) => widthOf(study.time(step)))) + 24;
+  const { at, text, own, ...axis } = axisOf(study, [first, stop]);
+  const room = Math.max(...[first, stop - 1].map((step) => widthOf(own(step)))) + 24;
   const count = Math.max(1, pixels / Math.max(room, 60));
-  const span = study.ticks ? study.ticks[stop - 1] - study.ticks[first] : 0;
-  if (!(span > 0) || stop - first <= 2 * count) {
-    const every = Math.ceil((stop - first) / count);
-    for (let step = first; step < stop; step += every) yield [step, study.time(step)];
+  const every = axis.every((at(stop - 1) - at(first)) / count);
+  if (!every || stop - first <= 2 * count) {
+    const stride = Math.ceil((stop - first) / count);
+    for (let step = first; step < stop; step += stride) yield [step, own(step)];
     return;
   }
-  const power = 10 ** Math.max(0, Math.floor(Math.log10(span / count)));
-  const every = power * [1, 2, 5, 10].find((factor) => factor * power >= span / count);
-  for (let ticks = Math.ceil(study.ticks[first] / every) * every; ticks <= study.ticks[stop - 1]; ticks += every) {
-    const step = firstWhere(first, stop, (index) => study.ticks[index] >= ticks);
-    if (study.ticks[step] === ticks) yield [step, study.tickText(ticks)];
+  for (let time = Math.ceil(at(first) / every) * every; time <= at(stop - 1); time += every) {
+    const step = firstWhere(first, stop, (index) => at(index) >= time);
+    if (at(step) === time) yield [step, text(time, every)];
     // A time within a gap has no place, so the step after the gap gives its own.
-    else if (study.unbrokenAt(step)[0] === step) yield [step, study.time(step)];
-    else yield [step - (study.ticks[step] - ticks) / (study.ticks[step] - study.ticks[step - 1]), study.tickText(ticks)];
+    else if (study.unbrokenAt(step)[0] === step) yield [step, own(step)];
+    else yield [step - (at(step) - time) / (at(step) - at(step - 1)), text(time, every)];
   }
 }
 
@@ -32,7 +51,8 @@ function paintAxis(pen, study, scale, height) {
     const stretch = study.recording(index).map((step) => clamp(step, scale.first, scale.stop));
     const [from, to] = stretch.map((step) => clamp(scale.x(step), 0, scale.width));
     if (to - from < 30) continue;
-    pen.text(fitted(study.ids[index], to - from - 6), from + 2, 11, GREY);
+    const day = study.times.dates ? `, ${dayOf(study.time(stretch[0]))}` : "";
+    pen.text(fitted(study.ids[index] + day, to - from - 6), from + 2, 11, GREY);
     for (const [step, text] of ticksOf(study, stretch, to - from)) {
       const x = Math.floor(scale.x(step + 0.5));
       const start = clamp(x - widthOf(text) / 2, from, Math.max(from, scale.width - widthOf(text)));

@@ -65,9 +65,13 @@ class Study {
     return this.ticks ? this.tickText(this.ticks[step]) : this.texts[step];
   }
 
-  // The step of a recording that is nearest to a time, or whose text begins so. Otherwise -1.
+  // The step of a recording that is nearest to a time, next after a date, or whose text begins so. Otherwise -1.
   stepAt(recording, time) {
     const [first, stop] = this.recording(recording);
+    if (this.times.dates) {
+      const step = firstWhere(first, stop, (index) => this.texts[index] >= time);
+      return step < stop && (step > first || this.texts[first].startsWith(time)) ? step : -1;
+    }
     if (this.texts) {
       const own = this.texts.slice(first, stop);
       const index = own.includes(time) ? own.indexOf(time) : own.findIndex((text) => text.startsWith(time));

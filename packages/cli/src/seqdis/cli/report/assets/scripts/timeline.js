@@ -200,7 +200,7 @@ class Timeline {
     });
     submitted(root.querySelector(".go"), (time) => {
       const recording = study.recordingAt(this.cursor);
-      const step = study.stepAt(recording, time);
+      const step = study.stepAt(recording, study.times.dates ? typedDate(time, study.time(this.cursor)) : time);
       if (step < 0) return tell(this.status, `${study.ids[recording]} runs from ${study.toldStretch(study.recording(recording))}.`, true);
       this.put(step);
       this.select(this.selection);
