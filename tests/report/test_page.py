@@ -190,7 +190,7 @@ def test_a_sample_of_much_video_keeps_its_clips_whole():
 def test_large_frames_cost_the_player_its_changes_of_policy_before_its_length(
     tmp_path, monkeypatch
 ):
-    clips = np.zeros((30, 52, 4, 4), np.uint8)
+    clips = np.random.default_rng(0).integers(0, 256, (30, 52, 4, 4), np.uint8)
     run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())
     # Enough for 4 films of 48 frames, where 3 contexts under 3 policies need 9.
     monkeypatch.setitem(player._MOST_VALUES, "video", 4 * 48 * 16)

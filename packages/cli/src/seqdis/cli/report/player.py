@@ -94,7 +94,9 @@ def player(subject: Subject) -> Section | None:
         return None
     choices, count = len(start.policies), len(start.real)
     afforded = min(_MOST_SCHEDULES, start.afforded // min(2, count))
-    turns = 3 if choices**3 <= afforded else 2 if choices**2 <= start.afforded else 1
+    # The other contexts keep a film of each policy.
+    spare = start.afforded - (count - 1) * choices
+    turns = 3 if choices**3 <= afforded else 2 if choices**2 <= spare else 1
     plans = np.array(list(product(start.policies, repeat=turns)))
     switching = min(count, start.afforded // len(plans)) if turns > 1 else 0
     parts = [subject.shared(steady)] if switching < count else []
