@@ -21,7 +21,7 @@ _ARITHMETIC |= {_aten.add_, _aten.sub_, _aten.mul_, _aten.div_}
 # Besides the pointwise kernels. Some others resize the tensor that they are told to write to.
 _WRITE_IN_PLACE = {
     *("mm", "bmm", "addmm", "cat", "stack", "sum", "mean", "amax", "linalg_vector_norm"),
-    *("index_select", "index_add", "silu_backward", "cumsum"),
+    *("index_select", "index_add", "silu_backward", "cumsum", "logsumexp"),
     *("_softmax", "_log_softmax", "_softmax_backward_data", "_log_softmax_backward_data"),
 }
 
@@ -108,8 +108,10 @@ class Program:
             args = args[0], torch.tensor(args[1], dtype=torch.float32)
         if operator._schema.is_mutable:
             return partial(operator._op, *args, **kwargs)
-        if operator in (_aten.clone.default, _aten._to_copy.default):
+        if operator.overloadpacket in (_aten.clone, _aten._to_copy, _aten.contiguous):
             return partial(result.copy_, args[0])
+        if operator.overloadpacket in (_aten.zeros, _aten.new_zeros, _aten.zeros_like):
+            return result.zero_
         outputs = result if isinstance(result, tuple | list) else (result,)
         variant, names = _out_variant(operator)
         if variant and len(names) == len(outputs) and all(each is not None for each in outputs):

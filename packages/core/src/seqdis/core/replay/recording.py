@@ -1,5 +1,6 @@
 """The kernels that a function ran, with the memory that each read and wrote."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -89,6 +90,8 @@ class Recording(TorchDispatchMode):
         if self.obstacle:
             return operator(*args, **kwargs)
         inputs = tree_map_only(Tensor, lambda each: self._place(each, made=False), (args, kwargs))
+        # A NaN is unequal to every other, but containers take one and the same object as equal.
+        inputs = tree_map_only(float, lambda each: math.nan if math.isnan(each) else each, inputs)
         known = len(self._numbers)
         result = operator(*args, **kwargs)
         places = tree_map_only(Tensor, lambda each: self._place(each, made=True), result)
