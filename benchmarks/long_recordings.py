@@ -5,6 +5,7 @@ One state fills 1% of the time. A week, `--rows 6000000 60000000`, takes 20 GB o
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -69,9 +70,10 @@ def recording(folder: Path, rows: int, suffix: str) -> Path:
     return path
 
 
-def cost_of(*arguments: object, sources: str = "") -> Cost:
+def cost_of(*arguments: object, out: Path, sources: str = "") -> Cost:
     """Return the CPU time and the peak resident memory of a command, mapped files included."""
-    command = [sys.executable, "-m", "seqdis.cli", *map(str, arguments), "--overwrite"]
+    command = [sys.executable, "-m", "seqdis.cli", *map(str, arguments), "--out", str(out)]
+    shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
     environment = os.environ | ({"PYTHONPATH": sources} if sources else {})
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -94,8 +96,8 @@ def growth(folder: Path, sizes: list[int], suffix: str) -> None:
     print_header("Rows", "`train --no-generator`", "`segment`", "Policies", "F1 of the 1% state")
     for rows in sizes:
         data, run, out = recording(folder, rows, suffix), folder / "run", folder / "out.csv"
-        trained = cost_of("train", "--data", data, "--no-generator", "--out", run)
-        labelled = cost_of("segment", run, "--data", data, "--out", out)
+        trained = cost_of("train", "--data", data, "--no-generator", out=run)
+        labelled = cost_of("segment", run, "--data", data, out=out)
         runs = pl.scan_csv(out).select(pl.col("policy").rle()).unnest("policy")
         found = runs.collect(engine="streaming")
         print_row(
@@ -115,10 +117,10 @@ def speed(folder: Path, rows: int, rounds: int) -> None:
     print_header("Commit", f"`segment`, {_SHORT:,} rows", f"{rows:,} rows", "Rows a second")
     for name, (sources, options) in sides.items():
         run = folder / f"run-{name}"
-        cost_of("train", "--data", long, *options.split(), "--out", run, sources=sources)
-        labelling = "segment", run, "--out", folder / "out.csv", "--data"
+        cost_of("train", "--data", long, *options.split(), out=run, sources=sources)
+        labelling, out = ("segment", run, "--data"), folder / "out.csv"
         start, whole = (
-            min(cost_of(*labelling, data, sources=sources) for _ in range(rounds))
+            min(cost_of(*labelling, data, out=out, sources=sources) for _ in range(rounds))
             for data in (short, long)
         )
         print_row(name, start, whole, f"{rows / (whole.seconds - start.seconds):,.0f}")

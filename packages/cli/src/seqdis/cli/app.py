@@ -9,7 +9,7 @@ import typer
 from seqdis.cli import commands
 from seqdis.cli.output import complain, escape_unprintable, print_warnings_once
 from seqdis.cli.plugin_files import name_plugins, takes_plugins
-from seqdis.cli.process import keep_freed_memory, limit_threads
+from seqdis.cli.process import collect_garbage_rarely, keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
 from seqdis.core.errors import lack_of_memory_as
 
@@ -36,6 +36,7 @@ def build_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     limit_threads()
     keep_freed_memory()
+    collect_garbage_rarely()
     escape_unprintable()
     print_warnings_once()
     try:

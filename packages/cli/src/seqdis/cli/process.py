@@ -1,10 +1,13 @@
 """Tuning that a command may do to its own process, but a library may not."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_PASSES_BEFORE_A_FULL_ONE = 200
 
 
 def limit_threads() -> None:
@@ -31,3 +34,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
         libc.mallopt(_M_MMAP_THRESHOLD, 30 << 20)
+
+
+def collect_garbage_rarely() -> None:
+    """Spare Python the passes over all of torch's objects, during its import and at the exit."""
+    gc.set_threshold(*gc.get_threshold()[:2], _PASSES_BEFORE_A_FULL_ONE)
+    atexit.register(gc.freeze)
