@@ -6,6 +6,7 @@ Runs are kept under `--out`, so a benchmark resumes, and reuses what another has
 import argparse
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,14 @@ def on_column(column: str) -> dict[str, Any]:
 
 
 def runs_of(
-    options: argparse.Namespace, preset: str, settings: Mapping[str, Any]
+    options: argparse.Namespace, preset: str, settings: Mapping[str, Any], seeds: int | None = None
 ) -> list[SweepRun]:
     """Train, or find, the runs of one cell of a table. A failed run stops the benchmark."""
     asked = ({"train.steps": options.steps} if options.steps else {}) | dict(settings)
     parts = (f"{key.split('.')[1]}={Path(str(asked[key])).name}" for key in sorted(asked))
     folder = options.out / preset / ",".join(parts)
-    runs = sweep(preset, seeds=options.seeds, settings=asked, out=folder, jobs=options.jobs).runs
+    count = seeds or options.seeds
+    runs = sweep(preset, seeds=count, settings=asked, out=folder, jobs=options.jobs).runs
     for run in runs:
         if run.error:
             raise SystemExit(f"{run.path}: {run.error}")
@@ -71,6 +73,6 @@ def spread(values: Sequence[float], form: str = ".2f") -> str:
 
 
 def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (head, ["---"] * len(head), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
+    for row in chain([head, ["---"] * len(head)], rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
     print(flush=True)

@@ -1,7 +1,8 @@
 """Table 2 of the FAVAE paper: in how many runs each rung holds a factor's best latent."""
 
 import numpy as np
-from favae_runs import paper_preset, parser, print_table, runs_of
+from favae_runs import print_table
+from favae_table_1 import FULL_MODEL, cell_runs, table_parser
 
 # Out of 10 runs, by rung. The paper numbers Wavy's factors goal, both shapes, both curvatures.
 PUBLISHED = {
@@ -17,10 +18,10 @@ PUBLISHED = {
 
 
 def main() -> None:
-    options = parser(__doc__, seeds=10).parse_args()
+    options = table_parser(__doc__).parse_args()
     rows = []
     for column, published in PUBLISHED.items():
-        details = [run.findings.details for run in runs_of(options, paper_preset(column), {})]
+        details = [run.findings.details for run in cell_runs(options, FULL_MODEL, column)[0]]
         ends = np.cumsum(details[0]["rungs"])
         for factor, paper in published.items():
             best = [each["best_latent"][each["factor_names"].index(factor)] for each in details]
