@@ -43,8 +43,9 @@ class Bench:
     def runs(self, *options: object, part: object = "") -> Iterator[tuple[int, Run]]:
         for seed in range(self.seeds):
             folder = self.out / f"{self.case}{part}-{seed}"
-            labels_only = ["--no-generator"] * ("favae" not in options)
-            self.results.append(measured_training(folder, *options, *labels_only, "--seed", seed))
+            self.results.append(
+                measured_training(folder, *options, "--no-generator", "--seed", seed)
+            )
             yield seed, load(folder)
 
     def digits(self, moves: Array) -> Path:
@@ -86,21 +87,6 @@ def hapt(bench: Bench) -> Scores:
             "Gaussian HMM": baselines.gaussian_hmm(series, 6, seed),
         }
         yield from agreement(labels[common], {name: path[common] for name, path in found.items()})
-
-
-def factors(bench: Bench) -> Scores:
-    file = bench.data / f"timeseries/{bench.case}.csv"
-    for seed, run in bench.runs("favae", "--data", file):
-        series = baselines.standardised(run, sequences := run.read(file))
-        labels = np.asarray(sequences.labels)
-        features = {
-            "k-means, `favae` factors": run.encode(sequences).arrays_by_name()["mean"],
-            "k-means, raw": baselines.resampled(series),
-            "k-means, moments": baselines.moments(series),
-        }
-        count = len(np.unique(labels))
-        found = {name: baselines.k_means(each, count, seed) for name, each in features.items()}
-        yield from agreement(labels, found)
 
 
 def weizmann(bench: Bench) -> Scores:
@@ -206,8 +192,6 @@ CASES: dict[str, Callable[[Bench], Scores]] = {
     "hapt": hapt,
     "hapt_auto": hapt_auto,
     "mice": mice,
-    "japanese_vowels": factors,
-    "libras": factors,
     "mouse": mouse,
     "turning_digits": turning_digits,
     "auto": auto,

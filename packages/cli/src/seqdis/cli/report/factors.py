@@ -54,7 +54,7 @@ def sliders(subject: Subject) -> Section | None:
     )
     information = information_of(found.codes)
     order = np.argsort(-information[traversal.latents], kind="stable")[:_MOST_SLIDERS]
-    clips = traversal.sequences.select((order[:, None] * points + np.arange(points)).ravel())
+    clips = traversal.shown.select((order[:, None] * points + np.arange(points)).ravel())
     if body:
         clips = body.to_points(body.walked(clips, pieces.select([0] * len(clips), slice(1))))
     sizes = found.model.rungs if isinstance(found.model, factors.HasRungs) else (len(information),)

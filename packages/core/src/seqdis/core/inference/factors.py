@@ -19,7 +19,7 @@ from seqdis.core.errors import InputError
 
 _LEAST_SIGNAL = 0.05
 # With fewer sequences than this, the prior says more about a latent's range than they do.
-_ENOUGH_SEQUENCES = 8
+ENOUGH_SEQUENCES = 8
 _MOST_POINTS = 64
 
 
@@ -40,7 +40,17 @@ class EncodesFactors(Protocol):
 class HasRungs(Protocol):
     """Its factors come in groups of these sizes, such as the rungs of a ladder."""
 
-    rungs: tuple[int, ...]
+    @property
+    def rungs(self) -> tuple[int, ...]: ...
+
+
+@runtime_checkable
+class HasLengths(Protocol):
+    """Its factors may say how long a sequence is."""
+
+    def lengths_of(self, factors: Tensor) -> Tensor | None:
+        """Map (B, Z) to steps, (B,), or to None if they do not."""
+        ...
 
 
 @runtime_checkable
@@ -87,13 +97,23 @@ class Traversal:
         origin: The id of that sequence.
         latents: (A,) the latents that were varied.
         values: (A, P) what each was set to.
-        sequences: The A·P results, latent after latent.
+        sequences: The A·P results, latent after latent, each as long as that sequence.
+        timed: The same at the lengths that their factors give them, if length is a factor.
+        policy: Under which they were generated, if the latents are those of a style.
+        names: What such latents are called.
     """
 
     origin: str
     latents: Array
     values: Array
     sequences: Sequences
+    timed: Sequences | None = None
+    policy: int | None = None
+    names: tuple[str, ...] = ()
+
+    @property
+    def shown(self) -> Sequences:
+        return self.sequences if self.timed is None else self.timed
 
     def arrays_by_name(self) -> dict[str, Array]:
         return {"x": np.asarray(self.sequences), **self._settings()}
@@ -104,22 +124,24 @@ class Traversal:
         return self.sequences.columns() | settings
 
     def sheet(self) -> Sheet:
-        points = self.values.shape[1]
+        points, names = self.values.shape[1], self.names or ("",) * len(self.latents)
+        under = f" under policy {self.policy}" * (self.policy is not None)
         return Sheet(
-            cells=self.sequences,
+            cells=self.shown,
             columns=points,
-            title=f"Sequence {self.origin}, with one latent varied at a time",
-            row_titles=tuple(f"z_{latent}" for latent in self.latents),
+            title=f"Sequence {self.origin}{under}, with one latent varied at a time",
+            row_titles=tuple(map(str.strip, map("z_{} {}".format, self.latents, names))),
             column_titles=tuple(f"{share:.0%}" for share in np.linspace(0, 1, points)),
         )
 
     def _settings(self) -> dict[str, Array]:
-        return {"latent": self.latents.repeat(self.values.shape[1]), "value": self.values.ravel()}
+        varied = {"latent": self.latents.repeat(self.values.shape[1]), "value": self.values.ravel()}
+        return varied | ({} if self.timed is None else {"length": self.timed.lengths})
 
 
 def active_latents(mean: Array, log_std: Array) -> Array:
     """Return (Z,) true where the means of (N, Z) posteriors make 5% of their total variance."""
-    signal = mean.var(0) if len(mean) >= _ENOUGH_SEQUENCES else np.mean(mean**2, 0)
+    signal = mean.var(0) if len(mean) >= ENOUGH_SEQUENCES else np.mean(mean**2, 0)
     return signal > _LEAST_SIGNAL * (signal + np.exp(2 * log_std).mean(0))
 
 
@@ -179,11 +201,10 @@ def traverse(
     points: int,
 ) -> Traversal:
     """Move each active latent across its range in the data. If none is active, move all."""
-    if not 2 <= points <= _MOST_POINTS:
-        raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
+    check_points(points)
     pieces, factors = coded_part(model, sequences), encode(model, sequences, description, device)
     row = _starting_row(factors, sequence)
-    measured = len(pieces) >= _ENOUGH_SEQUENCES and factors.active.any()
+    measured = len(pieces) >= ENOUGH_SEQUENCES and factors.active.any()
     # A latent can be near 0 in a few sequences and still be in use, but then it is precise.
     in_use = factors.active if measured else factors.active | (factors.log_std.mean(0) < -0.1)
     latents = np.flatnonzero(in_use | ~in_use.any())
@@ -193,25 +214,45 @@ def traverse(
     values = np.linspace(low, high, points, axis=1, dtype=np.float32)
     codes = np.tile(factors.mean[row], (*values.shape, 1))
     codes[np.arange(len(latents)), :, latents] = values
-    length = int(pieces.lengths[row])
-    decoded = [
-        description.restore(model.decode_factors(part, length).flatten(0, 1), sequences.values)
-        for part in torch.from_numpy(codes).to(device)
-    ]
-    varied = Sequences(
-        values=np.concatenate(decoded),
-        lengths=np.full(values.size, length),
-        ids=np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)]),
-        channels=sequences.channels,
+    varying = torch.from_numpy(codes).flatten(0, 1).to(device)
+
+    def decoded(lengths: list[int]) -> Sequences:
+        parts = [
+            description.restore(model.decode_factors(code[None], length)[0], sequences.values)
+            for code, length in zip(varying, lengths, strict=True)
+        ]
+        return Sequences(
+            values=np.concatenate(parts),
+            lengths=np.array(lengths),
+            ids=np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)]),
+            channels=sequences.channels,
+        )
+
+    told = model.lengths_of(varying) if isinstance(model, HasLengths) else None
+    return Traversal(
+        origin=str(factors.ids[row]),
+        latents=latents,
+        values=values,
+        sequences=decoded([int(pieces.lengths[row])] * len(varying)),
+        timed=None if told is None else decoded(told.tolist()),
     )
-    return Traversal(origin=str(factors.ids[row]), latents=latents, values=values, sequences=varied)
 
 
 def _starting_row(factors: Factors, sequence: str | int | None) -> int:
     if sequence is None:
         return int(np.square(factors.mean - factors.mean.mean(0)).sum(1).argmin())
-    ids = factors.ids.astype(str)
+    return int(rows_of(factors.ids, sequence).argmax())
+
+
+def check_points(points: int) -> None:
+    if not 2 <= points <= _MOST_POINTS:
+        raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
+
+
+def rows_of(ids: Array, sequence: str | int) -> Array:
+    """Return where `ids` is that of the sequence, or refuse if nowhere."""
+    ids = ids.astype(str)
     if str(sequence) not in ids:
         examples = ", ".join(list(dict.fromkeys(ids))[:5])
         raise InputError(f"The data has no sequence '{sequence}'. Its first ids are {examples}.")
-    return int(np.argmax(ids == str(sequence)))
+    return np.asarray(ids == str(sequence))

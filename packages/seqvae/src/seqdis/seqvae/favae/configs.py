@@ -66,8 +66,12 @@ class FavaeConfig(LadderConfig):
         noise: The decoder's variance, as a share of a sequence's total variance. None is 1e-4.
         noise_start: The share from which it falls. None sets it by the number of sequences.
         error_weight: A fixed weight of the summed squared error in the data's units, instead.
-        untangle: After training, switch dead latents off and make the rest independent.
-        regroup: Where many latents of a series stay dependent, turn to axes that tell groups apart.
+        template: Model series as one curve that each shifts, stretches and scales, if that
+            explains them better than a linear model does. The ladder takes what is left.
+        duration: Give the length of a sequence a latent, if lengths differ.
+        untangle: After training, keep the latents that others do not explain, and make them
+            independent.
+        regroup: Where the latents of series stay dependent, add some that tell their kinds apart.
     """
 
     beta: float = field(default=1.0, validator=between(0))
@@ -77,6 +81,8 @@ class FavaeConfig(LadderConfig):
     noise: float | None = field(default=None, validator=between(1e-8, 1))
     noise_start: float | None = field(default=None, validator=between(1e-8, 1))
     error_weight: float | None = field(default=None, validator=between(1e-12))
+    template: bool = False
+    duration: bool = False
     untangle: bool = True
     regroup: bool = False
 

@@ -1,7 +1,8 @@
 """FAVAE (Yamada et al. 2019): its losses and the stages of its training."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import attrs
 import torch
@@ -21,16 +22,20 @@ from seqdis.core import (
 from seqdis.core.blocks import Gaussian
 from seqdis.core.capacity import CapacityLoss, kl_by_rung, total_correlation
 from seqdis.core.compute.reducer import batch_mean
-from seqdis.core.inference.factors import active_latents
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
+from seqdis.seqvae.factoring.code import Code
+from seqdis.seqvae.factoring.tuning import Tuning as CodeTuning
 from seqdis.seqvae.favae.configs import FavaeConfig, LadderConfig
+from seqdis.seqvae.favae.coordinates import Coders
+from seqdis.seqvae.favae.fitting import find_code, holds_structure, settle_ladder
 from seqdis.seqvae.favae.network import Network
-from seqdis.seqvae.favae.regrouping import fit_regrouping
 from seqdis.seqvae.favae.steps import build_step_coder
-from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance
+from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance, on_host
 from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
 from seqdis.seqvae.favae.untangling import Untangling
-from seqdis.seqvae.favae.untangling_search import fit_untangling
+from seqdis.seqvae.host_parts import keep_in_state
+from seqdis.seqvae.template.coder import TemplateCoder, find_template
+from seqdis.seqvae.template.tuning import Tuning as TemplateTuning
 
 _NOISE = 1e-4
 _MOST_FIRST_NOISE = 0.1
@@ -40,6 +45,7 @@ _PROBE_SHARE = {"hold": 0.75, "auto": 0.25}
 _CAPACITY_RISE = Piecewise((0, 0), (0.75, 1))
 _LEAST_BATCH = 16
 _SCORED_FRAMES = 2
+_MOST_DERIVED = 4096
 
 
 class Favae(Model):
@@ -59,7 +65,9 @@ class Favae(Model):
     ) -> None:
         super().__init__()
         self.config, self.description = config, description
-        self.rungs = config.latents
+        self.template: TemplateCoder | None = None
+        self.code: Code | None = None
+        keep_in_state(self, {"template": TemplateCoder, "code": Code})
         self.timeline = Timeline.of(description, config.window)
         self.window = self.timeline.window
         steps = build_step_coder(config.encoder, description, registry)
@@ -85,18 +93,62 @@ class Favae(Model):
             weights = nn.utils.parameters_to_vector(self._trained()).detach().clone()
             self.register_buffer("first_weights", weights)
 
+    @property
+    def rungs(self) -> tuple[int, ...]:
+        """The ladder's rungs, one for the template and the length, and one for the kinds."""
+        if self.code is None:
+            return self.config.latents
+        further = int((self.code.chart.kept >= len(self.live)).sum()), self.code.places
+        return (*self.config.latents, *filter(None, further))
+
     def encode_factors(self, batch: Batch) -> Gaussian:
-        posterior = self.network.encode(self.timeline.resample(batch).values)
-        return self.untangling.carry(posterior).map(lambda part: part.where(self.live, 0))
+        values = self.timeline.resample(batch).values
+        if self.code is None:
+            posterior = self.untangling.carry(self.network.encode(values))
+            return posterior.map(lambda part: part.where(self.live, 0))
+        blank = values.new_zeros(len(values), sum(self.rungs))
+        used = self._used(self.code).to(blank.device)
+        posterior = self.code.encode(self._coders().encode(batch), values)
+        return posterior.map(lambda part: blank.index_copy(1, used, part.to(blank)))
 
     def decode_factors(self, factors: Tensor, length: int) -> Tensor:
-        features = self.network.decode_features(self.untangling.invert(factors))
-        return self.network.steps.decode(stretch(features, length))
+        if self.code is None:
+            features = self.network.decode_features(self.untangling.invert(factors))
+            return self.network.steps.decode(stretch(features, length))
+        return self._coders().decode(self._coordinates(self.code, factors), length)
+
+    def lengths_of(self, factors: Tensor) -> Tensor | None:
+        if self.code is None or not self.code.keeps_last:
+            return None
+        lengths = self._coordinates(self.code, factors)[:, -1].exp()
+        return lengths.clamp(1, 2 * self.timeline.span).round().long()
 
     def loss(self, batch: Batch) -> Losses:
-        return self._main_loss(batch, self.variance.new_ones(()))
+        return self._main_loss(self._coders().left_by_template(batch), self.variance.new_ones(()))
 
-    def stages(self, train: TrainConfig) -> Sequence[Stage]:
+    def stages(self, train: TrainConfig) -> Iterator[Stage]:
+        def fitting(name: str, fit: Callable[[BatchSource], None]) -> Stage:
+            span = self.timeline.span
+            return Stage(name=name, steps=0, batch_size=1, window=span, objectives=(), finish=fit)
+
+        steps = min(train.steps, train.max_steps or train.steps)
+        untangle = partial(self._untangle, CodeTuning().within(steps))
+        if self.config.template and self.description.kind == "series" and self.window is None:
+            yield fitting("template", partial(self._find_template, TemplateTuning().within(steps)))
+        scale = fitting("scale", self._measure_scale)
+        if self.template is None:
+            yield from (scale, *self._ladder_stages(train, untangle))
+            return
+        if self.live.any():
+            # Whole sequences are derived, however long they are.
+            left, most = self._coders().left_by_template, _MOST_DERIVED * self.timeline.span
+            for stage in (scale, *self._ladder_stages(train, None)):
+                yield attrs.evolve(stage, derive=left, most_derived=most)
+        yield fitting("untangle", untangle)
+
+    def _ladder_stages(
+        self, train: TrainConfig, last: Callable[[BatchSource], None] | None
+    ) -> list[Stage]:
         size = train.batch_size
         if self.config.batch_values is not None:
             values = self.timeline.length * math.prod(self.description.shape)
@@ -108,7 +160,7 @@ class Favae(Model):
             name: str,
             steps: int,
             loss: Callable[[Batch, Tensor], Losses],
-            finish: Callable[[BatchSource], None],
+            finish: Callable[[BatchSource], None] | None,
             *shares: tuple[float, float],
         ) -> Stage:
             rate: Schedule = Piecewise(*((at, share * train.learning_rate) for at, share in shares))
@@ -121,16 +173,7 @@ class Favae(Model):
                 finish=finish,
             )
 
-        stages = [
-            Stage(
-                name="scale",
-                steps=0,
-                batch_size=size,
-                window=self.timeline.span,
-                objectives=(),
-                finish=self._measure_scale,
-            )
-        ]
+        stages = []
         rise_and_fall = (0, 0), (0.03, 1), (0.6, 1)
         probing = round(train.steps * _PROBE_SHARE.get(self.config.capacity, 0))
         if self.config.measures_capacity:
@@ -138,7 +181,7 @@ class Favae(Model):
             stages.append(stage("probe", probing, self._probe_loss, self._set_capacity, *shares))
         start = ((0, 0), (0.05, 0.4)) if self.keeps_probe else rise_and_fall
         steps = train.steps - probing
-        return [*stages, stage("main", steps, self._main_loss, self._untangle, *start, (1, 0.01))]
+        return [*stages, stage("main", steps, self._main_loss, last, *start, (1, 0.01))]
 
     def _probe_loss(self, batch: Batch, progress: Tensor) -> Losses:
         posterior, losses = self._shared_losses(batch, self.noise(progress))
@@ -192,33 +235,51 @@ class Favae(Model):
 
     @torch.no_grad()
     def _set_capacity(self, source: BatchSource) -> None:
-        self.bottleneck.capacity.copy_(kl_by_rung(self._posteriors(source), self.rungs))
+        parts = [torch.stack(self.network.encode(span.values)) for span in self._spans(source)]
+        self.bottleneck.capacity.copy_(kl_by_rung(Gaussian(*torch.cat(parts, 1)), self.rungs))
         if not self.keeps_probe:
-            parts = self.first_weights.split([weight.numel() for weight in self._trained()])
-            for weight, first in zip(self._trained(), parts, strict=True):
+            firsts = self.first_weights.split([weight.numel() for weight in self._trained()])
+            for weight, first in zip(self._trained(), firsts, strict=True):
                 weight.copy_(first.view_as(weight))
 
     @torch.no_grad()
-    def _untangle(self, source: BatchSource) -> None:
-        if not self.config.untangle:
-            return
-        posterior = self._posteriors(source)
-        active = active_latents(*(part.numpy(force=True) for part in posterior))
-        if active.any():
-            self.live.copy_(torch.from_numpy(active))
-            live, posterior = torch.from_numpy(active.nonzero()[0]), posterior.map(Tensor.cpu)
-            found = fit_untangling(posterior, live.tolist())
-            if self.config.regroup and self.description.kind == "series":
-                matrix = fit_regrouping(found.carry(posterior).map(lambda part: part[:, live]))
-                if matrix is not None:
-                    found.matrix[live[:, None], live] = matrix
-            self.untangling.load_state_dict(found.state_dict())
+    def _find_template(self, tuning: TemplateTuning, source: BatchSource) -> None:
+        batches = list(self._batches(source))
+        series, observed = on_host(map(self.timeline.resample, batches))
+        self.template = find_template(series, observed, tuning)
+        if self.template:
+            left = torch.cat([self._coders().left_by_template(each).values for each in batches])
+            self.live.fill_(holds_structure(left.cpu(), series))
 
-    def _posteriors(self, source: BatchSource) -> Gaussian:
-        parts = [torch.stack(self.network.encode(span.values)) for span in self._spans(source)]
-        return Gaussian(*torch.cat(parts, 1))
+    @torch.no_grad()
+    def _untangle(self, tuning: CodeTuning, source: BatchSource) -> None:
+        config, batches = self.config, list(self._batches(source))
+        if self.live.any() and (config.untangle or self.template):
+            settle_ladder(self._coders(), batches, config.untangle)
+        if self.description.kind == "series":
+            self.code = find_code(self._coders(), batches, config, tuning)
+
+    def _coders(self) -> Coders:
+        return Coders(
+            network=self.network,
+            untangling=self.untangling,
+            live=self.live,
+            template=self.template,
+            timeline=self.timeline,
+        )
+
+    def _used(self, code: Code) -> Tensor:
+        """Where the code's latents stand among all. Those of the ladder keep their places."""
+        ladder = code.chart.kept[code.chart.kept < len(self.live)]
+        return torch.cat([ladder, torch.arange(len(self.live), sum(self.rungs))])
+
+    def _coordinates(self, code: Code, factors: Tensor) -> Tensor:
+        return code.decode(factors.cpu().double()[:, self._used(code)])
 
     def _spans(self, source: BatchSource) -> Iterator[Resampled]:
+        return map(self.timeline.resample, self._batches(source))
+
+    def _batches(self, source: BatchSource) -> Iterator[Batch]:
         return distinct_spans(source, self.timeline, math.prod(self.description.shape))
 
     def _trained(self) -> list[nn.Parameter]:

@@ -8,7 +8,7 @@ from seqdis.seqvae.favae.configs import BetaVaeConfig, FavaeConfig, FhvaeConfig,
 _WAVY = DataConfig(source="wavy-reaching")
 
 FAVAE = Preset(
-    model=FavaeConfig(name="favae", regroup=True),
+    model=FavaeConfig(name="favae", template=True, duration=True, regroup=True),
     data=_WAVY,
     train=TrainConfig(
         steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
@@ -27,8 +27,10 @@ FAVAE = Preset(
         "The decoder's variance is set from the data, and grows with what stays unexplained.",
         "For series, the loss has a total-correlation term.",
         "C is held at the KL that β = 1 reached, with no new start.",
-        "After training, dead latents are switched off and the rest are untangled.",
-        "Where many stay dependent, they are turned and scaled to tell groups of sequences apart.",
+        "Series that move in time get a template, and the ladder models what it leaves.",
+        "The length of a sequence is a latent, if lengths differ.",
+        "After training, latents that add nothing are switched off, and the rest made independent.",
+        "Where they stay dependent, further latents tell the kinds of sequences apart.",
     ),
 )
 

@@ -1,10 +1,11 @@
 """A look over the training data, for what is measured before and after training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import torch
 from torch import Tensor
 
-from seqdis.core import BatchSource
+from seqdis.core import Batch, BatchSource
 from seqdis.core.compute.devices import widest
 from seqdis.core.compute.reducer import batch_sum
 from seqdis.seqvae.favae.timeline import Resampled, Timeline
@@ -15,9 +16,7 @@ _MOST_VALUES = 2**26
 _DRAWS_FOR_EACH = 8
 
 
-def distinct_spans(
-    source: BatchSource, timeline: Timeline, values_in_step: int
-) -> Iterator[Resampled]:
+def distinct_spans(source: BatchSource, timeline: Timeline, values_in_step: int) -> Iterator[Batch]:
     """Yield different training spans, once each: all, or some hundreds of them."""
     values_in_span = timeline.span * values_in_step
     wanted = min(timeline.population, _MOST_SPANS, max(128, _MOST_VALUES // values_in_span))
@@ -31,9 +30,18 @@ def distinct_spans(
         fresh = [row for key, row in rows.items() if key not in seen]
         seen.update(rows)
         if fresh:
-            yield timeline.resample(batch).select(fresh)
+            yield batch.rows(fresh)
         if len(seen) >= wanted:
             return
+
+
+def on_host(spans: Iterable[Resampled]) -> tuple[Tensor, Tensor]:
+    """Join series, and how far each value was observed, on the CPU."""
+    pairs = [
+        torch.stack([each.values, each.masked(torch.ones_like(each.values))]) for each in spans
+    ]
+    values, observed = torch.cat(pairs, 1).cpu()
+    return values, observed
 
 
 def mean_and_variance(spans: Iterator[Resampled]) -> tuple[Tensor, Tensor]:

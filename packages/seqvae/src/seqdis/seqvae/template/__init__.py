@@ -1,0 +1,1 @@
+"""Series as one learned curve that each shifts, stretches and scales in its own way."""

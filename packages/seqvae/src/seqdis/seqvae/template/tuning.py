@@ -1,0 +1,52 @@
+"""The numbers on which the search for a template depends."""
+
+from typing import Self
+
+from attrs import evolve, frozen
+
+
+@frozen(kw_only=True)
+class Tuning:
+    """One setting serves all series. Time runs from −1 to 1, and sequences differ by about 1."""
+
+    # Fewer sequences than this can be fitted by anything.
+    fewest: int = 40
+    # The search sees this many sequences, and about this many values of each. The last fit and
+    # encoding see more values. More channels than these are reduced to principal components.
+    searched: int = 160
+    searched_values: int = 200
+    fitted_values: int = 1024
+    channels: int = 6
+    # Cubic pieces resolve about a quarter as many cycles.
+    knots: int = 96
+    # No curve is drawn more exactly than this variance, so noise-free data has noise too.
+    least_noise: float = 1e-4
+
+    # A start takes one sequence as the curve. A slow one shows too little of a rhythm, and a
+    # fast one may be an outlier, so these quantiles of smoothness are all tried.
+    exemplars: tuple[float, ...] = (0.45, 0.1, 0.8)
+    # A rhythm fits as well a whole cycle off. So each start assumes that the sequences agree at
+    # some time, to some deviation: (time, deviation).
+    anchors: tuple[tuple[float, float], ...] = ((0.0, 0.4), (-1.0, 0.03), (-1.0, 0.3))
+    # The first alignment tries every shift and log stretch up to these.
+    widest_shift: float = 1.5
+    widest_stretch: float = 1.2
+
+    # Rounds of expectation maximisation: of a start, of a trial of a part, and on all the data.
+    rounds: tuple[int, int, int] = (6, 9, 15)
+    # Parts are added one by one, while one gains this many nats for each sequence.
+    additions: int = 5
+    least_gain: float = 0.5
+    # The template must leave at most this share of what as many principal components leave:
+    # before it has gained parts, and after.
+    promising: float = 2.0
+    earning: float = 0.8
+
+    def within(self, steps: int) -> Self:
+        """Search less in a run that is cut to so few steps."""
+        return evolve(
+            self,
+            exemplars=self.exemplars[: 1 + steps // 100],
+            anchors=self.anchors[: 1 + steps // 50],
+            additions=min(self.additions, steps // 50),
+        )
