@@ -1,4 +1,4 @@
-"""Running the three searches, and choosing among what they find."""
+"""Running the searches, and choosing among what they find."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from seqdis.seqvae.discovery.lasting import lasting
 from seqdis.seqvae.discovery.links import Links
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.recurring import recurring
+from seqdis.seqvae.discovery.rhythms import rhythms
 from seqdis.seqvae.discovery.separate import are_clips, separate
 from seqdis.seqvae.discovery.soundness import is_plain, is_sound
 from seqdis.seqvae.discovery.tuning import Tuning
@@ -53,7 +54,9 @@ def search(
     chosen = _chosen(found, sound, request)
     parted = separate(moments, links, wanted, tuning, random)
     if parted and (parted.fills_stretches or is_sound(parted)):
-        return parted if _prevails(parted, chosen, request) else chosen, [*sound, parted]
+        chosen, sound = parted if _prevails(parted, chosen, request) else chosen, [*sound, parted]
+    if not request.duration and (styled := rhythms(chosen, links, wanted, tuning, random)):
+        return styled, sound + [styled] * (styled.count > 1)
     return chosen, sound
 
 

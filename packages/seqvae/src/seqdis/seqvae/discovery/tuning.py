@@ -71,6 +71,24 @@ class Tuning:
     # In moments.
     shortest_bout: float = 2.0
 
+    # Rhythms. It takes so many pieces of so many steps, of which this share repeat themselves
+    # with this correlation. Their form is sought in so many principal components.
+    fewest_rhythms: int = 20
+    shortest_rhythm: int = 24
+    rhythmic_share: float = 0.3
+    least_regularity: float = 0.6
+    rhythm_channels: int = 6
+    # The grain at which a recording is cut into such pieces.
+    rhythm_grain: int = 16
+    # The share of half pieces that must have the form of their whole.
+    steady_share: float = 0.9
+    # Forms within this distance are one. A sine lies 0.1 from a triangle, 0.3 from a square.
+    same_form: float = 0.1
+    # In radii of a cluster. Noise strings one form along a line, in which chance leaves wide gaps.
+    least_form_gap: float = 1.0
+    # A gap in tempo, size or level parts two policies if it is this many deviations of them wide.
+    least_style_gap: float = 0.75
+
     # Soundness. A typical bout must hold more nats than those that are found in noise.
     least_evidence: float = 3.5
     # Groups are phases of a cycle if more look-alikes stand at the same place in their bouts,
