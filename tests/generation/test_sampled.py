@@ -7,7 +7,7 @@ from scipy.signal import periodogram
 
 from seqdis.core import train
 from seqdis.seqvae.sampled.flow import ConditionalFlow
-from seqdis.seqvae.sampled.lessons import UNKNOWN, with_changes
+from seqdis.seqvae.sampled.lessons import with_changes
 from seqdis.seqvae.sampled.past import LAGS, Past
 
 SLOW, FAST = 0.05, 0.2
@@ -83,10 +83,10 @@ def test_the_past_is_the_same_read_at_once_or_step_by_step():
 
 def test_a_made_up_change_ends_in_the_states_of_its_new_policy():
     torch.manual_seed(0)
-    policy = (torch.arange(400) % 2)[:, None].repeat(1, 32)
-    states, told = with_changes(policy[..., None].float(), policy, fade_steps=4)
+    policy = (1.0 + torch.arange(400) % 2)[:, None, None].repeat(1, 32, 1)
+    states, told = with_changes(policy, policy, fade_steps=4)
     assert 20 < (told[:, -1] != policy[:, -1]).sum() < 100
-    assert torch.equal(states[:, -1, 0], told[:, -1].float())
-    assert torch.equal(states[:, 0, 0], policy[:, 0].float())
+    assert torch.equal(states[:, -1], told[:, -1])
+    assert torch.equal(states[:, 0], policy[:, 0])
     assert states.diff(dim=1).abs().max() < 0.4
-    assert 150 < (told[:, 0] == UNKNOWN).sum() < 250
+    assert 150 < (told[:, 0] == 0).sum() < 250

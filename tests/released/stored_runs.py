@@ -39,7 +39,10 @@ _STATES = np.repeat([0, 1, 2, 0, 2, 1], [40, 50, 35, 45, 30, 40])
 _RHYTHMS = np.sin(np.array([0.1, 0.7, 2.0])[_STATES].cumsum())[:, None] + _STATES[:, None] % 2
 _BEND = np.sin(np.arange(240)[:, None] / [7, 11.3, 3.1]).astype(np.float32)
 _POINTS = np.c_[_BEND[:, :2] + np.array([3, 0]), _BEND[:, 2], np.zeros(240)]
+_STYLES = np.random.default_rng(0).uniform([0.4, 0.5, 0], [0.9, 2, 6], (60, 3)).T[..., None]
+_WAVES = (_STYLES[1] * np.sin(_STYLES[0] * np.arange(32) + _STYLES[2]))[..., None]
 DISCOVERED = {
+    "styled": {"data": _WAVES},
     "look-alikes": {"data": [_RHYTHMS]},
     "tiles": {
         "data": pl.DataFrame(_POINTS, ["nose_x", "nose_y", "tail_x", "tail_y"]),
@@ -55,6 +58,14 @@ DISCOVERED = {
         "steps": 150,
     },
 }
+# Factors with a template and a length, and with kinds.
+FACTORED = {
+    "template": [
+        size * np.exp(-np.square(np.linspace(0, 9, 20 + int(extra)) - 7 * place))[:, None]
+        for place, size, extra in _STYLES[..., 0].T
+    ],
+    "kinds": _WAVES[:, 25:] ** 3,
+}
 # Every kind of edit, and a generator that samples.
 REFINED = {
     "merge": [(0, 1)],
@@ -68,6 +79,8 @@ def outputs(run):
     model, found = run.model, {"held_out": run.read().values}
     if isinstance(model, InfersPolicies):
         found["probability"] = run.encode().probability
+    if any(run.style_names):
+        found["style"] = run.encode().mean
     if isinstance(model, SegmentsPolicies):
         found["step_probability"] = run.segment().probability
     if isinstance(model, EncodesFactors):
@@ -106,6 +119,11 @@ if __name__ == "__main__":
         if not (out := FOLDER / f"discovered-{name}").exists():
             options = options | {"settings": shrunk("pdvae") | options.get("settings", {})}
             run = train(policies=3, out=out, device="cpu", **{"steps": 4} | options)
+            np.savez(out / "expected.npz", **outputs(run))
+            (out / "resume.safetensors").unlink()
+    for name, data in FACTORED.items():
+        if not (out := FOLDER / f"factored-{name}").exists():
+            run = train("favae", data=data, out=out, steps=100, settings=shrunk("favae"))
             np.savez(out / "expected.npz", **outputs(run))
             (out / "resume.safetensors").unlink()
     if not (out := FOLDER / "refined-taught").exists():

@@ -13,6 +13,7 @@ from seqdis.core import load, train, write
     [
         *stored_runs.RUNS,
         *(("discovered", n) for n in stored_runs.DISCOVERED),
+        *(("factored", n) for n in stored_runs.FACTORED),
         ("refined", "taught"),
     ],
 )

@@ -143,11 +143,11 @@ def test_discovered_policies_are_scored_as_encoded_in_one_pass(tmp_path, monkeyp
     run = train(data=given, policies=2, generator=False, out=tmp_path)
     expected = Matching.of(labels, run.encode(given).policy, 2).confusion
     assert expected.all()
-    steps, costs = [], PolicyFinder.policy_costs
+    steps, features = [], PolicyFinder.step_features
     monkeypatch.setattr(
         PolicyFinder,
-        "policy_costs",
-        lambda self, batch: steps.append(int(batch.lengths.sum())) or costs(self, batch),
+        "step_features",
+        lambda self, batch: steps.append(int(batch.lengths.sum())) or features(self, batch),
     )
     assert run.evaluate(given).details["confusion"] == expected.tolist()
     assert sum(steps) == 40 * 60

@@ -78,6 +78,7 @@ def _new_numbers(run: "Run") -> list[str]:
 def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
     from seqdis.cli.refinable import is_refinable
     from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
+    from seqdis.core.inference.styles import RollsOutInStyle
 
     model, folder = run.model, quoted(run.path)
     own = data and Path(data).expanduser().exists() and not run.registry.find("dataset", data)
@@ -95,6 +96,8 @@ def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[s
     }
     lines = [line for line, ability in offers.items() if isinstance(model, ability)]
     lines = [line for line in lines if not (run.taught and line.startswith("name "))]
+    if any(run.style_names) and isinstance(model, RollsOutInStyle):
+        lines.append(f"traverse {on_data} --out styles.{picture}")
     if is_refinable(run) and not run.taught:
         lines.append(
             f"refine {folder} --examples examples.csv --out NEW  # as marked in the report"

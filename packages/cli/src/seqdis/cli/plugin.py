@@ -13,6 +13,7 @@ _SECTIONS = (
     ("changes", "changes", "The reader's names, merges and marks, as a table and as commands"),
     ("player", "player", "Choose the policy of each stretch, and watch the result"),
     ("player", "roll_outs", "Policies by contexts, and samples"),
+    ("styles", "style_sliders", "A slider for each latent of style"),
     ("structure", "structure", "Transitions, the confusion matrix, the evidence for K"),
     ("factors", "sliders", "A slider for each active latent"),
     ("factors", "reconstructions", "Originals beside their reconstructions"),

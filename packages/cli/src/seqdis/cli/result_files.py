@@ -18,10 +18,11 @@ OverwriteOption = Annotated[
 # What the first lines of a result, or the entries of an .npz, can only be if we wrote them.
 _OUR_OPENINGS = re.compile(
     rb"sequence,(time,)?(policy,(name,)?)?[pz]_0(,[pz]_\d+)*(,filled)?\r?\n"
-    rb"|sequence,start,end,duration,(seconds,)?policy(,name)?\r?\n"
+    rb"|sequence,start,end,duration,(seconds,)?policy(,name)?(,z_\d+)*\r?\n"
     rb"|(unit,group,)?measure,policy,(name,)?to,"
     rb"|<!doctype html>.*<title>[^<]* \xc2\xb7 seqdis</title>"
-    rb"|policy.npy,probability.npy$|sequence.npy,lengths.npy,time.npy,policy.npy,",
+    rb"|policy.npy,probability.npy(,mean.npy,log_std.npy)?$"
+    rb"|sequence.npy,lengths.npy,time.npy,policy.npy,",
     re.DOTALL,
 )
 _OPENING_BYTES = 2**16

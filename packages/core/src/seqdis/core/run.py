@@ -37,6 +37,8 @@ from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.inference.segments import Segments, SegmentsPolicies
+from seqdis.core.inference.style_traversal import traverse_style
+from seqdis.core.inference.styles import RollsOutInStyle, StyleChoice, chosen_style, styled_part
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
@@ -111,6 +113,11 @@ class Run:
             return ()
         return RunFolder(self.path).read_names(self.model.policies)
 
+    @property
+    def style_names(self) -> tuple[str, ...]:
+        """What each latent of style is called, "" if it is off. Empty if the model has none."""
+        return part.style_names if (part := styled_part(self.model)) else ()
+
     def name_policies(self, names: Mapping[int, str]) -> None:
         """Store names, by policy, in the run folder. "" takes a name away."""
         if not isinstance(self.model, InfersPolicies):
@@ -152,7 +159,7 @@ class Run:
         return fitted.noting(*wild_notices(fitted, self.description.ranges))
 
     def encode(self, data: Data | None = None) -> Policies | Factors:
-        """Return the policy of each sequence with its probabilities, or else its factors."""
+        """Return the policy of each sequence with its probabilities and style, or its factors."""
         if isinstance(self.model, InfersPolicies):
             return self._policies(self.model, self.read(data))
         if isinstance(self.model, EncodesFactors):
@@ -188,17 +195,32 @@ class Run:
         return body.to_points(decoded) if body else decoded
 
     def traverse(
-        self, data: Data | None = None, *, sequence: str | int | None = None, points: int = 7
+        self,
+        data: Data | None = None,
+        *,
+        sequence: str | int | None = None,
+        points: int = 7,
+        policy: Policy | None = None,
     ) -> "factors.Traversal":
         """Vary one factor at a time, in `points` steps, from the sequence of this id.
 
-        By default it starts from the most typical sequence.
+        By default it starts from the most typical sequence. A run with policies varies its style
+        under `policy`, by default the commonest.
         """
-        if not isinstance(self.model, EncodesFactors):
-            raise self._cannot("traverse: it has no factors")
-        given = self.read(data).unbroken()
-        return factors.traverse(
-            self.model, given, self.description, self.device, sequence=sequence, points=points
+        model, about = self.model, (self.description, self.device)
+        if isinstance(model, EncodesFactors) and policy is None:
+            given = self.read(data).unbroken()
+            return factors.traverse(model, given, *about, sequence=sequence, points=points)
+        if not isinstance(model, InfersPolicies):
+            lacks = "factors" if policy is None else "policies"
+            raise self._cannot(f"traverse: it has no {lacks}")
+        generator = self._styled_generator("traverse")
+        given = evolve(self.read(data), covers=None)
+        if policy is not None:
+            policy = policy_schedule.expand(policy, model.policies, 1, self.policy_names).item()
+        segments = self.segment(given)
+        return traverse_style(
+            generator, given, segments, *about, policy=policy, sequence=sequence, points=points
         )
 
     def generate(
@@ -211,6 +233,8 @@ class Run:
         samples: int = 1,
         temperature: float = 1.0,
         seed: int = 0,
+        style: StyleChoice | None = None,
+        style_from: str | int | None = None,
     ) -> Sequences:
         """Continue each sequence after its first `context` steps, and return the new steps.
 
@@ -221,18 +245,21 @@ class Run:
             length: Steps to generate where `policy` does not say. By default 16.
             samples: Continuations of each sequence. They follow one another in the result.
             temperature: Scales the noise. 0 follows the mean.
+            style: Latents to set, in deviations, as "0=+1.5,size=-1" or a dict. The others stay
+                as they are in the context.
+            style_from: The id of a sequence of `data`, whose style replaces the context's.
         """
         model = self.model
-        if not self.generator:
-            raise InputError(
-                f"{self.path} has no generator yet. Add it with: "
-                f"{RunFolder(self.path).resume_command} (in Python, resume=True)."
-            )
+        self._require_generator()
         if not isinstance(model, RollsOut):
             raise self._cannot("generate")
         if not 0 <= seed < 2**32:
             raise InputError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
-        contexts = generation.contexts_of(self.read(data), context)
+        given = self.read(data)
+        contexts, wanted = (
+            generation.contexts_of(given, context),
+            self._style(given, style, style_from),
+        )
         if isinstance(model, InfersPolicies):
             if policy is None:
                 policy = policy_schedule.keeping(self._policies(model, contexts).policy, length)
@@ -250,6 +277,7 @@ class Run:
                 length=policy_schedule.checked_length(length),
                 samples=samples,
                 temperature=temperature,
+                style=None if wanted is None else np.tile(wanted, (len(contexts), 1)),
             )
 
     def refine(
@@ -393,6 +421,34 @@ class Run:
 
     def _policies(self, model: InfersPolicies, sequences: Sequences) -> Policies:
         return policies.encode(model, sequences, self.description, self.device, self.policy_names)
+
+    def _require_generator(self) -> None:
+        if not self.generator:
+            raise InputError(
+                f"{self.path} has no generator yet. Add it with: "
+                f"{RunFolder(self.path).resume_command} (in Python, resume=True)."
+            )
+
+    def _styled_generator(self, action: str) -> RollsOutInStyle:
+        if not any(self.style_names):
+            raise self._cannot(f"{action}: it has no factors, and no latent of style is on")
+        self._require_generator()
+        if not isinstance(self.model, RollsOutInStyle):
+            raise self._cannot(f"{action}: its generator, TD-VAE, takes no style")
+        return self.model
+
+    def _style(
+        self, sequences: Sequences, style: StyleChoice | None, source: str | int | None
+    ) -> Array | None:
+        """Return (Z,) what was asked for, with NaN where a context keeps its own."""
+        if not style and source is None:
+            return None
+        self._styled_generator("take a style")
+        chosen = chosen_style(style or {}, self.style_names)
+        if source is None:
+            return chosen
+        lender = sequences.select([int(factors.rows_of(sequences.ids, source).argmax())])
+        return np.where(np.isnan(chosen), self.encode(lender).arrays_by_name()["mean"][0], chosen)
 
     def _cannot(self, action: str) -> InputError:
         return InputError(f"The model {self.config.model.name} in {self.path} cannot {action}.")

@@ -19,7 +19,7 @@ def command(
     *,
     settings: Settings,
 ) -> None:
-    """Write one row for each sequence: its policy and probabilities, or its factors."""
+    """Write one row for each sequence: its policy, probabilities and style, or its factors."""
     from seqdis.core import load
 
     options.check_out(out, data, folder, settings)

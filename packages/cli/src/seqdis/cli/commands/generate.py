@@ -28,6 +28,17 @@ def command(
         int | None, Option(help="Steps to generate, without a schedule.", show_default="16")
     ] = None,
     context: Annotated[int, Option(help="Steps of each sequence that are given.")] = 4,
+    style: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LATENT=VALUE",
+            help="Set a latent of style, in deviations, such as 0=+1.5 or tempo=-1.",
+            show_default="the context's own",
+        ),
+    ] = None,
+    style_from: Annotated[
+        str | None, Option(metavar="ID", help="Take the style of this sequence of the data.")
+    ] = None,
     samples: Annotated[int, Option(help="Continuations of each sequence.")] = 1,
     temperature: Annotated[float, Option(help="Scales the noise. 0 follows the mean.")] = 1.0,
     seed: Annotated[int, Option(help="Seeds the noise.")] = 0,
@@ -52,6 +63,8 @@ def command(
         samples=samples,
         temperature=temperature,
         seed=seed,
+        style=",".join(style or ()),
+        style_from=style_from,
     )
     save(new, out, run.registry)
     steps = int(new.lengths[0])

@@ -1,14 +1,17 @@
 """`seqdis score`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import attrs
 from typer import Argument, Option
 
 from seqdis.cli.options import JsonOption
 from seqdis.cli.output import print_findings, print_json
-from seqdis.core import InputError
+from seqdis.core import Findings, InputError
+
+if TYPE_CHECKING:
+    from seqdis.core.data.sequences import Array
 
 
 def command(
@@ -21,6 +24,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Score the factors or the policies of any model against known labels."""
+    import numpy as np
+
     from seqdis.data.factored.codes import read_entries
     from seqdis.seqvae.disentanglement import score, score_policies
 
@@ -34,16 +39,24 @@ def command(
             "a file that has them with --labels."
         )
     try:
+        truth, findings = known["labels"], Findings()
         if "mean" in entries:
-            names = (
-                [str(name) for name in known["label_names"].flat] if "label_names" in known else []
-            )
-            findings = score(entries["mean"], known["labels"], entries.get("log_std"), names=names)
-        else:
-            findings = score_policies(entries["policy"], known["labels"])
+            names = [str(name) for name in np.ravel(known.get("label_names", []))]
+            findings = score(entries["mean"], truth, entries.get("log_std"), names=names)
+        one = truth.ndim == 1 or truth.shape[1:] == (1,)
+        if "policy" in entries and ("mean" not in entries or (one and _are_classes(truth))):
+            # A style is not meant to tell the classes, so that is no cause for a warning.
+            findings = attrs.evolve(findings, warnings=())
+            findings |= score_policies(entries["policy"], truth)
     except InputError as error:
         raise InputError(f"{codes}: {error}") from error
     if as_json:
         print_json({**findings.metrics, **attrs.asdict(findings)})
     else:
         print_findings(findings)
+
+
+def _are_classes(labels: "Array") -> bool:
+    from seqdis.seqvae.disentanglement.labels import known_factors
+
+    return all(factor.values is None for factor in known_factors(labels))

@@ -25,6 +25,10 @@ def command(
             show_default="the most typical",
         ),
     ] = None,
+    policy: Annotated[
+        str | None,
+        Option(help="Vary the style under this policy.", show_default="the commonest, if any"),
+    ] = None,
     points: Annotated[int, Option(help="Values that each factor takes.")] = 7,
     overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
@@ -32,16 +36,19 @@ def command(
     *,
     settings: Settings,
 ) -> None:
-    """Show what each factor means, by varying one at a time across its range in the data."""
+    """Show what each factor or style means, by varying one at a time across its range."""
     from seqdis.core import load
 
     options.check_out(out, data, folder, settings)
     check_replaceable(out, overwrite)
     run = load(folder, device=device)
     given = options.read_aloud(run, data, settings)
-    traversal = run.traverse(given, sequence=origin, points=points)
+    traversal = run.traverse(given, sequence=origin, points=points, policy=policy)
     save(traversal, out, run.registry)
     latents = traversal.latents.tolist()
     what = f"sequence {traversal.origin} with each of {len(latents)} factors varied"
     facts = {"sequence": traversal.origin, "latents": latents, "points": points}
+    if traversal.policy is not None:
+        what += f" under policy {traversal.policy} ({', '.join(traversal.names)})"
+        facts |= {"policy": traversal.policy, "names": traversal.names}
     print_written(out, what, as_json, **facts, **remarks(run, given))

@@ -8,7 +8,7 @@ from attrs import frozen
 from seqdis.cli.figures.matrix import row_shares
 from seqdis.cli.transitions import transition_counts
 from seqdis.core.data.sequences import Array
-from seqdis.core.inference.segments import Segments
+from seqdis.core.inference.segments import Bouts, Segments
 
 
 @frozen(kw_only=True, eq=False)
@@ -16,10 +16,11 @@ class Measures:
     """Q measures of each of M samples.
 
     Attributes:
-        kind: (Q,) "share", "bout_seconds" or "bout_steps", or "transition".
+        kind: (Q,) "share", "bout_seconds" or "bout_steps", "transition", or a latent of style
+            such as "style_tempo".
         policy: (Q,) the policy that each is about.
         to: (Q,) the policy that a transition leads to, and otherwise -1.
-        values: (M, Q). NaN for the bouts of, or transitions from, a policy that a sample lacks.
+        values: (M, Q). NaN for all but the share of a policy that a sample lacks.
     """
 
     kind: Array
@@ -29,8 +30,9 @@ class Measures:
 
     @property
     def family(self) -> Array:
-        """(Q,) "use" or "transitions": the tests that are corrected together."""
-        return np.where(self.kind == "transition", "transitions", "use")
+        """(Q,) "use", "transitions" or "style": the tests that are corrected together."""
+        others = np.where(self.kind == "transition", "transitions", "use")
+        return np.where(np.char.startswith(self.kind, "style"), "style", others)
 
     @property
     def evened(self) -> Array:
@@ -54,9 +56,29 @@ def measure(segments: Segments, sample_of: Array) -> Measures:
     origin, to = pairs.reshape(-1, 2).T
     onward = row_shares(transition_counts(segments, sample_of))[:, origin, to]
     lasting = "bout_steps" if bouts.seconds is None else "bout_seconds"
+    by_policy = {"share": row_shares(time), lasting: time / np.where(count > 0, count, np.nan)}
+    names = segments.styles.names if segments.styles else ()
+    styles = {
+        f"style_{name}": _mean_style(bouts, latent, sample, count.shape)
+        for latent, name in enumerate(names)
+        if name
+    }
+    each = np.arange(policies)
     return Measures(
-        kind=np.repeat(["share", lasting, "transition"], [policies, policies, len(to)]),
-        policy=np.r_[np.arange(policies), np.arange(policies), origin],
-        to=np.r_[np.full(2 * policies, -1), to],
-        values=np.c_[row_shares(time), time / np.where(count > 0, count, np.nan), onward],
+        kind=np.repeat(
+            [*by_policy, "transition", *styles],
+            [policies] * 2 + [len(to)] + [policies] * len(styles),
+        ),
+        policy=np.concatenate([each, each, origin, *[each] * len(styles)]),
+        to=np.r_[np.full(2 * policies, -1), to, np.full(len(styles) * policies, -1)],
+        values=np.hstack([*by_policy.values(), onward, *styles.values()]),
     )
+
+
+def _mean_style(bouts: Bouts, latent: int, sample: Array, shape: tuple[int, ...]) -> Array:
+    """Return (M, K): a latent's mean over the time that each sample spends in each policy."""
+    assert bouts.mean is not None
+    total, time = np.zeros((2, *shape))
+    np.add.at(total, (sample, bouts.policy), bouts.duration * bouts.mean[:, latent])
+    np.add.at(time, (sample, bouts.policy), bouts.duration)
+    return total / np.where(time > 0, time, np.nan)

@@ -85,7 +85,7 @@ def study_of(run: Run) -> str:
 
 
 def compare_segments(segments: Segments, design: Design, unit: str) -> Comparison:
-    """Use and transitions are a family each. Pairs of groups share its level equally."""
+    """Use, transitions and style are a family each. Pairs of groups share its level equally."""
     measures = measure(segments, design.sample_of)
     names = segments.names or ("",) * segments.probability.shape[1]
     count, contrasts = len(measures.kind), design.contrasts

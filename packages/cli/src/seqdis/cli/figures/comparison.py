@@ -22,7 +22,7 @@ _MOST_ANNOTATED = 8
 
 @styled
 def comparison_figure(comparison: Comparison) -> Figure:
-    """Draw each unit's shares and bout lengths, and how the transitions differ between groups."""
+    """Draw each unit's shares, bout lengths and styles, and how the transitions differ."""
     design, measures = comparison.design, comparison.measures
     groups, policies = np.unique(design.groups).tolist(), len(comparison.names)
     onward = measures.kind == "transition"
@@ -30,8 +30,11 @@ def comparison_figure(comparison: Comparison) -> Figure:
     matrices = np.flatnonzero(tested[:, onward].any(1)).tolist()
     stacked = policies * len(groups) > _MOST_PLACES
     heights = [2.5] * (1 + stacked)
-    if matrices:
-        heights += [2.3] * -(-len(matrices) // 3)
+    styles = list(dict.fromkeys(measures.kind[measures.family == "style"]))
+    across = 1 if stacked else 2
+    heights += [2.1] * -(-len(styles) // across)
+    by_unit = len(heights)
+    heights += [2.3] * -(-len(matrices) // 3)
     figure = blank(_WIDTH, sum(heights) + 0.6, f"The use of each policy by {', '.join(groups)}")
     figure.set_layout_engine("constrained", h_pad=0.08, w_pad=0.08)
     rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
@@ -41,8 +44,12 @@ def comparison_figure(comparison: Comparison) -> Figure:
     shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _draw_units(bouts, comparison, policies + np.arange(policies))
     _title(bouts, 1, f"Mean bout length ({measures.kind[policies].removeprefix('bout_')})")
+    for place, kind in enumerate(styles):
+        axes = rows[1 + stacked + place // across].add_subplot(1, across, place % across + 1)
+        _draw_units(axes, comparison, np.flatnonzero(measures.kind == kind))
+        _title(axes, 2 + place, f"Style: {kind.removeprefix('style_')} (deviations)")
     if matrices:
-        _draw_transitions(list(rows[1 + stacked :]), comparison, matrices)
+        _draw_transitions(list(rows[by_unit:]), comparison, matrices, 2 + len(styles))
     keys = [
         Line2D([], [], linestyle="", marker=_MARKERS[index], color=colour_of(index))
         for index in range(len(groups))
@@ -54,8 +61,8 @@ def comparison_figure(comparison: Comparison) -> Figure:
     overall = f"Overall test: p = {comparison.overall_p:.2g}. " * bool(tested.any())
     note = (
         f"{overall}One point for each {short(comparison.unit)}; bars are means.\n"
-        f"* p ≤ {LEVEL}, ** p ≤ 0.01, by permutation, corrected within use and within transitions "
-        "(Westfall–Young)."
+        f"* p ≤ {LEVEL}, ** p ≤ 0.01, by permutation, corrected within each of "
+        f"{', '.join(dict.fromkeys(measures.family))} (Westfall–Young)."
     )
     figure.supxlabel(note, fontsize=7.5, color=GREY)
     return figure
@@ -85,7 +92,8 @@ def _draw_units(axes: Axes, comparison: Comparison, columns: Array) -> None:
         ends = centres[group] - 0.42 * room, centres[group] + 0.42 * room
         axes.hlines(means, *ends, color=INK, linewidth=1.2, zorder=3)
     p = comparison.tests.columns()["p_corrected"].reshape(len(design.contrasts), -1)[:, columns]
-    tops, rise = np.nan_to_num(values).max(0), 0.09 * np.nanmax(values)
+    tops, low = np.nan_to_num(values).max(0), min(0, 1.1 * np.nanmin(values))
+    rise = 0.09 * (tops.max() - low) or 0.1
     for contrast, own_p in zip(design.contrasts, p, strict=True):
         first, second = contrast.groups
         if contrast.paired and groups.index(second) == groups.index(first) + 1:
@@ -103,10 +111,12 @@ def _draw_units(axes: Axes, comparison: Comparison, columns: Array) -> None:
         {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if any(comparison.names) else {}
     )
     axes.set_xticks(policies, numbered(list(comparison.names)), **slanted)
-    axes.set(xlabel="policy", xlim=(-0.6, len(columns) - 0.4), ylim=(0, tops.max() + rise))
+    axes.set(xlabel="policy", xlim=(-0.6, len(columns) - 0.4), ylim=(low, tops.max() + rise))
 
 
-def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list[int]) -> None:
+def _draw_transitions(
+    rows: list[SubFigure], comparison: Comparison, shown: list[int], first_panel: int
+) -> None:
     """Two groups get a matrix each and their difference. More get the differences alone."""
     measures, contrasts = comparison.measures, comparison.design.contrasts
     policies, onward = len(comparison.names), measures.kind == "transition"
@@ -139,7 +149,7 @@ def _draw_transitions(rows: list[SubFigure], comparison: Comparison, shown: list
         image = axes.imshow(cells, shades, vmin=low, vmax=high, aspect="auto", interpolation="none")
         axes.set(xlabel="to", ylabel="from", xticks=ticks, yticks=ticks, frame_on=False)
         axes.tick_params(length=0)
-        _title(axes, 2 + place, title)
+        _title(axes, first_panel + place, title)
         if not (numbers := policies <= _MOST_ANNOTATED):
             axes.figure.colorbar(image, aspect=30, format=PercentFormatter(1, decimals=0))
         for row, column in np.argwhere(~np.isnan(cells)):

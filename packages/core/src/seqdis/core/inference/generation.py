@@ -12,6 +12,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
+from seqdis.core.inference.styles import RollsOutInStyle
 
 _COUNTED_STEPS = 16
 MAX_GENERATED_VALUES = 2**30
@@ -56,8 +57,12 @@ def continue_sequences(
     length: int,
     samples: int,
     temperature: float,
+    style: Array | None = None,
 ) -> Sequences:
-    """Return the new steps, `samples` sequences for each context. `policy` is (N, length)."""
+    """Return the new steps, `samples` sequences for each context.
+
+    `policy` is (N, length). `style` is (N, Z), with NaN where a context keeps its own.
+    """
     if not (0 <= temperature < math.inf):
         raise InputError(f"The temperature must be 0 or more, not {temperature}.")
     if samples < 1:
@@ -75,7 +80,12 @@ def continue_sequences(
     extra = min(length, max(_COUNTED_STEPS, length // 10))
     for indices, batch in whole_batches(repeated, description, device, extra=extra):
         chosen = None if policy is None else torch.as_tensor(policy[origin[indices]], device=device)
-        steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
+        if style is None:
+            steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
+        else:
+            assert isinstance(model, RollsOutInStyle)
+            own = torch.as_tensor(style[origin[indices]], device=device)
+            steps = model.roll_out_in(own, batch, length, policy=chosen, temperature=temperature)
         restored = description.restore(steps.flatten(0, 1), like=contexts.values)
         new[indices] = restored.reshape(len(indices), length, *step_shape)
     result = Sequences(

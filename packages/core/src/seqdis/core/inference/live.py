@@ -127,6 +127,7 @@ class Live:
             for name, empty in zip(_BY_ROW, nothing, strict=True)
         }
         return Segments(
+            styles=None,
             ids=np.arange(1),
             lengths=np.array([len(times)]),
             times=times,

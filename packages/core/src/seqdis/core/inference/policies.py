@@ -14,6 +14,7 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
 from seqdis.core.inference.segments import SegmentsPolicies
+from seqdis.core.inference.styles import style_arrays, style_columns, styled_part
 
 
 @runtime_checkable
@@ -38,10 +39,13 @@ class Policies:
     Attributes:
         ids: (N,) the user's names for the sequences.
         probability: (N, K), each row summing to 1.
+        mean: (N, Z) with `log_std`, the style of its bouts on average, if the model has styles.
     """
 
     ids: Array
     probability: Array
+    mean: Array | None = None
+    log_std: Array | None = None
 
     @property
     def policy(self) -> Array:
@@ -49,11 +53,12 @@ class Policies:
         return self.probability.argmax(1)
 
     def arrays_by_name(self) -> dict[str, Array]:
-        return {"policy": self.policy, "probability": self.probability}
+        style = style_arrays(self.mean, self.log_std)
+        return {"policy": self.policy, "probability": self.probability} | style
 
     def columns(self) -> dict[str, Array]:
         by_policy = {f"p_{index}": column for index, column in enumerate(self.probability.T)}
-        return {"sequence": self.ids, "policy": self.policy, **by_policy}
+        return {"sequence": self.ids, "policy": self.policy, **by_policy} | style_columns(self.mean)
 
 
 @frozen(kw_only=True, eq=False)
@@ -80,20 +85,30 @@ def encode(
     In one that has no sure step, all policies are equally probable.
     """
     total, steps = np.zeros((len(sequences), model.policies)), np.zeros((len(sequences), 1))
+    styled = styled_part(model)
+    style = np.zeros((len(sequences), 2, len(styled.style_names) if styled else 0))
     for span, batches in overlapping_batches(sequences, description, device, model.policies):
         for batch, places in batches:
             seen = (places >= 0) * (batch.present.numpy(force=True) + 1e-9)
             weights = seen.sum(1, keepdims=True)
-            if (places < 0).any() and isinstance(model, SegmentsPolicies):
+            owners = sequences.owners(span.start + places.max(1))
+            if styled:
+                _, chances, by_step = styled.styled_path(batch)
+                own = np.einsum("bt,btk->bk", seen, chances.numpy(force=True))
+                np.add.at(style, owners, np.einsum("bt,btmz->bmz", seen, by_step))
+            elif (places < 0).any() and isinstance(model, SegmentsPolicies):
                 # The margins must not count.
                 own = np.einsum("bt,btk->bk", seen, model.policy_path(batch)[1].numpy(force=True))
             else:
                 own = weights * model.policy_posterior(batch).numpy(force=True)
-            owners = sequences.owners(span.start + places.max(1))
             np.add.at(total, owners, own)
             np.add.at(steps, owners, weights)
     probability = (total / steps).astype(np.float32)
     ranges = description.ranges
     unsure = unsure_steps(sequences, ranges, missing_shares(sequences, ranges))
-    probability[np.logical_and.reduceat(unsure, sequences.starts)] = 1 / model.policies
-    return NamedPolicies(ids=sequences.ids, probability=probability, names=names)
+    unknown = np.logical_and.reduceat(unsure, sequences.starts)
+    probability[unknown], style[unknown] = 1 / model.policies, 0
+    mean, log_std = (style.swapaxes(0, 1) / steps).astype(np.float32) if styled else (None, None)
+    return NamedPolicies(
+        ids=sequences.ids, probability=probability, mean=mean, log_std=log_std, names=names
+    )

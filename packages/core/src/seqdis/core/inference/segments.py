@@ -17,6 +17,7 @@ from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.headway import tell_headway
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
+from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns, styled_part
 
 # A tracker that loses a few frames has not seen a bout end.
 _LONGEST_BRIDGED = 5
@@ -44,6 +45,7 @@ class Bouts:
         seconds: (B,) how long it lasts, if the rate is known.
         missing: (B,) the share of its values that are missing, if any row is unsure.
         names: What the policies are called, if they have names.
+        mean: (B, Z) with `log_std`, its style, if the model has styles.
     """
 
     ids: Array
@@ -55,14 +57,19 @@ class Bouts:
     seconds: Array | None = None
     missing: Array | None = None
     names: tuple[str, ...] = ()
+    mean: Array | None = None
+    log_std: Array | None = None
 
     def __len__(self) -> int:
         return len(self.policy)
 
     def arrays_by_name(self) -> dict[str, Array]:
-        return self.columns()
+        return self._plain_columns() | style_arrays(self.mean, self.log_std)
 
     def columns(self) -> dict[str, Array]:
+        return self._plain_columns() | style_columns(self.mean)
+
+    def _plain_columns(self) -> dict[str, Array]:
         return {
             "sequence": self.ids,
             "start": self.start,
@@ -92,6 +99,7 @@ class Segments:
         unsure: (R,) true where nothing was observed, or the data is unlike the training data.
             There all policies are equally probable, and `policy` is a mere guess.
         names: What the policies are called, if they have names.
+        styles: Those of the rows, if the model has any. `bouts` gives them by bout.
     """
 
     ids: Array
@@ -105,6 +113,7 @@ class Segments:
     missing: Array = field(default=Factory(lambda self: np.zeros(len(self.policy)), True))
     unsure: Array = field(default=Factory(lambda self: np.zeros(len(self.policy), bool), True))
     names: tuple[str, ...] = ()
+    styles: StyleRuns | None = None
 
     @property
     def in_bout(self) -> Array:
@@ -124,6 +133,7 @@ class Segments:
         def total(by_row: Array) -> Array:
             return reduced(np.add, by_row, edges, lambda block: block.astype(float))[kept]
 
+        style = self.styles.over(first, first + duration) if self.styles else None
         return Bouts(
             ids=self.ids[np.searchsorted(self.lengths.cumsum(), first, side="right")],
             first=first,
@@ -134,6 +144,8 @@ class Segments:
             seconds=None if self.seconds is None else total(self.seconds).round(9),
             missing=(total(self.missing) / duration).round(6) if self.unsure.any() else None,
             names=self.names,
+            mean=None if style is None else style[:, 0],
+            log_std=None if style is None else style[:, 1],
         )
 
     def arrays_by_name(self) -> dict[str, Array]:
@@ -189,10 +201,12 @@ def segment(
     missing = missing_shares(sequences, description.ranges)
     unsure = unsure_steps(sequences, description.ranges, missing)
     policy, probability = Spool(), Spool()
-    for span, path, chances in _labels(model, sequences, description, device):
+    styles: list[StyleRuns] = []
+    for span, path, chances, style in _labels(model, sequences, description, device):
         chances[unsure[span]] = 1 / chances.shape[1]
         policy.append(path)
         probability.append(chances)
+        styles += filter(None, [style])
     begins = np.zeros(len(unsure), bool)
     begins[Part.of(sequences).starts] = True
     rate = sequences.rate or description.rate
@@ -208,6 +222,7 @@ def segment(
         begins=begins,
         seconds=np.broadcast_to(1 / rate, len(unsure)) if rate else None,
         names=names,
+        styles=StyleRuns.joined(styles) if styles else None,
     )
     return by_step if sequences.covers is None else _by_frame(by_step, sequences)
 
@@ -217,17 +232,21 @@ def _labels(
     sequences: Sequences,
     description: DataDescription,
     device: torch.device,
-) -> Iterator[tuple[slice, Array, Array]]:
-    """Yield consecutive spans of rows, with their policies and probabilities."""
-    policies = getattr(model, "policies", 1)
+) -> Iterator[tuple[slice, Array, Array, StyleRuns | None]]:
+    """Yield consecutive spans of rows, with their policies, probabilities and styles."""
+    policies, styled = getattr(model, "policies", 1), styled_part(model)
     for span, batches in overlapping_batches(sequences, description, device, policies):
         found = []
         for batch, places in batches:
-            labels = (part.numpy(force=True) for part in model.policy_path(batch))
-            found.append([part[places >= 0] for part in (places, *labels)])
-        places, path, chances = map(np.concatenate, zip(*found, strict=True))
+            path, chances, *style = (
+                styled.styled_path(batch) if styled else model.policy_path(batch)
+            )
+            labels = places, path.numpy(force=True), chances.numpy(force=True), *style
+            found.append([part[places >= 0] for part in labels])
+        places, *by_row = map(np.concatenate, zip(*found, strict=True))
         order = places.argsort(kind="stable")
-        yield span, path[order].astype(np.int64), chances[order].astype(np.float32)
+        runs = StyleRuns.of(by_row[2][order], span.start, styled.style_names) if styled else None
+        yield span, by_row[0][order].astype(np.int64), by_row[1][order].astype(np.float32), runs
 
 
 def _by_frame(steps: Segments, video: Sequences) -> Segments:
@@ -256,4 +275,6 @@ def _by_frame(steps: Segments, video: Sequences) -> Segments:
         unsure=steps.unsure[step],
         begins=np.diff(stretch, prepend=0) > 0,
         seconds=seconds,
+        styles=steps.styles
+        and evolve(steps.styles, first=np.searchsorted(step, steps.styles.first)),
     )

@@ -1,10 +1,8 @@
 """The model that finds policies and labels steps. It needs no generator."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator
 from typing import Any, Self
 
-import attrs
-import cattrs
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -19,7 +17,6 @@ from seqdis.core import (
     Stage,
     TrainConfig,
 )
-from seqdis.core.config.settings import flatten
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.survey import Survey
 from seqdis.core.refining.editing import Steps
@@ -29,11 +26,13 @@ from seqdis.seqvae.discovery.choice import Request
 from seqdis.seqvae.discovery.discover import Discovery, discover
 from seqdis.seqvae.discovery.rule import Rule
 from seqdis.seqvae.discovery.tuning import Tuning
+from seqdis.seqvae.host_parts import keep_in_state
 from seqdis.seqvae.refining.editor import Editor
-from seqdis.seqvae.refining.labels import probabilities_in
+from seqdis.seqvae.refining.labels import Labels, probabilities_in
 from seqdis.seqvae.refining.refined import Refined
+from seqdis.seqvae.style.fitting import fit_style
+from seqdis.seqvae.style.style import Style
 
-_STORED = {"discovery": Discovery, "refined": Refined}
 _MOST_FRAMES = 2**14
 _MOST_VALUES = 2**24
 
@@ -47,6 +46,7 @@ class PolicyFinder(Model):
         duration: The mean steps of a bout to aim for, or None.
         feature_steps: For how long features with a `loss` train.
         window: The steps in each of their training windows.
+        styles: How many latents of style it may use.
 
     Attributes:
         discovery: What was found. Once the policies are edited, `refined` takes its place.
@@ -61,6 +61,7 @@ class PolicyFinder(Model):
         duration: float | None,
         feature_steps: int,
         window: int,
+        styles: int = 0,
     ) -> None:
         super().__init__()
         self.features = features
@@ -75,11 +76,12 @@ class PolicyFinder(Model):
         )
         self.feature_steps = feature_steps
         self.window = window
+        self.styles = styles
+        self.style: Style | None = None
         self.discovery: Discovery | None = None
         self.refined: Refined | None = None
-        # Their sizes are not known beforehand, and they stay on the host, so they are not buffers.
-        self.register_state_dict_post_hook(_save_discovery)
-        self.register_load_state_dict_pre_hook(_load_discovery)
+        keep_in_state(self, {"discovery": Discovery, "refined": Refined, "style": Style})
+        self.register_load_state_dict_post_hook(_settle)
         self.train()
 
     @property
@@ -87,6 +89,11 @@ class PolicyFinder(Model):
         if self.refined:
             return self.refined.policies
         return self.request.policies or (self.discovery.rule.policies if self.discovery else 1)
+
+    @property
+    def style_names(self) -> tuple[str, ...]:
+        names = self.style.names if self.style else ()
+        return names + ("",) * (self.styles - len(names))
 
     @property
     def most_policies(self) -> int:
@@ -133,13 +140,30 @@ class PolicyFinder(Model):
         )
 
     def policy_costs(self, batch: Batch) -> Tensor:
+        return self._costs(batch, self._known_features(batch))
+
+    def styled_path(self, batch: Batch) -> tuple[Tensor, Tensor, Array]:
+        features = self._known_features(batch)
+        costs = self._costs(batch, features)
+        path = self.path(costs)
+        styles = np.zeros((*batch.times.shape, 2, self.styles), np.float32)
+        if self.style:
+            real, lengths = (part.numpy(force=True) for part in (_real_steps(batch), batch.lengths))
+            found = self.style.by_step(features, lengths[lengths > 0], path.numpy(force=True)[real])
+            styles[..., : found.shape[2]][real] = found
+        return path, self.probabilities(costs), styles
+
+    def _known_features(self, batch: Batch) -> Array:
+        return self.step_features(batch) if self.discovery or self.refined else np.empty(0)
+
+    def _costs(self, batch: Batch, features: Array) -> Tensor:
         costs = batch.values.new_zeros(*batch.times.shape, self.policies, dtype=torch.float32)
         real, lengths = _real_steps(batch), batch.lengths.numpy(force=True)
         if self.refined:
-            labels = self.refined.layers(self.step_features(batch), lengths[lengths > 0])[-1]
+            labels = self.refined.layers(features, lengths[lengths > 0])[-1]
             costs[real] = labels.as_costs().to(costs.device)
         elif self.discovery:
-            rule, features = self.discovery.rule, self.step_features(batch)
+            rule = self.discovery.rule
             found = torch.from_numpy(rule.costs(features, lengths[lengths > 0]))
             # Policies that were asked for, but not found, are never the cheapest.
             unused = (0, self.policies - rule.policies)
@@ -177,8 +201,9 @@ class PolicyFinder(Model):
         return (self.probabilities(costs) * weights).sum(1) / weights.sum(1)
 
     def editor(self, steps: Steps, seed: int) -> Editor:
-        def store(refined: Refined) -> None:
+        def store(refined: Refined, path: Array) -> None:
             self.discovery, self.refined = None, refined
+            self._find_style(steps.features, steps.lengths, path)
 
         found = self.discovery
         own = Refined(rule=found.rule, bout_length=found.bout_length, edits={}) if found else None
@@ -214,36 +239,23 @@ class PolicyFinder(Model):
         lengths = np.array([len(stretches[place]) for place in order])
         del stretches
         self.discovery = discover(features, lengths, np.array(order)[:, 0], self.request, seed)
+        if self.styles:
+            self._find_style(features, lengths, self._first_labels(features, lengths))
+
+    def _first_labels(self, features: Array, lengths: Array) -> Array:
+        assert self._rule
+        return Labels.by_rule(self._rule, self._rule.costs(features, lengths), lengths).path
+
+    def _find_style(self, features: Array, lengths: Array, path: Array) -> None:
+        if self.styles:
+            self.style = fit_style(
+                features, lengths, path, self.policies, self.styles, self.request
+            )
 
 
 def _real_steps(batch: Batch) -> Tensor:
     return torch.arange(batch.times.shape[1], device=batch.times.device) < batch.lengths[:, None]
 
 
-def _save_discovery(
-    finder: PolicyFinder, state: MutableMapping[str, Tensor], prefix: str, _: object
-) -> None:
-    for part in _STORED:
-        if stored := getattr(finder, part):
-            tree = attrs.asdict(stored, filter=lambda _, value: value is not None)
-            for name, value in flatten(tree, f"{prefix}{part}.").items():
-                state[name] = torch.tensor(np.asarray(value)).clone(
-                    memory_format=torch.contiguous_format
-                )
-
-
-def _load_discovery(
-    finder: PolicyFinder, state: MutableMapping[str, Tensor], prefix: str, *_: object
-) -> None:
-    converter = cattrs.Converter()
-    converter.register_structure_hook_func(lambda kind: kind == Array, lambda value, _: value)
-    for part, kind in _STORED.items():
-        tree: dict[str, Any] = {}
-        for name in [name for name in state if name.startswith(f"{prefix}{part}.")]:
-            *parents, leaf = name.removeprefix(f"{prefix}{part}.").split(".")
-            branch = tree
-            for parent in parents:
-                branch = branch.setdefault(parent, {})
-            branch[leaf] = state.pop(name).numpy(force=True)
-        setattr(finder, part, converter.structure(tree, kind) if tree else None)
+def _settle(finder: PolicyFinder, _: object) -> None:
     finder.train(finder.training)

@@ -46,6 +46,8 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
         duration=duration,
         feature_steps=config.scout_steps,
         window=recipe.window,
+        # A style is told given the finder's own labels, which the dynamics would change.
+        styles=0 if config.dynamics_evidence else config.styles,
     )
     if view:
         return SampledPDVAE(finder, view, width=config.transition_width)

@@ -13,13 +13,14 @@ KNOWN_POLICIES = {
 _KTH = {**KNOWN_POLICIES["kth"], "model.ignore": "direction"}
 
 _PDVAE = Preset(
-    model=PDVAEConfig(transition="sampled"),
+    model=PDVAEConfig(transition="sampled", styles=6),
     data=DataConfig(source="moving-digits"),
     train=TrainConfig(steps=1200, batch_size=8, learning_rate=5e-3),
     departures=(
         *DEPARTURES,
         "Policies are discovered first, from which moments look alike, in place of the HQA stack.",
         "They can change within a sequence, and the generator trains on them as on labels.",
+        "Each bout has a continuous style beside its policy.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",
         "For series, a followed subject and a moving camera, a transition that samples by flow "
         "matching replaces TD-VAE, and with it all the above but discovery.",
@@ -37,7 +38,13 @@ _PDVAE = Preset(
 _LARGE = evolve(
     _PDVAE,
     model=PDVAEConfig(
-        features=48, state=16, width=128, rollout=12, transition="sampled", transition_width=256
+        features=48,
+        state=16,
+        width=128,
+        rollout=12,
+        transition="sampled",
+        transition_width=256,
+        styles=6,
     ),
     train=evolve(_PDVAE.train, steps=4000),
     by_kind={"video": VIDEO, "series": {**SERIES, "model.width": 256}},

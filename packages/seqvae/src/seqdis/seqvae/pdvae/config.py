@@ -42,6 +42,7 @@ class PDVAEConfig(TDVAEConfig):
             It gives way to TD-VAE for video of which it has no view, and if `encoder` or
             `dynamics_evidence`, which are TD-VAE's, are in use.
         transition_width: Of the sampled transition's memory.
+        styles: How many latents may describe the style of a bout.
         follow: Model the one subject of a still camera in its own moving frame.
         ignore: "direction" makes a motion one policy whichever way it faces. It implies `follow`,
             and does nothing if that is False.
@@ -56,6 +57,7 @@ class PDVAEConfig(TDVAEConfig):
     dynamics_evidence: float = field(default=0.0, validator=between(0))
     transition: Literal["gaussian", "sampled"] = "gaussian"
     transition_width: int = field(default=128, validator=between(1, 2048))
+    styles: int = field(default=0, validator=between(0, 16))
     follow: bool | None = None
     ignore: Literal["direction"] | None = None
 

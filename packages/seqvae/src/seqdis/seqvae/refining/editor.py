@@ -26,7 +26,7 @@ class Editor:
     Args:
         policies: How many there are, with any that were asked for but not found.
         request: What discovery knew of the features.
-        store: Is given the result of each edit.
+        store: Is given the result of each edit, and the policy of each step under it.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Editor:
         request: Request,
         steps: Steps,
         seed: int,
-        store: Callable[[Refined], None],
+        store: Callable[[Refined, Array], None],
         tuning: RefineTuning | None = None,
     ) -> None:
         self._refined, self._policies, self._request = refined, policies, request
@@ -138,7 +138,7 @@ class Editor:
         self._refined = evolve(self._refined, edits=edits | {len(edits): edit})
         self._policies = self._refined.policies
         self._layers.append(labels)
-        self._store(self._refined)
+        self._store(self._refined, labels.path)
 
 
 def _doubts(found: Discovery, what: str, count: int) -> tuple[str, ...]:

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor
 
-UNKNOWN = -1
 _SPLICED = 0.15
 _UNTOLD = 0.5
 # In spreads, at most.
 _NOISE = 0.7
+# In log size, and in deviations of the window, at most.
+_OFF_STYLE = 0.8
 
 
 def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
@@ -27,22 +28,33 @@ def astray(states: Tensor, spread: Tensor, share: float) -> Tensor:
     return noise + pull.sqrt() * (chance < share) * (states.roll(2, 0) - states).nan_to_num()
 
 
-def with_changes(states: Tensor, policy: Tensor, fade_steps: int) -> tuple[Tensor, Tensor]:
-    """Fade some windows into the next one, and hide the policy (B, T) at the start of some.
+def off_style(states: Tensor) -> Tensor:
+    """Return errors for the past that change the size and level of some windows.
+
+    A roll-out drifts so, and only the style that it is told can bring it back.
+    """
+    motion = (states - states.nanmean(1, keepdim=True)).nan_to_num()
+    amount = _OFF_STYLE * torch.rand_like(motion[:, :1, :1])
+    gain = (amount * (torch.randn_like(amount) + torch.randn_like(motion[:, :1])) / 2**0.5).expm1()
+    return gain * motion + amount * motion.std(1, keepdim=True) * torch.randn_like(motion[:, :1])
+
+
+def with_changes(states: Tensor, codes: Tensor, fade_steps: int) -> tuple[Tensor, Tensor]:
+    """Fade some windows into the next one, and hide the codes (B, T, E) at the start of some.
 
     Recordings show only a few of the changes that a user may ask for, and clips show none. A
-    context is too short to tell its policy, so it is read under `UNKNOWN`.
+    context is too short to tell its policy, so it is read under the code 0.
     """
-    size, length = policy.shape
-    steps = torch.arange(length, device=policy.device)
-    chances = torch.rand(3, size, 1, device=policy.device)
+    size, length, _ = codes.shape
+    steps = torch.arange(length, device=codes.device)
+    chances = torch.rand(3, size, 1, device=codes.device)
     # Squared, for most contexts are short.
     change = 1 + (chances[0].square() * length / 2).long()
-    other_states, other_policy = states.roll(1, 0), policy.roll(1, 0)
-    differs = policy.gather(1, change - 1) != other_policy.gather(1, change - 1)
+    other_states, other_codes = states.roll(1, 0), codes.roll(1, 0)
+    differs = (codes != other_codes).any(-1).gather(1, change - 1)
     spliced = (chances[1] < _SPLICED) & differs
     done = ((steps - change + 1) / min(fade_steps, max(1, length // 4))).clamp(0, 1) * spliced
     done = (done.square() * (3 - 2 * done))[..., None]
     faded = states.lerp(other_states, done).where(done > 0, states).where(done < 1, other_states)
-    policy = other_policy.where(spliced & (steps >= change), policy)
-    return faded, policy.masked_fill((chances[2] < _UNTOLD) & (steps < change), UNKNOWN)
+    codes = other_codes.where((spliced & (steps >= change))[..., None], codes)
+    return faded, codes * ((chances[2] >= _UNTOLD) | (steps >= change))[..., None]

@@ -10,7 +10,7 @@ from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.sampled.lessons import UNKNOWN, astray, varied, with_changes
+from seqdis.seqvae.sampled.lessons import astray, off_style, varied, with_changes
 from seqdis.seqvae.sampled.transition import SampledTransition
 from seqdis.seqvae.sampled.view import View
 
@@ -23,6 +23,8 @@ _VIDEO_BATCH_FACTOR = 4
 class SampledPDVAE(Model):
     """The finder labels each step, the view gives it a state, and the transition learns the next.
 
+    The transition is told a code: that of the policy, and the style.
+
     Args:
         width: Of the transition's memory.
     """
@@ -32,7 +34,7 @@ class SampledPDVAE(Model):
         self.finder = finder
         self.view = view
         self.codebook = nn.Parameter(torch.randn(finder.most_policies, _CODE_SIZE))
-        self.transition = SampledTransition(view.size, _CODE_SIZE, width)
+        self.transition = SampledTransition(view.size, _CODE_SIZE + finder.styles, width)
         self.window = min(view.remembered, finder.description.length)
 
     @property
@@ -77,37 +79,71 @@ class SampledPDVAE(Model):
     def roll_out(
         self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
     ) -> Tensor:
+        own = context.values.new_full((len(context.values), self.finder.styles), torch.nan)
+        return self.roll_out_in(own, context, steps, policy=policy, temperature=temperature)
+
+    def roll_out_in(
+        self,
+        style: Tensor,
+        context: Batch,
+        steps: int,
+        *,
+        policy: Tensor | None,
+        temperature: float,
+    ) -> Tensor:
         size, length = context.times.shape
+        if self.finder.style and style.isnan().any():
+            seen = context.present[..., None] + 1e-9
+            own = (self._labels(context)[1] * seen).sum(1) / seen.sum(1)
+            style = own.where(style.isnan(), style)
         context = context.steps(max(0, length - self.window), length)
-        unknown = context.times.new_full((size, context.times.shape[1] + steps), UNKNOWN)
-        told = unknown if policy is None else torch.cat([unknown[:, :-steps], policy], 1)
-        states = self.transition.roll_out(self.view.states(context), self._codes(told), temperature)
+        width = _CODE_SIZE + self.finder.styles
+        codes = self.codebook.new_zeros(size, context.times.shape[1] + steps, width)
+        if policy is not None:
+            codes[:, -steps:] = self._codes(
+                policy, style.nan_to_num()[:, None].expand(-1, steps, -1)
+            )
+        states = self.transition.roll_out(self.view.states(context), codes, temperature)
         return self.view.draw(context, states)
+
+    def _labels(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the policy (B, T) and the style (B, T, Z) of each step."""
+        policy, _, style = self.finder.styled_path(batch)
+        return policy, torch.as_tensor(style[:, :, 0], device=policy.device)
 
     @torch.no_grad()
     def _labelled_states(self, batch: Batch) -> Batch:
-        states = self.view.states(batch)
-        policy = self.finder.path(self.finder.policy_costs(batch))
+        """The style follows the state as further channels."""
+        states, (policy, style) = self.view.states(batch), self._labels(batch)
+        both = torch.cat([states, style], -1)
         return evolve(
-            batch, values=states.nan_to_num(), mask=~states.isnan(), marks=policy, complete=False
+            batch, values=both.nan_to_num(), mask=~both.isnan(), marks=policy, complete=False
         )
+
+    def _states(self, batch: Batch) -> Tensor:
+        return batch.values.where(batch.mask, torch.nan)[..., : self.view.size]
 
     def _measure(self, source: BatchSource) -> None:
         batch = source.sample(_MEASURED_WINDOWS, self.window)
         assert batch.marks is not None
-        self.transition.measure(batch.values.where(batch.mask, torch.nan), batch.marks)
+        self.transition.measure(self._states(batch), batch.marks)
         self.transition.reach.clamp_(max=self.view.reach)
 
     def _transition_loss(self, batch: Batch) -> Losses:
         assert batch.marks is not None
-        states, policy, errors = batch.values.where(batch.mask, torch.nan), batch.marks, None
+        states, errors = self._states(batch), None
+        codes = self._codes(batch.marks, batch.values[..., self.view.size :])
         if self.training:
-            states = varied(states, self.transition.spread, self.view.variation)
-            states, policy = with_changes(states, policy, self.view.fade_steps)
+            # Varied windows would belie the style that they are told.
+            steered = self.finder.styles and not self.view.strays
+            if not steered:
+                states = varied(states, self.transition.spread, self.view.variation)
+            states, codes = with_changes(states, codes, self.view.fade_steps)
             if self.view.strays:
                 errors = astray(states, self.transition.spread, self.view.strays)
-        return self.transition.loss(states, self._codes(policy), errors)
+            elif steered:
+                errors = off_style(states)
+        return self.transition.loss(states, codes, errors)
 
-    def _codes(self, policy: Tensor) -> Tensor:
-        codes = nn.functional.embedding(policy.clamp(min=0), self.codebook)
-        return codes * (policy != UNKNOWN)[..., None]
+    def _codes(self, policy: Tensor, style: Tensor) -> Tensor:
+        return torch.cat([nn.functional.embedding(policy, self.codebook), style], -1)

@@ -1,0 +1,74 @@
+"""One latent of style varied at a time, under one policy."""
+
+import numpy as np
+import torch
+from attrs import evolve
+
+from seqdis.core.data.description import DataDescription
+from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+from seqdis.core.inference.factors import ENOUGH_SEQUENCES, Traversal, check_points, rows_of
+from seqdis.core.inference.generation import continue_sequences
+from seqdis.core.inference.segments import Segments
+from seqdis.core.inference.styles import RollsOutInStyle
+
+# Steps that are given, and that are generated.
+_STEPS = {"video": (4, 18), "series": (32, 96)}
+
+
+def traverse_style(
+    model: RollsOutInStyle,
+    sequences: Sequences,
+    segments: Segments,
+    description: DataDescription,
+    device: torch.device,
+    *,
+    policy: int | None,
+    sequence: str | int | None,
+    points: int,
+) -> Traversal:
+    """Continue the most typical long bout, of `sequence` and of `policy` if there is one.
+
+    By default the policy is the commonest, or that of the sequence.
+    """
+    check_points(points)
+    bouts, (given, new) = segments.bouts(), _STEPS[sequences.kind]
+    if not len(bouts):
+        raise InputError("The data has no bout to start from: all its steps are unsure.")
+    assert bouts.mean is not None
+    assert segments.styles
+    fits = np.ones(len(bouts), bool) if sequence is None else rows_of(bouts.ids, sequence)
+    if policy is None:
+        policy = int(np.bincount(bouts.policy[fits], bouts.duration[fits]).argmax())
+    own = bouts.policy == policy
+    lasting = np.minimum(bouts.duration, given)
+    start = np.lexsort((np.square(bouts.mean).sum(1), -lasting, ~own, ~fits))[0]
+    latents = np.flatnonzero(segments.styles.names)
+    low, high = np.outer([-1.5, 1.5], np.ones(len(latents)))
+    if own.sum() >= ENOUGH_SEQUENCES:
+        low, high = np.quantile(bouts.mean[own][:, latents], [0.02, 0.98], axis=0)
+    values = np.linspace(low, high, points, axis=1, dtype=np.float32)
+    styles = np.tile(bouts.mean[start], (*values.shape, 1))
+    styles[np.arange(len(latents)), :, latents] = values
+    rows, count = bouts.first[start] + np.arange(lasting[start]), values.size
+    contexts = sequences.take(rows, lasting[[start]], sequences.owners(rows[:1]))
+    made = continue_sequences(
+        model,
+        contexts.select([0] * count),
+        description,
+        device,
+        policy=np.full((count, new), policy),
+        length=new,
+        samples=1,
+        temperature=0,
+        style=styles.reshape(count, -1),
+    )
+    ids = np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)])
+    return Traversal(
+        origin=str(bouts.ids[start]),
+        latents=latents,
+        values=values,
+        sequences=evolve(made, ids=ids),
+        policy=policy,
+        names=tuple(segments.styles.names[latent] for latent in latents),
+    )

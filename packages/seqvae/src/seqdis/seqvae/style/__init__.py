@@ -1,0 +1,1 @@
+"""Style: the continuous ways in which bouts of one policy differ."""
