@@ -27,6 +27,24 @@ def test_the_python_examples_run(name, monkeypatch, tmp_path):
         exec(example, {})
 
 
+def test_the_five_minutes_go_as_they_are_told(command, tmp_path):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", text_of("start.md"), re.S)
+    said = ""
+    for language, text in blocks:
+        if language == "python":
+            exec(text, {})
+        elif language == "sh":
+            for line in text.replace("--steps 300", "--steps 20").splitlines():
+                outcome = command(*line.split()[1:])
+                assert outcome.status == 0, outcome.err
+                said += outcome.out
+    assert "3 policies" in said
+    bouts = (tmp_path / "bouts.csv").read_text().splitlines()
+    names = " ".join(row.split(",")[5] for row in bouts[1:])
+    assert names == " ".join(3 * ["rest sway rest shake rest sway"])
+    assert (tmp_path / "new.png").exists()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(
