@@ -25,7 +25,7 @@ def write_figure(result: object, path: Path) -> None:
 def sheet_figure(sheet: Sheet) -> Figure:
     figure = _film_strips(sheet) if sheet.cells.kind == "video" else _curves(sheet)
     if sheet.title:
-        figure.suptitle(sheet.title)
+        figure.suptitle(sheet.title, wrap=True)
     return figure
 
 

@@ -46,7 +46,7 @@ def style_sliders(subject: Subject) -> Section | None:
         )
         clips += traversal.sequences.arrays()
         nats = -bouts.log_std[bouts.policy == policy].mean(0)
-        sliders[titles[policy]] = [
+        sliders[f"Policy {policy} {titles[policy]}".strip()] = [
             {
                 "name": f"z_{latent}",
                 "nats": abs(float(nats[latent])),
