@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from seqdis.core.data.sequences import Array, count_within
 
@@ -69,7 +68,7 @@ def traits_of(windows: Array) -> Traits:
     total = variance.mean(1, keepdims=True) + _STILL**2
     # A channel that hardly moves beside the others has only noise to show.
     variance += total / 100
-    spectrum = scipy.fft.rfft(motion * taper, 2 * width)[..., 1:]
+    spectrum = np.fft.rfft(motion * taper, 2 * width)[..., 1:]
     power = np.square(np.square(np.abs(spectrum)) / variance[..., None]) + 1e-20
     frequency = np.log(np.arange(1, width + 1, dtype=np.float32) / (2 * width))
     # All channels that really move count alike, so that the proportions leave the tempo alone.

@@ -1,7 +1,6 @@
 """What a run stores of its styles, and how it tells the style of any bout."""
 
 import numpy as np
-import scipy
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
@@ -64,4 +63,6 @@ def read(traits: Array, readout: Array, policy: Array) -> Array:
 
 def seen_steps(features: Array) -> Array:
     """Return (S,) false in the stretches with no features that are too long to bridge."""
-    return ~scipy.ndimage.binary_opening(np.isnan(features).all(1), np.ones(_LONGEST_BRIDGED + 1))
+    seen = np.asarray(~np.isnan(features).all(1))
+    run = np.cumsum(np.diff(seen, prepend=seen[:1]))
+    return seen | (np.bincount(run) <= _LONGEST_BRIDGED)[run]
