@@ -6,19 +6,17 @@ Jacobian. So one-dimensional entropies are enough to tell how much a move gains.
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import combinations, combinations_with_replacement, permutations
 
 import torch
 from torch import Tensor
 
 from seqdis.core.blocks import Gaussian
+from seqdis.seqvae.factoring.flow import entropy
 from seqdis.seqvae.favae.untangling import MOST_MOVES, Kind, Move, Untangling, divisor
 
 # In deviations. A wide kernel finds the basin, and narrow ones remove what little still leaks.
 _BANDWIDTHS = (0.2, 0.1, 0.05)
-_CELLS = 256
-_REACH = 5.0
 # Among five latents of N sequences, a move must gain `a + b / N` nats.
 _LEAST_GAIN = {
     Kind.ROTATE: (0.01, 2),
@@ -73,28 +71,9 @@ def fit_untangling(posterior: Gaussian, active: Sequence[int]) -> Untangling:
     return found
 
 
-def entropy(values: Tensor, bandwidth: float) -> Tensor:
-    """Return, up to a constant, the entropy of each row of (R, N) under a Gaussian kernel."""
-    centred = values - values.mean(1, keepdim=True)
-    spread = centred.square().mean(1, keepdim=True).sqrt().clamp(min=1e-6)
-    position = ((centred / spread + _REACH) * ((_CELLS - 1) / (2 * _REACH))).clamp(0, _CELLS - 1.01)
-    cell, above = position.long(), position.frac()
-    counts = values.new_zeros(len(values), _CELLS)
-    counts.scatter_add_(1, cell, 1 - above).scatter_add_(1, cell + 1, above)
-    density = (counts @ _kernel(bandwidth) / values.shape[1]).clamp(min=1e-12)
-    return spread[:, 0].log() - (density * density.log()).sum(1)
-
-
 def _kurtosis(values: Tensor) -> Tensor:
     squares = (values - values.mean(-1, keepdim=True)).square()
     return squares.square().mean(-1) / squares.mean(-1).square().clamp(min=1e-12)
-
-
-@cache
-def _kernel(bandwidth: float) -> Tensor:
-    grid = torch.linspace(-_REACH, _REACH, _CELLS)
-    # The floor keeps denormal numbers out of the product.
-    return (-0.5 * ((grid[:, None] - grid) / bandwidth).square()).clamp(min=-30).softmax(1)
 
 
 def _next_move(
