@@ -53,12 +53,12 @@ def find_code(
     coders: Coders, batches: list[Batch], config: FavaeConfig, tuning: Tuning
 ) -> Code | None:
     """Return None where the ladder's latents serve as they are."""
-    timeline = coders.timeline
-    coordinates = Coordinates(*map(torch.cat, zip(*map(coders.encode, batches), strict=True)))
-    mean, (series, observed) = coordinates.mean, on_host(map(timeline.resample, batches))
-    timed = config.duration and timeline.window is None and len(mean[:, -1].unique()) > 1
+    timeline, lengths = coders.timeline, torch.cat([batch.lengths for batch in batches])
+    timed = config.duration and timeline.window is None and len(lengths.unique()) > 1
     if not (timed or coders.template or config.regroup or config.untangle):
         return None
+    coordinates = Coordinates(*map(torch.cat, zip(*map(coders.encode, batches), strict=True)))
+    mean, (series, observed) = coordinates.mean, on_host(map(timeline.resample, batches))
     if not coders.template:
         tuning = evolve(tuning, least_share=_LEAST_OF_THE_LADDER, resolution=0)
     probed = min(max(_PROBED_VALUES // series[0].numel(), _PROBED[0]), _PROBED[1])
