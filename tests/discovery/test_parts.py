@@ -109,6 +109,22 @@ def test_only_what_wanders_counts_as_drift(random):
     assert scaling.drifts.tolist() == [True, False, False]
 
 
+def test_ramps_between_levels_are_no_drift(random):
+    ramps = np.interp(np.arange(3000), [900, 1020, 2000, 2120], [0, 1, 1, 0])
+    features = (ramps + 0.05 * random.normal(size=3000))[:, None].astype(np.float32)
+    assert not Scaling.of(features, np.array([3000]), (), (), Tuning()).drifts.any()
+
+
+def test_a_spike_neither_silences_its_feature_nor_bends_the_other_values(random):
+    features, lengths = random.uniform(-1, 1, (3000, 2)).astype(np.float32), np.array([3000])
+    features[[500, 501, 2500], 0] = 300, -500, 200
+    scaled = Scaling.of(features, lengths, (), (), Tuning(memory_exponent=0))(features, lengths)
+    calm = scaled.values[600:2400]
+    assert calm[:, 0].std() == pytest.approx(calm[:, 1].std(), rel=0.1)
+    assert np.corrcoef(calm[:, 0], features[600:2400, 0])[0, 1] == pytest.approx(1)
+    assert scaled.values[500, 0] > scaled.values[2500, 0] > 2 * calm[:, 0].max()
+
+
 def test_a_duration_in_time_needs_a_rate():
     assert duration_in_steps("0.4s", 30) == duration_in_steps("400 ms", 30) == pytest.approx(12)
     assert duration_in_steps("12", None) == 12

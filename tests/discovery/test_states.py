@@ -57,6 +57,13 @@ def test_waveforms_of_one_spectrum_that_each_occur_once(fit, random):
     assert ami(labels, fit(x).segment([x]).policy) > 0.9
 
 
+def test_square_waves_are_parted_by_their_tempo_and_not_into_high_and_low(fit, random):
+    states = np.repeat([0, 1], [60, 140])
+    halves = np.round(np.array([40, 15])[states] * random.uniform(0.7, 1.3, 200)).astype(int)
+    x = noisy(random, (np.arange(200) % 2).repeat(halves), 0.02)
+    assert ami(states.repeat(halves), fit(x).segment([x]).policy) > 0.9
+
+
 def test_states_that_differ_only_in_the_way_of_turning(fit, random):
     labels = bouts(random, 2, 16, 80, 160)
     angle = np.where(labels, 0.4, -0.4).cumsum()

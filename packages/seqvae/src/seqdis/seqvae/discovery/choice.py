@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from attrs import Factory, evolve, frozen
 
 from seqdis.seqvae.discovery.grouping import Grouping
@@ -79,7 +80,14 @@ def _chosen(found: list[Grouping], sound: list[Grouping], request: Request) -> G
     # The search for recurring groups gains nothing where they hardly recur, and misses faint ones.
     rare = best.moments.steps / best.bout_length < tuning.least_recurrence * best.count
     faint = best.purity < tuning.least_purity and cut.score < tuning.faint_score
-    return cut if rare and faint and cut.search == "lasting" else best
+    return cut if rare and faint and cut.search == "lasting" else _sharpest(best, offers)
+
+
+def _sharpest(best: Grouping, offers: list[Grouping]) -> Grouping:
+    """A coarse grain blurs brief states into their neighbours, which shows as less purity."""
+    shortest = best.bout_length / best.tuning.finer_bouts
+    rivals = [one for one in offers if one.search == best.search and one.bout_length >= shortest]
+    return max((one for one in rivals if one.purity >= best.purity), key=lambda one: one.score)
 
 
 def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
@@ -87,4 +95,17 @@ def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
     if request.duration and parted.grain > 2 * request.duration:
         return False
     as_fine = parted.count >= chosen.count or parted.score >= chosen.score
-    return as_fine or are_clips(parted.moments, request.tuning)
+    return (as_fine and not _lie_within(parted, chosen)) or are_clips(
+        parted.moments, request.tuning
+    )
+
+
+def _lie_within(parted: Grouping, chosen: Grouping) -> bool:
+    """Whether the gaps part only levels that pure, longer states share, as square waves do."""
+    if chosen.purity < chosen.tuning.least_purity or chosen.bout_length <= parted.bout_length:
+        return False
+    together = np.bincount(parted.groups * chosen.count + chosen.groups)
+    both, levels, states = map(
+        scipy.stats.entropy, (together, np.bincount(parted.groups), np.bincount(chosen.groups))
+    )
+    return bool(both - levels > states / 2)

@@ -56,6 +56,11 @@ class Grouping:
         return self.score / max(scipy.stats.entropy(np.bincount(self.groups)), 1e-9)
 
     @property
+    def forecast_weight(self) -> float:
+        """A forecast is a little wrong throughout a bout, which would outweigh faint links."""
+        return self.tuning.forecast_weight * min(self.purity, 1.0)
+
+    @property
     def fills_stretches(self) -> bool:
         """Whether the data are clips, most of which keep one group throughout."""
         stretches = np.count_nonzero(self.moments.joined == 0)

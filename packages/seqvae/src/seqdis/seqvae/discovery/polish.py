@@ -23,7 +23,7 @@ def polished(found: Grouping, lagged: Lagged, wanted: int | None) -> Grouping:
         evidence = Forecast.of(lagged, found.groups).evidence(lagged, tuning.forecast_cap)
         # Single moments cannot overrule what only a whole bout shows.
         barred = _far_from(found) if found.search == "lasting" else _seams(found) & (not wanted)
-        extra = tuning.forecast_weight * evidence + _PROHIBITIVE * barred
+        extra = found.forecast_weight * evidence + _PROHIBITIVE * barred
         better = found.relabelled(1, 2 * tuning.switch_cost, extra)
         if better.count < (found.count if wanted else 2):
             break

@@ -89,7 +89,7 @@ class Rule:
             window_values=tuning.window_values,
             link_costs=found.link_costs(),
             forecast=Forecast.of(lagged, found.groups),
-            forecast_weight=tuning.forecast_weight,
+            forecast_weight=found.forecast_weight,
             forecast_cap=tuning.forecast_cap,
             switch=2 * tuning.switch_cost * found.grain,
             temperature=1 / float(found.weights @ (1 / found.links.widths)),

@@ -25,11 +25,13 @@ class Scaling:
         centre: (F,) what stands in for a feature that has not been seen yet.
         drifts: (F,) true for a feature that is replaced by its change from step to step.
         basis: (F, C).
+        reach: (F,) beyond this distance from the centre, a feature counts only by its logarithm.
     """
 
     centre: Array
     drifts: Array
     basis: Array
+    reach: Array | None = None
 
     @classmethod
     def of(
@@ -48,6 +50,8 @@ class Scaling:
         """
         centre = np.ma.masked_invalid(features).mean(0).filled(0).astype(np.float32)
         values = held(features - centre, lengths)
+        reach = _reach(values, tuning.spike_reach) if tuning.spike_reach else None
+        values = _tamed(values, reach)
         drifts = _drifts(values, lengths, tuning.abruptness)
         values = _without_drift(values, lengths, drifts)
         sizes = np.array(groups or [1] * len(centre))
@@ -66,16 +70,35 @@ class Scaling:
             basis = scale[:, None] * randomized_svd(sample, tuning.channels, random_state=0)[2].T
         total = np.sum(scale**2 * variances)
         basis *= np.sqrt(basis.shape[1] / max(total, 1e-12))
-        return cls(centre=centre, drifts=drifts, basis=basis.astype(np.float32))
+        return cls(centre=centre, drifts=drifts, basis=basis.astype(np.float32), reach=reach)
 
     def __call__(self, features: Array, lengths: Array) -> Tracks:
-        values = _without_drift(held(features - self.centre, lengths), lengths, self.drifts)
+        values = _tamed(held(features - self.centre, lengths), self.reach)
+        values = _without_drift(values, lengths, self.drifts)
         return Tracks(values=values @ self.basis, lengths=lengths)
+
+
+def _reach(values: Array, factor: float) -> Array:
+    usual = np.quantile(np.abs(_sample(values)), 1 - 2 * _SPIKES, axis=0)
+    return np.where(usual > 0, factor * usual, np.finfo(np.float32).max).astype(np.float32)
+
+
+def _tamed(values: Array, reach: Array | None) -> Array:
+    """A knock on a sensor can be so large that all else in its channel would seem still."""
+    if reach is None or not (far := np.abs(values) > reach).any():
+        return values
+    values, limit = values.copy(), reach[far.nonzero()[1]]
+    values[far] = np.sign(values[far]) * limit * (1 + np.log(np.abs(values[far]) / limit))
+    return values
+
+
+def _sample(values: Array) -> Array:
+    return values[:: -(-len(values) // _MOST_MEASURED)].astype(float)
 
 
 def _variances(values: Array) -> Array:
     """Leave out the furthest values, so that one spike does not silence its feature."""
-    sample = values[:: -(-len(values) // _MOST_MEASURED)].astype(float)
+    sample = _sample(values)
     trimmed = sample.clip(*np.quantile(sample, [_SPIKES, 1 - _SPIKES], axis=0)).var(0)
     # A feature that is constant but for rare events has only those to tell.
     return np.maximum(trimmed, sample.var(0) / 25)
@@ -100,7 +123,7 @@ def _without_drift(values: Array, lengths: Array, drifts: Array) -> Array:
 
 
 def _drifts(values: Array, lengths: Array, abruptness: float) -> Array:
-    """Tell the features that wander slowly, and never jump, in most of the longest stretches."""
+    """Tell the features that wander, and never jump or rest, in most of the longest stretches."""
     longest = np.argsort(-lengths, kind="stable")[:_MOST_STRETCHES]
     stops = lengths.cumsum()
     votes = [
@@ -115,10 +138,13 @@ def _wanders(values: Array, abruptness: float) -> Array:
     length = len(values)
     tracks, long = Tracks(values=values, lengths=np.array([length])), length // 16
 
-    def largest_change(scale: int) -> Array:
+    def changes_over(scale: int) -> Array:
         at = np.arange(scale, length - scale, max(1, scale // 4))
-        return np.abs(tracks.mean(at, at + scale) - tracks.mean(at - scale, at)).max(0)
+        return np.abs(tracks.mean(at, at + scale) - tracks.mean(at - scale, at))
 
     at = np.arange(0, length - 2 * long, max(1, long // 4))
     slow = tracks.mean(at, at + 2 * long).var(0) > values.var(0) / 4
-    return slow & (largest_change(max(1, long // 16)) < abruptness * largest_change(long))
+    brief, lengthy = changes_over(max(1, long // 16)), changes_over(long)
+    # Between the ramps from one level to another, longer means only average more noise away.
+    restless = np.median(lengthy, 0) > np.median(brief, 0)
+    return slow & restless & (brief.max(0) < abruptness * lengthy.max(0))

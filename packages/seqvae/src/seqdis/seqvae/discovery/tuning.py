@@ -18,6 +18,8 @@ class Tuning:
     channels: int = 32
     # A feature is weighted by this power of its autocorrelation.
     memory_exponent: float = 0.5
+    # A value is a spike if it lies this many times as far out as 99% of its feature's do.
+    spike_reach: float | None = 2.0
     # A feature drifts if a short time never holds this share of its largest change.
     abruptness: float = 0.65
 
@@ -44,6 +46,8 @@ class Tuning:
     policy_cost: float = 10.0
     # And its share of the whole score, so that long data is not split by all that it can prove.
     least_gain: float = 0.04
+    # A grouping that is purer and scores more may have bouts this many times shorter.
+    finer_bouts: float = 3.0
 
     # Lasting bouts: the same two prices for a cut, and the second for keeping two bouts apart.
     cut_cost: float = 22.0

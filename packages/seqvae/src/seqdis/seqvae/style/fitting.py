@@ -31,8 +31,8 @@ def fit_style(
         return None
     usual = np.quantile(bouts.lengths, tuning.shorter, weights=bouts.lengths, method="inverted_cdf")
     width = int(np.clip(usual, *tuning.widths))
-    # A level is a style, so nothing counts as drift.
-    plain = evolve(request.tuning, abruptness=0, channels=tuning.channels)
+    # A level and a size are styles, so nothing counts as drift or as a spike.
+    plain = evolve(request.tuning, abruptness=0, spike_reach=None, channels=tuning.channels)
     scaling = Scaling.of(features, lengths, request.groups, request.weights, plain)
     values, long = scaling(features, lengths).values, bouts.only(bouts.lengths >= width)
     sample = _sample(values, long, width, policies, tuning)
