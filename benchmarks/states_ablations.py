@@ -23,6 +23,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "Chance phases are not joined": {"same_channels": 0},
     "No forecast": {"forecast_weight": 0},
     "No removal of drift": {"abruptness": 0},
+    "Spikes are not tamed": {"spike_reach": None},
 }
 _LONGEST_TSSB = 3000
 _MADE_UP = 9

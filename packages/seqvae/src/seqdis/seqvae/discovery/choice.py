@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 from attrs import Factory, evolve, frozen
 
 from seqdis.seqvae.discovery.grouping import Grouping
@@ -85,9 +84,16 @@ def _chosen(found: list[Grouping], sound: list[Grouping], request: Request) -> G
 
 def _sharpest(best: Grouping, offers: list[Grouping]) -> Grouping:
     """A coarse grain blurs brief states into their neighbours, which shows as less purity."""
-    shortest = best.bout_length / best.tuning.finer_bouts
-    rivals = [one for one in offers if one.search == best.search and one.bout_length >= shortest]
-    return max((one for one in rivals if one.purity >= best.purity), key=lambda one: one.score)
+    tuning = best.tuning
+    rivals = [
+        one
+        for one in offers
+        if one.search == best.search
+        and one.purity >= best.purity
+        and one.bout_length * tuning.finer_bouts >= best.bout_length
+        and one.tells_of(best) >= tuning.finer_keeps
+    ]
+    return max([best, *rivals], key=lambda one: one.score)
 
 
 def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
@@ -102,10 +108,5 @@ def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
 
 def _lie_within(parted: Grouping, chosen: Grouping) -> bool:
     """Whether the gaps part only levels that pure, longer states share, as square waves do."""
-    if chosen.purity < chosen.tuning.least_purity or chosen.bout_length <= parted.bout_length:
-        return False
-    together = np.bincount(parted.groups * chosen.count + chosen.groups)
-    both, levels, states = map(
-        scipy.stats.entropy, (together, np.bincount(parted.groups), np.bincount(chosen.groups))
-    )
-    return bool(both - levels > states / 2)
+    pure = chosen.purity >= chosen.tuning.least_purity
+    return pure and chosen.bout_length > parted.bout_length and parted.tells_of(chosen) < 1 / 2

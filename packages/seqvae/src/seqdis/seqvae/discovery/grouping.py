@@ -71,6 +71,14 @@ class Grouping:
         stretches = np.count_nonzero(self.moments.joined == 0)
         return bool(self.moments.bouts(self.groups)[-1] + 1 >= 1.2 * stretches)
 
+    def tells_of(self, other: "Grouping") -> float:
+        """Return the share of the entropy of the other's groups that these groups explain."""
+        pairs = self.groups * other.count + other.groups
+        own, theirs, both = (
+            scipy.stats.entropy(np.bincount(one)) for one in (self.groups, other.groups, pairs)
+        )
+        return float((own + theirs - both) / max(theirs, 1e-9))
+
     def weighed(self, prior: Array) -> Self:
         """Favour the views that tell these groups apart."""
         weights = prior * (score(*self._by_view) ** 2 + 1e-9)

@@ -46,8 +46,10 @@ class Tuning:
     policy_cost: float = 10.0
     # And its share of the whole score, so that long data is not split by all that it can prove.
     least_gain: float = 0.04
-    # A grouping that is purer and scores more may have bouts this many times shorter.
+    # A grouping that is purer and scores more may have bouts this many times shorter,
     finer_bouts: float = 3.0
+    # if it keeps this share of the other's distinctions. Short windows lump gaits together.
+    finer_keeps: float = 0.8
 
     # Lasting bouts: the same two prices for a cut, and the second for keeping two bouts apart.
     cut_cost: float = 22.0

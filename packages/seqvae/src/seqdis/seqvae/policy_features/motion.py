@@ -18,13 +18,9 @@ _LAG_IN_NOISE = 3
 
 
 class Motion(nn.Module):
-    """The learned action that led into each frame, and the extent of that change.
-
-    The extent also follows the subject's size, so it counts for less.
-    """
+    """The learned action that led into each frame, and the extent of that change."""
 
     groups = (ACTION_SIZE, 1, 1, 1, 1)
-    weights = (1.0, 0.5, 0.5, 0.5, 0.5)
     # A long window of raw values is mostly like those of the same subject or heading, and a gap in
     # the extent parts subjects of two sizes.
     tuning = Tuning(widest_values=2, gap_channels=ACTION_SIZE)
