@@ -87,11 +87,13 @@ class Windows:
         times = first[:, None] + torch.arange(length, device=first.device)
         inside = times < self._lengths[ids, None]
         values = self._gather(self._starts[ids, None] + times * inside)
-        if values.ndim == 3:
-            mask = inside[..., None] & ~values.isnan()
-        else:
-            mask = inside[..., None, None, None]
         complete = self._observed and length <= self._shortest
+        if values.ndim > 3:
+            mask = inside[..., None, None, None]
+        elif complete:
+            mask = torch.ones(values.shape, dtype=torch.bool, device=values.device)
+        else:
+            mask = inside[..., None] & ~values.isnan()
         values = values if complete else values.masked_fill(~mask, 0)
         values = values / 255 if values.dtype == torch.uint8 else values
         return Batch(
@@ -105,6 +107,9 @@ class Windows:
         )
 
     def _gather(self, rows: Tensor) -> Tensor:
+        if not self.streamed and self._steps.ndim == 2:
+            # Several times faster than indexing, which frames need to keep their memory layout.
+            return self._steps.index_select(0, rows.flatten()).unflatten(0, rows.shape)
         if not self.streamed:
             return self._steps[rows]
         steps = read_rows(self._on_disk, rows.flatten().numpy(force=True))
