@@ -14,6 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainConfig
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
+from seqdis.core.data.derived import Derived
 from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.reading.training_data import prepare
@@ -42,12 +43,17 @@ class Setting:
         torch.manual_seed(0)
         self.model = build_model(self.config, description, registry).to(device)
         calibrate(self.model, self.source)
+        survey = Survey(data.parts.train, description, device)
         for planned in self.model.eval().stages(self.config.train):
             if planned.name == stage:
+                if planned.derive:
+                    self.source = Derived(survey, planned.derive, planned.most_derived)
                 self.source = Marked(self.source, planned.mark) if planned.mark else self.source
+                if planned.begin:
+                    planned.begin(self.source)
                 break
             if planned.survey:
-                planned.survey(Survey(data.parts.train, description, device))
+                planned.survey(survey)
         self.model.train()
 
     def fresh(self) -> tuple[Model, Stage]:
