@@ -14,8 +14,8 @@ from seqdis.cli.app import build_app
 from seqdis.core import InputError, Registry, train
 from seqdis.core.config.resolve import resolve
 from seqdis.core.testing import check_model
-from seqdis.seqvae.following.collage import _median
-from seqdis.seqvae.following.pictures import cut_out, put_back
+from seqdis.seqvae.followed_subject.collage import _median
+from seqdis.seqvae.followed_subject.pictures import cut_out, put_back
 
 WALK, RUN, HOP = range(3)
 QUICK = {"model.scout_steps": 400, "train.steps": 250, "model.transition_width": 48}

@@ -6,9 +6,9 @@ import torch
 from scipy.signal import periodogram
 
 from seqdis.core import train
-from seqdis.seqvae.sampled.flow import ConditionalFlow
-from seqdis.seqvae.sampled.lessons import with_changes
-from seqdis.seqvae.sampled.past import LAGS, Past
+from seqdis.seqvae.sampled_transition.flow import ConditionalFlow
+from seqdis.seqvae.sampled_transition.lessons import with_changes
+from seqdis.seqvae.sampled_transition.past import LAGS, Past
 
 SLOW, FAST = 0.05, 0.2
 

@@ -9,13 +9,13 @@ from seqdis.seqvae.frechet import components as frechet
 from seqdis.seqvae.hqa import components as hqa
 from seqdis.seqvae.mocogan import components as mocogan
 from seqdis.seqvae.pdvae import components as pdvae
+from seqdis.seqvae.pdvae_paper import components as pdvae_paper
 from seqdis.seqvae.policy_features import components as policy_features
 from seqdis.seqvae.policy_metrics import components as policy_metrics
-from seqdis.seqvae.published import components as published
 from seqdis.seqvae.tdvae import components as tdvae
 
 _FAMILIES = (
-    *(pdvae, tdvae, published, encoders, policy_features, policy_metrics),
+    *(pdvae, tdvae, pdvae_paper, encoders, policy_features, policy_metrics),
     *(favae, hqa, mocogan, frechet),
 )
 

@@ -1,6 +1,5 @@
 """The section that turns the reader's names, merges and marks into a table and commands."""
 
-import hashlib
 import sys
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from seqdis.cli.report.markup import widget
 from seqdis.cli.report.recordings import recordings
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
+from seqdis.core.storage import digests
 from seqdis.core.storage.folder import RunFolder
 
 
@@ -17,7 +17,7 @@ def changes(subject: Subject) -> Section | None:
         return None
     run, source = subject.run, subject.run.config.data.source
     data = RunFolder(run.path).read_manifest().data_digest
-    policies = hashlib.sha256(found.segments.policy.tobytes()).hexdigest()
+    policies = digests.of_bytes(found.segments.policy.tobytes())
     at_hand = run.registry.find("dataset", source) or Path(source).exists()
     folder = run.path if run.path.name not in ("", "..") else run.path.resolve()
     content = {

@@ -20,7 +20,7 @@ from seqdis.core.refining.revision import Revision
 from seqdis.core.storage.folder import OWN_FILES, RunFolder
 from seqdis.core.storage.refinements import Wish
 from seqdis.core.training.destination import Destination
-from seqdis.core.training.offspring import Offspring
+from seqdis.core.training.refined_run import Offspring
 from seqdis.core.training.trainer import Progress
 
 _NOTHING_ELSE = (

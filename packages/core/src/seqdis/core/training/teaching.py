@@ -20,7 +20,7 @@ from seqdis.core.storage.folder import RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.refinements import Example, Wish
 from seqdis.core.training.checkpoint import Checkpoint, random_state
-from seqdis.core.training.offspring import ANY_NUMBER
+from seqdis.core.training.refined_run import ANY_NUMBER
 from seqdis.core.training.trainer import Trainer
 
 

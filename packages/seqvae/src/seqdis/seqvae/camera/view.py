@@ -15,7 +15,7 @@ from seqdis.seqvae.camera.canvas import Canvas, filled
 from seqdis.seqvae.camera.mirrors import detail_of, eased, mirrored
 from seqdis.seqvae.camera.odometer import Odometer
 from seqdis.seqvae.camera.painter import Painter
-from seqdis.seqvae.sampled.view import View
+from seqdis.seqvae.sampled_transition.view import View
 
 # The painter's flow and paint are smooth, so it works on frames of at most this size.
 _PAINTED_SIDE = 32

@@ -5,11 +5,11 @@ from attrs import evolve, frozen
 from torch import Tensor
 
 from seqdis.core import Batch
-from seqdis.seqvae.factoring.code import Coordinates
 from seqdis.seqvae.favae.network import Network
 from seqdis.seqvae.favae.survey import on_host
 from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
 from seqdis.seqvae.favae.untangling import Untangling
+from seqdis.seqvae.independent_factors.code import Coordinates
 from seqdis.seqvae.template.coder import TemplateCoder
 
 # A length is a whole number of steps.

@@ -7,15 +7,15 @@ from torch import Tensor
 from seqdis.core import Batch
 from seqdis.core.blocks import Gaussian
 from seqdis.core.inference.factors import active_latents
-from seqdis.seqvae.factoring.chart import fit_chart
-from seqdis.seqvae.factoring.code import Code, Coordinates
-from seqdis.seqvae.factoring.flow import fit_flow, standardising
-from seqdis.seqvae.factoring.kinds import are_factors, fit_kinds
-from seqdis.seqvae.factoring.tuning import Tuning
 from seqdis.seqvae.favae.configs import FavaeConfig
 from seqdis.seqvae.favae.coordinates import Coders
 from seqdis.seqvae.favae.survey import on_host
 from seqdis.seqvae.favae.untangling_search import fit_untangling
+from seqdis.seqvae.independent_factors.chart import fit_chart
+from seqdis.seqvae.independent_factors.code import Code, Coordinates
+from seqdis.seqvae.independent_factors.flow import fit_flow, standardising
+from seqdis.seqvae.independent_factors.kinds import are_factors, fit_kinds
+from seqdis.seqvae.independent_factors.tuning import Tuning
 
 # A smaller share of the variance is a model's own small errors. Latents would repeat its factors.
 _LEAST_LEFT = 0.02

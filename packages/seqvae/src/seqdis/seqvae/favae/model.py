@@ -23,8 +23,6 @@ from seqdis.core.blocks import Gaussian
 from seqdis.core.capacity import CapacityLoss, kl_by_rung, total_correlation
 from seqdis.core.compute.reducer import batch_mean
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
-from seqdis.seqvae.factoring.code import Code
-from seqdis.seqvae.factoring.tuning import Tuning as CodeTuning
 from seqdis.seqvae.favae.configs import FavaeConfig, LadderConfig
 from seqdis.seqvae.favae.coordinates import Coders
 from seqdis.seqvae.favae.fitting import find_code, holds_structure, settle_ladder
@@ -34,6 +32,8 @@ from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance, on_hos
 from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
 from seqdis.seqvae.favae.untangling import Untangling
 from seqdis.seqvae.host_parts import keep_in_state
+from seqdis.seqvae.independent_factors.code import Code
+from seqdis.seqvae.independent_factors.tuning import Tuning as CodeTuning
 from seqdis.seqvae.template.coder import TemplateCoder, find_template
 from seqdis.seqvae.template.tuning import Tuning as TemplateTuning
 

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from seqdis.core.blocks import Gaussian
-from seqdis.seqvae.factoring.flow import entropy
 from seqdis.seqvae.favae.untangling import MOST_MOVES, Kind, Move, Untangling, divisor
+from seqdis.seqvae.independent_factors.flow import entropy
 
 # In deviations. A wide kernel finds the basin, and narrow ones remove what little still leaks.
 _BANDWIDTHS = (0.2, 0.1, 0.05)

@@ -6,9 +6,10 @@ from seqdis.core import DataDescription, InputError, Model, Registry
 from seqdis.quantize import StochasticQuantizer
 from seqdis.seqvae.camera.view import CameraView
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.following.follower import Follower
-from seqdis.seqvae.following.view import SubjectView
+from seqdis.seqvae.followed_subject.follower import Follower
+from seqdis.seqvae.followed_subject.view import SubjectView
 from seqdis.seqvae.hqa.compressor import Compressor, halvings
+from seqdis.seqvae.legacy_policies.loading import accept_stored_scout
 from seqdis.seqvae.pdvae.clip_codes import EncoderCoder, StackCoder
 from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedOptions, QuantisedPDVAEConfig
 from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
@@ -16,9 +17,8 @@ from seqdis.seqvae.pdvae.model import PDVAE
 from seqdis.seqvae.pdvae.quantised import QuantisedRoute
 from seqdis.seqvae.policy_features.build import build_features
 from seqdis.seqvae.policy_features.subject import Subject
-from seqdis.seqvae.sampled.model import SampledPDVAE
-from seqdis.seqvae.sampled.view import SeriesView, View
-from seqdis.seqvae.stored_scout.loading import accept_stored_scout
+from seqdis.seqvae.sampled_transition.model import SampledPDVAE
+from seqdis.seqvae.sampled_transition.view import SeriesView, View
 from seqdis.seqvae.tdvae.build import build_networks, fit_recipe
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}

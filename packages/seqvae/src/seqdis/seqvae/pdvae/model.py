@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.schedules import Schedule
 from seqdis.seqvae.pdvae.route import Choice, PolicyRoute
-from seqdis.seqvae.tdvae.model import TDVAE, Networks, Recipe
+from seqdis.seqvae.tdvae.model import TDVAE
+from seqdis.seqvae.tdvae.recipe import Networks, Recipe
 
 # Bounds the memory that scoring a long sequence under every code takes.
 _CELLS_AT_ONCE = 2**14

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seqdis.core import Batch, Losses, Model, Stage, TrainConfig
 from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Schedule
-from seqdis.seqvae.tdvae.model import Recipe
+from seqdis.seqvae.tdvae.recipe import Recipe
 
 
 @frozen(kw_only=True, eq=False)

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, pad
 
 from seqdis.core import Batch, Stage
-from seqdis.seqvae.following.crops import Crops
-from seqdis.seqvae.following.follower import Follower
+from seqdis.seqvae.followed_subject.crops import Crops
+from seqdis.seqvae.followed_subject.follower import Follower
 
 _GRID = 8
 

@@ -6,8 +6,8 @@ import numpy as np
 from torch import Tensor
 
 from seqdis.core import Evaluation, Findings
-from seqdis.seqvae.following.follower import CLEAR_TRAVEL, Follower
-from seqdis.seqvae.following.scene import Outlines, openings
+from seqdis.seqvae.followed_subject.follower import CLEAR_TRAVEL, Follower
+from seqdis.seqvae.followed_subject.scene import Outlines, openings
 from seqdis.seqvae.policy_features.subject import Subject
 from seqdis.seqvae.policy_metrics.discovery import finder_of
 

@@ -9,9 +9,10 @@ from seqdis.core.blocks import BernoulliLikelihood, DBlock, GaussianLikelihood, 
 from seqdis.seqvae.encoders.build import build_coder
 from seqdis.seqvae.tdvae.config import TDVAEConfig
 from seqdis.seqvae.tdvae.hierarchy import Hierarchy
-from seqdis.seqvae.tdvae.level import Level, Steering
 from seqdis.seqvae.tdvae.memory import Memory
-from seqdis.seqvae.tdvae.model import CONDITION_SIZE, TDVAE, Networks, Recipe
+from seqdis.seqvae.tdvae.model import TDVAE
+from seqdis.seqvae.tdvae.recipe import CONDITION_SIZE, Networks, Recipe
+from seqdis.seqvae.tdvae.transition import Level, Steering
 
 # In standard deviations of a channel. A learned one would shrink without end on noiseless data.
 _SERIES_STD = 0.2

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from torch import Tensor, nn
 
 from seqdis.core.blocks import Gaussian
-from seqdis.seqvae.tdvae.level import Level, join
+from seqdis.seqvae.tdvae.transition import Level, join
 
 GRID = (-3, -2, -1)
 

@@ -5,8 +5,8 @@ import torch
 
 from seqdis.core import Run, Sequences
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.following.follower import Follower
-from seqdis.seqvae.following.scene import openings
+from seqdis.seqvae.followed_subject.follower import Follower
+from seqdis.seqvae.followed_subject.scene import openings
 
 _CLIPS, _FRAMES = 16, 10
 

@@ -10,12 +10,12 @@ from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainC
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.following.crops import CELLS, SPAN
-from seqdis.seqvae.following.follower import MOST_FRAMES, Follower
-from seqdis.seqvae.following.painter import POSE_SIZE, Painter
-from seqdis.seqvae.following.pictures import put_back
-from seqdis.seqvae.following.stage_set import Actor, scene_of, spread
-from seqdis.seqvae.sampled.view import View
+from seqdis.seqvae.followed_subject.crops import CELLS, SPAN
+from seqdis.seqvae.followed_subject.follower import MOST_FRAMES, Follower
+from seqdis.seqvae.followed_subject.painter import POSE_SIZE, Painter
+from seqdis.seqvae.followed_subject.pictures import put_back
+from seqdis.seqvae.followed_subject.stage_set import Actor, scene_of, spread
+from seqdis.seqvae.sampled_transition.view import View
 
 # The painter learns to carry colours between frames up to this far apart.
 _APART = 16

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from seqdis.core import Batch, BatchSource, Losses, Objective, Stage, TrainConfig
 from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.legacy_policies.scout import Scout
+from seqdis.seqvae.legacy_policies.switching import Switching
 from seqdis.seqvae.pdvae.discovered import capped
 from seqdis.seqvae.pdvae.route import ChainRoute, Choice, Dynamics
-from seqdis.seqvae.stored_scout.scout import Scout
-from seqdis.seqvae.stored_scout.switching import Switching
-from seqdis.seqvae.tdvae.model import CONDITION_SIZE
+from seqdis.seqvae.tdvae.recipe import CONDITION_SIZE
 
 _GUIDED_SHARE = 0.85
 _LONGEST_WINDOW = {"video": 96, "series": 1024}

@@ -7,10 +7,11 @@ from seqdis.core.blocks import BernoulliLikelihood
 from seqdis.seqvae.encoders.build import EachStep
 from seqdis.seqvae.pdvae.build import build_quantised_route
 from seqdis.seqvae.pdvae.model import PDVAE
-from seqdis.seqvae.published.config import PaperPDVAEConfig, PaperTDVAEConfig
-from seqdis.seqvae.published.networks import DenseLevel, FlatBelief, FrameDecoder, FrameMemory
+from seqdis.seqvae.pdvae_paper.config import PaperPDVAEConfig, PaperTDVAEConfig
+from seqdis.seqvae.pdvae_paper.networks import DenseLevel, FlatBelief, FrameDecoder, FrameMemory
 from seqdis.seqvae.tdvae.hierarchy import Hierarchy
-from seqdis.seqvae.tdvae.model import TDVAE, Networks, Recipe
+from seqdis.seqvae.tdvae.model import TDVAE
+from seqdis.seqvae.tdvae.recipe import Networks, Recipe
 
 
 def build_tdvae(config: PaperTDVAEConfig, description: DataDescription, _: Registry) -> TDVAE:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from seqdis.seqvae.following.pictures import difference
+from seqdis.seqvae.followed_subject.pictures import difference
 
 _WIDTHS = (8, 16, 32)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core.compute.reducer import masked_mean
-from seqdis.seqvae.sampled.flow import ConditionalFlow
+from seqdis.seqvae.sampled_transition.flow import ConditionalFlow
 
 # Student's t with this many degrees: a rare jump does not widen every ordinary step.
 _DEGREES = 10

@@ -5,7 +5,7 @@ import math
 from torch import Tensor, nn
 
 from seqdis.core.blocks import ConvLSTM, DBlock, Gaussian, GridConv, HBBlock, ResBlock
-from seqdis.seqvae.tdvae.level import join
+from seqdis.seqvae.tdvae.transition import join
 
 
 class FrameMemory(nn.Module):

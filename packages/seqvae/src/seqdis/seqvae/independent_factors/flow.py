@@ -11,7 +11,7 @@ import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
-from seqdis.seqvae.factoring.tuning import Tuning
+from seqdis.seqvae.independent_factors.tuning import Tuning
 
 _CELLS = 256
 _KERNEL_REACH = 5.0

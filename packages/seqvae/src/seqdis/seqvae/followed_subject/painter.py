@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import affine_grid, grid_sample, interpolate, silu
 
-from seqdis.seqvae.following.crops import CELLS
+from seqdis.seqvae.followed_subject.crops import CELLS
 
 POSE_SIZE = 24
 _WIDTH = 256

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from seqdis.core.blocks import Gaussian
-from seqdis.seqvae.factoring.likeness import Likeness, fit_likeness
-from seqdis.seqvae.factoring.tuning import Tuning
+from seqdis.seqvae.independent_factors.likeness import Likeness, fit_likeness
+from seqdis.seqvae.independent_factors.tuning import Tuning
 
 # So much of a sequence's links goes to all others alike, so that a few strays do not take an axis.
 _LEAK = 0.02

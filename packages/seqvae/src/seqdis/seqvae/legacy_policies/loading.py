@@ -6,10 +6,10 @@ from functools import partial
 from torch import Tensor
 
 from seqdis.core import DataDescription
+from seqdis.seqvae.legacy_policies.route import ScoutRoute
+from seqdis.seqvae.legacy_policies.scout import Scout
+from seqdis.seqvae.legacy_policies.switching import Switching
 from seqdis.seqvae.pdvae.model import PDVAE
-from seqdis.seqvae.stored_scout.route import ScoutRoute
-from seqdis.seqvae.stored_scout.scout import Scout
-from seqdis.seqvae.stored_scout.switching import Switching
 
 
 def accept_stored_scout(

@@ -13,8 +13,8 @@ from torch import Tensor
 from seqdis.core import Batch, DataDescription, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.windows import whole_batches
-from seqdis.seqvae.following.blobs import IN_A_FRAME, Blobs
-from seqdis.seqvae.following.pictures import difference
+from seqdis.seqvae.followed_subject.blobs import IN_A_FRAME, Blobs
+from seqdis.seqvae.followed_subject.pictures import difference
 
 # Light, and the subject's distance, are taken to hold for so many frames.
 _LONGEST_PIECE = 192

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
-from seqdis.seqvae.following.pictures import cut_out
-from seqdis.seqvae.following.scene import Outlines
+from seqdis.seqvae.followed_subject.pictures import cut_out
+from seqdis.seqvae.followed_subject.scene import Outlines
 
 FRAMES, CELLS = 5, 48
 _STAYS, _FREEZES, _KNOWS_BACKGROUND, _EMPTY = 0.35, 0.6, 0.35, 0.08

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, pad, silu
 
 from seqdis.core import Losses
-from seqdis.seqvae.sampled.forecast import Forecast
-from seqdis.seqvae.sampled.past import LAGS, Past
+from seqdis.seqvae.sampled_transition.forecast import Forecast
+from seqdis.seqvae.sampled_transition.past import LAGS, Past
 
 _FARTHEST_WAYPOINT = 8
 # As a share of its range, how far a number may pass the values that it had in training.

@@ -7,7 +7,7 @@ import scipy
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.following.blobs import Blobs
+from seqdis.seqvae.followed_subject.blobs import Blobs
 
 # Shares of the usual subject's area. Less than the second is no subject, unless a side cuts it.
 _LEAST_AREA, _MEASURABLE_AREA = 0.08, 0.2

@@ -1,4 +1,4 @@
-"""One level of state: its belief, smoothing and transition distributions."""
+"""The Gaussian transition of one level of state, with its belief and its smoothing."""
 
 import numpy as np
 import torch

@@ -7,9 +7,9 @@ from attrs import frozen
 from torch import Tensor
 
 from seqdis.core.blocks import Gaussian
-from seqdis.seqvae.factoring.chart import Chart
-from seqdis.seqvae.factoring.flow import Flow
-from seqdis.seqvae.factoring.kinds import Kinds
+from seqdis.seqvae.independent_factors.chart import Chart
+from seqdis.seqvae.independent_factors.flow import Flow
+from seqdis.seqvae.independent_factors.kinds import Kinds
 
 
 class Coordinates(NamedTuple):

@@ -7,7 +7,7 @@ from attrs import evolve, fields
 
 from seqdis.core import Component, DataConfig, Preset, TrainConfig
 from seqdis.seqvae.pdvae.components import KNOWN_POLICIES
-from seqdis.seqvae.published.config import PaperPDVAEConfig, PaperTDVAEConfig
+from seqdis.seqvae.pdvae_paper.config import PaperPDVAEConfig, PaperTDVAEConfig
 
 _UNSTATED = (
     "The paper names no optimiser for these networks: here Adam at a constant rate, with "
@@ -144,14 +144,14 @@ COMPONENTS = (
     Component(
         kind="model",
         name="pdvae-paper",
-        target="seqdis.seqvae.published.build:build_pdvae",
+        target="seqdis.seqvae.pdvae_paper.build:build_pdvae",
         config=PaperPDVAEConfig,
         summary="PDVAE with the paper's dense networks and HQA route",
     ),
     Component(
         kind="model",
         name="tdvae-paper",
-        target="seqdis.seqvae.published.build:build_tdvae",
+        target="seqdis.seqvae.pdvae_paper.build:build_tdvae",
         config=PaperTDVAEConfig,
         summary="The same networks with no policy",
     ),

@@ -7,9 +7,9 @@ from attrs import frozen
 from torch import Tensor
 from torch.nn.functional import interpolate, max_pool2d
 
-from seqdis.seqvae.following.crops import CELLS, SPAN
-from seqdis.seqvae.following.pictures import cut_out, filled, patched
-from seqdis.seqvae.following.track import Track
+from seqdis.seqvae.followed_subject.crops import CELLS, SPAN
+from seqdis.seqvae.followed_subject.pictures import cut_out, filled, patched
+from seqdis.seqvae.followed_subject.track import Track
 
 # In sizes. So far round the outline, the scene may hold the subject's rim or its shadow.
 _MARGIN = 0.08

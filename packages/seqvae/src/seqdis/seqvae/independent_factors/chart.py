@@ -10,7 +10,7 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from seqdis.seqvae.factoring.tuning import Tuning
+from seqdis.seqvae.independent_factors.tuning import Tuning
 
 # Beyond this many deviations, a polynomial's higher terms are held.
 _REACH = 3.5

@@ -7,8 +7,8 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from seqdis.seqvae.following.pictures import cut_out, shrunk
-from seqdis.seqvae.following.track import Track
+from seqdis.seqvae.followed_subject.pictures import cut_out, shrunk
+from seqdis.seqvae.followed_subject.track import Track
 
 CELLS = 48
 # The side of the square, in the subject's sizes. Raised arms fit in it.

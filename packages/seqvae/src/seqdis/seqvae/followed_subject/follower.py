@@ -12,13 +12,13 @@ from seqdis.core import Batch, DataDescription, InputError, Losses, Objective, S
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.data.survey import Survey
 from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.following.blobs import Blobs
-from seqdis.seqvae.following.collage import FRAMES, collage, cuttings
-from seqdis.seqvae.following.crops import Crops
-from seqdis.seqvae.following.pictures import difference, shrunk
-from seqdis.seqvae.following.scene import Outlines, median_of, pieces
-from seqdis.seqvae.following.segmenter import Segmenter
-from seqdis.seqvae.following.track import Track
+from seqdis.seqvae.followed_subject.blobs import Blobs
+from seqdis.seqvae.followed_subject.collage import FRAMES, collage, cuttings
+from seqdis.seqvae.followed_subject.crops import Crops
+from seqdis.seqvae.followed_subject.pictures import difference, shrunk
+from seqdis.seqvae.followed_subject.scene import Outlines, median_of, pieces
+from seqdis.seqvae.followed_subject.segmenter import Segmenter
+from seqdis.seqvae.followed_subject.track import Track
 
 MOST_FRAMES = 2**13
 # Frames are shrunk until the subject is about this many pixels high, which still shows its limbs.

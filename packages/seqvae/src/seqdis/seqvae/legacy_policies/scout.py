@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription
+from seqdis.seqvae.legacy_policies.signals import SeriesSignal, Signal, VideoSignal
+from seqdis.seqvae.legacy_policies.statistics import local_statistics, reach, statistics_size
 from seqdis.seqvae.policy_features.actions import ACTION_SIZE
-from seqdis.seqvae.stored_scout.signals import SeriesSignal, Signal, VideoSignal
-from seqdis.seqvae.stored_scout.statistics import local_statistics, reach, statistics_size
 
 _STEPS_AT_ONCE = 2**13
 _FEWEST_DIMENSIONS = 12

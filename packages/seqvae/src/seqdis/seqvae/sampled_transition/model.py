@@ -10,9 +10,9 @@ from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.sampled.lessons import astray, off_style, varied, with_changes
-from seqdis.seqvae.sampled.transition import SampledTransition
-from seqdis.seqvae.sampled.view import View
+from seqdis.seqvae.sampled_transition.lessons import astray, off_style, varied, with_changes
+from seqdis.seqvae.sampled_transition.transition import SampledTransition
+from seqdis.seqvae.sampled_transition.view import View
 
 _CODE_SIZE = 16
 _MEASURED_WINDOWS = 2048
