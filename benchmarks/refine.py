@@ -153,7 +153,9 @@ def hapt(options: argparse.Namespace) -> Scores:
 
 
 def weizmann(options: argparse.Namespace) -> Scores:
-    study = Study(options, "weizmann", "weizmann", "--policies", 10)
+    study = Study(
+        options, "weizmann-followed", "weizmann", "--policies", 10, "--ignore", "direction"
+    )
     people = np.array([Path(name).name.split("_")[0] for name in study.data.ids])
     features, truth = frame_differences(study.data), np.asarray(study.data.labels)
     for seed, person in enumerate(np.unique(people)[: options.seeds]):

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+import scipy
 import torch
 from attrs import evolve, frozen
 
@@ -99,6 +100,14 @@ class Sight:
         """Return what the classifier is given, for looks and their discovered policies (N,)."""
         found = np.float32(self.policy_weight) * np.eye(self.policies, dtype=np.float32)[policy]
         return np.hstack([looks, _closeness(looks, self.landmarks) @ self.whitening, found])
+
+    def emphasis(self, looks: Array, tuning: RefineTuning) -> Array:
+        """Return the square matrix that weighs the inputs for telling names apart."""
+        variances, axes = np.linalg.eigh(np.cov(looks.T))
+        floor = tuning.evening_floor * variances.mean() + 1e-12
+        evened = axes * (variances + floor) ** -tuning.evening
+        parts = evened / _spread(looks @ evened), tuning.kernel_weight * np.eye(len(self.landmarks))
+        return scipy.linalg.block_diag(*parts, np.eye(self.policies)).astype(np.float32)
 
 
 def _closeness(looks: Array, landmarks: Array) -> Array:

@@ -25,6 +25,7 @@ class Schooling:
     Attributes:
         sample: (U,) unlabelled steps, with their `looks` and the classifier's `unlabelled` inputs.
         novel: (U,) true at those that resemble no example.
+        emphasis: See `Sight.emphasis`.
         bout_length: The steps of a typical bout.
     """
 
@@ -35,6 +36,7 @@ class Schooling:
     looks: Array
     unlabelled: Array
     novel: Array
+    emphasis: Array
     bout_length: float
     tuning: RefineTuning
 
@@ -83,6 +85,7 @@ class Schooling:
             looks=looks,
             unlabelled=unlabelled,
             novel=novel & (bouts[sample] < 0),
+            emphasis=sight.emphasis(looks, tuning),
             bout_length=length,
             tuning=tuning,
         )
@@ -94,7 +97,7 @@ class Schooling:
         lesson = Lesson(
             scaling=scaling,
             sight=self.sight,
-            classifier=Classifier.taught(self.shown, self.unlabelled, self.novel, self.tuning),
+            classifier=self._taught(self.shown),
             names=int(self.shown.name.max()) + 1,
             rest=np.empty(0, int),
             switch=self.tuning.switch_cost * self.bout_length,
@@ -110,8 +113,7 @@ class Schooling:
         shown, names = self.shown, int(self.shown.name.max()) + 1
         confusion = np.zeros((names, names + 1))
         for fold in shown.folds(self.tuning.folds):
-            taught = Classifier.taught(shown.only(~fold), self.unlabelled, self.novel, self.tuning)
-            guess = taught(shown.inputs[fold]).argmax(1)
+            guess = self._taught(shown.only(~fold))(shown.inputs[fold]).argmax(1)
             np.add.at(confusion, (shown.name[fold], guess), shown.weights[fold])
         tested = np.flatnonzero(confusion.sum(1))
         shares = np.bincount(classes, minlength=names)[tested] + 1
@@ -122,6 +124,11 @@ class Schooling:
             )
             for name in tested.tolist()
         }
+
+    def _taught(self, shown: Shown) -> Classifier:
+        shown = evolve(shown, inputs=shown.inputs @ self.emphasis)
+        found = Classifier.taught(shown, self.unlabelled @ self.emphasis, self.novel, self.tuning)
+        return evolve(found, weights=self.emphasis @ found.weights)
 
     def _rest(self, unnamed: Array, earlier: Labels, most: int) -> Array:
         """Number the earlier policies with many unnamed steps. The others join the nearest."""

@@ -20,6 +20,12 @@ class RefineTuning:
     policy_weight: float = 0.3
     # Closeness to so many steps lets one name cover looks that no plane parts from the others.
     landmarks: int = 256
+    # With few bouts a plane is the better guess, so closeness counts for less than the look.
+    kernel_weight: float = 0.4
+    # Many numbers repeat the plainest differences. Each principal axis is divided by this power of
+    # its variance, to which this share of the mean variance is added. A half would whiten them.
+    evening: float = 0.25
+    evening_floor: float = 0.3
 
     # The most steps of examples, and of the unlabelled rest, that a classifier is fitted to.
     example_steps: int = 4000
@@ -38,7 +44,7 @@ class RefineTuning:
     # Steps stay unnamed below a likeness where data is this many times commoner than held-out
     # examples, and by a margin of this over the root of the number of bouts.
     least_excess: float = 3.0
-    excess_margin: float = 0.4
+    excess_margin: float = 0.7
     # A distinct policy stays unnamed if it holds less of an example than this,
     least_cover: float = 0.3
     # and is this much further from the examples than the policies that hold them.
