@@ -1,5 +1,6 @@
 """Continuous factors: what a model offers, and encoding and traversing with it."""
 
+from itertools import groupby
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -212,19 +213,18 @@ def traverse(
     if measured:
         low, high = np.quantile(factors.mean[:, latents], [0.01, 0.99], axis=0)
     values = np.linspace(low, high, points, axis=1, dtype=np.float32)
-    codes = np.tile(factors.mean[row], (*values.shape, 1))
-    codes[np.arange(len(latents)), :, latents] = values
-    varying = torch.from_numpy(codes).flatten(0, 1).to(device)
+    codes, ids = varied_codes(factors.mean[row], latents, values)
+    varying = torch.from_numpy(codes).to(device)
 
     def decoded(lengths: list[int]) -> Sequences:
-        parts = [
-            description.restore(model.decode_factors(code[None], length)[0], sequences.values)
-            for code, length in zip(varying, lengths, strict=True)
-        ]
+        parts: list[Array] = []
+        for (_, length), alike in groupby(range(len(ids)), lambda i: (i // points, lengths[i])):
+            steps = model.decode_factors(varying[list(alike)], length)
+            parts += [description.restore(one, sequences.values) for one in steps]
         return Sequences(
             values=np.concatenate(parts),
             lengths=np.array(lengths),
-            ids=np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)]),
+            ids=ids,
             channels=sequences.channels,
         )
 
@@ -236,6 +236,14 @@ def traverse(
         sequences=decoded([int(pieces.lengths[row])] * len(varying)),
         timed=None if told is None else decoded(told.tolist()),
     )
+
+
+def varied_codes(start: Array, latents: Array, values: Array) -> tuple[Array, Array]:
+    """Return the code (Z,) with each of L latents set to its values (L, P) in turn, and the ids."""
+    codes = np.tile(start, (*values.shape, 1))
+    codes[np.arange(len(latents)), :, latents] = values
+    ids = [f"z_{latent}#{point}" for latent in latents for point in range(values.shape[1])]
+    return codes.reshape(values.size, -1), np.array(ids)
 
 
 def _starting_row(factors: Factors, sequence: str | int | None) -> int:

@@ -20,7 +20,7 @@ from seqdis.core.inference.policy_names import name_column
 from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns, styled_part
 
 # A tracker that loses a few frames has not seen a bout end.
-_LONGEST_BRIDGED = 5
+LONGEST_BRIDGED = 5
 
 
 @runtime_checkable
@@ -121,7 +121,7 @@ class Segments:
         first = np.union1d(np.flatnonzero(self.begins), changes(self.unsure))
         lengths = np.diff(first, append=len(self.unsure))
         alone = self.begins[first] & np.r_[self.begins[first[1:]], True]
-        return (~(self.unsure[first] & (alone | (lengths > _LONGEST_BRIDGED)))).repeat(lengths)
+        return (~(self.unsure[first] & (alone | (lengths > LONGEST_BRIDGED)))).repeat(lengths)
 
     def bouts(self) -> Bouts:
         """Join neighbouring rows of one policy."""

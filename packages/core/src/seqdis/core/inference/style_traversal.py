@@ -7,7 +7,13 @@ from attrs import evolve
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
-from seqdis.core.inference.factors import ENOUGH_SEQUENCES, Traversal, check_points, rows_of
+from seqdis.core.inference.factors import (
+    ENOUGH_SEQUENCES,
+    Traversal,
+    check_points,
+    rows_of,
+    varied_codes,
+)
 from seqdis.core.inference.generation import continue_sequences
 from seqdis.core.inference.segments import Segments
 from seqdis.core.inference.styles import RollsOutInStyle
@@ -48,8 +54,7 @@ def traverse_style(
     if own.sum() >= ENOUGH_SEQUENCES:
         low, high = np.quantile(bouts.mean[own][:, latents], [0.02, 0.98], axis=0)
     values = np.linspace(low, high, points, axis=1, dtype=np.float32)
-    styles = np.tile(bouts.mean[start], (*values.shape, 1))
-    styles[np.arange(len(latents)), :, latents] = values
+    styles, ids = varied_codes(bouts.mean[start], latents, values)
     rows, count = bouts.first[start] + np.arange(lasting[start]), values.size
     contexts = sequences.take(rows, lasting[[start]], sequences.owners(rows[:1]))
     made = continue_sequences(
@@ -61,9 +66,8 @@ def traverse_style(
         length=new,
         samples=1,
         temperature=0,
-        style=styles.reshape(count, -1),
+        style=styles,
     )
-    ids = np.array([f"z_{latent}#{point}" for latent in latents for point in range(points)])
     return Traversal(
         origin=str(bouts.ids[start]),
         latents=latents,

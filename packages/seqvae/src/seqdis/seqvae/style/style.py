@@ -4,11 +4,10 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import LONGEST_BRIDGED
 from seqdis.seqvae.discovery.scaling import Scaling
 from seqdis.seqvae.discovery.traits import Traits, measure
 from seqdis.seqvae.style.bouts import Bouts
-
-_LONGEST_BRIDGED = 5
 
 
 @frozen(kw_only=True, eq=False)
@@ -65,4 +64,4 @@ def seen_steps(features: Array) -> Array:
     """Return (S,) false in the stretches with no features that are too long to bridge."""
     seen = np.asarray(~np.isnan(features).all(1))
     run = np.cumsum(np.diff(seen, prepend=seen[:1]))
-    return seen | (np.bincount(run) <= _LONGEST_BRIDGED)[run]
+    return seen | (np.bincount(run) <= LONGEST_BRIDGED)[run]
