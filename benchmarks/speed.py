@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 from measured import arguments, print_header, print_row
-from speeds import commands, lengths, quantisers, steps, trainers
+from speeds import commands, compiled, lengths, quantisers, steps, trainers
 from speeds.timing import Row
 
 from seqdis.cli.process import keep_freed_memory
@@ -26,6 +26,19 @@ def default_steps(device: torch.device, target: str) -> Iterable[Row]:
         yield steps.compare(f"A `{preset}` step, {stage} stage, {device}", target, setting)
 
 
+def default_runs(given: argparse.Namespace) -> Iterable[Row]:
+    yield commands.networks("The networks of `favae`", "favae")
+    yield commands.networks("The networks of `pdvae`, on moving digits", "pdvae")
+    series = given.data / "timeseries/basic_motions.csv"
+    yield commands.networks("The networks of `pdvae`, on BasicMotions", "--data", series)
+
+
+def compiled_steps(_: argparse.Namespace) -> Iterable[Row]:
+    for preset, stage in (("favae", "main"), ("pdvae", "generator")):
+        setting = steps.Setting({"preset": preset}, stage, CPU)
+        yield compiled.compare(f"A `{preset}` step, {stage} stage", setting)
+
+
 def paper_step(_: argparse.Namespace) -> Iterable[Row]:
     # The digits have MNIST's shape, and need no download.
     settings = {"preset": "pdvae-paper-mnist", "data.source": "moving-digits"}
@@ -36,6 +49,8 @@ def paper_step(_: argparse.Namespace) -> Iterable[Row]:
 
 GROUPS: dict[str, Rows] = {
     "steps": lambda _: default_steps(CPU, "1.5×"),
+    "runs": default_runs,
+    "compiled": compiled_steps,
     "sweep": lambda given: [commands.sweep("cpu", "1.5×", given.sweep_steps, given.seeds)],
     "quantiser": lambda _: quantisers.rows(CPU),
     "trainer": lambda _: [trainers.row()],

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from speeds.timing import Row, seconds_of, sides
 
-# The last commit before the CPU step was replayed, and the default recipe shortened.
-EARLIER = "786d5ce"
+# The first release.
+EARLIER = "eac78de"
 _SEEDS = 10
 
 
@@ -38,19 +38,34 @@ def sweep(device: str, target: str, steps: int, rounds: int) -> Row:
     return Row(work, "one after another", target, *sides(pairs))
 
 
-def until_21_db(mnist: Path, seeds: int) -> Row:
-    here = Path(__file__).parent
-    archive = subprocess.check_output(["git", "archive", EARLIER, "packages"], cwd=here.parents[1])
+def networks(work: str, *options: object) -> Row:
+    """Time the training steps of one default run each way. The first step holds the set-up."""
 
-    def seconds(seed: int, sources: list[str]) -> float:
+    def seconds(accelerate: str) -> list[float]:
+        with tempfile.TemporaryDirectory() as out:
+            command = [sys.executable, "-m", "seqdis.cli", "train", *map(str, options)]
+            command += ["--device", "cpu", "--set", f"train.accelerate={accelerate}", "--out", out]
+            subprocess.run(command, check=True, capture_output=True)
+            log = map(json.loads, Path(out, "metrics.jsonl").read_text().splitlines())
+            steps = sum({line["stage"]: line["step"] for line in log}.values())
+            return [steps / json.loads(Path(out, "run.json").read_text())["steps_per_second"]]
+
+    return Row(work, "`train.accelerate=false`", "2×", seconds("false"), seconds("true"))
+
+
+def until_21_db(mnist: Path, seeds: int) -> Row:
+    """Each commit is watched by its own script, which knows its modules."""
+    root, script = Path(__file__).parents[2], "benchmarks/speeds/until_21_db.py"
+    archive = subprocess.check_output(["git", "archive", EARLIER, "packages", script], cwd=root)
+
+    def seconds(seed: int, tree: Path) -> float:
         settings = {"train.seed": seed} | ({"data.root": str(mnist)} if mnist.is_dir() else {})
-        command = [sys.executable, "-P", str(here / "until_21_db.py"), json.dumps(settings)]
-        path = {"PYTHONPATH": os.pathsep.join(sources)} if sources else {}
+        command = [sys.executable, "-P", str(tree / script), json.dumps(settings)]
+        path = {"PYTHONPATH": os.pathsep.join(map(str, tree.glob("packages/*/src")))}
         return float(subprocess.check_output(command, env=os.environ | path))
 
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
-        earlier = list(map(str, Path(folder).glob("packages/*/src")))
-        pairs = [(seconds(seed, earlier), seconds(seed, [])) for seed in range(seeds)]
+        pairs = [(seconds(seed, Path(folder)), seconds(seed, root)) for seed in range(seeds)]
     work = "Training to 21 dB on Moving MNIST"
     return Row(work, f"commit {EARLIER}", "2×", *sides(pairs))

@@ -45,13 +45,15 @@ class CompiledStep(Step):
 
 def compare(work: str, setting: Setting) -> Row:
     """The compiler starts with an empty cache, as it does for data of a new shape."""
-    given = setting.source, setting.config.train, setting.device
-    compiled, replayed = CompiledStep(*setting.fresh(), *given), make_step(*setting.fresh(), *given)
+    compiled, replayed = (
+        make(*setting.fresh(), setting.source, setting.config.train, setting.device)
+        for make in (CompiledStep, make_step)
+    )
     middle = replayed.stage.steps // 2
     torch.set_flush_denormal(True)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-        compiling, recording = (seconds_of(lambda s=step: s(0)) for step in (compiled, replayed))
+        compiling, recording = seconds_of(lambda: compiled(0)), seconds_of(lambda: replayed(0))
         theirs, ours = in_turns(lambda: compiled(middle), lambda: replayed(middle))
     torch.set_flush_denormal(False)
     note = f"set-up {compiling:.0f} s / {recording:.1f} s"

@@ -1,6 +1,6 @@
 """Prints the seconds that `pdvae` trains on Moving MNIST until its roll-outs reach 21 dB.
 
-It is a program of its own, so that it can run on an earlier commit's packages.
+It is a program of its own, as an earlier commit's copy is, so that both start alike.
 Its argument is a JSON object of settings.
 """
 
