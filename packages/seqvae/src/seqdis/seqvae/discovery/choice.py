@@ -101,9 +101,8 @@ def _prevails(parted: Grouping, chosen: Grouping, request: Request) -> bool:
     if request.duration and parted.grain > 2 * request.duration:
         return False
     as_fine = parted.count >= chosen.count or parted.score >= chosen.score
-    return (as_fine and not _lie_within(parted, chosen)) or are_clips(
-        parted.moments, request.tuning
-    )
+    clips = are_clips(parted.moments, request.tuning)
+    return clips or (as_fine and not _lie_within(parted, chosen))
 
 
 def _lie_within(parted: Grouping, chosen: Grouping) -> bool:
