@@ -1,7 +1,7 @@
 """The options of FAVAE and of its baselines."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from attrs import Attribute, field, frozen
 
@@ -72,6 +72,7 @@ class FavaeConfig(LadderConfig):
         untangle: After training, keep the latents that others do not explain, and make them
             independent.
         regroup: Where the latents of series stay dependent, add some that tell their kinds apart.
+        optimizer: "muon" learns faint directions as fast as plain ones, at a higher cost a step.
     """
 
     beta: float = field(default=1.0, validator=between(0))
@@ -85,6 +86,7 @@ class FavaeConfig(LadderConfig):
     duration: bool = False
     untangle: bool = True
     regroup: bool = False
+    optimizer: Literal["adam", "muon"] = "adam"
 
     def __attrs_post_init__(self) -> None:
         for name in "noise", "noise_start":

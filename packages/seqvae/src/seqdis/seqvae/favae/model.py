@@ -164,12 +164,18 @@ class Favae(Model):
             *shares: tuple[float, float],
         ) -> Stage:
             rate: Schedule = Piecewise(*((at, share * train.learning_rate) for at, share in shares))
+            objective = Objective(
+                loss=loss,
+                parameters=self._trained(),
+                learning_rate=rate,
+                optimizer=self.config.optimizer,
+            )
             return Stage(
                 name=name,
                 steps=max(1, steps),
                 batch_size=size,
                 window=self.timeline.span,
-                objectives=[Objective(loss=loss, parameters=self._trained(), learning_rate=rate)],
+                objectives=[objective],
                 finish=finish,
             )
 

@@ -19,13 +19,15 @@ FAVAE = Preset(
             "model.noise": 2e-3,
             "model.noise_start": 3e-3,
             "model.total_correlation": 0.0,
+            # Adam misses factors that cover only a few pixels.
+            "model.optimizer": "muon",
         }
     },
     departures=(
         "The first layer folds time into 16 positions, and SiLU replaces batch norm and ReLU.",
         "A linear path runs beside the ladder, in the encoder and in the decoder.",
         "The decoder's variance is set from the data, and grows with what stays unexplained.",
-        "For series, the loss has a total-correlation term.",
+        "For series, the loss has a total-correlation term. Video trains with Muon.",
         "C is held at the KL that β = 1 reached, with no new start.",
         "Series that move in time get a template, and the ladder models what it leaves.",
         "The length of a sequence is a latent, if lengths differ.",
