@@ -51,35 +51,43 @@ def search(
     if moments.recordings < tuning.many_recordings:
         found.append(cut := lasting(moments, links, wanted, tuning))
         sound += [cut] * (cut.count > 1)
-    chosen = _chosen(found, sound, request)
+    coarse, chosen = _chosen(found, sound, request)
     parted = separate(moments, links, wanted, tuning, random)
     if parted and (parted.fills_stretches or is_sound(parted)):
-        chosen, sound = parted if _prevails(parted, chosen, request) else chosen, [*sound, parted]
+        # A finer grain may outnumber the gaps only by the windows that straddle a change.
+        chosen, sound = parted if _prevails(parted, coarse, request) else chosen, [*sound, parted]
     if not request.duration and (styled := rhythms(chosen, links, wanted, tuning, random)):
         return styled, sound + [styled] * (styled.count > 1)
     return chosen, sound
 
 
-def _chosen(found: list[Grouping], sound: list[Grouping], request: Request) -> Grouping:
-    """Take the grouping whose bouts stand out most: its score, times the root of their length."""
+def _chosen(
+    found: list[Grouping], sound: list[Grouping], request: Request
+) -> tuple[Grouping, Grouping]:
+    """Return the grouping whose bouts stand out most, and then its sharpest version.
+
+    That is by its score, times the root of their length.
+    """
     offers = found if request.duration else sound
     if request.policies:
         fullest = [one for one in found if one.count == max(each.count for each in found)]
         offers = [one for one in fullest if one in offers] or fullest
     if not (offers := [one for one in offers if one.count > 1]):
-        return evolve(found[0], groups=np.zeros_like(found[0].groups))
+        return (evolve(found[0], groups=np.zeros_like(found[0].groups)),) * 2
     best = max(
         offers, key=lambda one: (one.search == "recurring", one.score * math.sqrt(one.bout_length))
     )
     most = max(one.score for one in offers)
     plain = is_plain(best) and 2 * best.score >= most
     if duration := request.duration or (not plain and request.usual_duration):
-        return min(offers, key=lambda one: abs(math.log(one.bout_length / duration)))
+        return (min(offers, key=lambda one: abs(math.log(one.bout_length / duration))),) * 2
     cut, tuning = offers[-1], request.tuning
     # The search for recurring groups gains nothing where they hardly recur, and misses faint ones.
     rare = best.moments.steps / best.bout_length < tuning.least_recurrence * best.count
     faint = best.purity < tuning.least_purity and cut.score < tuning.faint_score
-    return cut if rare and faint and cut.search == "lasting" else _sharpest(best, offers)
+    if rare and faint and cut.search == "lasting":
+        return cut, cut
+    return best, _sharpest(best, offers)
 
 
 def _sharpest(best: Grouping, offers: list[Grouping]) -> Grouping:
