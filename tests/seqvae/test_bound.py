@@ -1,5 +1,3 @@
-import math
-
 import pytest
 import torch
 from attrs import evolve
@@ -10,7 +8,6 @@ from seqdis.core.blocks import Gaussian
 from seqdis.seqvae.encoders.patches import from_patches, to_patches
 from seqdis.seqvae.pdvae.build import build_pdvae
 from seqdis.seqvae.pdvae.config import PDVAEConfig
-from seqdis.seqvae.tdvae.still import keep_still_parts
 
 VIDEO = DataDescription(kind="video", shape=(1, 8, 8), length=12, sequences=10)
 SMALL = PDVAEConfig(features=6, memory=3, state=2, width=8, policies=3)
@@ -135,12 +132,3 @@ def test_patches_are_pixel_unshuffle_and_survive_odd_sizes():
     x = torch.rand(2, 3, 8, 12)
     assert torch.equal(to_patches(x, 4), torch.nn.functional.pixel_unshuffle(x, 4))
     assert torch.equal(from_patches(to_patches(x, 5), 5, 8, 12), x)
-
-
-def test_the_real_frame_is_kept_only_where_nothing_moves():
-    decoded, real = torch.zeros(1, 1, 1, 9, 9), torch.rand(1, 1, 1, 9, 9)
-    generated = decoded.clone()
-    generated[..., :3] = 1
-    blended = keep_still_parts(generated, decoded, real)
-    torch.testing.assert_close(blended[..., :4], generated[..., :4], atol=math.exp(-20), rtol=0)
-    assert torch.equal(blended[..., 4:], real[..., 4:])

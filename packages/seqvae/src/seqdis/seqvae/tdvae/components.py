@@ -7,12 +7,12 @@ DEPARTURES = (
     "The state is a grid of cells, and the D blocks are convolutional.",
     "The transition carries a gated share of the state forward; smoothing corrects the belief.",
     "The pixel loss of an open-loop roll-out is added, and the dynamics terms are weighted by 0.1.",
-    "Generated video keeps the last real frame wherever the model predicts no change.",
+    "Generated video takes from the last real frame what the model predicts to stay or to shift.",
     "A belief is formed from a few recent steps, not from the whole past.",
     "On video, the weight matrices are trained with Muon.",
 )
 
-VIDEO = {"model.muon": True}
+VIDEO = {"model.muon": True, "model.keep_moved": True}
 SERIES = {
     "model.encoder": "dense",
     "model.features": 48,

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from seqdis.core import Batch, Losses, Stage, TrainConfig
 from seqdis.seqvae.tdvae.bound import Bound
-from seqdis.seqvae.tdvae.still import keep_still_parts
+from seqdis.seqvae.tdvae.moved import keep_moved_parts
+from seqdis.seqvae.tdvae.still import still_parts
 
 # Steps of a roll-out. More would fall out of the cache.
 _DECODED_AT_ONCE = 16
@@ -41,7 +42,13 @@ class TDVAE(Bound):
         if context.values.ndim == 3 or self.recipe.published:
             return torch.cat(list(parts), 1)
         last = self._expected(state[:, None]), context.values[:, -1:]
-        return torch.cat([keep_still_parts(part, *last) for part in parts], 1)
+        return torch.cat([self._detailed(part, *last) for part in parts], 1)
+
+    def _detailed(self, frames: Tensor, decoded_last: Tensor, real_last: Tensor) -> Tensor:
+        stillness = still_parts(frames, decoded_last)
+        if self.recipe.keeps_moved:
+            frames = keep_moved_parts(frames, decoded_last, real_last, wraps=self.recipe.wraps)
+        return frames.lerp(real_last, stillness)
 
     def _expected(self, states: Tensor) -> Tensor:
         return self.likelihood.mean(self.decoder(states))

@@ -41,6 +41,8 @@ class Recipe:
     Attributes:
         published: As in the PDVAE paper: a clip trains on one random pair of neighbours, at a
             constant learning rate, and generated frames are left as they are decoded.
+        keeps_moved: What moves in generated video gets its detail from the last real frame.
+        wraps: What leaves a frame comes back at the other side.
     """
 
     context: int
@@ -50,6 +52,8 @@ class Recipe:
     dynamics_weight: float
     siamese_weight: float = 0.0
     published: bool = False
+    keeps_moved: bool = False
+    wraps: bool = False
     optimizer: OptimizerName = "adam"
 
     @property

@@ -8,16 +8,15 @@ from torch.nn.functional import avg_pool2d
 _MOVEMENT = 0.1
 
 
-def keep_still_parts(generated: Tensor, decoded_last: Tensor, real_last: Tensor) -> Tensor:
-    """Blend the last real frame into generated frames wherever the model predicts no change.
+def still_parts(generated: Tensor, decoded_last: Tensor) -> Tensor:
+    """Return (B, T, 1, H, W): 1 where the model predicts no change, and the real frame is kept.
 
     The state is too small for a scene's texture, and need not hold it: only what moves is drawn.
 
     Args:
         generated: (B, T, C, H, W).
         decoded_last: (B, 1, C, H, W), the last real frame as the model would draw it.
-        real_last: (B, 1, C, H, W).
     """
     change = (generated - decoded_last).square().mean(2)
     nearby = avg_pool2d(change, 3, stride=1, padding=1, count_include_pad=False)[:, :, None]
-    return torch.lerp(generated, real_last, torch.exp(-nearby / _MOVEMENT**2))
+    return torch.exp(-nearby / _MOVEMENT**2)
