@@ -62,6 +62,9 @@ class Scaling:
         at = np.arange(0, len(values), -(-len(values) // tuning.moments))
         memory = _memory(values, at)
         scale *= (memory / memory.max()) ** tuning.memory_exponent
+        if tuning.presence_exponent:
+            presence = np.isfinite(features).mean(0)
+            scale *= (presence / presence.max()) ** tuning.presence_exponent
         sample = (values[at] - values[at].mean(0)) * scale
         basis = np.diag(scale)
         if len(scale) > tuning.channels:

@@ -18,6 +18,8 @@ class Tuning:
     channels: int = 32
     # A feature is weighted by this power of its autocorrelation.
     memory_exponent: float = 0.5
+    # And by this power of the share of steps in which it is known. A slow sensor is not worse.
+    presence_exponent: float = 0.0
     # A value is a spike if it lies this many times as far out as 99% of its feature's do.
     spike_reach: float | None = 2.0
     # A feature drifts if a short time never holds this share of its largest change.

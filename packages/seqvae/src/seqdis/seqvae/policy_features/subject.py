@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, pad
 
 from seqdis.core import Batch, Stage
+from seqdis.seqvae.discovery.tuning import Tuning
 from seqdis.seqvae.followed_subject.crops import Crops
 from seqdis.seqvae.followed_subject.follower import Follower
 
@@ -16,10 +17,14 @@ _GRID = 8
 class Subject(nn.Module):
     """The step forward, the step down, the outline on a coarse grid, and its change on that grid.
 
-    Each of the four counts the same. Colours are left out, for they tell who it is.
+    Each of the four counts the same, if it is as often known. Colours are left out, for they tell
+    who it is.
     """
 
     groups = (1, 1, _GRID**2, _GRID**2)
+    # Two moments compare by outline only if both show all of it. Where few do, the policies would
+    # be "whole" and "cut off".
+    tuning = Tuning(presence_exponent=2)
     names = ("the speed", "the vertical speed", *["the outline"] * (2 * _GRID**2))
 
     def __init__(self, follower: Follower) -> None:
