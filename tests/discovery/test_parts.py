@@ -125,6 +125,15 @@ def test_a_spike_neither_silences_its_feature_nor_bends_the_other_values(random)
     assert scaled.values[500, 0] > scaled.values[2500, 0] > 2 * calm[:, 0].max()
 
 
+@pytest.mark.parametrize(("exponent", "weight"), [(0, 1), (2, 1 / 16)])
+def test_a_feature_that_is_seldom_known_can_count_less(exponent, weight):
+    features, lengths = np.tile(np.float32([[1, 1], [-1, -1]]), (1000, 1)), np.full(4, 500)
+    features[500:, 1] = np.nan
+    tuning = Tuning(memory_exponent=0, presence_exponent=exponent)
+    spread = Scaling.of(features, lengths, (), (), tuning)(features, lengths).values.std(0)
+    assert spread[1] / spread[0] == pytest.approx(weight, rel=1e-3)
+
+
 def test_a_duration_in_time_needs_a_rate():
     assert duration_in_steps("0.4s", 30) == duration_in_steps("400 ms", 30) == pytest.approx(12)
     assert duration_in_steps("12", None) == 12
