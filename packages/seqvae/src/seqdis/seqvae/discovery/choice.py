@@ -16,8 +16,6 @@ from seqdis.seqvae.discovery.separate import are_clips, separate
 from seqdis.seqvae.discovery.soundness import is_plain, is_sound
 from seqdis.seqvae.discovery.tuning import Tuning
 
-_GRAINS_IN_THE_DATA = 8
-
 
 @frozen(kw_only=True, eq=False)
 class Request:
@@ -43,7 +41,7 @@ def search(
 ) -> tuple[Grouping, list[Grouping]]:
     """Return the chosen grouping, and all that are sound."""
     wanted, tuning = request.policies, request.tuning
-    longest = min(moments.steps / _GRAINS_IN_THE_DATA, 2 * links.widths.max())
+    longest = min(moments.steps / tuning.grains_in_the_data, 2 * links.widths.max())
     grains = [grain for grain in tuning.grains if grain <= longest] or tuning.grains[:1]
     found = [recurring(moments, links, grain, wanted, tuning, random) for grain in grains]
     sound = list(filter(is_sound, found))

@@ -67,7 +67,8 @@ def discover(
     lagged = Lagged.of(moments.tracks, moments.at, tuning.forecast_lags)
     if request.usual_duration and found.count > 1 and not is_plain(found):
         count = max(one.count for one in [found, *sound])
-        tiles = Tiles.of(moments, count, round(request.duration or request.usual_duration), random)
+        width = round(request.duration or request.usual_duration)
+        tiles = Tiles.of(moments, count, width, tuning, random)
         untold = Rule.of(evolve(found, groups=np.zeros_like(found.groups)), scaling, lagged)
         found = evolve(found, groups=tiles.costs(moments.tracks, moments.at).argmin(1))
         rule = untold.tiled(tiles, found)

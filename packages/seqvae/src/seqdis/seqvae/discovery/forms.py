@@ -8,13 +8,10 @@ from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.traits import Traits, traits_of
+from seqdis.seqvae.discovery.tuning import Tuning
 
-_POINTS_IN_A_CYCLE, _SPAN = 16, 4
-_FILTERS = 128
-# In radians for each deviation of the rhythm. Sharper filters would see mostly noise.
-_SHARPNESS = 1.5, 6
-_FEWEST_CYCLES = 1.2
-_LONGEST_PERIOD = 2
+_POINTS_IN_A_CYCLE = 16
+_QUARTER = _POINTS_IN_A_CYCLE // 4
 
 
 @frozen(kw_only=True, eq=False)
@@ -33,12 +30,13 @@ class Forms:
     regularity: Array
 
     @classmethod
-    def of(cls, pieces: list[Array], random: np.random.Generator) -> Self:
+    def of(cls, pieces: list[Array], tuning: Tuning, random: np.random.Generator) -> Self:
         """Describe pieces (steps, C)."""
-        size = _SPAN * pieces[0].shape[1]
-        filters = random.normal(size=(size, _FILTERS)) * np.geomspace(*_SHARPNESS, _FILTERS)
+        size = _QUARTER * pieces[0].shape[1]
+        sharpness = np.geomspace(*tuning.form_sharpness, tuning.form_filters)
+        filters = random.normal(size=(size, len(sharpness))) * sharpness
         traits = [traits_of(piece.T[None]) for piece in pieces]
-        cycles = [_in_cycles(*pair) for pair in zip(pieces, traits, strict=True)]
+        cycles = [_in_cycles(*pair, tuning) for pair in zip(pieces, traits, strict=True)]
         means = np.stack(
             [_mean_features(each, filters / size**0.5) for each in cycles], 1, dtype=np.float32
         )
@@ -50,9 +48,9 @@ class Forms:
         )
 
 
-def _in_cycles(piece: Array, traits: Traits) -> Array:
+def _in_cycles(piece: Array, traits: Traits, tuning: Tuning) -> Array:
     """Return the piece at the level 0, the size 1 and the same number of points in each cycle."""
-    period = min(np.exp(-traits.tempo.item()), len(piece) / _FEWEST_CYCLES)
+    period = min(np.exp(-traits.tempo.item()), len(piece) / tuning.fewest_cycles)
     step = period / _POINTS_IN_A_CYCLE
     sums = np.pad((piece - traits.level) / traits.swing, ((1, 0), (0, 0))).cumsum(0)
     integral = scipy.interpolate.CubicSpline(np.arange(len(sums)), sums)
@@ -60,16 +58,16 @@ def _in_cycles(piece: Array, traits: Traits) -> Array:
 
 
 def _mean_features(points: Array, filters: Array) -> Array:
-    windows = np.lib.stride_tricks.sliding_window_view(points, _SPAN, axis=0)
+    windows = np.lib.stride_tricks.sliding_window_view(points, _QUARTER, axis=0)
     angles = (windows.reshape(len(windows), -1) @ filters).astype(np.float32)
-    features = np.c_[np.cos(angles), np.sin(angles)] / _FILTERS**0.5
+    features = np.c_[np.cos(angles), np.sin(angles)] / filters.shape[1] ** 0.5
     parts = features, *np.array_split(features, 2)
     return np.stack([np.average(part, 0, np.hanning(len(part) + 2)[1:-1]) for part in parts])
 
 
 def _regularity(points: Array) -> float:
-    """An overtone makes the tempo higher than that of the whole cycle, so longer lags count too."""
-    longest = min(_LONGEST_PERIOD * _POINTS_IN_A_CYCLE, len(points) - _POINTS_IN_A_CYCLE // 2)
+    """An overtone makes the tempo higher than that of the whole cycle, so lags up to two count."""
+    longest = min(2 * _POINTS_IN_A_CYCLE, len(points) - _POINTS_IN_A_CYCLE // 2)
     lags = range(_POINTS_IN_A_CYCLE * 3 // 4, longest + 1)
     pairs = ((points[:-lag].ravel(), points[lag:].ravel()) for lag in lags)
     return max((2 * a @ b / (a @ a + b @ b + 1e-9) for a, b in pairs), default=0.0)

@@ -7,21 +7,13 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import k_means
 from seqdis.seqvae.discovery.tuning import Tuning
 
-MOST_POINTS = 800
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 3, 10
-_POINTS_FOR_EACH_NEIGHBOUR = 12
-_STARTS = 3
-_STRAYS = 0.03
-_LEAST_SIDE, _FEWEST_ON_A_SIDE = 0.1, 5
-_BY_CHANCE = 1e-3
-
 
 def gapped_clusters(
     points: Array, wanted: int | None, whole: bool, tuning: Tuning, random: np.random.Generator
 ) -> Array | None:
     """Return the most clusters, by spectral clustering, that hardly share a neighbour."""
     size = len(points)
-    neighbours = np.clip(size // _POINTS_FOR_EACH_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS)
+    neighbours = np.clip(size // tuning.points_for_a_neighbour, *tuning.neighbours)
     most = min(wanted or tuning.most_policies, size // (neighbours + 1))
     if most < (wanted or 2):
         return None
@@ -40,16 +32,18 @@ def gapped_clusters(
     for count in range(wanted or 2, possible + 1):
         places = modes[:, -count:]
         places = places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-12)
-        clusters = k_means(places, count, random, starts=_STARTS)
+        clusters = k_means(places, count, random, starts=tuning.gap_starts)
         members = np.eye(count)[clusters]
         between = members.T @ graph @ members
         worst = 1 - np.min(between.diagonal() / (between.sum(1) + 1e-9))
-        if worst < leak and (lenient or _gap(points, distances, clusters) > tuning.least_gap):
+        if worst < leak and (
+            lenient or _gap(points, distances, clusters, tuning) > tuning.least_gap
+        ):
             found, least = clusters, min(least, worst)
     return found if wanted or least < tuning.clean_leak else None
 
 
-def _gap(points: Array, distances: Array, clusters: Array) -> float:
+def _gap(points: Array, distances: Array, clusters: Array, tuning: Tuning) -> float:
     """Return how near any cluster comes to another, in radii of the more compact of the two.
 
     Along a line, few links cross even a cut that has no gap.
@@ -57,22 +51,23 @@ def _gap(points: Array, distances: Array, clusters: Array) -> float:
     members = [clusters == cluster for cluster in range(clusters.max() + 1)]
     radii = np.array([np.sqrt(points[own].var(0).sum()) for own in members]) + 1e-6
     nearest = np.stack([distances[:, own].min(1) for own in members], 1)
-    gaps = np.stack([np.quantile(nearest[own], _STRAYS, axis=0) for own in members])
+    gaps = np.stack([np.quantile(nearest[own], tuning.gap_strays, axis=0) for own in members])
     np.fill_diagonal(gaps, np.inf)
     return float(np.min(gaps / np.minimum(radii, radii[:, None])))
 
 
-def widest_gap(values: Array, resolution: float) -> tuple[float, float]:
+def widest_gap(values: Array, resolution: float, tuning: Tuning) -> tuple[float, float]:
     """Return the widest gap along a line, in deviations of its wider side, and where it lies.
 
     It has the width 0 if chance could have left it among points as sparse as either side's.
     """
-    values, fewest = np.sort(values), max(_FEWEST_ON_A_SIDE, round(_LEAST_SIDE * len(values)))
+    values = np.sort(values)
+    fewest = max(tuning.fewest_on_a_side, round(tuning.least_side * len(values)))
     gaps = np.diff(values)[fewest - 1 : max(0, len(values) - fewest)]
     if not gaps.size or gaps.max() < resolution:
         return 0.0, 0.0
     below, above = np.split(values, [fewest + gaps.argmax()])
     spacing = max(np.ptp(side) / (len(side) - 1) for side in (below, above))
-    if gaps.max() < spacing * np.log(len(values) / _BY_CHANCE):
+    if gaps.max() < spacing * np.log(len(values) / tuning.gap_by_chance):
         return 0.0, 0.0
     return gaps.max() / max(below.std(), above.std(), resolution), (below[-1] + above[0]) / 2

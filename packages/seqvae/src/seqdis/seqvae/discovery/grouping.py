@@ -14,10 +14,6 @@ from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.score import gain, score
 from seqdis.seqvae.discovery.tuning import Tuning
 
-# No link is so telling that it alone rules a group out.
-_STRAY_SHARE = 0.02
-_LEAST_LEAK = 0.002
-
 
 @frozen(kw_only=True, eq=False, slots=False)
 class Grouping:
@@ -87,9 +83,8 @@ class Grouping:
     def link_costs(self) -> Array:
         """Return (K, K): the nats of a link into each group, for a moment of each group."""
         links = self._tables[0]
-        smoothed = links + (_STRAY_SHARE * links.sum(1)[:, None] + 1 / len(self.moments)) * (
-            links.sum(0) + 1e-9
-        )
+        strays = self.tuning.stray_links * links.sum(1)[:, None] + 1 / len(self.moments)
+        smoothed = links + strays * (links.sum(0) + 1e-9)
         return -np.log(smoothed / smoothed.sum(1)[:, None]).T
 
     def relabelled(self, block: int, switch: float, extra: Array | float = 0.0) -> Self:
@@ -124,7 +119,8 @@ class Grouping:
             price = (switch * self.grain * changes + self.tuning.policy_cost) / moments.steps
             worth = loss / (price + least_gain * apart.sum() * np.sqrt(both))
             if wanted:
-                worth /= np.sqrt((links + links.T) / (chance + chance.T + 1e-12) + _LEAST_LEAK)
+                leak = (links + links.T) / (chance + chance.T + 1e-12)
+                worth /= np.sqrt(leak + self.tuning.least_leak)
             np.fill_diagonal(worth, np.inf)
             kept, dropped = sorted(divmod(int(worth.argmin()), count))
             if worth[kept, dropped] >= 1 and not wanted:

@@ -12,11 +12,6 @@ from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.score import gain, score
 from seqdis.seqvae.discovery.tuning import Tuning
 
-_BLOCKS = 160
-_GRAINS_IN_A_BOUT = 16
-_MOST_MEMORY = 0.9
-_LEAST_VARIANCE = 1e-4
-
 
 def lasting(moments: Moments, links: Links, wanted: int | None, tuning: Tuning) -> Grouping:
     """Cut the sample into bouts that keep their own look-alikes, and join those that are alike.
@@ -26,11 +21,11 @@ def lasting(moments: Moments, links: Links, wanted: int | None, tuning: Tuning) 
     links = links.only(links.widths >= min(tuning.narrowest, links.widths.max()))
     weights = links.widths ** -float(tuning.width_exponent)
     weights /= weights.sum()
-    blocks = np.arange(len(moments)) * min(_BLOCKS, len(moments)) // len(moments)
+    blocks = np.arange(len(moments)) * min(tuning.cut_blocks, len(moments)) // len(moments)
     found, chance = (np.tensordot(weights, table, 1) for table in links.between(blocks))
     bouts = _bouts(found, chance, tuning.cut_cost / moments.steps + tuning.least_cut)
     groups = _joined(bouts, found, chance, moments.steps, wanted, tuning)[blocks]
-    grain = moments.bout_length(groups) / _GRAINS_IN_A_BOUT
+    grain = moments.bout_length(groups) / tuning.grains_in_a_bout
     return Grouping(
         moments=moments,
         links=links,
@@ -83,7 +78,7 @@ def _joined(
         gained = float(score(sides.T @ own @ sides, sides.T @ expected @ sides))
         price = tuning.policy_cost / steps + tuning.least_difference * own.sum()
         lean = (own - expected) @ side * len(links)
-        return min(gained / price, _step(lean, side) / tuning.least_step)
+        return min(gained / price, _step(lean, side, tuning) / tuning.least_step)
 
     groups = [tuple(np.flatnonzero(bouts == bout).tolist()) for bout in range(bouts.max() + 1)]
     while len(groups) > (wanted or 1):
@@ -97,7 +92,7 @@ def _joined(
     return renumbered(labels)
 
 
-def _step(values: Array, side: Array) -> float:
+def _step(values: Array, side: Array, tuning: Tuning) -> float:
     """Return Student's t of the two sides of a series, with its own memory allowed for.
 
     A drift, or a few long patterns that happen to pair up, gain as much as a true change does.
@@ -105,8 +100,10 @@ def _step(values: Array, side: Array) -> float:
     """
     means = values[side].mean(), values[~side].mean()
     rest = values - np.where(side, *means)
-    memory = np.clip(rest[1:] @ rest[:-1] / (rest @ rest + 1e-18) + 2 / len(rest), 0, _MOST_MEMORY)
-    variance = rest @ rest / max(len(rest) - 2, 1) * (1 + memory) / (1 - memory) + _LEAST_VARIANCE
+    memory = rest[1:] @ rest[:-1] / (rest @ rest + 1e-18) + 2 / len(rest)
+    memory = np.clip(memory, 0, tuning.most_memory)
+    variance = rest @ rest / max(len(rest) - 2, 1) * (1 + memory) / (1 - memory)
+    variance += tuning.least_step_variance
     return float((means[0] - means[1]) / np.sqrt(variance * (1 / side.sum() + 1 / (~side).sum())))
 
 

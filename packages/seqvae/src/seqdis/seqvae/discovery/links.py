@@ -12,11 +12,6 @@ from seqdis.seqvae.discovery.tracks import Tracks
 from seqdis.seqvae.discovery.tuning import Tuning
 from seqdis.seqvae.discovery.views import KINDS, View
 
-_DECOYS = 2
-_THINNED = 4
-_FEWEST_WINDOWS = 8
-_FEWEST_ZONES = 200
-
 
 @frozen(kw_only=True, eq=False)
 class Links:
@@ -37,7 +32,7 @@ class Links:
         noise = tuning.resolution * random.normal(size=values.shape)
         tracks = Tracks(values=values + noise, lengths=lengths)
         widest = max(
-            1, min(moments.steps // _FEWEST_WINDOWS, int(np.median(lengths.repeat(lengths))))
+            1, min(moments.steps // tuning.fewest_windows, int(np.median(lengths.repeat(lengths))))
         )
         views = tuple(
             View(kind, width)
@@ -53,9 +48,9 @@ class Links:
         found = []
         for view in views:
             points = view.describe(tracks, moments.at, tuning.window_values, shift=shift)
-            barred = too_near(moments, view, abroad)
-            target = Points(points, loneliness(points, barred)).nearest(points, barred)[0]
-            found.append((target, _decoys(target, barred, random)))
+            barred = too_near(moments, view, tuning, abroad)
+            target = Points(points, loneliness(points, barred, tuning)).nearest(points, barred)[0]
+            found.append((target, _decoys(target, barred, tuning, random)))
         target, decoys = map(np.stack, zip(*found, strict=True))
         return cls(views=views, target=target, decoys=decoys)
 
@@ -80,28 +75,33 @@ class Links:
         return shares(self.target[:, None]), shares(self.decoys)
 
 
-def loneliness(points: Array, barred: tuple[Array, Array]) -> Array:
+def loneliness(points: Array, barred: tuple[Array, Array], tuning: Tuning) -> Array:
     """Return half the squared distance from each point to its nearest, as a bonus for `Points`.
 
     Without it, in many dimensions a few central points would be everybody's nearest.
     """
-    first, stop = (-(-bound // _THINNED) for bound in barred)
-    distances = Points(points[::_THINNED]).nearest(points, (first, stop))[1]
+    first, stop = (-(-bound // tuning.thinning) for bound in barred)
+    distances = Points(points[:: tuning.thinning]).nearest(points, (first, stop))[1]
     return np.nan_to_num(distances, posinf=0) / 2
 
 
-def too_near(moments: Moments, view: View, abroad: Array | bool = False) -> tuple[Array, Array]:
+def too_near(
+    moments: Moments, view: View, tuning: Tuning, abroad: Array | bool = False
+) -> tuple[Array, Array]:
     """A moment's neighbours in time look like it whatever the policy, so they prove nothing."""
-    at, own, reach = moments.at, moments.recording, view.width + moments.steps // _FEWEST_ZONES
+    at, own = moments.at, moments.recording
+    reach = view.width + moments.steps // tuning.fewest_zones
     start, stop = np.searchsorted(own, own), np.searchsorted(own, own, side="right")
     first = np.maximum(np.searchsorted(at, at - reach, side="right"), start)
     last = np.minimum(np.searchsorted(at, at + reach), stop)
     return np.where(abroad, start, first), np.where(abroad, stop, last)
 
 
-def _decoys(target: Array, barred: tuple[Array, Array], random: np.random.Generator) -> Array:
+def _decoys(
+    target: Array, barred: tuple[Array, Array], tuning: Tuning, random: np.random.Generator
+) -> Array:
     first, stop = barred
     pool = np.sort(target)
     below, above = np.searchsorted(pool, first), np.searchsorted(pool, stop)
-    draws = (random.random((_DECOYS, len(pool))) * (len(pool) - above + below)).astype(int)
+    draws = (random.random((tuning.decoys, len(pool))) * (len(pool) - above + below)).astype(int)
     return pool[np.minimum(draws + (draws >= below) * (above - below), len(pool) - 1)]

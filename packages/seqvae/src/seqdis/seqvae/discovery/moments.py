@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.discovery.rare import MOST_CANDIDATES, overlooked
+from seqdis.seqvae.discovery.rare import overlooked
 from seqdis.seqvae.discovery.tracks import Tracks
 from seqdis.seqvae.discovery.tuning import Tuning
 
@@ -47,11 +47,11 @@ class Moments:
                 np.linspace(0, len(cells) - tuning.run, count).astype(int)
                 for count in (
                     tuning.moments // tuning.run,
-                    min(len(cells) // tuning.run, MOST_CANDIDATES),
+                    min(len(cells) // tuning.run, tuning.rare_candidates),
                 )
             )
-            middles = (steps[(own + tuning.run // 2) * spacing] for own in (firsts, others))
-            firsts = np.r_[firsts, others[overlooked(tracks, *middles)]]
+            sampled, rest = (steps[(own + tuning.run // 2) * spacing] for own in (firsts, others))
+            firsts = np.r_[firsts, others[overlooked(tracks, sampled, rest, tuning)]]
             cells = np.unique(firsts[:, None] + np.arange(tuning.run))
         # Evenly spaced moments would see only some phases of a rhythm.
         at = steps[cells * spacing + random.integers(spacing, size=len(cells))]

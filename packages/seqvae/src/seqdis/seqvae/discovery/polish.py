@@ -10,16 +10,13 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.forecast import Forecast, Lagged
 from seqdis.seqvae.discovery.grouping import Grouping
 
-_ROUNDS = 2
 _PROHIBITIVE = 1e3
-_SHORTER = 4
-_MOSTLY = 0.8
 
 
 def polished(found: Grouping, lagged: Lagged, wanted: int | None) -> Grouping:
     """Relabel single moments with the forecast's help, and number the groups from the largest."""
     tuning = found.tuning
-    for _ in range(_ROUNDS if found.count > 1 and tuning.forecast_weight else 0):
+    for _ in range(tuning.polish_rounds if found.count > 1 and tuning.forecast_weight else 0):
         evidence = Forecast.of(lagged, found.groups).evidence(lagged, tuning.forecast_cap)
         # Single moments cannot overrule what only a whole bout shows.
         barred = _far_from(found) if found.search == "lasting" else _seams(found) & (not wanted)
@@ -43,6 +40,7 @@ def _seams(found: Grouping) -> Array:
     """Return (K,): whether a group is only the windows that straddle changes between others."""
     sizes = np.bincount(found.moments.bouts(found.groups))
     group, steps = found.groups[sizes.cumsum() - 1], sizes * found.moments.spacing
-    brief = steps[1:-1] <= np.minimum(2 * found.grain, (steps[:-2] + steps[2:]) / 2 / _SHORTER)
+    beside = (steps[:-2] + steps[2:]) / 2
+    brief = steps[1:-1] <= np.minimum(2 * found.grain, beside / found.tuning.seam_shorter)
     seams = np.bincount(group[1:-1], steps[1:-1] * (brief & (group[:-2] != group[2:])), found.count)
-    return seams > _MOSTLY * np.bincount(group, steps)
+    return seams > found.tuning.seam_share * np.bincount(group, steps)

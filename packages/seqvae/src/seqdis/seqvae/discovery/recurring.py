@@ -9,11 +9,6 @@ from seqdis.seqvae.discovery.links import Links
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.tuning import Tuning
 
-_BLOCKS_IN_A_GRAIN = 4
-_BLOCKS_IN_A_GROUP = 6
-_WALK_STEPS, _WALK_DIMENSIONS = 12, 32
-_ROUNDS = 3
-
 
 def recurring(
     moments: Moments,
@@ -27,17 +22,18 @@ def recurring(
     narrowest = min(grain / 4, tuning.narrowest, links.widths.max())
     links = links.only((links.widths <= grain) & (links.widths >= narrowest))
     prior = np.maximum(links.widths, grain / 2) ** -tuning.width_exponent
-    block = max(1, grain // moments.spacing // _BLOCKS_IN_A_GRAIN)
+    block = max(1, grain // moments.spacing // tuning.blocks_in_a_grain)
     blocks = moments.blocks(block)
-    count = min(max(tuning.first_groups, 2 * (wanted or 0)), blocks[-1] // _BLOCKS_IN_A_GROUP)
-    places = _walked(moments, links, prior / prior.sum(), blocks, random)
+    count = max(tuning.first_groups, 2 * (wanted or 0))
+    count = min(count, blocks[-1] // tuning.blocks_in_a_group)
+    places = _walked(moments, links, prior / prior.sum(), blocks, tuning, random)
     groups = k_means(places, min(max(count, wanted or 2), len(places)), random)[blocks]
     found = Grouping(
         moments=moments, links=links, groups=groups, weights=prior, grain=grain, tuning=tuning
     )
     switch = tuning.switch_cost
     found = found.weighed(prior).relabelled(block, switch / 2).weighed(prior)
-    for number in range(_ROUNDS):
+    for number in range(tuning.merge_rounds):
         if number:
             found = found.merged(switch, tuning.least_gain, wanted)
         elif not wanted:
@@ -47,7 +43,12 @@ def recurring(
 
 
 def _walked(
-    moments: Moments, links: Links, weights: Array, blocks: Array, random: np.random.Generator
+    moments: Moments,
+    links: Links,
+    weights: Array,
+    blocks: Array,
+    tuning: Tuning,
+    random: np.random.Generator,
 ) -> Array:
     """Place blocks near each other if random walks, along links and through time, mix them."""
     size = blocks[-1] + 1
@@ -57,8 +58,8 @@ def _walked(
     graph += scipy.sparse.diags_array(following, offsets=1, shape=(size, size))
     graph += graph.T
     walk = scipy.sparse.diags_array(1 / graph.sum(1)) @ graph
-    places = random.normal(size=(size, _WALK_DIMENSIONS))
-    for _ in range(_WALK_STEPS):
+    places = random.normal(size=(size, tuning.walk_dimensions))
+    for _ in range(tuning.walk_steps):
         places = walk @ places
     places -= places.mean(0)
     return places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-12)

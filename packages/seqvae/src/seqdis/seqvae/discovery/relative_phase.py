@@ -8,9 +8,6 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import Grouping, renumbered
 from seqdis.seqvae.discovery.views import View
 
-_WINDOWS_IN_A_BOUT = 3
-_FEWEST_BOUTS = 3
-
 
 def without_chance_phases(found: Grouping) -> Grouping:
     """Among groups whose channels are each alike, keep only distinct ways of moving together.
@@ -20,7 +17,7 @@ def without_chance_phases(found: Grouping) -> Grouping:
     moments, tuning = found.moments, found.tuning
     if found.count < 2 or moments.tracks.values.shape[1] < 2:
         return found
-    width = np.clip(found.bout_length / _WINDOWS_IN_A_BOUT, 2 * tuning.narrowest, 128)
+    width = np.clip(found.bout_length / tuning.windows_in_a_bout, 2 * tuning.narrowest, 128)
     parts = View("spectrum", 2 ** int(np.log2(width))).spectrum(moments.tracks, moments.at)
     alone, together = (_differences(part, found) for part in parts)
     alike = np.sqrt(np.mean(alone**2, -1)) < tuning.same_channels
@@ -30,7 +27,7 @@ def without_chance_phases(found: Grouping) -> Grouping:
     for family in np.flatnonzero(np.bincount(family_of) > 1):
         members = np.flatnonzero(family_of == family)
         gaps = apart[np.ix_(members, members)][np.triu_indices(len(members), 1)]
-        recur = len(members) == 2 or bouts[members].min() >= _FEWEST_BOUTS
+        recur = len(members) == 2 or bouts[members].min() >= tuning.fewest_coupled_bouts
         # Groups that move together alike were parted by something else, such as a waveform.
         if gaps.max() > 1 and not (recur and gaps.min() > tuning.distinct_couplings):
             home[members] = members[0]

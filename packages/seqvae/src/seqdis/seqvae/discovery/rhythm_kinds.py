@@ -5,7 +5,7 @@ from attrs import evolve
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.forms import Forms
-from seqdis.seqvae.discovery.gaps import MOST_POINTS, gapped_clusters, widest_gap
+from seqdis.seqvae.discovery.gaps import gapped_clusters, widest_gap
 from seqdis.seqvae.discovery.grouping import renumbered
 from seqdis.seqvae.discovery.neighbours import Points
 from seqdis.seqvae.discovery.traits import RESOLUTION
@@ -30,7 +30,7 @@ def by_form(
     forms: Forms, count: int | None, tuning: Tuning, random: np.random.Generator
 ) -> Array | None:
     """Cluster the forms. If their number is given, they may touch."""
-    sample = forms.whole[random.permutation(len(forms.whole))[:MOST_POINTS]]
+    sample = forms.whole[random.permutation(len(forms.whole))[: tuning.gap_points]]
     strict = evolve(tuning, least_gap=tuning.least_form_gap)
     if (clusters := gapped_clusters(sample, count, True, strict, random)) is None:
         return None
@@ -62,7 +62,7 @@ def _split_at_gaps(forms: Forms, kinds: Array, most: int, tuning: Tuning) -> Arr
     ]
     while (count := kinds.max() + 1) < most:
         (width, place), kind, index = max(
-            (widest_gap(line[kinds == kind], resolution), kind, index)
+            (widest_gap(line[kinds == kind], resolution, tuning), kind, index)
             for kind in range(count)
             for index, (line, resolution) in enumerate(lines)
         )

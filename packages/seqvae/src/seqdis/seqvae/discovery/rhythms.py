@@ -20,9 +20,6 @@ from seqdis.seqvae.discovery.soundness import is_sound
 from seqdis.seqvae.discovery.traits import RESOLUTION
 from seqdis.seqvae.discovery.tuning import Tuning
 
-# In steps of the traits' resolution.
-_ALIKE = 2
-
 
 class _Pieces(NamedTuple):
     """Those that are long enough, and for each moment the one that it is in, or the next."""
@@ -97,7 +94,7 @@ def _described(
     if len(long) < tuning.fewest_rhythms or lengths.sum() < tuning.steady_share * sum(stop - first):
         return None
     values = _leading(moments.tracks.values, first, stop, tuning.rhythm_channels)
-    forms = Forms.of([values[first[piece] : stop[piece]] for piece in long], random)
+    forms = Forms.of([values[first[piece] : stop[piece]] for piece in long], tuning, random)
     return _Pieces(forms, lengths, np.searchsorted(long, pieces).clip(max=len(long) - 1))
 
 
@@ -108,7 +105,8 @@ def _have_one_style(found: Grouping, pieces: _Pieces) -> bool:
     groups, traits = votes.argmax(1), pieces.forms.traits
     style = np.c_[traits.tempo / RESOLUTION["tempo"], traits.size / RESOLUTION["size"]]
     first, second = np.nonzero(np.triu(groups == groups[:, None], 1))
-    return not first.size or np.median(np.abs(style[first] - style[second]).max(1)) < _ALIKE
+    apart = np.abs(style[first] - style[second]).max(1)
+    return not first.size or np.median(apart) < found.tuning.same_style
 
 
 def _leading(values: Array, first: Array, stop: Array, count: int) -> Array:

@@ -18,7 +18,6 @@ from seqdis.seqvae.discovery.tiles import Tiles
 from seqdis.seqvae.discovery.tracks import Tracks
 from seqdis.seqvae.discovery.views import KINDS, View
 
-_KEPT_WEIGHT = 0.9
 _STEPS_AT_ONCE = 2**14
 _VALUES_AT_ONCE = 2**22
 
@@ -67,7 +66,7 @@ class Rule:
     def of(cls, found: Grouping, scaling: Scaling, lagged: Lagged) -> Self:
         moments, tuning = found.moments, found.tuning
         order = np.argsort(-found.weights, kind="stable")
-        kept = order[found.weights[order].cumsum() - found.weights[order] < _KEPT_WEIGHT]
+        kept = order[found.weights[order].cumsum() - found.weights[order] < tuning.kept_weight]
         kept = kept[: len(kept) * (found.count > 1)]
         least_stride = max(1, int(min(found.grain / 4, tuning.widest_spacing)))
         views = [found.links.views[index] for index in kept]
@@ -214,6 +213,6 @@ def _doubt(found: Grouping) -> float:
 
 
 def _bonus(found: Grouping, view: View) -> Array:
-    moments = found.moments
-    points = view.describe(moments.tracks, moments.at, found.tuning.window_values)
-    return loneliness(points, too_near(moments, view))
+    moments, tuning = found.moments, found.tuning
+    points = view.describe(moments.tracks, moments.at, tuning.window_values)
+    return loneliness(points, too_near(moments, view, tuning), tuning)

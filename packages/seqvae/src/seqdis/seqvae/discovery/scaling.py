@@ -10,11 +10,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.tracks import Tracks, changes, held
 from seqdis.seqvae.discovery.tuning import Tuning
 
-_SHORTEST_DRIFT = 128
-_MOST_STRETCHES = 16
 _MOST_MEASURED = 2**16
-_SPIKES = 0.005
-_LEAST_MEMORY = 0.02
 
 
 @frozen(kw_only=True, eq=False)
@@ -50,17 +46,17 @@ class Scaling:
         """
         centre = np.ma.masked_invalid(features).mean(0).filled(0).astype(np.float32)
         values = held(features - centre, lengths)
-        reach = _reach(values, tuning.spike_reach) if tuning.spike_reach else None
+        reach = _reach(values, tuning)
         values = _tamed(values, reach)
-        drifts = _drifts(values, lengths, tuning.abruptness)
+        drifts = _drifts(values, lengths, tuning)
         values = _without_drift(values, lengths, drifts)
         sizes = np.array(groups or [1] * len(centre))
-        variances = _variances(values)
+        variances = _variances(values, tuning)
         variance = np.add.reduceat(variances, sizes.cumsum() - sizes)
         wanted = np.array(weights or [1] * len(sizes)) * (variance > 1e-12)
         scale = (wanted / np.sqrt(np.maximum(variance, 1e-12))).repeat(sizes)
         at = np.arange(0, len(values), -(-len(values) // tuning.moments))
-        memory = _memory(values, at)
+        memory = _memory(values, at, tuning)
         scale *= (memory / memory.max()) ** tuning.memory_exponent
         if tuning.presence_exponent:
             presence = np.isfinite(features).mean(0)
@@ -81,8 +77,10 @@ class Scaling:
         return Tracks(values=values @ self.basis, lengths=lengths)
 
 
-def _reach(values: Array, factor: float) -> Array:
-    usual = np.quantile(np.abs(_sample(values)), 1 - 2 * _SPIKES, axis=0)
+def _reach(values: Array, tuning: Tuning) -> Array | None:
+    if not (factor := tuning.spike_reach):
+        return None
+    usual = np.quantile(np.abs(_sample(values)), 1 - 2 * tuning.spikes, axis=0)
     return np.where(usual > 0, factor * usual, np.finfo(np.float32).max).astype(np.float32)
 
 
@@ -99,20 +97,20 @@ def _sample(values: Array) -> Array:
     return values[:: -(-len(values) // _MOST_MEASURED)].astype(float)
 
 
-def _variances(values: Array) -> Array:
+def _variances(values: Array, tuning: Tuning) -> Array:
     """Leave out the furthest values, so that one spike does not silence its feature."""
     sample = _sample(values)
-    trimmed = sample.clip(*np.quantile(sample, [_SPIKES, 1 - _SPIKES], axis=0)).var(0)
+    trimmed = sample.clip(*np.quantile(sample, [tuning.spikes, 1 - tuning.spikes], axis=0)).var(0)
     # A feature that is constant but for rare events has only those to tell.
     return np.maximum(trimmed, sample.var(0) / 25)
 
 
-def _memory(values: Array, at: Array) -> Array:
+def _memory(values: Array, at: Array, tuning: Tuning) -> Array:
     """Return how far each feature, or its size, follows from the last two steps.
 
     White noise holds no state, and many such features would drown the one that does.
     """
-    now, memory = values[at] - values[at].mean(0), np.full(values.shape[1], _LEAST_MEMORY)
+    now, memory = values[at] - values[at].mean(0), np.full(values.shape[1], tuning.least_memory)
     for lag in (1, 2):
         before = values[np.maximum(at - lag, 0)]
         for pair in ((now, before), (np.abs(now), np.abs(before))):
@@ -125,14 +123,14 @@ def _without_drift(values: Array, lengths: Array, drifts: Array) -> Array:
     return np.where(drifts, changes(values, lengths), values) if drifts.any() else values
 
 
-def _drifts(values: Array, lengths: Array, abruptness: float) -> Array:
+def _drifts(values: Array, lengths: Array, tuning: Tuning) -> Array:
     """Tell the features that wander, and never jump or rest, in most of the longest stretches."""
-    longest = np.argsort(-lengths, kind="stable")[:_MOST_STRETCHES]
+    longest = np.argsort(-lengths, kind="stable")[: tuning.drift_stretches]
     stops = lengths.cumsum()
     votes = [
-        _wanders(values[stops[index] - lengths[index] : stops[index]], abruptness)
+        _wanders(values[stops[index] - lengths[index] : stops[index]], tuning.abruptness)
         for index in longest
-        if lengths[index] >= _SHORTEST_DRIFT
+        if lengths[index] >= tuning.shortest_drift
     ]
     return np.sum(votes or np.zeros((1, values.shape[1])), 0) > len(longest) / 2
 

@@ -9,14 +9,12 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.discovery.gaps import MOST_POINTS, gapped_clusters
+from seqdis.seqvae.discovery.gaps import gapped_clusters
 from seqdis.seqvae.discovery.grouping import Grouping, renumbered
 from seqdis.seqvae.discovery.links import Links
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.neighbours import Points
 from seqdis.seqvae.discovery.tuning import Tuning
-
-_FEWEST_STEPS = 100
 
 
 def separate(
@@ -25,10 +23,10 @@ def separate(
     """Part whole clips if they fall apart, and else single steps. None if neither do."""
     clips = np.cumsum(moments.joined == 0) - 1
     whole = [clips] * (are_clips(moments, tuning) and _are_steady(moments, clips, tuning))
-    single = [np.arange(len(moments))] * (len(moments) >= _FEWEST_STEPS)
+    single = [np.arange(len(moments))] * (len(moments) >= tuning.fewest_single_steps)
     for pieces in whole + single:
         points, steps = _described(moments, pieces, tuning.gap_channels)
-        sample = random.permutation(len(points))[:MOST_POINTS]
+        sample = random.permutation(len(points))[: tuning.gap_points]
         clusters = gapped_clusters(points[sample], wanted, steps > 1, tuning, random)
         if clusters is None:
             continue

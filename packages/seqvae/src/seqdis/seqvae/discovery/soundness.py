@@ -7,10 +7,6 @@ from seqdis.core.data.sequences import Array, count_within
 from seqdis.seqvae.discovery.grouping import Grouping
 from seqdis.seqvae.discovery.views import View
 
-_PLACES = 4
-_MOSTLY = 0.85
-_WINDOWS_IN_A_BOUT = 3
-
 
 def is_sound(found: Grouping) -> bool:
     tuning = found.tuning
@@ -23,7 +19,7 @@ def is_sound(found: Grouping) -> bool:
     if _clockwork(found.groups) <= tuning.most_clockwork:
         return True
     # States can follow a timetable. Then they are beyond doubt, or steady between sudden changes.
-    plain = found.purity >= tuning.least_purity and phase <= tuning.most_phase / _PLACES
+    plain = found.purity >= tuning.least_purity and phase <= tuning.most_phase / tuning.places
     return plain or _suddenness(found) * (1 - 2 * phase) >= tuning.least_suddenness
 
 
@@ -51,19 +47,20 @@ def _phase(found: Grouping) -> float:
 
     Within a policy any moment is like any other. Within a phase, the start is like other starts.
     """
-    groups, moments = found.groups, found.moments
+    groups, moments, tuning = found.groups, found.moments, found.tuning
     sizes = np.bincount(moments.bouts(groups))
     step = (count_within(sizes) + 0.5) * moments.spacing
     length = sizes.repeat(sizes) * moments.spacing
     alike, compared = np.zeros((2, len(groups)))
     for target, width in zip(found.links.target, found.links.widths, strict=True):
-        place = np.floor(_PLACES * (step - width / 2) / np.maximum(length - width, 1))
-        inside = (place >= 0) & (place < _PLACES) & (length >= _WINDOWS_IN_A_BOUT * width)
+        place = np.floor(tuning.places * (step - width / 2) / np.maximum(length - width, 1))
+        long = length >= tuning.windows_in_a_bout * width
+        inside = (place >= 0) & (place < tuning.places) & long
         # A short window shows little of the phase.
         weight = width * (inside & inside[target] & (groups == groups[target]))
         alike, compared = alike + weight * (place == place[target]), compared + weight
     share = (np.bincount(groups, alike) + 1e-9) / (np.bincount(groups, compared) + 1e-9)
-    excess = np.maximum(_PLACES * share - 1, 0) / (_PLACES - 1)
+    excess = np.maximum(tuning.places * share - 1, 0) / (tuning.places - 1)
     return float(np.average(excess, weights=np.bincount(groups)))
 
 
@@ -78,16 +75,16 @@ def _clockwork(groups: Array) -> float:
 
 def _suddenness(found: Grouping) -> float:
     """Return how much more changes from one bout's end to the next one's start than within it."""
-    moments = found.moments
+    moments, tuning = found.moments, found.tuning
     sizes = np.bincount(moments.bouts(found.groups))
     stop = moments.at[sizes.cumsum() - 1] + 1
     first = moments.at[sizes.cumsum() - sizes]
-    width = int(np.median((stop - first).repeat(sizes))) // _WINDOWS_IN_A_BOUT
+    width = int(np.median((stop - first).repeat(sizes))) // tuning.windows_in_a_bout
     long = stop - first >= 2 * width
     if (
-        width < found.tuning.narrowest
+        width < tuning.narrowest
         or long.sum() < 2
-        or sizes[long].sum() < _MOSTLY * sizes.sum()
+        or sizes[long].sum() < tuning.sudden_share * sizes.sum()
     ):
         return 0.0
     view, margin = View("spectrum", width), width // 2 + width // 4

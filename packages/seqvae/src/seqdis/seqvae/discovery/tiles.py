@@ -14,9 +14,9 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.discovery.grouping import k_means
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.tracks import Tracks
+from seqdis.seqvae.discovery.tuning import Tuning
 
 _NARROW_SHARE = 0.2
-_STARTS, _ROUNDS = 8, 100
 
 
 @frozen(kw_only=True, eq=False)
@@ -34,9 +34,13 @@ class Tiles:
     spread: float = 1.0
 
     @classmethod
-    def of(cls, moments: Moments, count: int, width: int, random: np.random.Generator) -> Self:
+    def of(
+        cls, moments: Moments, count: int, width: int, tuning: Tuning, random: np.random.Generator
+    ) -> Self:
         points = _means(moments.tracks, moments.at, width)
-        groups = k_means(points, count, random, starts=_STARTS, rounds=_ROUNDS)
+        groups = k_means(
+            points, count, random, starts=tuning.tile_starts, rounds=tuning.tile_rounds
+        )
         centres = np.stack([points[groups == group].mean(0) for group in range(groups.max() + 1)])
         spread = np.square(points - centres[groups]).sum(1).mean() + 1e-9
         order = np.argsort(-np.bincount(groups), kind="stable")

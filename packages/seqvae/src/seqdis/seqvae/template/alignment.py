@@ -78,7 +78,8 @@ class Aligner:
         explained = (overlap.square() / energy).sum(2) - plain.square().sum((1, 2))
         explained += 2 * values.flatten(1) @ plain.flatten(1).T
         warps = own.warp.shape[1]
-        surprise = _distances(own.warp - usual.warp, self.covariance[:warps, :warps])
+        prior = self.covariance[:warps, :warps].double().inverse()
+        surprise = _distances(own.warp - usual.warp, prior)
         found = []
         for best in (explained / self.noise - surprise).topk(count).indices.T:
             gain = overlap[torch.arange(len(best)), best] / energy[best]
@@ -100,18 +101,18 @@ class Aligner:
             pull = (jacobian.mT @ missed)[..., 0] - (parameters - self.mean).double() @ prior
             damped = precision + torch.diag_embed(precision.diagonal(0, 1, 2) * damping)
             moved = parameters + torch.linalg.solve(damped, pull).float()
-            before = Alignment(parameters, self._cost(sample, parameters, drawn), precision)
-            cost = self._cost(sample, moved, self.template.draw(moved, sample.times))
+            before = Alignment(parameters, self._cost(sample, parameters, drawn, prior), precision)
+            cost = self._cost(sample, moved, self.template.draw(moved, sample.times), prior)
             reached = before.or_better(Alignment(moved, cost, precision))
             damping *= torch.where(cost < before.cost, 0.1, 30)[:, None]
             parameters = reached.parameters
         return reached
 
-    def _cost(self, sample: Sample, parameters: Tensor, drawn: Tensor) -> Tensor:
-        surprise = _distances(parameters - self.mean, self.covariance)
+    def _cost(self, sample: Sample, parameters: Tensor, drawn: Tensor, prior: Tensor) -> Tensor:
+        surprise = _distances(parameters - self.mean, prior)
         return sample.errors(drawn) / self.noise + surprise
 
 
-def _distances(offsets: Tensor, covariance: Tensor) -> Tensor:
+def _distances(offsets: Tensor, precision: Tensor) -> Tensor:
     """Return the squared Mahalanobis lengths of (N, D)."""
-    return (offsets.double() @ covariance.double().inverse() * offsets).sum(1).float()
+    return (offsets.double() @ precision * offsets).sum(1).float()

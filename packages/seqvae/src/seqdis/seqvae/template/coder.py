@@ -13,8 +13,6 @@ from seqdis.seqvae.template.tuning import Tuning
 
 _ROWS_AT_ONCE = 256
 _STARTS = 3
-_DRAWN_CANDIDATES = 2000
-_SHORTEST = 8
 
 
 @frozen(kw_only=True, eq=False)
@@ -54,7 +52,7 @@ def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateC
     """Return a template of the series (N, L, C), if it explains more than a linear model does."""
     count, length, channels = values.shape
     spread = (values - values.mean(0)).std()
-    if count < tuning.fewest or length < _SHORTEST or not spread > 1e-4:
+    if count < tuning.fewest or length < tuning.shortest or not spread > 1e-4:
         return None
     centre, axes = values.mean((0, 1)), torch.eye(channels) * spread
     if channels > tuning.channels:
@@ -68,13 +66,13 @@ def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateC
     fit = search.extend(fit)
     if _against_linear(fit, few) > tuning.earning:
         return None
-    found = _aligned(fit.aligner, sample, _candidates(fit))
-    fit = improve(fit.aligner, sample, found.parameters, tuning.rounds[2], tuning.least_noise)
+    found = _aligned(fit.aligner, sample, _candidates(fit, tuning))
+    fit = improve(fit.aligner, sample, found.parameters, tuning.rounds[2], tuning)
     return TemplateCoder(
         centre=centre,
         axes=axes,
         aligner=fit.aligner,
-        candidates=_candidates(fit),
+        candidates=_candidates(fit, tuning),
         most_values=tuning.fitted_values,
     )
 
@@ -84,11 +82,11 @@ def _sample(values: Tensor, observed: Tensor, centre: Tensor, axes: Tensor) -> S
     return Sample((values - centre) @ axes.pinverse().T, observed.mean(2, keepdim=True), times)
 
 
-def _candidates(fit: Fit) -> Tensor:
+def _candidates(fit: Fit, tuning: Tuning) -> Tensor:
     """The sequences' own parameters, and draws from a wider prior for corners that they miss."""
     root = torch.linalg.cholesky(fit.aligner.covariance).float()
-    draws = fit.aligner.mean + 1.3 * torch.randn(_DRAWN_CANDIDATES, len(root)) @ root.T
-    return torch.cat([fit.parameters, draws])
+    draws = tuning.wider * torch.randn(tuning.candidates, len(root)) @ root.T
+    return torch.cat([fit.parameters, fit.aligner.mean + draws])
 
 
 def _aligned(aligner: Aligner, sample: Sample, candidates: Tensor) -> Alignment:

@@ -10,9 +10,7 @@ from torch import Tensor
 from seqdis.seqvae.template.alignment import Aligner, Sample
 from seqdis.seqvae.template.splines import Splines, basis, fit_knots
 from seqdis.seqvae.template.template import Template, envelope, warp
-
-_BORROW_EVERY = 3
-_NATS_FOR_A_PARAMETER = 0.1
+from seqdis.seqvae.template.tuning import Tuning
 
 
 class Fit(NamedTuple):
@@ -24,14 +22,14 @@ class Fit(NamedTuple):
 
 
 def improve(
-    aligner: Aligner, sample: Sample, parameters: Tensor, rounds: int, least_noise: float
+    aligner: Aligner, sample: Sample, parameters: Tensor, rounds: int, tuning: Tuning
 ) -> Fit:
     """Align and refit in turns. The cost is Laplace's approximation of the evidence."""
     count, _, channels = sample.values.shape
     values = sample.observed.sum().item() * channels / count
     for done in range(rounds):
         found = aligner.polish(sample, parameters, 2)
-        if done % _BORROW_EVERY == 1:
+        if done % tuning.borrow_every == 1:
             # A sequence that is stuck a cycle off can get free from where a look-alike stands.
             lenders = found.parameters[torch.randperm(count)[: count // 2]]
             found = found.or_better(aligner.polish(sample, aligner.starts(sample, lenders)[0], 3))
@@ -46,12 +44,12 @@ def improve(
             template=template,
             mean=parameters.mean(0),
             covariance=parameters.T.double().cov() + unsure + 1e-6 * torch.eye(len(prior)),
-            noise=(error + aligner.noise * fitted) / values + least_noise,
+            noise=(error + aligner.noise * fitted) / values + tuning.least_noise,
         )
     # Akaike's price of the curves, which the evidence of the sequences does not count.
     curves = template.curves.count + template.patterns.count + (template.patterns.count > 1)
     price = curves * min(len(template.curves.knots), len(sample.times)) * channels / count
-    return Fit(aligner, parameters, nats.item() + price + _NATS_FOR_A_PARAMETER * len(prior))
+    return Fit(aligner, parameters, nats.item() + price + tuning.parameter_cost * len(prior))
 
 
 def refit(template: Template, sample: Sample, parameters: Tensor, noise: float) -> Template:

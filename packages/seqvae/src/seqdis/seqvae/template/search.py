@@ -15,15 +15,6 @@ from seqdis.seqvae.template.tuning import Tuning
 
 # The most numbers that each optional part may come to.
 _MOST = {"warp": 4, "fade": 1, "taper": 2, "shape": 4, "pattern": 3}
-# Deviations that the parameters are taken to have before any is seen.
-_STRETCH_AND_BENDS = 0.6, 0.2, 0.03
-_GAIN, _LEVEL, _ENVELOPE = 0.5, 1.0, 0.7
-_NEW_SPREAD = 0.2
-_LOOSENED = 0.03
-_SHIFTS, _STRETCHES = 61, 49
-_FIRST_NOISES = 0.3, 0.05, 0.05, 0.05
-# Neighbouring steps miss alike while the fit is rough, so they count as this many in all.
-_INDEPENDENT_STEPS = 16
 
 _nats = attrgetter("nats")
 
@@ -76,26 +67,26 @@ class Search:
         aligner = Aligner(
             template=template,
             mean=usual.joined()[0],
-            covariance=_first_covariance(usual, anchor, deviation),
+            covariance=_first_covariance(usual, anchor, deviation, self.tuning),
             noise=0,
         )
         grid, size = self._grid(aligner.mean, anchor), sample.values[0].numel()
-        for least in _FIRST_NOISES:
+        for least in self.tuning.first_noises:
             aligner = evolve(aligner, noise=max(aligner.noise, least))
-            rough = evolve(aligner, noise=aligner.noise * size / _INDEPENDENT_STEPS)
+            rough = evolve(aligner, noise=aligner.noise * size / self.tuning.independent_steps)
             parameters = rough.starts(sample, grid, upright=True)[0]
             parameters = aligner.polish(sample, parameters, 2).parameters
             template = refit(aligner.template, sample, parameters, aligner.noise)
             noise = sample.errors(template.draw(parameters, sample.times)).mean().item() / size
             aligner = evolve(aligner, template=template, noise=noise + self.tuning.least_noise)
-        spread = parameters.T.cov() + _LOOSENED**2 * torch.eye(len(aligner.mean))
+        spread = parameters.T.cov() + self.tuning.loosened**2 * torch.eye(len(aligner.mean))
         aligner = evolve(aligner, mean=parameters.mean(0), covariance=spread)
-        return improve(aligner, sample, parameters, self.tuning.rounds[0], self.tuning.least_noise)
+        return improve(aligner, sample, parameters, self.tuning.rounds[0], self.tuning)
 
     def _grid(self, usual: Tensor, anchor: float) -> Tensor:
         shift, rate = torch.cartesian_prod(
-            torch.linspace(-1, 1, _SHIFTS) * self.tuning.widest_shift,
-            (torch.linspace(-1, 1, _STRETCHES) * self.tuning.widest_stretch).exp(),
+            torch.linspace(-1, 1, self.tuning.shifts) * self.tuning.widest_shift,
+            (torch.linspace(-1, 1, self.tuning.stretches) * self.tuning.widest_stretch).exp(),
         ).T
         warps = torch.stack([shift * rate.clamp(min=1) - (rate - 1) * anchor, rate - 1], 1)
         return torch.cat([warps, usual[2:].expand(len(warps), -1)], 1)
@@ -119,10 +110,11 @@ class Search:
             order = [*range(end), *range(size, size + added), *range(end, size)]
             parameters = torch.cat([fit.parameters, new], 1)[:, order]
             covariance = torch.block_diag(
-                2 * aligner.covariance + _LOOSENED**2 * torch.eye(size),
-                torch.diag(new.var(0).clamp(min=_NEW_SPREAD**2)).double(),
+                2 * aligner.covariance + self.tuning.loosened**2 * torch.eye(size),
+                torch.diag(new.var(0).clamp(min=self.tuning.new_spread**2)).double(),
             )
-            larger = evolve(template, sizes=template.sizes + added * (torch.arange(7) == place))
+            growth = added * (torch.arange(len(own)) == place)
+            larger = evolve(template, sizes=template.sizes + growth)
             if name == "pattern":
                 knots = torch.nn.functional.pad(template.patterns.knots, (0, 0, 0, 1))
                 larger = evolve(larger, patterns=evolve(template.patterns, knots=knots))
@@ -142,18 +134,17 @@ class Search:
         return scores[:, :1] * len(left) ** 0.5
 
     def _improved(self, aligner: Aligner, parameters: Tensor) -> Fit:
-        tuning = self.tuning
-        return improve(aligner, self.sample, parameters, tuning.rounds[1], tuning.least_noise)
+        return improve(aligner, self.sample, parameters, self.tuning.rounds[1], self.tuning)
 
 
-def _first_covariance(usual: Parameters, anchor: float, deviation: float) -> Tensor:
+def _first_covariance(usual: Parameters, anchor: float, deviation: float, tuning: Tuning) -> Tensor:
     """The template's time at the anchor has the given deviation, whatever the other warps are."""
     warps, channels = usual.warp.shape[1], usual.gain.shape[1]
     spreads = torch.tensor(
-        [deviation, *_STRETCH_AND_BENDS][:warps]
-        + [_GAIN] * channels
-        + [_LEVEL] * channels
-        + [_ENVELOPE] * (usual.fade.shape[1] + usual.taper.shape[1])
+        [deviation, *tuning.warp_spreads][:warps]
+        + [tuning.gain_spread] * channels
+        + [tuning.level_spread] * channels
+        + [tuning.envelope_spread] * (usual.fade.shape[1] + usual.taper.shape[1])
     )
     mixing = torch.eye(len(spreads))
     mixing[0, 1:warps] = -legendre(torch.tensor([anchor]), warps)[0, 1:]

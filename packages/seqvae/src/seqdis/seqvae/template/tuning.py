@@ -9,8 +9,9 @@ from attrs import evolve, frozen
 class Tuning:
     """One setting serves all series. Time runs from −1 to 1, and sequences differ by about 1."""
 
-    # Fewer sequences than this can be fitted by anything.
+    # Fewer or shorter sequences than this can be fitted by anything.
     fewest: int = 40
+    shortest: int = 8
     # The search sees this many sequences, and about this many values of each. The last fit and
     # encoding see more values. More channels than these are reduced to principal components.
     searched: int = 160
@@ -31,12 +32,34 @@ class Tuning:
     # The first alignment tries every shift and log stretch up to these.
     widest_shift: float = 1.5
     widest_stretch: float = 1.2
+    shifts: int = 61
+    stretches: int = 49
+    # It is repeated at these least variances of noise. Neighbouring steps miss alike while the fit
+    # is rough, so they count as this many in all.
+    first_noises: tuple[float, ...] = (0.3, 0.05, 0.05, 0.05)
+    independent_steps: int = 16
+    # The deviations that the parameters are taken to have before any is seen: of a stretch and two
+    # bends, of gains, levels and envelopes, and at least of a part that is added.
+    warp_spreads: tuple[float, ...] = (0.6, 0.2, 0.03)
+    gain_spread: float = 0.5
+    level_spread: float = 1.0
+    envelope_spread: float = 0.7
+    new_spread: float = 0.2
+    # Added to each deviation between fits, or one that has shrunk to nothing could never grow.
+    loosened: float = 0.03
 
     # Rounds of expectation maximisation: of a start, of a trial of a part, and on all the data.
     rounds: tuple[int, int, int] = (6, 9, 15)
+    # In every so many of them, a sequence also tries the parameters of others.
+    borrow_every: int = 3
+    # A later alignment starts from the best of so many draws from a prior this much wider.
+    candidates: int = 2000
+    wider: float = 1.3
     # Parts are added one by one, while one gains this many nats for each sequence.
     additions: int = 5
     least_gain: float = 0.5
+    # The nats of a parameter, so that an idle one loses a tie.
+    parameter_cost: float = 0.1
     # The template must leave at most this share of what as many principal components leave:
     # before it has gained parts, and after.
     promising: float = 2.0
