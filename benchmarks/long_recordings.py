@@ -8,20 +8,18 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Iterator
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from first_release import COMMIT, REPOSITORY, importing_from, unpacked
 from measured import print_header, print_row
 
 from seqdis.core.data.sequences import Array
 
-EARLIER = "eac78de"
 RATE, CHANNELS, BOUT = 100, 6, 1000
 SHARES = (0.4, 0.3, 0.2, 0.09, 0.01)
 _PIECE = 500_000
@@ -70,12 +68,11 @@ def recording(folder: Path, rows: int, suffix: str) -> Path:
     return path
 
 
-def cost_of(*arguments: object, out: Path, sources: str = "") -> Cost:
+def cost_of(*arguments: object, out: Path, tree: Path = REPOSITORY) -> Cost:
     """Return the CPU time and the peak resident memory of a command, mapped files included."""
     command = [sys.executable, "-m", "seqdis.cli", *map(str, arguments), "--out", str(out)]
     shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
-    environment = os.environ | ({"PYTHONPATH": sources} if sources else {})
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=importing_from(tree)) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"Failed: {' '.join(command)}")
@@ -107,20 +104,18 @@ def growth(folder: Path, sizes: list[int], suffix: str) -> None:
 
 def speed(folder: Path, rows: int, rounds: int) -> None:
     """Each commit labels with a run of its own. How long that trained does not change its speed."""
-    root = Path(__file__).parents[1]
-    archive = subprocess.check_output(["git", "archive", EARLIER, "packages"], cwd=root)
-    with tarfile.open(fileobj=BytesIO(archive)) as files:
-        files.extractall(folder / EARLIER, filter="data")
-    earlier = os.pathsep.join(map(str, (folder / EARLIER).glob("packages/*/src")))
     short, long = (recording(folder, size, ".csv") for size in (_SHORT, rows))
-    sides = {EARLIER: (earlier, "--policies 5 --steps 5"), "this": ("", "--no-generator")}
+    sides = {
+        COMMIT: (unpacked(folder), "--policies 5 --steps 5"),
+        "this": (REPOSITORY, "--no-generator"),
+    }
     print_header("Commit", f"`segment`, {_SHORT:,} rows", f"{rows:,} rows", "Rows a second")
-    for name, (sources, options) in sides.items():
+    for name, (tree, options) in sides.items():
         run = folder / f"run-{name}"
-        cost_of("train", "--data", long, *options.split(), out=run, sources=sources)
+        cost_of("train", "--data", long, *options.split(), out=run, tree=tree)
         labelling, out = ("segment", run, "--data"), folder / "out.csv"
         start, whole = (
-            min(cost_of(*labelling, data, out=out, sources=sources) for _ in range(rounds))
+            min(cost_of(*labelling, data, out=out, tree=tree) for _ in range(rounds))
             for data in (short, long)
         )
         print_row(name, start, whole, f"{rows / (whole.seconds - start.seconds):,.0f}")
@@ -130,7 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[500_000, 5_000_000])
     parser.add_argument("--suffix", choices=[".csv", ".npy"], default=".csv")
-    parser.add_argument("--speed", action="store_true", help=f"`segment` against {EARLIER}")
+    parser.add_argument("--speed", action="store_true", help=f"`segment` against {COMMIT}")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.speed:

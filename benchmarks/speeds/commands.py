@@ -1,18 +1,15 @@
 """Rows that time whole processes: sweeps, and the default recipe against an earlier commit's."""
 
 import json
-import os
 import subprocess
 import sys
-import tarfile
 import tempfile
-from io import BytesIO
 from pathlib import Path
+
+from first_release import COMMIT, REPOSITORY, importing_from, unpacked
 
 from speeds.timing import Row, seconds_of, sides
 
-# The first release.
-EARLIER = "eac78de"
 _SEEDS = 10
 
 
@@ -55,17 +52,15 @@ def networks(work: str, *options: object) -> Row:
 
 def until_21_db(mnist: Path, seeds: int) -> Row:
     """Each commit is watched by its own script, which knows its modules."""
-    root, script = Path(__file__).parents[2], "benchmarks/speeds/until_21_db.py"
-    archive = subprocess.check_output(["git", "archive", EARLIER, "packages", script], cwd=root)
+    script = "benchmarks/speeds/until_21_db.py"
 
     def seconds(seed: int, tree: Path) -> float:
         settings = {"train.seed": seed} | ({"data.root": str(mnist)} if mnist.is_dir() else {})
         command = [sys.executable, "-P", str(tree / script), json.dumps(settings)]
-        path = {"PYTHONPATH": os.pathsep.join(map(str, tree.glob("packages/*/src")))}
-        return float(subprocess.check_output(command, env=os.environ | path))
+        return float(subprocess.check_output(command, env=importing_from(tree)))
 
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-        pairs = [(seconds(seed, Path(folder)), seconds(seed, root)) for seed in range(seeds)]
+    with tempfile.TemporaryDirectory() as folder:
+        earlier = unpacked(Path(folder))
+        pairs = [(seconds(seed, earlier), seconds(seed, REPOSITORY)) for seed in range(seeds)]
     work = "Training to 21 dB on Moving MNIST"
-    return Row(work, f"commit {EARLIER}", "2×", *sides(pairs))
+    return Row(work, f"commit {COMMIT}", "2×", *sides(pairs))

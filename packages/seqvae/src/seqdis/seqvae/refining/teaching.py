@@ -23,7 +23,8 @@ class Schooling:
     """What a lesson is learned from.
 
     Attributes:
-        sample: (U,) unlabelled steps, with their `looks` and the classifier's `unlabelled` inputs.
+        sample: (U,) unlabelled steps, with their `looks`.
+        unlabelled: The classifier's inputs at those, times the `emphasis`.
         novel: (U,) true at those that resemble no example.
         emphasis: See `Sight.emphasis`.
         bout_length: The steps of a typical bout.
@@ -77,15 +78,16 @@ class Schooling:
         if distinct or not shown.folds(tuning.folds):
             cover = np.bincount(policy[marked], 1 / sizes[bouts[marked]], policies)
             novel |= in_unshown_policies(own, cover, looks, policy[sample], tuning)
+        emphasis = sight.emphasis(looks, tuning)
         return cls(
             tracks=tracks,
             sight=sight,
             shown=shown,
             sample=sample,
             looks=looks,
-            unlabelled=unlabelled,
+            unlabelled=unlabelled @ emphasis,
             novel=novel & (bouts[sample] < 0),
-            emphasis=sight.emphasis(looks, tuning),
+            emphasis=emphasis,
             bout_length=length,
             tuning=tuning,
         )
@@ -127,7 +129,7 @@ class Schooling:
 
     def _taught(self, shown: Shown) -> Classifier:
         shown = evolve(shown, inputs=shown.inputs @ self.emphasis)
-        found = Classifier.taught(shown, self.unlabelled @ self.emphasis, self.novel, self.tuning)
+        found = Classifier.taught(shown, self.unlabelled, self.novel, self.tuning)
         return evolve(found, weights=self.emphasis @ found.weights)
 
     def _rest(self, unnamed: Array, earlier: Labels, most: int) -> Array:
