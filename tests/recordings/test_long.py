@@ -12,8 +12,8 @@ from made_up_states import regimes
 from seqdis.core import DataDescription, InputError, Sequences, train
 from seqdis.core.data import on_disk
 from seqdis.core.data.screening import foreign_warnings, wild_notices
-from seqdis.core.headway import watched_by
 from seqdis.core.inference import pieces
+from seqdis.core.pass_progress import watched_by
 
 X = regimes("both", 3, 60, 3, seed=0, steps=7000)[0][:6000]
 FAULTY = X.copy()

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import avg_pool2d
 
-from seqdis.seqvae.tdvae.moved import keep_moved_parts
+from seqdis.seqvae.tdvae.moved_detail import keep_moved_parts
 from seqdis.seqvae.tdvae.still import still_parts
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich import progress as bars
 
 from seqdis.cli.output import console, tell
-from seqdis.core.headway import watched_by
+from seqdis.core.pass_progress import watched_by
 
 if TYPE_CHECKING:
     from seqdis.core import Progress

@@ -11,7 +11,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.windows import whole_batches
-from seqdis.core.headway import tell_headway
+from seqdis.core.pass_progress import tell_progress
 
 MOST_VALUES_AT_ONCE = 2**24
 MOST_STEPS_AT_ONCE = 2**18
@@ -62,7 +62,7 @@ def overlapping_batches(
         np.arange(len(pieces)), np.flatnonzero((begins | cut)[1:] | cut[:-1]) + 1
     ):
         yield slice(pieces.starts[group[0]], ends[group[-1]]), batches(group)
-        tell_headway("Labelling", ends[group[-1]] / ends[-1])
+        tell_progress("Labelling", ends[group[-1]] / ends[-1])
 
 
 def _carry_last_seen(before: Batch, batch: Batch) -> None:

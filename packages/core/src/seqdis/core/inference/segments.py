@@ -14,10 +14,10 @@ from seqdis.core.data.on_disk import Spool, blocks, changes, read_rows, reduced,
 from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
-from seqdis.core.headway import tell_headway
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
 from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns, styled_part
+from seqdis.core.pass_progress import tell_progress
 
 # A tracker that loses a few frames has not seen a bout end.
 LONGEST_BRIDGED = 5
@@ -170,7 +170,7 @@ class Segments:
         doubts = bool(self.unsure.any())
         for rows in spans(*self.probability.shape):
             yield self._columns(rows, doubts)
-            tell_headway("Writing", rows.stop / len(self.policy))
+            tell_progress("Writing", rows.stop / len(self.policy))
 
     def _columns(self, rows: slice, doubts: bool) -> dict[str, Array]:
         # As objects, long ids are stored once and not for every row.

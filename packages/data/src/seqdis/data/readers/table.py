@@ -9,7 +9,7 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import listed, with_channels
-from seqdis.core.headway import tell_headway, watched_by
+from seqdis.core.pass_progress import tell_progress, watched_by
 from seqdis.core.registry.listing import suffix_of
 from seqdis.data.readers.cells import Cells, TooLarge
 from seqdis.data.readers.channels import choose_channels
@@ -76,7 +76,7 @@ def _folder(folder: Path, config: TableConfig) -> Table:
     shelf, kept = Shelf(), {}
     faults: dict[str, InputError] = {}
     for index, (name, file) in enumerate(files.items()):
-        tell_headway("Reading", index / len(files))
+        tell_progress("Reading", index / len(files))
         with watched_by(lambda *_: None):
             found = _opened(file, config, name)
         try:

@@ -12,7 +12,7 @@ import polars as pl
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.headway import tell_headway
+from seqdis.core.pass_progress import tell_progress
 from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size
 from seqdis.data.readers.text.delimited import delimited_pieces, parse_delimited, read_delimited
 
@@ -69,7 +69,7 @@ def file_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
             with path.open("rb") as file:
                 frame = pl.scan_parquet(file).slice(first, stop - first).collect()
             yield _typed(frame, str(path), first)
-            tell_headway("Reading", stop / rows)
+            tell_progress("Reading", stop / rows)
 
 
 @contextmanager

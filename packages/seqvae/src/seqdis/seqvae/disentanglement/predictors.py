@@ -7,8 +7,8 @@ from scipy.special import entr
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.disentanglement.information import mean_gap
 from seqdis.seqvae.disentanglement.labels import KnownFactor
+from seqdis.seqvae.disentanglement.mig import mean_gap
 
 _TREES = 20
 _MOST_ROWS = 2000

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from seqdis.core import Findings, InputError
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.disentanglement.information import (
+from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
+from seqdis.seqvae.disentanglement.mig import (
     binned_information,
     mean_gap,
     posterior_information,
 )
-from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
 from seqdis.seqvae.disentanglement.predictors import dci, sap
 
 # A latent that tells less than this share of a factor's entropy has not found it.

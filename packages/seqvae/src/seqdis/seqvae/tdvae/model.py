@@ -7,7 +7,7 @@ from torch import Tensor
 
 from seqdis.core import Batch, Losses, Stage, TrainConfig
 from seqdis.seqvae.tdvae.bound import Bound
-from seqdis.seqvae.tdvae.moved import keep_moved_parts
+from seqdis.seqvae.tdvae.moved_detail import keep_moved_parts
 from seqdis.seqvae.tdvae.still import still_parts
 
 # Steps of a roll-out. More would fall out of the cache.

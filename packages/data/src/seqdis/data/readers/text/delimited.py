@@ -13,7 +13,7 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
-from seqdis.core.headway import tell_headway
+from seqdis.core.pass_progress import tell_progress
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.poses.deeplabcut import pose_cells
 from seqdis.data.readers.text.body import LONGEST_LINE, read_body
@@ -52,7 +52,7 @@ def delimited_pieces(path: Path, min_likelihood: float) -> Iterator[Cells]:
                 if (following := find_heading(lines, origin, count)).written and following.numeric:
                     raise several
                 cells = _above_footer(cells, lines, count)
-            tell_headway("Reading", raw.tell() / path.stat().st_size)
+            tell_progress("Reading", raw.tell() / path.stat().st_size)
             yield cells
 
 

@@ -21,7 +21,7 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def tell_headway(work: str, share: float) -> None:
+def tell_progress(work: str, share: float) -> None:
     """Say that this share of the work is done."""
     if watcher := _watcher.get():
         watcher(work, share)
