@@ -8,6 +8,7 @@ from PIL import Image, ImageSequence
 from toys import drifting_blobs
 
 from seqdis.core import InputError, Policies, Sequences, write
+from seqdis.core.data.sheet import Sheet
 
 CODES = Policies(
     ids=np.array(["007", "7", "=1+1", "-3", "<script>"]), probability=np.eye(2)[[0, 1, 1, 0, 0]]
@@ -33,6 +34,14 @@ def test_a_gif_shows_every_frame_of_a_clip(tmp_path):
     with Image.open(tmp_path / "clip.gif") as gif:
         frames = np.stack([np.array(frame.convert("L")) for frame in ImageSequence.Iterator(gif)])
     np.testing.assert_array_equal(frames[:, 6:102:8, 6:102:8], x[0])
+
+
+def test_a_film_tells_accented_letters_and_signs_apart(tmp_path):
+    clip, pages = Sequences.from_array(drifting_blobs(1, 2)[0]), set()
+    for title in "éü≈π":
+        write(Sheet(cells=clip, columns=1, title=title), tmp_path / f"{ord(title)}.gif")
+        pages.add((tmp_path / f"{ord(title)}.gif").read_bytes())
+    assert len(pages) == 4
 
 
 def test_an_mp4_has_every_frame(tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -60,7 +61,8 @@ def _frames(sheet: Sheet) -> Iterator[Image.Image]:
 
 def _page(sheet: Sheet, width: int, height: int) -> tuple[Image.Image, list[tuple[int, int]]]:
     """Return the blank page with its titles, and the corner of each cell."""
-    font = ImageFont.load_default(13)
+    # Pillow's own font has no accents and no signs, such as ≈.
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 12)
 
     def widest(*texts: str) -> int:
         return max((round(font.getlength(text)) + _GAP for text in texts), default=0)
