@@ -25,7 +25,9 @@ _FRAMES = slice(0, 20, 3)
 @torch.no_grad()
 def policy_spaces(trials: Trials) -> Figure:
     figure = blank(8.5, 7, "The policy layer trained alone and jointly")
-    runs = {"Alone": trials.stack().run(), "Jointly": trials.paper().run()}
+    joint = trials.paper()
+    alone = trials.train("hqa", {"model.top_codes": 4, "model.stack": joint.folder}, name="alone")
+    runs = {"Alone": alone.run(), "Jointly": joint.run()}
     for (above, below), (title, run) in zip(figure.subplots(2, 2).T, runs.items(), strict=True):
         compressor, held_out = find_compressor(run.model.cpu()), run.read()
         assert compressor

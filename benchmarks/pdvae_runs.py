@@ -116,13 +116,9 @@ class Trials:
         return self.train("hqa", {"model.top_codes": 4, "train.steps": 1500})
 
     def paper(self, preset: str = "pdvae-paper") -> Trial:
-        """The paper's method in reduced form, or its twin, for `--paper-steps` joint steps."""
-        if self.dataset != "moving-mnist":
-            return self.train(preset, {"train.max_steps": self.options.paper_steps})
-        settings: dict[str, object] = {"train.steps": self.options.paper_steps}
-        if preset == "pdvae-paper":
-            settings["model.stack"] = self.stack().folder
-        return self.train(preset, settings)
+        """The paper's method in reduced form, or its twin, which `--paper-steps` cuts short."""
+        cap = self.options.paper_steps
+        return self.train(preset, {"train.max_steps": cap} if cap else {})
 
     def _seconds_a_step(self, preset: str) -> float:
         times = []
@@ -156,12 +152,7 @@ def trials_on(options: argparse.Namespace, dataset: str, seed: int = 0) -> Trial
 
 def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParser:
     parser = measured.arguments(description, seeds)
-    parser.add_argument(
-        "--paper-steps",
-        type=int,
-        default=10_000,
-        help="joint steps; on KTH and VizDoom a cap on every stage",
-    )
+    parser.add_argument("--paper-steps", type=int, help="cap each stage of the paper's method")
     parser.add_argument("--steps", type=int, help="cap each stage of our recipe on KTH and VizDoom")
     parser.add_argument("--start", choices=("centre", "random"), default="centre", help="of digits")
     parser.add_argument("--person", type=int, help="test on this person of KTH alone")

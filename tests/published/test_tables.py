@@ -10,6 +10,7 @@ from seqdis.core import DataDescription, Sequences
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
 from seqdis.seqvae.hqa.compressor import find_compressor
+from seqdis.seqvae.pdvae_paper.networks import DoublingConv
 
 
 class Column(NamedTuple):
@@ -119,3 +120,10 @@ def test_the_stages_have_the_tables_batches_and_rates(name, table, installed):
     assert rates == pytest.approx([4e-4] * len(layers) + [table.rate])
     assert config.model.siamese_weight == 1
     assert bool(config.model.pseudo_label_weight) == (name == "kth")
+
+
+def test_the_decoders_doubling_is_nearest_neighbours_and_then_a_convolution():
+    doubling, x = DoublingConv(3, 2), torch.randn(2, 3, 5, 4)
+    doubled = x.repeat_interleave(2, 2).repeat_interleave(2, 3)
+    expected = torch.conv2d(doubled, doubling.weight, doubling.bias, padding=1)
+    torch.testing.assert_close(doubling(x), expected)

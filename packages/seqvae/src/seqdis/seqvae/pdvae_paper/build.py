@@ -43,6 +43,8 @@ def _recipe(
         dynamics_weight=1,
         siamese_weight=siamese_weight,
         published=True,
+        pairs=config.pairs,
+        decays=config.decay,
     )
 
 

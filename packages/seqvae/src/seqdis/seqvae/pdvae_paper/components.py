@@ -10,7 +10,7 @@ from seqdis.seqvae.pdvae.components import KNOWN_POLICIES
 from seqdis.seqvae.pdvae_paper.config import PaperPDVAEConfig, PaperTDVAEConfig
 
 _UNSTATED = (
-    "The paper names no optimiser for these networks: here Adam at a constant rate, with "
+    "The paper names no optimiser for these networks: here Adam, with "
     "gradients clipped at 200, and log σ held between −9 and 4.",
     "The belief network always has its HB block, which the shapes need.",
 )
@@ -100,10 +100,14 @@ _VIZDOOM = _exact(
     train=evolve(_LONG, batch_size=32, learning_rate=1e-4),
 )
 _SMALL = Preset(
-    model=PaperPDVAEConfig(),
+    model=PaperPDVAEConfig(pairs=4, decay=True),
     data=DataConfig(source="moving-digits"),
-    train=TrainConfig(steps=3000, batch_size=32, learning_rate=1e-3),
-    departures=(*_UNSTATED, "Every network is narrow, and trains briefly at a higher rate."),
+    train=TrainConfig(steps=3000, batch_size=16, learning_rate=2e-3),
+    departures=(
+        *_UNSTATED,
+        "Every network is narrow, and trains briefly, at a higher rate that falls.",
+        "Each clip of a batch trains on four random pairs of frames in place of one.",
+    ),
     by_source={
         **KNOWN_POLICIES,
         **_CENTRED,

@@ -19,6 +19,8 @@ class PaperTDVAEConfig(ModelConfig):
         width: h, the hidden units of the D and HB blocks.
         levels: N_h.
         res_blocks: ResBlocks in the decoder.
+        pairs: Random pairs of neighbouring frames on which each clip of a batch trains.
+        decay: Whether the learning rate warms up and then falls, or is constant.
     """
 
     name: str = "tdvae-paper"
@@ -29,6 +31,8 @@ class PaperTDVAEConfig(ModelConfig):
     width: int = field(default=256, validator=between(1, 8192))
     levels: int = field(default=2, validator=between(1, 8))
     res_blocks: int = field(default=0, validator=between(0, 16))
+    pairs: int = field(default=1, validator=between(1, 256))
+    decay: bool = False
 
 
 @frozen(kw_only=True)

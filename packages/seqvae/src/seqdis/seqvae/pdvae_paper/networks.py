@@ -2,7 +2,9 @@
 
 import math
 
+import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv_transpose2d, pad
 
 from seqdis.core.blocks import ConvLSTM, DBlock, Gaussian, GridConv, HBBlock, ResBlock
 from seqdis.seqvae.tdvae.transition import join
@@ -62,6 +64,15 @@ class DenseLevel(nn.Module):
         return self.transition(join(earlier, condition[..., None, None], above))
 
 
+class DoublingConv(GridConv):
+    """Doubles (N, C, H, W) by nearest neighbours, then convolves 3×3, in 4/9 of the products."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        sums = pad(self.weight, [1] * 4).unfold(2, 2, 1).unfold(3, 2, 1).sum((4, 5))
+        cells = input.contiguous(memory_format=torch.channels_last)
+        return conv_transpose2d(cells, sums.flip(2, 3).transpose(0, 1), self.bias, 2, 1)
+
+
 class FrameDecoder(nn.Module):
     """States (N, states, 1, 1) -> logits (N, C, H, W), through one channel at half size."""
 
@@ -77,8 +88,9 @@ class FrameDecoder(nn.Module):
             nn.Unflatten(1, (1, *half)),
             GridConv(1, channels),
             *(ResBlock(channels, channels // 2) for _ in range(res_blocks)),
-            nn.Upsample(scale_factor=2),
-            GridConv(channels, channels // 2),
+            # Stored weights are named by their place.
+            nn.Identity(),
+            DoublingConv(channels, channels // 2),
             nn.Mish(),
             GridConv(channels // 2, colours),
         )

@@ -42,7 +42,7 @@ class Bound(Model):
         encoded = self.encoder(past.values)
         traces = self.memory(encoded)
         if recipe.published:
-            picked = _random_pair(past)
+            picked = _random_pairs(past, recipe.pairs)
             past = evolve(past, values=past.values[picked], mask=past.mask[picked])
             encoded, traces, codes = encoded[picked], traces[picked], codes[picked]
         beliefs = self.summary(traces)
@@ -99,8 +99,8 @@ class Bound(Model):
         return masked_mean(per_step, batch.present)
 
 
-def _random_pair(batch: Batch) -> tuple[Tensor, Tensor]:
-    """Return the index that picks two neighbouring steps (B, 2) from each window."""
-    size, device = len(batch.lengths), batch.lengths.device
-    first = torch.randint(2**62, (size,), device=device) % (batch.lengths - 1).clamp(min=1)
-    return torch.arange(size, device=device)[:, None], torch.stack([first, first + 1], 1)
+def _random_pairs(batch: Batch, count: int) -> tuple[Tensor, Tensor]:
+    """Return the index that picks so many neighbouring steps from each window, (count · B, 2)."""
+    rows = torch.arange(len(batch.lengths), device=batch.lengths.device).repeat(count)
+    first = torch.randint_like(rows, 2**62) % (batch.lengths[rows] - 1).clamp(min=1)
+    return rows[:, None], torch.stack([first, first + 1], 1)

@@ -39,8 +39,9 @@ class Recipe:
     """A training window is `context` steps for the bound, then `rollout` steps to predict.
 
     Attributes:
-        published: As in the PDVAE paper: a clip trains on one random pair of neighbours, at a
-            constant learning rate, and generated frames are left as they are decoded.
+        published: As in the PDVAE paper: a clip trains on so many random `pairs` of neighbours,
+            and generated frames are left as they are decoded.
+        decays: Whether the learning rate warms up and then falls.
         keeps_moved: What moves in generated video gets its detail from the last real frame.
         wraps: What leaves a frame comes back at the other side.
     """
@@ -52,6 +53,8 @@ class Recipe:
     dynamics_weight: float
     siamese_weight: float = 0.0
     published: bool = False
+    pairs: int = 1
+    decays: bool = True
     keeps_moved: bool = False
     wraps: bool = False
     optimizer: OptimizerName = "adam"
@@ -61,6 +64,6 @@ class Recipe:
         return self.context + self.rollout
 
     def learning_rate(self, peak: float) -> Schedule:
-        if self.published:
+        if not self.decays:
             return Piecewise((0, peak))
         return Piecewise((0, 0), (0.02, peak), (0.4, peak), (1, peak / 50))
