@@ -102,7 +102,7 @@ _VIZDOOM = _exact(
 _SMALL = Preset(
     model=PaperPDVAEConfig(pairs=4, decay=True),
     data=DataConfig(source="moving-digits"),
-    train=TrainConfig(steps=3000, batch_size=16, learning_rate=2e-3),
+    train=TrainConfig(steps=6000, batch_size=16, learning_rate=2e-3),
     departures=(
         *_UNSTATED,
         "Every network is narrow, and trains briefly, at a higher rate that falls.",
