@@ -116,7 +116,7 @@ class Trials:
         return self.train("hqa", {"model.top_codes": 4, "train.steps": 1500})
 
     def paper(self, preset: str = "pdvae-paper") -> Trial:
-        """The paper's method in reduced form, or its twin, which `--paper-steps` cuts short."""
+        """The paper's method in reduced form, or a baseline, which `--paper-steps` cuts short."""
         cap = self.options.paper_steps
         return self.train(preset, {"train.max_steps": cap} if cap else {})
 
@@ -153,6 +153,7 @@ def trials_on(options: argparse.Namespace, dataset: str, seed: int = 0) -> Trial
 def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParser:
     parser = measured.arguments(description, seeds)
     parser.add_argument("--paper-steps", type=int, help="cap each stage of the paper's method")
+    parser.add_argument("--equal-time", action="store_true", help="give MoCoGAN that of pdvae")
     parser.add_argument("--steps", type=int, help="cap each stage of our recipe on KTH and VizDoom")
     parser.add_argument("--start", choices=("centre", "random"), default="centre", help="of digits")
     parser.add_argument("--person", type=int, help="test on this person of KTH alone")

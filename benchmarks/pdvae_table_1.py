@@ -1,7 +1,4 @@
-"""Table 1 of the PDVAE paper: our default, both MoCoGANs at its time, and the paper's method.
-
-Each MoCoGAN trains for as long as the whole `pdvae` command took, evaluation included.
-"""
+"""Table 1 of the PDVAE paper: our default, both MoCoGANs, and the paper's method."""
 
 from measured import cost_of, print_header, print_row
 from pdvae_judge import TITLES, verdict
@@ -20,10 +17,10 @@ def main() -> None:
     rows = rows_of_table(__doc__, MODELS)
     print_header("Data", "Model", *TITLES, "Fréchet (floor)", "CPU, memory", "Paper: FID, π-Acc")
     for trials, model in rows:
-        if model.startswith("mocogan"):
+        if model.startswith("mocogan") and trials.options.equal_time:
             trial = trials.train_for(trials.default().result["cpu_seconds"], model)
         else:
-            trial = trials.paper() if model == "pdvae-paper" else trials.default()
+            trial = trials.default() if model == "pdvae" else trials.paper(model)
         published = PUBLISHED[model][DATASETS.index(trials.dataset)] if model in PUBLISHED else ""
         scores = *verdict(trials, trial).cells(), trial.frechet(trials.options.extractors)
         print_row(trials.dataset, f"`{model}`", *scores, cost_of(trial.result), published)

@@ -1,6 +1,6 @@
 """MoCoGAN with and without labels."""
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from seqdis.core import Component, DataConfig, ModelConfig, Preset, TrainConfig
 from seqdis.core.config.sections import between
@@ -16,6 +16,9 @@ class MocoganConfig(ModelConfig):
         content: Numbers that a clip keeps throughout.
         motion: Numbers that a GRU moves from frame to frame.
         width: Channels of the layers that are nearest to the pixels.
+        aids: Whether to depart from the published model so that it learns in minutes. The GRU
+            starts at rest and is fed the category, clips of a category must differ, the image
+            discriminator sees more frames, and the learning rate falls.
     """
 
     name: str = "mocogan"
@@ -23,6 +26,7 @@ class MocoganConfig(ModelConfig):
     content: int = field(default=50, validator=between(1, 4096))
     motion: int = field(default=10, validator=between(1, 4096))
     width: int = field(default=16, validator=between(1, 512))
+    aids: bool = False
 
 
 @frozen(kw_only=True)
@@ -35,13 +39,16 @@ class UnlabelledMocoganConfig(MocoganConfig):
 
 def _components(config: MocoganConfig, summary: str) -> tuple[Component, Component]:
     preset = Preset(
-        model=config,
+        model=evolve(config, motion=16, content=16, aids=True),
         data=DataConfig(source="moving-digits"),
-        train=TrainConfig(steps=3000, batch_size=8, learning_rate=5e-4),
+        train=TrainConfig(steps=20_000, batch_size=8, learning_rate=5e-4),
         departures=(
             "The networks are a quarter as wide, as deep as the frame needs, and learn faster.",
             "The video discriminator pools over the clip, so it takes any length.",
             "One batch of generated clips serves both discriminators.",
+            "The GRU starts at rest and is fed the category, which the generator else ignores.",
+            "A mode-seeking term (Mao et al., 2019) keeps the clips of a category apart.",
+            "The image discriminator sees four frames of a clip, and the learning rate falls.",
         ),
         by_source=KNOWN_POLICIES if isinstance(config, UnlabelledMocoganConfig) else {},
     )

@@ -25,6 +25,19 @@ from seqdis.seqvae.mocogan.components import MocoganConfig, UnlabelledMocoganCon
 from seqdis.seqvae.mocogan.networks import Generator, ImageDiscriminator, VideoDiscriminator
 
 _MEASURED_CLIPS, _MEASURED_BATCHES = 32, 8
+_STILLS = 4
+# Clips of one category are more alike than any two real ones, and so need differ by less.
+_SAMENESS_WEIGHT, _ENOUGH_DIFFERENCE, _LEAST_DIFFERENCE = 3.0, 0.65, 1e-3
+
+
+def sameness(generated: Tensor, real: Tensor) -> Tensor:
+    """Penalise each step at which clips 0 and 1, 2 and 3, ... are more alike than real ones."""
+
+    def differences(clips: Tensor) -> Tensor:
+        return (clips[:-1:2] - clips[1::2]).abs().flatten(2).mean(2) + _LEAST_DIFFERENCE
+
+    shortfall = (_ENOUGH_DIFFERENCE * differences(real).mean() / differences(generated)).log()
+    return _SAMENESS_WEIGHT * shortfall.relu().mean()
 
 
 class Mocogan(Model):
@@ -48,12 +61,14 @@ class Mocogan(Model):
                 "Without labels, train mocogan-unlabelled."
             )
         self.frames = min(config.frames, description.length)
+        self.aided = config.aids
         self.generator = Generator(
             description.shape,
             categories=self.policies,
             content=config.content,
             motion=config.motion,
             width=config.width,
+            steered=config.aids,
         )
         self.image_critic = ImageDiscriminator(description.shape, config.width)
         self.video_critic = VideoDiscriminator(description.shape, config.width, self.policies)
@@ -62,13 +77,14 @@ class Mocogan(Model):
         """Return the generator's losses."""
         clips, category = self._generated(batch)
         image, video, logits = self._judged(clips)
-        return Losses(
-            terms={
-                "generator_image": softplus(-image).mean(),
-                "generator_video": softplus(-video).mean(),
-                "generator_category": cross_entropy(logits, category),
-            }
-        )
+        terms = {
+            "generator_image": softplus(-image).mean(),
+            "generator_video": softplus(-video).mean(),
+            "generator_category": cross_entropy(logits, category),
+        }
+        if self.aided:
+            terms["generator_sameness"] = sameness(clips, opening_clips(batch, self.frames))
+        return Losses(terms=terms)
 
     def critic_loss(self, batch: Batch) -> Losses:
         with torch.no_grad():
@@ -88,11 +104,13 @@ class Mocogan(Model):
     def stages(self, train: TrainConfig) -> Sequence[Stage]:
         critics = [*self.image_critic.parameters(), *self.video_critic.parameters()]
         players = (self.critic_loss, critics), (self.loss, list(self.generator.parameters()))
+        rate = train.learning_rate
+        rates = Piecewise((0, rate), (0.5, rate), (1, rate / 20 if self.aided else rate))
         objectives = [
             Objective(
                 loss=lambda batch, _, loss=loss: loss(batch),  # type: ignore[misc]
                 parameters=parameters,
-                learning_rate=Piecewise((0, train.learning_rate)),
+                learning_rate=rates,
                 betas=(0.5, 0.999),
             )
             for loss, parameters in players
@@ -135,9 +153,12 @@ class Mocogan(Model):
         category = batch.labels if self.reads_labels else None
         if category is None:
             category = torch.randint_like(batch.lengths, self.policies)
+        if self.aided:
+            category = category[torch.arange(len(category), device=category.device) // 2]
         return self.generator(category[:, None].expand(-1, self.frames)), category
 
     def _judged(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         rows = torch.arange(len(clips), device=clips.device)
+        rows = rows.repeat(_STILLS if self.aided else 1)
         frames = clips[rows, torch.randint_like(rows, self.frames)]
         return self.image_critic(frames), *self.video_critic(clips)

@@ -7,6 +7,9 @@ import torch
 from torch import Tensor, nn
 
 _SEED_SIDE = 4
+_CATEGORY_SIZE, _NOISE_SIZE = 3.0, 0.1
+# Above 1, a GRU with a steady input keeps moving in place of settling.
+_RECURRENT_GAIN = 2.5
 
 
 def _widths(shape: tuple[int, ...], width: int) -> list[int]:
@@ -16,17 +19,32 @@ def _widths(shape: tuple[int, ...], width: int) -> list[int]:
 
 
 class Generator(nn.Module):
-    """Draws each frame from a clip's content, the frame's category, and a GRU that is fed noise."""
+    """Draws each frame from a clip's content, the frame's category, and a GRU that is fed noise.
+
+    If `steered`, the GRU starts at rest and is fed the category too. Its state then tells the
+    time from the first step of training on, and the category is more than one input in sixty.
+    """
 
     def __init__(
-        self, shape: tuple[int, ...], *, categories: int, content: int, motion: int, width: int
+        self,
+        shape: tuple[int, ...],
+        *,
+        categories: int,
+        content: int,
+        motion: int,
+        width: int,
+        steered: bool = False,
     ) -> None:
         super().__init__()
         colours, self.height, self.width = shape
         self.categories, self.content = categories, content
         widths = _widths(shape, width)[::-1]
         seed = (widths[0], *(math.ceil(side / 2 ** len(widths)) for side in shape[1:]))
-        self.move = nn.GRUCell(motion, motion)
+        self.steered = steered
+        self.move = nn.GRUCell(motion + categories * steered, motion)
+        self.spread = nn.BatchNorm1d(motion, affine=False) if steered else nn.Identity()
+        if steered:
+            nn.init.orthogonal_(self.move.weight_hh[2 * motion :], _RECURRENT_GAIN)
         layers: list[nn.Module] = [
             nn.Linear(content + categories + motion, math.prod(seed), bias=False),
             nn.Unflatten(1, seed),
@@ -41,11 +59,16 @@ class Generator(nn.Module):
         size, length = category.shape
         device, motion = category.device, self.move.hidden_size
         hidden, *noises = temperature * torch.randn(length + 1, size, motion, device=device)
-        path = [hidden := self.move(noise, hidden) for noise in noises]
+        chosen = (category[..., None] == torch.arange(self.categories, device=device)).float()
+        if self.steered:
+            hidden, chosen = torch.zeros_like(hidden), _CATEGORY_SIZE * chosen
+            pairs = zip(noises, chosen.unbind(1), strict=True)
+            noises = [torch.cat([_NOISE_SIZE * noise, each], 1) for noise, each in pairs]
+        path = torch.stack([hidden := self.move(noise, hidden) for noise in noises], 1)
         content = temperature * torch.randn(size, 1, self.content, device=device)
-        chosen = category[..., None] == torch.arange(self.categories, device=device)
-        latents = torch.cat([content.expand(-1, length, -1), chosen, torch.stack(path, 1)], 2)
-        frames = self.draw(latents.flatten(0, 1))[..., : self.height, : self.width]
+        held = torch.cat([content.expand(-1, length, -1), chosen], 2).flatten(0, 1)
+        latents = torch.cat([held, self.spread(path.flatten(0, 1))], 1)
+        frames = self.draw(latents)[..., : self.height, : self.width]
         return (2 * frames.float()).sigmoid().unflatten(0, (size, length))
 
 
