@@ -1,6 +1,7 @@
 """The PDVAE paper's figures, from its own method or from our default.
 
-6: the policy layer trained alone and jointly (also Figures 11 and 12). 7: switching. 8: samples.
+5: one opening under every policy. 6: the policy layer trained alone and jointly (also Figures 11
+and 12). 7: switching. 8: samples.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pdvae_runs import DATASETS, Trials, arguments, trials_on
 from sklearn.decomposition import PCA
 
 from seqdis.cli.figures.style import blank, colour_of, styled
-from seqdis.core import Run, Sequences, write
+from seqdis.core import InfersPolicies, Run, Sequences, write
 from seqdis.core.data.sheet import Sheet
 from seqdis.seqvae.hqa.compressor import find_compressor
 from seqdis.seqvae.policy_metrics.matching import Matching
@@ -71,8 +72,13 @@ def continued(run: Run, schedules: list[str], temperature: float) -> Sheet:
 def drawn(number: int, options: argparse.Namespace) -> Figure | Sheet:
     if number == 6:
         return policy_spaces(Trials(options, "moving-mnist"))
-    trials = trials_on(options, options.dataset or {7: "kth", 8: "vizdoom"}[number])
+    trials = trials_on(
+        options, options.dataset or {5: "moving-mnist", 7: "kth", 8: "vizdoom"}[number]
+    )
     run, half = (trials.paper() if options.paper else trials.default()).run(), HORIZON // 2
+    if number == 5:
+        assert isinstance(run.model, InfersPolicies)
+        return continued(run, [f"{policy}:{HORIZON}" for policy in range(run.model.policies)], 0)
     whole = [f"{policy}:{HORIZON}" for policy in (0, 1)]
     if number == 7:
         return continued(run, [*whole, f"0:{half},1:{half}", f"1:{half},0:{half}"], 0)
@@ -81,9 +87,9 @@ def drawn(number: int, options: argparse.Namespace) -> Figure | Sheet:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("figures", nargs="+", type=int, choices=(6, 7, 8))
+    parser.add_argument("figures", nargs="+", type=int, choices=(5, 6, 7, 8))
     parser.add_argument("--dataset", choices=DATASETS, help="by default the paper's for the figure")
-    parser.add_argument("--paper", action="store_true", help="draw 7 and 8 from pdvae-paper")
+    parser.add_argument("--paper", action="store_true", help="draw 5, 7 and 8 from pdvae-paper")
     options = parser.parse_args()
     for number in options.figures:
         write(drawn(number, options), file := options.out / f"pdvae-figure-{number}.png")

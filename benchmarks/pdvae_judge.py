@@ -13,7 +13,7 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policy_metrics.judge import Judge
 from seqdis.seqvae.policy_metrics.matching import Matching
-from seqdis.seqvae.policy_metrics.openings import HORIZON, VIDEO_CONTEXT
+from seqdis.seqvae.policy_metrics.openings import HORIZON
 
 _MOST_TAUGHT, _MOST_TESTED, _FEWEST_GENERATED = 700, 256, 200
 _SHUFFLES = 1000
@@ -41,7 +41,9 @@ TITLES = ("π-Acc", "Shuffled, 95%", "Judge", "Real clips")
 
 
 def verdict(trials: Trials, trial: Trial) -> Verdict:
-    return Verdict(*trial.kept("verdict", lambda run: _judged(run, *_court(trials))))
+    context = trials.options.context
+    name = f"verdict-after-{context}"
+    return Verdict(*trial.kept(name, lambda run: _judged(run, context, *_court(trials))))
 
 
 @cache
@@ -56,7 +58,7 @@ def _court(trials: Trials) -> tuple[Judge, Sequences, Sequences]:
     return judge, taught, tested.select(range(min(len(tested), _MOST_TESTED)))
 
 
-def _judged(run: Run, judge: Judge, taught: Sequences, tested: Sequences) -> Verdict:
+def _judged(run: Run, context: int, judge: Judge, taught: Sequences, tested: Sequences) -> Verdict:
     assert isinstance(run.model, InfersPolicies)
     labels, policies = np.asarray(tested.labels), run.model.policies
     known, found = (run.encode(each).arrays_by_name()["policy"] for each in (taught, tested))
@@ -64,9 +66,7 @@ def _judged(run: Run, judge: Judge, taught: Sequences, tested: Sequences) -> Ver
     policy_of = linear_sum_assignment(pairs / pairs.sum(1, keepdims=True), maximize=True)[1]
     samples = -(-_FEWEST_GENERATED // len(tested))
     made = (
-        run.generate(
-            tested, policy=k, seed=k, length=HORIZON, context=VIDEO_CONTEXT, samples=samples
-        )
+        run.generate(tested, policy=k, seed=k, length=HORIZON, context=context, samples=samples)
         for k in policy_of.tolist()
     )
     seen = np.stack([judge.classify(_video(clips)).numpy() for clips in made])

@@ -17,6 +17,7 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.reading.dataset import open_dataset
 from seqdis.seqvae.frechet import metric as frechet
+from seqdis.seqvae.policy_metrics.openings import VIDEO_CONTEXT
 
 Settings = Mapping[str, object]
 
@@ -156,6 +157,7 @@ def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParse
     parser.add_argument("--equal-time", action="store_true", help="give MoCoGAN that of pdvae")
     parser.add_argument("--steps", type=int, help="cap each stage of our recipe on KTH and VizDoom")
     parser.add_argument("--start", choices=("centre", "random"), default="centre", help="of digits")
+    parser.add_argument("--context", type=int, default=VIDEO_CONTEXT, help="frames, for π-Acc")
     parser.add_argument("--person", type=int, help="test on this person of KTH alone")
     parser.add_argument("--extractors", nargs="+", default=["timm/resnet18.a1_in1k@64"])
     return parser
