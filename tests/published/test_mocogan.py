@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 from toys import drifting_blobs
 
 from seqdis.core import InputError, Sequences, train
+from seqdis.seqvae.mocogan.model import sameness
 
 CLIPS, LABELS = drifting_blobs(60, 4, (8, 8))
 
@@ -33,3 +35,9 @@ def test_without_labels_its_class_head_learns_its_own_categories(tmp_path):
 def test_the_labelled_one_refuses_data_without_labels(tmp_path):
     with pytest.raises(InputError, match="mocogan-unlabelled"):
         fit("mocogan", tmp_path, CLIPS, 1)
+
+
+def test_only_clips_that_are_more_alike_than_real_ones_are_penalised():
+    real = torch.rand(5, 4, 1, 8, 8, generator=torch.Generator().manual_seed(0))
+    assert 0 == sameness(real, real) < sameness(real / 2, real) < sameness(real * 0, real)
+    assert sameness(real[:1], real[:1]) == 0

@@ -37,7 +37,7 @@ def sameness(generated: Tensor, real: Tensor) -> Tensor:
         return (clips[:-1:2] - clips[1::2]).abs().flatten(2).mean(2) + _LEAST_DIFFERENCE
 
     shortfall = (_ENOUGH_DIFFERENCE * differences(real).mean() / differences(generated)).log()
-    return _SAMENESS_WEIGHT * shortfall.relu().mean()
+    return _SAMENESS_WEIGHT * shortfall.relu().sum() / max(shortfall.numel(), 1)
 
 
 class Mocogan(Model):
