@@ -9,10 +9,9 @@ from torch.nn.functional import interpolate, pad
 
 from seqdis.seqvae.followed_subject.pictures import cut_out
 from seqdis.seqvae.followed_subject.scene import Outlines
+from seqdis.seqvae.followed_subject.tuning import TUNING
 
 FRAMES, CELLS = 5, 48
-_STAYS, _FREEZES, _KNOWS_BACKGROUND, _EMPTY = 0.35, 0.6, 0.35, 0.08
-_MOST_NOISE = 0.02
 
 
 def cuttings(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
@@ -54,9 +53,9 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     def happens(share: float) -> Tensor:
         return chance(1, 1, 1, 1) < share
 
-    stays = happens(_STAYS)
+    stays = happens(TUNING.stays)
     still = _clouds(chance(1, 3, 2)) > 0.35
-    subject = subject[:, :1].where(still & stays & happens(_FREEZES), subject)
+    subject = subject[:, :1].where(still & stays & happens(TUNING.freezes), subject)
     path = (place[:, :, 0, 0, :2] - place[:, 2:3, 0, 0, :2]) * (0.4 + chance(1, 1))
     centre = CELLS / 2 - path * ~stays[..., 0, 0] + (chance(1, 2) - 0.5) * CELLS * 0.5
     side = CELLS * (0.6 * (chance(1, 1) - 0.5) + 0.2 * (chance(1, 2) - 0.5)).exp()
@@ -64,7 +63,7 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     moved = cut_out(
         subject.flatten(0, 1), centre.flatten(0, 1), side.expand_as(centre).flatten(0, 1), CELLS
     ).unflatten(0, (size, FRAMES))
-    paint, alpha = moved[:, :, :-1], moved[:, :, -1:] * ~happens(_EMPTY)
+    paint, alpha = moved[:, :, :-1], moved[:, :, -1:] * ~happens(TUNING.empty)
     paint = paint.lerp(paint.roll(1, 2), chance(1, 1, 1, 1) * happens(0.5))
     paint = paint * (0.7 + 0.6 * chance(1, 1, 1, 1)) + 0.2 * (chance(1, colours, 1, 1) - 0.5)
     own = behind[:, :1] + 0.15 * (chance(1, 1, 1, 1) - 0.5)
@@ -74,9 +73,9 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     turned = level * (0.4 + 0.8 * light) + (own - level).mT * 5 * (contrast - 0.5)
     own = own.where(happens(0.6), turned + 0.5 * (_clouds(chance(1, 6, 6)) - 0.5) * cloudiness)
     background = own.where(happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
-    noise = _MOST_NOISE * chance(1, 1, 1, 1).square() * torch.randn_like(paint)
+    noise = TUNING.most_noise * chance(1, 1, 1, 1).square() * torch.randn_like(paint)
     frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
-    median = background.where(happens(_KNOWS_BACKGROUND) & ~stays, _median(frames))
+    median = background.where(happens(TUNING.knows_background) & ~stays, _median(frames))
     # A context's last frame is at one end of the frames that its median has.
     at_end = happens(0.6)
     frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))

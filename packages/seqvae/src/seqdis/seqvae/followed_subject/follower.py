@@ -19,22 +19,12 @@ from seqdis.seqvae.followed_subject.pictures import difference, shrunk
 from seqdis.seqvae.followed_subject.scene import Outlines, median_of, pieces
 from seqdis.seqvae.followed_subject.segmenter import Segmenter
 from seqdis.seqvae.followed_subject.track import Track
+from seqdis.seqvae.followed_subject.tuning import TUNING
 
 MOST_FRAMES = 2**13
-# Frames are shrunk until the subject is about this many pixels high, which still shows its limbs.
-_WORKING_SIZE = 32
-_FIRST_LOOK_SIDE = 128
 # In its own breadths. A subject that goes so far is not in the median.
 CLEAR_TRAVEL = 2.0
-# In its own sizes. Feet that rise further are going somewhere.
-_HIGHEST_JUMP = 0.6
-# The share of a typical clip in which a subject that enters or leaves is not whole.
-_OFTEN_AWAY = 0.1
-_CUTTINGS = 800
-# With fewer steps of training, the segmenter does worse than the median.
-_FEWEST_LESSONS = 150
 _PIXELS_AT_ONCE = 2**17
-_LEARNING_RATE, _BATCH_SIZE = 6e-3, 16
 
 
 class Follower(nn.Module):
@@ -75,7 +65,7 @@ class Follower(nn.Module):
 
     def stages(self, steps: int) -> Iterator[Stage]:
         yield Stage(name="scene", steps=0, batch_size=1, window=1, objectives=[], survey=self._look)
-        peak = _LEARNING_RATE
+        peak = TUNING.segmenter_rate
         objective = Objective(
             loss=lambda batch, _: self._loss(batch),
             parameters=list(self.segmenter.parameters()),
@@ -84,7 +74,7 @@ class Follower(nn.Module):
         yield Stage(
             name="subject",
             steps=steps,
-            batch_size=_BATCH_SIZE,
+            batch_size=TUNING.segmenter_batch,
             window=FRAMES,
             objectives=[objective],
             derive=self._cuttings,
@@ -97,7 +87,9 @@ class Follower(nn.Module):
         """Follow the subject through one piece (T, C, H, W)."""
         frames = shrunk(frames.float(), int(self.stride))
         blobs = (
-            self._blobs(frames) if self.lessons >= _FEWEST_LESSONS else Outlines.of(frames).blobs
+            self._blobs(frames)
+            if self.lessons >= TUNING.fewest_lessons
+            else Outlines.of(frames).blobs
         )
         size, area, _ = self.usual.tolist()
         track = Track.of(blobs, area, size)
@@ -128,7 +120,7 @@ class Follower(nn.Module):
     def _look(self, survey: Survey) -> None:
         found = []
         for batch in survey.stretches(MOST_FRAMES):
-            stride = -(-max(batch.values.shape[-2:]) // _FIRST_LOOK_SIDE)
+            stride = -(-max(batch.values.shape[-2:]) // TUNING.first_look_side)
             for piece in pieces(batch):
                 seen = Outlines.of(shrunk(batch.values[piece], stride))
                 if frames := seen.whole.sum():
@@ -146,13 +138,13 @@ class Follower(nn.Module):
         least = min(CLEAR_TRAVEL, 0.7 * np.quantile(travel, 0.9))
         trusted = np.array(measures)[:, travel >= least]
         size, area, ground, _, absence = np.median(trusted, 1)
-        stride = max(1, round(size / _WORKING_SIZE))
+        stride = max(1, round(size / TUNING.working_size))
         self.stride.fill_(stride)
         self.usual.copy_(torch.tensor([size / stride, area / stride**2, ground / stride]))
-        self.grounded.fill_(bool(np.quantile(trusted[3], 0.75) < _HIGHEST_JUMP))
-        self.enters.fill_(bool(absence > _OFTEN_AWAY))
+        self.grounded.fill_(bool(np.quantile(trusted[3], 0.75) < TUNING.highest_jump))
+        self.enters.fill_(bool(absence > TUNING.often_away))
         self.least_travel.fill_(least)
-        self.spacing.fill_(1 + int(frames[travel >= least].sum()) // _CUTTINGS)
+        self.spacing.fill_(1 + int(frames[travel >= least].sum()) // TUNING.cuttings)
 
     def _cuttings(self, batch: Batch) -> Batch:
         cut = []

@@ -15,18 +15,11 @@ from seqdis.seqvae.followed_subject.follower import MOST_FRAMES, Follower
 from seqdis.seqvae.followed_subject.painter import POSE_SIZE, Painter
 from seqdis.seqvae.followed_subject.pictures import put_back
 from seqdis.seqvae.followed_subject.stage_set import Actor, scene_of, spread
+from seqdis.seqvae.followed_subject.tuning import TUNING
 from seqdis.seqvae.sampled_transition.view import View
 
-# The painter learns to carry colours between frames up to this far apart.
-_APART = 16
 _PAINTER_BATCH_FACTOR = 4
 _MEASURED = 2048
-# Sampled poses are never quite those of the data.
-_POSE_NOISE = 0.6
-# In sizes. A subject goes this far past a side before it comes back at the other.
-_BEYOND = 0.25
-# An outline that is in doubt is still drawn with an edge.
-_CRISP = 2.0
 _FRAMES_AT_ONCE = 64
 
 
@@ -106,7 +99,7 @@ class SubjectView(View):
             colours, logits = self.painter(
                 some[:, 2:], known.expand(count, -1), actor.colours.expand(count, -1, -1, -1)
             )
-            figure = torch.cat([colours, (_CRISP * logits).sigmoid()], 1)
+            figure = torch.cat([colours, (TUNING.crisp * logits).sigmoid()], 1)
             figure = put_back(figure, centre, side.expand(count, 2), scene.shape[-2:])
             drawn.append(scene.lerp(figure[:, :-1], figure[:, -1:].clamp(0, 1)))
         return torch.cat(drawn)
@@ -114,7 +107,7 @@ class SubjectView(View):
     def _path(self, actor: Actor, states: Tensor, extent: Tensor) -> Tensor:
         """Return (S, 2) centres in a frame of this width and height."""
         steps = states[:, :2] * states.new_tensor([actor.heading, 1]) * actor.size
-        margin = _BEYOND * actor.size
+        margin = TUNING.beyond * actor.size
         start = actor.place.clamp(min=-margin).minimum(extent + margin)
         places = (start + steps.cumsum(0) + margin) % (extent + 2 * margin) - margin
         if self.follower.grounded:
@@ -139,7 +132,7 @@ class SubjectView(View):
             own = torch.cat([spread(crops.colours, crops.alpha), crops.alpha], 1)[crops.whole]
             steps = torch.arange(len(own), device=own.device)
             # No chance here: a resumed run must pair the same.
-            other = (steps + 7 * steps % (2 * _APART + 1) - _APART) % max(1, len(own))
+            other = (steps + 7 * steps % (2 * TUNING.apart + 1) - TUNING.apart) % max(1, len(own))
             pairs.append(torch.stack([own[other], own], 1).half())
         return Batch.of(torch.cat(pairs))
 
@@ -152,7 +145,7 @@ class SubjectView(View):
         known, wanted = batch.values.float().unbind(1)
         alpha, pose = wanted[:, -1:], self.painter.pose_of(wanted[:, -1:])
         colours, logits = self.painter(
-            pose + _POSE_NOISE * torch.rand_like(pose[:, :1]) * torch.randn_like(pose),
+            pose + TUNING.pose_noise * torch.rand_like(pose[:, :1]) * torch.randn_like(pose),
             self.painter.pose_of(known[:, -1:]),
             known[:, :-1],
         )

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from seqdis.seqvae.sampled_transition.tuning import TUNING
+
 _QUARTER = math.pi / 2
-_SAMPLING_STEPS = 4
 
 
 class ConditionalFlow(nn.Module):
@@ -38,9 +39,9 @@ class ConditionalFlow(nn.Module):
 
     def sample(self, noise: Tensor, condition: Tensor) -> Tensor:
         """Carry standard normal noise to a sample."""
-        x, steering, stride = noise, self.steer(condition), _QUARTER / _SAMPLING_STEPS
+        x, steering, stride = noise, self.steer(condition), _QUARTER / TUNING.sampling_steps
         velocity = torch.zeros_like(x)
-        for step in range(_SAMPLING_STEPS):
+        for step in range(TUNING.sampling_steps):
             angle = torch.full_like(x[..., :1], (step + 0.5) * stride)
             # The last velocity leads to the midpoint, which saves every second evaluation.
             velocity = self._velocity(x + stride / 2 * velocity, angle, steering)

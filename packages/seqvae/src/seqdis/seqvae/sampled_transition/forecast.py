@@ -5,14 +5,7 @@ from torch import Tensor, nn
 
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.seqvae.sampled_transition.flow import ConditionalFlow
-
-# Student's t with this many degrees: a rare jump does not widen every ordinary step.
-_DEGREES = 10
-# Residuals are squeezed beyond this many spreads, so that the flow sees light tails.
-_SQUEEZE = 3.0
-_MOST_LOG_FACTOR = 6.0
-# Of the typical change. Without it, values that repeat exactly would be all that the loss sees.
-_LEAST_SPREAD = 0.05
+from seqdis.seqvae.sampled_transition.tuning import TUNING
 
 
 class Forecast(nn.Module):
@@ -45,8 +38,9 @@ class Forecast(nn.Module):
         """
         mean, spread = self._expect(thought, directions, pace)
         residual = (change - mean) / spread * known
-        surprise = (_DEGREES + 1) / 2 * (residual.square() / _DEGREES).log1p() + spread.log()
-        squeezed = _SQUEEZE * (residual.detach() / _SQUEEZE).asinh()
+        degrees = TUNING.degrees
+        surprise = (degrees + 1) / 2 * (residual.square() / degrees).log1p() + spread.log()
+        squeezed = TUNING.squeeze * (residual.detach() / TUNING.squeeze).asinh()
         error = self.flow.error(squeezed.where(known, torch.randn_like(squeezed)), thought)
         return masked_mean(surprise, known), masked_mean(error, known)
 
@@ -55,11 +49,11 @@ class Forecast(nn.Module):
     ) -> Tensor:
         mean, spread = self._expect(thought, directions, pace)
         squeezed = self.flow.sample(temperature * torch.randn_like(mean), thought)
-        return mean + spread * _SQUEEZE * (squeezed / _SQUEEZE).sinh()
+        return mean + spread * TUNING.squeeze * (squeezed / TUNING.squeeze).sinh()
 
     def _expect(self, thought: Tensor, directions: Tensor, pace: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.head(thought).float().unflatten(-1, (len(self.power), -1))
         weights, shift, log_factor = outputs.split([directions.shape[-1], 1, 1], -1)
-        log_factor = _MOST_LOG_FACTOR * (log_factor[..., 0] / _MOST_LOG_FACTOR).tanh()
-        spread = (self.power * pace.log() + log_factor).exp() + _LEAST_SPREAD
+        log_factor = TUNING.most_log_factor * (log_factor[..., 0] / TUNING.most_log_factor).tanh()
+        spread = (self.power * pace.log() + log_factor).exp() + TUNING.least_spread
         return (weights * directions).sum(-1) / 3 + spread * shift[..., 0], spread

@@ -3,12 +3,7 @@
 import torch
 from torch import Tensor
 
-_SPLICED = 0.15
-_UNTOLD = 0.5
-# In spreads, at most.
-_NOISE = 0.7
-# In log size, and in deviations of the window, at most.
-_OFF_STYLE = 0.8
+from seqdis.seqvae.sampled_transition.tuning import TUNING
 
 
 def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
@@ -24,7 +19,7 @@ def astray(states: Tensor, spread: Tensor, share: float) -> Tensor:
     A true past gives its policy away, so a model that sees no other learns to ignore the code.
     """
     loudness, pull, chance = torch.rand(3, len(states), 1, 1, device=states.device)
-    noise = _NOISE * loudness * spread * torch.randn_like(states)
+    noise = TUNING.noise * loudness * spread * torch.randn_like(states)
     return noise + pull.sqrt() * (chance < share) * (states.roll(2, 0) - states).nan_to_num()
 
 
@@ -34,7 +29,7 @@ def off_style(states: Tensor) -> Tensor:
     A roll-out drifts so, and only the style that it is told can bring it back.
     """
     motion = (states - states.nanmean(1, keepdim=True)).nan_to_num()
-    amount = _OFF_STYLE * torch.rand_like(motion[:, :1, :1])
+    amount = TUNING.off_style * torch.rand_like(motion[:, :1, :1])
     gain = (amount * (torch.randn_like(amount) + torch.randn_like(motion[:, :1])) / 2**0.5).expm1()
     return gain * motion + amount * motion.std(1, keepdim=True) * torch.randn_like(motion[:, :1])
 
@@ -52,9 +47,9 @@ def with_changes(states: Tensor, codes: Tensor, fade_steps: int) -> tuple[Tensor
     change = 1 + (chances[0].square() * length / 2).long()
     other_states, other_codes = states.roll(1, 0), codes.roll(1, 0)
     differs = (codes != other_codes).any(-1).gather(1, change - 1)
-    spliced = (chances[1] < _SPLICED) & differs
+    spliced = (chances[1] < TUNING.spliced) & differs
     done = ((steps - change + 1) / min(fade_steps, max(1, length // 4))).clamp(0, 1) * spliced
     done = (done.square() * (3 - 2 * done))[..., None]
     faded = states.lerp(other_states, done).where(done > 0, states).where(done < 1, other_states)
     codes = other_codes.where((spliced & (steps >= change))[..., None], codes)
-    return faded, codes * ((chances[2] >= _UNTOLD) | (steps >= change))[..., None]
+    return faded, codes * ((chances[2] >= TUNING.untold) | (steps >= change))[..., None]

@@ -7,12 +7,9 @@ from attrs import asdict, frozen
 from torch import Tensor
 from torch.nn.functional import pad
 
+from seqdis.seqvae.sampled_transition.tuning import TUNING
+
 LAGS = 12
-_FORGETTING = 0.8
-# Of a number's typical change. A number that has stood still keeps this much freedom.
-_LEAST_PACE = 0.05
-# The weight of the typical change in the pace, beside 1 for the latest one.
-_PRIOR = 1e-3
 
 
 @frozen(kw_only=True, eq=False)
@@ -46,7 +43,7 @@ class Past:
         earlier = torch.cat([level[:, :1].expand(-1, LAGS, -1), level[:, :-1]], 1)
         offsets = earlier.unfold(1, LAGS, 1) - level[..., None]
         counted = pad((seen[:, 1:] & seen[:, :-1]).float(), (0, 0, 1, 0))
-        fading = (_FORGETTING ** (steps[:, None] - steps).abs()).tril()
+        fading = (TUNING.forgetting ** (steps[:, None] - steps).abs()).tril()
         changes, count = fading @ (offsets[..., -1].abs() * counted), fading @ counted
         pace = _pace(changes, count)
         return cls(level=level, offsets=offsets, seen=seen, changes=changes, count=count, pace=pace)
@@ -54,8 +51,8 @@ class Past:
     def then(self, state: Tensor) -> Self:
         """Given the past of a single step, return that of the next, whose state is (B, 1, D)."""
         back = self.level - state
-        changes = _FORGETTING * self.changes + back.abs() * self.seen
-        count = _FORGETTING * self.count + self.seen
+        changes = TUNING.forgetting * self.changes + back.abs() * self.seen
+        count = TUNING.forgetting * self.count + self.seen
         return type(self)(
             level=state,
             offsets=pad(self.offsets[..., 1:], (0, 1)) + back[..., None],
@@ -70,4 +67,4 @@ class Past:
 
 
 def _pace(changes: Tensor, count: Tensor) -> Tensor:
-    return (changes + _PRIOR) / (count + _PRIOR) + _LEAST_PACE
+    return (changes + TUNING.typical_weight) / (count + TUNING.typical_weight) + TUNING.least_pace

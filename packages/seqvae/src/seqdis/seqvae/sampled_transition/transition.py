@@ -7,10 +7,9 @@ from torch.nn.functional import embedding, pad, silu
 from seqdis.core import Losses
 from seqdis.seqvae.sampled_transition.forecast import Forecast
 from seqdis.seqvae.sampled_transition.past import LAGS, Past
+from seqdis.seqvae.sampled_transition.tuning import TUNING
 
 _FARTHEST_WAYPOINT = 8
-# As a share of its range, how far a number may pass the values that it had in training.
-_MARGIN = 0.1
 
 
 class SampledTransition(nn.Module):
@@ -62,7 +61,7 @@ class SampledTransition(nn.Module):
         typical = states.diff(dim=1).abs().nanmean((0, 1)).nan_to_num()
         self.unit.copy_(typical.maximum(1e-3 * self.spread))
         low, high = (values / self.unit).nan_to_num().aminmax(dim=0)
-        margin = _MARGIN * (high - low)
+        margin = TUNING.margin * (high - low)
         self.bounds.copy_(torch.stack([low - margin, high + margin]))
         present = ~states.isnan().all(-1)
         bouts = len(policy) + ((policy.diff(dim=1) != 0) & present[:, 1:]).sum()
