@@ -62,7 +62,8 @@ def trajectory_figure(
 
 
 def sprites_figure(options: argparse.Namespace) -> None:
-    runs = runs_of(options, "favae", {"data.source": "sprites", "data.root": options.sprites})
+    preset = "favae-paper-sprites" if options.paper else "favae"
+    runs = runs_of(options, preset, {"data.source": "sprites", "data.root": options.sprites})
     best = chosen(runs)
     write(load(best.path).traverse(points=5), options.out / "favae-figure-7.gif")
     names, active = (best.findings.details[key] for key in ("factor_names", "active"))
@@ -89,6 +90,7 @@ def main() -> None:
     arguments = parser(__doc__, seeds=5)
     arguments.add_argument("figures", type=int, nargs="+", choices=(3, 6, 7))
     arguments.add_argument("--sprites", help="the folder of sprite sheets, for Figure 7")
+    arguments.add_argument("--paper", action="store_true", help="draw it from the paper's method")
     options = arguments.parse_args()
     if 7 in options.figures and not options.sprites:
         arguments.error("Figure 7 needs --sprites.")

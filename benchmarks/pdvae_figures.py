@@ -49,7 +49,7 @@ def policy_spaces(trials: Trials) -> Figure:
         shown = clips[[np.flatnonzero(labels == label)[0] for label in range(4)]]
         strips = torch.stack([shown, compressor.reconstruct(shown)], 1).flatten(0, 1)[:, _FRAMES, 0]
         below.imshow(strips.transpose(1, 2).flatten(2).flatten(0, 1), cmap="gray", vmin=0, vmax=1)
-        below.set(title="A clip, and below it what its one code decodes to", xticks=[], yticks=[])
+        below.set(title="Clips, each above its decoded code", xticks=[], yticks=[])
     figure.legend(
         *above.get_legend_handles_labels(), loc="outside upper center", ncols=5, markerscale=1.5
     )
