@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from long_recordings import RATE, recording
 from measured import arguments, measured_training, print_header, print_row
 
 from seqdis.core import load
@@ -13,12 +14,15 @@ CASES = {
 }
 SECONDS = (0.2, 0.5, 1, 2)
 _STEPS = 6000
+_MADE_UP_ROWS = 100_000
 
 
 def main() -> None:
     options = arguments(__doc__, seeds=1).parse_args()
     print_header("Data", "Lag, s", "Agreement", "Steps a second")
-    for name, (file, rate, flags) in CASES.items():
+    options.out.mkdir(parents=True, exist_ok=True)
+    made_up = recording(options.out.absolute(), _MADE_UP_ROWS, ".csv"), RATE, ()
+    for name, (file, rate, flags) in (CASES | {"made_up": made_up}).items():
         path, folder = options.data / file, options.out / f"{name}-0"
         measured_training(folder, "--data", path, *flags, "--no-generator")
         run = load(folder)

@@ -6,10 +6,12 @@ import numpy as np
 from seqdis.seqvae.discovery import skimming
 from seqdis.seqvae.discovery.choice import Request
 from seqdis.seqvae.discovery.discover import discover
+from seqdis.seqvae.discovery.lookalikes import Lookalikes
 from seqdis.seqvae.discovery.moments import Moments
 from seqdis.seqvae.discovery.rule import Rule
 from seqdis.seqvae.discovery.tracks import Tracks
 from seqdis.seqvae.discovery.tuning import Tuning
+from seqdis.seqvae.discovery.views import View
 from seqdis.seqvae.refining.labels import Labels
 
 PERIODS = np.array([[9, 31], [23, 13], [14, 19]])
@@ -30,6 +32,16 @@ def test_a_state_that_an_even_sample_steps_over_is_sampled():
     seen, random = np.ones(len(states), bool), np.random.default_rng(0)
     moments = Moments.of(tracks, seen, np.zeros(1, int), Tuning(moments=1024), random)
     assert np.count_nonzero(moments.tracks.values[moments.at, 2]) >= 3 * 60
+
+
+def test_a_view_that_is_blind_to_a_rare_policy_is_not_asked_first():
+    policy = np.repeat([0, 1], [9500, 500])
+    noise = np.random.default_rng(0).normal(size=(10_000, 8)).astype(np.float32)
+    apart = noise + 4 * policy[:, None].astype(np.float32)
+    blind, keen = (Lookalikes(own, np.zeros(10_000), policy) for own in (noise, apart))
+    views = [View(kind, 8) for kind in ("values", "spectrum", "shape", "values")]
+    assert skimming.first_views(views, [blind, keen, keen, keen]).tolist() == [2, 3]
+    assert skimming.first_views(views, [blind, keen, keen, blind]).tolist() == [0, 1, 2, 3]
 
 
 def test_skimming_looks_at_few_steps_and_keeps_the_labels(monkeypatch):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.spatial.distance import cdist
+from scipy.special import logsumexp, softmax
 from scipy.stats import binom
 
 from seqdis.core import InputError
@@ -13,7 +14,7 @@ from seqdis.seqvae.discovery.forecast import Forecast, Lagged
 from seqdis.seqvae.discovery.grouping import cheapest_path
 from seqdis.seqvae.discovery.links import Links
 from seqdis.seqvae.discovery.moments import Moments
-from seqdis.seqvae.discovery.neighbours import Points
+from seqdis.seqvae.discovery.neighbours import Points, Shortlists
 from seqdis.seqvae.discovery.paths import likeliest_path, probabilities
 from seqdis.seqvae.discovery.scaling import Scaling
 from seqdis.seqvae.discovery.score import gain
@@ -43,6 +44,12 @@ def test_the_nearest_point_allows_for_bonus_and_bars(random):
     np.testing.assert_allclose(distance, distances.min(1), atol=1e-4)
 
 
+def test_shortlists_of_a_tenth_mostly_hold_the_nearest_point(random):
+    points, queries = (random.normal(size=(n, 3)).astype(np.float32) for n in (2000, 500))
+    index = Shortlists(Points(points), np.arange(64), 200).nearest(queries)
+    assert np.mean(index == cdist(queries, points).argmin(1)) > 0.95
+
+
 def test_a_gain_is_a_binomial_log_likelihood_ratio():
     oracle = binom.logpmf(70, 100, 0.7) - binom.logpmf(70, 100, 0.4)
     assert gain(np.array(70.0), np.array(100.0), np.array(40.0)) == pytest.approx(oracle)
@@ -65,6 +72,34 @@ def test_a_long_path_is_the_same_in_pieces(random):
     costs = 2 * random.random((5000, 4))
     whole = cheapest_path(costs, np.full(5000, 3.0))
     assert likeliest_path(torch.tensor(costs)[None], 3.0)[0].tolist() == whole.tolist()
+
+
+def test_repeated_costs_give_the_same_path(random):
+    costs = random.random((2, 300, 3)).repeat(random.integers(1, 9, 300), 1)
+    costs[1, 100:140] = random.random((40, 3))
+    whole = [cheapest_path(own, np.full(len(own), 2.0)).tolist() for own in costs]
+    assert likeliest_path(torch.tensor(costs), 2.0).tolist() == whole
+
+
+@pytest.mark.parametrize(("switch", "temperature"), [(30, 10), (8, 0.5), (8, 0.01)])
+def test_long_probabilities_match_forward_backward(random, switch, temperature):
+    costs, moves = 4 * random.random((3000, 3)), (np.eye(3) - 1) * switch / temperature
+    evidence, (ahead, behind) = -costs / temperature, np.zeros((2, 3000, 3))
+    for step in range(1, 3000):
+        ahead[step] = logsumexp(moves + ahead[step - 1] + evidence[step - 1], 1)
+        behind[-1 - step] = logsumexp(moves + behind[-step] + evidence[-step], 1)
+    found = probabilities(torch.tensor(costs)[None], switch, temperature)[0]
+    np.testing.assert_allclose(found, softmax(ahead + evidence + behind, 1), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["values", "shape", "spectrum"])
+def test_a_view_needs_only_the_steps_that_slide_round_it(random, kind):
+    tracks = Tracks(values=random.normal(size=(420, 3)), lengths=np.array([200, 20, 200]))
+    view, at = View(kind, 32), np.array([1, 100, 198, 210, 220, 330, 419])
+    piece, places = tracks.around(at, 18, slides=True)
+    assert len(piece.values) == 6 * 36 + 20
+    whole = view.describe(tracks, at, 64)
+    np.testing.assert_allclose(view.describe(piece, places, 64), whole, atol=1e-5)
 
 
 def test_a_missing_value_is_held_within_its_stretch_only():

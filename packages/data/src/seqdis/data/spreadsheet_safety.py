@@ -9,7 +9,9 @@ _NUMBER = r"^[+\-]\d+(\.\d+)?$"
 
 
 def guarded(texts: pl.Series) -> pl.Series:
-    risky = texts.str.contains(f"^{_FORMULA}") & ~texts.str.contains(_NUMBER)
+    if not (risky := texts.str.contains(f"^{_FORMULA}")).any():
+        return texts
+    risky &= ~texts.str.contains(_NUMBER)
     return ("'" + texts).zip_with(risky, texts).alias(texts.name)
 
 

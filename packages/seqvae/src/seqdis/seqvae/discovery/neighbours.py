@@ -1,5 +1,8 @@
 """The nearest of some points, found by matrix products."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 import torch
 
@@ -22,6 +25,11 @@ class Points:
         terms = np.c_[-2 * points, np.square(points).sum(1) - bonus]
         self._terms = torch.from_numpy(np.ascontiguousarray(terms.T, np.float32))
 
+    def only(self, chosen: Array) -> Self:
+        few = copy(self)
+        few._terms = self._terms[:, chosen].contiguous()
+        return few
+
     def nearest(
         self, queries: Array, barred: tuple[Array, Array] | None = None
     ) -> tuple[Array, Array]:
@@ -43,3 +51,28 @@ class Points:
             index[rows] = block.argmin(1)
             distance[rows] += block[np.arange(len(block)), index[rows]]
         return index, distance
+
+
+class Shortlists:
+    """Searches only among the points that lie round a query's nearest hub, so it may miss.
+
+    Args:
+        hubs: The indices of some of the points.
+        size: How many points are listed for each hub.
+    """
+
+    def __init__(self, points: Points, hubs: Array, size: int) -> None:
+        self._centre, self._hubs = points._centre, points.only(hubs)
+        self._terms = np.ascontiguousarray(points._terms.T)
+        at_hubs = np.c_[self._terms[hubs, :-1] / -2, np.ones(len(hubs), np.float32)]
+        size = min(size, len(self._terms))
+        self._lists = np.argpartition(at_hubs @ self._terms.T, size - 1)[:, :size].copy()
+
+    def nearest(self, queries: Array) -> Array:
+        hub, index = self._hubs.nearest(queries)[0], np.empty(len(queries), int)
+        left = np.c_[queries - self._centre, np.ones(len(queries), np.float32)]
+        order = hub.argsort(kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(hub[order])) + 1):
+            listed = self._lists[hub[rows[0]]]
+            index[rows] = listed[(left[rows] @ self._terms.take(listed, 0).T).argmin(1)]
+        return index

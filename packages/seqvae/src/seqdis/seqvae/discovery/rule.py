@@ -1,6 +1,6 @@
 """What discovery stores, and how it labels any recording."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Self
 
@@ -12,7 +12,7 @@ from seqdis.seqvae.discovery import skimming
 from seqdis.seqvae.discovery.forecast import Forecast, Lagged
 from seqdis.seqvae.discovery.grouping import Grouping
 from seqdis.seqvae.discovery.links import loneliness, too_near
-from seqdis.seqvae.discovery.neighbours import Points
+from seqdis.seqvae.discovery.lookalikes import Lookalikes
 from seqdis.seqvae.discovery.scaling import Scaling
 from seqdis.seqvae.discovery.tiles import Tiles
 from seqdis.seqvae.discovery.tracks import Tracks
@@ -20,6 +20,8 @@ from seqdis.seqvae.discovery.views import KINDS, View
 
 _STEPS_AT_ONCE = 2**14
 _VALUES_AT_ONCE = 2**22
+
+_Search = Callable[[Lookalikes, Array], Array]
 
 
 @frozen(kw_only=True, eq=False, slots=False)
@@ -128,47 +130,56 @@ class Rule:
         if self.policies == 1:
             return costs
         position = count_within(tracks.lengths)
-        for steps in self._pieces(self._skim(tracks, position, costs)):
-            piece, at = tracks.around(steps, self._reach)
-            if self.tiles.centres.size:
-                total = self.tiles.costs(piece, at)
-            else:
-                total = self._votes(piece, at, position[steps]) + self._misfit(piece, at)
-            costs[steps] = total - total.min(1, keepdims=True)
+        skims = self.skims and len(self.views) > 0
+        long = (skims & (tracks.lengths >= skimming.SHORTEST_SKIMMED)).repeat(tracks.lengths)
+        unclear = self._skim(tracks, position, long, costs)
+        for chosen, search in (~long, Lookalikes.among_all), (unclear, Lookalikes.among_near):
+            for steps in self._pieces(np.flatnonzero(chosen)):
+                piece, at = self._around(tracks, steps)
+                if self.tiles.centres.size:
+                    total = self.tiles.costs(piece, at)
+                else:
+                    votes = self._votes(piece, at, position[steps], search)
+                    total = votes + self._misfit(piece, at)
+                costs[steps] = total - total.min(1, keepdims=True)
         return costs
 
-    def _skim(self, tracks: Tracks, position: Array, costs: Array) -> Array:
-        """Fill in the costs of calm steps, and return the other steps."""
-        long = tracks.lengths >= skimming.SHORTEST_SKIMMED
+    def _skim(self, tracks: Tracks, position: Array, long: Array, costs: Array) -> Array:
+        """Fill in the costs of the calm ones among the `long` steps, and return the others."""
         spacing = skimming.glance_spacing(self.switch)
-        if not (self.skims and len(self.views) and spacing and long.any()):
-            return np.arange(len(costs))
+        if not (spacing and long.any()):
+            return long
         firsts = np.flatnonzero(position % spacing == 0)
         sizes = np.diff(firsts, append=len(costs))
-        shares, total = np.zeros((2, len(firsts), self.policies), np.float32)
-        for cells in self._pieces(
-            np.flatnonzero(long.repeat(-(-tracks.lengths // spacing))), spacing
-        ):
-            piece, at = tracks.around(firsts[cells] + sizes[cells] // 2, self._reach)
-            shares[cells] = self._glance(piece, at)
-            total[cells] = self.link_costs[shares[cells].argmax(1)] + self._misfit(piece, at)
+        middles, opens = firsts + sizes // 2, position[firsts] == 0
+        shares, misfit = np.zeros((2, len(firsts), self.policies), np.float32)
+        for cells in self._pieces(np.flatnonzero(long[firsts]), spacing):
+            piece, at = self._around(tracks, middles[cells])
+            shares[cells] = self._glance(piece, at, self._first_views)
+            misfit[cells] = self._misfit(piece, at)
+        calm = skimming.is_unanimous(shares, opens)
+        other_views = np.delete(np.arange(len(self.views)), self._first_views)
+        for cells in self._pieces(np.flatnonzero(long[firsts] & ~calm), spacing):
+            shares[cells] += self._glance(*self._around(tracks, middles[cells]), other_views)
+        calm |= skimming.is_calm(shares, opens)
+        total = self.link_costs.astype(np.float32)[shares.argmax(1)] + misfit
         costs[:] = (total - total.min(1, keepdims=True)).repeat(sizes, 0)
-        return np.flatnonzero((~skimming.is_calm(shares, position[firsts] == 0)).repeat(sizes))
+        return long & ~calm.repeat(sizes)
 
-    def _glance(self, tracks: Tracks, at: Array) -> Array:
-        shares, (policy, few) = np.zeros((len(at), self.policies)), self._few_stored
-        for (kind, width, _), weight, stored in zip(self.views, self.weights, few, strict=True):
-            points = View(KINDS[kind], int(width)).describe(tracks, at, self.window_values)
-            shares[np.arange(len(at)), policy[stored.nearest(points)[0]]] += weight
+    def _glance(self, tracks: Tracks, at: Array, views: Array) -> Array:
+        shares, rows = np.zeros((len(at), self.policies)), np.arange(len(at))
+        for index in views:
+            points = self._views[index].describe(tracks, at, self.window_values)
+            shares[rows, self._stored[index].among_few(points)] += self.weights[index]
         return shares
 
-    def _votes(self, tracks: Tracks, at: Array, position: Array) -> Array:
-        total = np.zeros((len(at), self.policies), np.float32)
-        for index, (kind, width, stride) in enumerate(self.views.tolist()):
-            asked = np.minimum(at - position % stride + stride // 2, tracks.bounds(at)[1] - 1)
+    def _votes(self, tracks: Tracks, at: Array, position: Array, search: _Search) -> Array:
+        total, last = np.zeros((len(at), self.policies), np.float32), tracks.bounds(at)[1] - 1
+        for index, stride in enumerate(self.views[:, 2].tolist()):
+            asked = np.minimum(at - position % stride + stride // 2, last)
             asked, which = np.unique(asked, return_inverse=True)
-            points = View(KINDS[kind], width).describe(tracks, asked, self.window_values)
-            like = self.policy[self._stored[index].nearest(points)[0]]
+            points = self._views[index].describe(tracks, asked, self.window_values)
+            like = search(self._stored[index], points)
             total += (self.weights[index] * self.link_costs).astype(np.float32)[like[which]]
         return total
 
@@ -182,9 +193,10 @@ class Rule:
     def _lags(self) -> int:
         return self.forecast.coefficients.shape[1] - 1
 
-    @property
-    def _reach(self) -> int:
-        return max(self._lags + 1, 2 * self.views[:, 1:].max(initial=0), self.tiles.width)
+    def _around(self, tracks: Tracks, at: Array) -> tuple[Tracks, Array]:
+        """Keep the steps that the costs of the steps `at` depend on."""
+        viewed = self.views[:, 1:].sum(1).max(initial=0) // 2 + 2
+        return tracks.around(at, max(self._lags + 1, viewed, self.tiles.width), slides=True)
 
     def _pieces(self, places: Array, spacing: int = 1) -> Iterator[Array]:
         size = min(_STEPS_AT_ONCE, _VALUES_AT_ONCE // (self.values.shape[1] * self.policies))
@@ -192,19 +204,20 @@ class Rule:
         return (places[first : first + size] for first in range(0, len(places), size))
 
     @cached_property
-    def _stored(self) -> list[Points]:
-        return self._points(np.arange(len(self.at)))
+    def _views(self) -> list[View]:
+        return [View(KINDS[kind], width) for kind, width, _ in self.views.tolist()]
 
     @cached_property
-    def _few_stored(self) -> tuple[Array, list[Points]]:
-        chosen = skimming.few_moments(self.policy, self.policies)
-        return self.policy[chosen], self._points(chosen)
+    def _first_views(self) -> Array:
+        return skimming.first_views(self._views, self._stored)
 
-    def _points(self, chosen: Array) -> list[Points]:
-        tracks, at = Tracks(values=self.values, lengths=self.lengths), self.at[chosen]
+    @cached_property
+    def _stored(self) -> list[Lookalikes]:
+        tracks = Tracks(values=self.values, lengths=self.lengths)
+        described = (view.describe(tracks, self.at, self.window_values) for view in self._views)
         return [
-            Points(View(KINDS[kind], width).describe(tracks, at, self.window_values), bonus[chosen])
-            for (kind, width, _), bonus in zip(self.views.tolist(), self.bonus, strict=True)
+            Lookalikes(points, bonus, self.policy)
+            for points, bonus in zip(described, self.bonus, strict=True)
         ]
 
 

@@ -6,13 +6,17 @@ A glance compares a step with a few moments of each policy, and not with thousan
 import numpy as np
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.discovery.lookalikes import Lookalikes
+from seqdis.seqvae.discovery.views import View
 
 SHORTEST_SKIMMED = 2**15
 # So a bout that is worth two changes of policy is met by a glance.
 _GLANCES_IN_A_SWITCH = 4
 _NEAREST, _FURTHEST = 8, 32
-_MOMENTS, _FEWEST_OF_A_POLICY = 512, 32
 _CALM_SHARE = 0.75
+# If the first views agree at three glances in a row, the others are not asked.
+_FEWEST_FIRST_VIEWS, _MOST_FIRST_VIEWS = 2, 3
+_TRUSTED_RECALL = 0.9
 
 
 def glance_spacing(switch: float) -> int:
@@ -21,11 +25,16 @@ def glance_spacing(switch: float) -> int:
     return 2 ** int(np.log2(room)) if room >= _NEAREST else 0
 
 
-def few_moments(policy: Array, policies: int) -> Array:
-    """Choose about as many moments of each policy, however rare it is."""
-    each = max(_MOMENTS // policies, _FEWEST_OF_A_POLICY)
-    members = (np.flatnonzero(policy == own) for own in range(policies))
-    return np.concatenate([own[:: max(1, len(own) // each)] for own in members])
+def first_views(views: list[View], stored: list[Lookalikes]) -> Array:
+    """Choose a few views that are cheap and know every policy, or else all."""
+    # A spectrum must read every step.
+    trusted = [
+        index
+        for index, view in enumerate(views)
+        if view.kind != "spectrum" and stored[index].least_recall() >= _TRUSTED_RECALL
+    ]
+    enough = len(trusted) >= _FEWEST_FIRST_VIEWS
+    return np.array(trusted[:_MOST_FIRST_VIEWS]) if enough else np.arange(len(views))
 
 
 def is_calm(shares: Array, opens: Array) -> Array:
@@ -35,5 +44,15 @@ def is_calm(shares: Array, opens: Array) -> Array:
         shares: (N, K) the weight of the views that find each policy.
         opens: (N,) true at the first glance of a stretch.
     """
-    goes_on = (np.diff(shares.argmax(1)) == 0) & ~opens[1:]
-    return (shares.max(1) >= _CALM_SHARE) & np.r_[False, goes_on] & np.r_[goes_on, False]
+    return (shares.max(1) >= _CALM_SHARE) & _holds(shares.argmax(1), opens)
+
+
+def is_unanimous(shares: Array, opens: Array) -> Array:
+    """Tell the glances at which all views agree, as they do to either side, on one policy."""
+    agreed = np.where(np.count_nonzero(shares, axis=1) == 1, shares.argmax(1), -1)
+    return (agreed >= 0) & _holds(agreed, opens)
+
+
+def _holds(policy: Array, opens: Array) -> Array:
+    goes_on = (np.diff(policy) == 0) & ~opens[1:]
+    return np.asarray(np.r_[False, goes_on] & np.r_[goes_on, False])

@@ -62,10 +62,17 @@ class Tracks:
         most_turning = size[:, one] * speed[:, other] + size[:, other] * speed[:, one]
         return np.c_[together / (size[:, one] * size[:, other]), turning / most_turning]
 
-    def around(self, at: Array, reach: int) -> tuple["Tracks", Array]:
-        """Keep only the steps within reach of `at`, which is sorted. Return its new places too."""
+    def around(self, at: Array, reach: int, *, slides: bool = False) -> tuple["Tracks", Array]:
+        """Keep only the steps within reach of `at`, which is sorted. Return its new places too.
+
+        Args:
+            slides: What the end of a stretch cuts off one side is added to the other, as in a view.
+        """
         start, stop = self.bounds(at)
         firsts, stops = np.maximum(at - reach, start), np.minimum(at + reach, stop)
+        if slides:
+            firsts = np.maximum(np.minimum(firsts, stop - 2 * reach), start)
+            stops = np.minimum(firsts + 2 * reach, stop)
         begins = np.r_[True, firsts[1:] >= stops[:-1]]
         lengths = stops[np.r_[begins[1:], True]] - firsts[begins]
         rows = firsts[begins].repeat(lengths) + count_within(lengths)
