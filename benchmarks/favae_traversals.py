@@ -90,7 +90,7 @@ def main() -> None:
     arguments = parser(__doc__, seeds=5)
     arguments.add_argument("figures", type=int, nargs="+", choices=(3, 6, 7))
     arguments.add_argument("--sprites", help="the folder of sprite sheets, for Figure 7")
-    arguments.add_argument("--paper", action="store_true", help="draw it from the paper's method")
+    arguments.add_argument("--paper", action="store_true", help="Figure 7 by the paper's method")
     options = arguments.parse_args()
     if 7 in options.figures and not options.sprites:
         arguments.error("Figure 7 needs --sprites.")

@@ -56,8 +56,9 @@ GROUPS: dict[str, Rows] = {
     "trainer": lambda _: [trainers.row()],
     "length": lambda _: lengths.rows(CPU),
     "21-db": lambda given: [commands.until_21_db(given.data / "mnist_idx", given.seeds)],
+    "wavy": lambda given: [commands.until_wavy_parts(given.seeds)],
     "gpu-steps": lambda _: default_steps(GPU, "5×"),
-    "gpu-sweep": lambda given: [commands.sweep("cuda", "4×", given.sweep_steps, given.seeds)],
+    "gpu-sweep": lambda given: [commands.sweep("cuda", "7×", given.sweep_steps, given.seeds)],
     "gpu-paper-step": paper_step,
     "gpu-quantiser": lambda _: quantisers.rows(GPU),
 }

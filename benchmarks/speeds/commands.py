@@ -1,16 +1,21 @@
 """Rows that time whole processes: sweeps, and the default recipe against an earlier commit's."""
 
 import json
+import math
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from first_release import COMMIT, REPOSITORY, importing_from, unpacked
+from long_recordings import cost_of
 
 from speeds.timing import Row, seconds_of, sides
 
 _SEEDS = 10
+_WAVY_STEPS = 375, 750, 1500, 3000
+_WAVY_MIG = 0.85
 
 
 def sweep(device: str, target: str, steps: int, rounds: int) -> Row:
@@ -59,8 +64,28 @@ def until_21_db(mnist: Path, seeds: int) -> Row:
         command = [sys.executable, "-P", str(tree / script), json.dumps(settings)]
         return float(subprocess.check_output(command, env=importing_from(tree)))
 
+    return _against_the_first("Training to 21 dB on Moving MNIST", seconds, seeds)
+
+
+def until_wavy_parts(seeds: int) -> Row:
+    """Double the steps of `favae` until its MIG is reached. Only that last run's time counts."""
+
+    def seconds(seed: int, tree: Path) -> float:
+        for steps in _WAVY_STEPS:
+            with tempfile.TemporaryDirectory() as out:
+                options = "--data", "wavy-reaching", "--seed", seed, "--steps", steps
+                cost = cost_of("train", "favae", *options, out=Path(out), tree=tree)
+                scores = json.loads(Path(out, "evaluation.json").read_text())["metrics"]
+            print(f"{tree.name}, {steps} steps: {cost}, MIG {scores['mig']:.2f}", file=sys.stderr)
+            if scores["mig"] >= _WAVY_MIG:
+                return cost.seconds
+        return math.inf
+
+    return _against_the_first(f"`train favae` to a MIG of {_WAVY_MIG} on Wavy", seconds, seeds)
+
+
+def _against_the_first(work: str, seconds: Callable[[int, Path], float], seeds: int) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         earlier = unpacked(Path(folder))
         pairs = [(seconds(seed, earlier), seconds(seed, REPOSITORY)) for seed in range(seeds)]
-    work = "Training to 21 dB on Moving MNIST"
     return Row(work, f"commit {COMMIT}", "2×", *sides(pairs))

@@ -32,8 +32,8 @@ def rows(device: torch.device) -> Iterator[Row]:
             theirs, ours = _both_ways(peer, x), _both_ways(own, x)
             timed = in_turns(theirs, ours, rounds=3, seconds=0.5, warm_up=1)
             memory = " / ".join(f"{_peak_bytes(each, device) / 1e6:.0f}" for each in (theirs, ours))
-            # The peer has no soft sample and no entropy term, so that mode is not the same.
-            target = "none" if mode == "sampled" else "1.5×"
+            # The peer has no soft sample and no entropy term, so it does less in that mode.
+            target = "1×" if mode == "sampled" else "1.5×"
             work = f"Quantiser, {name}, {mode}"
             yield Row(work, "`vector-quantize-pytorch`", target, *timed, f"{memory} MB")
 

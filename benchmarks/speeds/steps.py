@@ -14,13 +14,12 @@ from torch.utils.flop_counter import FlopCounterMode
 from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainConfig
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
-from seqdis.core.data.derived import Derived
-from seqdis.core.data.survey import Marked, Survey
+from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.reading.training_data import prepare
 from seqdis.core.training.make_step import make_step
 from seqdis.core.training.muon import Muon
-from seqdis.core.training.trainer import calibrate
+from seqdis.core.training.trainer import Trainer, calibrate
 from speeds.timing import Row, in_turns
 
 _WINDOWS = 2048
@@ -44,11 +43,18 @@ class Setting:
         self.model = build_model(self.config, description, registry).to(device)
         calibrate(self.model, self.source)
         survey = Survey(data.parts.train, description, device)
+        trainer = Trainer(
+            model=self.model,
+            source=self.source,
+            validation=None,
+            survey=survey,
+            config=self.config.train,
+            device=device,
+            folder=None,
+        )
         for planned in self.model.eval().stages(self.config.train):
             if planned.name == stage:
-                if planned.derive:
-                    self.source = Derived(survey, planned.derive, planned.most_derived)
-                self.source = Marked(self.source, planned.mark) if planned.mark else self.source
+                self.source = trainer.for_stage(planned).source
                 if planned.begin:
                     planned.begin(self.source)
                 break

@@ -77,7 +77,7 @@ class Trainer:
             stages = (self.part or self.model).stages(self.config)
             for planned in islice(stages, position.stage, None):
                 stage = evolve(planned, steps=min(planned.steps, cap or planned.steps))
-                trainer = self._with_derived(stage)._with_marks(stage)
+                trainer = self.for_stage(stage)
                 if stage.begin and not position.step:
                     ranks.lead(self.model, partial(stage.begin, trainer.source))
                 step = make_step(self.model, stage, trainer.source, self.config, self.device)
@@ -89,6 +89,10 @@ class Trainer:
         if self.folder:
             self.folder.write_log(position.log)
         return position
+
+    def for_stage(self, stage: Stage) -> "Trainer":
+        """Return a trainer whose sources give the batches that the stage asks for."""
+        return self._with_derived(stage)._with_marks(stage)
 
     def _start(self) -> tuple[Position, Mapping[str, Tensor]]:
         if checkpoint := Checkpoint.read(self.folder):
