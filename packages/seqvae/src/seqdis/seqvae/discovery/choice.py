@@ -85,7 +85,8 @@ def _chosen(
     faint = best.purity < tuning.least_purity and cut.score < tuning.faint_score
     if rare and faint and cut.search == "lasting":
         return cut, cut
-    return best, _sharpest(best, offers)
+    # With K given, a finer grain could cut clips into phases only by joining others.
+    return best, best if request.policies and best.fills_stretches else _sharpest(best, offers)
 
 
 def _sharpest(best: Grouping, offers: list[Grouping]) -> Grouping:

@@ -43,6 +43,7 @@ class Rule:
         doubt: The share of each step's probability that is spread over all policies.
         tiles: If there are any, the costs are theirs alone.
         skims: Whether long stretches are skimmed.
+        hurries: Whether shorter ones are too, as the data came in bulk.
     """
 
     scaling: Scaling
@@ -63,6 +64,7 @@ class Rule:
     doubt: float
     tiles: Tiles
     skims: bool = False
+    hurries: bool = False
 
     @classmethod
     def of(cls, found: Grouping, scaling: Scaling, lagged: Lagged) -> Self:
@@ -97,6 +99,7 @@ class Rule:
             doubt=_doubt(found),
             tiles=Tiles(centres=np.empty((0, 0))),
             skims=True,
+            hurries=moments.steps >= skimming.BULK,
         )
 
     def tiled(self, tiles: Tiles, found: Grouping) -> Self:
@@ -131,7 +134,8 @@ class Rule:
             return costs
         position = count_within(tracks.lengths)
         skims = self.skims and len(self.views) > 0
-        long = (skims & (tracks.lengths >= skimming.SHORTEST_SKIMMED)).repeat(tracks.lengths)
+        shortest = skimming.SHORTEST_IN_BULK if self.hurries else skimming.SHORTEST_SKIMMED
+        long = (skims & (tracks.lengths >= shortest)).repeat(tracks.lengths)
         unclear = self._skim(tracks, position, long, costs)
         for chosen, search in (~long, Lookalikes.among_all), (unclear, Lookalikes.among_near):
             for steps in self._pieces(np.flatnonzero(chosen)):

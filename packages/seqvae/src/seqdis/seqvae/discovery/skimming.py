@@ -10,6 +10,8 @@ from seqdis.seqvae.discovery.lookalikes import Lookalikes
 from seqdis.seqvae.discovery.views import View
 
 SHORTEST_SKIMMED = 2**15
+# A run that learned from so many steps will meet as many, in however many recordings.
+BULK, SHORTEST_IN_BULK = 2**18, 2**10
 # So a bout that is worth two changes of policy is met by a glance.
 _GLANCES_IN_A_SWITCH = 4
 _NEAREST, _FURTHEST = 8, 32

@@ -56,13 +56,20 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     stays = happens(TUNING.stays)
     still = _clouds(chance(1, 3, 2)) > 0.35
     subject = subject[:, :1].where(still & stays & happens(TUNING.freezes), subject)
+    for _ in range(TUNING.limbs):
+        subject = _with_limb(subject).where(happens(TUNING.waves), subject)
     path = (place[:, :, 0, 0, :2] - place[:, 2:3, 0, 0, :2]) * (0.4 + chance(1, 1))
     centre = CELLS / 2 - path * ~stays[..., 0, 0] + (chance(1, 2) - 0.5) * CELLS * 0.5
     side = CELLS * (0.6 * (chance(1, 1) - 0.5) + 0.2 * (chance(1, 2) - 0.5)).exp()
     side = torch.cat([side[..., :1] * (chance(1, 1) - 0.5).sign(), side[..., 1:]], -1)
-    moved = cut_out(
-        subject.flatten(0, 1), centre.flatten(0, 1), side.expand_as(centre).flatten(0, 1), CELLS
-    ).unflatten(0, (size, FRAMES))
+    # A context's last frame is at one end of the frames that its median has.
+    at_end, steps = happens(0.6), torch.arange(FRAMES, device=cut.device)[:, None, None, None]
+    shown = (steps >= FRAMES - 2).where(at_end, (steps == 1) | (steps == 2))
+    stoop = chance(1, 1) * (shown & happens(TUNING.stoops))[..., 0, 0]
+    side = side * torch.cat([1 - stoop / 3, 1 + stoop], -1)
+    centre = centre - pad(stoop, (1, 0)) * TUNING.working_size / 2
+    moved = cut_out(subject.flatten(0, 1), centre.flatten(0, 1), side.flatten(0, 1), CELLS)
+    moved = moved.unflatten(0, (size, FRAMES))
     paint, alpha = moved[:, :, :-1], moved[:, :, -1:] * ~happens(TUNING.empty)
     paint = paint.lerp(paint.roll(1, 2), chance(1, 1, 1, 1) * happens(0.5))
     paint = paint * (0.7 + 0.6 * chance(1, 1, 1, 1)) + 0.2 * (chance(1, colours, 1, 1) - 0.5)
@@ -76,10 +83,30 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     noise = TUNING.most_noise * chance(1, 1, 1, 1).square() * torch.randn_like(paint)
     frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
     median = background.where(happens(TUNING.knows_background) & ~stays, _median(frames))
-    # A context's last frame is at one end of the frames that its median has.
-    at_end = happens(0.6)
     frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))
     return frames[:, -1], frames[:, -2], median[:, 0], alpha[:, -1]
+
+
+def _with_limb(subject: Tensor) -> Tensor:
+    """Give subjects (N, FRAMES, C + 1, CELLS, CELLS) a thin part that swings, in their own colour.
+
+    Those that travel keep their limbs close, but one that stays in place may reach out.
+    """
+    size, device = len(subject), subject.device
+    first = subject[:, 0].flatten(2)
+    chosen = (first[:, -1] * torch.rand_like(first[:, -1])).argmax(1)
+    colour = first[torch.arange(size, device=device), :, chosen][:, None, :, None, None]
+    angle, swing, length, width = torch.rand(4, size, 1, 1, 1, 1, device=device)
+    steps = torch.arange(FRAMES, device=device)[:, None, None, None]
+    angle = 2 * torch.pi * angle + TUNING.widest_swing * (2 * swing - 1) * steps
+    cells, joint = torch.arange(CELLS, device=device), chosen.view(-1, 1, 1, 1, 1)
+    x, y = cells - joint % CELLS, cells[:, None] - joint // CELLS
+    along = (x * angle.cos() + y * angle.sin()).clamp(min=0)
+    along = along.minimum(TUNING.working_size * TUNING.longest_limb * (1 + length) / 2)
+    apart = torch.hypot(x - along * angle.cos(), y - along * angle.sin())
+    limb = (TUNING.working_size * TUNING.widest_limb * (1 + width) / 4 + 0.5 - apart).clamp(0, 1)
+    behind = limb * (1 - subject[:, :, -1:])
+    return subject.lerp(colour, behind)
 
 
 def _clouds(coarse: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from seqdis.core import Batch, DataDescription, InputError, Losses, Objective, S
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.data.survey import Survey
 from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.followed_subject.agreement import agreed
 from seqdis.seqvae.followed_subject.blobs import Blobs
 from seqdis.seqvae.followed_subject.collage import FRAMES, collage, cuttings
 from seqdis.seqvae.followed_subject.crops import Crops
@@ -113,6 +114,7 @@ class Follower(nn.Module):
         at_once = max(1, _PIXELS_AT_ONCE // median[0].numel())
         parts = zip(frames.split(at_once), neighbours.split(at_once), strict=True)
         alpha = torch.cat([self.segmenter(*part, median).float().sigmoid() for part in parts])
+        alpha = agreed(alpha, frames)
         # Of two things that look like a subject, it is the one that moves.
         moved = (8 * difference(frames, median)).tanh().square().amax(0).numpy(force=True)
         return Blobs.of(alpha[:, 0].numpy(force=True), 0.05 + moved)

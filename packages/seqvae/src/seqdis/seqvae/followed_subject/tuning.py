@@ -20,6 +20,10 @@ class Tuning:
     # Until its size is known, they are shrunk to this side.
     first_look_side: int = 128
 
+    # Each frame is compared with so many others. Spots are alike within this share of the contrast.
+    compared_frames: int = 16
+    alike: float = 0.08
+
     # Shares of the usual area. Less than the second is no subject, unless a side cuts it.
     least_area: float = 0.08
     measurable_area: float = 0.2
@@ -40,6 +44,14 @@ class Tuning:
     # those this share is frozen.
     stays: float = 0.35
     freezes: float = 0.6
+    # This share of subjects stoops, and so leaves behind what the median has of it.
+    stoops: float = 0.2
+    # So many times, this share of subjects gains a limb. In sizes, and in radians a frame.
+    limbs: int = 2
+    waves: float = 0.3
+    longest_limb: float = 0.5
+    widest_limb: float = 0.1
+    widest_swing: float = 0.4
     # A long clip's median is the bare scene, a scene may be empty, and sensors add noise.
     knows_background: float = 0.35
     empty: float = 0.08
