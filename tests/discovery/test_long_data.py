@@ -62,3 +62,14 @@ def test_skimming_looks_at_few_steps_and_keeps_the_labels(monkeypatch):
     assert np.count_nonzero(np.diff(quick.path)) == 5
     assert np.count_nonzero(quick.path != exact.path) <= 5
     assert np.abs(quick.probability - exact.probability).mean() < 0.02
+
+
+def test_a_run_of_bulk_data_skims_short_recordings_too(monkeypatch):
+    monkeypatch.setattr("seqdis.seqvae.discovery.discover.BULK", 3000)
+    states, request = (np.arange(3000) // 500) % 3, Request(policies=3, tuning=Tuning(moments=512))
+    x, votes, asked = signal(states), Rule._votes, []
+    monkeypatch.setattr(Rule, "_votes", lambda *own: asked.append(len(own[2])) or votes(*own))
+    for steps in (2999, 3000):
+        rule = discover(x[:steps], np.array([steps]), np.zeros(1, int), request, 0).rule
+        attrs.evolve(rule, switch=64.0).costs(x, np.array([3000]))
+    assert asked[0] == 3000 > 2 * asked[1]

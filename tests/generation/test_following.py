@@ -6,6 +6,7 @@ import torch
 from figures import figures
 from PIL import Image
 from scenes import LEFT, RIGHT, switching
+from scipy.ndimage import label
 from sklearn.metrics import adjusted_rand_score
 from toys import interrupt_at, same_weights
 from typer.testing import CliRunner
@@ -14,7 +15,8 @@ from seqdis.cli.app import build_app
 from seqdis.core import InputError, Registry, train
 from seqdis.core.config.resolve import resolve
 from seqdis.core.testing import check_model
-from seqdis.seqvae.followed_subject.collage import _median
+from seqdis.seqvae.followed_subject.agreement import agreed
+from seqdis.seqvae.followed_subject.collage import CELLS, FRAMES, _median, _with_limb
 from seqdis.seqvae.followed_subject.pictures import cut_out, put_back
 
 WALK, RUN, HOP = range(3)
@@ -168,6 +170,27 @@ def test_a_square_is_cut_out_mirrored_and_put_back():
     torch.testing.assert_close(square, frames[..., 3:7, 4:8].flip(-1))
     expected[..., 3:7, 4:8] = frames[..., 3:7, 4:8]
     torch.testing.assert_close(put_back(square, centre, side, (10, 14)), expected)
+
+
+@pytest.mark.parametrize("contrast", [0.05, 0.8])
+def test_a_part_at_rest_is_not_lost_and_one_that_moves_is_not_smeared(contrast):
+    truth = torch.zeros(12, 1, 20, 60)
+    truth[..., 12:18, 2:8] = 1
+    for step in range(12):
+        truth[step, :, 2:8, 4 * step : 4 * step + 4] = 1
+    misread = truth.clone()
+    misread[5, :, 10:] = 0
+    assert torch.equal(agreed(misread, 0.1 + contrast * truth).round(), truth)
+
+
+def test_a_limb_grows_from_the_subject_in_its_colour_and_swings():
+    subject = torch.zeros(20, FRAMES, 2, CELLS, CELLS)
+    subject[..., 22:26, 22:26] = torch.tensor([0.7, 1])[:, None, None]
+    colour, alpha = _with_limb(subject, torch.tensor(32)).unbind(2)
+    torch.testing.assert_close(colour, 0.7 * alpha)
+    assert all(label(one > 0.3, np.ones((3, 3)))[1] == 1 for one in alpha.flatten(0, 1))
+    assert alpha.sum((2, 3)).min() > 20
+    assert (alpha[:, 0] - alpha[:, -1]).abs().sum((1, 2)).median() > 10
 
 
 def test_the_median_of_five_is_the_median():

@@ -22,6 +22,7 @@ _WILD_REACHES = 25
 _MOST_LONE = 3
 _FEWEST_VALUES = 16
 STRETCH = 32
+_FOLDED = 64
 
 
 @frozen(kw_only=True)
@@ -63,7 +64,11 @@ class Ranges:
         peak = np.maximum(np.abs(self.low), np.abs(self.high))
 
         def sums(block: Array) -> Array:
-            scaled = self.tamed(block) / np.where(peak > 0, peak, np.nan)
+            tamed = self.tamed(block)
+            if peak.all() and not np.isnan(tamed).any():
+                squares = np.square(tamed, dtype=float) @ peak**-2.0
+                return np.c_[np.full(len(block), len(peak)), squares]
+            scaled = tamed / np.where(peak > 0, peak, np.nan)
             seen = np.isfinite(scaled)
             scaled[~seen] = 0
             return np.c_[np.einsum("sc->s", seen, dtype=int), np.einsum("sc,sc->s", scaled, scaled)]
@@ -90,7 +95,15 @@ def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
     # A constant has no width, so its own size stands in.
     reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
     margin = (reaches - 1) * reach
-    return (values < low - margin) | (values > high + margin)
+    low, high = low - margin, high + margin
+    if low.ndim == 1 and values.size > _FOLDED * low.size and values.flags.c_contiguous:
+        # NumPy is slow along a short axis, so many rows are compared as one.
+        low, high, flat = np.tile(low, _FOLDED), np.tile(high, _FOLDED), values.reshape(-1)
+        whole, rest = np.split(flat, [len(flat) - len(flat) % len(low)])
+        whole = whole.reshape(-1, len(low))
+        far = (whole < low) | (whole > high), (rest < low[: len(rest)]) | (rest > high[: len(rest)])
+        return np.concatenate(far, axis=None).reshape(values.shape)
+    return (values < low) | (values > high)
 
 
 def _wild(values: Array, low: Array, high: Array) -> Array:

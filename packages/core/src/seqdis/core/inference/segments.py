@@ -244,7 +244,7 @@ def _labels(
             labels = places, path.numpy(force=True), chances.numpy(force=True), *style
             found.append([part[places >= 0] for part in labels])
         places, *by_row = map(np.concatenate, zip(*found, strict=True))
-        order = places.argsort(kind="stable")
+        order = places.argsort(kind="stable") if len(found) > 1 else slice(None)
         runs = StyleRuns.of(by_row[2][order], span.start, styled.style_names) if styled else None
         yield span, by_row[0][order].astype(np.int64), by_row[1][order].astype(np.float32), runs
 

@@ -17,6 +17,7 @@ from seqdis.seqvae.discovery.polish import polished
 from seqdis.seqvae.discovery.relative_phase import without_chance_phases
 from seqdis.seqvae.discovery.rule import Rule
 from seqdis.seqvae.discovery.scaling import Scaling
+from seqdis.seqvae.discovery.skimming import BULK
 from seqdis.seqvae.discovery.soundness import is_plain
 from seqdis.seqvae.discovery.tiles import Tiles
 
@@ -80,7 +81,7 @@ def discover(
     if request.duration and rule.policies > 1:
         rule = _lasting_for(request.duration, rule, moments)
     return Discovery(
-        rule=rule,
+        rule=evolve(rule, hurries=len(features) >= BULK),
         grains=np.array([(one.count, one.bout_length, one.score) for one in sound]).reshape(-1, 3),
         groupings=np.array([one.groups for one in sound], np.uint8).reshape(-1, len(moments)),
         chosen=chosen,

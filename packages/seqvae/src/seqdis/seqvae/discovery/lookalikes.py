@@ -9,6 +9,7 @@ from seqdis.seqvae.discovery.neighbours import Points, Shortlists
 
 _HUBS, _SHORTLIST = 64, 512
 _FEW = 512
+_TRIED = 4096
 _MOST_SHARES = 16
 
 
@@ -36,8 +37,10 @@ class Lookalikes:
 
     def least_recall(self) -> float:
         """Return the share of its moments that `among_few` finds, for the worst policy."""
-        found, counts = self.among_few(self._moments) == self._policy, np.bincount(self._policy)
-        return float((np.bincount(self._policy, found)[counts > 0] / counts[counts > 0]).min())
+        tried = slice(1, None, -(-len(self._policy) // _TRIED))
+        policy = self._policy[tried]
+        found, counts = self.among_few(self._moments[tried]) == policy, np.bincount(policy)
+        return float((np.bincount(policy, found)[counts > 0] / counts[counts > 0]).min())
 
     @cached_property
     def _shortlists(self) -> Shortlists:

@@ -99,7 +99,6 @@ class Rule:
             doubt=_doubt(found),
             tiles=Tiles(centres=np.empty((0, 0))),
             skims=True,
-            hurries=moments.steps >= skimming.BULK,
         )
 
     def tiled(self, tiles: Tiles, found: Grouping) -> Self:

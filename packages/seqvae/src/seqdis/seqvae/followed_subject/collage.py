@@ -56,8 +56,9 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     stays = happens(TUNING.stays)
     still = _clouds(chance(1, 3, 2)) > 0.35
     subject = subject[:, :1].where(still & stays & happens(TUNING.freezes), subject)
+    height = _size(subject)
     for _ in range(TUNING.limbs):
-        subject = _with_limb(subject).where(happens(TUNING.waves), subject)
+        subject = _with_limb(subject, height).where(happens(TUNING.waves), subject)
     path = (place[:, :, 0, 0, :2] - place[:, 2:3, 0, 0, :2]) * (0.4 + chance(1, 1))
     centre = CELLS / 2 - path * ~stays[..., 0, 0] + (chance(1, 2) - 0.5) * CELLS * 0.5
     side = CELLS * (0.6 * (chance(1, 1) - 0.5) + 0.2 * (chance(1, 2) - 0.5)).exp()
@@ -67,7 +68,7 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     shown = (steps >= FRAMES - 2).where(at_end, (steps == 1) | (steps == 2))
     stoop = chance(1, 1) * (shown & happens(TUNING.stoops))[..., 0, 0]
     side = side * torch.cat([1 - stoop / 3, 1 + stoop], -1)
-    centre = centre - pad(stoop, (1, 0)) * TUNING.working_size / 2
+    centre = centre - pad(stoop, (1, 0)) * height[..., 0, 0] / 2
     moved = cut_out(subject.flatten(0, 1), centre.flatten(0, 1), side.flatten(0, 1), CELLS)
     moved = moved.unflatten(0, (size, FRAMES))
     paint, alpha = moved[:, :, :-1], moved[:, :, -1:] * ~happens(TUNING.empty)
@@ -87,7 +88,13 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return frames[:, -1], frames[:, -2], median[:, 0], alpha[:, -1]
 
 
-def _with_limb(subject: Tensor) -> Tensor:
+def _size(subject: Tensor) -> Tensor:
+    """Return (N, 1, 1, 1, 1): each subject's height in cells, or its width if that is more."""
+    solid = subject[:, 0, -1] > 0.5
+    return solid.any(1).sum(1).maximum(solid.any(2).sum(1)).view(-1, 1, 1, 1, 1)
+
+
+def _with_limb(subject: Tensor, height: Tensor) -> Tensor:
     """Give subjects (N, FRAMES, C + 1, CELLS, CELLS) a thin part that swings, in their own colour.
 
     Those that travel keep their limbs close, but one that stays in place may reach out.
@@ -102,9 +109,9 @@ def _with_limb(subject: Tensor) -> Tensor:
     cells, joint = torch.arange(CELLS, device=device), chosen.view(-1, 1, 1, 1, 1)
     x, y = cells - joint % CELLS, cells[:, None] - joint // CELLS
     along = (x * angle.cos() + y * angle.sin()).clamp(min=0)
-    along = along.minimum(TUNING.working_size * TUNING.longest_limb * (1 + length) / 2)
+    along = along.minimum(height * TUNING.longest_limb * (1 + length) / 2)
     apart = torch.hypot(x - along * angle.cos(), y - along * angle.sin())
-    limb = (TUNING.working_size * TUNING.widest_limb * (1 + width) / 4 + 0.5 - apart).clamp(0, 1)
+    limb = (height * TUNING.widest_limb * (1 + width) / 4 + 0.5 - apart).clamp(0, 1)
     behind = limb * (1 - subject[:, :, -1:])
     return subject.lerp(colour, behind)
 
