@@ -9,6 +9,7 @@ from seqdis.core import train
 from seqdis.seqvae.sampled_transition.flow import ConditionalFlow
 from seqdis.seqvae.sampled_transition.lessons import with_changes
 from seqdis.seqvae.sampled_transition.past import LAGS, Past
+from seqdis.seqvae.sampled_transition.transition import SampledTransition
 
 SLOW, FAST = 0.05, 0.2
 
@@ -69,6 +70,21 @@ def test_the_flow_learns_two_modes_and_not_their_mean():
     drawn = flow.sample(torch.randn(2000, 1), torch.full((2000, 1), 4 * 0.8 - 2))
     assert (drawn > 0).float().mean().item() == pytest.approx(0.8, abs=0.07)
     assert (drawn.abs() < 0.4).float().mean() < 0.1
+
+
+@pytest.mark.parametrize(("calmest", "heat"), [(2.0, 1.0), (0.78, 0.7), (0.1, 0.5)])
+def test_noise_is_lowered_until_the_calmest_policy_does_not_tremble(calmest, heat, monkeypatch):
+    torch.manual_seed(0)
+    transition, policy = SampledTransition(2, 1, 8), (torch.arange(200) % 2)[:, None].expand(-1, 30)
+    states = torch.randn(200, 30, 2) * torch.tensor([calmest, 5])[policy][..., None]
+    states[:20, 3:], states[20:40, 9] = torch.nan, torch.nan
+
+    def white_noise(past, codes, _):
+        return transition.heat * torch.randn(len(past), codes.shape[1] - past.shape[1], 2)
+
+    monkeypatch.setattr(transition, "roll_out", white_noise)
+    transition.cool(states, torch.zeros(200, 30, 1), policy)
+    assert transition.heat.item() == pytest.approx(heat)
 
 
 def test_the_past_is_the_same_read_at_once_or_step_by_step():

@@ -21,6 +21,7 @@ from seqdis.seqvae.followed_subject.scene import Outlines, median_of, pieces
 from seqdis.seqvae.followed_subject.segmenter import Segmenter
 from seqdis.seqvae.followed_subject.track import Track
 from seqdis.seqvae.followed_subject.tuning import TUNING
+from seqdis.seqvae.later_buffers import register_later_buffer
 
 MOST_FRAMES = 2**13
 # In its own breadths. A subject that goes so far is not in the median.
@@ -42,6 +43,7 @@ class Follower(nn.Module):
         least_travel: What a piece needs for its first outlines to be trusted.
         spacing: The frames between two cuttings.
         lessons: The steps for which the segmenter has trained.
+        steadies: Whether its outlines are made to agree between frames.
     """
 
     stride: Tensor
@@ -51,6 +53,7 @@ class Follower(nn.Module):
     grounded: Tensor
     enters: Tensor
     lessons: Tensor
+    steadies: Tensor
 
     def __init__(self, description: DataDescription, *, mirrors: bool) -> None:
         super().__init__()
@@ -63,6 +66,7 @@ class Follower(nn.Module):
         self.register_buffer("grounded", torch.tensor(True))
         self.register_buffer("enters", torch.tensor(False))
         self.register_buffer("lessons", torch.tensor(0))
+        register_later_buffer(self, "steadies", torch.tensor(True), if_absent=torch.tensor(False))
 
     def stages(self, steps: int) -> Iterator[Stage]:
         yield Stage(name="scene", steps=0, batch_size=1, window=1, objectives=[], survey=self._look)
@@ -114,7 +118,7 @@ class Follower(nn.Module):
         at_once = max(1, _PIXELS_AT_ONCE // median[0].numel())
         parts = zip(frames.split(at_once), neighbours.split(at_once), strict=True)
         alpha = torch.cat([self.segmenter(*part, median).float().sigmoid() for part in parts])
-        alpha = agreed(alpha, frames)
+        alpha = agreed(alpha, frames) if self.steadies else alpha
         # Of two things that look like a subject, it is the one that moves.
         moved = (8 * difference(frames, median)).tanh().square().amax(0).numpy(force=True)
         return Blobs.of(alpha[:, 0].numpy(force=True), 0.05 + moved)

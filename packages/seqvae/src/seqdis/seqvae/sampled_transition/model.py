@@ -15,7 +15,7 @@ from seqdis.seqvae.sampled_transition.transition import SampledTransition
 from seqdis.seqvae.sampled_transition.view import View
 
 _CODE_SIZE = 16
-_MEASURED_WINDOWS = 2048
+_MEASURED_WINDOWS, _COOLING_WINDOWS = 2048, 512
 # A state of video is far smaller than the frames for which `train.batch_size` is set.
 _VIDEO_BATCH_FACTOR = 4
 
@@ -74,6 +74,7 @@ class SampledPDVAE(Model):
             derive=self._labelled_states,
             most_derived=self.view.most_steps,
             begin=self._measure,
+            finish=self._cool if self.view.strays else None,
         )
 
     def roll_out(
@@ -129,10 +130,13 @@ class SampledPDVAE(Model):
         self.transition.measure(self._states(batch), batch.marks)
         self.transition.reach.clamp_(max=self.view.reach)
 
-    def _transition_loss(self, batch: Batch) -> Losses:
+    def _cool(self, source: BatchSource) -> None:
+        batch = source.sample(_COOLING_WINDOWS, self.window)
         assert batch.marks is not None
-        states, errors = self._states(batch), None
-        codes = self._codes(batch.marks, batch.values[..., self.view.size :])
+        self.transition.cool(self._states(batch), self._codes_of(batch), batch.marks)
+
+    def _transition_loss(self, batch: Batch) -> Losses:
+        states, codes, errors = self._states(batch), self._codes_of(batch), None
         if self.training:
             # Varied windows would belie the style that they are told.
             steered = self.finder.styles and not self.view.strays
@@ -144,6 +148,10 @@ class SampledPDVAE(Model):
             elif steered:
                 errors = off_style(states)
         return self.transition.loss(states, codes, errors)
+
+    def _codes_of(self, batch: Batch) -> Tensor:
+        assert batch.marks is not None
+        return self._codes(batch.marks, batch.values[..., self.view.size :])
 
     def _codes(self, policy: Tensor, style: Tensor) -> Tensor:
         return torch.cat([nn.functional.embedding(policy, self.codebook), style], -1)

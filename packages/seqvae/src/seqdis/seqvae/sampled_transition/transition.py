@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, pad, silu
+from torch.nn.functional import embedding, one_hot, pad, silu
 
 from seqdis.core import Losses
+from seqdis.seqvae.later_buffers import register_later_buffer
 from seqdis.seqvae.sampled_transition.forecast import Forecast
 from seqdis.seqvae.sampled_transition.past import LAGS, Past
 from seqdis.seqvae.sampled_transition.tuning import TUNING
@@ -27,6 +28,7 @@ class SampledTransition(nn.Module):
 
     Attributes:
         reach: How many steps ahead a waypoint lies.
+        heat: The share of its noise that is drawn at temperature 1.
     """
 
     centre: Tensor
@@ -34,6 +36,7 @@ class SampledTransition(nn.Module):
     unit: Tensor
     bounds: Tensor
     reach: Tensor
+    heat: Tensor
 
     def __init__(self, size: int, code_size: int, width: int) -> None:
         super().__init__()
@@ -42,6 +45,7 @@ class SampledTransition(nn.Module):
         self.register_buffer("unit", torch.ones(size))
         self.register_buffer("bounds", torch.tensor([[-10.0], [10.0]]).repeat(1, size))
         self.register_buffer("reach", torch.tensor(1))
+        register_later_buffer(self, "heat", torch.tensor(1.0), if_absent=torch.tensor(1.0))
         self.enter = nn.Linear(5 * size + code_size, width)
         self.memory = nn.GRU(width, width, batch_first=True)
         self.think = nn.Linear(2 * width, width)
@@ -66,6 +70,26 @@ class SampledTransition(nn.Module):
         present = ~states.isnan().all(-1)
         bouts = len(policy) + ((policy.diff(dim=1) != 0) & present[:, 1:]).sum()
         self.reach.copy_((present.sum() // (2 * bouts)).clamp(1, _FARTHEST_WAYPOINT))
+
+    @torch.no_grad()
+    def cool(self, states: Tensor, codes: Tensor, policy: Tensor) -> None:
+        """Lower the noise until no policy's roll-outs are rougher than its windows (N, T, D).
+
+        Having learned from pasts that went astray, it doubts a clean one too, and would tremble.
+        """
+        given = min(TUNING.cooling_context, states.shape[1] // 2)
+        real = (states[:, given:].diff(n=2, dim=1) / self.unit).abs()
+        judged = real.nanmean((1, 2)) > 0
+        if not judged.any():
+            return
+        states, codes, real = states[judged], codes[judged], real[judged]
+        members = one_hot(policy[judged, given]).float()
+        for heat in TUNING.heats:
+            self.heat.fill_(heat)
+            made = self.roll_out(states[:, :given], codes, 1).diff(n=2, dim=1) / self.unit
+            rough = made.abs().where(~real.isnan(), torch.nan).nanmean((1, 2))
+            if ((rough / real.nanmean((1, 2))).log() @ members <= 0).all():
+                return
 
     def loss(self, states: Tensor, codes: Tensor, astray: Tensor | None = None) -> Losses:
         """Score states (B, T, D), NaN where missing, under the code (B, T, E) that led to each.
@@ -102,6 +126,7 @@ class SampledTransition(nn.Module):
         past, thought = past.steps(slice(-1, None)), thought[:, -1:]
         low, high = self.bounds[0].minimum(past.level), self.bounds[1].maximum(past.level)
         waypoint, left = past.level, self.reach.new_zeros(len(states), 1)
+        temperature *= float(self.heat)
         made: list[Tensor] = []
         for step in range(given, codes.shape[1]):
             if made:

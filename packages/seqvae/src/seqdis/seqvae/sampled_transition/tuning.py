@@ -32,6 +32,9 @@ class Tuning:
     untold: float = 0.5
     # A roll-out must recover from its own errors: the most noise on a past, in spreads.
     noise: float = 0.7
+    # The shares of the noise that are tried in turn, in roll-outs from so many steps.
+    heats: tuple[float, ...] = (1.0, 0.85, 0.7, 0.6, 0.5)
+    cooling_context: int = 4
     # How far a past is put off its style at most, in log size and in deviations of the window.
     off_style: float = 0.8
 
