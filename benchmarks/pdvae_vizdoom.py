@@ -1,15 +1,17 @@
 """Our default on VizDoom, beside shuffled policies, and what its policies follow."""
 
 import numpy as np
+import polars as pl
 from measured import cost_of, print_header, print_row
 from pdvae_judge import TITLES, verdict
-from pdvae_runs import Trials, arguments
+from pdvae_runs import Trial, Trials, arguments
 from sklearn.metrics import adjusted_mutual_info_score as ami
 
 from seqdis.core.data.sequences import Array
 
 _FLOOR = slice(48, 64)
 _MOST_SHIFT = 6
+_EXAMPLES = 40
 
 
 def sideways_motion(clips: Array) -> Array:
@@ -22,6 +24,18 @@ def sideways_motion(clips: Array) -> Array:
         for shift in shifts
     ]
     return np.sign(shifts[np.argmin(errors, 0)])
+
+
+def taught(trials: Trials, found: Trial) -> Trial:
+    """Teach the run with the first training clips of each label."""
+    folder = found.folder.with_name(f"{found.folder.name}-taught")
+    if not folder.exists():
+        clips, run = trials.parts()[0], found.run()
+        names = np.asarray(clips.class_names)[np.asarray(clips.labels)]
+        table = pl.DataFrame({"sequence": clips.ids, "name": names})
+        table = table.with_columns(start=0, end=clips.lengths[0] - 1)
+        run.refine(examples=table.group_by("name", maintain_order=True).head(_EXAMPLES), out=folder)
+    return Trial(folder, {})
 
 
 def main() -> None:
@@ -40,6 +54,7 @@ def main() -> None:
         shared = with_hit, *(ami(cue.ravel(), by_step.ravel()) for cue in cues)
         found = (f"{each:.2f}" for each in shared)
         print_row(seed, *verdict(trials, trial).cells(), *found, cost_of(trial.result))
+        print_row(f"{seed}, taught", *verdict(trials, taught(trials, trial)).cells(), *[""] * 4)
 
 
 if __name__ == "__main__":
