@@ -46,6 +46,9 @@ class Tuning:
     freezes: float = 0.6
     # This share of subjects stoops, and so leaves behind what the median has of it.
     stoops: float = 0.2
+    # This share of subjects wears something that differs from the scene by at most this much.
+    blends_in: float = 0.3
+    faint_shade: float = 0.2
     # So many times, this share of subjects gains a limb. In sizes, and in radians a frame.
     limbs: int = 2
     waves: float = 0.3
