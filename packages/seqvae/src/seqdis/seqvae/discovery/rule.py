@@ -15,7 +15,7 @@ from seqdis.seqvae.discovery.links import loneliness, too_near
 from seqdis.seqvae.discovery.lookalikes import Lookalikes
 from seqdis.seqvae.discovery.scaling import Scaling
 from seqdis.seqvae.discovery.tiles import Tiles
-from seqdis.seqvae.discovery.tracks import Tracks
+from seqdis.seqvae.discovery.tracks import Tracks, unseen
 from seqdis.seqvae.discovery.views import KINDS, View
 
 _STEPS_AT_ONCE = 2**14
@@ -124,7 +124,7 @@ class Rule:
     def costs(self, features: Array, lengths: Array) -> Array:
         """Map features (S, F) of stretches to (S, K), in nats above each step's cheapest policy."""
         costs = self.costs_of(self.scaling(features, lengths))
-        costs[np.isnan(features).all(1)] = 0
+        costs[unseen(features)] = 0
         return costs
 
     def costs_of(self, tracks: Tracks) -> Array:

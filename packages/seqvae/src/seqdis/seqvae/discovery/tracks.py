@@ -100,6 +100,13 @@ def held(values: Array, lengths: Array) -> Array:
     return np.nan_to_num(np.take_along_axis(values, last, 0))
 
 
+def unseen(features: Array) -> Array:
+    """Return (S,) true where a step has no feature. Mostly the first one tells."""
+    lacking = np.isnan(features[:, 0])
+    lacking[lacking] = np.isnan(features[lacking]).all(1)
+    return np.asarray(lacking)
+
+
 def changes(values: Array, lengths: Array) -> Array:
     """Return the change that led to each step, 0 at the first of a stretch."""
     result = np.diff(values, axis=0, prepend=values[:1])

@@ -69,7 +69,7 @@ def traits_of(windows: Array) -> Traits:
     # A channel that hardly moves beside the others has only noise to show.
     variance += total / 100
     spectrum = np.fft.rfft(motion * taper, 2 * width)[..., 1:]
-    power = np.square(np.square(np.abs(spectrum)) / variance[..., None]) + 1e-20
+    power = np.square((spectrum.real**2 + spectrum.imag**2) / variance[..., None]) + 1e-20
     frequency = np.log(np.arange(1, width + 1, dtype=np.float32) / (2 * width))
     # All channels that really move count alike, so that the proportions leave the tempo alone.
     moving = 1 / (1 + np.square(total / variance / 8))

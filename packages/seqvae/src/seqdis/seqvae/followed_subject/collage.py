@@ -81,9 +81,8 @@ def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     turned = level * (0.4 + 0.8 * light) + (own - level).mT * 5 * (contrast - 0.5)
     own = own.where(happens(0.6), turned + 0.5 * (_clouds(chance(1, 6, 6)) - 0.5) * cloudiness)
     background = own.where(happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
-    shade = background.mean((-2, -1), keepdim=True) + TUNING.faint_shade * (
-        2 * chance(1, 1, 1, 1) - 1
-    )
+    shade = TUNING.faint_shade * (2 * chance(1, 1, 1, 1) - 1)
+    shade = shade + background.mean((-2, -1), keepdim=True)
     faint = (_clouds(chance(1, 4, 2)) > 0.5) & happens(TUNING.blends_in)
     paint = paint.lerp(shade, faint * (0.7 + 0.3 * chance(1, 1, 1, 1)))
     noise = TUNING.most_noise * chance(1, 1, 1, 1).square() * torch.randn_like(paint)

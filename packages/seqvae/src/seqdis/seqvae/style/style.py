@@ -6,6 +6,7 @@ from attrs import frozen
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import LONGEST_BRIDGED
 from seqdis.seqvae.discovery.scaling import Scaling
+from seqdis.seqvae.discovery.tracks import unseen
 from seqdis.seqvae.discovery.traits import Traits, measure
 from seqdis.seqvae.style.bouts import Bouts
 
@@ -62,6 +63,6 @@ def read(traits: Array, readout: Array, policy: Array) -> Array:
 
 def seen_steps(features: Array) -> Array:
     """Return (S,) false in the stretches with no features that are too long to bridge."""
-    seen = np.asarray(~np.isnan(features).all(1))
+    seen = ~unseen(features)
     run = np.cumsum(np.diff(seen, prepend=seen[:1]))
     return seen | (np.bincount(run) <= LONGEST_BRIDGED)[run]
