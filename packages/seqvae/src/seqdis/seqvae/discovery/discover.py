@@ -20,6 +20,7 @@ from seqdis.seqvae.discovery.scaling import Scaling
 from seqdis.seqvae.discovery.skimming import BULK
 from seqdis.seqvae.discovery.soundness import is_plain
 from seqdis.seqvae.discovery.tiles import Tiles
+from seqdis.seqvae.discovery.tracks import unseen
 
 _BISECTIONS = 12
 
@@ -58,7 +59,7 @@ def discover(
     Policies are sought only `among` the steps that this mask (S,) chooses.
     """
     tuning, random = request.tuning, np.random.default_rng(seed)
-    seen = np.asarray(~np.isnan(features).all(1) & among)
+    seen = np.asarray(~unseen(features) & among)
     if seen.sum() < 2:
         raise InputError("The training data has no two steps with features to learn from.")
     scaling = Scaling.of(features, lengths, request.groups, request.weights, tuning)

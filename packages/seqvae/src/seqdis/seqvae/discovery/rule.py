@@ -162,8 +162,9 @@ class Rule:
             misfit[cells] = self._misfit(piece, at)
         calm = skimming.is_unanimous(shares, opens)
         other_views = np.delete(np.arange(len(self.views)), self._first_views)
-        for cells in self._pieces(np.flatnonzero(long[firsts] & ~calm), spacing):
-            shares[cells] += self._glance(*self._around(tracks, middles[cells]), other_views)
+        if len(other_views):
+            for cells in self._pieces(np.flatnonzero(long[firsts] & ~calm), spacing):
+                shares[cells] += self._glance(*self._around(tracks, middles[cells]), other_views)
         calm |= skimming.is_calm(shares, opens)
         total = self.link_costs.astype(np.float32)[shares.argmax(1)] + misfit
         costs[:] = (total - total.min(1, keepdims=True)).repeat(sizes, 0)

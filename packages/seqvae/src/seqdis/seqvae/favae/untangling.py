@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from seqdis.core.blocks import Gaussian
 from seqdis.core.compute.devices import precise, widest
+from seqdis.seqvae.later_buffers import register_later_buffer
 
 MOST_MOVES = 96
 # Keeps a divisor this many deviations from zero.
@@ -71,12 +72,7 @@ class Untangling(nn.Module):
         self.register_buffer("moves", torch.zeros(MOST_MOVES, len(Move._fields)))
         self.register_buffer("offsets", torch.zeros(MOST_MOVES + 1, latents))
         self.register_buffer("scales", torch.ones(MOST_MOVES + 1, latents))
-        self.register_buffer("matrix", torch.eye(latents))
-        self.register_load_state_dict_pre_hook(Untangling._add_matrix)
-
-    def _add_matrix(self, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
-        """Not every run of format 1 has one."""
-        weights.setdefault(f"{prefix}matrix", torch.eye(len(self.matrix)))
+        register_later_buffer(self, "matrix", torch.eye(latents), if_absent=torch.eye(latents))
 
     def forward(self, codes: Tensor) -> Tensor:
         """Map the encoder's codes (..., Z) to factors."""

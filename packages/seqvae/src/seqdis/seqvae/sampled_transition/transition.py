@@ -79,16 +79,17 @@ class SampledTransition(nn.Module):
         """
         given = min(TUNING.cooling_context, states.shape[1] // 2)
         real = (states[:, given:].diff(n=2, dim=1) / self.unit).abs()
-        judged = real.nanmean((1, 2)) > 0
+        usual = real.nanmean((1, 2))
+        judged = usual > 0
         if not judged.any():
             return
-        states, codes, real = states[judged], codes[judged], real[judged]
+        states, codes, known, usual = (one[judged] for one in (states, codes, ~real.isnan(), usual))
         members = one_hot(policy[judged, given]).float()
         for heat in TUNING.heats:
             self.heat.fill_(heat)
             made = self.roll_out(states[:, :given], codes, 1).diff(n=2, dim=1) / self.unit
-            rough = made.abs().where(~real.isnan(), torch.nan).nanmean((1, 2))
-            if ((rough / real.nanmean((1, 2))).log() @ members <= 0).all():
+            rough = made.abs().where(known, torch.nan).nanmean((1, 2))
+            if ((rough / usual).log() @ members <= 0).all():
                 return
 
     def loss(self, states: Tensor, codes: Tensor, astray: Tensor | None = None) -> Losses:
