@@ -9,9 +9,9 @@ PANELS = {"mig": ("MIG", "linear", ".2f"), "reconstruction_error": ("Rec", "log"
 
 
 def main() -> None:
-    arguments = parser(__doc__, seeds=10)
+    arguments = parser(__doc__, seeds=5)
     arguments.add_argument("--column", choices=COLUMNS, default="Wavy 100")
-    arguments.add_argument("--betas", type=float, nargs="+", default=[1, 4, 16, 64])
+    arguments.add_argument("--betas", type=float, nargs="+", default=[0.875, 3.5, 14, 56])
     options = arguments.parse_args()
     figure = Figure(figsize=(8, 3), layout="constrained")
     panels = figure.subplots(1, len(PANELS))

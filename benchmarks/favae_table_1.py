@@ -40,7 +40,7 @@ PUBLISHED: dict[str, list[tuple[float, float, float] | None]] = {
 }
 FULL_MODEL = "L C"
 BASELINES = {"β = 0": "time-conv-ae", "FHVAE": "fhvae"}
-TOP_BETA = dict(zip(COLUMNS, (1.4, 5, 14, 140), strict=True))
+TOP_BETA = dict(zip(COLUMNS, (1.4, 5.0, 14.0, 140.0), strict=True))
 SHARES_OF_TOP = 1, 1 / 4, 1 / 16
 CHOOSING_SEEDS = 2
 # The authors' C for the network with no ladder.
