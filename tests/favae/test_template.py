@@ -8,6 +8,7 @@ from torch.autograd.functional import jacobian as jacobian_of
 import seqdis.core as seqdis
 from seqdis.core import Sequences
 from seqdis.seqvae.template.coder import find_template
+from seqdis.seqvae.template.search import Search
 from seqdis.seqvae.template.splines import Splines
 from seqdis.seqvae.template.template import Template
 from seqdis.seqvae.template.tuning import Tuning
@@ -97,3 +98,12 @@ def test_what_a_linear_model_explains_as_well_gets_no_template(rank):
     torch.manual_seed(0)
     values = (torch.randn(80, rank) @ torch.randn(rank, 40) + 0.01 * torch.randn(80, 40))[..., None]
     assert find_template(values, torch.ones_like(values), Tuning().within(50)) is None
+
+
+def test_the_search_ends_early_where_a_linear_model_is_far_better(monkeypatch):
+    tried, start = [], Search._start
+    monkeypatch.setattr(Search, "_start", lambda *given: tried.append(1) or start(*given))
+    torch.manual_seed(0)
+    values = (torch.randn(80, 2) @ torch.randn(2, 40) + 0.01 * torch.randn(80, 40))[..., None]
+    assert find_template(values, torch.ones_like(values), Tuning()) is None
+    assert len(tried) == Tuning().scouts

@@ -1,6 +1,7 @@
 """A template as a coder of whole series, and whether the data calls for one."""
 
 from functools import reduce
+from itertools import chain, islice
 
 import torch
 from attrs import frozen
@@ -60,7 +61,11 @@ def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateC
     sample = _sample(values, observed, centre, axes).thinned(tuning.fitted_values)
     few = sample.rows(torch.randperm(count)[: tuning.searched]).thinned(tuning.searched_values)
     search = Search(few, tuning)
-    fit = search.begin()
+    starts = search.starts()
+    scouts = list(islice(starts, tuning.scouts))
+    if all(_against_linear(each, few) > tuning.hopeless for each in scouts):
+        return None
+    fit = min(chain(scouts, starts), key=lambda each: each.nats)
     if _against_linear(fit, few) > tuning.promising:
         return None
     fit = search.extend(fit)

@@ -26,6 +26,9 @@ class Search:
 
     def begin(self, warps: int = 2, fades: int = 0, tapers: int = 0) -> Fit:
         """Return the best of all starts with these parts."""
+        return min(self.starts(warps, fades, tapers), key=_nats)
+
+    def starts(self, warps: int = 2, fades: int = 0, tapers: int = 0) -> Iterator[Fit]:
         values = self.sample.values - self.sample.values.mean(1, keepdim=True)
         # Over two steps, so that noise counts alike for all.
         smoothness = torch.cosine_similarity(values[:, 2:].flatten(1), values[:, :-2].flatten(1))
@@ -34,11 +37,8 @@ class Search:
             *(torch.zeros(1, size) for size in (warps, channels, channels, fades, tapers, 0, 0))
         )._replace(gain=torch.ones(1, channels))
         starts = product(self.tuning.exemplars, enumerate(self.tuning.anchors))
-        fits = (
-            self._start(usual, int(order[int(quantile * len(order)) + place]), *anchor)
-            for quantile, (place, anchor) in starts
-        )
-        return min(fits, key=_nats)
+        for quantile, (place, anchor) in starts:
+            yield self._start(usual, int(order[int(quantile * len(order)) + place]), *anchor)
 
     def extend(self, fit: Fit) -> Fit:
         """Add the parts that earn their place, then start anew with those that move the optimum.

@@ -64,6 +64,9 @@ class Tuning:
     # before it has gained parts, and after.
     promising: float = 2.0
     earning: float = 0.8
+    # If so many starts all leave this much, the others are not tried. They seldom gain twofold.
+    scouts: int = 2
+    hopeless: float = 4.0
 
     def within(self, steps: int) -> Self:
         """Search less in a run that is cut to so few steps."""
