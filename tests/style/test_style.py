@@ -102,6 +102,14 @@ def test_each_bout_of_a_recording_gets_its_own_style(run):
     assert list(bouts.columns())[-6:] == [f"z_{latent}" for latent in range(6)]
 
 
+def test_labels_are_the_same_without_styles(run):
+    series = rhythms(12, 3)[0].reshape(1, -1, 1)
+    styled, plain = run.segment(series), run.segment(series, styles=False)
+    np.testing.assert_array_equal(plain.policy, styled.policy)
+    np.testing.assert_array_equal(plain.probability, styled.probability)
+    assert plain.bouts().mean is None
+
+
 def test_runs_of_style_average_as_their_rows_do():
     rows = np.random.default_rng(0).normal(size=(6, 2, 3)).repeat([3, 1, 4, 2, 5, 1], 0)
     runs = StyleRuns.joined([StyleRuns.of(rows[:6], 0, ()), StyleRuns.of(rows[6:], 6, ())])

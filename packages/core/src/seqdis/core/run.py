@@ -167,12 +167,16 @@ class Run:
             return factors.encode(self.model, given, self.description, self.device)
         raise self._cannot("encode: it has neither policies nor factors")
 
-    def segment(self, data: Data | None = None) -> Segments:
-        """Return the policy of every row or frame, with its probabilities."""
+    def segment(self, data: Data | None = None, *, styles: bool = True) -> Segments:
+        """Return the policy of every row or frame, with its probabilities.
+
+        Args:
+            styles: Measure the styles that `Segments.bouts` gives. Labels come sooner without.
+        """
         if not isinstance(self.model, SegmentsPolicies):
             raise self._cannot("segment: it has no policies")
-        given = self.read(data)
-        return segments.segment(self.model, given, self.description, self.device, self.policy_names)
+        given, names = self.read(data), self.policy_names
+        return segments.segment(self.model, given, self.description, self.device, names, styles)
 
     def live(self, lag: int | None = None) -> Live:
         """Label one recording as it arrives, each step at most `lag` steps late.

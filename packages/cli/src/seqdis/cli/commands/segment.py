@@ -63,7 +63,7 @@ def command(
     run = load(folder, device=device)
     sequences = options.read_aloud(run, data, settings)
     with working("Labelling"):
-        segments = run.segment(sequences)
+        segments = run.segment(sequences, styles=bouts)
         stretches = segments.bouts()
         save(stretches if bouts else segments, out, run.registry)
     rows, filled = len(segments.policy), int(segments.filled.sum())

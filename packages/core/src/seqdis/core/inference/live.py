@@ -94,7 +94,10 @@ class Live:
         return steps / np.float32(255) if steps.dtype == np.uint8 else steps.astype(np.float32)
 
     def _tell(self, count: int) -> dict[str, Array]:
-        found = segment(self._model, self._window(), self._description, self._device, self._names)
+        window, description = self._window(), self._description
+        found = segment(
+            self._model, window, description, self._device, self._names, with_styles=False
+        )
         first = len(self._steps) - (self._pushed - self._told)
         self._told += count
         return {name: getattr(found, name)[first : first + count] for name in _BY_ROW}

@@ -196,13 +196,14 @@ def segment(
     description: DataDescription,
     device: torch.device,
     names: tuple[str, ...],
+    with_styles: bool = True,
 ) -> Segments:
     """Return the policy of every row of the input."""
     missing = missing_shares(sequences, description.ranges)
     unsure = unsure_steps(sequences, description.ranges, missing)
     policy, probability = Spool(), Spool()
     styles: list[StyleRuns] = []
-    for span, path, chances, style in _labels(model, sequences, description, device):
+    for span, path, chances, style in _labels(model, sequences, description, device, with_styles):
         chances[unsure[span]] = 1 / chances.shape[1]
         policy.append(path)
         probability.append(chances)
@@ -232,9 +233,10 @@ def _labels(
     sequences: Sequences,
     description: DataDescription,
     device: torch.device,
+    with_styles: bool,
 ) -> Iterator[tuple[slice, Array, Array, StyleRuns | None]]:
     """Yield consecutive spans of rows, with their policies, probabilities and styles."""
-    policies, styled = getattr(model, "policies", 1), styled_part(model)
+    policies, styled = getattr(model, "policies", 1), styled_part(model) if with_styles else None
     for span, batches in overlapping_batches(sequences, description, device, policies):
         found = []
         for batch, places in batches:
