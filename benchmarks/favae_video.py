@@ -1,42 +1,58 @@
-"""`favae` under both optimisers, on made-up clips of a disc that carries a small badge."""
+"""`favae` on families of made-up clips, with its axes and with the ladder's own latents.
 
-from itertools import product
+A run trains on the usual split, and is scored on all clips. Runs are kept under `--out`.
+"""
 
-import numpy as np
-from favae_runs import metric, parser, print_table, runs_of, spread
+import argparse
+from pathlib import Path
 
-from seqdis.core.data.sequences import Array
+from clip_families import SET_ASIDE, TUNING
+from favae_other_data import runs
+from favae_runs import print_table
 
-FACTORS = {
-    "radius": (4, 5.5, 7),
-    "speed": (0.5, 1, 1.5),
-    "row": (12, 15, 18),
-    "red": (0.4, 1),
-    "badge": (0, 1),
+from seqdis.core import Run, Sequences
+from seqdis.seqvae.favae.model import Favae
+
+FAMILIES = TUNING | SET_ASIDE
+SCORES = {
+    "mig": ".2f",
+    "separate_factors": ".0f",
+    "active_latents": ".0f",
+    "explained_variance": ".2f",
 }
-_FRAMES, _SIDE = 8, 32
 
 
-def clip(radius: float, speed: float, row: float, red: float, badge: float) -> Array:
-    time, rows, columns = np.mgrid[:_FRAMES, :_SIDE, :_SIDE]
-    distance = np.hypot(rows - row, columns - 10 - speed * time)[..., None]
-    disc, spot = (np.clip(edge - distance, 0, 1) for edge in (radius, 2.5))
-    colours = disc * [red, 0.8, 0.2] + badge * spot * [0, -0.8, 0.8]
-    return (255 * colours).round().astype(np.uint8)
+def both_ways(run: Run, data: Sequences) -> list[dict[str, float]]:
+    """The axes are found after training, so without them this is `model.condense=false`."""
+    condensed = dict(run.evaluate(data).metrics)
+    assert isinstance(run.model, Favae)
+    run.model.condenser = None
+    return [condensed, dict(run.evaluate(data).metrics)]
+
+
+def row(name: str, options: argparse.Namespace) -> list[str]:
+    family = FAMILIES[name]
+    data = family.sequences(options.continuous)
+    found = [both_ways(run, data) for run, _ in runs(f"{name}-{len(data)}", data, options)]
+    cells = (
+        " ".join(f"{own[score]:{form}} ({ladder[score]:{form}})" for own, ladder in found)
+        for score, form in SCORES.items()
+    )
+    return [name, ", ".join(family.factors), *cells]
 
 
 def main() -> None:
-    options = parser(__doc__, seeds=1).parse_args()
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--out", type=Path, default=Path("runs/favae-video"))
+    arguments.add_argument("--seeds", type=int, default=1)
+    arguments.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    arguments.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    arguments.add_argument(
+        "--continuous", type=int, default=0, help="draw so many clips, in place of a grid"
+    )
+    options = arguments.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    labels = np.array(list(product(*(range(len(values)) for values in FACTORS.values()))))
-    clips = np.stack([clip(*values) for values in product(*FACTORS.values())])
-    if not (file := options.out / "discs.npz").exists():
-        np.savez(file, x=clips, labels=labels)
-    scores, rows = ("separate_factors", "mig", "explained_variance"), []
-    for optimizer in ("adam", "muon"):
-        runs = runs_of(options, "favae", {"data.source": file, "model.optimizer": optimizer})
-        rows.append([optimizer, *(spread(metric(runs, name)) for name in scores)])
-    print_table(["Optimiser", *scores], rows)
+    print_table(["Family", "Factors", *SCORES], (row(name, options) for name in options.families))
 
 
 if __name__ == "__main__":

@@ -72,6 +72,7 @@ class FavaeConfig(LadderConfig):
         untangle: After training, keep the latents that others do not explain, and make them
             independent.
         regroup: Where the latents of series stay dependent, add some that tell their kinds apart.
+        condense: For video, replace the latents by a few independent axes that hold as much.
         optimizer: "muon" learns faint directions as fast as plain ones, at a higher cost a step.
     """
 
@@ -86,6 +87,7 @@ class FavaeConfig(LadderConfig):
     duration: bool = False
     untangle: bool = True
     regroup: bool = False
+    condense: bool = False
     optimizer: Literal["adam", "muon"] = "adam"
 
     def __attrs_post_init__(self) -> None:

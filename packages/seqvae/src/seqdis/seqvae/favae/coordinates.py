@@ -5,6 +5,7 @@ from attrs import evolve, frozen
 from torch import Tensor
 
 from seqdis.core import Batch
+from seqdis.core.blocks import Gaussian
 from seqdis.seqvae.favae.network import Network
 from seqdis.seqvae.favae.survey import on_host
 from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
@@ -39,9 +40,7 @@ class Coders:
             found = self.template.encode(*on_host([span]))
             parts.insert(0, Coordinates(found.parameters.double(), found.precision.inverse()))
             span = self._less(span, found.parameters)
-        mean, log_std = self.untangling.carry(self.network.encode(span.values)).map(
-            lambda part: part.where(self.live, 0).cpu().double()
-        )
+        mean, log_std = self.ladder(span.values).map(lambda part: part.cpu().double())
         parts.insert(0, Coordinates(mean, torch.diag_embed((2 * log_std).exp())))
         return Coordinates(
             torch.cat([part.mean for part in parts], 1),
@@ -52,9 +51,9 @@ class Coders:
         """Map (B, D) to the expected sequences, on the network's device."""
         latents, parameters = self._split(coordinates)
         if self.template is None:
-            return self._climb_down(latents, length)
+            return self.climb_down(latents, length)
         drawn = self.template.decode(parameters, length).to(self.live.device)
-        return drawn + self._climb_down(latents, length) if self.live.any() else drawn
+        return drawn + self.climb_down(latents, length) if self.live.any() else drawn
 
     def left_by_template(self, batch: Batch) -> Batch:
         """Return what the ladder has to model."""
@@ -74,23 +73,28 @@ class Coders:
         latents, parameters = self._split(coordinates.mean)
         steps = coordinates.covariance.diagonal(0, 1, 2).mean(0)[: len(self.live)].sqrt().float()
         here, live = latents[:probed], self.live.nonzero()[:, 0].cpu()
-        usual, ladder = self._climb_down(here, length), torch.zeros(len(steps), len(steps))
+        usual, ladder = self.climb_down(here, length), torch.zeros(len(steps), len(steps))
         if len(live):
-            moved = (self._climb_down(here + step, length) for step in torch.diag(steps)[live])
+            moved = (self.climb_down(here + step, length) for step in torch.diag(steps)[live])
             slopes = torch.stack([(each - usual).flatten().cpu() for each in moved])
             slopes /= steps[live, None]
             ladder[live[:, None], live] = slopes @ slopes.T / len(here)
         timing = [self.template.sensitivity(parameters, length)] if self.template else []
         return _block_diagonal([ladder.expand(count, -1, -1), *timing, torch.zeros(count, 1, 1)])
 
-    def _split(self, coordinates: Tensor) -> tuple[Tensor, Tensor]:
-        return coordinates[:, : len(self.live)].float(), coordinates[:, len(self.live) : -1].float()
+    def ladder(self, values: Tensor) -> Gaussian:
+        """Map (B, L, ...) to the ladder's latents, on its device."""
+        posterior = self.untangling.carry(self.network.encode(values))
+        return posterior.map(lambda part: part.where(self.live, 0))
 
-    def _climb_down(self, latents: Tensor, length: int) -> Tensor:
+    def climb_down(self, latents: Tensor, length: int) -> Tensor:
         features = self.network.decode_features(
             self.untangling.invert(latents.to(self.live.device))
         )
         return self.network.steps.decode(stretch(features, length))
+
+    def _split(self, coordinates: Tensor) -> tuple[Tensor, Tensor]:
+        return coordinates[:, : len(self.live)].float(), coordinates[:, len(self.live) : -1].float()
 
     def _less(self, span: Resampled, parameters: Tensor) -> Resampled:
         assert self.template

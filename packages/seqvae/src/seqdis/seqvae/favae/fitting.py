@@ -13,9 +13,10 @@ from seqdis.seqvae.favae.survey import on_host
 from seqdis.seqvae.favae.untangling_search import fit_untangling
 from seqdis.seqvae.independent_factors.chart import fit_chart
 from seqdis.seqvae.independent_factors.code import Code, Coordinates
+from seqdis.seqvae.independent_factors.condenser import Condenser, fit_condenser
 from seqdis.seqvae.independent_factors.flow import fit_flow, standardising
 from seqdis.seqvae.independent_factors.kinds import are_factors, fit_kinds
-from seqdis.seqvae.independent_factors.tuning import Tuning
+from seqdis.seqvae.independent_factors.tuning import AxesTuning, Tuning
 
 # A smaller share of the variance is a model's own small errors. Latents would repeat its factors.
 _LEAST_LEFT = 0.02
@@ -47,6 +48,23 @@ def settle_ladder(coders: Coders, batches: list[Batch], untangle: bool) -> None:
     if untangle and live.any():
         found = fit_untangling(posterior, live.nonzero()[:, 0].tolist())
         coders.untangling.load_state_dict(found.state_dict())
+
+
+def find_condenser(
+    coders: Coders, batches: list[Batch], noise: float, tuning: AxesTuning
+) -> Condenser | None:
+    """Return None where the ladder's latents serve as they are."""
+    spans = [coders.timeline.resample(batch).values for batch in batches]
+    code = torch.cat([coders.ladder(span).mean.cpu() for span in spans])[: tuning.searched]
+    clips = torch.cat([span.flatten(1).cpu() for span in spans])[: tuning.searched]
+
+    def error(latents: Tensor) -> float:
+        parts = zip(latents.split(_PROBED[0]), clips.split(_PROBED[0]), strict=True)
+        drawn = ((coders.climb_down(part, coders.timeline.length), real) for part, real in parts)
+        missed = sum((made.flatten(1).cpu() - real).square().sum().item() for made, real in drawn)
+        return missed / (len(clips) * clips.var(0).sum().item())
+
+    return fit_condenser(code, clips, error, noise, tuning)
 
 
 def find_code(

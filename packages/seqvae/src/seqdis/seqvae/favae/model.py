@@ -7,6 +7,7 @@ from functools import partial
 import attrs
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from seqdis.core import (
     Batch,
@@ -25,14 +26,16 @@ from seqdis.core.compute.reducer import batch_mean
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
 from seqdis.seqvae.favae.configs import FavaeConfig, LadderConfig
 from seqdis.seqvae.favae.coordinates import Coders
-from seqdis.seqvae.favae.fitting import find_code, holds_structure, settle_ladder
+from seqdis.seqvae.favae.fitting import find_code, find_condenser, holds_structure, settle_ladder
 from seqdis.seqvae.favae.network import Network
 from seqdis.seqvae.favae.steps import build_step_coder
 from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance, on_host
-from seqdis.seqvae.favae.timeline import Resampled, Timeline, stretch
+from seqdis.seqvae.favae.timeline import Resampled, Timeline
 from seqdis.seqvae.favae.untangling import Untangling
 from seqdis.seqvae.host_parts import keep_in_state
 from seqdis.seqvae.independent_factors.code import Code
+from seqdis.seqvae.independent_factors.condenser import Condenser
+from seqdis.seqvae.independent_factors.tuning import AxesTuning
 from seqdis.seqvae.independent_factors.tuning import Tuning as CodeTuning
 from seqdis.seqvae.template.coder import TemplateCoder, find_template
 from seqdis.seqvae.template.tuning import Tuning as TemplateTuning
@@ -67,7 +70,8 @@ class Favae(Model):
         self.config, self.description = config, description
         self.template: TemplateCoder | None = None
         self.code: Code | None = None
-        keep_in_state(self, {"template": TemplateCoder, "code": Code})
+        self.condenser: Condenser | None = None
+        keep_in_state(self, {"template": TemplateCoder, "code": Code, "condenser": Condenser})
         self.timeline = Timeline.of(description, config.window)
         self.window = self.timeline.window
         steps = build_step_coder(config.encoder, description, registry)
@@ -95,7 +99,12 @@ class Favae(Model):
 
     @property
     def rungs(self) -> tuple[int, ...]:
-        """The ladder's rungs, one for the template and the length, and one for the kinds."""
+        """The ladder's rungs, one for the template and the length, and one for the kinds.
+
+        A condenser's latents are a rung too.
+        """
+        if self.condenser:
+            return (*self.config.latents, len(self.condenser.log_std))
         if self.code is None:
             return self.config.latents
         further = int((self.code.chart.kept >= len(self.live)).sum()), self.code.places
@@ -103,18 +112,21 @@ class Favae(Model):
 
     def encode_factors(self, batch: Batch) -> Gaussian:
         values = self.timeline.resample(batch).values
+        if self.condenser:
+            posterior = self.condenser.encode(self._coders().ladder(values).mean, values)
+            return posterior.map(lambda part: pad(part, (len(self.live), 0)).to(values.device))
         if self.code is None:
-            posterior = self.untangling.carry(self.network.encode(values))
-            return posterior.map(lambda part: part.where(self.live, 0))
+            return self._coders().ladder(values)
         blank = values.new_zeros(len(values), sum(self.rungs))
         used = self._used(self.code).to(blank.device)
         posterior = self.code.encode(self._coders().encode(batch), values)
         return posterior.map(lambda part: blank.index_copy(1, used, part.to(blank)))
 
     def decode_factors(self, factors: Tensor, length: int) -> Tensor:
+        if self.condenser:
+            factors = self.condenser.decode(factors[:, len(self.live) :])
         if self.code is None:
-            features = self.network.decode_features(self.untangling.invert(factors))
-            return self.network.steps.decode(stretch(features, length))
+            return self._coders().climb_down(factors, length)
         return self._coders().decode(self._coordinates(self.code, factors), length)
 
     def lengths_of(self, factors: Tensor) -> Tensor | None:
@@ -132,7 +144,7 @@ class Favae(Model):
             return Stage(name=name, steps=0, batch_size=1, window=span, objectives=(), finish=fit)
 
         steps = min(train.steps, train.max_steps or train.steps)
-        untangle = partial(self._untangle, CodeTuning().within(steps))
+        untangle = partial(self._untangle, steps)
         if self.config.template and self.description.kind == "series" and self.window is None:
             yield fitting("template", partial(self._find_template, TemplateTuning().within(steps)))
         scale = fitting("scale", self._measure_scale)
@@ -258,12 +270,15 @@ class Favae(Model):
             self.live.fill_(holds_structure(left.cpu(), series))
 
     @torch.no_grad()
-    def _untangle(self, tuning: CodeTuning, source: BatchSource) -> None:
+    def _untangle(self, steps: int, source: BatchSource) -> None:
         config, batches = self.config, list(self._batches(source))
         if self.live.any() and (config.untangle or self.template):
             settle_ladder(self._coders(), batches, config.untangle)
         if self.description.kind == "series":
-            self.code = find_code(self._coders(), batches, config, tuning)
+            self.code = find_code(self._coders(), batches, config, CodeTuning().within(steps))
+        elif config.condense:
+            tuning = AxesTuning().within(steps)
+            self.condenser = find_condenser(self._coders(), batches, self.noise.end, tuning)
 
     def _coders(self) -> Coders:
         return Coders(

@@ -21,6 +21,7 @@ FAVAE = Preset(
             "model.total_correlation": 0.0,
             # Adam misses factors that cover only a few pixels.
             "model.optimizer": "muon",
+            "model.condense": True,
         }
     },
     departures=(
@@ -32,6 +33,7 @@ FAVAE = Preset(
         "Series that move in time get a template, and the ladder models what it leaves.",
         "The length of a sequence is a latent, if lengths differ.",
         "After training, latents that add nothing are switched off, and the rest made independent.",
+        "For video, a few independent axes replace them where those hold nearly as much.",
         "Where they stay dependent, further latents tell the kinds of sequences apart.",
     ),
 )

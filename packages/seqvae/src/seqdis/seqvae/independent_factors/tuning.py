@@ -60,3 +60,51 @@ class Tuning:
             rounds=min(self.rounds, 1 + steps // 300),
             rivals=min(self.rivals, 4 + steps // 50),
         )
+
+
+@frozen(kw_only=True)
+class AxesTuning:
+    """One setting serves all video. Sizes are in deviations of a latent."""
+
+    # Fewer clips than this can be fitted by anything, and time grows with the square of those seen.
+    fewest: int = 40
+    searched: int = 320
+    # An axis is linear in the ladder's latents and in so many principal components of the pixels.
+    components: int = 48
+    # No direction is rougher than one that carries this share of the variance.
+    least_share: float = 1e-3
+    most: int = 8
+
+    # Axes cost the log of their roughness, and these weights of their total correlation and of
+    # what they tell together. At more of the last they would pack factors, so `final_information`
+    # only decides between rivals.
+    dependence: float = 10
+    information: float = 4
+    final_information: float = 10
+    bandwidths: tuple[float, float] = (0.6, 0.28)
+    # For each number of axes, so many rivals start from the best, in so many rounds. The whole
+    # search is made in so many passes.
+    rivals: int = 6
+    rounds: int = 6
+    passes: int = 4
+    steps: int = 80
+    learning_rate: float = 0.04
+    # The weight, against its roughness, of how far the other axes foretell a new one.
+    repetition: float = 3
+
+    # Their number is chosen by the log of the data's misfit, with a price for each axis and this
+    # weight of their total correlation. The search for fewer ends where that is up by `hopeless`.
+    price: float = 0.04
+    redundancy: float = 2
+    hopeless: float = 1.0
+    # Through the axes, a clip that is left out may lose this share of the variance.
+    most_lost: float = 0.03
+
+    def within(self, steps: int) -> Self:
+        """Search less in a run that is cut to so few steps."""
+        return evolve(
+            self,
+            steps=min(self.steps, steps),
+            rounds=min(self.rounds, steps // 300),
+            passes=min(self.passes, 1 + steps // 1000),
+        )
