@@ -4,6 +4,7 @@ In them a subject also treads on the spot or holds part of itself still, so that
 """
 
 import torch
+from attrs import frozen
 from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
@@ -44,52 +45,81 @@ def cuttings(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
 
 def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """From `cuttings`, return a frame, the one next to it, their median, and its outline."""
-    size, colours = len(cut), cut.shape[2] // 2 - 1
+    colours, dice = cut.shape[2] // 2 - 1, _Dice(len(cut), cut.device)
     subject, behind, place = cut.float().split([colours + 1, colours, 1], 2)
+    stays = dice.happens(TUNING.stays)
+    moved, at_end = _staged(subject, place[:, :, 0, 0, :2], stays, dice)
+    alpha = moved[:, :, -1:] * ~dice.happens(TUNING.empty)
+    paint = _recoloured(moved[:, :, :-1], dice)
+    background = _scenery(behind[:, :1], dice)
+    paint = _blended_in(paint, background, dice)
+    noise = TUNING.most_noise * dice.amount().square() * torch.randn_like(paint)
+    frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
+    median = background.where(dice.happens(TUNING.knows_background) & ~stays, _median(frames))
+    frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))
+    return frames[:, -1], frames[:, -2], median[:, 0], alpha[:, -1]
 
-    def chance(*shape: int) -> Tensor:
-        return torch.rand(size, *shape, device=cut.device)
 
-    def happens(share: float) -> Tensor:
-        return chance(1, 1, 1, 1) < share
+@frozen
+class _Dice:
+    """Draws from 0 to 1, for each of `size` clips."""
 
-    stays = happens(TUNING.stays)
+    size: int
+    device: torch.device
+
+    def chance(self, *shape: int) -> Tensor:
+        return torch.rand(self.size, *shape, device=self.device)
+
+    def amount(self) -> Tensor:
+        return self.chance(1, 1, 1, 1)
+
+    def happens(self, share: float) -> Tensor:
+        return self.amount() < share
+
+
+def _staged(subject: Tensor, places: Tensor, stays: Tensor, dice: _Dice) -> tuple[Tensor, Tensor]:
+    """Pose, size and move the subjects. Also return which are shown in their last frames."""
+    chance, happens = dice.chance, dice.happens
     still = _clouds(chance(1, 3, 2)) > 0.35
     subject = subject[:, :1].where(still & stays & happens(TUNING.freezes), subject)
     height = _size(subject)
     for _ in range(TUNING.limbs):
         subject = _with_limb(subject, height).where(happens(TUNING.waves), subject)
-    path = (place[:, :, 0, 0, :2] - place[:, 2:3, 0, 0, :2]) * (0.4 + chance(1, 1))
+    path = (places - places[:, 2:3]) * (0.4 + chance(1, 1))
     centre = CELLS / 2 - path * ~stays[..., 0, 0] + (chance(1, 2) - 0.5) * CELLS * 0.5
     side = CELLS * (0.6 * (chance(1, 1) - 0.5) + 0.2 * (chance(1, 2) - 0.5)).exp()
     side = torch.cat([side[..., :1] * (chance(1, 1) - 0.5).sign(), side[..., 1:]], -1)
     # A context's last frame is at one end of the frames that its median has.
-    at_end, steps = happens(0.6), torch.arange(FRAMES, device=cut.device)[:, None, None, None]
+    at_end, steps = happens(0.6), torch.arange(FRAMES, device=dice.device)[:, None, None, None]
     shown = (steps >= FRAMES - 2).where(at_end, (steps == 1) | (steps == 2))
     stoop = chance(1, 1) * (shown & happens(TUNING.stoops))[..., 0, 0]
     side = side * torch.cat([1 - stoop / 3, 1 + stoop], -1)
     centre = centre - pad(stoop, (1, 0)) * height[..., 0, 0] / 2
     moved = cut_out(subject.flatten(0, 1), centre.flatten(0, 1), side.flatten(0, 1), CELLS)
-    moved = moved.unflatten(0, (size, FRAMES))
-    paint, alpha = moved[:, :, :-1], moved[:, :, -1:] * ~happens(TUNING.empty)
-    paint = paint.lerp(paint.roll(1, 2), chance(1, 1, 1, 1) * happens(0.5))
-    paint = paint * (0.7 + 0.6 * chance(1, 1, 1, 1)) + 0.2 * (chance(1, colours, 1, 1) - 0.5)
-    own = behind[:, :1] + 0.15 * (chance(1, 1, 1, 1) - 0.5)
+    return moved.unflatten(0, (-1, FRAMES)), at_end
+
+
+def _recoloured(paint: Tensor, dice: _Dice) -> Tensor:
+    paint = paint.lerp(paint.roll(1, 2), dice.amount() * dice.happens(0.5))
+    return paint * (0.7 + 0.6 * dice.amount()) + 0.2 * (dice.chance(1, paint.shape[2], 1, 1) - 0.5)
+
+
+def _scenery(behind: Tensor, dice: _Dice) -> Tensor:
+    """A collection may have few scenes, and a new one must not look like a subject."""
+    own = behind + 0.15 * (dice.amount() - 0.5)
     level = own.mean((-2, -1), keepdim=True)
-    # A collection may have few scenes, and a new one must not look like a subject.
-    light, contrast, cloudiness = chance(3, 1, 1, 1).split(1, 1)
+    light, contrast, cloudiness = dice.chance(3, 1, 1, 1).split(1, 1)
     turned = level * (0.4 + 0.8 * light) + (own - level).mT * 5 * (contrast - 0.5)
-    own = own.where(happens(0.6), turned + 0.5 * (_clouds(chance(1, 6, 6)) - 0.5) * cloudiness)
-    background = own.where(happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
-    shade = TUNING.faint_shade * (2 * chance(1, 1, 1, 1) - 1)
-    shade = shade + background.mean((-2, -1), keepdim=True)
-    faint = (_clouds(chance(1, 4, 2)) > 0.5) & happens(TUNING.blends_in)
-    paint = paint.lerp(shade, faint * (0.7 + 0.3 * chance(1, 1, 1, 1)))
-    noise = TUNING.most_noise * chance(1, 1, 1, 1).square() * torch.randn_like(paint)
-    frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
-    median = background.where(happens(TUNING.knows_background) & ~stays, _median(frames))
-    frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))
-    return frames[:, -1], frames[:, -2], median[:, 0], alpha[:, -1]
+    kept = dice.happens(0.6)
+    own = own.where(kept, turned + 0.5 * (_clouds(dice.chance(1, 6, 6)) - 0.5) * cloudiness)
+    return own.where(dice.happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
+
+
+def _blended_in(paint: Tensor, background: Tensor, dice: _Dice) -> Tensor:
+    """Give patches of some subjects nearly the colour of their scene, as clothes may have."""
+    shade = TUNING.faint_shade * (2 * dice.amount() - 1) + background.mean((-2, -1), keepdim=True)
+    faint = (_clouds(dice.chance(1, 4, 2)) > 0.5) & dice.happens(TUNING.blends_in)
+    return paint.lerp(shade, faint * (0.7 + 0.3 * dice.amount()))
 
 
 def _size(subject: Tensor) -> Tensor:
