@@ -21,6 +21,9 @@ def main() -> None:
             *data,
             "--set",
             f"model.encoder={encoder}",
+            # The axes read pixels, which would hide what the encoder does.
+            "--set",
+            "model.condense=false",
             "--set",
             f"train.steps={options.steps}",
         )
