@@ -96,6 +96,27 @@ def _car(speed: float, length: float, paint: float, lamp: float, lane: float) ->
     return _over(car, _disc(4, 27, 3), 1 - lamp, lamp, 0)
 
 
+def _rain(fall: float, slant: float, drop: float, grey: float) -> Any:
+    scene = np.array([grey, grey, 0.5])
+    for column in (8, 20):
+        scene = _over(scene, _disc(6 + fall * _T, column + slant * _T, drop), 1, 1, 1)
+    return scene
+
+
+def _door(opening: float, height: float, wood: float, dusk: float) -> Any:
+    wall = 0.8 - dusk * _T * np.array([1, 1, 0.3])
+    width = 9 - opening * _T
+    return _over(wall, _box(31 - height, 6 + width, height, width), wood, 0.25, 0.1)
+
+
+def _orbit(reach: float, turn: float, sun: float, moon: float) -> Any:
+    angle = turn * _T
+    scene = _over(0, _disc(16, 16, sun), 1, 0.8, 0)
+    return _over(
+        scene, _disc(16 + reach * np.sin(angle), 16 + reach * np.cos(angle), 3.5), moon, 0.6, 1
+    )
+
+
 TUNING = {
     "discs": ClipFamily(
         _badged,
@@ -133,8 +154,6 @@ TUNING = {
             "hat": (0, 1, 3),
         },
     ),
-}
-SET_ASIDE = {
     "pendulums": ClipFamily(
         _pendulum,
         {"length": (14, 20, 4), "swing": (0.2, 0.6, 4), "bob": (3, 5, 3), "light": (0, 0.2, 3)},
@@ -152,5 +171,17 @@ SET_ASIDE = {
             "lamp": (0, 1, 2),
             "lane": (16, 22, 3),
         },
+    ),
+}
+SET_ASIDE = {
+    "rain": ClipFamily(
+        _rain, {"fall": (10, 20, 4), "slant": (-3, 5, 4), "drop": (3, 5, 3), "grey": (0.1, 0.3, 3)}
+    ),
+    "doors": ClipFamily(
+        _door,
+        {"opening": (0, 6, 4), "height": (9, 13, 4), "wood": (0.3, 0.7, 3), "dusk": (0, 0.4, 4)},
+    ),
+    "orbits": ClipFamily(
+        _orbit, {"reach": (9, 12, 3), "turn": (1.5, 3, 5), "sun": (2, 5, 4), "moon": (0, 1, 3)}
     ),
 }

@@ -12,7 +12,7 @@ from seqdis.seqvae.independent_factors.condenser import fit_condenser
 from seqdis.seqvae.independent_factors.interpolant import regress
 from seqdis.seqvae.independent_factors.tuning import AxesTuning
 
-QUICK = AxesTuning(rounds=2, passes=1, steps=60)
+QUICK = AxesTuning(rounds=1, steps=60)
 
 
 def bumps():

@@ -1,6 +1,5 @@
 """The search for a few smooth, independent directions from which the sequences follow."""
 
-from collections.abc import Iterator
 from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
@@ -15,11 +14,19 @@ from seqdis.seqvae.independent_factors.tuning import AxesTuning
 
 _CELLS, _REACH = 128, 4.0
 
-_cost = attrgetter("cost")
+_cost, _among_sizes = attrgetter("cost"), attrgetter("cost_among_sizes")
 
 
 class _Found(NamedTuple):
     cost: float
+    axes: Tensor
+
+
+class _Judged(NamedTuple):
+    """`cost` ranks sets of one size. Among sizes it would split a factor that has many levels."""
+
+    cost: float
+    cost_among_sizes: float
     axes: Tensor
 
 
@@ -38,27 +45,46 @@ class AxesSearch:
     data: Tensor
     tuning: AxesTuning
 
-    def fewest(self, axes: Tensor) -> Tensor:
-        """Take axes away from (d, M) one at a time, and return the set that serves best."""
-        axes = self._descend([axes]).axes
-        while len(axes) > self.tuning.most:
-            axes = self._descend(self._one_fewer(axes)).axes
-        tried = (found for _ in range(self.tuning.passes) for found in self._ever_fewer(axes))
-        return min(tried, key=_cost).axes
+    def best(self, latents: Tensor) -> Tensor:
+        """Return axes (d, M). The search comes down from those of `latents`, and up from none."""
+        tuning, by_count = self.tuning, dict[int, _Judged]()
+        most = min(len(latents), tuning.most)
 
-    def _ever_fewer(self, axes: Tensor) -> Iterator[_Found]:
-        """Yield sets at the data's misfit. Unlike their own cost, it rises if one packs factors."""
-        tuning, starts, least = self.tuning, [axes], torch.inf
-        while True:
-            axes = self._improved(self._descend(starts))
-            latents = axes @ self.white.T
-            apart, together = _informations(latents[None], tuning.bandwidths[1])
-            surplus = tuning.redundancy * (apart - together).item() + tuning.price * len(axes)
-            yield (found := _Found(regress(latents.T, self.data).cost + surplus, axes))
-            least = min(least, found.cost)
-            if len(axes) == 1 or found.cost > least + tuning.hopeless:
-                return
-            starts = self._one_fewer(axes)
+        def tried(starts: list[Tensor]) -> Tensor:
+            found = min(map(self._judged, self._descend(starts)[: tuning.judged]), key=_cost)
+            count = len(found.axes)
+            if count <= most:
+                by_count[count] = min(by_count.get(count, found), found, key=_cost)
+            return found.axes
+
+        axes = tried([latents])
+        while len(axes) > 1:
+            axes = tried(self._one_fewer(axes))
+        while len(axes) < most:
+            axes = tried(self._one_more(axes))
+        for _ in range(tuning.rounds):
+            # A wrong set is often mended only by way of one with more axes, or fewer.
+            for *_, axes in sorted(by_count.values(), key=_among_sizes)[: tuning.followed]:
+                if len(axes) > 1:
+                    tried(self._one_fewer(axes))
+                    tried([self._shaken(axes, rival) for rival in range(tuning.rivals)])
+                if len(axes) < most:
+                    tried(self._one_more(axes))
+        return min(by_count.values(), key=_among_sizes).axes
+
+    def _judged(self, found: _Found) -> _Judged:
+        """Add the data's misfit, for a set's own cost hardly rises if an axis packs factors."""
+        tuning, latents = self.tuning, found.axes @ self.white.T
+        misfit = regress(latents.T, self.data).cost
+        apart, together = _informations(latents[None], tuning.bandwidths[1])
+        return _Judged(
+            cost=misfit + tuning.own_weight * found.cost,
+            cost_among_sizes=misfit + tuning.redundancy * (apart - together).item(),
+            axes=found.axes,
+        )
+
+    def _one_more(self, axes: Tensor) -> list[Tensor]:
+        return [torch.cat([axes, self._another(axes)[None]]) for _ in range(self.tuning.rivals)]
 
     def _one_fewer(self, axes: Tensor) -> list[Tensor]:
         """Drop any axis, or join the two that depend most on each other."""
@@ -69,12 +95,6 @@ class AxesSearch:
         rest = axes[(every != first) & (every != second)]
         joined = normalize(torch.stack([axes[first] + axes[second], axes[first] - axes[second]]))
         return [*(axes[every != i] for i in every), *(torch.cat([rest, j[None]]) for j in joined)]
-
-    def _improved(self, best: _Found) -> Tensor:
-        for _ in range(self.tuning.rounds if len(best.axes) > 2 else 0):
-            shaken = [self._shaken(best.axes, rival) for rival in range(self.tuning.rivals)]
-            best = min(best, self._descend(shaken), key=_cost)
-        return best.axes
 
     def _shaken(self, axes: Tensor, rival: int) -> Tensor:
         """Turn two axes in their plane, or draw up to three anew."""
@@ -99,8 +119,8 @@ class AxesSearch:
         return normalize(best[:, 0] + others, dim=0)
 
     @torch.enable_grad()
-    def _descend(self, starts: list[Tensor]) -> _Found:
-        """Train rival sets of axes at once, and return the best."""
+    def _descend(self, starts: list[Tensor]) -> list[_Found]:
+        """Train rival sets of axes at once, and return them, the best first."""
         tuning, rivals = self.tuning, torch.stack(starts).requires_grad_()
         optimizer = torch.optim.Adam([rivals], betas=(0.9, 0.95))
         wide, narrow = tuning.bandwidths
@@ -116,7 +136,7 @@ class AxesSearch:
             costs.sum().backward()
             optimizer.step()
         costs = costs - tuning.final_information * together
-        return _Found(costs.min().item(), axes[costs.argmin()].detach())
+        return sorted(map(_Found, costs.tolist(), axes.detach()), key=_cost)
 
 
 def _informations(latents: Tensor, bandwidth: float) -> tuple[Tensor, Tensor]:

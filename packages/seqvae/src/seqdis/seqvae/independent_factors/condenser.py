@@ -68,7 +68,7 @@ def fit_condenser(
     white = features @ to_white
     data = (scores * shares.sqrt())[:, :count]
     search = AxesSearch(white=white, roughness=roughness, data=data, tuning=tuning)
-    axes = search.fewest(normalize(standard.T @ white))
+    axes = search.best(normalize(standard.T @ white))
     back = regress(white @ axes.T, code - centre)
     if error(centre + back.foretold.float()) > error(code) + tuning.most_lost:
         return None

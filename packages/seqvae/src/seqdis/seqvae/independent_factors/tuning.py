@@ -82,21 +82,21 @@ class AxesTuning:
     information: float = 4
     final_information: float = 10
     bandwidths: tuple[float, float] = (0.6, 0.28)
-    # For each number of axes, so many rivals start from the best, in so many rounds. The whole
-    # search is made in so many passes.
+    # In each round, the best sets of so many sizes are each changed in three ways. A change has
+    # so many rivals, of which the best few are judged.
+    rounds: int = 10
+    followed: int = 3
     rivals: int = 6
-    rounds: int = 6
-    passes: int = 4
+    judged: int = 3
     steps: int = 80
     learning_rate: float = 0.04
     # The weight, against its roughness, of how far the other axes foretell a new one.
     repetition: float = 3
 
-    # Their number is chosen by the log of the data's misfit, with a price for each axis and this
-    # weight of their total correlation. The search for fewer ends where that is up by `hopeless`.
-    price: float = 0.04
-    redundancy: float = 2
-    hopeless: float = 1.0
+    # A set is judged by the log of the data's misfit: among those of its size with this weight of
+    # its own cost, and among all sizes with this one of its total correlation.
+    own_weight: float = 0.15
+    redundancy: float = 2.5
     # Through the axes, a clip that is left out may lose this share of the variance.
     most_lost: float = 0.03
 
@@ -106,5 +106,4 @@ class AxesTuning:
             self,
             steps=min(self.steps, steps),
             rounds=min(self.rounds, steps // 300),
-            passes=min(self.passes, 1 + steps // 1000),
         )
