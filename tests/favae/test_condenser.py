@@ -51,6 +51,16 @@ def test_a_code_that_no_few_axes_hold_is_left_alone():
     assert condensed(torch.randn(50, 11), 11)[1] is None
 
 
+@pytest.mark.parametrize("rank", [1, 2])
+def test_values_with_no_more_directions_than_factors_keep_them(rank):
+    factors = torch.tensor(list(product(range(7), range(6)))).float()[:, :rank]
+    values = factors @ torch.eye(2, 5)[:rank]
+    code = torch.cat([factors, 2 * factors], 1)
+    condenser = fit_condenser(code, values, lambda _: 0.0, 2e-3, QUICK)
+    latents = condenser.encode(code, values).mean
+    torch.testing.assert_close(condenser.decode(latents), code, atol=0.1, rtol=0)
+
+
 def test_regression_from_one_latent_is_that_of_a_gaussian_process():
     torch.manual_seed(0)
     latents, new = torch.randn(20, 1), torch.randn(5, 1).double()

@@ -72,7 +72,7 @@ class FavaeConfig(LadderConfig):
         untangle: After training, keep the latents that others do not explain, and make them
             independent.
         regroup: Where the latents of series stay dependent, add some that tell their kinds apart.
-        condense: For video, replace the latents by a few independent axes that hold as much.
+        condense: For video, `untangle` ends with a few axes in place of the latents.
         optimizer: "muon" learns faint directions as fast as plain ones, at a higher cost a step.
     """
 

@@ -276,7 +276,7 @@ class Favae(Model):
             settle_ladder(self._coders(), batches, config.untangle)
         if self.description.kind == "series":
             self.code = find_code(self._coders(), batches, config, CodeTuning().within(steps))
-        elif config.condense:
+        elif config.untangle and config.condense:
             tuning = AxesTuning().within(steps)
             self.condenser = find_condenser(self._coders(), batches, self.noise.end, tuning)
 

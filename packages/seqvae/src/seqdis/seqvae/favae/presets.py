@@ -33,8 +33,8 @@ FAVAE = Preset(
         "Series that move in time get a template, and the ladder models what it leaves.",
         "The length of a sequence is a latent, if lengths differ.",
         "After training, latents that add nothing are switched off, and the rest made independent.",
-        "For video, a few independent axes replace them where those hold nearly as much.",
         "Where they stay dependent, further latents tell the kinds of sequences apart.",
+        "For video, a few independent axes replace the latents where they hold nearly as much.",
     ),
 )
 

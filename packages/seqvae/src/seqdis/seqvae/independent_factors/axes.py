@@ -48,7 +48,7 @@ class AxesSearch:
     def best(self, latents: Tensor) -> Tensor:
         """Return axes (d, M). The search comes down from those of `latents`, and up from none."""
         tuning, by_count = self.tuning, dict[int, _Judged]()
-        most = min(len(latents), tuning.most)
+        most = min(*latents.shape, tuning.most)
 
         def tried(starts: list[Tensor]) -> Tensor:
             found = min(map(self._judged, self._descend(starts)[: tuning.judged]), key=_cost)
@@ -115,8 +115,8 @@ class AxesSearch:
         foretold = near @ self.white / near.sum(1, keepdim=True)
         weight = self.tuning.repetition * self.roughness.median() / len(foretold)
         best = torch.linalg.eigh(torch.diag(self.roughness) + weight * foretold.T @ foretold)[1]
-        others = best[:, 1:3] @ torch.randn(2) / 2
-        return normalize(best[:, 0] + others, dim=0)
+        others = best[:, 1:3]
+        return normalize(best[:, 0] + others @ torch.randn(others.shape[1]) / 2, dim=0)
 
     @torch.enable_grad()
     def _descend(self, starts: list[Tensor]) -> list[_Found]:

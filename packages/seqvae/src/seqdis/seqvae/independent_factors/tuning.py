@@ -102,8 +102,4 @@ class AxesTuning:
 
     def within(self, steps: int) -> Self:
         """Search less in a run that is cut to so few steps."""
-        return evolve(
-            self,
-            steps=min(self.steps, steps),
-            rounds=min(self.rounds, steps // 300),
-        )
+        return evolve(self, steps=min(self.steps, steps), rounds=min(self.rounds, steps // 300))
