@@ -93,7 +93,9 @@ class AxesSearch:
         apart, together = _informations((axes @ self.white.T)[pairs], self.tuning.bandwidths[1])
         first, second = pairs[(apart - together).argmax()]
         rest = axes[(every != first) & (every != second)]
-        joined = normalize(torch.stack([axes[first] + axes[second], axes[first] - axes[second]]))
+        joined = torch.stack([axes[first] + axes[second], axes[first] - axes[second]])
+        # Two that are the same have no difference.
+        joined = normalize(joined[joined.norm(dim=1) > 1e-3])
         return [*(axes[every != i] for i in every), *(torch.cat([rest, j[None]]) for j in joined)]
 
     def _shaken(self, axes: Tensor, rival: int) -> Tensor:
