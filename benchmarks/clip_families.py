@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from factor_families import values_of
 
 from seqdis.core import Sequences
 
@@ -22,11 +23,7 @@ class ClipFamily(NamedTuple):
     def sequences(self, continuous: int = 0) -> Sequences:
         """Return every combination of the levels, or `continuous` draws from the ranges."""
         random = np.random.default_rng(0)
-        low, high, levels = np.array(list(self.factors.values())).T
-        shares = np.array(list(np.ndindex(*levels.astype(int)))) / (levels - 1)
-        if continuous:
-            shares = random.random((continuous, len(levels)))
-        labels = low + (high - low) * shares
+        labels = values_of(self.factors, continuous, random)
         clips = np.stack([self.draw(*each) for each in labels])
         noisy = (clips + random.normal(0, _NOISE, clips.shape)).clip(0, 1)
         return Sequences.from_array((255 * noisy).round().astype(np.uint8), labels)

@@ -8,6 +8,16 @@ import numpy as np
 from seqdis.core import Sequences
 
 
+def values_of(
+    factors: dict[str, tuple[float, float, int]], continuous: int, random: np.random.Generator
+) -> Any:
+    low, high, levels = np.array(list(factors.values())).T
+    shares = np.array(list(np.ndindex(*levels.astype(int)))) / (levels - 1)
+    if continuous:
+        shares = random.random((continuous, len(levels)))
+    return low + (high - low) * shares
+
+
 class Family(NamedTuple):
     """`draw(t, *factors)` returns the channels. A factor is (lowest, highest, levels)."""
 
@@ -19,11 +29,7 @@ class Family(NamedTuple):
     def sequences(self, continuous: int = 0) -> Sequences:
         """Return every combination of the levels, or `continuous` draws from the ranges."""
         random = np.random.default_rng(0)
-        low, high, levels = np.array(list(self.factors.values())).T
-        shares = np.array(list(np.ndindex(*levels.astype(int)))) / (levels - 1)
-        if continuous:
-            shares = random.random((continuous, len(levels)))
-        labels = low + (high - low) * shares
+        labels = values_of(self.factors, continuous, random)
         clean = np.stack(self.draw(np.linspace(0, 1, self.steps), *labels.T[..., None]), -1)
         return Sequences.from_array(clean + random.normal(0, self.noise, clean.shape), labels)
 
