@@ -6,7 +6,7 @@ A run trains on the usual split, and is scored on all sequences. Runs are kept u
 import argparse
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -84,15 +84,22 @@ def real_row(name: str, data: Sequences, options: argparse.Namespace) -> list[st
     return [name, sizes, spread(codes), spread(raw), f"{gain:+.0f}", f"{max(seconds):.0f}"]
 
 
-def main() -> None:
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--out", type=Path, default=Path("runs/favae-other-data"))
-    arguments.add_argument("--seeds", type=int, default=3)
+def family_parser(
+    description: str | None, families: Collection[str], out: str, seeds: int
+) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--out", type=Path, default=Path(out))
+    arguments.add_argument("--seeds", type=int, default=seeds)
     arguments.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    arguments.add_argument("--families", nargs="*", choices=FAMILIES, default=list(FAMILIES))
+    arguments.add_argument("--families", nargs="*", choices=families, default=list(families))
     arguments.add_argument(
         "--continuous", type=int, default=0, help="draw so many sequences, in place of a grid"
     )
+    return arguments
+
+
+def main() -> None:
+    arguments = family_parser(__doc__, FAMILIES, "runs/favae-other-data", seeds=3)
     arguments.add_argument("--aeon", type=Path, help="the folder aeon/datasets/data")
     arguments.add_argument("--archives", nargs="*", default=ARCHIVES)
     arguments.add_argument("--files", nargs="*", type=Path, default=[], help="more labelled sets")

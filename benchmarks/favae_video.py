@@ -4,10 +4,9 @@ A run trains on the usual split, and is scored on all clips. Runs are kept under
 """
 
 import argparse
-from pathlib import Path
 
 from clip_families import SET_ASIDE, TUNING
-from favae_other_data import runs
+from favae_other_data import family_parser, runs
 from favae_runs import print_table
 
 from seqdis.core import Run, Sequences
@@ -42,15 +41,7 @@ def row(name: str, options: argparse.Namespace) -> list[str]:
 
 
 def main() -> None:
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--out", type=Path, default=Path("runs/favae-video"))
-    arguments.add_argument("--seeds", type=int, default=1)
-    arguments.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    arguments.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
-    arguments.add_argument(
-        "--continuous", type=int, default=0, help="draw so many clips, in place of a grid"
-    )
-    options = arguments.parse_args()
+    options = family_parser(__doc__, FAMILIES, "runs/favae-video", seeds=1).parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     print_table(["Family", "Factors", *SCORES], (row(name, options) for name in options.families))
 

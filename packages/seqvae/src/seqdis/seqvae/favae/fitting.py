@@ -57,12 +57,13 @@ def find_condenser(
     spans = [coders.timeline.resample(batch).values for batch in batches]
     code = torch.cat([coders.ladder(span).mean.cpu() for span in spans])[: tuning.searched]
     clips = torch.cat([span.flatten(1).cpu() for span in spans])[: tuning.searched]
+    total = len(clips) * clips.var(0).sum().item()
 
     def error(latents: Tensor) -> float:
         parts = zip(latents.split(_PROBED[0]), clips.split(_PROBED[0]), strict=True)
         drawn = ((coders.climb_down(part, coders.timeline.length), real) for part, real in parts)
         missed = sum((made.flatten(1).cpu() - real).square().sum().item() for made, real in drawn)
-        return missed / (len(clips) * clips.var(0).sum().item())
+        return missed / total
 
     return fit_condenser(code, clips, error, noise, tuning)
 

@@ -9,6 +9,7 @@ from attrs import frozen
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from seqdis.seqvae.independent_factors.flow import binned
 from seqdis.seqvae.independent_factors.interpolant import closeness, regress
 from seqdis.seqvae.independent_factors.tuning import AxesTuning
 
@@ -143,10 +144,7 @@ class AxesSearch:
 
 def _informations(latents: Tensor, bandwidth: float) -> tuple[Tensor, Tensor]:
     """Return the nats by which blurred latents (R, d, N) tell the N apart: summed, and jointly."""
-    position = ((latents + _REACH) * ((_CELLS - 1) / (2 * _REACH))).clamp(0, _CELLS - 1.01)
-    cell, above = position.long(), position.frac()
-    counts = latents.new_zeros(*latents.shape[:2], _CELLS).scatter_add(2, cell, 1 - above)
-    shares = counts.scatter_add(2, cell + 1, above) / latents.shape[2]
+    shares = binned(latents, _REACH, _CELLS) / latents.shape[2]
     apart = -(shares * (shares @ _between_cells(bandwidth)).log()).sum((1, 2))
     points = latents / bandwidth
     return apart, -closeness(points, points).mean(2).log().mean(1)

@@ -89,13 +89,17 @@ def entropy(values: Tensor, bandwidth: float) -> Tensor:
     """Return, up to a constant, the entropy of each row of (R, N) under a Gaussian kernel."""
     centred = values - values.mean(1, keepdim=True)
     spread = centred.square().mean(1, keepdim=True).clamp(min=1e-12).sqrt()
-    position = (centred / spread + _KERNEL_REACH) * ((_CELLS - 1) / (2 * _KERNEL_REACH))
-    position = position.clamp(0, _CELLS - 1.01)
-    cell, above = position.long(), position.frac()
-    counts = values.new_zeros(len(values), _CELLS)
-    counts.scatter_add_(1, cell, 1 - above).scatter_add_(1, cell + 1, above)
+    counts = binned(centred / spread, _KERNEL_REACH, _CELLS)
     density = (counts @ _kernel(bandwidth) / values.shape[1]).clamp(min=1e-12)
     return spread[:, 0].log() - (density * density.log()).sum(1)
+
+
+def binned(values: Tensor, reach: float, cells: int) -> Tensor:
+    """Count (..., N) in cells from −`reach` to `reach`. Each value is shared by the nearest two."""
+    position = ((values + reach) * ((cells - 1) / (2 * reach))).clamp(0, cells - 1.01)
+    cell, above = position.long(), position.frac()
+    counts = values.new_zeros(*values.shape[:-1], cells)
+    return counts.scatter_add_(-1, cell, 1 - above).scatter_add_(-1, cell + 1, above)
 
 
 @torch.enable_grad()

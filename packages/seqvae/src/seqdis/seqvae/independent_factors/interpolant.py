@@ -26,8 +26,7 @@ class Interpolant:
 
     def __call__(self, latents: Tensor) -> Tensor:
         """Map (B, d) to (B, V), in float64."""
-        each = closeness(latents.T[:, None] / self.length, self.anchors.T[:, None] / self.length)
-        return (1 - self.joint + self.joint * each).prod(0) @ self.weights
+        return _kernel(latents, self.anchors, self.length, self.joint) @ self.weights
 
 
 class Regression(NamedTuple):
@@ -42,11 +41,10 @@ def regress(latents: Tensor, targets: Tensor) -> Regression:
     """Fit centred targets (N, V) to latents (N, d), with the kernel that has the most evidence."""
     latents, targets = latents.double(), targets.double()
     noise, fits = torch.eye(len(latents)), []
-    for length in _LENGTHS:
-        points = latents.T[:, None] / length
-        each = closeness(points, points)
-        for joint, share in product(_JOINTS, _NOISES):
-            root = torch.linalg.cholesky((1 - joint + joint * each).prod(0) + share * joint * noise)
+    for length, joint in product(_LENGTHS, _JOINTS):
+        kernel = _kernel(latents, latents, length, joint)
+        for share in _NOISES:
+            root = torch.linalg.cholesky(kernel + share * joint * noise)
             white = torch.linalg.solve_triangular(root, targets, upper=False)
             cost = white.square().sum().log() + 2 * root.diagonal().log().mean()
             fits.append((cost.item(), length, joint, root))
@@ -55,6 +53,11 @@ def regress(latents: Tensor, targets: Tensor) -> Regression:
     weights = inverse @ targets
     interpolant = Interpolant(anchors=latents, weights=weights, length=length, joint=joint)
     return Regression(least, interpolant, targets - weights / inverse.diagonal()[:, None])
+
+
+def _kernel(latents: Tensor, others: Tensor, length: float, joint: float) -> Tensor:
+    each = closeness(latents.T[:, None] / length, others.T[:, None] / length)
+    return (1 - joint + joint * each).prod(0)
 
 
 def closeness(points: Tensor, others: Tensor) -> Tensor:

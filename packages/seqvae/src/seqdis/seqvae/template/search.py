@@ -24,11 +24,8 @@ class Search:
     sample: Sample
     tuning: Tuning
 
-    def begin(self, warps: int = 2, fades: int = 0, tapers: int = 0) -> Fit:
-        """Return the best of all starts with these parts."""
-        return min(self.starts(warps, fades, tapers), key=_nats)
-
     def starts(self, warps: int = 2, fades: int = 0, tapers: int = 0) -> Iterator[Fit]:
+        """Yield a fit with these parts from each start."""
         values = self.sample.values - self.sample.values.mean(1, keepdim=True)
         # Over two steps, so that noise counts alike for all.
         smoothness = torch.cosine_similarity(values[:, 2:].flatten(1), values[:, :-2].flatten(1))
@@ -52,13 +49,16 @@ class Search:
             return fit
         # The first curve is one of the bent sequences, and it takes all bends to straighten it.
         warps = _MOST["warp"] if warps > 2 else 2
-        fit = min(fit, self._grown(self.begin(warps, fades, tapers)), key=_nats)
+        fit = min(fit, self._anew(warps, fades, tapers), key=_nats)
         # Two envelopes blur each other's numbers, and the one that came first may now be idle.
         for one in [(fades, 0), (0, tapers)] if fades and tapers else []:
-            simpler = self._grown(self.begin(warps, *one))
+            simpler = self._anew(warps, *one)
             if simpler.nats < fit.nats + self.tuning.least_gain:
                 return simpler
         return fit
+
+    def _anew(self, warps: int, fades: int, tapers: int) -> Fit:
+        return self._grown(min(self.starts(warps, fades, tapers), key=_nats))
 
     def _start(self, usual: Parameters, exemplar: int, anchor: float, deviation: float) -> Fit:
         sample, one = self.sample, self.sample.rows(slice(exemplar, exemplar + 1))
