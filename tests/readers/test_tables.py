@@ -58,6 +58,23 @@ def test_a_table_reads_the_same_however_it_was_saved(read_text, form):
     assert sequences.labels.tolist() == ["walk", "run"]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "shift_jis"])
+def test_another_encoding_is_refused_until_it_is_named(read_text, tmp_path, encoding):
+    content = CLEAN.replace("acc_x", "T(°C)").encode(encoding)
+    with pytest.raises(InputError, match=r"mine.csv .*--encoding"):
+        read_text(content)
+    (meta := tmp_path / "meta.tsv").write_text("id\ttilt\ns2\t5°\ns10\t9°\n", encoding)
+    sequences = read_text(content, encoding=encoding, meta=meta, label="tilt")
+    assert (sequences.channels[0], sequences.values.tolist()) == ("T(°C)", VALUES)
+    assert sequences.labels.tolist() == ["5°", "9°"]
+
+
+@pytest.mark.parametrize("name", ["ansi-ish", "hex"])
+def test_an_unknown_encoding_is_refused(read_text, name):
+    with pytest.raises(InputError, match=f"data.encoding must name .* not '{name}'"):
+        read_text(CLEAN, encoding=name)
+
+
 def test_gzip_is_read_alone_and_in_a_folder(read, read_text, tmp_path):
     packed = gzip.compress(CLEAN.encode())
     assert read_text(packed, name="a.CSV.gz").values.tolist() == VALUES

@@ -63,6 +63,7 @@ _READING = (
     _flag("fps", "RATE", "Steps per second. Video is resampled to it.", float | None),
     _flag("align", "FRONT,BACK", "The body parts that give a pose its axis, or none."),
     _flag("meta", "FILE", "A table about the sequences, for --label and --split-by."),
+    _flag("encoding", "NAME", "How text files are encoded, such as cp1252. By default UTF-8."),
 )
 _SPLITTING = (
     _flag("split_by", "COLUMN", "Keep each value of this column on one side of the split."),

@@ -19,6 +19,7 @@ class RecordingConfig(DataConfig):
 
     Attributes:
         reader: The reader to use, where the suffixes of the files do not tell.
+        encoding: Of every text file that is read, by any name that Python knows.
         fps: Steps per second. Video is resampled to it.
         label: The column of labels, in the table or in `meta`.
         labels: A table of named intervals, which label the steps.
@@ -31,6 +32,7 @@ class RecordingConfig(DataConfig):
     """
 
     reader: str | None = None
+    encoding: str = field(default="utf-8")
     fps: float | None = field(default=None, validator=between(1e-9, 1e9))
     label: str | None = None
     labels: str | None = None
@@ -39,6 +41,15 @@ class RecordingConfig(DataConfig):
     val_data: str | None = None
     test_data: str | None = None
     optional: tuple[str, ...] = ()
+
+    @encoding.validator
+    def _check_encoding(self, _: object, encoding: str) -> None:
+        try:
+            "a".encode(encoding)
+        except (LookupError, ValueError) as error:
+            raise ValueError(
+                f"encoding must name one of text, such as cp1252 or utf-16, not '{encoding}'"
+            ) from error
 
 
 @frozen(kw_only=True)

@@ -21,9 +21,9 @@ from seqdis.data.readers.table_files import file_cells, frame_tables
 _IN_MEMORY = "The examples"
 
 
-def read_examples(table: Path | Any, sequences: Sequences) -> NamedBouts:
+def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-8") -> NamedBouts:
     """Place the named rows of a file, a data frame or a dict of columns."""
-    intervals = intervals_in(_cells(table), named_by_policy=False)
+    intervals = intervals_in(_cells(table, encoding), named_by_policy=False)
     places = np.array([f"{intervals.origin}, row {row}" for row in intervals.rows.tolist()])
     named, spans = intervals.names != "", np.full((len(places), 2), -1)
     for index, own in enumerate(owned(intervals, sequences.ids)):
@@ -58,11 +58,11 @@ def read_examples(table: Path | Any, sequences: Sequences) -> NamedBouts:
     )
 
 
-def _cells(table: Path | Any) -> Cells:
+def _cells(table: Path | Any, encoding: str) -> Cells:
     if isinstance(table, Path):
         if not table.is_file():
             raise InputError(f"There is no file of examples '{table}'.")
-        return file_cells(table)
+        return file_cells(table, encoding)
     if isinstance(table, Mapping):
         try:
             return Cells.typed(pl.DataFrame(dict(table)), _IN_MEMORY)

@@ -54,8 +54,8 @@ class Intervals:
     fps: float | None
 
 
-def read_intervals(path: Path) -> Intervals:
-    return intervals_in(evolve(file_cells(path), origin=str(path)))
+def read_intervals(path: Path, encoding: str = "utf-8") -> Intervals:
+    return intervals_in(evolve(file_cells(path, encoding), origin=str(path)))
 
 
 def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:

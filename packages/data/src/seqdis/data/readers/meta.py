@@ -13,14 +13,16 @@ from seqdis.core.errors import suggest
 from seqdis.data.readers.id_spellings import spellings
 
 
-def read_meta(path: Path, ids: Array, columns: list[str]) -> dict[str, Array]:
+def read_meta(
+    path: Path, ids: Array, columns: list[str], encoding: str = "utf-8"
+) -> dict[str, Array]:
     """Return, for each of `columns`, the text that the table gives to each of `ids`.
 
     The key is whichever column matches the most ids: by the id itself, or by its file's name.
     """
     from seqdis.data.readers.table_files import file_cells
 
-    cells = file_cells(path)
+    cells = file_cells(path, encoding)
     known = cells.frame.columns
     texts = {name: cells.text(name).fill_null("").to_list() for name in known}
     alike = [list(spellings(str(one))) for one in ids]
@@ -58,7 +60,7 @@ def _with_intervals(sequences: Sequences, path: Path, config: RecordingConfig) -
         sequences,
         rate=sequences.rate if sequences.covers is not None else config.fps or sequences.rate,
     )
-    names, notices = names_by_step(read_intervals(path), timed)
+    names, notices = names_by_step(read_intervals(path, config.encoding), timed)
     if not (names != "").any():
         fault = (
             f"No interval of {path} meets a step of {listed(sequences.ids)}. "
@@ -97,7 +99,7 @@ def with_meta(
         )
     if not wanted:
         return sequences
-    found = read_meta(Path(config.meta), sequences.ids, list(wanted.values()))
+    found = read_meta(Path(config.meta), sequences.ids, list(wanted.values()), config.encoding)
     if "groups" in wanted:
         sequences = evolve(sequences, groups=found[wanted["groups"]])
     if "labels" in wanted:

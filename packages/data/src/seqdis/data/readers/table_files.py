@@ -27,9 +27,10 @@ _FORMATS = {
 }
 
 
-def file_cells(path: Path) -> Cells:
+def file_cells(path: Path, encoding: str) -> Cells:
     """Return the longest table of a file that describes recordings."""
-    if not (tables := file_tables(path, TableConfig(source=str(path), min_likelihood=0))):
+    config = TableConfig(source=str(path), encoding=encoding, min_likelihood=0)
+    if not (tables := file_tables(path, config)):
         raise InputError(f"{path} holds no table.")
     return max(tables.values(), key=lambda cells: cells.frame.height)
 
@@ -40,7 +41,7 @@ def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
             return resolve_name(f"seqdis.data.readers.formats.{reader}")(path, config)
         check_size(path, size=path.stat().st_size)
         if path.suffix.lower() != ".parquet":
-            return read_delimited(path, config.min_likelihood)
+            return read_delimited(path, config)
         with path.open("rb") as file:
             scan = pl.scan_parquet(file)
             rows = scan.select(pl.len()).collect().item()
@@ -57,7 +58,7 @@ def file_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
     """Yield the rows of a text or Parquet file, some at a time."""
     with _refusing(path):
         if path.suffix.lower() != ".parquet":
-            yield from delimited_pieces(path, config.min_likelihood)
+            yield from delimited_pieces(path, config)
             return
         with path.open("rb") as file:
             scan = pl.scan_parquet(file)

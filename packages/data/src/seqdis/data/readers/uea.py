@@ -12,24 +12,25 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import check_size
 from seqdis.data.readers.folders import files_to_read, join_files
 from seqdis.data.readers.meta import with_meta
+from seqdis.data.readers.text.decoding import decoded
 
 
 def read_ts(path: Path, config: RecordingConfig) -> Sequences:
     files, notices = files_to_read(path, (".ts",), config)
     check_size(path, size=sum(file.stat().st_size for file in files.values() if file.exists()))
-    read = {name: _read_file(file) for name, file in files.items()}
+    read = {name: _read_file(file, config.encoding) for name, file in files.items()}
     sequences = join_files(read, path) if path.is_dir() else read[path.name]
     return with_meta(sequences.noting(*notices), config)
 
 
-def _read_file(path: Path) -> Sequences:
+def _read_file(path: Path, encoding: str) -> Sequences:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open("rb") as raw, decoded(raw, path, encoding) as file:
             return _parse(file, path)
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text in the UEA format. If it is a video, rename it to .mts."
-        ) from error
+    except InputError as error:
+        if isinstance(error.__cause__, UnicodeError):
+            raise InputError(f"{error} If it is a video, rename it to .mts.") from error
+        raise
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 

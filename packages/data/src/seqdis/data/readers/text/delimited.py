@@ -1,22 +1,21 @@
 """From text with commas, semicolons, tabs or spaces to the cells of each table in it."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
+from seqdis.core.config.recordings import TableConfig
 from seqdis.core.pass_progress import tell_progress
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.poses.deeplabcut import pose_cells
 from seqdis.data.readers.text.body import LONGEST_LINE, read_body
+from seqdis.data.readers.text.decoding import ENCODING_ADVICE, decoded
 from seqdis.data.readers.text.heading import Heading, find_heading
 from seqdis.data.readers.text.separator import is_number, split
 from seqdis.data.spreadsheet_safety import unguarded
@@ -28,15 +27,15 @@ _MOST_TABLES = 200
 _TOTALS = ("total", "totals", "sum")
 
 
-def read_delimited(path: Path, min_likelihood: float) -> dict[str, Cells]:
-    with path.open("rb") as raw, _as_text(raw, path) as file:
-        return parse_delimited(file, str(path), min_likelihood)
+def read_delimited(path: Path, config: TableConfig) -> dict[str, Cells]:
+    with path.open("rb") as raw, decoded(raw, path, config.encoding) as file:
+        return parse_delimited(file, str(path), config.min_likelihood)
 
 
-def delimited_pieces(path: Path, min_likelihood: float) -> Iterator[Cells]:
+def delimited_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
     """Yield the rows of a file that holds one table."""
     origin, several = str(path), InputError(f"{path} holds several tables.")
-    with path.open("rb") as raw, _as_text(raw, path) as file:
+    with path.open("rb") as raw, decoded(raw, path, config.encoding) as file:
         lines, _ = _first_lines(io.StringIO(), file, origin)
         heading = find_heading(lines, origin, 0)
         if heading.earlier:
@@ -46,7 +45,7 @@ def delimited_pieces(path: Path, min_likelihood: float) -> Iterator[Cells]:
         for body, text, count in read_body(
             start, file, heading, origin, heading.lines, whole=False
         ):
-            cells = _under(heading, body, min_likelihood)
+            cells = _under(heading, body, config.min_likelihood)
             if text:
                 lines, _ = _first_lines(io.StringIO(text), file, origin)
                 if (following := find_heading(lines, origin, count)).written and following.numeric:
@@ -54,24 +53,6 @@ def delimited_pieces(path: Path, min_likelihood: float) -> Iterator[Cells]:
                 cells = _above_footer(cells, lines, count)
             tell_progress("Reading", raw.tell() / path.stat().st_size)
             yield cells
-
-
-@contextmanager
-def _as_text(raw: BinaryIO, path: Path) -> Iterator[TextIO]:
-    try:
-        if path.suffix.lower() == ".gz":
-            with gzip.open(raw, "rt", encoding="utf-8-sig") as file:
-                yield file
-        else:
-            with io.TextIOWrapper(raw, encoding="utf-8-sig") as file:
-                yield file
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path} is cut off, or is not a gzip file: {error}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text: it has the byte {error.object[error.start]:#x}. "
-            "Save it as 'CSV UTF-8'."
-        ) from error
 
 
 def parse_delimited(file: TextIO, origin: str, min_likelihood: float) -> dict[str, Cells]:
@@ -117,10 +98,11 @@ def _first_lines(read: io.StringIO, file: TextIO, origin: str) -> tuple[list[str
         lines += islice(source, _LONGEST_PREAMBLE)
     if any(len(line) == LONGEST_LINE or "\0" in line for line in lines):
         raise InputError(
-            f"{origin} is not a table of UTF-8 text: it has a zero byte, or a line of more than "
-            f"{LONGEST_LINE:,} characters."
+            f"{origin} is not a table of text: it has a zero byte, or a line of more than "
+            f"{LONGEST_LINE:,} characters. {ENCODING_ADVICE}"
         )
-    return lines, read.read()
+    # Codecs such as utf-16-le keep the byte-order mark.
+    return [line.lstrip("\ufeff") for line in lines], read.read()
 
 
 def _above_footer(cells: Cells, lines: list[str], skipped: int) -> Cells:
