@@ -269,10 +269,12 @@ def test_a_numeric_activity_labels_the_steps_in_any_order_of_rows(read_text):
 
 
 def test_each_flag_that_inspect_names_brings_its_column_back(command):
-    content = table(time=STEP, foo=STEP, fixed=STEP * 0, note=["a"] * N, **{"a b": STEP % 256})
+    odd = {"a b": STEP % 256, "cost $(touch x)": STEP * 0, "it's (m, x)": STEP * 0}
+    content = table(time=STEP, foo=STEP, fixed=STEP * 0, note=["a"] * N, **odd)
     Path("a.csv").write_text(content)
     left_out = command("data", "inspect", "a.csv", "--json").json["left_out"]
-    assert {one["name"] for one in left_out} == {"foo", "fixed", "note", "a b"}
+    assert {one["name"] for one in left_out} == {"foo", "fixed", "note", *odd}
+    assert "--channels '+cost $(touch x)'" in command("data", "inspect", "a.csv").out
     for one in left_out:
         facts = command("data", "inspect", "a.csv", *shlex.split(one["flag"]), "--json").json
         names = [channel["name"] for channel in facts["channels"]]

@@ -117,11 +117,11 @@ def print_facts(facts: dict[str, Any]) -> None:
             table.add_row(f"and {len(channels) - _MOST_ROWS:,} more")
         out.print("", table)
     if facts["left_out"]:
-        table = Table(box=None, pad_edge=False)
-        for heading in ("Left out", "Why", "To use it"):
-            table.add_column(heading, overflow="fold")
-        for one in facts["left_out"]:
-            table.add_row(one["name"], one["why"], one["flag"])
-        out.print("", table, "")
+        out.print("\nLeft out", style="bold")
+    # Not a table, whose cells would wrap a flag that is meant to be pasted.
+    for one in facts["left_out"]:
+        remedy = f" To use it: {one['flag']}" if one["flag"] else ""
+        out.print(f"{one['name']}: {one['why']}{remedy}", soft_wrap=True)
+    out.print()
     for notice in facts["notices"]:
         out.print(f"Note: {notice}", soft_wrap=True)

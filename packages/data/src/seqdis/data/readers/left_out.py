@@ -7,6 +7,7 @@ from attrs import evolve
 
 from seqdis.core import Sequences
 from seqdis.core.data.column_names import listed
+from seqdis.core.shell import quoted
 
 LeftOut = tuple[str, str, str]
 _ADD = "--channels +{}"
@@ -51,8 +52,9 @@ def explained(sequences: Sequences) -> Sequences:
             continue
         if sequences.body_parts and flag == _ADD and why != Cause.LANDMARK.value[0]:
             flag = f"{_RAW} {_ADD}"
-        typed = column if column.replace(".", "_").isidentifier() else f'"{column}"'
-        entries[column] = column, why, flag.format(typed)
+        # Commas separate the names in --channels, which are matched without theirs.
+        typed = column.replace(",", "") if _ADD in flag else column
+        entries[column] = column, why, quoted(*(word.format(typed) for word in flag.split()))
         groups.setdefault((why, flag), []).append(column)
     notices = []
     for (why, flag), columns in groups.items():

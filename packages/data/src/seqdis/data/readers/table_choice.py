@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from seqdis.core import InputError
 from seqdis.core.data.column_names import listed, plain
+from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells
 
 # Beside a table with this share of the rows, the others are settings and summaries.
@@ -28,7 +29,7 @@ def chosen_tables(tables: dict[str, Cells], asked: str | None, origin: str) -> d
     if _rows(chosen) < _MAIN_SHARE * _rows(left):
         raise InputError(
             f"{origin} holds several tables: {_described(left)}. "
-            f'Choose with --set data.table="{next(iter(chosen))}".'
+            f"Choose with {quoted('--set', 'data.table=' + next(iter(chosen)))}"
         )
     notices = [f"Tables with the same columns are a sequence each: {listed(chosen)}."]
     notices = notices if len(chosen) > 1 else []

@@ -14,6 +14,7 @@ from seqdis.core.data.column_names import find, plain
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import natural_order
+from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.left_out import Cause, LeftOut
@@ -140,7 +141,8 @@ def tidy_rows(
     line = find_timeline(clocks, roles, free, ids, owners, config)
     classes = columns_of_classes(cells, [one for one in free if one not in line.used], line.order)
     if classes and not roles.label and not config.labels and config.label != "":
-        notice = f"Labels are read from '{classes[0]}'. To model it: --channels +{classes[0]}"
+        flag = quoted("--channels", f"+{classes[0]}")
+        notice = f"Labels are read from '{classes[0]}'. To model it: {flag}"
         roles = evolve(roles, label=classes.pop(0), notices=(*roles.notices, notice))
     barred = frozenset((*line.used, *line.clocks, *classes, *roles.columns))
     if not wanted.only:

@@ -34,10 +34,10 @@ class Wanted:
             if item := re.fullmatch(r"(.+)_\d+", column):
                 meanings.setdefault(plain(item[1]), []).append(column)
         meanings |= {plain(part): list(own) for part, own in points_in(columns).items()}
-        meanings |= {plain(column): [column] for column in reversed(columns)}
+        meanings |= {plain(column).replace(",", ""): [column] for column in reversed(columns)}
         exact = set(columns)
         meant = {
-            name: [name] if name in exact else meanings.get(plain(name), [])
+            name: [name] if name in exact else meanings.get(plain(name).replace(",", ""), [])
             for name in ([name.removeprefix("+") for name in names] if adding else names)
         }
         return cls(
