@@ -2,7 +2,8 @@
 
 Each animal has 400 bouts, in a random order of the policies. Their lengths are gamma of shape 4,
 and each animal's mean length of each policy is off by a log-normal 15%. In the second group, the
-bouts of policy 0 are longer, or policy 1 follows it more often.
+bouts of policy 0 are longer, or policy 1 follows it more often. For the second table the groups
+have no such difference, but the animals of the first are off by 45%.
 """
 
 import argparse
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from measured import print_header, print_row
+from scipy import stats
 
 from seqdis.cli import comparison_figure
 from seqdis.cli.comparison.design import design_of
@@ -22,6 +24,8 @@ BOUTS, SHAPE, SPREAD, MEAN_STEPS = 400, 4, 0.15, 20
 # Policies, animals in each group, and whether the same animals are in both.
 SIZES = [(20, 4, False), (20, 5, False), (20, 6, False), (20, 10, False), (20, 6, True)]
 SIZES += [(5, 5, False), (50, 5, False)]
+# Animals in the first group, which varies more, and in the second.
+UNEQUAL = [(5, 5), (10, 10), (4, 10), (10, 4)]
 
 
 def path_of(random: np.random.Generator, means: Array, longer: float, onward: float) -> Array:
@@ -36,14 +40,21 @@ def path_of(random: np.random.Generator, means: Array, longer: float, onward: fl
 
 
 def study(
-    seed: int, policies: int, animals: int, paired: bool, longer: float = 1, onward: float = 0
+    seed: int,
+    policies: int,
+    animals: int | tuple[int, int],
+    paired: bool,
+    longer: float = 1,
+    onward: float = 0,
+    spread: float = SPREAD,
 ) -> Comparison:
-    random = np.random.default_rng(seed)
-    units = np.arange(2 * animals) % (animals if paired else 2 * animals)
-    groups = np.repeat(["control", "treated"], animals)
-    means = MEAN_STEPS * random.lognormal(0, SPREAD, (2 * animals, policies))[units]
-    paths = [path_of(random, own, 1, 0) for own in means[:animals]]
-    paths += [path_of(random, own, longer, onward) for own in means[animals:]]
+    """Simulate and compare. `spread` is that of the first group."""
+    random, sizes = np.random.default_rng(seed), np.broadcast_to(animals, 2)
+    units = np.arange(sizes.sum()) % (sizes[0] if paired else sizes.sum())
+    groups, spreads = np.repeat(["control", "treated"], sizes), np.repeat([spread, SPREAD], sizes)
+    means = MEAN_STEPS * random.lognormal(0, spreads[:, None], (len(units), policies))[units]
+    paths = [path_of(random, own, 1, 0) for own in means[: sizes[0]]]
+    paths += [path_of(random, own, longer, onward) for own in means[sizes[0] :]]
     times = np.concatenate([np.arange(len(path)) for path in paths])
     segments = Segments(
         ids=np.arange(len(paths)),
@@ -65,6 +76,15 @@ def alarms(result: Comparison) -> list[bool]:
     return [result.overall_p <= LEVEL, "use" in found, "transitions" in found]
 
 
+def welch_alarm(result: Comparison) -> bool:
+    """Whether Welch's test with Holm's correction finds any difference of use."""
+    values = result.measures.evened[:, result.measures.family == "use"]
+    (contrast,) = result.design.contrasts
+    groups = values[contrast.first], values[contrast.second]
+    p = stats.ttest_ind(*groups, equal_var=False, nan_policy="omit").pvalue
+    return bool(p.min() * len(p) <= LEVEL)
+
+
 def finds(result: Comparison, measure: str) -> list[bool]:
     """Whether the first row of `measure`, the planted one, and the overall test are significant."""
     tests = result.tests.columns()
@@ -80,6 +100,8 @@ def main() -> None:
         write(comparison_figure(study(1, 4, 8, False, longer=2, onward=0.4)), options.figure)
     else:
         print_power(options.studies)
+        print()
+        print_unequal_spreads(5 * options.studies)
 
 
 def print_power(studies: int) -> None:
@@ -98,6 +120,14 @@ def print_power(studies: int) -> None:
         policies, animals, paired = size
         design = f"{animals}, paired" if paired else f"{animals} against {animals}"
         print_row(policies, design, *cells, ", ".join(f"{share:.1%}" for share in false))
+
+
+def print_unequal_spreads(studies: int) -> None:
+    print_header("Animals", "Overall", "Use", "Transitions", "Use, by Welch and Holm alone")
+    for animals in UNEQUAL:
+        results = (study(seed, 20, animals, False, spread=3 * SPREAD) for seed in range(studies))
+        false = np.mean([[*alarms(result), welch_alarm(result)] for result in results], 0)
+        print_row("{} against {}".format(*animals), *(f"{share:.1%}" for share in false))
 
 
 if __name__ == "__main__":

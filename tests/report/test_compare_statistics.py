@@ -71,8 +71,19 @@ def every_t(a, b, paired):
     return abs(stats.ttest_ind(both[orders], rest, axis=1, equal_var=False).statistic)
 
 
+def welch_and_holm(a, b):
+    """Each t has Welch's degrees of freedom, or those of the median variance ratio if fewer."""
+    m, n = len(a), len(b)
+    logs = np.log(b.var(0, ddof=1) / a.var(0, ddof=1))
+    ratio = np.exp(np.median(logs)) / stats.f.median(n - 1, m - 1)
+    usual = (1 / m + ratio / n) ** 2 / (1 / m**2 / (m - 1) + (ratio / n) ** 2 / (n - 1))
+    welch = stats.ttest_ind(a, b, equal_var=False)
+    p = 2 * stats.t.sf(abs(welch.statistic), np.minimum(welch.df, usual))
+    return [min(1, max(other * (p >= other).sum() for other in p[p <= own])) for own in p]
+
+
 @pytest.mark.parametrize(("sizes", "paired"), [((5, 5), False), ((4, 6), False), ((7, 7), True)])
-def test_the_correction_is_the_step_down_maximum_within_each_family(sizes, paired):
+def test_the_correction_is_the_step_down_maximum_or_welch_and_holm(sizes, paired):
     random, family = np.random.default_rng(0), np.array(list("aaaabbb"))
     a, b = (random.normal(size=(size, 7)) for size in sizes)
     b += [4, 2, 1, 0, 3, 0, 0]
@@ -82,10 +93,15 @@ def test_the_correction_is_the_step_down_maximum_within_each_family(sizes, paire
         while left:
             so_far = max(so_far, np.mean(t[:, left].max(1) >= t[0, left[0]] - 1e-9))
             expected[left.pop(0)] = so_far
-    np.testing.assert_allclose(joint_tests(a, b, family, paired=paired).corrected, expected)
+        if not paired:
+            own = family == name
+            holm = welch_and_holm(a[:, own], b[:, own])
+            expected[own] = np.maximum(expected[own], holm)
+    corrected = joint_tests(a, b, family, paired=paired).corrected
+    np.testing.assert_allclose(corrected, expected, rtol=1e-6)
 
 
-def test_both_tests_are_exact_over_all_assignments_though_values_are_missing_or_tie():
+def test_both_tests_hold_their_level_over_all_assignments_though_values_are_missing_or_tie():
     random, family = np.random.default_rng(0), np.arange(12) // 6
     values = random.lognormal(size=(10, 12)).round()
     values[random.random(values.shape) < 0.25] = np.nan
@@ -96,7 +112,19 @@ def test_both_tests_are_exact_over_all_assignments_though_values_are_missing_or_
     overall = [result.overall for result in results]
     least = [[np.nanmin(result.corrected[family == n]) for result in results] for n in (0, 1)]
     for p in np.array([overall, *least]):
-        np.testing.assert_allclose((p[:, None] >= p).mean(1), p)
+        assert ((p[:, None] >= p).mean(1) <= p + 1e-9).all()
+
+
+@pytest.mark.parametrize("sizes", [(5, 5), (4, 10)])
+def test_threefold_spreads_with_equal_means_seldom_give_a_finding(sizes):
+    random, alarms = np.random.default_rng(0), []
+    for _ in range(300):
+        a, b = 3 * random.normal(size=(sizes[0], 20)), random.normal(size=(sizes[1], 20))
+        result = joint_tests(a, b, np.zeros(20), paired=False)
+        holm = 20 * stats.ttest_ind(a, b, equal_var=False).pvalue.min()
+        assert result.corrected.min() >= min(holm, 1) * (1 - 1e-6)
+        alarms.append([result.corrected.min() <= 0.05, result.overall <= 0.05])
+    assert (np.mean(alarms, 0) <= 0.05).all()
 
 
 def test_the_overall_test_finds_many_small_differences_that_no_single_test_does():

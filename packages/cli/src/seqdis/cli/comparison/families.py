@@ -1,19 +1,22 @@
 """All measures together: p corrected within families, and one test of any difference.
 
-The correction is the step-down maximum of Westfall and Young (1993).
+A permutation test holds its level for any distribution, but only if both groups have the same one.
+Welch's test allows unequal variances, but assumes normal values. A difference must pass both: the
+step-down maximum of Westfall and Young (1993), and Welch's test with Holm's correction.
 """
 
 import numpy as np
 from attrs import frozen
+from scipy import stats
 
-from seqdis.cli.comparison.orders import at_least, sizes_of_t
-from seqdis.cli.comparison.permutation import known_values, varies
+from seqdis.cli.comparison.orders import ROUNDING, at_least, sizes_of_t
+from seqdis.cli.comparison.permutation import known_values, satterthwaite, varies
 from seqdis.core.data.sequences import Array
 
 
 @frozen(kw_only=True, eq=False)
 class Joint:
-    """What the permutations say of all Q measures at once. NaN is not tested.
+    """What the tests say of all Q measures at once. NaN is not tested.
 
     Attributes:
         corrected: (Q,) the chance of so large a difference anywhere in the measure's family.
@@ -31,18 +34,29 @@ def joint_tests(first: Array, second: Array, family: Array, *, paired: bool) -> 
     # Which measures take part must not depend on the groups, or the tests would not be exact.
     usable = varies(values) & (known.sum(0) >= 4)
     freedom = known.sum(0) / 2 - 1 if paired else known.sum(0) - 2
-    corrected, summaries = np.full(len(family), np.nan), []
+    corrected, ranks = np.full(len(family), np.nan), []
     for name in dict.fromkeys(family[usable]) if min(len(first), len(second)) > 1 else ():
         own = usable & (family == name)
         a, b = np.split(values[:, own], [len(first)])
-        corrected[own], largest, mean = _step_down(a, b, freedom[own], paired)
-        summaries += [largest, mean]
-    return Joint(corrected=corrected, overall=_combined(summaries) if summaries else np.nan)
+        t = next(sizes_of_t(a, b, paired))[0]
+        permuted, largest, mean = _step_down(a, b, t, freedom[own], paired)
+        # Swapping within pairs needs no equal variances.
+        if not paired:
+            welch = _welch_freedom(a, b)
+            holm = _holm(2 * stats.t.sf(t, welch))
+            permuted = np.maximum(permuted, holm)
+            mean[0] = _squared_z(t, np.minimum(welch, freedom[own])).mean()
+        corrected[own] = permuted
+        ranks += [_ranks(largest), _ranks(mean)]
+        ranks[-2][0] = round(permuted.min() * len(largest))
+    return Joint(corrected=corrected, overall=_combined(np.array(ranks)) if ranks else np.nan)
 
 
-def _step_down(a: Array, b: Array, freedom: Array, paired: bool) -> tuple[Array, Array, Array]:
+def _step_down(
+    a: Array, b: Array, t: Array, freedom: Array, paired: bool
+) -> tuple[Array, Array, Array]:
     """Return each measure's corrected p, and each order's largest and mean squared z."""
-    real = _squared_z(next(sizes_of_t(a, b, paired))[0], freedom)
+    real = _squared_z(t, freedom)
     rising = np.argsort(real)
     reached, largest, mean = np.zeros(len(real)), [], []
     for sizes in sizes_of_t(a[:, rising], b[:, rising], paired):
@@ -55,13 +69,38 @@ def _step_down(a: Array, b: Array, freedom: Array, paired: bool) -> tuple[Array,
     return p, np.concatenate(largest), np.concatenate(mean)
 
 
+def _welch_freedom(a: Array, b: Array) -> Array:
+    """Return (Q,) degrees of freedom, by each measure's variances or by the family's if fewer.
+
+    A t is large just when the larger variance is underestimated, and then its own degrees of
+    freedom are too many. The median ratio of the variances in the family has no such bias.
+    """
+    groups = [np.ma.masked_invalid(each) for each in (a, b)]
+    units = np.maximum([each.count(0) for each in groups], 2)
+    variances = np.array([each.var(0, ddof=1).filled(0) for each in groups])
+    variances = variances / np.ma.concatenate(groups).var(0).data + ROUNDING
+    ratio = variances[1] / variances[0] / stats.f.median(units[1] - 1, units[0] - 1)
+    usual = np.array([[1], [np.exp(np.median(np.log(ratio)))]])
+    return np.minimum(*(satterthwaite(each / units, units) for each in (variances, usual)))
+
+
+def _holm(p: Array) -> Array:
+    rising, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[rising] = np.maximum.accumulate(p[rising] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
 def _squared_z(t: Array, freedom: Array) -> Array:
     """About the normal score of t. Measures that few units have would else own the maximum."""
     return (freedom - 0.5) * np.log1p(t**2 / freedom)
 
 
-def _combined(summaries: list[Array]) -> float:
+def _ranks(summary: Array) -> Array:
+    """Count the orders that reach each one's summary."""
+    return len(summary) - np.searchsorted(np.sort(summary), at_least(summary))
+
+
+def _combined(ranks: Array) -> float:
     """Rank the orders by the least p of any summary, and those that tie by each summary in turn."""
-    ranks = np.array([len(own) - np.searchsorted(np.sort(own), at_least(own)) for own in summaries])
     real, *others = np.c_[ranks.min(0), ranks.T].tolist()
     return (1 + sum(other <= real for other in others)) / (1 + len(others))

@@ -48,6 +48,11 @@ def varies(values: Array) -> Array:
     return high - low > ROUNDING * np.fmax.reduce(np.abs(values))
 
 
+def satterthwaite(noises: Array, units: Array) -> Array:
+    """Return (Q,) degrees of freedom of a sum of (groups, Q) squared standard errors."""
+    return noises.sum(0) ** 2 / (noises**2 / (units - 1)).sum(0)
+
+
 def _p_values(a: Array, b: Array, paired: bool) -> Array:
     real = next(sizes_of_t(a, b, paired))[0]
     reached = [(sizes >= at_least(real)) for sizes in sizes_of_t(a, b, paired)]
@@ -59,8 +64,7 @@ def _margin(a: Array, b: Array, paired: bool) -> Array:
     parts = (b - a,) if paired else (a, b)
     noises = np.array([part.var(0, ddof=1) / len(part) for part in parts])
     noises[:, np.sqrt(noises.sum(0)) <= ROUNDING * np.r_[a, b].std(0)] = np.nan
-    freedoms = np.array([[len(part) - 1] for part in parts])
-    freedom = noises.sum(0) ** 2 / (noises**2 / freedoms).sum(0)
+    freedom = satterthwaite(noises, np.array([[len(part)] for part in parts]))
     return stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(noises.sum(0))
 
 
