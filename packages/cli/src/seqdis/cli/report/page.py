@@ -58,6 +58,10 @@ def subject_page(subject: Subject) -> str:
     return _run_page(subject, _run_sections(subject))
 
 
+def renewed_page(run: Run) -> str:
+    return run_page(run, videos_of(run.path / REPORT))
+
+
 def videos_of(page: Path) -> Path | None:
     """Return the folder that a page took its source clips from, if it is still there."""
     named = re.search('<meta name="videos" content="(.*?)">', page.read_text("utf-8", "replace"))

@@ -5,14 +5,18 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
+from attrs import evolve
 from torch import Tensor
 
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
+from seqdis.core.inference.factors import rows_of
 from seqdis.core.inference.styles import RollsOutInStyle
+
+Time = str | float
 
 _COUNTED_STEPS = 16
 MAX_GENERATED_VALUES = 2**30
@@ -33,10 +37,21 @@ class RollsOut(Protocol):
         ...
 
 
-def contexts_of(sequences: Sequences, context: int) -> Sequences:
-    """Return the first `context` steps of each sequence, or all of a shorter one."""
+def contexts_of(
+    sequences: Sequences, context: int, sequence: str | int | None = None, start: Time | None = None
+) -> Sequences:
+    """Return the first `context` steps of each sequence, or all of a shorter one.
+
+    Args:
+        sequence: The id of the only sequence to take.
+        start: The time from which the steps are counted.
+    """
     if context < 1:
         raise InputError(f"The context must be at least 1 step, not {context}.")
+    if sequence is not None:
+        sequences = sequences.select(np.flatnonzero(rows_of(sequences.ids, sequence)))
+    if start is not None:
+        sequences = _starting_at(sequences, start, context)
     longest = sequences.lengths.argmax()
     if context > sequences.lengths[longest]:
         raise InputError(
@@ -44,6 +59,41 @@ def contexts_of(sequences: Sequences, context: int) -> Sequences:
             f"which has {sequences.lengths[longest]}. None has more."
         )
     return sequences.select(range(len(sequences)), slice(context))
+
+
+def _starting_at(sequences: Sequences, start: Time, most: int) -> Sequences:
+    """Return the steps of each sequence from the one at `start`, up to the next gap."""
+    stretches = sequences.unbroken()
+    times = stretches.positions if stretches.times is None else stretches.times
+    firsts = {}
+    for index, own in enumerate(np.split(times, stretches.starts[1:])):
+        if (step := _step_at(own, start)) is not None:
+            firsts[index] = step
+    if lacking := set(stretches.ids.tolist()) - set(stretches.ids[list(firsts)].tolist()):
+        own = times[(stretches.ids == (name := min(lacking))).repeat(stretches.lengths)]
+        raise InputError(
+            f"Sequence {name} has no step at {start}. Of it, this data has {len(own):,} steps from "
+            f"{own[0]} to {own[-1]}."
+        )
+    owners, steps = np.array(list(firsts.items())).T
+    sizes = np.minimum(stretches.lengths[owners] - steps, most)
+    rows = (stretches.starts[owners] + steps).repeat(sizes) + count_within(sizes)
+    return evolve(stretches, times=times).take(rows, sizes, owners)
+
+
+def _step_at(times: Array, time: Time) -> int | None:
+    """Return the step within half a step of a number or a date, or the one with this text."""
+    try:
+        wanted = float(time) if times.dtype.kind in "iuf" else np.datetime64(str(time))
+    except ValueError:
+        wanted = None
+    if wanted is None or times.dtype.kind not in "iufM":
+        found = np.flatnonzero(times.astype(str) == str(time))
+    else:
+        apart = np.abs(times - wanted)
+        half = np.median(np.diff(times)) / 2 if len(times) > 1 else 0
+        found = np.flatnonzero((apart == apart.min()) & (apart <= half))
+    return int(found[0]) if len(found) else None
 
 
 @torch.no_grad()
