@@ -48,6 +48,8 @@ class Component:
         config: The attrs class of a model's, dataset's or reader's options.
         suffixes: The lower-case file endings that a reader or writer serves.
         folders: Whether a reader also takes a folder of such files.
+        markers: Patterns of paths. A folder with such a file is this reader's, whatever else it
+            holds.
         truth: For a dataset that can render what would have happened, a `Truth` or its name.
     """
 
@@ -58,6 +60,7 @@ class Component:
     config: type | None = None
     suffixes: tuple[str, ...] = ()
     folders: bool = False
+    markers: tuple[str, ...] = ()
     truth: Any = None
 
     def load(self) -> Any:

@@ -7,6 +7,8 @@ from pathlib import Path
 from seqdis.core.errors import InputError
 
 MAX_FILES = 1_000_000
+# In a folder these mostly describe the other files, so they count only where there are no others.
+SIDECAR_SUFFIXES = (".json",)
 
 
 def natural_order(name: str) -> tuple[list[str | tuple[int, str]], str]:

@@ -12,7 +12,7 @@ import pluggy
 from seqdis.core.errors import InputError, suggest
 from seqdis.core.registry import hookspecs
 from seqdis.core.registry.component import Component, Kind
-from seqdis.core.registry.listing import files_below, suffix_of
+from seqdis.core.registry.listing import SIDECAR_SUFFIXES, files_below, suffix_of
 from seqdis.core.registry.plugins import discover
 
 _CALLER = "your code"
@@ -115,8 +115,13 @@ class Registry:
     def _for_folder(self, folder: Path) -> Component:
         readers = [part for part in self.of_kind("reader") if part.folders]
         served = {suffix: part.name for part in readers for suffix in part.suffixes}
-        suffixes = map(suffix_of, files_below(folder))
-        ranked = Counter(served[suffix] for suffix in suffixes if suffix in served).most_common(2)
+        files = files_below(folder)
+        for reader in readers:
+            if any(file.match(marker) for marker in reader.markers for file in files):
+                return reader
+        suffixes = [suffix for suffix in map(suffix_of, files) if suffix in served]
+        suffixes = [suffix for suffix in suffixes if suffix not in SIDECAR_SUFFIXES] or suffixes
+        ranked = Counter(served[suffix] for suffix in suffixes).most_common(2)
         if not ranked:
             advice = self.advice("reader", "", served)
             raise InputError(f"{folder} holds no file that can be read as a sequence. {advice}")

@@ -3,16 +3,28 @@
 from seqdis.core import Component
 from seqdis.core.config.recordings import RecordingConfig, TableConfig, VideoConfig
 
-# Of a folder, the files of one family are read.
+SOUND_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3")
+# Of a folder, the files of one family are read. Of equally common ones, the first.
 TABLE_FAMILIES = (
     (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet"),
     (".lvm", ".trc", ".mot", ".sto"),
     (".h5", ".hdf5"),
     (".slp",),
     (".nwb",),
+    (".edf", ".bdf"),
+    (".hea",),
     (".mat",),
     (".xlsx", ".xlsm", ".xls", ".ods"),
+    (".c3d",),
+    (".bvh",),
+    (".gpx",),
+    SOUND_SUFFIXES,
+    (".json",),
 )
+OPENPOSE = "*[0-9]_keypoints.json"
+LEROBOT = "meta/info.json"
+# Each of these files says what its device recorded, so a channel that it lacks is no slip.
+DEVICE_SUFFIXES = (".edf", ".bdf", ".hea", ".c3d", ".gpx", *SOUND_SUFFIXES)
 TABLE_SUFFIXES = tuple(suffix for family in TABLE_FAMILIES for suffix in family)
 TEXT_SUFFIXES = (".txt", ".txt.gz", ".dat")
 VIDEO_SUFFIXES = (
@@ -30,7 +42,8 @@ COMPONENTS = (
         config=TableConfig,
         suffixes=TABLE_SUFFIXES,
         folders=True,
-        summary="Tables and poses: CSV, Parquet, Excel, MATLAB, HDF5, NWB, DeepLabCut, SLEAP",
+        markers=(OPENPOSE, LEROBOT),
+        summary="Tables, poses, biosignals, motion capture, GPS tracks and sound",
     ),
     # In a folder, a .txt file is more likely a note than a recording.
     Component(
@@ -57,7 +70,7 @@ COMPONENTS = (
         config=VideoConfig,
         suffixes=PICTURE_SUFFIXES,
         folders=True,
-        summary="Folders of pictures, one clip in each",
+        summary="TIFF stacks, and folders of pictures with one clip in each",
     ),
     Component(
         kind="reader",

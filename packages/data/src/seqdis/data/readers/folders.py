@@ -11,9 +11,10 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
-from seqdis.core.data.on_disk import concatenated
+from seqdis.core.data.on_disk import blocks, concatenated, gathered
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below, suffix_of
+from seqdis.data.readers.components import DEVICE_SUFFIXES
 from seqdis.data.readers.left_out import Cause, leaving_out
 from seqdis.data.readers.timing.pace import RATE_TOLERANCE
 
@@ -37,6 +38,9 @@ def files_to_read(
     if len(skipped) == len(files):
         raise InputError(f"{path} holds no {', '.join(served)} files.")
     chosen = {name: file for name, file in files.items() if suffix_of(file) in served}
+    if ".hea" in served:
+        # A WFDB header names its signal files, and they are read with it.
+        skipped = [name for name in skipped if suffix_of(files[name]) not in (".dat", ".mat")]
     return chosen, [f"Skipped, for they are of another kind: {listed(skipped)}."] * bool(skipped)
 
 
@@ -111,7 +115,7 @@ def with_common_channels(
         return files, []
     channels = next(part.channels for name, part in files.items() if keys[name] == common)
     kept = {
-        name: with_channels(part, channels, str(folder / name))
+        name: with_channels(_with_unrecorded(part, channels, name), channels, str(folder / name))
         for name, part in files.items()
         if keys[name] & common
     }
@@ -121,6 +125,18 @@ def with_common_channels(
     kept[first] = leaving_out(kept[first], Cause.RARE, extra)
     return kept, [f"Skipped, for they have none of the channels: {listed(skipped)}."] * bool(
         skipped
+    )
+
+
+def _with_unrecorded(part: Sequences, channels: Sequence[str], name: str) -> Sequences:
+    own = set(map(plain, part.channels))
+    absent = [channel for channel in channels if plain(channel) not in own]
+    if not absent or not name.lower().endswith(DEVICE_SUFFIXES):
+        return part
+    padding = (0, 0), (0, len(absent))
+    values = gathered(np.pad(one, padding, constant_values=np.nan) for one in blocks(part.values))
+    return evolve(part, values=values, channels=(*part.channels, *absent)).noting(
+        f"Not recorded, and so missing: {listed(absent)}."
     )
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import plain
 from seqdis.core.data.sequences import Array
@@ -16,32 +15,23 @@ from seqdis.data.readers.formats.nwb import nwb_tables
 from seqdis.data.readers.formats.pandas_hdf5 import stored_frame
 from seqdis.data.readers.formats.sleap import analysis_cells
 
-_DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError, AttributeError)
-
 
 def hdf5_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     origin = str(path)
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            if attribute(file, "neurodata_type") == "NWBFile":
-                return nwb_tables(file, config.table, origin)
-            if "tracks" in file and "node_names" in file:
-                return {"tracks": analysis_cells(file, origin)}
-            items = items_below(file)
-            frames = {name: item for name, item in items.items() if "pandas_type" in item.attrs}
-            if not frames:
-                return _plain_tables({"": file, **items}, origin)
-            return {
-                name: stored_frame(group, origin, config.min_likelihood)
-                for name, group in frames.items()
-                if "/meta/" not in name
-            }
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(
-            f"{path} is cut off, or is not an HDF5 file of a known layout and compression: {error}"
-        ) from error
+    with h5py.File(path, "r", locking=False) as file:
+        if attribute(file, "neurodata_type") == "NWBFile":
+            return nwb_tables(file, config.table, origin)
+        if "tracks" in file and "node_names" in file:
+            return {"tracks": analysis_cells(file, origin)}
+        items = items_below(file)
+        frames = {name: item for name, item in items.items() if "pandas_type" in item.attrs}
+        if not frames:
+            return _plain_tables({"": file, **items}, origin)
+        return {
+            name: stored_frame(group, origin, config.min_likelihood)
+            for name, group in frames.items()
+            if "/meta/" not in name
+        }
 
 
 def _plain_tables(items: dict[str, h5py.HLObject], origin: str) -> dict[str, Cells]:

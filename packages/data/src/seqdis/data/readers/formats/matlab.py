@@ -2,7 +2,6 @@
 
 import math
 import warnings
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,19 +18,18 @@ from seqdis.data.readers.cells import Cells, check_size
 from seqdis.data.readers.formats.hdf5 import hdf5_tables
 from seqdis.data.readers.formats.named_arrays import array_tables
 
-_DAMAGE = (OSError, ValueError, TypeError, IndexError, matlab.MatReadError, zlib.error)
-
 
 def matlab_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     # From version 7.3 on, the file is HDF5.
     if h5py.is_hdf5(path):
         return hdf5_tables(path, config)
     check_size(path, size=path.stat().st_size)
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            variables = matlab.loadmat(file, simplify_cells=True)
-    except _DAMAGE as error:
-        raise InputError(f"{path} is cut off, or is not a .mat file: {error}") from error
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        variables = matlab.loadmat(file, simplify_cells=True)
+        # Loading drops every axis of length 1, but the axes of x say which is which.
+        for name, shape, kind in matlab.whosmat(file) if "x" in variables else ():
+            if name == "x" and len(shape) == 3 and kind not in ("cell", "struct"):
+                variables["x"] = np.reshape(variables["x"], shape)
     leaves = dict(
         leaf
         for name, value in variables.items()

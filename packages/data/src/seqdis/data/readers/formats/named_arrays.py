@@ -1,6 +1,7 @@
 """Tables from arrays that have names, as MATLAB and HDF5 keep them."""
 
 from pathlib import PurePosixPath
+from string import digits
 
 import numpy as np
 import polars as pl
@@ -9,8 +10,10 @@ from attrs import evolve
 from seqdis.core.data.column_names import listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells, check_size, unique_names
+from seqdis.data.readers.vocabulary import DIAGNOSTICS, SCORES
 
 RATES = ("fs", "fps", "rate", "srate", "sr", "sfreq", "samplerate", "samplingrate", "framerate")
+Groups = dict[PurePosixPath, dict[str, Array]]
 
 
 def array_tables(arrays: dict[str, Array], origin: str, unread: list[str]) -> dict[str, Cells]:
@@ -18,7 +21,7 @@ def array_tables(arrays: dict[str, Array], origin: str, unread: list[str]) -> di
 
     `unread` names what the file holds besides.
     """
-    groups: dict[PurePosixPath, dict[str, Array]] = {}
+    groups: Groups = {}
     rates: dict[PurePosixPath, float] = {}
     for name, array in arrays.items():
         path = PurePosixPath(name)
@@ -29,7 +32,7 @@ def array_tables(arrays: dict[str, Array], origin: str, unread: list[str]) -> di
         elif array.size == 1 and array.dtype.kind in "iuf" and plain(path.name) in RATES:
             rates[path.parent] = float(array.item())
     tables, skipped = {}, list(unread)
-    for group, own in groups.items():
+    for group, own in _with_points_joined(groups).items():
         frames = _frames(own, origin)
         skipped += [
             f"{group / name} {own[name].shape}" for name in own if not _fits(name, own[name])
@@ -41,6 +44,31 @@ def array_tables(arrays: dict[str, Array], origin: str, unread: list[str]) -> di
             tables[title] = evolve(cells, rate=rate if 0 < rate < np.inf else None)
     notices = [f"Skipped, for they are no series of numbers: {listed(skipped)}."] * bool(skipped)
     return {name: cells.noting(*notices) for name, cells in tables.items()}
+
+
+def _with_points_joined(groups: Groups) -> Groups:
+    """Groups such as nose/x, nose/y and tail/x, tail/y are the parts of one table.
+
+    Groups that are only numbered, as trial1 and trial2, are recordings, unless they have scores.
+    """
+    siblings: dict[PurePosixPath, list[PurePosixPath]] = {}
+    for group, own in groups.items():
+        keys = set(map(plain, own))
+        is_point = {"x", "y"} <= keys <= {*"xyz", *DIAGNOSTICS}
+        if is_point and group.name and all(array.ndim == 1 for array in own.values()):
+            siblings.setdefault(group.parent, []).append(group)
+    joined = dict(groups)
+    for parent, parts in siblings.items():
+        lengths = {len(array) for part in parts for array in groups[part].values()}
+        named = len({part.name.strip(digits) for part in parts}) > 1
+        scored = any(plain(key) in SCORES for key in groups[parts[0]])
+        if len(parts) > 1 and len(lengths) == 1 and (named or scored):
+            joined[parent] = groups.get(parent, {}) | {
+                f"{part.name}_{key}": array
+                for part in parts
+                for key, array in joined.pop(part).items()
+            }
+    return joined
 
 
 def columns_of(name: str, array: Array, origin: str) -> dict[str, pl.Series]:

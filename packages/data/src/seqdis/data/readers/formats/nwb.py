@@ -13,10 +13,12 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.formats.hdf5_items import attribute, items_below, loaded
 from seqdis.data.readers.formats.named_arrays import columns_of
+from seqdis.data.readers.formats.signals import TIME
 from seqdis.data.readers.table_choice import is_called
 
 _POINTS = ("PoseEstimationSeries", "SpatialSeries")
-_TIME = "time_s"
+# Times that differ by less than this share of a step are one.
+_ROUNDING = 0.25
 
 
 def nwb_tables(file: h5py.File, asked: str | None, origin: str) -> dict[str, Cells]:
@@ -26,7 +28,9 @@ def nwb_tables(file: h5py.File, asked: str | None, origin: str) -> dict[str, Cel
     """
     series = {name: item for name, item in items_below(file).items() if _is_series(item)}
     poses = [name for name, item in series.items() if _kind(item) == "PoseEstimationSeries"]
-    chosen = poses or list(series)
+    # Triangulated poses come with the views of each camera.
+    in_3d = [name for name in poses if series[name]["data"].shape[1:] == (3,)]
+    chosen = in_3d or poses or list(series)
     if asked:
         chosen = [name for name in series if is_called(name, asked) or _parent(name) == asked]
         if not chosen:
@@ -36,7 +40,7 @@ def nwb_tables(file: h5py.File, asked: str | None, origin: str) -> dict[str, Cel
     groups: dict[str | bytes, list[tuple[str, pl.DataFrame]]] = {}
     for name in chosen:
         frame = _frame(series[name], PurePosixPath(name).name, f"{origin}, '{name}'")
-        key = _parent(name) if name in poses else frame[_TIME].to_numpy().tobytes()
+        key = _parent(name) if name in poses else frame[TIME].to_numpy().tobytes()
         groups.setdefault(key, []).append((name, frame))
     others = [name for name in series if name not in chosen]
     notices = [f"Further series are skipped: {listed(others)}. data.table names one."]
@@ -72,7 +76,7 @@ def _frame(series: h5py.Group, name: str, origin: str) -> pl.DataFrame:
     if "channel_conversion" in series:
         values *= loaded(series["channel_conversion"], origin)
     values += data.attrs.get("offset", 0)
-    columns = {_TIME: pl.Series(_seconds(series, len(values), origin))}
+    columns = {TIME: pl.Series(_seconds(series, len(values), origin))}
     if _kind(series) in _POINTS and values.shape[1:] in ((2,), (3,)):
         columns |= {
             f"{name}_{axis}": pl.Series(own) for axis, own in zip("xyz", values.T, strict=False)
@@ -97,11 +101,23 @@ def _seconds(series: h5py.Group, count: int, origin: str) -> Array:
 
 def _side_by_side(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The parts of one animal may each have times of their own."""
-    times = frames[0][_TIME]
-    if not all(frame[_TIME].equals(times) for frame in frames):
-        times = pl.concat([frame[_TIME] for frame in frames]).unique().sort()
-        frames = [times.to_frame().join(one, on=_TIME, how="left").sort(_TIME) for one in frames]
-        times = frames[0][_TIME]
-    columns = [times, *(column for frame in frames for column in frame.drop(_TIME))]
+    times = frames[0][TIME]
+    if not all(frame[TIME].equals(times) for frame in frames):
+        times, frames = _on_common_times(frames)
+    columns = [times, *(column for frame in frames for column in frame.drop(TIME))]
     names = unique_names(column.name for column in columns)
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _on_common_times(frames: list[pl.DataFrame]) -> tuple[pl.Series, list[pl.DataFrame]]:
+    """Times that are stored and times that follow from a rate differ by rounding."""
+    step = min(np.median(np.abs(np.diff(frame[TIME]))) for frame in frames)
+    every = np.sort(np.concatenate([frame[TIME] for frame in frames]))
+    times = pl.Series(TIME, every[np.diff(every, prepend=-np.inf) > _ROUNDING * step])
+    snapped = (
+        frame.with_columns(times[np.searchsorted(times, frame[TIME], "right") - 1])
+        for frame in frames
+    )
+    return times, [
+        times.to_frame().join(one, on=TIME, how="left", maintain_order="left") for one in snapped
+    ]

@@ -4,6 +4,7 @@ pandas would unpickle parts of such a file, which can run any code. Nothing is u
 """
 
 import pickletools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,9 @@ from seqdis.data.readers.poses.deeplabcut import pose_cells
 Name = tuple[str, ...]
 # The names of a block's columns, and its values (T, C) unless they are pickled.
 Block = tuple[list[Name], Array | None]
+# The name of a level of the index, and its values (T,).
+Level = tuple[str, Array]
+_INDEX_NAME = re.compile(r"Vindex_name\np\d+\nV(.+)")
 _POSE_LEVELS = {
     3: ("scorer", "bodyparts", "coords"),
     4: ("scorer", "individuals", "bodyparts", "coords"),
@@ -30,63 +34,117 @@ _POSE_LEVELS = {
 
 
 def stored_frame(group: h5py.Group, origin: str, min_likelihood: float) -> Cells:
-    as_table = "table" in group
-    order, index, blocks = (_of_table if as_table else _of_fixed)(group, origin)
-    check_size(origin, rows=len(index), columns=len(order))
+    order, levels, blocks = (_of_table if "table" in group else _of_fixed)(group, origin)
+    rows = len(levels[0][1])
+    check_size(origin, rows=rows, columns=len(order))
     columns: dict[Name, pl.Series] = {}
     for names, values in blocks:
         if values is not None:
-            for name, column in zip(names, values.reshape(len(index), -1).T, strict=True):
+            for name, column in zip(names, values.reshape(rows, -1).T, strict=True):
                 columns[name] = columns_of("", column, origin)[""]
     kept = [name for name in order if name in columns]
-    own = "" if as_table else attribute(group["axis1"], "name")
-    # PyTables writes None as a pickle.
-    first = own if own not in ("", "N.") else "time" if index.dtype.kind == "M" else "index"
-    *titles, first = unique_names([*("_".join(name) for name in kept), first])
-    frame = {first: columns_of("", index, origin)[""]}
-    frame |= {title: columns[name] for title, name in zip(titles, kept, strict=True)}
+    titles = unique_names([*("_".join(name) for name in kept), *_level_names(levels)])
+    index = zip(titles[len(kept) :], levels, strict=True)
+    frame = {title: columns_of("", values, origin)[""] for title, (_, values) in index}
+    frame |= {title: columns[name] for title, name in zip(titles, kept, strict=False)}
     cells = Cells.typed(pl.DataFrame(frame), origin)
-    if kept and (levels := _POSE_LEVELS.get(len(kept[0]))) and {"x", "y"} <= {n[-1] for n in kept}:
-        header = [list(row) for row in zip(levels, *kept, strict=True)]
+    heads = _POSE_LEVELS.get(len(kept[0])) if kept and len(levels) == 1 else None
+    if heads and {"x", "y"} <= {name[-1] for name in kept}:
+        header = [list(row) for row in zip(heads, *kept, strict=True)]
         return pose_cells(cells, header, min_likelihood)
     pickled = ["_".join(name) for name in order if name not in columns]
     return evolve(cells, left_out=Cause.PICKLED.of(pickled))
 
 
-def _of_table(group: h5py.Group, origin: str) -> tuple[list[Name], Array, Iterator[Block]]:
+def _level_names(levels: list[Level]) -> Iterator[str]:
+    """Of levels without names, the last runs in time, and the others tell sequences apart."""
+    for number, (name, values) in enumerate(levels, start=1):
+        # PyTables writes None as a pickle.
+        if name not in ("", "N."):
+            yield name
+        elif number < len(levels):
+            yield "sequence"
+        else:
+            yield "time" if values.dtype.kind in "Mm" else "index"
+
+
+def _of_table(group: h5py.Group, origin: str) -> tuple[list[Name], list[Level], Iterator[Block]]:
     table = group["table"]
     rows = loaded(table, origin)
     ((_, order),) = _literal(group.attrs["non_index_axes"], origin)
+
+    def values(field: str) -> Array:
+        if attribute(table, f"{field}_meta") == "category":
+            categories = loaded(group[f"meta/{field}/meta/table"], origin)["values"]
+            return _decoded(rows[field], categories)
+        if rows[field].dtype.kind == "S":
+            return np.where(rows[field] == group.attrs["nan_rep"], b"", rows[field])
+        return _dated(rows[field], attribute(table, f"{field}_dtype"))
+
     blocks = (
-        (
-            list(map(_name, _literal(table.attrs[f"{field}_kind"], origin))),
-            _dated(rows[field], attribute(table, f"{field}_dtype")),
-        )
+        (list(map(_name, _literal(table.attrs[f"{field}_kind"], origin))), values(field))
         for field in rows.dtype.names or ()
         if field != "index"
     )
-    return list(map(_name, order)), _dated(rows["index"], attribute(table, "index_kind")), blocks
+    named = _INDEX_NAME.search(attribute(group, "info"))
+    index = _dated(rows["index"], attribute(table, "index_kind"))
+    return list(map(_name, order)), [(named[1] if named else "", index)], blocks
 
 
-def _of_fixed(group: h5py.Group, origin: str) -> tuple[list[Name], Array, Iterator[Block]]:
-    def names(key: str) -> list[Name]:
+def _of_fixed(group: h5py.Group, origin: str) -> tuple[list[Name], list[Level], Iterator[Block]]:
+    def level(array: h5py.Dataset, codes: str | None = None) -> Level:
+        values = _dated(loaded(array, origin), attribute(array, "kind"))
+        own = _decoded(loaded(group[codes], origin), values) if codes else values
+        return attribute(array, "name"), own
+
+    def levels(key: str) -> list[Level]:
         if attribute(group, f"{key}_variety") != "multi":
-            return list(map(_name, loaded(group[key], origin)))
-        levels = (
-            loaded(group[f"{key}_level{n}"], origin)[loaded(group[f"{key}_label{n}"], origin)]
-            for n in range(group.attrs[f"{key}_nlevels"])
-        )
-        return list(map(_name, zip(*levels, strict=True)))
+            return [level(group[key])]
+        count = range(group.attrs[f"{key}_nlevels"])
+        return [level(group[f"{key}_level{n}"], f"{key}_label{n}") for n in count]
 
-    def values(block: h5py.Dataset) -> Array | None:
-        if block.dtype.hasobject:
-            return None
-        return _dated(loaded(block, origin), attribute(block, "value_type"))
+    def names(key: str) -> list[Name]:
+        return list(map(_name, zip(*(values for _, values in levels(key)), strict=True)))
 
-    index = _dated(loaded(group["axis1"], origin), attribute(group["axis1"], "kind"))
-    count = range(group.attrs["nblocks"])
-    blocks = ((names(f"block{n}_items"), values(group[f"block{n}_values"])) for n in count)
-    return names("axis0"), index, blocks
+    def block(number: int) -> Block:
+        own, stored = names(f"block{number}_items"), group[f"block{number}_values"]
+        if stored.dtype.hasobject:
+            return own, _texts(stored[0].tobytes(), len(own) * len(index[0][1]))
+        return own, _dated(loaded(stored, origin), attribute(stored, "value_type"))
+
+    index = levels("axis1")
+    return names("axis0"), index, map(block, range(group.attrs["nblocks"]))
+
+
+def _decoded(codes: Array, categories: Array) -> Array:
+    """The code -1 is a missing value."""
+    if (codes >= 0).all():
+        return categories[codes]
+    missing = {"S": b"", "U": "", "M": np.datetime64("NaT")}.get(categories.dtype.kind)
+    if missing is None:
+        categories, missing = categories.astype(str), ""
+    return np.where(codes < 0, missing, categories[codes])
+
+
+def _texts(pickled: bytes, count: int) -> Array | None:
+    """Spell out a pickled array of `count` strings, or return None if it holds other objects."""
+    items: list[str] = []
+    memory: list[str] = []
+    lists = 0
+    for code, argument, _ in pickletools.genops(pickled):
+        if code.name in ("MEMOIZE", "BINPUT", "LONG_BINPUT"):
+            memory.append(items[-1] if items else "")
+        elif code.name.endswith("BINGET"):
+            items.append(memory[int(argument or 0)])
+        elif code.name == "EMPTY_LIST":
+            items, lists = [], lists + 1
+        elif code.name == "NONE" or (code.name == "BINFLOAT" and argument != argument):
+            items.append("")
+        elif any(kind in code.name for kind in ("UNICODE", "BININT", "BINFLOAT")):
+            items.append(str(argument))
+        elif lists and code.name not in ("MARK", "FRAME", "APPEND", "APPENDS"):
+            break
+    return np.array(items) if lists == 1 and len(items) == count else None
 
 
 def _name(label: Any) -> Name:

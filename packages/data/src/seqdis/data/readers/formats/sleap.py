@@ -6,19 +6,19 @@ from typing import Any
 
 import h5py
 import numpy as np
-import polars as pl
 from attrs import evolve
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.sequences import Array
+from seqdis.data.extras import needing_extra
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.formats.hdf5_items import attribute, loaded
+from seqdis.data.readers.formats.points import point_cells
 
 _AXES = ("track", "frame", "node", "xy")
 # As SLEAP itself writes them. Newer files name their axes.
 _USUAL_AXES = '["track", "xy", "node", "frame"]'
-_DAMAGE = (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError)
 
 
 def analysis_cells(file: h5py.File, origin: str) -> Cells:
@@ -40,17 +40,9 @@ def analysis_cells(file: h5py.File, origin: str) -> Cells:
 
 
 def slp_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
-    try:
+    with needing_extra("sleap", "sleap-io", path):
         import sleap_io  # type: ignore[import-untyped]
-    except ImportError as error:
-        raise InputError(
-            f"{path}: .slp files need the extra 'sleap': pip install 'seqdis[sleap]'. "
-            "Or export the analysis from SLEAP, as HDF5 or CSV."
-        ) from error
-    try:
-        labels = sleap_io.load_slp(str(path), open_videos=False)
-    except _DAMAGE as error:
-        raise InputError(f"{path} is cut off, or is not an .slp file: {error}") from error
+    labels = sleap_io.load_slp(str(path), open_videos=False)
     if len(labels.skeletons) != 1:
         raise InputError(f"{path} has {len(labels.skeletons)} skeletons, but must have one.")
     nodes = labels.skeleton.node_names
@@ -93,7 +85,5 @@ def _cells(
     values: Array, nodes: list[str], frames: Array, owners: Array | None, origin: str
 ) -> Cells:
     """`values` are (R, nodes, 3): x, y and the score."""
-    columns = {"frame": frames} if owners is None else {"sequence": owners, "frame": frames}
-    for node, own in zip(nodes, np.moveaxis(values, 0, -1), strict=True):
-        columns |= {f"{node}_{end}": one for end, one in zip(("x", "y", "score"), own, strict=True)}
-    return evolve(Cells.typed(pl.DataFrame(columns), origin), poses=True)
+    keys = {"sequence": owners, "frame": frames}
+    return evolve(point_cells(keys, nodes, values[..., :2], values[..., 2], origin), poses=True)

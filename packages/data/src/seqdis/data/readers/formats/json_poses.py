@@ -1,0 +1,121 @@
+"""Poses in JSON: a file for each frame, as OpenPose writes them, or a file for each video."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from seqdis.core import InputError
+from seqdis.core.config.recordings import TableConfig
+from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.formats.detections import (
+    MENTIONS_POSES,
+    Frame,
+    Pose,
+    numbered,
+    poses_by_frame,
+)
+from seqdis.data.readers.formats.points import point_cells
+from seqdis.data.readers.formats.text import whole_text
+from seqdis.data.readers.formats.tracking import tracks_of
+
+# A numbered file with a bare list of this many poses or fewer is a frame, not a short video.
+_MOST_IN_A_FRAME = 10
+
+
+def json_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
+    """Given the file of one frame, read all the frames of its video."""
+    frames = _read(path, config)
+    if (own := numbered(path.name)) and _is_one_frame(frames):
+        frames = {
+            frame: [pose for poses in _read(file, config).values() for pose in poses]
+            for file in path.parent.iterdir()
+            if file.suffix == path.suffix
+            and (frame := numbered(file.name))
+            and frame.video == own.video
+        }
+    videos: dict[str, dict[int, list[Pose]]] = {}
+    for frame in sorted(frames):
+        videos.setdefault(frame.video, {}).setdefault(frame.number, []).extend(frames[frame])
+    seen = {video or "poses": own for video, own in videos.items() if any(own.values())}
+    if not seen:
+        raise InputError(
+            f"{path} holds no poses. JSON is read as OpenPose, COCO, AlphaPose, MMPose and "
+            "similar tools write it. Save any other table as CSV."
+        )
+    return {video: _cells(own, str(path)) for video, own in seen.items()}
+
+
+def clips_among(files: dict[str, Path], config: TableConfig) -> tuple[dict[str, Path], list[str]]:
+    """The first file of a run of frames stands for all. Its id is its folder's, if it is alone."""
+    runs: dict[tuple[str, str], list[str]] = {}
+    for name, file in files.items():
+        frame = numbered(file.name)
+        runs.setdefault(
+            (str(PurePosixPath(name).parent), frame.video if frame else name), []
+        ).append(name)
+    clips, whole, others = {}, {}, []
+    for key, names in runs.items():
+        if _is_run_of_frames([files[name] for name in names], config):
+            clips[key] = files[names[0]]
+            continue
+        for name in names:
+            if MENTIONS_POSES.search(files[name].read_bytes()):
+                whole[name] = files[name]
+            else:
+                others.append(name)
+    counts = Counter(folder for folder, _ in clips)
+    for (folder, video), file in clips.items():
+        alone = counts[folder] == 1 and folder != "."
+        whole[folder if alone else str(PurePosixPath(folder, video or file.parent.name))] = file
+    return whole, others
+
+
+def _is_run_of_frames(files: list[Path], config: TableConfig) -> bool:
+    # A damaged file is refused when it is read.
+    with suppress(Exception):
+        first = _read(files[0], config)
+        return len(files) > 1 and bool(first) and _is_one_frame(first)
+    return False
+
+
+def _is_one_frame(frames: dict[Frame, list[Pose]]) -> bool:
+    listed_only = not any(frame.stated for frame in frames) and len(frames) <= _MOST_IN_A_FRAME
+    return len(frames) == 1 or listed_only
+
+
+def _read(path: Path, config: TableConfig) -> dict[Frame, list[Pose]]:
+    try:
+        document = json.loads(whole_text(path, config.encoding))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is cut off, or is not JSON: {error}") from error
+    return poses_by_frame(document)
+
+
+def _cells(frames: dict[int, list[Pose]], origin: str) -> Cells:
+    layouts = Counter((pose.parts, pose.values.shape) for own in frames.values() for pose in own)
+    layout = layouts.most_common(1)[0][0]
+    frames = {
+        number: [pose for pose in own if (pose.parts, pose.values.shape) == layout]
+        for number, own in frames.items()
+    }
+    tracks = tracks_of(frames)
+    parts, shape = layout
+    numbers, nobody = np.array(list(frames)), np.full(shape, np.nan)
+    rows = [
+        (str(track), number, own.get(number, nobody))
+        for track, own in tracks.items()
+        for number in numbers.tolist()
+        if len(tracks) == 1 or next(iter(own)) <= number <= next(reversed(own))
+    ]
+    owners, times, values = map(np.array, zip(*rows, strict=True))
+    # AlphaPose's scores can pass 1, and a point that was not found has a score of 0.
+    scores = np.minimum(values[..., -1], 1)
+    points = np.where(scores[..., None] <= 0, np.nan, values[..., :-1])
+    keys = {"sequence": owners if len(tracks) > 1 else None, "frame": times}
+    scored = scores.clip(0) if np.isfinite(scores).any() else None
+    skipped = layouts.total() - sum(map(len, tracks.values()))
+    notice = f"Skipped, for they belong to no lasting track or have other parts: {skipped:,} poses."
+    return point_cells(keys, parts, points, scored, origin).noting(*[notice] * bool(skipped))
