@@ -4,7 +4,6 @@ CI repeats these on the newest Python and on the lowest bounds, so they import n
 but pytest.
 """
 
-import shutil
 
 import numpy as np
 import polars as pl
@@ -45,5 +44,5 @@ def test_a_video_with_latin_1_tags_is_read_and_written(command, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["pdvae-video", "favae-series"])
-def test_a_stored_run_gives_its_outputs(name, tmp_path):
-    stored_runs.check_outputs(load(shutil.copytree(stored_runs.FOLDER / name, tmp_path / "run")))
+def test_a_stored_run_gives_its_outputs(name):
+    stored_runs.check_outputs(load(stored_runs.FOLDER / name), stored_runs.RUNS[name])
