@@ -9,7 +9,7 @@ from seqdis.core.registry.registry import Registry
 
 def build_model(config: RunConfig, description: DataDescription, registry: Registry) -> Model:
     """Make the untrained model of a config."""
-    return registry.get("model", config.model.name).load()(config.model, description, registry)
+    return registry.model(config.model.name).load()(config.model, description, registry)
 
 
 def load_pretrained(model: Model) -> None:

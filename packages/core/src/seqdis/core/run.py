@@ -49,6 +49,7 @@ from seqdis.core.refining.wishes import Policy, wish_for
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CONFIG, WEIGHTS, RunFolder
 from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.migration import read_finished
 from seqdis.core.storage.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
 from seqdis.core.storage.refinements import Refinement
 from seqdis.core.training.destination import Destination
@@ -93,7 +94,7 @@ class Run:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        """What was left out, masked or assumed in reading the training data."""
+        """What was left out, masked or assumed in reading the training data; migrations' notes."""
         return self._manifest.notices
 
     @property
@@ -467,6 +468,8 @@ def load(
 ) -> Run:
     """Open a finished run. It needs neither its training data nor the device that it trained on.
 
+    A run of an earlier release is migrated in memory. Its folder stays as it is.
+
     Args:
         encoder: The factory that `train` was given. The weights come from the run.
     """
@@ -479,9 +482,8 @@ def load(
             f"Continue it with: {folder.resume_command}"
         )
     require_plugins(manifest, registry, folder.path, IN_A_MODEL)
-    weights = folder.read_weights(manifest.weights_digest)
-    target = choose_device(device)
-    settings = folder.read_config()
+    stored, target = read_finished(folder, manifest, registry), choose_device(device)
+    manifest, settings = stored.manifest, stored.settings
     try:
         data = DataConfig(source=str(settings.get("data.source")))
         config = structure(settings, registry, data=data)
@@ -491,7 +493,7 @@ def load(
     except InputError as error:
         raise InputError(f"{folder.path / CONFIG}: {error}") from error
     try:
-        model.load_state_dict(weights)
+        model.load_state_dict(stored.weights)
     except RuntimeError as error:
         cause = "Has a plugin or encoder changed?" if manifest.plugins else "Was it edited?"
         raise InputError(

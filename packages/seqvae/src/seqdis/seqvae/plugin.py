@@ -12,11 +12,12 @@ from seqdis.seqvae.pdvae import components as pdvae
 from seqdis.seqvae.pdvae_paper import components as pdvae_paper
 from seqdis.seqvae.policy_features import components as policy_features
 from seqdis.seqvae.policy_metrics import components as policy_metrics
+from seqdis.seqvae.stored import components as stored
 from seqdis.seqvae.tdvae import components as tdvae
 
 _FAMILIES = (
     *(pdvae, tdvae, pdvae_paper, encoders, policy_features, policy_metrics),
-    *(favae, hqa, mocogan, frechet),
+    *(favae, hqa, mocogan, frechet, stored),
 )
 
 

@@ -58,7 +58,7 @@ def resolve_before_reading(settings: Mapping[str, Any], registry: Registry) -> R
 
 def structure(settings: Mapping[str, Any], registry: Registry, *, data: DataConfig) -> RunConfig:
     """Build a config from complete settings."""
-    model = registry.get("model", str(settings.get("model.name")))
+    model = registry.model(str(settings.get("model.name")))
     config = RunConfig(
         preset=str(settings.get("preset", "")),
         model=build_section(

@@ -1,5 +1,6 @@
 """The record that a plugin registers."""
 
+from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args
 
@@ -10,6 +11,7 @@ from seqdis.core.errors import InputError
 Kind = Literal[
     "preset",
     "model",
+    "stored-model",
     "dataset",
     "encoder",
     "sequence-encoder",
@@ -32,6 +34,7 @@ class Component:
 
             preset   a `Preset`
             model    (config, DataDescription, Registry) -> Model
+            stored-model  the same, for a model that stored runs need but no new run trains
             dataset  (config) -> Dataset
             reader   (Path, config) -> Sequences
             example-reader  (Path or data frame, Sequences) -> the bouts that it names
@@ -51,6 +54,8 @@ class Component:
         markers: Patterns of paths. A folder with such a file is this reader's, whatever else it
             holds.
         truth: For a dataset that can render what would have happened, a `Truth` or its name.
+        migrations: For a model, by format, a function or its name that takes a `StoredRun` of
+            that format to the next.
     """
 
     kind: Kind = field(validator=validators.in_(KINDS))
@@ -62,6 +67,7 @@ class Component:
     folders: bool = False
     markers: tuple[str, ...] = ()
     truth: Any = None
+    migrations: Mapping[int, Any] = field(factory=dict, hash=False)
 
     def load(self) -> Any:
         """Return the target, importing it if need be."""
@@ -70,6 +76,10 @@ class Component:
     def load_truth(self) -> Any:
         """Return the dataset's `Truth`, or None."""
         return self._imported(self.truth)
+
+    def load_migration(self, version: int) -> Any:
+        """Return the model's migration from this format, or None."""
+        return self._imported(self.migrations.get(version))
 
     def _imported(self, target: Any) -> Any:
         try:

@@ -19,6 +19,7 @@ _CALLER = "your code"
 _BUILT_IN_OWNER: dict[Kind, str] = {
     "preset": "seqdis-seqvae",
     "model": "seqdis-seqvae",
+    "stored-model": "seqdis-seqvae",
     "encoder": "seqdis-seqvae",
     "sequence-encoder": "seqdis-seqvae",
     "policy-features": "seqdis-seqvae",
@@ -100,6 +101,10 @@ class Registry:
             return component
         names = [part.name for part in self.of_kind(kind)]
         raise InputError(f"There is no {kind} '{name}'. {self.advice(kind, name, names)}")
+
+    def model(self, name: str) -> Component:
+        """Return a model, which may be one that only stored runs use."""
+        return self.find("stored-model", name) or self.get("model", name)
 
     def for_file(self, kind: Kind, path: Path) -> Component:
         """Return the reader or writer that serves a file's suffix, or most of a folder's files."""

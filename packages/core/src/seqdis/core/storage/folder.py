@@ -1,6 +1,7 @@
 """The run folder: its files, its format version, and who may write to it."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
@@ -59,6 +60,8 @@ OWN_FILES = (
     MANIFEST,
 )
 _LOCK = ".lock"
+# Holds files that replace the folder's own all at once. Readers prefer them until they are moved.
+_REPLACEMENT = ".replacement"
 _OWN = "digest"
 
 _DAMAGE = (
@@ -106,8 +109,21 @@ class RunFolder:
             raise InputError(f"Another training is writing to {self.path}.") from error
         with held:
             for leftover in self.path.glob(f"{PARTIAL}*"):
-                leftover.unlink()
+                if leftover.is_dir():
+                    shutil.rmtree(leftover)
+                else:
+                    leftover.unlink()
+            self._move_replacement()
             yield
+
+    @contextmanager
+    def replacing(self) -> Iterator[Self]:
+        """Yield an empty folder, whose files then replace this locked one's, all or none."""
+        (staged := self.path / f"{PARTIAL}{_REPLACEMENT}").mkdir()
+        yield type(self)(staged)
+        staged.rename(self.path / _REPLACEMENT)
+        self._digests = None
+        self._move_replacement()
 
     def clear(self) -> None:
         """Delete the run's own files, and no others."""
@@ -116,7 +132,7 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        content = attrs.asdict(manifest)
+        content = attrs.asdict(manifest) | {"format": FORMAT}
         self._write(MANIFEST, json.dumps(content | {_OWN: digests.of_content(content)}).encode())
         self._digests = manifest.digests
 
@@ -125,10 +141,10 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}.")
         with self._reading(MANIFEST) as path:
             content = json.loads(path.read_bytes())
-            if content["format"] != FORMAT:
+            if content["format"] > FORMAT:
                 raise InputError(
-                    f"{path} has format {content['format']}, but this seqdis reads format "
-                    f"{FORMAT}. Upgrade seqdis."
+                    f"{path} has format {content['format']}, but this seqdis reads formats up "
+                    f"to {FORMAT}. Upgrade seqdis."
                 )
             digests.check(content.pop(_OWN, None), digests.of_content(content))
             manifest = cattrs.structure(content, Manifest)
@@ -236,6 +252,12 @@ class RunFolder:
             self._check(TAUGHT_STEPS, digests.of_file(path))
             return np.load(path, allow_pickle=False)
 
+    def _move_replacement(self) -> None:
+        if (replacement := self.path / _REPLACEMENT).is_dir():
+            for file in replacement.iterdir():
+                file.replace(self.path / file.name)
+            replacement.rmdir()
+
     def _write_toml(self, tree: Mapping[str, Any]) -> str:
         # TOML cannot hold a path that is not Unicode. Such data counts as moved.
         self._write(CONFIG, tomli_w.dumps(tree).encode(errors="replace"))
@@ -252,7 +274,8 @@ class RunFolder:
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:
-        path = self.path / name
+        newer = self.path / _REPLACEMENT / name
+        path = newer if newer.is_file() else self.path / name
         if not path.is_file():
             raise InputError(f"{path} is missing.")
         try:

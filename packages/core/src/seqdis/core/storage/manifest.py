@@ -9,7 +9,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.registry.component import Kind
 from seqdis.core.storage.refinements import Example, Refinement, Wish
 
-FORMAT = 1
+FORMAT = 2
 
 _PACKAGES = ("seqdis", "seqdis-core", "seqdis-data", "seqdis-seqvae", "torch", "numpy")
 
@@ -29,11 +29,12 @@ class Manifest:
     """The content of `run.json`.
 
     Attributes:
+        format: That of the folder as it was read. A manifest is always written in the present one.
         data_digest: Hash of the sequences, by which a resume knows that they are the same.
         source_stamp: Of a user's files, a hash of their sizes and times as training found them.
         split: Indices of the sequences in each part. One that is split by time is in several.
         stretches: Of a user's data, each part as [id, first step, the step after the last].
-        notices: What was left out, masked or assumed in reading the data.
+        notices: What was left out, masked or assumed in reading the data; notes of migrations.
         plugins: The kind, name and plugin of each component that the config names and that is
             not built in. They are only for messages: nothing is ever imported by these names.
         digests: Hash of the content of other files, by their names.

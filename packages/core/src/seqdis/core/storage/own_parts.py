@@ -13,6 +13,7 @@ from seqdis.core.errors import InputError
 from seqdis.core.registry.component import KINDS, Component, Kind
 from seqdis.core.registry.registry import Registry
 from seqdis.core.registry.signatures import refusal
+from seqdis.core.shell import quoted
 from seqdis.core.storage.manifest import Manifest
 
 EncoderFactory = Callable[..., nn.Module]
@@ -49,7 +50,7 @@ def warn_if_copied(factory: EncoderFactory | None) -> None:
 
 def plugins_of(config: RunConfig, registry: Registry) -> tuple[tuple[Kind, str, str], ...]:
     """Return `Manifest.plugins`."""
-    named = [registry.get("preset", config.preset), registry.get("model", config.model.name)]
+    named = [registry.get("preset", config.preset), registry.model(config.model.name)]
     if config.data.source != IN_MEMORY:
         reader = getattr(config.data, "reader", None)
         named.append(data_provider(config.data.source, registry, reader))
@@ -71,5 +72,9 @@ def require_plugins(
                 f"{run} has an encoder that was passed from Python. Pass the same factory again, "
                 "as in load(run, encoder=factory)."
             )
-        remedy = f"Add --plugin {plugin}" if plugin.endswith(".py") else "Install or register it"
+        remedy = (
+            f"Add {quoted('--plugin', plugin)}"
+            if plugin.endswith(".py")
+            else "Install or register it"
+        )
         raise InputError(f"{run} needs the {kind} '{name}' of the plugin '{plugin}'. {remedy}.")

@@ -79,7 +79,7 @@ def carry_out(
             data=job.data,
             out=job.path,
             settings=job.settings,
-            resume=True,
+            resume=bool(folder.files()),
             registry=registry,
             progress=after_step,
         )

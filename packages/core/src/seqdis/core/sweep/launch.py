@@ -167,9 +167,10 @@ def _with_earlier(
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / RECORD} is damaged: {error!r}.") from error
     for name in earlier.keys() & configs.keys():
-        earlier[name] = json.loads(json.dumps(as_stored(earlier[name], registry)))
+        # Since an earlier release began the sweep, keys may have come or gone.
+        kept = {key: value for key, value in earlier[name].items() if key in configs[name]}
+        earlier[name] = json.loads(json.dumps(as_stored(kept, registry)))
         for key, value in configs[name].items():
-            # A sweep from an earlier release lacks the keys that came later.
             if key != "train.device" and earlier[name].get(key, value) != value:
                 raise InputError(
                     f"{folder} holds a sweep with {key} = {earlier[name].get(key)}, not {value}. "

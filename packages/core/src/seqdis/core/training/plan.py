@@ -24,6 +24,7 @@ from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
 from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
 from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.migration import upgrade
 from seqdis.core.storage.own_parts import plugins_of
 from seqdis.core.storage.source_stamp import source_stamp
 from seqdis.core.training.destination import Destination
@@ -50,6 +51,8 @@ class Plan:
     ) -> Self:
         """Refuse what can be refused at once, and then read the data."""
         stored = ranks.decide(lambda: destination.stored_settings(asked, registry))
+        if "model.name" in asked and not stored:
+            registry.get("model", asked["model.name"])
         provisional = resolve(stored | asked, registry) if stored else None
         provisional = provisional or resolve_before_reading(asked, registry)
         device = choose_device(provisional.train.device)
@@ -75,6 +78,8 @@ class Plan:
         progress: Callable[[Progress], None] | None,
     ) -> None:
         """Train the model, or only its `part`, and finish the folder. Only rank 0 has one."""
+        if folder:
+            upgrade(folder, self.registry)
         manifest = folder.read_manifest() if folder else self.manifest
         if folder and not manifest.generator:
             manifest = self._reopened(folder, manifest)

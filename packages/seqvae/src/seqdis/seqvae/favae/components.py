@@ -38,6 +38,7 @@ COMPONENTS: tuple[Component, ...] = (
             name=name,
             target=f"seqdis.seqvae.favae.{target}",
             config=config,
+            migrations={1: "seqdis.seqvae.stored.format_1:favae"},
             summary=summary,
         )
         for name, (target, config, summary) in _MODELS.items()

@@ -32,7 +32,7 @@ from seqdis.seqvae.favae.steps import build_step_coder
 from seqdis.seqvae.favae.survey import distinct_spans, mean_and_variance, on_host
 from seqdis.seqvae.favae.timeline import Resampled, Timeline
 from seqdis.seqvae.favae.untangling import Untangling
-from seqdis.seqvae.host_parts import keep_in_state
+from seqdis.seqvae.fitted import store_with
 from seqdis.seqvae.independent_factors.code import Code
 from seqdis.seqvae.independent_factors.condenser import Condenser
 from seqdis.seqvae.independent_factors.tuning import AxesTuning
@@ -71,7 +71,12 @@ class Favae(Model):
         self.template: TemplateCoder | None = None
         self.code: Code | None = None
         self.condenser: Condenser | None = None
-        keep_in_state(self, {"template": TemplateCoder, "code": Code, "condenser": Condenser})
+        store_with(
+            self,
+            template=("template", TemplateCoder),
+            code=("code", Code),
+            condenser=("condenser", Condenser),
+        )
         self.timeline = Timeline.of(description, config.window)
         self.window = self.timeline.window
         steps = build_step_coder(config.encoder, description, registry)

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from seqdis.core.blocks import Gaussian
 from seqdis.core.compute.devices import precise, widest
-from seqdis.seqvae.later_buffers import register_later_buffer
 
 MOST_MOVES = 96
 # Keeps a divisor this many deviations from zero.
@@ -72,7 +71,7 @@ class Untangling(nn.Module):
         self.register_buffer("moves", torch.zeros(MOST_MOVES, len(Move._fields)))
         self.register_buffer("offsets", torch.zeros(MOST_MOVES + 1, latents))
         self.register_buffer("scales", torch.ones(MOST_MOVES + 1, latents))
-        register_later_buffer(self, "matrix", torch.eye(latents), if_absent=torch.eye(latents))
+        self.register_buffer("matrix", torch.eye(latents))
 
     def forward(self, codes: Tensor) -> Tensor:
         """Map the encoder's codes (..., Z) to factors."""

@@ -21,7 +21,6 @@ from seqdis.seqvae.followed_subject.scene import Outlines, median_of, pieces
 from seqdis.seqvae.followed_subject.segmenter import Segmenter
 from seqdis.seqvae.followed_subject.track import Track
 from seqdis.seqvae.followed_subject.tuning import TUNING
-from seqdis.seqvae.later_buffers import register_later_buffer
 
 MOST_FRAMES = 2**13
 # In its own breadths. A subject that goes so far is not in the median.
@@ -66,7 +65,7 @@ class Follower(nn.Module):
         self.register_buffer("grounded", torch.tensor(True))
         self.register_buffer("enters", torch.tensor(False))
         self.register_buffer("lessons", torch.tensor(0))
-        register_later_buffer(self, "steadies", torch.tensor(True), if_absent=torch.tensor(False))
+        self.register_buffer("steadies", torch.tensor(True))
 
     def stages(self, steps: int) -> Iterator[Stage]:
         yield Stage(name="scene", steps=0, batch_size=1, window=1, objectives=[], survey=self._look)

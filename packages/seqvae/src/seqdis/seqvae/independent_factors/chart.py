@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from attrs import frozen
@@ -22,11 +22,11 @@ _COUNTED = 0.95
 class Chart:
     """The coordinates `kept`, and a polynomial of them, once whitened, that gives all D."""
 
-    kept: Tensor
-    centre: Tensor
-    whitener: Tensor
-    degree: int
-    weights: Tensor
+    kept: Annotated[Tensor, "kept"]
+    centre: Annotated[Tensor, "centre"]
+    whitener: Annotated[Tensor, "whitener"]
+    degree: Annotated[int, "degree"]
+    weights: Annotated[Tensor, "weights"]
 
     def complete(self, kept: Tensor) -> Tensor:
         """Map (N, d) to (N, D)."""

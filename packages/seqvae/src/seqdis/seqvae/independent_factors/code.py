@@ -1,6 +1,6 @@
 """The latents that a user sees, and the way from them back to a model's own coordinates."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from attrs import frozen
@@ -27,10 +27,10 @@ class Code:
         resolution: The least deviation of a posterior.
     """
 
-    chart: Chart
-    flow: Flow
-    resolution: float
-    kinds: Kinds | None = None
+    chart: Annotated[Chart, "chart"]
+    flow: Annotated[Flow, "flow"]
+    resolution: Annotated[float, "resolution"]
+    kinds: Annotated[Kinds | None, "kinds"] = None
 
     @property
     def places(self) -> int:

@@ -5,6 +5,7 @@ latents or more. One direction along that curve tells as much.
 """
 
 from collections.abc import Callable
+from typing import Annotated
 
 import torch
 from attrs import frozen
@@ -30,11 +31,11 @@ class Condenser:
         log_std: (d,) of every posterior.
     """
 
-    weights: Tensor
-    offset: Tensor
-    log_std: Tensor
-    centre: Tensor
-    interpolant: Interpolant
+    weights: Annotated[Tensor, "weights"]
+    offset: Annotated[Tensor, "offset"]
+    log_std: Annotated[Tensor, "log_std"]
+    centre: Annotated[Tensor, "centre"]
+    interpolant: Annotated[Interpolant, "interpolant"]
 
     def encode(self, code: Tensor, clips: Tensor) -> Gaussian:
         """Map (B, Z) and (B, ...) to (B, d)."""

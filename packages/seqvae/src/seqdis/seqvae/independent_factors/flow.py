@@ -6,6 +6,7 @@ itself, for that could merge two levels of a factor at no cost.
 """
 
 from functools import cache
+from typing import Annotated
 
 import torch
 from attrs import evolve, frozen
@@ -33,9 +34,9 @@ class Flow:
         layers: (layers, 2, terms) the weights of each shift and log scale, the constant last.
     """
 
-    ends: Tensor
-    mixing: Tensor
-    layers: Tensor
+    ends: Annotated[Tensor, "ends"]
+    mixing: Annotated[Tensor, "mixing"]
+    layers: Annotated[Tensor, "layers"]
 
     def __call__(self, coordinates: Tensor) -> Tensor:
         """Map (N, d) to (N, d)."""

@@ -1,7 +1,7 @@
 """Gaussian process regression from a few latents, which mostly add up, and partly act together."""
 
 from itertools import product
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from attrs import frozen
@@ -19,10 +19,10 @@ _LEAST_EXPONENT = -20
 class Interpolant:
     """Its kernel is a product over the latents. The less `joint`, the more they only add up."""
 
-    anchors: Tensor
-    weights: Tensor
-    length: float
-    joint: float
+    anchors: Annotated[Tensor, "anchors"]
+    weights: Annotated[Tensor, "weights"]
+    length: Annotated[float, "length"]
+    joint: Annotated[float, "joint"]
 
     def __call__(self, latents: Tensor) -> Tensor:
         """Map (B, d) to (B, V), in float64."""

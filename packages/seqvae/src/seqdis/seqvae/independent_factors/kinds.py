@@ -3,6 +3,8 @@
 They are the leading axes of the graph that links each sequence to its look-alikes.
 """
 
+from typing import Annotated
+
 import torch
 from attrs import frozen
 from torch import Tensor
@@ -27,11 +29,11 @@ class Kinds:
         typical: (P, d) what a place says of the other latents.
     """
 
-    likeness: Likeness
-    anchors: Tensor
-    places: Tensor
-    neighbours: int
-    typical: Tensor
+    likeness: Annotated[Likeness, "likeness"]
+    anchors: Annotated[Tensor, "anchors"]
+    places: Annotated[Tensor, "places"]
+    neighbours: Annotated[int, "neighbours"]
+    typical: Annotated[Tensor, "typical"]
 
     def place(self, series: Tensor) -> Gaussian:
         """Map (N, L, C) to (N, P). The spread is how far the neighbours disagree."""

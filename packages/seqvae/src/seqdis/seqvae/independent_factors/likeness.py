@@ -1,6 +1,7 @@
 """A space in which series lie close if they run alike, and hold the same motifs at any time."""
 
 import math
+from typing import Annotated
 
 import torch
 from attrs import frozen
@@ -24,9 +25,9 @@ class Motifs:
         thresholds: (dilations, thresholds, F).
     """
 
-    dilations: Tensor
-    filters: Tensor
-    thresholds: Tensor
+    dilations: Annotated[Tensor, "dilations"]
+    filters: Annotated[Tensor, "filters"]
+    thresholds: Annotated[Tensor, "thresholds"]
 
     def shares(self, series: Tensor) -> Tensor:
         """Map (N, L, C) to (N, features)."""
@@ -49,9 +50,9 @@ class Motifs:
 class Likeness:
     """Principal components of the values and of the motifs. Each kind has the total variance 1."""
 
-    motifs: Motifs
-    centre: Tensor
-    axes: Tensor
+    motifs: Annotated[Motifs, "motifs"]
+    centre: Annotated[Tensor, "centre"]
+    axes: Annotated[Tensor, "axes"]
 
     def __call__(self, series: Tensor) -> Tensor:
         """Map (N, L, C) to (N, components)."""

@@ -9,7 +9,6 @@ from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.followed_subject.follower import Follower
 from seqdis.seqvae.followed_subject.view import SubjectView
 from seqdis.seqvae.hqa.compressor import Compressor, halvings
-from seqdis.seqvae.legacy_policies.loading import accept_stored_scout
 from seqdis.seqvae.pdvae.clip_codes import EncoderCoder, StackCoder
 from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedOptions, QuantisedPDVAEConfig
 from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
@@ -55,9 +54,7 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
     route = DiscoveredRoute(
         finder, dynamics_evidence=config.dynamics_evidence, head_start=config.head_start
     )
-    model = PDVAE(networks, recipe, route)
-    accept_stored_scout(model, description, policies, duration, config.dynamics_evidence)
-    return model
+    return PDVAE(networks, recipe, route)
 
 
 def build_follower(config: PDVAEConfig, description: DataDescription) -> Follower | None:

@@ -49,9 +49,6 @@ class PDVAE(TDVAE):
     def without_generator(self) -> Model | None:
         return self.route.without_generator()
 
-    def evidence_by_count(self) -> Tensor | None:
-        return self.route.evidence_by_count()
-
     def roll_out(
         self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
     ) -> Tensor:

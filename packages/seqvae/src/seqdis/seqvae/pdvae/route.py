@@ -81,10 +81,6 @@ class PolicyRoute(nn.Module, ABC):
         """Return the part that finds the policies, if it needs no generator for that."""
         return None
 
-    def evidence_by_count(self) -> Tensor | None:
-        """If K was chosen: for K = 1, 2, … the held-out log likelihood and the agreement."""
-        return None
-
 
 class ChainRoute(PolicyRoute):
     """A route whose costs are negative log likelihoods under a sticky Markov chain."""

@@ -12,7 +12,6 @@ COMPONENTS = tuple(
     for name, summary in (
         ("shares", "How common each policy is, how long it lasts, and whether one is unused"),
         ("discovery", "The other numbers of policies that are sound, and what drifts"),
-        ("selection", "The evidence for the number of policies in a run of the first release"),
         ("style", "The latents of style that are on"),
         ("agreement", "Accuracy and NMI of the policies against labels"),
         ("confounds", "Whether the policies only follow the scene, the recording or the place"),

@@ -5,7 +5,6 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, one_hot, pad, silu
 
 from seqdis.core import Losses
-from seqdis.seqvae.later_buffers import register_later_buffer
 from seqdis.seqvae.sampled_transition.forecast import Forecast
 from seqdis.seqvae.sampled_transition.past import LAGS, Past
 from seqdis.seqvae.sampled_transition.tuning import TUNING
@@ -45,7 +44,7 @@ class SampledTransition(nn.Module):
         self.register_buffer("unit", torch.ones(size))
         self.register_buffer("bounds", torch.tensor([[-10.0], [10.0]]).repeat(1, size))
         self.register_buffer("reach", torch.tensor(1))
-        register_later_buffer(self, "heat", torch.tensor(1.0), if_absent=torch.tensor(1.0))
+        self.register_buffer("heat", torch.tensor(1.0))
         self.enter = nn.Linear(5 * size + code_size, width)
         self.memory = nn.GRU(width, width, batch_first=True)
         self.think = nn.Linear(2 * width, width)

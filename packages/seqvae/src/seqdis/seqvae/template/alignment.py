@@ -1,6 +1,6 @@
 """Finding the parameters with which a template draws each sequence."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from attrs import frozen
@@ -49,10 +49,10 @@ class Alignment(NamedTuple):
 class Aligner:
     """A template, a Gaussian prior of its parameters, and the variance of the noise."""
 
-    template: Template
-    mean: Tensor
-    covariance: Tensor
-    noise: float
+    template: Annotated[Template, "template"]
+    mean: Annotated[Tensor, "mean"]
+    covariance: Annotated[Tensor, "covariance"]
+    noise: Annotated[float, "noise"]
 
     def starts(
         self, sample: Sample, candidates: Tensor, count: int = 1, *, upright: bool = False

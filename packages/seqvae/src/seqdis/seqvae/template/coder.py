@@ -2,6 +2,7 @@
 
 from functools import reduce
 from itertools import chain, islice
+from typing import Annotated
 
 import torch
 from attrs import frozen
@@ -27,11 +28,11 @@ class TemplateCoder:
         most_values: A longer sequence is aligned by about this many of its values.
     """
 
-    centre: Tensor
-    axes: Tensor
-    aligner: Aligner
-    candidates: Tensor
-    most_values: int
+    centre: Annotated[Tensor, "centre"]
+    axes: Annotated[Tensor, "axes"]
+    aligner: Annotated[Aligner, "aligner"]
+    candidates: Annotated[Tensor, "candidates"]
+    most_values: Annotated[int, "most_values"]
 
     def encode(self, values: Tensor, observed: Tensor) -> Alignment:
         sample = _sample(values, observed, self.centre, self.axes).thinned(self.most_values)

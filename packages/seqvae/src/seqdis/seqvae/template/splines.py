@@ -1,5 +1,7 @@
 """Cubic B-splines on even knots, which stay level beyond their span."""
 
+from typing import Annotated
+
 import torch
 from attrs import frozen
 from torch import Tensor
@@ -14,8 +16,8 @@ _STIFFNESS = 1e-4, 10
 class Splines:
     """K curves of C channels: `knots` (M, K, C) over `span` (2,)."""
 
-    knots: Tensor
-    span: Tensor
+    knots: Annotated[Tensor, "knots"]
+    span: Annotated[Tensor, "span"]
 
     @property
     def count(self) -> int:

@@ -1,6 +1,6 @@
 """How a few parameters turn the learned curves into one sequence."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import torch
 from attrs import frozen
@@ -47,9 +47,9 @@ class Template:
         patterns: The first is added to every sequence.
     """
 
-    sizes: Tensor
-    curves: Splines
-    patterns: Splines
+    sizes: Annotated[Tensor, "sizes"]
+    curves: Annotated[Splines, "curves"]
+    patterns: Annotated[Splines, "patterns"]
 
     @classmethod
     def blank(cls, like: Parameters, knots: int) -> Self:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription
-from seqdis.seqvae.legacy_policies.signals import SeriesSignal, Signal, VideoSignal
-from seqdis.seqvae.legacy_policies.statistics import local_statistics, reach, statistics_size
 from seqdis.seqvae.policy_features.actions import ACTION_SIZE
+from seqdis.seqvae.stored.signals import SeriesSignal, Signal, VideoSignal
+from seqdis.seqvae.stored.statistics import local_statistics, reach, statistics_size
 
 _STEPS_AT_ONCE = 2**13
 _FEWEST_DIMENSIONS = 12
@@ -25,17 +25,13 @@ class Scout(nn.Module):
     Attributes:
         span: Steps of the local statistics. 0 when actions are scored one by one.
         slow: Whether frames three steps apart are compared, and not neighbours.
-        evidence: For each K from 1 that was weighed, the held-out log likelihood and the
-            agreement of restarts. Else 0.
     """
 
-    shares: Tensor
     means: Tensor
     own_shapes: Tensor
     shared_shape: Tensor
     typical: Tensor
     basis: Tensor
-    evidence: Tensor
 
     def __init__(self, description: DataDescription, policies: int | None) -> None:
         super().__init__()
@@ -46,14 +42,12 @@ class Scout(nn.Module):
         self.slow_signal = VideoSignal(description, _SLOW_LAG) if video else None
         self.span, self.slow = 0, False
         size = statistics_size(self.signal.channels)
-        self.register_buffer("shares", torch.full((self.policies,), 1 / self.policies))
         kept = min(size, max(_FEWEST_DIMENSIONS, 2 * (policies or 0)))
         self.register_buffer("means", torch.zeros(self.policies, kept))
         self.register_buffer("own_shapes", torch.eye(ACTION_SIZE).repeat(self.policies, 1, 1))
         self.register_buffer("shared_shape", torch.eye(kept)[None])
         self.register_buffer("basis", torch.eye(size, kept))
         self.register_buffer("typical", torch.zeros(size))
-        self.register_buffer("evidence", torch.zeros(_MOST_CHOSEN, 2))
 
     def get_extra_state(self) -> Tensor:
         return torch.tensor([self.policies, self.span, self.slow, 0], dtype=torch.float64)

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqdis.core.compute.devices import precise
-from seqdis.seqvae.legacy_policies.signals import Signal
+from seqdis.seqvae.stored.signals import Signal
 
 _BANDS = 6
 # In standard deviations of the signal: anything quieter counts as still.

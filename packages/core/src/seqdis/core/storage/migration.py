@@ -1,0 +1,117 @@
+"""Migrations, which bring a run of an earlier format up to the present one."""
+
+from contextlib import suppress
+from typing import Any
+
+import attrs
+from attrs import define, evolve
+from torch import Tensor
+
+from seqdis.core.config.settings import Settings
+from seqdis.core.errors import InputError
+from seqdis.core.registry.registry import Registry
+from seqdis.core.storage.folder import CHECKPOINT, CONFIG, RunFolder
+from seqdis.core.storage.manifest import FORMAT, Manifest
+
+# A checkpoint holds the model's tensors under this prefix, beside those of the optimisers.
+_MODEL = "model/"
+
+
+@define(kw_only=True, eq=False)
+class StoredRun:
+    """A run as it was read. A migration changes it in place, from one format to the next.
+
+    The weights file and the checkpoint are migrated apart, so a migration must be deterministic.
+
+    Attributes:
+        folder: For reading further files, such as the held-out data. Never write to it.
+        settings: The config, by dotted key.
+        weights: The state dict. Empty if training stopped before its first checkpoint.
+            Clear that of an unfinished run to make its training start again.
+        position: Of a checkpoint, how far training came: `stage`, `step` and more. Else empty.
+    """
+
+    folder: RunFolder
+    manifest: Manifest
+    settings: Settings
+    weights: dict[str, Tensor]
+    position: dict[str, Any] = attrs.Factory(dict)
+
+    def note(self, text: str) -> None:
+        """Tell the user of a change to the run's results. It joins `Run.notices`."""
+        self.manifest = evolve(self.manifest, notices=(*self.manifest.notices, text))
+
+
+def read_finished(folder: RunFolder, manifest: Manifest, registry: Registry) -> StoredRun:
+    """Read a finished run in the present format. The folder stays as it is."""
+    assert manifest.weights_digest
+    weights = folder.read_weights(manifest.weights_digest)
+    run = StoredRun(
+        folder=folder, manifest=manifest, settings=folder.read_config(), weights=weights
+    )
+    return _migrated(run, registry)
+
+
+def read_settings(folder: RunFolder, registry: Registry) -> Settings:
+    """Return the config of a run, finished or not, in the present format."""
+    manifest = folder.read_manifest()
+    if manifest.format == FORMAT:
+        return folder.read_config()
+    run = _finished(folder, manifest, registry) or _checkpoint(folder, manifest, registry)[0]
+    return run.settings
+
+
+def upgrade(folder: RunFolder, registry: Registry) -> None:
+    """Rewrite a locked folder in the present format, so that training can go on in it."""
+    stored = folder.read_manifest()
+    if stored.format == FORMAT:
+        return
+    finished = _finished(folder, stored, registry)
+    checkpoint, others = _checkpoint(folder, stored, registry)
+    run = finished or checkpoint
+    if not checkpoint.weights:
+        (folder.path / CHECKPOINT).unlink(missing_ok=True)
+    with folder.replacing() as new:
+        if checkpoint.weights:
+            model = {_MODEL + name: tensor for name, tensor in checkpoint.weights.items()}
+            new.write_checkpoint(others | model, checkpoint.position)
+        new.write_manifest(
+            evolve(
+                run.manifest,
+                digests=stored.digests | {CONFIG: new.write_settings(run.settings)},
+                weights_digest=new.write_weights(run.weights) if finished else None,
+            )
+        )
+
+
+def _finished(folder: RunFolder, manifest: Manifest, registry: Registry) -> StoredRun | None:
+    """Return None for lost or damaged weights too, which training restores from the checkpoint."""
+    if manifest.weights_digest:
+        with suppress(InputError):
+            return read_finished(folder, manifest, registry)
+    return None
+
+
+def _checkpoint(
+    folder: RunFolder, manifest: Manifest, registry: Registry
+) -> tuple[StoredRun, dict[str, Tensor]]:
+    """Return the run as of its checkpoint, and the tensors that are not the model's."""
+    tensors, position = folder.read_checkpoint() if folder.has(CHECKPOINT) else ({}, {})
+    others = {name: tensor for name, tensor in tensors.items() if not name.startswith(_MODEL)}
+    run = StoredRun(
+        folder=folder,
+        manifest=manifest,
+        settings=folder.read_config(),
+        weights={name.removeprefix(_MODEL): tensors[name] for name in tensors.keys() - others},
+        position=position,
+    )
+    return _migrated(run, registry), others
+
+
+def _migrated(run: StoredRun, registry: Registry) -> StoredRun:
+    for version in range(run.manifest.format, FORMAT):
+        model = registry.model(str(run.settings.get("model.name")))
+        if migrate := model.load_migration(version):
+            migrate(run)
+        run.manifest = evolve(run.manifest, format=version + 1)
+    return run

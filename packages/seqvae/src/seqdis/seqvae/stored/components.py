@@ -1,0 +1,31 @@
+"""The models that only stored runs use."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from seqdis.core import Component
+from seqdis.seqvae.tdvae.config import TDVAEConfig
+
+
+@frozen(kw_only=True)
+class ScoutConfig(TDVAEConfig):
+    """The options of the first release's `pdvae`."""
+
+    name: str = "pdvae-scout"
+    policies: int | Literal["auto"]
+    duration: str | None
+    siamese_weight: float
+    scout_steps: int
+    dynamics_evidence: float
+
+
+COMPONENTS = (
+    Component(
+        kind="stored-model",
+        name="pdvae-scout",
+        target="seqdis.seqvae.stored.scout_model:build",
+        config=ScoutConfig,
+        summary="Opens the pdvae runs of the first release",
+    ),
+)
