@@ -10,7 +10,7 @@ from sklearn.metrics import confusion_matrix
 
 from seqdis.core import Run, load
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policy_metrics.distances import psnr, squared_error
+from seqdis.seqvae.metrics.distances import psnr, squared_error
 
 _CLIPS, _TESTED, _CONTEXT, _HORIZON = 200, 24, 4, 16
 _CAMERAS = {

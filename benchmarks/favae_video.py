@@ -10,7 +10,7 @@ from favae_other_data import family_parser, runs
 from favae_runs import print_table
 
 from seqdis.core import Run, Sequences
-from seqdis.seqvae.favae.model import Favae
+from seqdis.seqvae.factors.model import Favae
 
 FAMILIES = TUNING | SET_ASIDE
 SCORES = {

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from seqdis.core import Run, Sequences, load
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policy_metrics.matching import Matching
+from seqdis.seqvae.metrics.matching import Matching
 
 _FLAGS = "--follow", "--ignore", "direction"
 _CONTEXT = 4

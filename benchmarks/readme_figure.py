@@ -10,7 +10,7 @@ from measured import arguments, cost_of, measured_training
 from seqdis.cli.figures.style import GREY, INK, colour_of, styled
 from seqdis.core import Run, Sequences, load
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policy_metrics.matching import Matching
+from seqdis.seqvae.metrics.matching import Matching
 
 RATE, POLICIES = 50, 6
 CONTEXT, HORIZON = 3 * RATE, 4 * RATE

@@ -9,7 +9,7 @@ from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.core.reading.training_data import prepare
 from seqdis.core.storage.folder import RunFolder
-from seqdis.seqvae.policy_metrics.texture import amount_of_motion, band_powers, told_apart
+from seqdis.seqvae.metrics.texture import amount_of_motion, band_powers, told_apart
 
 SETS = {
     "hapt": ("pose/hapt/hapt_waist_acc.csv",),

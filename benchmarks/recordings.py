@@ -25,7 +25,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.moving.clips import shifted
 from seqdis.data.moving.components import MovingConfig
 from seqdis.data.moving.digits import moving_digits
-from seqdis.seqvae.policy_metrics.confounds import arena_cells
+from seqdis.seqvae.metrics.confounds import arena_cells
 
 # A method, a measure, and its value for one seed.
 Scores = Iterator[tuple[str, str, float]]

@@ -4,7 +4,6 @@ CI repeats these on the newest Python and on the lowest bounds, so they import n
 but pytest.
 """
 
-
 import numpy as np
 import polars as pl
 import pytest

@@ -7,7 +7,7 @@ from scenes import DOWN, IN, LEFT, RIGHT, filmed, switching, with_overlay
 
 from seqdis.core import Batch, DataDescription, Sequences, load, train
 from seqdis.core.testing import check_model
-from seqdis.seqvae.camera.view import CameraView
+from seqdis.seqvae.generators.camera.view import CameraView
 
 MOVES = [LEFT, RIGHT, DOWN, IN]
 QUICK = {"train.steps": 120, "train.batch_size": 4, "model.transition_width": 32}

@@ -8,9 +8,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
 import seqdis.core as seqdis
-from seqdis.seqvae.independent_factors.condenser import fit_condenser
-from seqdis.seqvae.independent_factors.interpolant import regress
-from seqdis.seqvae.independent_factors.tuning import AxesTuning
+from seqdis.seqvae.factors.independence.condenser import fit_condenser
+from seqdis.seqvae.factors.independence.interpolant import regress
+from seqdis.seqvae.factors.independence.tuning import AxesTuning
 
 QUICK = AxesTuning(rounds=1, steps=60)
 

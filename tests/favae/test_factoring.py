@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from seqdis.seqvae.independent_factors.chart import fit_chart
-from seqdis.seqvae.independent_factors.code import Code, Coordinates
-from seqdis.seqvae.independent_factors.flow import entropy, fit_flow
-from seqdis.seqvae.independent_factors.kinds import are_factors, fit_kinds
-from seqdis.seqvae.independent_factors.tuning import Tuning
+from seqdis.seqvae.factors.independence.chart import fit_chart
+from seqdis.seqvae.factors.independence.code import Code, Coordinates
+from seqdis.seqvae.factors.independence.flow import entropy, fit_flow
+from seqdis.seqvae.factors.independence.kinds import are_factors, fit_kinds
+from seqdis.seqvae.factors.independence.tuning import Tuning
 
 LEVELS = [-2, -1, 0, 1, 2], [-1.5, -0.75, 0.75, 1.5], [0.5, 1, 1.5]
 FACTORS = torch.tensor(list(product(*LEVELS)) * 5).double()

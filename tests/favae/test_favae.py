@@ -9,7 +9,7 @@ from attrs import evolve
 import seqdis.core as seqdis
 from seqdis.core import DataDescription, InputError, Sequences
 from seqdis.core.data.windows import Windows
-from seqdis.seqvae.favae.timeline import Timeline
+from seqdis.seqvae.papers.favae.timeline import Timeline
 
 CPU = torch.device("cpu")
 SMALL = {"model.width": 8, "model.rungs": "3,2", "train.batch_size": 32}

@@ -7,11 +7,11 @@ from torch.autograd.functional import jacobian as jacobian_of
 
 import seqdis.core as seqdis
 from seqdis.core import Sequences
-from seqdis.seqvae.template.coder import find_template
-from seqdis.seqvae.template.search import Search
-from seqdis.seqvae.template.splines import Splines
-from seqdis.seqvae.template.template import Template
-from seqdis.seqvae.template.tuning import Tuning
+from seqdis.seqvae.factors.template.coder import find_template
+from seqdis.seqvae.factors.template.search import Search
+from seqdis.seqvae.factors.template.splines import Splines
+from seqdis.seqvae.factors.template.template import Template
+from seqdis.seqvae.factors.template.tuning import Tuning
 
 SMALL = {"model.width": 8, "model.rungs": "3,2"}
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from seqdis.core.blocks import Gaussian
-from seqdis.seqvae.favae.untangling_search import fit_untangling
+from seqdis.seqvae.factors.untangling_search import fit_untangling
 
 FACTORS = torch.tensor(list(product([-2, -1, 0, 1, 2], [-1.5, -0.75, 0.75, 1.5], [-1, 1])) * 8)
 GOAL, SIZE, SHAPE = FACTORS.T

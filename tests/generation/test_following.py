@@ -15,9 +15,9 @@ from seqdis.cli.app import build_app
 from seqdis.core import InputError, Registry, train
 from seqdis.core.config.resolve import resolve
 from seqdis.core.testing import check_model
-from seqdis.seqvae.followed_subject.agreement import agreed
-from seqdis.seqvae.followed_subject.collage import CELLS, FRAMES, _median, _with_limb
-from seqdis.seqvae.followed_subject.pictures import cut_out, put_back
+from seqdis.seqvae.generators.followed_subject.agreement import agreed
+from seqdis.seqvae.generators.followed_subject.collage import CELLS, FRAMES, _median, _with_limb
+from seqdis.seqvae.generators.followed_subject.pictures import cut_out, put_back
 
 WALK, RUN, HOP = range(3)
 QUICK = {"model.scout_steps": 400, "train.steps": 250, "model.transition_width": 48}

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from toys import shrunk
 
 from seqdis.core import train
-from seqdis.seqvae.policy_metrics.texture import (
+from seqdis.seqvae.metrics.texture import (
     amount_of_motion,
     band_powers,
     moving_detail,

@@ -6,10 +6,10 @@ import torch
 from scipy.signal import periodogram
 
 from seqdis.core import train
-from seqdis.seqvae.sampled_transition.flow import ConditionalFlow
-from seqdis.seqvae.sampled_transition.lessons import with_changes
-from seqdis.seqvae.sampled_transition.past import LAGS, Past
-from seqdis.seqvae.sampled_transition.transition import SampledTransition
+from seqdis.seqvae.generators.transition.flow import ConditionalFlow
+from seqdis.seqvae.generators.transition.lessons import with_changes
+from seqdis.seqvae.generators.transition.past import LAGS, Past
+from seqdis.seqvae.generators.transition.transition import SampledTransition
 
 SLOW, FAST = 0.05, 0.2
 

@@ -4,7 +4,7 @@ import torch
 from toys import drifting_blobs
 
 from seqdis.core import InputError, Sequences, train
-from seqdis.seqvae.mocogan.model import sameness, squared_slope
+from seqdis.seqvae.papers.mocogan.model import sameness, squared_slope
 
 CLIPS, LABELS = drifting_blobs(60, 4, (8, 8))
 

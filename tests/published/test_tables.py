@@ -9,8 +9,8 @@ import torch
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
-from seqdis.seqvae.hqa.compressor import find_compressor
-from seqdis.seqvae.pdvae_paper.networks import DoublingConv
+from seqdis.seqvae.papers.hqa.compressor import find_compressor
+from seqdis.seqvae.papers.pdvae.networks import DoublingConv
 
 
 class Column(NamedTuple):

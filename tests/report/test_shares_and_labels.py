@@ -10,7 +10,7 @@ from report.stairs import RISES
 from seqdis import cli
 from seqdis.core import load
 from seqdis.core.inference.policy_names import names_for_labels
-from seqdis.seqvae.policy_metrics.shares import Usage
+from seqdis.seqvae.metrics.shares import Usage
 
 # The end, which is held out, has neither policy 2 nor the label "sit".
 BOUTS = [(2, "move", 200), (0, "sit", 90), (0, "stand", 110), (1, "move", 100), (1, "", 100)]

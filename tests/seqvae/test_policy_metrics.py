@@ -11,8 +11,8 @@ from toys import TINY
 from seqdis.core import Sequences, train
 from seqdis.core.evaluation import Evaluation
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.policy_metrics import agreement, confounds, counterfactual
-from seqdis.seqvae.policy_metrics.matching import Matching
+from seqdis.seqvae.metrics import agreement, confounds, counterfactual
+from seqdis.seqvae.metrics.matching import Matching
 
 # Policy k of the perfect model is the dataset's direction DIRECTION[k].
 DIRECTION = [2, 0, 3, 1]

@@ -6,9 +6,9 @@ from seqdis.cli.report.recordings import ALL_THE_DATA, bounded, recordings
 from seqdis.cli.stored import findings_of
 from seqdis.core import Findings, Run, SegmentsPolicies
 from seqdis.core.section import Subject
-from seqdis.seqvae.policy_metrics.label_table import LabelTable
-from seqdis.seqvae.policy_metrics.restating import restated
-from seqdis.seqvae.policy_metrics.shares import Usage
+from seqdis.seqvae.metrics.label_table import LabelTable
+from seqdis.seqvae.metrics.restating import restated
+from seqdis.seqvae.metrics.shares import Usage
 
 
 def subject_of(run: Run, findings: Findings, videos: Path | None = None) -> Subject:

@@ -5,7 +5,7 @@ import numpy as np
 from seqdis.cli.figures.style import numbered, policy_titles
 from seqdis.core import Findings, InfersPolicies, RollsOut, Run, Sequences
 from seqdis.core.data.sheet import Sheet
-from seqdis.seqvae.policy_metrics.shares import Usage
+from seqdis.seqvae.metrics.shares import Usage
 
 _ROWS = 4
 _CONTEXT = 4

@@ -4,20 +4,20 @@ from collections.abc import Callable
 
 from seqdis.core import Component, hookimpl
 from seqdis.seqvae.encoders import components as encoders
-from seqdis.seqvae.favae import components as favae
-from seqdis.seqvae.frechet import components as frechet
-from seqdis.seqvae.hqa import components as hqa
-from seqdis.seqvae.mocogan import components as mocogan
+from seqdis.seqvae.factors import components as factors
+from seqdis.seqvae.metrics import components as metrics
+from seqdis.seqvae.metrics.frechet import components as frechet
+from seqdis.seqvae.papers.hqa import components as hqa
+from seqdis.seqvae.papers.mocogan import components as mocogan
+from seqdis.seqvae.papers.pdvae import components as pdvae_paper
+from seqdis.seqvae.papers.tdvae import components as tdvae
 from seqdis.seqvae.pdvae import components as pdvae
-from seqdis.seqvae.pdvae_paper import components as pdvae_paper
 from seqdis.seqvae.policy_features import components as policy_features
-from seqdis.seqvae.policy_metrics import components as policy_metrics
 from seqdis.seqvae.stored import components as stored
-from seqdis.seqvae.tdvae import components as tdvae
 
 _FAMILIES = (
-    *(pdvae, tdvae, pdvae_paper, encoders, policy_features, policy_metrics),
-    *(favae, hqa, mocogan, frechet, stored),
+    *(pdvae, tdvae, pdvae_paper, encoders, policy_features, metrics),
+    *(factors, hqa, mocogan, frechet, stored),
 )
 
 

@@ -26,7 +26,7 @@ def command(
     from seqdis.core import Findings, InfersPolicies, load
     from seqdis.core.inference.policy_names import names_for_labels
     from seqdis.core.storage.folder import EVALUATION, RunFolder
-    from seqdis.seqvae.policy_metrics.label_table import LabelTable
+    from seqdis.seqvae.metrics.label_table import LabelTable
 
     given = dict(map(_parse, names or []))
     run = load(folder, device="cpu")

@@ -95,7 +95,7 @@ def policy_titles(run: "Run", count: int, findings: "Findings | None" = None) ->
 
 def label_hints(count: int, findings: "Findings | None") -> list[str]:
     """Return each policy's commonest label with its share, or "" if it has too few labels."""
-    from seqdis.seqvae.policy_metrics.label_table import LabelTable, percent
+    from seqdis.seqvae.metrics.label_table import LabelTable, percent
 
     table = LabelTable.stored(findings) if findings else None
     leading = table.leading() if table else {}

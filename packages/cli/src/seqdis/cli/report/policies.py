@@ -13,8 +13,8 @@ from seqdis.cli.report.reels import Reel, channel_names, how_to_read, pack
 from seqdis.core import DataDescription, InfersPolicies
 from seqdis.core.inference.segments import Bouts
 from seqdis.core.section import Section, Subject
-from seqdis.seqvae.policy_metrics.label_table import LabelTable, percent
-from seqdis.seqvae.policy_metrics.shares import Usage
+from seqdis.seqvae.metrics.label_table import LabelTable, percent
+from seqdis.seqvae.metrics.shares import Usage
 
 
 def by_share(subject: Subject) -> list[int]:

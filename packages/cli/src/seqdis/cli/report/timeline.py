@@ -19,7 +19,7 @@ from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.core.section import Section, Subject
-from seqdis.seqvae.policy_metrics.label_table import labels_by_step
+from seqdis.seqvae.metrics.label_table import labels_by_step
 
 # The signal gets what the rest leaves of this.
 _MOST_BYTES = 8_500_000

@@ -9,7 +9,7 @@ from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
-from seqdis.seqvae.policy_metrics.label_table import OPENING
+from seqdis.seqvae.metrics.label_table import OPENING
 
 # The metrics that a reader wants first, with their format and their meaning.
 _HEADLINE = {

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_s
 
 from seqdis.core import Findings, InputError
 from seqdis.seqvae.disentanglement.labels import known_factors
-from seqdis.seqvae.policy_metrics.matching import Matching
+from seqdis.seqvae.metrics.matching import Matching
 
 _MOST_CLASSES = 1000
 

@@ -1,1 +1,1 @@
-"""PDVAE: a TD-VAE whose dynamics follow one of K policies."""
+"""Our PDVAE recipe, which joins policy discovery to a generator."""

@@ -3,22 +3,19 @@
 from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Model, Registry
-from seqdis.quantize import StochasticQuantizer
-from seqdis.seqvae.camera.view import CameraView
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.followed_subject.follower import Follower
-from seqdis.seqvae.followed_subject.view import SubjectView
-from seqdis.seqvae.hqa.compressor import Compressor, halvings
-from seqdis.seqvae.pdvae.clip_codes import EncoderCoder, StackCoder
-from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedOptions, QuantisedPDVAEConfig
+from seqdis.seqvae.generators.camera.view import CameraView
+from seqdis.seqvae.generators.followed_subject.follower import Follower
+from seqdis.seqvae.generators.followed_subject.view import SubjectView
+from seqdis.seqvae.generators.transition.view import SeriesView, View
+from seqdis.seqvae.papers.pdvae.build import build_quantised_route
+from seqdis.seqvae.papers.pdvae.model import PDVAE
+from seqdis.seqvae.papers.tdvae.build import build_networks, fit_recipe
+from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedPDVAEConfig
 from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
-from seqdis.seqvae.pdvae.model import PDVAE
-from seqdis.seqvae.pdvae.quantised import QuantisedRoute
+from seqdis.seqvae.pdvae.sampled import SampledPDVAE
 from seqdis.seqvae.policy_features.build import build_features
 from seqdis.seqvae.policy_features.subject import Subject
-from seqdis.seqvae.sampled_transition.model import SampledPDVAE
-from seqdis.seqvae.sampled_transition.view import SeriesView, View
-from seqdis.seqvae.tdvae.build import build_networks, fit_recipe
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}
 
@@ -91,30 +88,6 @@ def build_quantised_pdvae(
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
     route = build_quantised_route(config, description, registry)
     return PDVAE(build_networks(config, description, registry, config.code_size), recipe, route)
-
-
-def build_quantised_route(
-    options: QuantisedOptions, description: DataDescription, registry: Registry
-) -> QuantisedRoute:
-    if options.frames < 2:
-        raise InputError("One frame cannot show a policy. Set model.frames to 2 or more.")
-    if options.sequence_encoder is None:
-        if options.pseudo_label_weight and not options.policy_layer_alone:
-            raise InputError("Pseudo-labels come from model.policy_layer_alone, which is false.")
-        layers = halvings(description, down_to=2)
-        compressor = Compressor(
-            options, description, registry, layers=layers, top_codes=options.policies
-        )
-        return QuantisedRoute(StackCoder(compressor, options))
-    if options.stack or options.pseudo_label_weight or options.differences:
-        raise InputError(
-            "model.stack, differences and pseudo_label_weight belong to the HQA layers, which "
-            "model.sequence_encoder replaces."
-        )
-    frames, dim = min(options.frames, description.length), options.code_size
-    factory = registry.get("sequence-encoder", options.sequence_encoder).load()
-    quantizer = StochasticQuantizer(options.policies, dim)
-    return QuantisedRoute(EncoderCoder(factory(description, frames, dim), frames, quantizer))
 
 
 def duration_in_steps(duration: str | None, rate: float | None) -> float | None:

@@ -3,13 +3,10 @@
 from attrs import evolve
 
 from seqdis.core import Component, DataConfig, Preset, TrainConfig
+from seqdis.seqvae.papers.pdvae.components import KNOWN_POLICIES
+from seqdis.seqvae.papers.tdvae.components import DEPARTURES, SERIES, VIDEO
 from seqdis.seqvae.pdvae.config import PDVAEConfig, QuantisedPDVAEConfig
-from seqdis.seqvae.tdvae.components import DEPARTURES, SERIES, VIDEO
 
-KNOWN_POLICIES = {
-    source: {"model.policies": count}
-    for source, count in {"moving-digits": 4, "moving-mnist": 4, "kth": 2, "vizdoom": 2}.items()
-}
 _KTH = {**KNOWN_POLICIES["kth"], "model.ignore": "direction"}
 
 _PDVAE = Preset(

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from attrs import Attribute, field, frozen
 
 from seqdis.core.config.sections import between
-from seqdis.seqvae.hqa.config import StackOptions
-from seqdis.seqvae.tdvae.config import TDVAEConfig
+from seqdis.seqvae.papers.pdvae.config import QuantisedOptions
+from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
 
 # A subject is a small part of its frame, and its limbs must still show.
 _FOLLOWED_SIDE = 192
@@ -71,28 +71,6 @@ class PDVAEConfig(TDVAEConfig):
     @property
     def frame_side(self) -> int | None:
         return _FOLLOWED_SIDE if self.follows else None
-
-
-@frozen(kw_only=True, slots=False)
-class QuantisedOptions(StackOptions):
-    """The options of the paper's route to a policy.
-
-    Attributes:
-        policies: K.
-        layer_steps: Steps that each HQA layer trains for, at `layer_batch_size` and
-            `layer_learning_rate`.
-        policy_layer_alone: Whether the policy layer also trains so, before it trains jointly.
-        pseudo_label_weight: Factor of the cross entropy against that earlier policy layer.
-        sequence_encoder: A registered one, in place of the HQA layers.
-    """
-
-    policies: int = field(default=4, validator=between(1, 64))
-    layer_steps: int = field(default=600, validator=between(1))
-    layer_batch_size: int = field(default=32, validator=between(1, 65536))
-    layer_learning_rate: float = field(default=4e-3, validator=between(0))
-    policy_layer_alone: bool = True
-    pseudo_label_weight: float = field(default=0.0, validator=between(0))
-    sequence_encoder: str | None = None
 
 
 @frozen(kw_only=True)

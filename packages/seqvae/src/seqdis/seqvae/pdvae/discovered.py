@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from seqdis.core import Batch, Model, Stage, TrainConfig
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.discovery.finder import PolicyFinder
-from seqdis.seqvae.pdvae.route import Choice, Dynamics, PolicyRoute
-from seqdis.seqvae.tdvae.recipe import CONDITION_SIZE
+from seqdis.seqvae.papers.pdvae.route import Choice, Dynamics, PolicyRoute
+from seqdis.seqvae.papers.tdvae.recipe import CONDITION_SIZE
 
 
 class DiscoveredRoute(PolicyRoute):

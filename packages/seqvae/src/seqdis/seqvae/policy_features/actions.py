@@ -9,7 +9,7 @@ from seqdis.core.blocks import GridConv
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.seqvae.encoders.background import Background
 from seqdis.seqvae.encoders.patches import patch_size, to_patches
-from seqdis.seqvae.tdvae.transition import Steering
+from seqdis.seqvae.papers.tdvae.transition import Steering
 
 ACTION_SIZE = 8
 _FEATURES = 16

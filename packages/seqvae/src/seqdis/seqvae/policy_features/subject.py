@@ -8,8 +8,8 @@ from torch.nn.functional import adaptive_avg_pool2d, pad
 
 from seqdis.core import Batch, Stage
 from seqdis.seqvae.discovery.tuning import Tuning
-from seqdis.seqvae.followed_subject.crops import Crops
-from seqdis.seqvae.followed_subject.follower import Follower
+from seqdis.seqvae.generators.followed_subject.crops import Crops
+from seqdis.seqvae.generators.followed_subject.follower import Follower
 
 _GRID = 8
 

@@ -5,7 +5,7 @@ from typing import Literal
 from attrs import frozen
 
 from seqdis.core import Component
-from seqdis.seqvae.tdvae.config import TDVAEConfig
+from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
 
 
 @frozen(kw_only=True)

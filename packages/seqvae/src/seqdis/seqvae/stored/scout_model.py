@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription, Registry, Stage, TrainConfig
 from seqdis.core.chain import StickyChain
-from seqdis.seqvae.pdvae.model import PDVAE
-from seqdis.seqvae.pdvae.route import ChainRoute, Choice, Dynamics
+from seqdis.seqvae.papers.pdvae.model import PDVAE
+from seqdis.seqvae.papers.pdvae.route import ChainRoute, Choice, Dynamics
+from seqdis.seqvae.papers.tdvae.build import build_networks, fit_recipe
+from seqdis.seqvae.papers.tdvae.recipe import CONDITION_SIZE
 from seqdis.seqvae.stored.components import ScoutConfig
 from seqdis.seqvae.stored.scout import Scout
-from seqdis.seqvae.tdvae.build import build_networks, fit_recipe
-from seqdis.seqvae.tdvae.recipe import CONDITION_SIZE
 
 
 def build(config: ScoutConfig, description: DataDescription, registry: Registry) -> PDVAE:

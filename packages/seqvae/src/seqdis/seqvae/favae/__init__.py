@@ -1,1 +1,0 @@
-"""FAVAE and its baselines."""

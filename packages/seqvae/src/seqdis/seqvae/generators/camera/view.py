@@ -1,0 +1,165 @@
+"""The camera's motion as the state, and frames drawn by warping the last real one."""
+
+from collections.abc import Iterator
+
+import torch
+from attrs import evolve
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainConfig
+from seqdis.core.blocks.warps import chained, shrunk
+from seqdis.core.compute.reducer import masked_mean
+from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.generators.camera.canvas import Canvas, filled
+from seqdis.seqvae.generators.camera.mirrors import detail_of, eased, mirrored
+from seqdis.seqvae.generators.camera.odometer import Odometer
+from seqdis.seqvae.generators.camera.painter import Painter
+from seqdis.seqvae.generators.transition.view import View
+
+# The painter's flow and paint are smooth, so it works on frames of at most this size.
+_PAINTED_SIDE = 32
+# It learns from this many frames of context, and from so many of the frames that follow.
+_CONTEXT, _TARGETS = 3, 3
+# The steps that it paints. Each later leg of a roll-out fades into mirrored scenery.
+_LEG = 32
+# Further back, the errors of the chained motion show as seams.
+_REMEMBERED = 16
+# A pixel of an overlay changes less than this share of what the usual one does.
+_STILL = 0.5
+
+
+class CameraView(View):
+    """Every frame is one warp of the context, by all the motion since, so texture does not blur.
+
+    Attributes:
+        overlay: (1, 1, H, W) 1 where a pixel keeps its value, however the camera moves.
+    """
+
+    # A camera answers at once.
+    fade_steps = reach = 1
+    strays = 0.5
+    remembered = 24
+    most_steps = 2**14
+    overlay: Tensor
+
+    def __init__(self, description: DataDescription) -> None:
+        super().__init__()
+        self.odometer = Odometer(description)
+        self.size = self.odometer.size
+        self.window = min(_CONTEXT + _LEG, description.length)
+        self.register_buffer("overlay", torch.zeros(1, 1, *description.shape[1:]))
+        self._small = shrunk(torch.zeros(1, *description.shape), _PAINTED_SIDE).shape[1:]
+        self.painter = Painter(self._small[0], 2 * self.size + 1)
+
+    def calibrate(self, batch: Batch) -> None:
+        self.odometer.calibrate(batch)
+        clips = batch.values[batch.present.all(1)]
+        if len(clips):
+            change = clips.diff(dim=1).abs().mean((1, 2)).quantile(0.75, dim=0)
+            scene = interpolate(self.odometer.alignment.scene, change.shape)
+            self.overlay.copy_((scene == 0) & (change <= _STILL * change.median()))
+
+    def states(self, batch: Batch) -> Tensor:
+        return self.odometer(batch)
+
+    def stages(self, train: TrainConfig) -> Iterator[Stage]:
+        peak = train.learning_rate
+        objective = Objective(
+            loss=lambda batch, _: self._painting_loss(batch),
+            parameters=list(self.painter.parameters()),
+            learning_rate=Piecewise((0, 0), (0.05, peak), (0.4, peak), (1, peak / 20)),
+            optimizer="muon",
+        )
+        yield Stage(
+            name="painter",
+            steps=train.steps,
+            batch_size=train.batch_size,
+            window=self.window,
+            objectives=[objective],
+            derive=self._packed,
+            most_derived=self.most_steps,
+        )
+
+    def loss(self, batch: Batch) -> Losses:
+        if batch.times.shape[1] < 2:
+            return Losses(terms={})
+        return self._painting_loss(self._packed(batch))
+
+    def draw(self, context: Batch, states: Tensor) -> Tensor:
+        with torch.autocast(states.device.type, enabled=False):
+            return self._travelled(context, states.float()).clamp(0, 1)
+
+    def _travelled(self, context: Batch, states: Tensor) -> Tensor:
+        length = context.times.shape[1]
+        context = context.steps(max(0, length - _REMEMBERED), length)
+        last, clear = context.values[:, -1], 1 - self.overlay
+        scene = filled(last * clear, clear.expand(len(last), -1, -1, -1))
+        first = states[:, : 2 * _LEG]
+        steps = torch.arange(1, first.shape[1] + 1, device=states.device).expand(first.shape[:2])
+        frames, unknown = self._painted(context.values, self.states(context), first, steps - 1)
+        warps = self.odometer.warps(states)
+        chain = chained(warps[:, : 2 * _LEG])
+        frames = frames + unknown * mirrored(detail_of(scene), chain)
+        legs = [frames[:, :_LEG]]
+        for start in range(_LEG, states.shape[1], _LEG):
+            fading = frames[:, _LEG:]
+            chain = eased(chain[:, _LEG - 1])[:, None] @ chained(warps[:, start : start + 2 * _LEG])
+            frames, count = mirrored(scene, chain), fading.shape[1]
+            legs.append(fading.lerp(frames[:, :count], steps[:, :count, None, None, None] / _LEG))
+        return torch.cat(legs, 1).lerp(last[:, None], self.overlay)
+
+    def _painted(
+        self, frames: Tensor, before: Tensor, after: Tensor, chosen: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Draw some of the steps that follow `frames`, and tell what no frame had shown of them.
+
+        Args:
+            before: (B, T, size) the motion that led into each frame.
+            after: (B, S, size) the motion that follows.
+            chosen: (B, N) the steps of that to draw.
+        """
+        size, history = frames.shape[-2:], self.odometer.warps(before)
+        shown = 1 - interpolate(self.overlay, size, mode="area").ceil()
+        masked = torch.cat([frames, shown.expand(*frames.shape[:2], -1, -1, -1)], 2)
+        small = shrunk(masked.flatten(0, 1), _PAINTED_SIDE).unflatten(0, frames.shape[:2])
+        sketch = Canvas.of(small[:, :, :-1], small[:, :, -1:].floor(), history)
+        whole = small.shape[-2:] == size
+        canvas = sketch if whole else Canvas.of(frames, masked[:, :, -1:], history)
+        rows = torch.arange(len(frames), device=frames.device)[:, None]
+        warps = chained(self.odometer.warps(after))[rows, chosen].flatten(0, 1)
+        # No longer than it has learned.
+        time = ((chosen + 1) / self.window).clamp(max=1)[..., None]
+        recent = before[:, -1:].nan_to_num().expand(-1, chosen.shape[1], -1)
+        way = torch.cat(
+            [(4 * after.cumsum(1)[rows, chosen]).asinh(), (16 * recent).asinh(), 2 * time], 2
+        )
+        last = small[:, -1, :-1].repeat_interleave(chosen.shape[1], 0)
+        strokes = self.painter(sketch, last, warps, way.flatten(0, 1))
+        drawn, unknown = strokes.drawn(
+            canvas, warps, size, "bilinear" if self.training else "bicubic"
+        )
+        return drawn.unflatten(0, chosen.shape), unknown.unflatten(0, chosen.shape)
+
+    @torch.no_grad()
+    def _packed(self, batch: Batch) -> Batch:
+        """Return each step as its motion followed by its small frame, in half precision."""
+        small = shrunk(batch.values.flatten(0, 1), _PAINTED_SIDE).reshape(*batch.times.shape, -1)
+        values = torch.cat([self.states(batch).nan_to_num(), small], 2).half()
+        return evolve(batch, values=values, mask=batch.present[..., None])
+
+    def _painting_loss(self, packed: Batch) -> Losses:
+        motion, frames = packed.values.float().tensor_split([self.size], 2)
+        frames, (count, length) = frames.unflatten(2, self._small), packed.times.shape
+        given = min(_CONTEXT, length // 2)
+        rows = torch.arange(count, device=frames.device)[:, None]
+        room = (packed.lengths[:, None] - given).clamp(min=1)
+        chosen = (torch.rand(count, _TARGETS, device=frames.device) * room).long()
+        with torch.autocast(frames.device.type, enabled=False):
+            drawn, _ = self._painted(
+                frames[:, :given], motion[:, :given], motion[:, given:], chosen
+            )
+        shown = 1 - interpolate(self.overlay, frames.shape[-2:], mode="area").ceil()
+        error = ((drawn - frames[rows, given + chosen]).square() * shown).mean((2, 3, 4))
+        painting = masked_mean(error, packed.present[rows, given + chosen])
+        return Losses(terms={"painting": painting}, weights={"painting": 100.0})

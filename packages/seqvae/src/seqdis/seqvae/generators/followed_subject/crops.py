@@ -1,0 +1,49 @@
+"""The subject in its own frame: centred, scaled by its size, and perhaps turned to the right."""
+
+from typing import Self
+
+import numpy as np
+import torch
+from attrs import frozen
+from torch import Tensor
+
+from seqdis.seqvae.generators.followed_subject.pictures import cut_out, shrunk
+from seqdis.seqvae.generators.followed_subject.track import Track
+
+CELLS = 48
+# The side of the square, in the subject's sizes. Raised arms fit in it.
+SPAN = 1.4
+
+
+@frozen(kw_only=True, eq=False)
+class Crops:
+    """T steps. Lengths are in the subject's sizes, and x runs the way that it is turned.
+
+    Attributes:
+        colours: (T, C, CELLS, CELLS).
+        alpha: (T, 1, CELLS, CELLS) its outline.
+        stride: (T, 2) its displacement since the frame before, NaN if that is not known.
+        rise: (T,) the height of its centre above the ground.
+        whole: (T,) whether all of it is in view.
+    """
+
+    colours: Tensor
+    alpha: Tensor
+    stride: Tensor
+    rise: Tensor
+    whole: Tensor
+
+    @classmethod
+    def of(cls, frames: Tensor, track: Track, shrink: int) -> Self:
+        """Cut frames (T, C, H, W), whose track is in pixels that are `shrink` times as large."""
+        alpha = frames.new_tensor(track.blobs.alpha)[:, None]
+        turn = np.c_[track.heading, np.ones(len(frames))]
+        centre, side = (frames.new_tensor(one) for one in (track.centre, SPAN * track.size * turn))
+        cut = cut_out(torch.cat([shrunk(frames, shrink), alpha], 1), centre, side, CELLS)
+        return cls(
+            colours=cut[:, :-1],
+            alpha=cut[:, -1:],
+            stride=frames.new_tensor(track.stride * turn / track.size),
+            rise=frames.new_tensor((track.ground - track.centre[:, 1]) / track.size),
+            whole=torch.as_tensor(track.whole, device=frames.device),
+        )

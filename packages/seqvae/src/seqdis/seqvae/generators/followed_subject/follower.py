@@ -1,0 +1,168 @@
+"""Learns to find the subject of a collection of clips, with no labels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from attrs import evolve
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from seqdis.core import Batch, DataDescription, InputError, Losses, Objective, Stage
+from seqdis.core.compute.reducer import masked_mean
+from seqdis.core.data.survey import Survey
+from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.generators.followed_subject.agreement import agreed
+from seqdis.seqvae.generators.followed_subject.blobs import Blobs
+from seqdis.seqvae.generators.followed_subject.collage import FRAMES, collage, cuttings
+from seqdis.seqvae.generators.followed_subject.crops import Crops
+from seqdis.seqvae.generators.followed_subject.pictures import difference, shrunk
+from seqdis.seqvae.generators.followed_subject.scene import Outlines, median_of, pieces
+from seqdis.seqvae.generators.followed_subject.segmenter import Segmenter
+from seqdis.seqvae.generators.followed_subject.track import Track
+from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+
+MOST_FRAMES = 2**13
+# In its own breadths. A subject that goes so far is not in the median.
+CLEAR_TRAVEL = 2.0
+_PIXELS_AT_ONCE = 2**17
+
+
+class Follower(nn.Module):
+    """Outlines from the median teach a segmenter, which then needs no travel and few frames.
+
+    Args:
+        mirrors: Whether the subject is turned to the right, whichever way it faces.
+
+    Attributes:
+        stride: By how much frames are shrunk. Tracks are in those pixels.
+        usual: The subject's size and area, and the row on which it stands.
+        grounded: Whether subjects keep to that row, as in a view from the side.
+        enters: Whether they commonly come into the frame, or leave it.
+        least_travel: What a piece needs for its first outlines to be trusted.
+        spacing: The frames between two cuttings.
+        lessons: The steps for which the segmenter has trained.
+        steadies: Whether its outlines are made to agree between frames.
+    """
+
+    stride: Tensor
+    usual: Tensor
+    least_travel: Tensor
+    spacing: Tensor
+    grounded: Tensor
+    enters: Tensor
+    lessons: Tensor
+    steadies: Tensor
+
+    def __init__(self, description: DataDescription, *, mirrors: bool) -> None:
+        super().__init__()
+        self.mirrors = mirrors
+        self.segmenter = Segmenter(description.shape[0])
+        self.register_buffer("stride", torch.tensor(1))
+        self.register_buffer("usual", torch.tensor([16.0, 64.0, 16.0]))
+        self.register_buffer("least_travel", torch.tensor(0.0))
+        self.register_buffer("spacing", torch.tensor(1))
+        self.register_buffer("grounded", torch.tensor(True))
+        self.register_buffer("enters", torch.tensor(False))
+        self.register_buffer("lessons", torch.tensor(0))
+        self.register_buffer("steadies", torch.tensor(True))
+
+    def stages(self, steps: int) -> Iterator[Stage]:
+        yield Stage(name="scene", steps=0, batch_size=1, window=1, objectives=[], survey=self._look)
+        peak = TUNING.segmenter_rate
+        objective = Objective(
+            loss=lambda batch, _: self._loss(batch),
+            parameters=list(self.segmenter.parameters()),
+            learning_rate=Piecewise((0, 0), (0.05, peak), (0.4, peak), (1, peak / 30)),
+        )
+        yield Stage(
+            name="subject",
+            steps=steps,
+            batch_size=TUNING.segmenter_batch,
+            window=FRAMES,
+            objectives=[objective],
+            derive=self._cuttings,
+            most_derived=MOST_FRAMES,
+            between_steps=self._count,
+        )
+
+    @torch.no_grad()
+    def track(self, frames: Tensor) -> Track:
+        """Follow the subject through one piece (T, C, H, W)."""
+        frames = shrunk(frames.float(), int(self.stride))
+        blobs = (
+            self._blobs(frames)
+            if self.lessons >= TUNING.fewest_lessons
+            else Outlines.of(frames).blobs
+        )
+        size, area, _ = self.usual.tolist()
+        track = Track.of(blobs, area, size)
+        return track if self.mirrors else evolve(track, heading=np.ones(len(frames)))
+
+    def crops(self, batch: Batch) -> Iterator[tuple[tuple[int, slice], Crops]]:
+        """Yield the row and the steps of every piece, and the subject in it."""
+        for piece in pieces(batch):
+            yield piece, self.cropped(batch.values[piece].float())
+
+    def cropped(self, frames: Tensor) -> Crops:
+        """Return the subject in one piece (T, C, H, W)."""
+        return Crops.of(frames, self.track(frames), int(self.stride))
+
+    def _count(self, step: int) -> None:
+        self.lessons.fill_(step)
+
+    def _blobs(self, frames: Tensor) -> Blobs:
+        median = median_of(frames)
+        neighbours = torch.cat([frames[1:2] if len(frames) > 1 else frames, frames[:-1]])
+        at_once = max(1, _PIXELS_AT_ONCE // median[0].numel())
+        parts = zip(frames.split(at_once), neighbours.split(at_once), strict=True)
+        alpha = torch.cat([self.segmenter(*part, median).float().sigmoid() for part in parts])
+        alpha = agreed(alpha, frames) if self.steadies else alpha
+        # Of two things that look like a subject, it is the one that moves.
+        moved = (8 * difference(frames, median)).tanh().square().amax(0).numpy(force=True)
+        return Blobs.of(alpha[:, 0].numpy(force=True), 0.05 + moved)
+
+    def _look(self, survey: Survey) -> None:
+        found = []
+        for batch in survey.stretches(MOST_FRAMES):
+            stride = -(-max(batch.values.shape[-2:]) // TUNING.first_look_side)
+            for piece in pieces(batch):
+                seen = Outlines.of(shrunk(batch.values[piece], stride))
+                if frames := seen.whole.sum():
+                    area = np.median(seen.blobs.area[seen.whole]) * stride**2
+                    feet = seen.blobs.high[seen.whole, 1]
+                    lengths = seen.size * stride, area, np.median(feet) * stride
+                    roams = np.ptp(feet) / seen.size, 1 - seen.whole.mean()
+                    found.append((seen.travel, frames, *lengths, *roams))
+        if not found:
+            raise InputError(
+                "--follow found no subject that moves and is ever clear of the frame's sides. "
+                "It needs a still camera. Train without the flag."
+            )
+        travel, frames, *measures = np.array(found).T
+        least = min(CLEAR_TRAVEL, 0.7 * np.quantile(travel, 0.9))
+        trusted = np.array(measures)[:, travel >= least]
+        size, area, ground, _, absence = np.median(trusted, 1)
+        stride = max(1, round(size / TUNING.working_size))
+        self.stride.fill_(stride)
+        self.usual.copy_(torch.tensor([size / stride, area / stride**2, ground / stride]))
+        self.grounded.fill_(bool(np.quantile(trusted[3], 0.75) < TUNING.highest_jump))
+        self.enters.fill_(bool(absence > TUNING.often_away))
+        self.least_travel.fill_(least)
+        self.spacing.fill_(1 + int(frames[travel >= least].sum()) // TUNING.cuttings)
+
+    def _cuttings(self, batch: Batch) -> Batch:
+        cut = []
+        for piece in pieces(batch):
+            frames = shrunk(batch.values[piece], int(self.stride))
+            outlines = Outlines.of(frames)
+            own = cuttings(frames, outlines, int(self.spacing))
+            cut.append(own if outlines.travel >= self.least_travel else own[:0])
+        return Batch.of(torch.cat(cut).half())
+
+    def _loss(self, batch: Batch) -> Losses:
+        *seen, outline = collage(batch.values)
+        errors = binary_cross_entropy_with_logits(
+            self.segmenter(*seen).float(), outline.clamp(0, 1), reduction="none"
+        )
+        return Losses(terms={"outline": masked_mean(errors.mean((1, 2, 3)), batch.present[:, 0])})

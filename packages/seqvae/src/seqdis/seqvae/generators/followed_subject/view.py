@@ -1,0 +1,160 @@
+"""The subject's pose and displacement as the state, drawn back into the context's scene."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainConfig
+from seqdis.core.compute.reducer import masked_mean
+from seqdis.core.data.batch import BatchSource
+from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.generators.followed_subject.crops import CELLS, SPAN
+from seqdis.seqvae.generators.followed_subject.follower import MOST_FRAMES, Follower
+from seqdis.seqvae.generators.followed_subject.painter import POSE_SIZE, Painter
+from seqdis.seqvae.generators.followed_subject.pictures import put_back
+from seqdis.seqvae.generators.followed_subject.stage_set import Actor, scene_of, spread
+from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+from seqdis.seqvae.generators.transition.view import View
+
+_PAINTER_BATCH_FACTOR = 4
+_MEASURED = 2048
+_FRAMES_AT_ONCE = 64
+
+
+class SubjectView(View):
+    """A state is the step forward, the height or the step down, and the pose.
+
+    Attributes:
+        stand_in: The picture and outline of a training subject, who enters an empty context.
+    """
+
+    size = 2 + POSE_SIZE
+    variation = 0.05
+    fade_steps = 4
+    strays = 0.5
+    remembered = 32
+    reach = 2
+    most_steps = MOST_FRAMES
+    stand_in: Tensor
+
+    def __init__(self, description: DataDescription, follower: Follower) -> None:
+        super().__init__()
+        # The finder owns it. In a tuple it is not stored a second time.
+        self._borrowed = (follower,)
+        self.painter = Painter()
+        self.register_buffer("stand_in", torch.zeros(1, description.shape[0] + 1, CELLS, CELLS))
+
+    @property
+    def follower(self) -> Follower:
+        return self._borrowed[0]
+
+    def stages(self, train: TrainConfig) -> Iterator[Stage]:
+        peak = train.learning_rate
+        objective = Objective(
+            loss=lambda batch, _: self._painting_loss(batch),
+            parameters=list(self.painter.parameters()),
+            learning_rate=Piecewise((0, 0), (0.05, peak), (0.4, peak), (1, peak / 30)),
+        )
+        yield Stage(
+            name="painter",
+            steps=train.steps,
+            batch_size=_PAINTER_BATCH_FACTOR * train.batch_size,
+            window=2,
+            objectives=[objective],
+            derive=self._pairs,
+            most_derived=self.most_steps // 2,
+            begin=self._measure,
+        )
+
+    def states(self, batch: Batch) -> Tensor:
+        states = torch.full((*batch.times.shape, self.size), torch.nan, device=batch.times.device)
+        for piece, crops in self.follower.crops(batch):
+            upright = crops.rise if self.follower.grounded else crops.stride[:, 1]
+            posture = torch.cat([upright[:, None], self.painter.pose_of(crops.alpha)], 1)
+            posture = posture.where(crops.whole[:, None], torch.nan)
+            states[piece] = torch.cat([crops.stride[:, :1], posture], 1)
+        return states
+
+    def draw(self, context: Batch, states: Tensor) -> Tensor:
+        with torch.autocast(states.device.type, enabled=False):
+            pairs = zip(context.values.float(), states.float(), strict=True)
+            return torch.stack([self._drawn(*pair) for pair in pairs]).clamp(0, 1)
+
+    def _drawn(self, frames: Tensor, states: Tensor) -> Tensor:
+        track, shrink = self.follower.track(frames), int(self.follower.stride)
+        scene = scene_of(frames, track, shrink)
+        if track.there.any():
+            actor = Actor.of(frames, track, shrink)
+        elif self.follower.enters:
+            actor = self._entering()
+        else:
+            return scene.expand(len(states), -1, -1, -1)
+        places = self._path(actor, states, frames.new_tensor(frames.shape[:1:-1]) / shrink)
+        side = frames.new_tensor([actor.heading, 1]) * SPAN * actor.size * shrink
+        known, drawn = self.painter.pose_of(actor.alpha), []
+        for some in torch.cat([places * shrink, states[:, 2:]], 1).split(_FRAMES_AT_ONCE):
+            count, centre = len(some), some[:, :2]
+            colours, logits = self.painter(
+                some[:, 2:], known.expand(count, -1), actor.colours.expand(count, -1, -1, -1)
+            )
+            figure = torch.cat([colours, (TUNING.crisp * logits).sigmoid()], 1)
+            figure = put_back(figure, centre, side.expand(count, 2), scene.shape[-2:])
+            drawn.append(scene.lerp(figure[:, :-1], figure[:, -1:].clamp(0, 1)))
+        return torch.cat(drawn)
+
+    def _path(self, actor: Actor, states: Tensor, extent: Tensor) -> Tensor:
+        """Return (S, 2) centres in a frame of this width and height."""
+        steps = states[:, :2] * states.new_tensor([actor.heading, 1]) * actor.size
+        margin = TUNING.beyond * actor.size
+        start = actor.place.clamp(min=-margin).minimum(extent + margin)
+        places = (start + steps.cumsum(0) + margin) % (extent + 2 * margin) - margin
+        if self.follower.grounded:
+            places[:, 1] = actor.ground - steps[:, 1]
+        return places
+
+    def _entering(self) -> Actor:
+        size, _, ground = self.follower.usual.tolist()
+        return Actor(
+            colours=self.stand_in[:, :-1],
+            alpha=self.stand_in[:, -1:],
+            place=self.stand_in.new_tensor([0, ground - size / 2]),
+            size=size,
+            ground=ground,
+            heading=1,
+        )
+
+    def _pairs(self, batch: Batch) -> Batch:
+        """Pair each whole picture with another of the same subject, as a sequence of two steps."""
+        pairs = []
+        for _, crops in self.follower.crops(batch):
+            own = torch.cat([spread(crops.colours, crops.alpha), crops.alpha], 1)[crops.whole]
+            steps = torch.arange(len(own), device=own.device)
+            # No chance here: a resumed run must pair the same.
+            other = (steps + 7 * steps % (2 * TUNING.apart + 1) - TUNING.apart) % max(1, len(own))
+            pairs.append(torch.stack([own[other], own], 1).half())
+        return Batch.of(torch.cat(pairs))
+
+    def _measure(self, source: BatchSource) -> None:
+        pictures = source.sample(_MEASURED, 1).values[:, 0].float()
+        self.painter.measure(pictures[:, -1:])
+        self.stand_in.copy_(pictures[self.painter.pose_of(pictures[:, -1:]).norm(dim=1).argmin()])
+
+    def _painting_loss(self, batch: Batch) -> Losses:
+        known, wanted = batch.values.float().unbind(1)
+        alpha, pose = wanted[:, -1:], self.painter.pose_of(wanted[:, -1:])
+        colours, logits = self.painter(
+            pose + TUNING.pose_noise * torch.rand_like(pose[:, :1]) * torch.randn_like(pose),
+            self.painter.pose_of(known[:, -1:]),
+            known[:, :-1],
+        )
+        errors = {
+            "silhouette": binary_cross_entropy_with_logits(logits, alpha, reduction="none"),
+            "colours": (colours - wanted[:, :-1]).abs() * alpha,
+        }
+        present = batch.present[:, 0]
+        return Losses(
+            terms={name: masked_mean(one.mean((1, 2, 3)), present) for name, one in errors.items()},
+            weights={"silhouette": 10.0, "colours": 30.0},
+        )

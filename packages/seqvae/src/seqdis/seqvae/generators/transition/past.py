@@ -1,0 +1,70 @@
+"""What the last few states say by themselves: where they stand, and how much they change."""
+
+from typing import Self
+
+import torch
+from attrs import asdict, frozen
+from torch import Tensor
+from torch.nn.functional import pad
+
+from seqdis.seqvae.generators.transition.tuning import TUNING
+
+LAGS = 12
+
+
+@frozen(kw_only=True, eq=False)
+class Past:
+    """Each step with the `LAGS` before it.
+
+    Attributes:
+        level: (B, T, D) the latest value that was seen, or 0.
+        offsets: (B, T, D, LAGS) how far each earlier level lies from it, the latest last. Before
+            the first value that was seen, the level is taken to be that value.
+        seen: (B, T, D) whether the step's own value was seen.
+        changes: (B, T, D) the sizes of all changes so far, summed with fading weights.
+        count: (B, T, D) the sum of those weights.
+        pace: (B, T, D) the mean size of the recent changes.
+    """
+
+    level: Tensor
+    offsets: Tensor
+    seen: Tensor
+    changes: Tensor
+    count: Tensor
+    pace: Tensor
+
+    @classmethod
+    def of(cls, states: Tensor) -> Self:
+        """Read states (B, T, D), in which NaN is missing. The typical change is 1."""
+        seen, steps = ~states.isnan(), torch.arange(states.shape[1], device=states.device)
+        first = seen.int().argmax(1, keepdim=True)
+        latest = (steps[:, None] * seen).cummax(1).values.maximum(first)
+        level = states.gather(1, latest).nan_to_num()
+        earlier = torch.cat([level[:, :1].expand(-1, LAGS, -1), level[:, :-1]], 1)
+        offsets = earlier.unfold(1, LAGS, 1) - level[..., None]
+        counted = pad((seen[:, 1:] & seen[:, :-1]).float(), (0, 0, 1, 0))
+        fading = (TUNING.forgetting ** (steps[:, None] - steps).abs()).tril()
+        changes, count = fading @ (offsets[..., -1].abs() * counted), fading @ counted
+        pace = _pace(changes, count)
+        return cls(level=level, offsets=offsets, seen=seen, changes=changes, count=count, pace=pace)
+
+    def then(self, state: Tensor) -> Self:
+        """Given the past of a single step, return that of the next, whose state is (B, 1, D)."""
+        back = self.level - state
+        changes = TUNING.forgetting * self.changes + back.abs() * self.seen
+        count = TUNING.forgetting * self.count + self.seen
+        return type(self)(
+            level=state,
+            offsets=pad(self.offsets[..., 1:], (0, 1)) + back[..., None],
+            seen=torch.ones_like(self.seen),
+            changes=changes,
+            count=count,
+            pace=_pace(changes, count),
+        )
+
+    def steps(self, which: slice) -> Self:
+        return type(self)(**{name: one[:, which] for name, one in asdict(self).items()})
+
+
+def _pace(changes: Tensor, count: Tensor) -> Tensor:
+    return (changes + TUNING.typical_weight) / (count + TUNING.typical_weight) + TUNING.least_pace

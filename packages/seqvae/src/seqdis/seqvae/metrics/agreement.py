@@ -1,0 +1,50 @@
+"""Policies against labels."""
+
+import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
+
+from seqdis.core import Evaluation, Findings, Sequences
+from seqdis.seqvae.metrics.label_table import LabelTable, label_name
+from seqdis.seqvae.metrics.matching import Matching, matching, segmentation
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    sequences, segments = evaluation.sequences, evaluation.shared(segmentation)
+    table = LabelTable.counted(sequences, segments, "the scored data") if segments else None
+    if paired := evaluation.shared(matching):
+        names = [label_name(label, sequences) for label in paired.classes.tolist()]
+        counts, totals = paired.confusion.tolist(), paired.confusion.sum(0).tolist()
+        # A model that cannot segment gives a policy to whole sequences only.
+        table = table or LabelTable(
+            of="the scored data, one for each sequence", labels=names, counts=counts, steps=totals
+        )
+        return _agreement(paired, sequences, "sequences") | table.findings()
+    labels = sequences.step_labels
+    if labels is None or segments is None or table is None:
+        return Findings()
+    known = labels != ""
+    paired = Matching.of(labels[known], segments.policy[known], segments.probability.shape[1])
+    seen = "The policies were found in the whole of the one recording, these steps included."
+    found = _agreement(paired, sequences, "labelled steps")
+    return found | Findings(summary=(seen,) * evaluation.seen) | table.findings()
+
+
+def _agreement(paired: Matching, sequences: Sequences, unit: str) -> Findings:
+    counts = paired.confusion
+    labels, policy = (index.ravel().repeat(counts.ravel()) for index in np.indices(counts.shape))
+    accuracy = float(paired.hits.sum() / counts.sum())
+    return Findings(
+        metrics={
+            "policy_accuracy": accuracy,
+            "policy_nmi": float(normalized_mutual_info_score(labels, policy)),
+            "policy_recall_by_label": (paired.hits / counts.sum(1)).tolist(),
+        },
+        summary=(
+            f"They match the labels, which training never saw, in {accuracy:.1%} of the "
+            f"{counts.sum():,} {unit} that were scored, if each label gets one policy.",
+        ),
+        details={
+            "labels": [label_name(label, sequences) for label in paired.classes.tolist()],
+            "confusion": counts.tolist(),
+        },
+    )

@@ -1,0 +1,25 @@
+"""The metrics of policies and roll-outs, in the order in which their findings are told."""
+
+from seqdis.core import Component
+
+COMPONENTS = tuple(
+    Component(
+        kind="metric",
+        name=name.replace("_", "-"),
+        target=f"seqdis.seqvae.metrics.{name}:measure",
+        summary=summary,
+    )
+    for name, summary in (
+        ("shares", "How common each policy is, how long it lasts, and whether one is unused"),
+        ("discovery", "The other numbers of policies that are sound, and what drifts"),
+        ("style", "The latents of style that are on"),
+        ("agreement", "Accuracy and NMI of the policies against labels"),
+        ("confounds", "Whether the policies only follow the scene, the recording or the place"),
+        ("following", "Whether the video suits --follow"),
+        ("forecast", "Roll-outs against the real future, and against simple guesses"),
+        ("realism", "Whether a classifier tells roll-outs from real data, and their motion"),
+        ("divergence", "How far the policies' roll-outs differ"),
+        ("pi_accuracy", "π-Acc: whether a judge of real clips sees the policy that was asked for"),
+        ("counterfactual", "PSNR under other policies, where the dataset can render the truth"),
+    )
+)

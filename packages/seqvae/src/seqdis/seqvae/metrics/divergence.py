@@ -1,0 +1,40 @@
+"""Whether choosing another policy changes what is generated."""
+
+import math
+from itertools import combinations
+
+from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.metrics.distances import in_model_units, squared_error
+from seqdis.seqvae.metrics.openings import mean_rollouts, openings
+
+_ALIKE_BELOW = 0.15
+_CLIPS = 32
+_MOST_NAMED = 6
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    """Distances are in units of how far the real sequences move from their first step."""
+    rollouts, opened = evaluation.shared(mean_rollouts), evaluation.shared(openings)
+    if opened is None or len(rollouts) < 2:
+        return Findings()
+    clips = opened.clips
+    real = in_model_units(evaluation, clips)
+    movement = max(squared_error(real[:, 1:], real[:, :1]), 1e-10)
+    few = range(0, len(clips), max(1, len(clips) // _CLIPS))
+    generated = [in_model_units(evaluation, rollout.select(few)) for rollout in rollouts]
+    distances = {
+        (a, b): math.sqrt(squared_error(generated[a], generated[b]) / movement)
+        for a, b in combinations(range(len(generated)), 2)
+    }
+    nearest_first = sorted(distances, key=distances.__getitem__)
+    alike = [f"{a} and {b}" for a, b in nearest_first if distances[a, b] < _ALIKE_BELOW]
+    more = f", as do {len(alike):,} of the {len(distances):,} pairs in all"
+    warning = (
+        f"Policies {'; '.join(alike[:_MOST_NAMED])} generate nearly the same thing"
+        f"{more * (len(alike) > _MOST_NAMED)}. "
+        "Try fewer --policies, or longer training."
+    )
+    return Findings(
+        metrics={"policy_divergence": min(distances.values())},
+        warnings=(warning,) if alike else (),
+    )

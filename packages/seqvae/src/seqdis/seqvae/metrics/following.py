@@ -1,0 +1,60 @@
+"""Whether the data suits `--follow`: a warning if it does not, and a hint if it was left out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from torch import Tensor
+
+from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.generators.followed_subject.follower import CLEAR_TRAVEL, Follower
+from seqdis.seqvae.generators.followed_subject.scene import Outlines, openings
+from seqdis.seqvae.metrics.discovery import finder_of
+from seqdis.seqvae.policy_features.subject import Subject
+
+_CLIPS = 16
+# A second patch counts if it has this share of the subject's weight, in this share of the frames.
+_RIVAL, _OFTEN = 0.4, 0.2
+# Of the frame's area. A larger subject gets enough of the model without the flag.
+_SMALL = 0.15
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    run, finder = evaluation.run, finder_of(evaluation)
+    if finder is None or run.description.kind != "video":
+        return Findings()
+    clips = openings(evaluation.sequences, run.description, run.device, _CLIPS)
+    if not isinstance(finder.features, Subject):
+        still = not (run.description.camera_moves or run.description.wraps)
+        return _hint(clips) if still else Findings()
+    if run.description.camera_moves:
+        warning = "The camera moves, and --follow needs a still one. Train without the flag."
+        return Findings(warnings=(warning,))
+    return _crowding(finder.features.follower, clips)
+
+
+def _crowding(follower: Follower, clips: Iterator[Tensor]) -> Findings:
+    rivals = np.concatenate(
+        [track.blobs.rival[track.there] for track in map(follower.track, clips)]
+    )
+    if not len(rivals):
+        return Findings(warnings=("--follow sees no subject in the clips that were scored.",))
+    share = float(np.mean(rivals > _RIVAL))
+    warning = (
+        f"There seems to be a second subject in {share:.0%} of the frames. --follow models one, "
+        "and may jump between them. Crop the video to one subject, or train without the flag."
+    )
+    return Findings(metrics={"second_subject": share}, warnings=(warning,) * (share > _OFTEN))
+
+
+def _hint(clips: Iterator[Tensor]) -> Findings:
+    suits = [
+        seen.travel > CLEAR_TRAVEL
+        and np.median(seen.blobs.area[seen.whole]) < _SMALL * seen.blobs.alpha[0].size
+        and np.median(seen.blobs.rival[seen.whole]) < _RIVAL
+        for seen in map(Outlines.of, clips)
+    ]
+    hint = (
+        "One small subject moves before a still scene. --follow would model it in its own frame, "
+        "which draws it more sharply; add --ignore direction if its heading is no policy."
+    )
+    return Findings(summary=(hint,) * (sum(map(bool, suits)) > _OFTEN * len(suits)))

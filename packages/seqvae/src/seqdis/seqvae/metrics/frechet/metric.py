@@ -1,0 +1,81 @@
+"""The PDVAE paper's protocol: 16 frames under each policy against real clips of its class."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqdis.core import Evaluation, Findings, InputError, RollsOut, Sequences
+from seqdis.seqvae.metrics.distances import video_tensor
+from seqdis.seqvae.metrics.frechet.distance import frechet_distance
+from seqdis.seqvae.metrics.frechet.extractors import Extractor, open_extractor
+from seqdis.seqvae.metrics.matching import class_labels, matching
+from seqdis.seqvae.metrics.openings import HORIZON, VIDEO_CONTEXT, cut_clips
+
+_MOST_FOR_A_CLASS = 512
+_FEWEST_FOR_A_CLASS = 4
+
+
+@torch.no_grad()
+def measure(evaluation: Evaluation) -> Findings:
+    """Half of a class's clips are the reference, and the other half are continued.
+
+    The floor is the distance from the reference to what really followed in that other half.
+    Scores are means over the classes.
+    """
+    run = evaluation.run
+    if not evaluation.extractors:
+        return Findings()
+    if run.description.kind != "video" or not isinstance(run.model, RollsOut):
+        raise InputError("A Fréchet distance needs a model that generates video.")
+    extractors = [open_extractor(name, run.device) for name in dict.fromkeys(evaluation.extractors)]
+    scores, counts = defaultdict(list), []
+    for clips, policy in _classes(evaluation):
+        half = len(clips) // 2
+        given = clips.select(range(half, 2 * half))
+        made = run.generate(given, policy=policy, length=HORIZON, context=VIDEO_CONTEXT)
+        futures = clips.select(range(2 * half), slice(VIDEO_CONTEXT, None))
+        for extractor in extractors:
+            real, generated = (_features(evaluation, extractor, each) for each in (futures, made))
+            for name, features in real.items():
+                reference, followed = features.chunk(2)
+                scores[name].append(frechet_distance(generated[name], reference))
+                scores[f"{name}_floor"].append(frechet_distance(followed, reference))
+        counts.append(half)
+    return Findings(
+        metrics={name: float(np.mean(each)) for name, each in scores.items()}
+        | {"frechet_clips_by_class": counts},
+        summary=(
+            f"Fréchet distances compare {sum(counts)} generated clips with as many real ones. "
+            "Each floor is what real clips score. Compare only scores of one name and count.",
+        ),
+    )
+
+
+def _classes(evaluation: Evaluation) -> Iterator[tuple[Sequences, int | None]]:
+    """Yield each class's clips, shuffled, and its policy. None keeps that of the context."""
+    sequences, labels = evaluation.sequences, class_labels(evaluation.sequences)
+    labels = np.zeros(len(sequences)) if labels is None else labels
+    paired, length = evaluation.shared(matching), VIDEO_CONTEXT + HORIZON
+    for index, label in enumerate(np.unique(labels)):
+        clips = cut_clips(sequences, length, _MOST_FOR_A_CLASS, among=labels == label)[0]
+        if len(clips) < _FEWEST_FOR_A_CLASS:
+            raise InputError(
+                f"A Fréchet distance needs {_FEWEST_FOR_A_CLASS} clips of {length} frames in each "
+                f"class, but one has {len(clips)}."
+            )
+        order = np.random.default_rng(0).permutation(len(clips))
+        yield clips.select(order), paired.policy_of.get(index) if paired else None
+
+
+def _features(evaluation: Evaluation, extractor: Extractor, clips: Sequences) -> dict[str, Tensor]:
+    frames = video_tensor(evaluation, clips).expand(-1, -1, 3, -1, -1)
+    features = torch.cat([extractor.features(part).float().cpu() for part in frames.split(4)])
+    if features.ndim == 2:
+        return {str(extractor.clip_score): features}
+    # A network of single frames sees a clip as its mean feature and its mean change of feature.
+    pooled = torch.cat([features.mean(1), features.diff(dim=1).abs().mean(1)], 1)
+    named = (extractor.frame_score, features.flatten(0, 1)), (extractor.clip_score, pooled)
+    return {name: each for name, each in named if name}

@@ -1,0 +1,112 @@
+"""The labels that each policy's steps have."""
+
+from typing import Self
+
+import numpy as np
+from attrs import asdict, frozen
+
+from seqdis.core import Findings, Sequences
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Segments
+from seqdis.seqvae.metrics.matching import class_labels, has_classes
+
+OPENING = "The commonest labels of each policy"
+_NO_LABEL = "no label"
+_MOST_TOLD = 3
+_LEAST_TOLD = 0.1
+# Of the share of all steps that have a label, for a user may have labelled very few.
+_LEAST_TO_NAME = 0.25
+
+
+@frozen(kw_only=True)
+class LabelTable:
+    """Steps by label and policy.
+
+    Attributes:
+        of: The data that was counted, in words.
+        counts: (labels, policies).
+        steps: (policies,) with a label or without.
+    """
+
+    of: str
+    labels: list[str]
+    counts: list[list[int]]
+    steps: list[int]
+
+    @classmethod
+    def counted(
+        cls, sequences: Sequences, segments: Segments, of: str, taught: Array | None = None
+    ) -> Self | None:
+        """Return None if the data has no classes to count. `taught` (S,) steps do not count."""
+        if (found := labels_by_step(sequences)) is None:
+            return None
+        labels, index = found
+        policies, kept = segments.probability.shape[1], segments.in_bout
+        if taught is not None and taught.any():
+            kept, of = kept & ~taught, f"{of}, less the examples"
+        cells = (index[kept] + 1) * policies + segments.policy[kept]
+        counts = np.bincount(cells, minlength=(len(labels) + 1) * policies).reshape(-1, policies)
+        return cls(of=of, labels=labels, counts=counts[1:].tolist(), steps=counts.sum(0).tolist())
+
+    @classmethod
+    def stored(cls, findings: Findings) -> Self | None:
+        content = findings.details.get("label_table")
+        return cls(**content) if content else None
+
+    def commonest(self, policy: int) -> str:
+        """Say which labels a policy's steps have, as "walk 62%, no label 30%"."""
+        if not (steps := self.steps[policy]):
+            return "no steps"
+        counts = [row[policy] for row in self.counts]
+        pairs = [*zip(self.labels, counts, strict=True), (_NO_LABEL, steps - sum(counts))]
+        told = [
+            f"{label} {percent(count / steps)}"
+            for label, count in sorted(pairs, key=lambda pair: -pair[1])
+            if count >= _LEAST_TOLD * steps or count == max(counts) > 0
+        ]
+        return ", ".join(told[:_MOST_TOLD])
+
+    def leading(self) -> dict[int, tuple[str, float]]:
+        """Return the commonest label and its share, of the policies that it could name."""
+        shares = np.array(self.counts) / np.maximum(self.steps, 1)
+        least = _LEAST_TO_NAME * np.sum(self.counts) / max(sum(self.steps), 1)
+        return {
+            policy: (self.labels[own.argmax()], float(own.max()))
+            for policy, own in enumerate(shares.T)
+            if own.max() > least
+        }
+
+    def findings(self) -> Findings:
+        told = (f"\n{k:>4}  {self.commonest(k)}" for k, steps in enumerate(self.steps) if steps)
+        named = {str(policy): label for policy, (label, _) in self.leading().items()}
+        return Findings(
+            summary=(f"{OPENING}, by steps of {self.of}:{''.join(told)}",),
+            details={"label_table": asdict(self), "label_of_policy": named},
+        )
+
+
+def labels_by_step(sequences: Sequences) -> tuple[list[str], Array] | None:
+    """Return the classes, and (S,) the index of each step's, or −1."""
+    if (whole := class_labels(sequences)) is not None:
+        classes, index = np.unique(whole, return_inverse=True)
+        index = index.repeat(sequences.lengths)
+    elif (labels := sequences.step_labels) is not None:
+        # Sorting one label for each stretch is far quicker than sorting one for each step.
+        firsts = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
+        classes, index = np.unique(np.r_[[""], labels[firsts]], return_inverse=True)
+        classes, index = classes[1:], (index[1:] - 1).repeat(np.diff(firsts, append=len(labels)))
+        if not has_classes(classes):
+            return None
+    else:
+        return None
+    return [label_name(label, sequences) for label in classes.tolist()], index
+
+
+def label_name(label: object, sequences: Sequences) -> str:
+    if isinstance(label, int) and 0 <= label < len(sequences.class_names):
+        return sequences.class_names[label]
+    return label if isinstance(label, str) else f"label {label}"
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

@@ -1,0 +1,59 @@
+"""The PDVAE paper's π-Acc: does a clip generated under a policy look like that policy?"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.metrics.distances import video_tensor
+from seqdis.seqvae.metrics.judge import Judge
+from seqdis.seqvae.metrics.matching import matching
+from seqdis.seqvae.metrics.openings import HORIZON, cut_clips, openings
+
+_FEWEST_PER_CLASS = 4
+
+
+def measure(evaluation: Evaluation) -> Findings:
+    """Classes weigh the same, and one without a policy scores 0. Roll-outs have temperature 1."""
+    paired, opened = evaluation.shared(matching), evaluation.shared(openings)
+    if paired is None or opened is None:
+        return Findings()
+    sequences, context = evaluation.sequences, opened.context
+    if sequences.kind != "video":
+        return Findings()
+    # As many of each class as there are, up to an equal share, so that a rare class is judged too.
+    share = max(_FEWEST_PER_CLASS, len(opened.clips) // len(paired.classes))
+    length = opened.rows.shape[1]
+    by_class = [
+        cut_clips(sequences, length, share, among=sequences.class_labels() == label)[1]
+        for label in paired.classes
+    ]
+    rows = np.concatenate(by_class)
+    clips = sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(rows[:, 0]))
+    classes = np.arange(len(by_class)).repeat(list(map(len, by_class)))
+    members = [np.flatnonzero(classes == index) for index in range(len(paired.classes))]
+    if min(map(len, members)) < _FEWEST_PER_CLASS:
+        return Findings()
+    run = evaluation.run
+    real = video_tensor(evaluation, clips)
+    # Every fourth clip of each class is kept back to check the judge itself.
+    taught = np.setdiff1d(np.arange(len(clips)), np.concatenate([m[::4] for m in members]))
+    judge = Judge(run.description, len(members)).to(run.device)
+    judge.fit(real[taught], torch.as_tensor(classes[taught], device=run.device))
+
+    def recognised(frames: Tensor, index: int) -> float:
+        return (judge.classify(frames) == index).float().mean().item()
+
+    on_real = np.mean([recognised(real[m[::4]], index) for index, m in enumerate(members)])
+    total = 0.0
+    for index, policy in paired.policy_of.items():
+        generated = run.generate(clips, policy=policy, length=HORIZON, context=context, seed=policy)
+        total += recognised(video_tensor(evaluation, generated), index)
+    accuracy = total / len(members)
+    return Findings(
+        metrics={"pi_accuracy": accuracy, "judge_accuracy": float(on_real)},
+        summary=(
+            f"A judge sees the policy that was asked for in {accuracy:.1%} of the generated clips "
+            f"(π-Acc). On real clips it is right {on_real:.1%} of the time.",
+        ),
+    )

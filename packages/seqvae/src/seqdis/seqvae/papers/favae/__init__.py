@@ -1,0 +1,1 @@
+"""FAVAE's ladder, and the baselines of its paper."""

@@ -1,1 +1,0 @@
-"""The networks and settings of the PDVAE paper."""
