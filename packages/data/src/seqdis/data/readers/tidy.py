@@ -137,8 +137,8 @@ def tidy_rows(
     spelled = [*chosen, *([] if wanted.only else free), *filter(None, [roles.time])]
     comma = has_decimal_commas(cells, spelled)
     ids, owners = _ids(cells, roles, name)
-    clocks = Clocks(cells=cells, decimal_comma=comma, time_format=config.time_format)
-    line = find_timeline(clocks, roles, free, ids, owners, config)
+    clocks = Clocks(cells=cells, owners=owners, decimal_comma=comma, time_format=config.time_format)
+    line = find_timeline(clocks, roles, free, ids, config)
     classes = columns_of_classes(cells, [one for one in free if one not in line.used], line.order)
     if classes and not roles.label and not config.labels and config.label != "":
         flag = quoted("--channels", f"+{classes[0]}")

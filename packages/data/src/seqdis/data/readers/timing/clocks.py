@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.timing.set_back import hours_set_back
 from seqdis.data.readers.timing.times import Times, epoch_tick, read_times
 from seqdis.data.readers.vocabulary import (
     CLOCKS,
@@ -32,9 +33,14 @@ _SHORTEST_CYCLE = 9
 
 @frozen(kw_only=True, eq=False)
 class Clocks:
-    """The columns of a table that may be its time, each parsed at most once."""
+    """The columns of a table that may be its time, each parsed at most once.
+
+    Attributes:
+        owners: The index of each row's sequence.
+    """
 
     cells: Cells
+    owners: Array
     decimal_comma: bool
     time_format: str | None
     _parsed: dict[str, Times | None] = field(factory=dict, init=False)
@@ -53,7 +59,16 @@ class Clocks:
         if day:
             joined = (cells.text(day) + " " + cells.text(column)).alias(column)
             cells = evolve(cells, frame=joined.to_frame())
-        return read_times(cells, column, self.decimal_comma, self.time_format)
+        times = read_times(cells, column, self.decimal_comma, self.time_format)
+        if not times.tick:
+            return times
+        seconds = times.ticks / round(1 / times.tick) if times.tick < 1 else times.ticks
+        if times.own.dtype.kind not in "UM" and epoch_tick(seconds[0]) != 1:
+            return times
+        if not (hours := hours_set_back(seconds, self.owners)).any():
+            return times
+        ticks = times.ticks + hours * round(3600 / times.tick)
+        return evolve(times, ticks=ticks, set_back=int(hours.argmax()))
 
     def tried(self, column: str) -> Times | None:
         if column not in self._parsed:
@@ -64,9 +79,9 @@ class Clocks:
                     break
         return self._parsed[column]
 
-    def best(self, suspects: list[str], owners: Array) -> str | None:
+    def best(self, suspects: list[str]) -> str | None:
         """Choose the one that orders the rows: seconds before frames, and those before counts."""
-        order = np.argsort(owners, kind="stable")
+        owners, order = self.owners, np.argsort(self.owners, kind="stable")
         ranks = {}
         for name in suspects:
             if (times := self.tried(name)) is None:
@@ -80,11 +95,11 @@ class Clocks:
                 ranks[name] = (False, True, 1)
         return min(ranks, key=ranks.__getitem__, default=None)
 
-    def run_on(self, name: str, order: Array, owners: Array) -> bool:
+    def run_on(self, name: str, order: Array) -> bool:
         """Whether a suspect keeps going up with the rows, but for starting anew."""
         if (times := self.tried(name)) is None:
             return False
-        steps = steps_within(times.ticks, order, owners)
+        steps = steps_within(times.ticks, order, self.owners)
         rises, falls = (steps > 0).sum(), (steps < 0).sum()
         # A fall that is small beside the range is a measurement, not a wrap.
         wraps = (steps < -np.ptp(times.ticks.astype(float)) / 2).sum()

@@ -32,6 +32,7 @@ class Ticking(NamedTuple):
         time: Tells the gaps.
         frames: Tells the frames that are skipped.
         clock: Tells the rate, with `tick` seconds in its unit. Without it, the rate is as `stated`.
+        assumed: Whether that unit is stated nowhere, and only taken for seconds.
     """
 
     time: str | None = None
@@ -39,6 +40,7 @@ class Ticking(NamedTuple):
     clock: str | None = None
     tick: float | None = None
     stated: float | None = None
+    assumed: bool = False
 
 
 @frozen(kw_only=True, eq=False)
@@ -49,12 +51,14 @@ class Pace:
         rates: (N,) steps in a second or in one unit of the times. NaN is not known.
         tolerances: (N,) the share by which another rate must differ to be another.
         in_seconds: (N,) whether the rate is per second.
+        assumed: The clock whose unit is only taken for seconds.
         skipped: (S,) how many frames are left out before each row, if any are.
     """
 
     rates: Array
     tolerances: Array
     in_seconds: Array
+    assumed: str | None
     skipped: Array | None
 
     @classmethod
@@ -66,6 +70,7 @@ class Pace:
         names = ("rates", "tolerances", "in_seconds")
         return cls(
             **{name: np.concatenate([getattr(one, name) for one in paces]) for name in names},
+            assumed=next(filter(None, (one.assumed for one in paces)), None),
             skipped=None if all(one.skipped is None for one in paces) else concatenated(skipped),
         )
 
@@ -97,6 +102,7 @@ def paced(
         rates=rates,
         tolerances=tolerances,
         in_seconds=np.full(count, bool(ticking.tick if ticking.clock else rate)),
+        assumed=ticking.clock if ticking.assumed else None,
         skipped=skipped.array() if skips else None,
     )
     return evolve(sequences, gaps=gaps if gaps.any() else None, rate=rate), pace

@@ -20,6 +20,11 @@ _ON_A_ROW = 1e-3
 
 def at_even_steps(sequences: Sequences, pace: Pace, config: TableConfig, origin: str) -> Sequences:
     """Return sequences at one rate that remember their own rows, if any had to change."""
+    if pace.assumed and len(sequences) > 1 and _is_share(sequences):
+        pace = evolve(pace, in_seconds=np.zeros(len(sequences), bool))
+        sequences = evolve(sequences, rate=None)
+    elif pace.assumed and not config.fps:
+        sequences = sequences.noting(f"'{pace.assumed}' is taken for seconds; --fps changes that.")
     read = sequences
     if pace.skipped is not None:
         check_size(origin, rows=len(sequences.values), columns=len(sequences.channels))
@@ -80,7 +85,7 @@ def _beyond_tolerance(rates: Array, common: float, tolerances: Array) -> Array:
 def _is_share(sequences: Sequences) -> bool:
     """Whether time runs to 1 or to 100 in every sequence, however long it is."""
     if sequences.times is None or sequences.times.dtype.kind not in "iuf":
-        return True
+        return False
     ends = sequences.times[sequences.starts + sequences.lengths - 1]
     return bool(np.allclose(ends, 1) or np.allclose(ends, 100))
 

@@ -8,14 +8,16 @@ from seqdis.core.data.sequences import Array
 _TRIED_CELLS = 50
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _PARTS = r"^(.*\d:\d\d?:\d\d?)[:;](\d{1,3})(?:\.\d+)?$"
+_ZONE_NAME = r"(:\d\d[\d:.+\-\s]*?(?: ?[AP]M)?) ?(?:[A-Z]{3,5}|[A-Z]\w+/[\w/]+)\b"
 _DURATION = r"^(?:(\d{1,6}) days?,? )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)$"
 
 
 def plainly(text: pl.Series) -> pl.Series:
-    """Take off quotation marks and the name of UTC, and write parts of a second after a point."""
-    if text.head(_TRIED_CELLS).str.contains("[',\\[]|UTC|GMT").any():
-        text = text.str.strip_chars("'[]").str.replace(r"\s?(UTC|GMT)$", "")
-        text = text.str.replace(r"(:\d\d),(\d)", "${1}.${2}")
+    """Take off quotation marks and names of zones, and write parts of a second after a point."""
+    if text.head(_TRIED_CELLS).str.contains(r"[',\[(]|[A-Za-z]{3}").any():
+        text = text.str.strip_chars("'[]").str.replace(r"(:\d\d),(\d)", "${1}.${2}")
+        text = text.str.replace(r"\s*[(\[].*", "").str.replace(_ZONE_NAME, "${1}")
+        text = text.str.replace(r"(:.*[+\-])(\d(:\d\d)?)$", "${1}0${2}")
     if not text.head(1).str.contains(_PARTS).all():
         return text
     seconds, parts = text.str.extract_groups(_PARTS).struct.unnest()

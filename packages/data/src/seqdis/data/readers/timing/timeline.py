@@ -22,6 +22,8 @@ from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, mentions
 
 _FEWEST_REPEATS = 10
+# Dates as Excel and MATLAB count them.
+_SERIAL_DAYS = 30_000, 800_000
 
 
 @frozen(kw_only=True, eq=False)
@@ -44,20 +46,20 @@ class Timeline:
 
 
 def find_timeline(
-    clocks: Clocks, roles: Roles, free: list[str], ids: Array, owners: Array, config: TableConfig
+    clocks: Clocks, roles: Roles, free: list[str], ids: Array, config: TableConfig
 ) -> Timeline:
     """`free` are the columns that have no role, and were not asked for as channels."""
-    cells, lengths = clocks.cells, np.bincount(owners)
+    cells, owners, lengths = clocks.cells, clocks.owners, np.bincount(clocks.owners)
     suspects = clocks.suspects([*roles.spare, *free])
     name, day, times = roles.time, None, None
     if name:
         day = day_beside(cells, name)
         times = clocks.read(name, day)
-    elif config.time != "" and (name := clocks.best(suspects, owners)):
+    elif config.time != "" and (name := clocks.best(suspects)):
         day, times = day_beside(cells, name), clocks.tried(name)
     order = np.lexsort((owners,) if times is None else (times.ticks, owners))
     used = tuple(filter(None, (name, day)))
-    others = [one for one in suspects if one not in used and clocks.run_on(one, order, owners)]
+    others = [one for one in suspects if one not in used and clocks.run_on(one, order)]
     notices = [f"Time is read from '{name}'; --time changes that."] * bool(
         name and not config.time and plain(name) != "time"
     )
@@ -68,6 +70,11 @@ def find_timeline(
             ticking=Ticking(stated=cells.rate),
             clocks=tuple(others),
             notices=tuple(stated if cells.rate else ()),
+        )
+    if times.set_back is not None:
+        notices.append(
+            f"The clock is set back an hour at row {cells.rows[times.set_back]}. "
+            "Rows keep their order, and time runs on."
         )
     running = {name: times} | {one: own for one in others if (own := clocks.tried(one))}
     steps = {one: steps_to(own.ticks[order], lengths) for one, own in running.items()}
@@ -86,10 +93,11 @@ def find_timeline(
     # Of several clocks, the finest tells the rate.
     clock = max(timed, key=lambda one: (steps[one] > 0).sum(), default=name)
     tick = running[clock].tick
-    if not tick and not cells.rate and (beside := _seconds_beside_frames(steps)):
-        clock, tick = beside, 1
-        notices.append(f"'{clock}' is taken for seconds; --fps changes that.")
     ticking = Ticking(name, frames, clock, tick)
+    seconds = (one for one in running if _looks_like_seconds(running[one], steps[one]))
+    timers = (one for one in seconds if _may_be_timed(one, config))
+    if not tick and not cells.rate and (timer := next(timers, None)):
+        ticking, tick = Ticking(name, frames, timer, 1, assumed=True), 1
     if not tick and (cells.rate or not _may_be_timed(name, config)):
         ticking = Ticking(name, frames, stated=cells.rate)
         notices += stated if cells.rate else []
@@ -104,13 +112,11 @@ def find_timeline(
     )
 
 
-def _seconds_beside_frames(steps: dict[str, Array]) -> str | None:
-    """Beside frame numbers, a time that takes a fraction of 1 for a frame is in seconds."""
-    if not any(mentions(name, FRAMES) for name in steps):
-        return None
-    times = (name for name in steps if plain(name) in ("time", "timestamp"))
-    brief = (name for name in times if ((steps[name] >= 1e-3) & (steps[name] < 1)).mean() > 0.5)
-    return next(brief, None)
+def _looks_like_seconds(times: Times, steps: Array) -> bool:
+    """Times in steps of a fraction of 1 are seconds, unless they could be a spreadsheet's days."""
+    shortest = 1e-3 if _SERIAL_DAYS[0] < times.ticks.min() < _SERIAL_DAYS[1] else 1e-6
+    moves = steps[steps > 0]
+    return bool(moves.size and shortest <= np.median(moves) < 1 - 1e-6)
 
 
 def _may_be_timed(name: str, config: TableConfig) -> bool:

@@ -9,20 +9,10 @@ from attrs import frozen
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import respelled
+from seqdis.data.readers.timing.dates import read_dates
 from seqdis.data.readers.timing.spelled_times import compact_dates, durations, plainly
 from seqdis.data.readers.vocabulary import COUNTDOWNS, FRAMES, mentions, seconds_in
 
-_DAYS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y"),
-    *("%m-%d-%Y", "%b %d %Y", "%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
-)
-_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")
-_FORMATS = (
-    *(f"%Y-%m-%d{between}%H:%M:%S%.f{zone}" for between in "T " for zone in ("", "%#z")),
-    "%Y-%m-%dT%H:%M",
-    *_DAYS,
-    *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS),
-)
 _TRIED_CELLS = 50
 # Seconds since 1970, from the year 1989 to 2103.
 _EPOCH = 6e8, 4.2e9
@@ -41,11 +31,13 @@ class Times:
         own: As the user wrote it: numbers, dates or text.
         ticks: Numbers in the same order.
         tick: Seconds in one of those, if that is known.
+        set_back: The first row after the clock was set back an hour.
     """
 
     own: Array
     ticks: Array
     tick: float | None = None
+    set_back: int | None = None
 
 
 def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str | None) -> Times:
@@ -66,7 +58,7 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
     text = cells.text(column)
     _refuse_empty(cells, column, text)
     if time_format:
-        ticks = _dated(cells, column, text, (time_format,))
+        ticks = _of_dates(cells, column, text, time_format)
         return Times(own=_as_text(text), ticks=ticks, tick=1e-6)
     if (whole := text.cast(pl.Int64, strict=False)).null_count() == 0:
         return _numeric(whole, cells, column)
@@ -90,10 +82,16 @@ def _written_out(cells: Cells, column: str, text: pl.Series) -> tuple[Array, flo
         return _of_stopwatch(cells, column, text), 1
     if re.match(r"\d+( day|:)", text[0]) and (seconds := durations(text)) is not None:
         return seconds, 1
-    if re.fullmatch(r"\d\d?:\d\d.*", text[0]):
-        forms = tuple(f"%F {clock}" for clock in _CLOCKS)
-        return _unwrapped(_dated(cells, column, text, forms, "1970-01-01 "), _DAY, _DAY // 2), 1e-6
-    return _dated(cells, column, text, _FORMATS), 1e-6
+    return _of_dates(cells, column, text, None), 1e-6
+
+
+def _of_dates(cells: Cells, column: str, text: pl.Series, time_format: str | None) -> Array:
+    """A clock time without a date is put on the first day of 1970, and runs past midnight."""
+    dated = re.search("%-?[YyFDdjcxs+]", time_format) if time_format else None
+    if dated or not (time_format or re.fullmatch(r"\d\d?:\d\d[\d:.+\-\sZAPMapm]*", text[0])):
+        return read_dates(cells, column, text, time_format)
+    ticks = read_dates(cells, column, "1970-01-01 " + text, time_format and f"%F {time_format}")
+    return _unwrapped(ticks, _DAY, _DAY // 2)
 
 
 def _refuse_empty(cells: Cells, column: str, times: pl.Series) -> None:
@@ -141,44 +139,6 @@ def _unwrapped(ticks: Array, period: int, longest_step: float) -> Array:
     if (steps < 0).sum() > max(1, 0.1 * len(steps)):
         return ticks
     return ticks + period * ((steps < 0) & (steps + period <= longest_step)).cumsum()
-
-
-def _dated(
-    cells: Cells, column: str, text: pl.Series, formats: tuple[str, ...], day: str = ""
-) -> Array:
-    """Return microseconds by the format that reads every cell. Two that disagree are refused."""
-    full = day + text
-
-    def parsed(part: pl.Series, form: str) -> pl.Series:
-        try:
-            dates = part.str.to_datetime(form, time_unit="us", strict=False)
-        except pl.exceptions.PolarsError as error:
-            cause = f"'{form}' is not a format of times: {str(error).splitlines()[0]}"
-            raise cells.refusal(0, column, cause) from error
-        return dates.dt.epoch("us")
-
-    tried = full.head(_TRIED_CELLS)
-    readings = {form: parsed(full, form) for form in formats if parsed(tried, form).count()}
-    whole = {form: ticks for form, ticks in readings.items() if not ticks.null_count()}
-    if not whole:
-        best = min(readings.values(), key=pl.Series.null_count, default=None)
-        index = 0 if best is None else best.is_null().arg_true()[0]
-        raise cells.refusal(
-            index,
-            column,
-            f"'{text[index][:40]}' is not a number, nor a date in a known format that fits every "
-            "row. Give the format, such as --set data.time_format='%d/%m/%Y %H:%M'.",
-        )
-    (form, ticks), *others = whole.items()
-    for other, differently in others:
-        if (differing := (ticks != differently).arg_true()).len():
-            raise cells.refusal(
-                differing[0],
-                column,
-                f"'{text[differing[0]]}' may have the day or the month first. Choose with "
-                f"--set data.time_format='{form}' or '{other}'.",
-            )
-    return ticks.to_numpy()
 
 
 def _as_text(column: pl.Series) -> Array:
