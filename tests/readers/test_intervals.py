@@ -1,5 +1,7 @@
 """Labels as intervals."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -97,3 +99,122 @@ def test_each_animal_of_a_file_has_its_own_intervals(read, tmp_path):
 def test_intervals_that_cannot_be_placed_are_refused(labelled, content, cause):
     with pytest.raises(InputError, match=cause):
         labelled(content)
+
+
+def boris(*events, videos="/v/a.mp4", lengths="6.000", offset=0):
+    """Aggregated events as BORIS 8 exports them: each a subject, behaviour, start and stop."""
+    header = (
+        "Observation id\tSource\tTime offset (s)\tMedia duration (s)\tFPS (frame/s)\tSubject\t"
+        "Behavior\tBehavior type\tStart (s)\tStop (s)\tDuration (s)\tMedia file name\n"
+    )
+    rates = re.sub(r"[\d.]+", "10.000", lengths)
+    return header + "".join(
+        f"obs\tplayer #1:{videos}\t{offset}\t{lengths}\t{rates}\t{who or 'No focal subject'}\t"
+        f"{name}\tSTATE\t{start:.3f}\t{stop:.3f}\t{stop - start:.3f}\tNot found\n"
+        for who, name, start, stop in events
+    )
+
+
+@pytest.fixture
+def bouts(read, tmp_path):
+    """Label recordings of 60 frames, and return the first and last frame of each name in each."""
+
+    def run(content, files=("a.csv",), tracks=None, times=None, folder=True, **options):
+        (data := tmp_path / "data").mkdir(exist_ok=True)
+        frame = pl.DataFrame(times or {"frame": np.arange(60)}).with_columns(u=np.arange(60) % 7)
+        if tracks:
+            frame = pl.concat(frame.with_columns(track=pl.lit(track)) for track in tracks)
+        for name in files:
+            frame.write_csv(data / name)
+        (tmp_path / "labels.tsv").write_text(content)
+        sequences = read(data if folder else data / name, labels=tmp_path / "labels.tsv", **options)
+        return {
+            (str(own), str(name)): tuple(np.flatnonzero(names == name)[[0, -1]])
+            for own, names in zip(sequences.ids, sequences.step_labels.reshape(-1, 60), strict=True)
+            for name in set(names) - {""}
+        }
+
+    return run
+
+
+@pytest.mark.parametrize("offset", [20, -0.5, 1_700_000_000])
+def test_the_offset_that_boris_adds_is_taken_off(bouts, offset):
+    content = boris(("", "groom", offset + 1, offset + 2), offset=offset)
+    assert bouts(content) == {("a.csv", "groom"): (10, 20)}
+
+
+def test_the_offset_above_an_older_export_is_taken_off(bouts):
+    content = EVENTS.replace("(s),0.0", "(s),0.1")
+    assert bouts(content, ["m1.csv"]) == {("m1.csv", "walk"): (1, 3), ("m1.csv", "rest"): (5, 6)}
+
+
+def test_times_run_on_through_the_videos_of_an_observation(bouts):
+    events = ("", "groom", 3, 4), ("", "dig", 7, 9), ("", "rear", 11, 12)
+    videos = "C:\\v\\a.mp4;C:\\v\\b.mp4|player #2:C:\\v\\top.mp4"
+    content = boris(*events, videos=videos, lengths="6.000;6.000|12.000", offset=2)
+    assert bouts(content, ["a.csv", "bDLC_net.csv"]) == {
+        ("a.csv", "groom"): (10, 20),
+        ("a.csv", "dig"): (50, 59),
+        ("bDLC_net.csv", "dig"): (0, 10),
+        ("bDLC_net.csv", "rear"): (30, 40),
+    }
+    assert bouts(content, ["top.csv"], folder=False)["top.csv", "groom"] == (10, 20)
+    assert bouts(content, ["obs.csv"], folder=False)["obs.csv", "dig"] == (50, 59)
+
+
+def test_videos_of_unknown_lengths_are_refused(bouts):
+    content = AGGREGATED.replace("m1.mp4,10,No focal subject,rest", "m2.mp4,10,,rest")
+    with pytest.raises(InputError, match=r"'day 1' run on through .*BORIS 8"):
+        bouts(content, ["m1.csv", "m2.csv"])
+
+
+@pytest.mark.parametrize("folder", [True, False])
+@pytest.mark.parametrize("tracks", [("one", "two"), None])
+def test_subjects_that_are_no_ids_are_refused(bouts, tracks, folder):
+    content = boris(("Male", "mount", 1, 2), ("Female", "groom", 3, 4))
+    with pytest.raises(InputError, match="names the subjects 'Female', 'Male'"):
+        bouts(content, ["b.csv", "a.csv"], tracks, folder=folder)
+
+
+def test_an_animal_gets_its_own_events_and_those_of_no_subject(bouts):
+    content = boris(("Male", "mount", 1, 2), ("", "dark", 3, 4))
+    content += boris(("Male", "dig", 4, 5), videos="/v/other.mp4").replace("obs", "later")
+    assert bouts(content, tracks=("male", "female"), folder=False) == {
+        ("male", "mount"): (10, 20),
+        ("male", "dark"): (30, 40),
+        ("female", "dark"): (30, 40),
+    }
+
+
+FRAME = np.arange(60)
+NAME = np.select([(FRAME >= 12) & (FRAME < 24), FRAME >= 48], ["groom", "rear"], "")
+HOT = {name: (name == NAME).astype(int) for name in ("groom", "rear")}
+BY_FRAME = {
+    "named": {"frame": FRAME, "behavior": NAME},
+    "any name": {"frame_idx": FRAME, "syllable": NAME},
+    "names alone": {"label": NAME},
+    "one-hot": HOT,
+    "an index, and frames that nobody saw": {"": FRAME, **HOT, "dig": -(FRAME > 50).astype(int)},
+    "true and false": {"Frame": FRAME} | {name: own > 0 for name, own in HOT.items()},
+    "rounded seconds": {"time": (FRAME / 12).round(2), **HOT},
+    "whole seconds": {"time": FRAME[:5] * 1.0} | {name: own[::12] for name, own in HOT.items()},
+    "only what has a name": {"frame": FRAME[NAME != ""], "name": NAME[NAME != ""]},
+    "in any order": {"video": ["a.mp4"] * 60, "frame": FRAME[::-1], "name": NAME[::-1]},
+}
+
+
+@pytest.mark.parametrize("times", [{"frame": FRAME}, {"time": FRAME / 12}], ids=["frames", "s"])
+@pytest.mark.parametrize("form", BY_FRAME)
+def test_labels_may_have_a_row_for_each_frame(bouts, form, times):
+    content = pl.DataFrame(BY_FRAME[form]).write_csv(separator="\t", quote_style="never")
+    found = bouts(content, times=times, fps=12)
+    assert found == {("a.csv", "groom"): (12, 23), ("a.csv", "rear"): (48, 59)}
+
+
+def test_rows_of_labels_without_times_must_match_those_of_the_data(bouts):
+    with pytest.raises(InputError, match=r"has 30 rows of labels, but 'a.csv' has 60"):
+        bouts(pl.DataFrame(HOT)[::2].write_csv())
+
+
+def test_fractions_are_seconds_where_the_data_counts_frames(bouts):
+    assert bouts("start,end,name\n0.067,1.5,dig\n", fps=30) == {("a.csv", "dig"): (2, 45)}

@@ -273,6 +273,50 @@ def test_a_meta_table_must_cover_every_sequence(read_text, tmp_path):
         read_text(CLEAN, meta=meta)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,group,age\ns2,treated,unknown\ns10,control,12\ns3,control,13\ns4,control,9\n",
+        "id,group,age\ns3,control,12\ns4,control,9\n\ns2,treated,lost\ns10,control,12\n",
+        "Cohort 3,March\nid,group\ns2,treated\ns10,control\n",
+        ",id,group\n0,s2,treated\n1,s10,control\n",
+        "id;group;;\ns2;treated;;ask Bo\ns10;control;;\n",
+    ],
+)
+def test_a_meta_table_loses_no_row(read_text, tmp_path, content):
+    (meta := tmp_path / "meta.csv").write_text(content)
+    assert read_text(CLEAN, meta=meta, label="group").labels.tolist() == ["treated", "control"]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "proj.v001.000_{}.analysis.csv",
+        "{}.mp4.predictions.csv",
+        "{}DLC_resnet50_shuffle1_filtered.csv",
+        "{}DeepCut_resnet50.csv",
+    ],
+)
+@pytest.mark.parametrize("key", ["{}", "{}.MP4", "D:\\films\\{}.mkv"])
+def test_a_meta_table_may_name_the_video_of_a_trackers_file(read, tmp_path, file, key):
+    for video in ("cage_1", "cage_1.5"):
+        (tmp_path / file.format(video)).write_text("a\n1\n2\n")
+    rows = f"video,group\n{key.format('cage_1.5')},late\n{key.format('cage_1')},early\n"
+    (meta := tmp_path / "meta.csv").write_text(rows)
+    sequences = read(tmp_path, meta=meta, label="group")
+    groups = dict(zip(sequences.ids, sequences.labels, strict=True))
+    assert groups == {file.format("cage_1"): "early", file.format("cage_1.5"): "late"}
+
+
+def test_a_row_of_a_meta_table_is_not_lent_to_a_namesake_in_another_folder(read, tmp_path):
+    for folder in ("run", "walk"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "day1.csv").write_text("a\n1\n2\n")
+    (meta := tmp_path / "meta.csv").write_text("file,group\n/films/run/day1.mp4,x\n")
+    with pytest.raises(InputError, match=r"no row for 'walk/day1.csv'"):
+        read(tmp_path, meta=meta, label="group")
+
+
 def test_tables_past_a_limit_are_refused_before_they_are_parsed(read, read_text, tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(cells.MAX_TABLE_BYTES + 1)

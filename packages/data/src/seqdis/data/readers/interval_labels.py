@@ -1,109 +1,158 @@
 """The name that a table of intervals gives to each step."""
 
-from pathlib import PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+from attrs import evolve
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.data.column_names import listed
 from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.sequences import Array
+from seqdis.data.readers.boris import in_time_of_videos
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.id_spellings import spellings
+from seqdis.data.readers.id_spellings import matching_rows
+from seqdis.data.readers.interval_owners import owned
 from seqdis.data.readers.intervals import Intervals
 from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.timing.times import epoch_tick, read_times
 
-# Times that were rounded on their way through a file still meet their step.
-SLACK = 1e-3
+_FIRST_ROWS = 1000
 
 
-def names_by_step(intervals: Intervals, sequences: Sequences) -> tuple[Array, list[str]]:
+def names_by_step(
+    intervals: Intervals,
+    sequences: Sequences,
+    file: Path | None = None,
+    time_format: str | None = None,
+) -> tuple[Array, list[str]]:
     """Return (S,) names, "" where there is none, and notices. Of two, the shorter interval wins."""
+    intervals, owners = placed(intervals, sequences, file)
     names, codes = np.unique(np.r_[[""], intervals.names], return_inverse=True)
     steps = np.zeros(len(sequences.values), np.min_scalar_type(len(names)))
     used, overlaps = np.zeros(len(intervals.names), bool), 0
-    for index, own in enumerate(owned(intervals, sequences.ids)):
+    for index, own in enumerate(owners):
         if not own.size:
             continue
-        start = sequences.starts[index]
-        rows = slice(start, start + sequences.lengths[index])
-        times = times_as_counted(sequences, rows, intervals)
-        slack = SLACK * np.median(np.diff(times)) if len(times) > 1 else 0
-        firsts = np.searchsorted(times, intervals.start[own] - slack)
-        ends = intervals.end[own] + (-slack if intervals.open_ended else slack)
-        stops = np.searchsorted(times, ends, side="right")
+        start, mine = sequences.starts[index], intervals.only(own)
+        firsts, stops = spans(mine, times_as_counted(sequences, index, mine, time_format))
         used[own] |= stops > firsts
         for one in np.argsort(firsts - stops, kind="stable"):
             stretch = steps[start + firsts[one] : start + stops[one]]
             # Where one ends just as the next begins, they do not overlap.
             overlaps += int(np.count_nonzero(stretch[1:-1]))
             stretch[:] = codes[own[one] + 1]
-    notices = [
-        *[f"Intervals that meet no step of the data: {(~used).sum():,} of {len(used):,}."]
-        * (not used.all()),
-        *[f"Where intervals overlap, the shorter names the step: {overlaps:,} steps."]
-        * bool(overlaps),
-    ]
-    return gathered(names[block] for block in blocks(steps)), [
-        *notices,
-        *alike_notices(names.tolist()),
-    ]
+    notices = alike_notices(names.tolist())
+    if not used.all():
+        notices.append(
+            f"Intervals that meet no step of the data: {(~used).sum():,} of {len(used):,}."
+        )
+    if overlaps:
+        notices.append(f"Where intervals overlap, the shorter names the step: {overlaps:,} steps.")
+    return gathered(names[block] for block in blocks(steps)), notices
 
 
-def owned(intervals: Intervals, ids: Array) -> list[Array]:
-    """Return each sequence's intervals, by whichever column names most of the sequences."""
-    columns = [own.tolist() for own in intervals.owners.values()]
-    # BORIS gives the whole path of a video, as the machine that played it wrote it.
-    columns += [[PureWindowsPath(cell).stem for cell in column] for column in columns]
-    whom = None if intervals.individuals is None else intervals.individuals.tolist()
-    pairs = [list(zip(column, whom, strict=True)) for column in columns] if whom else []
-    singles = [[(cell, "") for cell in column] for column in (*columns, *filter(None, [whom]))]
-    for keys in (pairs, singles):
-        readings = [_matches(key, ids) for key in keys]
-        best = max(readings, key=lambda reading: sum(own.size > 0 for own in reading), default=[])
-        if any(own.size for own in best):
-            return best
-    several = any(len(set(column)) > 1 for column in columns) or "sequence" in intervals.owners
-    if len(ids) == 1 and not several:
-        return [np.arange(len(intervals.names))]
-    if not singles:
-        raise InputError(f"{intervals.origin} needs a column 'sequence', with {listed(ids)}.")
-    return best
+def placed(
+    intervals: Intervals, sequences: Sequences, file: Path | None = None
+) -> tuple[Intervals, list[Array]]:
+    """Return the intervals in the times of their recordings, and the indices of each sequence's.
+
+    `file` holds all the sequences, and so may name them.
+    """
+    ids = list(map(str, sequences.ids))
+    columns = (column.tolist() for column in intervals.owners.values())
+    if file and not any(any(matching_rows(column, ids)) for column in columns):
+        ids = [name if name == file.name else f"{file.name}/{name}" for name in ids]
+    intervals = in_time_of_videos(intervals, sequences, ids)
+    if intervals.unit == "own" and _look_like_seconds(intervals, sequences):
+        intervals = evolve(intervals, unit="seconds")
+    return intervals, owned(intervals, sequences, ids)
 
 
-def _matches(keys: list[tuple[str, str]], ids: Array) -> list[Array]:
-    rows: dict[tuple[str, str], list[int]] = {}
-    for row, key in enumerate(keys):
-        rows.setdefault(key, []).append(row)
-    matches = []
-    for name in map(str, ids):
-        own = [(one, who) for one in spellings(name) for who in (name.rpartition("/")[2], "")]
-        matches.append(np.array(next((rows[key] for key in own if key in rows), []), dtype=int))
-    return matches
+def spans(intervals: Intervals, times: Array) -> tuple[Array, Array]:
+    """Return the first step of each interval, and the one after its last."""
+    step = np.median(np.diff(times)) if len(times) > 1 else 0
+    # Times that were rounded on their way through a file still meet their step.
+    slack = 0.45 * step if intervals.by_step else 1e-3 * step
+    if intervals.unit == "seconds":
+        slack = max(slack, min(5e-4, step / 10))
+    ends = intervals.end + (-slack if intervals.open_ended else slack)
+    return np.searchsorted(times, intervals.start - slack), np.searchsorted(times, ends, "right")
 
 
-def times_as_counted(sequences: Sequences, rows: slice, intervals: Intervals) -> Array:
-    """Return the times of one sequence as the intervals count them."""
+def times_as_counted(
+    sequences: Sequences, index: int, intervals: Intervals, time_format: str | None = None
+) -> Array:
+    """Return the times of one sequence as its intervals count them."""
+    rows = slice(sequences.starts[index], sequences.starts[index] + sequences.lengths[index])
     own = np.arange(rows.stop - rows.start) if sequences.times is None else sequences.times[rows]
-    moments = intervals.in_seconds and bool(epoch_tick(intervals.start.min()))
+    if intervals.unit == "frames":
+        return _frames(sequences, index, own, intervals)
+    in_seconds = intervals.unit == "seconds"
+    moments = in_seconds and bool(epoch_tick(intervals.start.min()))
     if own.dtype.kind in "UM":
         text = pl.DataFrame({"time": own.astype("M8[us]") if own.dtype.kind == "M" else own})
-        times = read_times(Cells.typed(text, "The data"), "time", False, None)
+        times = read_times(Cells.typed(text, "The data"), "time", False, time_format)
         seconds = times.ticks * (times.tick or 1)
-        if intervals.dated and (moments or not epoch_tick(seconds[0])):
-            return seconds
-        if not intervals.in_seconds:
+        if moments or (intervals.dated and not epoch_tick(seconds[0])):
+            # Of an hour that a local clock repeats, a date means the first pass.
+            return np.maximum.accumulate(seconds)
+        if not in_seconds:
             raise InputError(
                 f"{intervals.origin}: the data has dates, so give dates, or 'start (s)'."
             )
-        return seconds if moments else seconds - seconds[0]
-    if not intervals.in_seconds:
+        return seconds - seconds[0] + 3600 * (np.diff(seconds, prepend=0) < 0).cumsum()
+    if not in_seconds:
         return own
     if tick := epoch_tick(own[0]):
         return own * tick if moments else (own - own[0]) * tick
-    return own * _seconds_in_one(own, sequences.rate or intervals.fps, intervals)
+    return own * _seconds_in_one(own, sequences.rate or np.nan_to_num(intervals.fps[0]), intervals)
+
+
+def _counts_frames(sequences: Sequences) -> bool:
+    """Whether the times are frame numbers, and not dates, seconds or milliseconds."""
+    times = sequences.times if sequences.own_times is None else sequences.own_times
+    if times is None or times.dtype.kind not in "iu":
+        return times is None
+    step = np.median(np.diff(times[:_FIRST_ROWS])) if len(times) > 1 else 1
+    return not epoch_tick(times[0]) and bool(step == 1 or step * (sequences.rate or 0) < 900)
+
+
+def _look_like_seconds(intervals: Intervals, sequences: Sequences) -> bool:
+    """Frames have no fractions. BORIS's binary table writes even whole seconds as 0.0, 1.0."""
+    times = sequences.times if sequences.own_times is None else sequences.own_times
+    if (times is not None and times.dtype.kind == "f") or not intervals.start.size:
+        return False
+    fractions = bool((np.r_[intervals.start, intervals.end] % 1).any())
+    if not sequences.rate:
+        return fractions and intervals.by_step
+    if fractions and sequences.own_times is None and _counts_frames(sequences):
+        return True
+    fits = intervals.end.max() <= 1.1 * sequences.lengths.max() / sequences.rate + 1
+    return bool(fits and (fractions or (intervals.by_step and intervals.start.dtype.kind == "f")))
+
+
+def _frames(sequences: Sequences, index: int, times: Array, intervals: Intervals) -> Array:
+    """Return the steps' frame numbers or, where the data has none, the numbers of their rows."""
+    numbered, first = _counts_frames(sequences), sequences.starts[index]
+    rows, count = np.arange(len(times)), len(times)
+    if sequences.own_rows is not None and sequences.covers is not None:
+        rows = sequences.own_rows[first + rows] - sequences.own_rows[first]
+        count = sequences.covers[first : first + count].sum()
+    if intervals.counts is None:
+        return times if numbered else rows
+    # Tools disagree about the last frame or two of a video.
+    given, frames = intervals.counts[0], times[-1] + 1 if numbered else -3
+    if given != count and abs(given - frames) <= max(
+        2, np.diff(times[-2:]).sum() if numbered else 0
+    ):
+        return times
+    if abs(given - count) <= 2:
+        return rows
+    raise InputError(
+        f"{intervals.origin} has {given:,} rows of labels, but '{sequences.ids[index]}' has "
+        f"{count:,} rows. Add a column 'frame' or 'time (s)' that says where each belongs."
+    )
 
 
 def _seconds_in_one(times: Array, rate: float | None, intervals: Intervals) -> float:

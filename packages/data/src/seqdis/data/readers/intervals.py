@@ -1,6 +1,7 @@
-"""Tables of named stretches of time: bouts, examples, and the exports of BORIS."""
+"""Tables of named stretches of time: bouts, examples, BORIS's exports and labels by frame."""
 
 from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -10,21 +11,27 @@ from seqdis.core import InputError
 from seqdis.core.data.column_names import listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, to_numbers
-from seqdis.data.readers.table_files import file_cells
+from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, respelled
+from seqdis.data.readers.step_labels import name_columns, runs_of
+from seqdis.data.readers.table_files import file_records
 from seqdis.data.readers.timing.times import Times, read_times
-from seqdis.data.readers.vocabulary import UNIT
+from seqdis.data.readers.vocabulary import FRAMES, UNIT, mentions
 
 _STARTS, _ENDS = (
     tuple(word + end for word in own for end in ("", "time", "frame"))
     for own in (("start", "onset", "begin", "from"), ("end", "stop", "offset", "to"))
 )
+_MOMENTS = ("time", "timestamp", "datetime", "seconds", "t")
+_FRAMES = (*sorted(FRAMES), "frameindex", "frameid", "index", "sample", "step")
 _NAMES = ("name", "label", "behavior", "behaviour", "activity", "class", "state", "annotation")
-_NAMES_OF_LAST_RESORT = ("trialtype", "description", "event")
-_OWNERS = ("sequence", "observationid", "mediafile", "mediafilename", "mediafilepath", "source")
-_OTHER_OWNERS = ("file", "filename", "video", "recording", "session", "trial", "id")
+_NAMES_OF_LAST_RESORT = ("labels", "trialtype", "description", "event")
+_OWNERS = (
+    *("sequence", "observationid", "mediafile", "mediafilename", "mediafilepath", "source"),
+    *("file", "filename", "video", "recording", "session", "trial", "id"),
+)
 _INDIVIDUALS = ("subject", "individual", "track", "animal", "participant")
 _EDGES = ("status", "behaviortype")
+COLUMNS = frozenset((*_STARTS, *_ENDS, *_MOMENTS, *_FRAMES, *_NAMES, *_OWNERS, "timeoffset"))
 
 
 @frozen(kw_only=True, eq=False)
@@ -33,12 +40,17 @@ class Intervals:
 
     Attributes:
         rows: (I,) where each begins in the table, as a spreadsheet counts.
-        start: (I,) with `end`, in seconds if `in_seconds`, and else as the recording's times.
+        start: (I,) with `end`, in the `unit`.
+        unit: "own" is the recording's times.
         open_ended: Whether `end` is not included: what lasts 2 seconds from 0 is over at 2.
         dated: Whether the times are dates or clock times, as seconds since 1970.
+        by_step: Whether the table has a row for each step.
+        counts: (I,) how many rows its recording has in such a table, if that has no times.
         owners: The columns that may say whose each is, (I,) text by their names.
-        individuals: (I,) the animal or person, where a recording has several.
-        fps: The rate of the video that was watched.
+        individuals: (I,) the animal or person, or "" for all of the recording.
+        fps: (I,) the rate of the video that was watched, or NaN.
+        offsets: (I,) the seconds that BORIS added to the times.
+        durations: (I,) the lengths of the videos, as BORIS lists them.
     """
 
     origin: str
@@ -46,75 +58,134 @@ class Intervals:
     start: Array
     end: Array
     names: Array
-    in_seconds: bool
+    unit: Literal["seconds", "frames", "own"]
     open_ended: bool
     dated: bool
+    by_step: bool
+    counts: Array | None
     owners: dict[str, Array]
-    individuals: Array | None
-    fps: float | None
+    individuals: Array
+    fps: Array
+    offsets: Array
+    durations: Array | None
+
+    def only(self, chosen: Array) -> Self:
+        arrays = ("rows", "start", "end", "names", "individuals", "fps", "offsets")
+        return evolve(
+            self,
+            **{name: getattr(self, name)[chosen] for name in arrays},
+            counts=None if self.counts is None else self.counts[chosen],
+            durations=None if self.durations is None else self.durations[chosen],
+            owners={name: column[chosen] for name, column in self.owners.items()},
+        )
 
 
 def read_intervals(path: Path, encoding: str = "utf-8") -> Intervals:
-    return intervals_in(evolve(file_cells(path, encoding), origin=str(path)))
+    return intervals_in(file_records(path, encoding, COLUMNS))
 
 
 def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
-    """Read a row for each interval, or a row for each start and stop."""
-
-    def called(*usual: str) -> list[str]:
-        """The likeliest first, and of those one with a unit."""
-        columns = sorted(cells.frame.columns, key=lambda name: not UNIT.search(name))
-        return [
-            name
-            for key in usual
-            for name in columns
-            if plain(UNIT.sub("", name)) == key and not cells.is_empty(name)
-        ]
-
-    names = called(*_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
-    starts, ends = (
-        sorted(called(*own), key=lambda n: not UNIT.search(n)) for own in (_STARTS, _ENDS)
-    )
-    spans, moments, edges = called("duration"), called("time"), called(*_EDGES)
-    if not names and "name" in cells.frame.columns:
+    """Read a row for each interval, for each start and stop, or for each step."""
+    named = _called(cells, *_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
+    if not named and "name" in cells.frame.columns:
         raise InputError(f"{cells.origin}: the column 'name' is empty in every row.")
-    if not names or not ((starts and (ends or spans)) or (moments and edges)):
-        raise InputError(
-            f"{cells.origin} must have the columns start, end and name, and sequence if there are "
-            f"several. It has {listed(cells.frame.columns)}."
-        )
-    owners, individuals = called(*_OWNERS, *_OTHER_OWNERS), called(*_INDIVIDUALS)[:1]
-    texts = {name: cells.text(name).fill_null("") for name in (names[0], *owners, *individuals)}
+    starts, ends = (
+        sorted(_called(cells, *own), key=lambda name: not UNIT.search(name))
+        for own in (_STARTS, _ENDS)
+    )
+    spans, edges = _called(cells, "duration"), _called(cells, *_EDGES)
+    moments = [*_called(cells, *_MOMENTS), *_called(cells, *_FRAMES)]
+    owners, individuals = _called(cells, *_OWNERS), _called(cells, *_INDIVIDUALS)[:1]
+    whose = [cells.text(name).fill_null("") for name in (*owners, *individuals)]
     comma = has_decimal_commas(cells, [*starts[:1], *ends[:1], *spans[:1], *moments[:1]])
-    first = read_times(cells, (starts or moments)[0], comma, None)
-    start = _as_numbers(first)
-    rows: Array = np.arange(cells.frame.height)
-    if not starts:
-        rows, stops = _paired(cells, edges[0], list(texts.values()), start)
-        start, end = start[rows], start[stops]
-    elif ends:
+    paired = bool(named and moments and edges and not starts)
+    by_step = not (paired or starts or ends)
+    # A frame's number is exact, where its time is rounded.
+    clock = (*starts, *(_called(cells, *_FRAMES) if by_step else ()), *moments, "")[0]
+    groups = _groups(whose, cells.frame.height)
+    first = read_times(cells, clock, comma, None) if clock else _row_numbers(groups)
+    start, rows = _as_numbers(first), np.arange(cells.frame.height)
+    names = _texts(cells, named[:1])
+    if paired:
+        # An event may stop in the next video of its observation.
+        keys = [own for own in whose if not mentions(own.name, frozenset({"media"}))]
+        keys = keys if _called(cells, "observationid") else whose
+        rows, stops = _paired(cells, edges[0], [pl.Series(names), *keys], start)
+        names, end = names[rows], start[stops]
+    elif named and starts and ends:
         end = _as_numbers(read_times(cells, ends[0], comma, None))
+    elif named and starts and spans:
+        length = needed_numbers(cells, spans[0], comma).fill_null(0).to_numpy()
+        end = start + length * (first.tick or 1)
     else:
-        length = needed_numbers(cells, spans[0], comma).fill_null(0).to_numpy() * (first.tick or 1)
-        end = start + length
-    if (backwards := np.flatnonzero(end < start)).size:
+        taken = (*moments, *owners, *individuals, *cells.unnamed)
+        columns = name_columns(cells, named, [n for n in cells.frame.columns if n not in taken])
+        if not (by_step and columns) or (runs := runs_of(columns, start, groups)) is None:
+            raise InputError(
+                f"{cells.origin} must have the columns start, end and name, or one row for each "
+                "frame with its name or a 0 or 1 for each name, and sequence if there are several. "
+                f"It has {listed(cells.frame.columns)}."
+            )
+        rows, end, names = runs
+    if (backwards := np.flatnonzero(end < start[rows])).size:
         raise cells.refusal(int(backwards[0]), (ends or spans)[0], "the end is before the start.")
-    rates = [to_numbers(cells, name, comma, needed=False) for name in called("fps", "fps(frame/s)")]
-    known = rates[0].drop_nulls().unique() if rates and rates[0] is not None else pl.Series()
-    own = {name: text.to_numpy().astype(str)[rows] for name, text in texts.items()}
+    seconds = first.tick or plain(clock) == "onset" or (paired and not mentions(clock, FRAMES))
+    frames = not clock or mentions(clock, FRAMES) or plain(clock) in _FRAMES
+    subjects = _texts(cells, individuals)[rows]
+    durations = _called(cells, "mediaduration")
     return Intervals(
         origin=cells.origin,
         rows=cells.rows.to_numpy()[rows],
-        start=start,
+        start=start[rows],
         end=end,
-        names=own[names[0]],
-        in_seconds=bool(first.tick) or not starts or plain(starts[0]) == "onset",
-        open_ended=bool(starts and not ends),
+        names=names,
+        unit="seconds" if seconds else "frames" if frames else "own",
+        open_ended=not (paired or ends),
         dated=first.own.dtype.kind in "UM",
-        owners={name: own[name] for name in owners},
-        individuals=own[individuals[0]] if individuals else None,
-        fps=float(known[0]) if len(known) == 1 and known[0] > 0 else None,
+        by_step=by_step,
+        counts=None if clock else np.bincount(groups)[groups[rows]],
+        owners={name: _texts(cells, [name])[rows] for name in owners},
+        individuals=np.where(subjects == "No focal subject", "", subjects),
+        fps=_numbers(cells, _called(cells, "fps", "fps(frame/s)"), comma)[rows],
+        offsets=np.nan_to_num(_numbers(cells, _called(cells, "timeoffset"), comma))[rows],
+        durations=_texts(cells, durations)[rows] if durations else None,
     )
+
+
+def _called(cells: Cells, *usual: str) -> list[str]:
+    """Return the likeliest first, and of those one with a unit."""
+    columns = sorted(cells.frame.columns, key=lambda name: not UNIT.search(name))
+    return [
+        name
+        for key in usual
+        for name in columns
+        if plain(UNIT.sub("", name)) == key and not cells.is_empty(name)
+    ]
+
+
+def _texts(cells: Cells, columns: list[str]) -> Array:
+    """Return the first of the columns, or empty cells."""
+    if not columns:
+        return np.full(cells.frame.height, "")
+    return cells.text(columns[0]).fill_null("").to_numpy().astype(str)
+
+
+def _numbers(cells: Cells, columns: list[str], comma: bool) -> Array:
+    """Of a cell that lists one number for each video, take the first."""
+    text = pl.Series(_texts(cells, columns)).str.replace("[;|].*", "")
+    return respelled(text, comma).cast(pl.Float64, strict=False).to_numpy()
+
+
+def _groups(columns: list[pl.Series], rows: int) -> Array:
+    """Number the distinct rows of these columns."""
+    if not columns:
+        return np.zeros(rows, int)
+    return pl.DataFrame(columns).to_struct().rank("dense").to_numpy().astype(int)
+
+
+def _row_numbers(groups: Array) -> Times:
+    numbers = pl.DataFrame({"of": groups}).select(pl.int_range(pl.len()).over("of"))[:, 0]
+    return Times(own=numbers.to_numpy(), ticks=numbers.to_numpy())
 
 
 def _as_numbers(times: Times) -> Array:

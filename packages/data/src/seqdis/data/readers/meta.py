@@ -7,10 +7,10 @@ from attrs import evolve
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
-from seqdis.core.data.column_names import find, listed
+from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
-from seqdis.data.readers.id_spellings import spellings
+from seqdis.data.readers.id_spellings import matching_rows
 
 
 def read_meta(
@@ -20,20 +20,12 @@ def read_meta(
 
     The key is whichever column matches the most ids: by the id itself, or by its file's name.
     """
-    from seqdis.data.readers.table_files import file_cells
+    from seqdis.data.readers.table_files import file_records
 
-    cells = file_cells(path, encoding)
+    cells = file_records(path, encoding, set(map(plain, columns)))
     known = cells.frame.columns
     texts = {name: cells.text(name).fill_null("").to_list() for name in known}
-    alike = [list(spellings(str(one))) for one in ids]
-
-    def rows_by(key: str) -> list[list[int]]:
-        rows: dict[str, list[int]] = {}
-        for index, cell in enumerate(texts[key]):
-            rows.setdefault(cell.replace("\\", "/"), []).append(index)
-        return [next((rows[name] for name in names if name in rows), []) for names in alike]
-
-    matches = {key: rows_by(key) for key in known}
+    matches = {key: matching_rows(texts[key], ids) for key in known}
     key = max(known, key=lambda key: (sum(map(bool, matches[key])), len(set(texts[key]))))
     if absent := [one for one, rows in zip(ids, matches[key], strict=True) if not rows]:
         raise InputError(f"{path} has no row for {listed(absent)} in its column '{key}'.")
@@ -60,7 +52,9 @@ def _with_intervals(sequences: Sequences, path: Path, config: RecordingConfig) -
         sequences,
         rate=sequences.rate if sequences.covers is not None else config.fps or sequences.rate,
     )
-    names, notices = names_by_step(read_intervals(path, config.encoding), timed)
+    file = Path(config.source) if Path(config.source).is_file() else None
+    intervals, dates = read_intervals(path, config.encoding), getattr(config, "time_format", None)
+    names, notices = names_by_step(intervals, timed, file, dates)
     if not (names != "").any():
         fault = (
             f"No interval of {path} meets a step of {listed(sequences.ids)}. "

@@ -1,8 +1,9 @@
 """The tables of a file of any format, or of a data frame."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,25 +15,47 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.pass_progress import tell_progress
 from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size
+from seqdis.data.readers.text.decoding import decoded
 from seqdis.data.readers.text.delimited import delimited_pieces, parse_delimited, read_delimited
+from seqdis.data.readers.text.records import is_among, parse_records
 
 DATA_FRAME = "The data frame"
 MOST_BYTES_READ_WHOLE = 2**23
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # By name, so that their libraries are imported only for such a file.
 _FORMATS = {
     **dict.fromkeys((".h5", ".hdf5", ".nwb"), "hdf5:hdf5_tables"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "excel:excel_tables"),
+    **dict.fromkeys(_WORKBOOKS, "excel:excel_tables"),
     ".mat": "matlab:matlab_tables",
     ".slp": "sleap:slp_tables",
 }
 
 
-def file_cells(path: Path, encoding: str) -> Cells:
-    """Return the longest table of a file that describes recordings."""
-    config = TableConfig(source=str(path), encoding=encoding, min_likelihood=0)
-    if not (tables := file_tables(path, config)):
+def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
+    """Return the table of a file about the recordings, which has some of these `plain` names."""
+    with _refusing(path):
+        check_size(path, size=path.stat().st_size)
+        if path.suffix.lower() in _WORKBOOKS:
+            sheets = resolve_name("seqdis.data.readers.formats.excel:sheet_texts")(path)
+            tables = []
+            for sheet, text in sheets.items():
+                origin = f"{path}, sheet '{sheet}'" if len(sheets) > 1 else str(path)
+                with suppress(InputError):
+                    tables.append(parse_records(io.StringIO(text, newline=None), origin, names))
+        elif path.suffix.lower() in (*_FORMATS, ".parquet"):
+            config = TableConfig(source=str(path), encoding=encoding, min_likelihood=0)
+            tables = list(file_tables(path, config).values())
+        else:
+            with path.open("rb") as raw, decoded(raw, path, encoding) as file:
+                return parse_records(file, str(path), names)
+    if not tables:
         raise InputError(f"{path} holds no table.")
-    return max(tables.values(), key=lambda cells: cells.frame.height)
+    best = max(
+        tables, key=lambda one: (sum(is_among(n, names) for n in one.frame.columns), len(one.rows))
+    )
+    # BORIS writes a sheet for each observation.
+    alike = (cells for cells in tables if cells.frame.schema == best.frame.schema)
+    return reduce(lambda above, cells: cells.below(above), alike)
 
 
 def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:

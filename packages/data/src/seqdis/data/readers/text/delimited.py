@@ -36,7 +36,7 @@ def delimited_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
     """Yield the rows of a file that holds one table."""
     origin, several = str(path), InputError(f"{path} holds several tables.")
     with path.open("rb") as raw, decoded(raw, path, config.encoding) as file:
-        lines, _ = _first_lines(io.StringIO(), file, origin)
+        lines, _ = first_lines(io.StringIO(), file, origin)
         heading = find_heading(lines, origin, 0)
         if heading.earlier:
             raise several
@@ -47,7 +47,7 @@ def delimited_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
         ):
             cells = _under(heading, body, config.min_likelihood)
             if text:
-                lines, _ = _first_lines(io.StringIO(text), file, origin)
+                lines, _ = first_lines(io.StringIO(text), file, origin)
                 if (following := find_heading(lines, origin, count)).written and following.numeric:
                     raise several
                 cells = _above_footer(cells, lines, count)
@@ -65,7 +65,7 @@ def _tables(file: TextIO, origin: str, min_likelihood: float, skipped: int) -> l
     tables: list[Cells] = []
     text = ""
     while not tables or text:
-        lines, text = _first_lines(io.StringIO(text), file, origin)
+        lines, text = first_lines(io.StringIO(text), file, origin)
         heading = find_heading(lines, origin, skipped)
         if tables and not (heading.written and heading.numeric):
             return [*tables[:-1], _above_footer(tables[-1], lines, skipped)]
@@ -85,10 +85,10 @@ def _tables(file: TextIO, origin: str, min_likelihood: float, skipped: int) -> l
 def _under(heading: Heading, cells: Cells, min_likelihood: float) -> Cells:
     if heading.pose_rows:
         return pose_cells(cells, list(heading.pose_rows), min_likelihood)
-    return _without_totals(_named(cells, heading))
+    return without_totals(with_names(cells, heading))
 
 
-def _first_lines(read: io.StringIO, file: TextIO, origin: str) -> tuple[list[str], str]:
+def first_lines(read: io.StringIO, file: TextIO, origin: str) -> tuple[list[str], str]:
     """Return lines that reach into the data, and what is left of the text already `read`."""
     source = iter(lambda: read.readline(LONGEST_LINE) or file.readline(LONGEST_LINE), "")
     lines = list(islice(source, _FIRST_LINES))
@@ -116,7 +116,7 @@ def _above_footer(cells: Cells, lines: list[str], skipped: int) -> Cells:
     return cells.noting(f"The rows from {skipped + 1} on, below the table, are skipped.")
 
 
-def _without_totals(cells: Cells) -> Cells:
+def without_totals(cells: Cells) -> Cells:
     if cells.frame.height < 3 or not cells.frame.width:
         return cells
     first = cells.frame[:, 0]
@@ -126,7 +126,7 @@ def _without_totals(cells: Cells) -> Cells:
     return evolve(cells, frame=cells.frame[:-1], rows=cells.rows[:-1]).noting(notice)
 
 
-def _named(cells: Cells, heading: Heading) -> Cells:
+def with_names(cells: Cells, heading: Heading) -> Cells:
     notices = list(heading.notices)
     if not heading.names:
         notices.append("There is no header, so the columns are called x_0, x_1, …")
