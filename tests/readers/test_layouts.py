@@ -396,3 +396,14 @@ def test_exports_of_labs_give_their_expected_results(command, monkeypatch):
             assert facts["sequences"] == right.get("sequences", 1), name
             rate = right.get("rate", right.get("rate_optional", facts["rate"]))
             assert facts["rate"] == (rate and pytest.approx(rate, rel=1e-4)), name
+
+
+def test_a_file_of_poses_with_other_parts_is_left_out_of_its_folder(read, tmp_path):
+    for name, parts in (("a", "nose ear tail"), ("b", "nose ear tail"), ("c", "nose wing")):
+        columns = {}
+        for part, values in zip(parts.split(), SIGNAL.T, strict=False):
+            columns |= {f"{part}_x": values + STEP, f"{part}_y": values, f"{part}_score": 0.9}
+        pl.DataFrame(columns).write_csv(tmp_path / f"{name}.csv")
+    sequences = read(tmp_path)
+    assert sequences.ids.tolist() == ["a.csv", "b.csv"]
+    assert "other body parts: 'c.csv'" in " ".join(sequences.notices)

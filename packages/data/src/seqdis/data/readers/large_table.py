@@ -23,6 +23,7 @@ from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.roles import Roles
 from seqdis.data.readers.shelf import Shelf
 from seqdis.data.readers.table_files import file_pieces
+from seqdis.data.readers.tags import tag_columns
 from seqdis.data.readers.tidy import Rows, Table, tidy_rows, with_a_row_for_each_step
 
 
@@ -54,6 +55,8 @@ def _tidied(
     """Yield each piece's rows, and its own cells."""
     ends: Cells | None = None
     for piece in file_pieces(path, config):
+        if tag_columns(piece, config):
+            raise _unlike(piece, "it has a row for each tag and time")
         cells = with_a_row_for_each_step(piece, config)
         if ends is None or roles is None:
             rows, _, ends = tidy_rows(cells, config, name, roles)

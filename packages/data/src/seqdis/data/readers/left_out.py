@@ -28,6 +28,7 @@ class Cause(Enum):
     SCORE = "are a tracker's scores or errors", _ADD
     LANDMARK = "are points that stay in place while the body moves", _ADD
     NOT_A_POINT = "are not coordinates of a body part that is ever seen", f"{_RAW} {_ADD}"
+    ABOUT_TAGS = "only describe a tag or a reading", ""
     NO_ANIMAL = "belong to no animal", ""
     NOT_TRACKED = "are not coordinates", ""
     PICKLED = "are stored as a pickle, which is never opened", ""

@@ -11,6 +11,7 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
+from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.timing.clocks import holds_clock_times, holds_days, is_called_like_one
 from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, stem, words
@@ -31,6 +32,7 @@ _DECIMAL = r"^\s*[+\-]?\d*[.,]\d"
 _WHOLE = r"^\s*[+\-]?\d+([.,]0*)?\s*$"
 _SAMPLED = 1000
 _MOST_CLASSES = 64
+_LONGEST_LABEL = 200
 _SHORTEST_BOUT = 5
 _SHORTEST_CYCLE, _LONG_CYCLE = 8, 128
 
@@ -99,9 +101,7 @@ def find_roles(cells: Cells, config: TableConfig, wanted: set[str]) -> Roles:
     telling: list[str] = []
     if not ids and config.sequence != "":
         candidates = [name for name in free if name not in (*times, *labels, time)]
-        ids = tuple(
-            name for name in candidates if _is_called_id(name) and _is_id(cells, name, time)
-        )
+        ids = tuple(name for name in candidates if is_called_id(name) and _is_id(cells, name, time))
         if not ids and time:
             telling = _telling(cells, candidates, time)
         elif not ids and (counters := called(_COUNTERS)):
@@ -136,7 +136,7 @@ def _repeats(cells: Cells, name: str) -> bool:
     return 2 * cells.frame[name].n_unique() <= cells.frame.height
 
 
-def _is_called_id(name: str) -> bool:
+def is_called_id(name: str) -> bool:
     numbered = stem(name) in _NUMBERED and stem(name) != plain(name)
     return numbered or plain(name) in _SEQUENCES or stem(name) in (*_OWNERS, *_PARTS)
 
@@ -228,3 +228,29 @@ def _names_rows(cells: Cells, name: str) -> bool:
         return False
     head = cells.text(name, _SAMPLED)
     return head.is_unique().all() and head.str.contains(r"^[A-Za-z_]+\d+$").all()
+
+
+def sequence_of_rows(cells: Cells, roles: Roles, name: str) -> tuple[Array, Array]:
+    """Return the ids in their natural order, and for each row the index of its own."""
+    if not roles.sequence:
+        return np.array([name]), np.zeros(cells.frame.height, int)
+    parts = [filled_text(cells, column, "sequence") for column in roles.sequence]
+    text = pl.select(pl.concat_str(parts, separator="/")).to_series()
+    names = sorted(text.unique().to_list(), key=natural_order)
+    owners = text.cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
+    whole = len(parts) == 1 and cells.frame[roles.sequence[0]].dtype.is_integer()
+    return np.array([int(name) for name in names] if whole else names), owners
+
+
+def filled_text(cells: Cells, column: str, role: str) -> pl.Series:
+    text = short_text(cells, column)
+    if text.null_count():
+        raise cells.refusal(text.is_null().arg_true()[0], column, f"the {role} is missing.")
+    return text
+
+
+def short_text(cells: Cells, column: str) -> pl.Series:
+    text = cells.text(column)
+    if (long := (text.str.len_chars() > _LONGEST_LABEL).arg_true()).len():
+        raise cells.refusal(long[0], column, f"past the limit of {_LONGEST_LABEL} characters.")
+    return text

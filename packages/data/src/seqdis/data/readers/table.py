@@ -1,6 +1,7 @@
 """Tables with a row for each step: one file, a folder of them, or a data frame."""
 
 from collections import Counter
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from attrs import evolve
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import listed, with_channels
+from seqdis.core.data.column_names import listed, plain, with_channels
 from seqdis.core.pass_progress import tell_progress, watched_by
 from seqdis.core.registry.listing import suffix_of
 from seqdis.data.readers.cells import Cells, TooLarge
@@ -21,6 +22,7 @@ from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.shelf import Shelf
 from seqdis.data.readers.table_choice import chosen_tables
 from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_tables, is_read_in_pieces
+from seqdis.data.readers.tags import tag_columns
 from seqdis.data.readers.tidy import Table, tidy_table
 from seqdis.data.readers.timing.pace import Pace
 from seqdis.data.readers.timing.resampling import at_even_steps
@@ -67,6 +69,11 @@ def _one_file(tables: dict[str, Cells], config: TableConfig, name: str, file: Pa
     chosen = chosen_tables(tables, config.table, str(file))
     if len(chosen) == 1:
         return tidy_table(chosen.popitem()[1], config, name)
+    # InfluxDB begins a new table for each type of value.
+    if len({tuple(cells.frame.schema.items()) for cells in chosen.values()}) == 1:
+        whole = reduce(lambda above, cells: cells.below(above), chosen.values())
+        if tag_columns(whole, config):
+            return tidy_table(evolve(whole, notices=()), config, name)
     read = {own: tidy_table(cells, config, own) for own, cells in chosen.items()}
     return _joined(read, file, by_folder=False)
 
@@ -88,6 +95,10 @@ def _folder(folder: Path, config: TableConfig) -> Table:
             continue
         kept[name] = table.put_on(shelf)
     read = {name: table() for name, table in kept.items()}
+    parted = [table.sequences.channels for table in read.values() if table.parted]
+    if 0 < len(parted) < len(read) and not config.channels:
+        # Animals that move apart in one file are as many in a file where they stay together.
+        return _folder(folder, evolve(config, channels=parted[0]))
     # Beside its poses, a tracker writes tables of errors and settings.
     points = {c for table in read.values() if table.poses for c in table.sequences.channels}
     if faults and not points:
@@ -119,13 +130,26 @@ def _joined(tables: dict[str, Table], place: Path, *, by_folder: bool) -> Table:
     for name, table in tables.items():
         kept = [channel for channel in table.sequences.channels if channel not in barred]
         parts[name] = with_channels(table.sequences, kept, name)
-    parts, notices = with_common_channels(parts, place)
+    notices = []
+    if any(table.poses for table in tables.values()) and (others := _of_other_bodies(parts)):
+        parts = {name: part for name, part in parts.items() if name not in others}
+        notices.append(f"Left out, for they have other body parts: {listed(others)}.")
+    parts, skipped = with_common_channels(parts, place)
     used = [tables[name] for name in parts]
     return Table(
-        sequences=join_files(parts, place, by_folder=by_folder).noting(*notices),
+        sequences=join_files(parts, place, by_folder=by_folder).noting(*notices, *skipped),
         pace=Pace.joined([one.pace for one in used], [len(one.sequences.values) for one in used]),
         poses=any(table.poses for table in used),
+        parted=any(table.parted for table in used),
         labelled=any(table.labelled for table in tables.values()),
         headless=all(table.headless for table in used),
         barred=barred,
     )
+
+
+def _of_other_bodies(files: dict[str, Sequences]) -> list[str]:
+    """Return the files that lack some of the columns that would keep most of the values."""
+    columns = {name: frozenset(map(plain, part.channels)) for name, part in files.items()}
+    kinds = Counter(columns.values())
+    common = max(kinds, key=lambda own: len(own) * sum(kinds[one] for one in kinds if own <= one))
+    return [name for name, own in columns.items() if not common <= own]

@@ -13,24 +13,30 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, plain
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
-from seqdis.core.registry.listing import natural_order
 from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.centroids import by_centroid
 from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.left_out import Cause, LeftOut
 from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.poses.long_form import with_points_side_by_side
 from seqdis.data.readers.poses.trackers import by_animal, without_scores
-from seqdis.data.readers.roles import Roles, columns_of_classes, find_roles
+from seqdis.data.readers.roles import (
+    Roles,
+    columns_of_classes,
+    filled_text,
+    find_roles,
+    sequence_of_rows,
+    short_text,
+)
 from seqdis.data.readers.shelf import Shelf
+from seqdis.data.readers.tags import with_tags_side_by_side
 from seqdis.data.readers.timing.clocks import Clocks
 from seqdis.data.readers.timing.pace import Pace, Ticking, paced
 from seqdis.data.readers.timing.timeline import Timeline, find_timeline
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
 from seqdis.data.readers.wanted import Wanted
-
-_LONGEST_LABEL = 200
 
 
 @frozen(kw_only=True, eq=False)
@@ -39,6 +45,7 @@ class Table:
 
     Attributes:
         poses: Whether it is known to hold pose points.
+        parted: Whether animals that shared a row were given rows of their own.
         labelled: Whether it has the column of `--label`.
         headless: Whether the names of its columns are made up.
         barred: Columns that are no channels here, and so are none in the other files.
@@ -47,6 +54,7 @@ class Table:
     sequences: Sequences
     pace: Pace
     poses: bool
+    parted: bool
     labelled: bool
     headless: bool
     barred: frozenset[str]
@@ -63,6 +71,7 @@ class Reading(NamedTuple):
     ticking: Ticking
     decimal_comma: bool
     poses: bool
+    parted: bool
     labelled: bool
     headless: bool
 
@@ -101,6 +110,7 @@ class Rows:
             sequences=sequences,
             pace=pace,
             poses=reading.poses,
+            parted=reading.parted,
             labelled=reading.labelled,
             headless=reading.headless,
             barred=self.barred,
@@ -112,12 +122,13 @@ def tidy_table(cells: Cells, config: TableConfig, name: str) -> Table:
 
     Every column of numbers becomes a channel, or those of `config.channels` that are there.
     """
-    return tidy_rows(with_a_row_for_each_step(cells, config), config, name)[0].finished()
+    cells = with_a_row_for_each_step(with_tags_side_by_side(cells, config), config)
+    return tidy_rows(cells, config, name)[0].finished()
 
 
 def with_a_row_for_each_step(cells: Cells, config: TableConfig) -> Cells:
     cells = with_points_side_by_side(with_items(cells), config)
-    return by_animal(without_scores(cells, config), config)
+    return by_centroid(by_animal(without_scores(cells, config), config), config)
 
 
 def tidy_rows(
@@ -136,7 +147,7 @@ def tidy_rows(
     chosen = [column for column in wanted.columns if column not in roles.columns]
     spelled = [*chosen, *([] if wanted.only else free), *filter(None, [roles.time])]
     comma = has_decimal_commas(cells, spelled)
-    ids, owners = _ids(cells, roles, name)
+    ids, owners = sequence_of_rows(cells, roles, name)
     clocks = Clocks(cells=cells, owners=owners, decimal_comma=comma, time_format=config.time_format)
     line = find_timeline(clocks, roles, free, ids, config)
     classes = columns_of_classes(cells, [one for one in free if one not in line.used], line.order)
@@ -161,7 +172,7 @@ def tidy_rows(
     )
     labels = pl.Series(dtype=pl.String)
     if roles.label:
-        labels = _short_text(cells, roles.label).fill_null("").gather(line.order)
+        labels = short_text(cells, roles.label).fill_null("").gather(line.order)
         sequences = evolve(sequences, step_labels=_as_array(labels))
     if roles.group:
         sequences = evolve(sequences, groups=_groups(sequences, cells, roles.group, line.order))
@@ -169,7 +180,15 @@ def tidy_rows(
     rows = Rows(
         sequences=sequences,
         steps=line.steps,
-        reading=Reading(roles, line.ticking, comma, cells.poses, labelled, cells.headless),
+        reading=Reading(
+            roles,
+            line.ticking,
+            comma,
+            cells.poses,
+            bool(cells.individual),
+            labelled,
+            cells.headless,
+        ),
         barred=barred,
         labels=frozenset(labels.unique()),
         untracked=untracked,
@@ -223,32 +242,6 @@ def _without_untracked(cells: Cells, roles: Roles) -> tuple[Cells, Counter[str]]
     return cells, skipped
 
 
-def _ids(cells: Cells, roles: Roles, name: str) -> tuple[Array, Array]:
-    """Return the ids in their natural order, and for each row the index of its own."""
-    if not roles.sequence:
-        return np.array([name]), np.zeros(cells.frame.height, int)
-    parts = [_filled_text(cells, column, "sequence") for column in roles.sequence]
-    text = pl.select(pl.concat_str(parts, separator="/")).to_series()
-    names = sorted(text.unique().to_list(), key=natural_order)
-    owners = text.cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
-    whole = len(parts) == 1 and cells.frame[roles.sequence[0]].dtype.is_integer()
-    return np.array([int(name) for name in names] if whole else names), owners
-
-
-def _filled_text(cells: Cells, column: str, role: str) -> pl.Series:
-    text = _short_text(cells, column)
-    if text.null_count():
-        raise cells.refusal(text.is_null().arg_true()[0], column, f"the {role} is missing.")
-    return text
-
-
-def _short_text(cells: Cells, column: str) -> pl.Series:
-    text = cells.text(column)
-    if (long := (text.str.len_chars() > _LONGEST_LABEL).arg_true()).len():
-        raise cells.refusal(long[0], column, f"past the limit of {_LONGEST_LABEL} characters.")
-    return text
-
-
 def _labelled(sequences: Sequences, names: frozenset[str], column: str) -> Sequences:
     """Keep one label for each sequence, if none changes or is missing."""
     if (by_step := sequences.step_labels) is None or names == {""}:
@@ -261,7 +254,7 @@ def _labelled(sequences: Sequences, names: frozenset[str], column: str) -> Seque
 
 
 def _groups(sequences: Sequences, cells: Cells, column: str, order: Array) -> Array:
-    groups = _filled_text(cells, column, "value of --split-by").gather(order)
+    groups = filled_text(cells, column, "value of --split-by").gather(order)
     if (row := _first_change(groups.rle_id().to_numpy(), sequences)) is not None:
         owner = sequences.ids[sequences.owners(np.array(row))]
         raise cells.refusal(

@@ -88,7 +88,7 @@ class Clocks:
                 continue
             steps = steps_within(times.ticks, order, owners)
             by_time = steps_within(times.ticks, np.lexsort((times.ticks, owners)), owners)
-            shuffled = len(steps) >= _FEWEST_ROWS and (steps < 0).mean() > 0.3 and _even(by_time)
+            shuffled = len(steps) >= _FEWEST_ROWS and (steps < 0).mean() > 0.3 and is_even(by_time)
             if (len(steps) > 1 and (steps > 0).all()) or (shuffled and by_time.all()):
                 ranks[name] = (not times.tick, not mentions(name, FRAMES), 0)
             elif times.tick and in_bursts(steps) and keeps_ticking(steps, times.tick):
@@ -171,9 +171,9 @@ def keeps_ticking(steps: Array, tick: float) -> bool:
     return bool(fine and np.quantile(waits, 0.99, method="higher") <= 5 * np.median(waits))
 
 
-def _even(steps: Array) -> bool:
+def is_even(steps: Array, share: float = 0.9) -> bool:
     usual = np.median(steps)
-    return bool(usual > 0 and (np.abs(steps - usual) <= 0.3 * usual).mean() >= 0.9)
+    return bool(usual > 0 and (np.abs(steps - usual) <= 0.3 * usual).mean() >= share)
 
 
 def is_ramp(values: Array, steps: Array) -> bool:
@@ -185,4 +185,4 @@ def is_ramp(values: Array, steps: Array) -> bool:
     onward = steps[~wraps]
     if (onward > 0).mean() < 0.99 or _SHORTEST_CYCLE * wraps.sum() > len(steps):
         return False
-    return _even(onward) or (whole and (onward == 1).mean() >= 0.5)
+    return is_even(onward) or (whole and (onward == 1).mean() >= 0.5)

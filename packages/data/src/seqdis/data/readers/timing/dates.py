@@ -3,6 +3,7 @@
 import re
 from itertools import product
 
+import numpy as np
 import polars as pl
 
 from seqdis.core.data.sequences import Array
@@ -46,6 +47,9 @@ def read_dates(cells: Cells, column: str, text: pl.Series, time_format: str | No
         )
     (form, ticks), *others = whole.items()
     for other, differently in others:
+        # A year of two digits seldom comes first, and never where that turns days into years.
+        if other.startswith("%y") and np.ptp(differently.to_numpy()) >= np.ptp(ticks.to_numpy()):
+            continue
         if (differing := (ticks != differently).arg_true()).len():
             raise cells.refusal(
                 differing[0],
@@ -105,7 +109,7 @@ def _day_formats(day: str) -> list[str]:
         "d": [""],
         "Y__": ["md"],
         "__Y": ["dm"] if "." in day else ["dm", "md"],
-        "___": ["dmy"] if "." in day else ["dmy", "mdy", *["ymd"] * ("-" in day)],
+        "___": ["dmy"] if "." in day else ["dmy", "mdy", "ymd"],
     }.get(dated, {"Y_b": ["d"], "__b": ["dy"]}.get("".join(sorted(dated.replace("B", "b"))), []))
     formats = []
     for order in map(iter, orders):

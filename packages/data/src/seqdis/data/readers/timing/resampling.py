@@ -1,5 +1,7 @@
 """Even steps at one rate: skipped frames are put back, and other rates are resampled."""
 
+import warnings
+
 import numpy as np
 from attrs import evolve
 
@@ -16,6 +18,7 @@ _SLOWER_SHARE = 0.2
 # Without a unit, steps this many times apart are more likely in different units.
 _WIDEST_RATIO = 20
 _ON_A_ROW = 1e-3
+_ABRUPT = 30
 
 
 def at_even_steps(sequences: Sequences, pace: Pace, config: TableConfig, origin: str) -> Sequences:
@@ -118,7 +121,7 @@ def _resampled(sequences: Sequences, ratios: Array) -> Sequences:
     steps = _at_rows(sequences, rows, share, np.bincount(owners, counts).astype(int))
     between = np.flatnonzero(share)
     later = sequences.values[rows[between] + 1]
-    steps.values[between] += share[between, None] * (later - steps.values[between])
+    steps.values[between] = _interpolated(steps.values[between], later, share[between, None])
     before = np.r_[
         0,
         (
@@ -127,6 +130,14 @@ def _resampled(sequences: Sequences, ratios: Array) -> Sequences:
     ]
     gaps = None if steps.gaps is None else steps.gaps & (count_within(counts) == 0)
     return evolve(steps, gaps=gaps, covers=np.diff(before[firsts], append=before[-1]))
+
+
+def _interpolated(earlier: Array, later: Array, share: Array) -> Array:
+    """Take the nearer row at a jump: a blend with a fill code would not be recognised as one."""
+    change = later - earlier
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        abrupt = np.abs(change) > _ABRUPT * np.nanquantile(np.abs(change), 0.75, axis=0)
+    return np.where(abrupt, np.where(share < 0.5, earlier, later), earlier + share * change)
 
 
 def _at_rows(sequences: Sequences, rows: Array, share: Array, lengths: Array) -> Sequences:

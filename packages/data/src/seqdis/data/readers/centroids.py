@@ -1,0 +1,88 @@
+"""Several animals in one row, each a single point: x1, y1, x2, y2."""
+
+import re
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from attrs import evolve
+
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, listed
+from seqdis.data.readers.cells import Cells, unique_names
+from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
+from seqdis.data.readers.poses.points import bare_point, points_in
+from seqdis.data.readers.wanted import Wanted
+
+_NUMBERED = re.compile(r"(?P<before>\D*?)[\s_.#\-]*(?P<number>\d+)[\s_.\-]*(?P<after>\D*)")
+_JUDGED_ROWS, _FEWEST_ROWS = 5000, 30
+
+
+def by_centroid(cells: Cells, config: TableConfig) -> Cells:
+    """Give each numbered point rows of its own, if they wander apart or `--channels` asks."""
+    wanted = Wanted.among(cells.frame.columns, config.channels)
+    asked = [name for name in config.channels if not find(name, cells.frame.columns)]
+    if not (asked if wanted.only else not (cells.poses or config.align)):
+        return cells
+    animals: dict[str, dict[str, str]] = {}
+    for match in filter(None, map(_NUMBERED.fullmatch, cells.frame.columns)):
+        name = "_".join(filter(None, match.group("before", "after")))
+        animals.setdefault(match["number"], {})[name] = match.string
+    names = list(next(iter(animals.values()), ()))
+    points = [bare_point(names)] if bare_point(names) else list(points_in(names).values())
+    if len(animals) < 2 or len(points) != 1 or any({*own} != {*names} for own in animals.values()):
+        return cells
+    shared = cells.frame.drop(column for own in animals.values() for column in own.values())
+    # The items of two lists x and y stand apart: x_0, x_1, y_0, y_1.
+    first, second = (cells.frame.columns.index(own[names[0]]) for own in [*animals.values()][:2])
+    items = second == first + 1 and not Wanted.among(cells.frame.columns, names).absent
+    if items or set(names) & set(shared.columns):
+        return cells
+    if wanted.only and Wanted.among([*shared.columns, *names], config.channels).absent:
+        return cells
+    if not wanted.only and not _wander(
+        cells, [[own[a] for a in points[0]] for own in animals.values()]
+    ):
+        return cells
+    *_, individual = unique_names([*shared.columns, *names, "individual"])
+    frames = [
+        shared.with_columns(
+            *(cells.frame[own[name]].alias(name) for name in names),
+            pl.lit(number).alias(individual),
+        )
+        for number, own in animals.items()
+    ]
+    return evolve(
+        cells,
+        frame=pl.concat(frames, how="vertical_relaxed"),
+        rows=pl.concat([cells.rows] * len(frames)),
+        individual=individual,
+    ).noting(
+        f"Each row holds the points of several animals, and each is a sequence: {listed(animals)}. "
+        "--align none keeps them side by side."
+    )
+
+
+def _wander(cells: Cells, points: list[list[str]]) -> bool:
+    """Whether the points are places in a plane that move apart from one another.
+
+    The parts of one body move together. Accelerations have three axes, or hover about 0.
+    """
+    head = evolve(cells, frame=cells.frame.head(_JUDGED_ROWS))
+    columns = [column for point in points for column in point]
+    comma = has_decimal_commas(head, columns)
+    read = [to_numbers(head, column, comma, needed=False) for column in columns]
+    numbers = [own for own in read if own is not None and own.count() >= _FEWEST_ROWS]
+    if len(points[0]) != 2 or len(numbers) < len(columns):
+        return False
+    places = pl.DataFrame(numbers).fill_null(strategy="forward").fill_null(strategy="backward")
+    tracks = (places.to_numpy().reshape(places.height, -1, 2) @ [1, 1j]).T
+    # Over several steps, the body's movement stands out from the tracker's jitter.
+    moves = tracks[:, 5:] - tracks[:, :-5]
+    sizes, spreads = np.linalg.norm(moves, axis=1), tracks.std(1)
+    if not sizes.all():
+        return False
+    smooth = np.median(np.abs(np.diff(tracks)), axis=1) < spreads / 3
+    apart = np.abs(tracks.mean(1)).max() > spreads.max()
+    alike = [np.vdot(*pair).real for pair in combinations(moves / sizes[:, None], 2)]
+    return bool(smooth.all() and apart and np.median(alike) < 0.4)

@@ -1,0 +1,195 @@
+"""Long tables, with a row for each tag and time, as historians and InfluxDB export them."""
+
+import numpy as np
+import polars as pl
+from attrs import evolve
+
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.sequences import Array
+from seqdis.core.shell import quoted
+from seqdis.data.readers.cells import Cells, check_size, unique_names
+from seqdis.data.readers.left_out import Cause
+from seqdis.data.readers.numbers import has_decimal_commas, respelled
+from seqdis.data.readers.roles import Roles, find_roles, is_called_id, sequence_of_rows
+from seqdis.data.readers.timing.clocks import Clocks, day_beside, is_called_like_one, is_even
+from seqdis.data.readers.timing.times import Times
+from seqdis.data.readers.vocabulary import mentions, words
+from seqdis.data.readers.wanted import Wanted
+
+_TAGS = frozenset(
+    {
+        *("tag", "tagname", "tagpath", "tagid", "variable", "var", "varname", "field", "metric"),
+        *("measurement", "measure", "signal", "channel", "sensor", "parameter", "param", "entity"),
+        *("point", "pointname", "item", "topic", "key", "attribute", "feature", "quantity"),
+        *("kind", "type", "name", "path", "node"),
+    }
+)
+_VALUES = frozenset({"value", "values", "val", "v", "reading", "varvalue", "floatvalue", "wert"})
+_VALUES_OF_LAST_RESORT = ("state", "measurement", "data")
+_QUALITIES = frozenset({"quality", "status"})
+# OPC's codes: 192 is good, and those below 64 are bad.
+_GOOD, _UNCERTAIN = 192, 64
+
+
+def tag_columns(cells: Cells, config: TableConfig) -> tuple[str, list[str]] | None:
+    """Return the column of values and those that say what each is of, if the table is long."""
+    columns = [name for name, kind in cells.frame.schema.items() if not kind.is_nested()]
+    values = [name for name in columns if _VALUES.intersection(words(name)[-1:])]
+    values = [name for name in values if not is_called_like_one(name) and not cells.is_empty(name)]
+    values = values or [name for name in columns if plain(name) in _VALUES_OF_LAST_RESORT]
+    values = [name for name in values if not cells.holds_words(name)]
+    wanted = Wanted.among(cells.frame.columns, config.channels)
+    if len(values) != 1 or (wanted.only and not wanted.absent) or values[0] in wanted.columns:
+        return None
+    named = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
+    taken = {*values, *(find(name, columns) for name in named if name)}
+    free = [
+        name
+        for name in columns
+        if name not in taken and (cells.holds_words(name) or mentions(name, _TAGS))
+        if not cells.frame[name].dtype.is_temporal() and cells.frame[name].dtype != pl.Binary
+    ]
+    asked = set(map(plain, wanted.absent))
+    for name in free if asked else ():
+        if asked <= set(map(plain, cells.text(name).drop_nulls().unique())):
+            return values[0], [name]
+    tags: list[str] = []
+    count = 1
+    called = (name for name in free if mentions(name, _TAGS) and not is_called_id(name))
+    # Of a tag's name and its number, or a field and its measurement, the first may say it all.
+    for name in sorted(
+        called, key=lambda n: (not cells.holds_words(n), -cells.frame[n].n_unique())
+    ):
+        if count < (more := cells.frame.n_unique([*tags, name])) <= cells.frame.height / 2:
+            tags, count = [*tags, name], more
+    return (values[0], tags) if tags else None
+
+
+def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
+    """Turn `time, tag, value` into `time, flow, level`, at the times of the commonest tag."""
+    if not (found := tag_columns(cells, config)):
+        return cells
+    value, columns = found
+    tags = pl.select(pl.concat_str(map(cells.text, columns), separator=".", ignore_nulls=True))[
+        :, 0
+    ]
+    names = tags.unique(maintain_order=True).to_list()
+    codes = tags.cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
+    rest = evolve(cells, frame=cells.frame.drop(value, *columns))
+    if not rest.frame.width:
+        return cells
+    roles = _roles(rest, codes, config)
+    owners = sequence_of_rows(cells, roles, "")[1]
+    comma = has_decimal_commas(cells, [value, *filter(None, [roles.time])])
+    series = owners * len(names) + codes
+    clocks = Clocks(cells=rest, owners=series, decimal_comma=comma, time_format=config.time_format)
+    if not (time := roles.time or clocks.best(clocks.suspects(rest.frame.columns))):
+        return cells
+    times = clocks.read(time, day := day_beside(rest, time))
+    order = np.lexsort((times.ticks, series))
+    repeats = (np.diff(times.ticks[order]) == 0) & (np.diff(series[order]) == 0)
+    kept = {*roles.columns, time, day}
+    others = [name for name in rest.frame.columns if name not in kept]
+    if repeats.mean() > 0.3 or any(_is_measured(rest, name, series, clocks) for name in others):
+        return cells
+    for earlier, row in order[np.flatnonzero(repeats)[:1, None] + [0, 1]].tolist():
+        cause = f"'{tags[row]}' has this time in row {cells.rows[earlier]} too. Remove one."
+        raise cells.refusal(row, time, cause)
+    steps, sources = _aligned(times, order, owners, codes, cells.origin)
+    readings, notices = _readings(cells, value, codes, comma)
+    wide = rest.frame.drop(others)[steps].get_columns()
+    wide += [
+        readings[tag].gather(pl.Series(own).replace(-1, None)) for tag, own in enumerate(sources)
+    ]
+    titles = unique_names([*(column.name for column in wide[: -len(names)]), *names])
+    return evolve(
+        cells,
+        frame=pl.DataFrame(dict(zip(titles, wide, strict=True))),
+        rows=cells.rows.gather(steps),
+        left_out=(*cells.left_out, *Cause.ABOUT_TAGS.of(others)),
+    ).noting(
+        f"Each tag in {listed(columns)} is a channel. To make each a sequence instead: "
+        f"{quoted('--sequence', ','.join([*roles.sequence, *columns]))}",
+        *notices,
+    )
+
+
+def _roles(cells: Cells, codes: Array, config: TableConfig) -> Roles:
+    """The rows of one tag are an ordinary table, but for columns that number the tags."""
+    frame, tag = cells.frame, pl.Series(" tag", codes)
+    numbering = [
+        name
+        for name in frame.columns
+        if not is_called_id(name) and not find(name, (config.sequence or "").split(","))
+        if frame.select(name, tag).n_unique() == frame[name].n_unique() <= frame.height / 2
+    ]
+    one = cells.only(np.flatnonzero(codes == np.bincount(codes).argmax()))
+    return find_roles(evolve(one, frame=one.frame.drop(numbering)), config, set())
+
+
+def _is_measured(cells: Cells, column: str, series: Array, clocks: Clocks) -> bool:
+    """A second column of measurements makes the tags sequences, and would be lost here."""
+    about = _VALUES | _QUALITIES | {"min", "max", "count", "flags", "validity", "id"}
+    if cells.holds_words(column) or mentions(column, about) or clocks.suspects([column]):
+        return False
+    distinct = cells.frame.select(column, pl.Series(" series", series)).n_unique()
+    return column not in cells.unnamed and distinct > len(np.unique(series))
+
+
+def _aligned(
+    times: Times, order: Array, owners: Array, codes: Array, origin: str
+) -> tuple[Array, Array]:
+    """Return the rows whose times are the steps, and (tags, steps) the row of each value or -1."""
+    ticks, count = times.ticks - times.ticks.min(), codes.max() + 1
+    steps, sources = [], []
+    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        by_tag = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
+        grid, step = _grid(ticks, max(by_tag, key=len), rows)
+        check_size(origin, rows=len(grid), columns=count)
+        moments = ticks[grid]
+        reach = moments + np.minimum(step, np.diff(moments, append=np.inf)) / 2
+        source = np.full((count, len(grid)), -1)
+        for own in by_tag:
+            latest = np.searchsorted(ticks[own], reach, "right") - 1
+            waits = np.diff(ticks[own])
+            # A tag that is logged only when it changes holds its value. A polled one has gaps.
+            holds = np.median(waits) - step / 4 if waits.size and is_even(waits, 0.6) else np.inf
+            fresh = (latest >= 0) & (moments - ticks[own[latest]] < max(holds, step / 2))
+            source[codes[own[0]], fresh] = own[latest[fresh]]
+        steps.append(grid)
+        sources.append(source)
+    return np.concatenate(steps), np.concatenate(sources, axis=1)
+
+
+def _grid(ticks: Array, densest: Array, rows: Array) -> tuple[Array, float]:
+    """Take the rows of the densest tag and, where that has none, the first of each step."""
+    anchors = ticks[densest]
+    step = float(np.median(np.diff(anchors))) if len(anchors) > 1 else 1
+    rows = rows[np.argsort(ticks[rows], kind="stable")]
+    nearest = np.searchsorted((anchors[1:] + anchors[:-1]) / 2, ticks[rows])
+    offsets = (ticks[rows] - anchors[nearest]) / step
+    away = np.fix(offsets + np.copysign(0.25, offsets))
+    first = (np.diff(away, prepend=np.inf) != 0) | (np.diff(nearest, prepend=-1) != 0)
+    grid = np.r_[densest, rows[first & (away != 0)]]
+    return grid[np.argsort(ticks[grid], kind="stable")], step
+
+
+def _readings(
+    cells: Cells, column: str, codes: Array, comma: bool
+) -> tuple[list[pl.Series], list[str]]:
+    """Return the column as each tag has it: numbers, or the text of a tag that is mostly words.
+
+    Historians write "Bad" or "I/O Timeout" for a value, or beside it.
+    """
+    text = cells.text(column)
+    numbers = respelled(text, comma).cast(pl.Float64, strict=False)
+    numeric = 2 * np.bincount(codes, numbers.is_not_null()) > np.bincount(codes, text.is_not_null())
+    bad = numbers.is_null() & text.is_not_null()
+    for name in filter(lambda name: mentions(name, _QUALITIES), cells.frame.columns):
+        code = (quality := cells.text(name)).cast(pl.Int64, strict=False)
+        failed = (code < _UNCERTAIN) & (code == _GOOD).any()
+        bad |= failed.fill_null(False) | quality.str.contains("(?i)^bad").fill_null(False)
+    masked, count = numbers.set(bad, None), bad.to_numpy()[numeric[codes]].sum()
+    notices = [f"Words and readings of bad quality in '{column}' count as missing: {count:,}."]
+    return [masked if own else text for own in numeric], notices * bool(count)
