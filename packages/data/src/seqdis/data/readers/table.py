@@ -11,11 +11,10 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
 from seqdis.core.pass_progress import tell_progress, watched_by
-from seqdis.core.registry.listing import suffix_of
 from seqdis.data.readers.cells import Cells, TooLarge
 from seqdis.data.readers.channels import choose_channels
-from seqdis.data.readers.components import TABLE_FAMILIES, TEXT_SUFFIXES
-from seqdis.data.readers.folders import files_to_read, join_files, with_common_channels
+from seqdis.data.readers.folders import join_files, with_common_channels
+from seqdis.data.readers.formats.choice import files_of_one_family
 from seqdis.data.readers.large_table import large_table
 from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
@@ -79,7 +78,7 @@ def _one_file(tables: dict[str, Cells], config: TableConfig, name: str, file: Pa
 
 
 def _folder(folder: Path, config: TableConfig) -> Table:
-    files, notices = _files_of_one_family(folder, config)
+    files, notices = files_of_one_family(folder, config)
     shelf, kept = Shelf(), {}
     faults: dict[str, InputError] = {}
     for index, (name, file) in enumerate(files.items()):
@@ -113,15 +112,6 @@ def _folder(folder: Path, config: TableConfig) -> Table:
         notices.append(f"Skipped, for they hold no poses: {listed(others)}.")
     table = _joined(read, folder, by_folder=True)
     return evolve(table, sequences=table.sequences.noting(*notices))
-
-
-def _files_of_one_family(folder: Path, config: TableConfig) -> tuple[dict[str, Path], list[str]]:
-    """Trackers save the same poses in several formats, so only the commonest is read."""
-    families = (TEXT_SUFFIXES,) if config.reader == "text-table" else TABLE_FAMILIES
-    files, _ = files_to_read(folder, [one for family in families for one in family], config)
-    counts = Counter(map(suffix_of, files.values()))
-    family = max(families, key=lambda family: sum(counts[suffix] for suffix in family))
-    return files_to_read(folder, family, config)
 
 
 def _joined(tables: dict[str, Table], place: Path, *, by_folder: bool) -> Table:

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from functools import reduce
 from itertools import pairwise
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
@@ -15,6 +14,8 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.pass_progress import tell_progress
 from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size
+from seqdis.data.readers.formats.choice import format_of, format_tables
+from seqdis.data.readers.formats.damage import refusing_damage
 from seqdis.data.readers.text.decoding import decoded
 from seqdis.data.readers.text.delimited import delimited_pieces, parse_delimited, read_delimited
 from seqdis.data.readers.text.records import is_among, parse_records
@@ -22,13 +23,6 @@ from seqdis.data.readers.text.records import is_among, parse_records
 DATA_FRAME = "The data frame"
 MOST_BYTES_READ_WHOLE = 2**23
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-# By name, so that their libraries are imported only for such a file.
-_FORMATS = {
-    **dict.fromkeys((".h5", ".hdf5", ".nwb"), "hdf5:hdf5_tables"),
-    **dict.fromkeys(_WORKBOOKS, "excel:excel_tables"),
-    ".mat": "matlab:matlab_tables",
-    ".slp": "sleap:slp_tables",
-}
 
 
 def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
@@ -36,15 +30,17 @@ def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
     with _refusing(path):
         check_size(path, size=path.stat().st_size)
         if path.suffix.lower() in _WORKBOOKS:
-            sheets = resolve_name("seqdis.data.readers.formats.excel:sheet_texts")(path)
-            tables = []
+            from seqdis.data.readers.formats.excel import sheet_texts
+
+            with refusing_damage(path, "a workbook"):
+                sheets, tables = sheet_texts(path), []
             for sheet, text in sheets.items():
                 origin = f"{path}, sheet '{sheet}'" if len(sheets) > 1 else str(path)
                 with suppress(InputError):
                     tables.append(parse_records(io.StringIO(text, newline=None), origin, names))
-        elif path.suffix.lower() in (*_FORMATS, ".parquet"):
+        elif format_of(path) or path.suffix.lower() == ".parquet":
             config = TableConfig(source=str(path), encoding=encoding, min_likelihood=0)
-            tables = list(file_tables(path, config).values())
+            tables = list(file_tables(path, config, as_labels=True).values())
         else:
             with path.open("rb") as raw, decoded(raw, path, encoding) as file:
                 return parse_records(file, str(path), names)
@@ -58,10 +54,10 @@ def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
     return reduce(lambda above, cells: cells.below(above), alike)
 
 
-def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
+def file_tables(path: Path, config: TableConfig, *, as_labels: bool = False) -> dict[str, Cells]:
     with _refusing(path):
-        if reader := _FORMATS.get(path.suffix.lower()):
-            return resolve_name(f"seqdis.data.readers.formats.{reader}")(path, config)
+        if form := format_of(path, as_labels=as_labels):
+            return format_tables(form, path, config)
         check_size(path, size=path.stat().st_size)
         if path.suffix.lower() != ".parquet":
             return read_delimited(path, config)
@@ -74,7 +70,7 @@ def file_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
 
 def is_read_in_pieces(path: Path) -> bool:
     with _refusing(path):
-        return path.suffix.lower() not in _FORMATS and path.stat().st_size > MOST_BYTES_READ_WHOLE
+        return not format_of(path) and path.stat().st_size > MOST_BYTES_READ_WHOLE
 
 
 def file_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:

@@ -37,7 +37,7 @@ _QUANTITIES = frozenset(
         *("position", "pos", "distance", "displacement", "odometer", "angle"),
         *("phase", "heading", "height", "depth", "altitude", "latitude", "longitude", "speed"),
         *("velocity", "temperature", "temp", "pressure", "voltage", "force", "load", "steps"),
-        *("ramp", "signal", "level"),
+        *("elevation", "ramp", "signal", "level"),
     }
 )
 LABELS = frozenset(

@@ -19,7 +19,7 @@ from seqdis.data.readers.timing.clocks import (
 )
 from seqdis.data.readers.timing.pace import Ticking, steps_to
 from seqdis.data.readers.timing.times import Times
-from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, mentions
+from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, UNIT, mentions
 
 _FEWEST_REPEATS = 10
 # Dates as Excel and MATLAB count them.
@@ -61,7 +61,7 @@ def find_timeline(
     used = tuple(filter(None, (name, day)))
     others = [one for one in suspects if one not in used and clocks.run_on(one, order)]
     notices = [f"Time is read from '{name}'; --time changes that."] * bool(
-        name and not config.time and plain(name) != "time"
+        name and not config.time and plain(UNIT.sub("", name)) != "time"
     )
     stated = [f"The file states a rate of {cells.rate or 0:g} steps a second; --fps changes that."]
     if name is None or times is None:
