@@ -73,7 +73,7 @@ def train(
         steps: A cap on every stage.
         config: A TOML file with the tables `model`, `data` and `train`.
         settings: Options by dotted key, such as {"train.batch_size": 32}.
-        resume: Continue the run in `out`, or start it if nothing was saved yet.
+        resume: Continue the run in `out`, or start it if nothing was saved and `data` is given.
         overwrite: Replace the run in `out`.
         progress: Called after every step.
         notify: Called, before training, with each notice about the data.

@@ -1,9 +1,11 @@
 """Whether a run folder may be written, and how far an earlier training in it came."""
 
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import tomli_w
 from attrs import evolve, frozen
 
 from seqdis.core.config.recordings import PATH_KEYS
@@ -15,6 +17,7 @@ from seqdis.core.errors import InputError
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CHECKPOINT, CONFIG, MANIFEST, RunFolder
 from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.migration import read_settings
 from seqdis.core.storage.own_parts import require_plugins
 
 RUNS = Path("runs")
@@ -46,16 +49,28 @@ class Destination:
     def stored_settings(self, asked: Settings, registry: Registry) -> Settings | None:
         """Return what an earlier training started with, and refuse options that contradict it."""
         self.check_nothing_is_lost()
-        if (folder := self.earlier()) is None:
+        if not (self.resume and self.path):
             return None
-        require_plugins(manifest := folder.read_manifest(), registry, folder.path)
-        if manifest.refinements and not folder.has(CHECKPOINT):
+        folder, free = RunFolder(self.path), _FREE_ON_RESUME
+        if not folder.files():
+            # A script may pass --resume from its first start on, but then it names its data.
+            if "data.source" in asked:
+                return None
             raise InputError(
-                f"{folder.path / CHECKPOINT} is missing, and a training from the start would lose "
-                "the refined policies. Resume the run that it came from, and refine that again."
+                f"{self.path} holds no run to resume. Check the name, or give --data to start one."
             )
-        stored = as_stored(folder.read_config(), registry)
-        free = _FREE_ON_RESUME | (set() if manifest.generator else _FREE_WITHOUT_GENERATOR)
+        if folder.has(MANIFEST):
+            require_plugins(manifest := folder.read_manifest(), registry, folder.path)
+            if manifest.refinements and not folder.has(CHECKPOINT):
+                raise InputError(
+                    f"{folder.path / CHECKPOINT} is missing, and a training from the start would "
+                    "lose the refined policies. Resume the run that it came from, and refine that "
+                    "again."
+                )
+            free = free if manifest.generator else free | _FREE_WITHOUT_GENERATOR
+            stored = as_stored(read_settings(folder, registry), registry)
+        else:
+            stored = as_stored(folder.read_config(), registry)
         located = {key: value for key, value in asked.items() if key in free}
         before = to_settings(resolve(stored | located, registry))
         if asked.get("preset", before["preset"]) != before["preset"]:
@@ -115,14 +130,27 @@ class Destination:
         if not nearest.is_dir():
             raise InputError(f"{self.path} cannot be a run folder: {nearest} is a file.")
         folder = RunFolder(self.path)
+        if not (files := folder.files()) or self.overwrite:
+            return
         # The config is written first, so it is all that a very early interruption leaves.
-        resumable = folder.has(MANIFEST) or folder.files() == [CONFIG]
-        if folder.files() and not self.overwrite and not (self.resume and resumable):
+        if not (folder.has(MANIFEST) or (files == [CONFIG] and _is_stored_config(folder))):
+            raise InputError(
+                f"{self.path} already holds {', '.join(files)}, but no run that can be continued. "
+                "Choose another --out, or replace them with --overwrite."
+            )
+        if not self.resume:
             resuming = "" if self.resume is None else " continue it with --resume,"
             raise InputError(
-                f"{self.path} already holds a run, or files that a run would replace. "
+                f"{self.path} already holds a run. "
                 f"Choose another --out,{resuming} or replace it with --overwrite."
             )
+
+
+def _is_stored_config(folder: RunFolder) -> bool:
+    """Tell the resolved config of a run from a file of that name that the user wrote or edited."""
+    resolved = {"preset", "model.name", "data.source", "train.seed"} <= set(folder.read_config())
+    text = (folder.path / CONFIG).read_text(encoding="utf-8")
+    return resolved and tomli_w.dumps(tomllib.loads(text)) == text
 
 
 def is_finished(folder: RunFolder, *, generator: bool = True) -> bool:
