@@ -1,5 +1,6 @@
 """Gathers the commands, and turns errors into one message and an exit status."""
 
+import errno
 import pkgutil
 import sys
 from importlib import import_module
@@ -7,13 +8,19 @@ from importlib import import_module
 import typer
 
 from seqdis.cli import commands
-from seqdis.cli.output import complain, escape_unprintable, print_warnings_once
+from seqdis.cli.output import (
+    complain,
+    discard_unwritten_output,
+    escape_unprintable,
+    print_warnings_once,
+)
 from seqdis.cli.plugin_files import name_plugins, takes_plugins
 from seqdis.cli.process import collect_garbage_rarely, keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
 from seqdis.core.errors import lack_of_memory_as
 
 _LESS_MEMORY = "Give fewer or shorter sequences, lower --samples, or choose another --device."
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def build_app() -> typer.Typer:
@@ -45,3 +52,9 @@ def main(arguments: list[str] | None = None) -> None:
     except SeqdisError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        complain(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")
+        discard_unwritten_output()
+        sys.exit(2)

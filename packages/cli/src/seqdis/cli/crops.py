@@ -9,6 +9,7 @@ from seqdis.cli.output import console
 from seqdis.cli.progress import training_bars
 from seqdis.core import InputError, train
 from seqdis.core.config.settings import Settings
+from seqdis.core.storage.files import result_file
 from seqdis.seqvae.generators.followed_subject.sheet import contact_sheet
 
 
@@ -20,5 +21,6 @@ def draw_crops(data: str, settings: Settings, out: Path, overwrite: bool) -> Non
     with TemporaryDirectory() as scratch, training_bars() as bars:
         options = {**settings, "model.follow": True, "model.policies": 1}
         run = train(data=data, settings=options, out=scratch, progress=bars, generator=False)
-        Image.fromarray(contact_sheet(run, run.read(data))).save(out)
+        with result_file(out) as temporary:
+            Image.fromarray(contact_sheet(run, run.read(data))).save(temporary)
     console(stderr=True).print(f"The crops and their outlines are in {out}", soft_wrap=True)

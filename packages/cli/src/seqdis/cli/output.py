@@ -4,9 +4,10 @@ import functools
 import io
 import json
 import math
+import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,14 @@ def escape_unprintable() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def discard_unwritten_output() -> None:
+    """Python would try standard output again at exit, and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def tell(notice: str) -> None:
     """Print a notice about the data."""
     console(stderr=True).print(f"Note: {notice}", soft_wrap=True)
@@ -44,7 +53,7 @@ def print_warnings_once() -> None:
 
 
 def print_json(content: Mapping[str, Any]) -> None:
-    print(json.dumps(_valid(content)))
+    print(json.dumps(_valid(content)), flush=True)
 
 
 def print_written(path: Path, what: str, as_json: bool, **facts: Any) -> None:
@@ -63,8 +72,12 @@ def print_findings(findings: Findings) -> None:
     for name, value in labelled_metrics(findings).items():
         table.add_row(name, _number(value))
     out.print(Padding(table, (1, 2), expand=False), style="dim")
-    for warning in findings.warnings:
-        out.print(f"Warning: {warning}", style="yellow")
+    print_warnings(findings.warnings)
+
+
+def print_warnings(found: Iterable[str]) -> None:
+    for warning in found:
+        console().print(f"Warning: {warning}", style="yellow", soft_wrap=True)
 
 
 def labelled_metrics(findings: Findings) -> dict[str, Any]:

@@ -13,6 +13,7 @@ COMPONENTS = tuple(
     for name, module, summary in (
         ("npz", "arrays", "Any result, as arrays in input order"),
         ("csv", "tables", "Codes or series, safe to open in a spreadsheet"),
+        ("tsv", "tables", "The same, with tabs"),
         ("parquet", "tables", "Codes or series, with their types"),
         ("gif", "films", "Clips side by side, looping"),
         ("mp4", "films", "Clips side by side, as H.264"),

@@ -1,5 +1,7 @@
 """Results as tables."""
 
+import os
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -8,28 +10,52 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from seqdis.core import InputError
+from seqdis.core.data.sequences import Array
 from seqdis.core.data.tabular import Tabular, columns_in_pieces
 from seqdis.data.spreadsheet_safety import guarded
 
 
-def write_csv(result: object, path: Path) -> None:
-    tables = _tables(result)
+def write_csv(result: object, path: Path, separator: str = ",") -> None:
+    pieces = _pieces(result)
     # polars takes no path that is not Unicode.
     with path.open("wb") as file:
-        for index, table in enumerate(tables):
-            safe = table.with_columns(guarded(text) for text in table if text.dtype == pl.String)
-            safe.columns = guarded(pl.Series(table.columns)).to_list()
-            safe.write_csv(file, include_header=not index)
+        for index, table in enumerate(pieces):
+            _spreadsheet_safe(table).write_csv(file, include_header=not index, separator=separator)
+
+
+def write_tsv(result: object, path: Path) -> None:
+    write_csv(result, path, "\t")
+
+
+def delimited_text(columns: dict[str, Array], *, header: bool = False) -> str:
+    """Return rows as `write_csv` writes them."""
+    return _spreadsheet_safe(_table(columns)).write_csv(include_header=header)
 
 
 def write_parquet(result: object, path: Path) -> None:
-    first = next(rest := _tables(result))
+    first = next(rest := _pieces(result))
     source = register_io_source(lambda *_: chain([first], rest), schema=first.schema)
-    with path.open("wb") as file:
-        source.sink_parquet(file)
+    try:
+        with path.open("wb") as file:
+            source.sink_parquet(file)
+    except pl.exceptions.ComputeError as error:
+        # polars reports a full disk as a fault of the format.
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+        raise
 
 
-def _tables(result: object) -> Iterator[pl.DataFrame]:
+def _pieces(result: object) -> Iterator[pl.DataFrame]:
     if not isinstance(result, Tabular):
         raise InputError("this result is a picture. Use .gif, .mp4 or .png.")
-    return (pl.DataFrame(columns, nan_to_null=True) for columns in columns_in_pieces(result))
+    return map(_table, columns_in_pieces(result))
+
+
+def _table(columns: dict[str, Array]) -> pl.DataFrame:
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
+    safe = table.with_columns(guarded(text) for text in table if text.dtype == pl.String)
+    safe.columns = guarded(pl.Series(table.columns)).to_list()
+    return safe
