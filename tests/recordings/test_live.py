@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -97,6 +98,99 @@ def test_the_command_names_a_malformed_row_and_goes_on(run, command, monkeypatch
     assert table["time"].to_list() == [t / 10 for t in range(50)]
     assert table["filled"].arg_true().to_list() == [7, 8]
     assert table["policy"][30:].to_list() == joined(streamed(run, X[30:50], 6)).tolist()
+
+
+def study(rate, subjects=("007", "7", "=b"), steps=150):
+    """The same motion for each subject, sampled at `rate`. `X` is taken to be at 50 Hz."""
+    at = np.arange(steps * rate // 50) * 50 / rate
+    stamps = np.datetime64("2024-05-01T10:00:00", "ms") + (at * 20).astype(int)
+    return pl.concat(
+        pl.DataFrame(
+            {"subject": [name] * len(at), "timestamp": stamps}
+            | {c: np.interp(at + 200 * n, range(len(X)), FRAME[c]) for c in "ab"}
+        )
+        for n, name in enumerate(subjects)
+    )
+
+
+@pytest.fixture(scope="module")
+def timed(tmp_path_factory):
+    data = study(50, ["one"], len(X))
+    return train(data=data, policies=3, generator=False, out=tmp_path_factory.mktemp("timed"))
+
+
+@pytest.fixture
+def piped(command, monkeypatch):
+    def pipe(run, text, *flags):
+        content = text if isinstance(text, bytes) else text.encode()
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+        told = command("segment", run.path, "--live", *flags)
+        assert told.status == 0, told.err
+        return pl.read_csv(told.out.encode(), infer_schema=False), told.err
+
+    return pipe
+
+
+def from_a_file(command, run, text):
+    Path("rows.csv").write_text(text)
+    assert command("segment", run.path, "--data", "rows.csv", "--out", "all.csv").status == 0
+    return pl.read_csv("all.csv", infer_schema=False)
+
+
+STREAMS = {
+    "in turn": study(50).write_csv(),
+    "interleaved": study(50).sort("timestamp", maintain_order=True).write_csv(),
+    "four times the rate": study(200, ["a"], 300).write_csv(),
+    "a title and decimal commas": "Trial 4\n"
+    + study(50).write_csv(separator=";", decimal_comma=True),
+    "other units": study(50).with_columns(pl.col("a", "b") * 1000).write_csv(),
+}
+
+
+@pytest.mark.parametrize("text", STREAMS.values(), ids=STREAMS)
+def test_a_stream_gets_what_segment_gives_its_file(timed, command, piped, text):
+    live, whole = piped(timed, text, "--lag", 120)[0], from_a_file(command, timed, text)
+    assert live.columns == whole.columns
+    live, whole = live.sort("sequence", "time"), whole.sort("sequence", "time")
+    same = ["sequence", "time", "filled", "missing", "unsure"]
+    assert live[same].equals(whole[same])
+    assert (live["policy"] == whole["policy"]).mean() > 0.93
+
+
+def test_a_stream_names_another_rate_and_other_units_once(timed, piped):
+    assert piped(timed, STREAMS["four times the rate"])[1].count("Resampled to 50 ") == 1
+    table, said = piped(timed, STREAMS["other units"])
+    assert said.count("Are the units the same?") == 1 and set(table["unsure"]) == {"true"}
+
+
+def test_the_first_row_has_its_id_even_with_no_lag(timed, piped):
+    table, _ = piped(timed, study(50, steps=2).write_csv(), "--lag", 0)
+    assert table["sequence"].to_list() == ["007", "007", "7", "7", "'=b", "'=b"]
+
+
+def test_a_stream_goes_on_past_faults_in_its_times_and_bytes(run, piped):
+    times = [*range(10), 9, *range(11, 20), *range(10)]
+    rows = [f"{t},{a},{b}\n".encode() for t, (a, b) in zip(times, X, strict=False)]
+    rows[24] = b"4,\xff,1\n"
+    table, said = piped(run, b"time,a,b\n" + b"".join(rows), "--lag", 4)
+    assert table["time"].cast(int).to_list() == times
+    assert (table["filled"] == "true").arg_true().to_list() == [24]
+    assert "repeats" in said and "goes back at line 22" in said
+
+
+def test_steps_are_counted_on_past_the_remembered_rows(run, piped):
+    table, _ = piped(run, FRAME[:800].write_csv(), "--lag", 200)
+    assert table["time"].cast(int).to_list() == list(range(800))
+
+
+def test_a_full_disk_ends_the_stream_with_one_message(run, seqdis_process):
+    if not Path("/dev/full").exists():
+        pytest.skip("needs a device that is always full")
+    with Path("/dev/full").open("w") as full:
+        arguments = [*seqdis_process, "segment", str(run.path), "--live"]
+        done = subprocess.run(arguments, input=b"a,b\n1,1\n", stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 2
+    assert done.stderr == b"Error: The output cannot be written: No space left on device.\n"
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,16 @@ def test_every_row_gets_its_policy_under_its_own_id_and_time(run, frame, command
     new.select(reversed(new.columns)).rename({"signal": "Signal "}).write_csv("new.csv")
     told = command("segment", run.path, "--data", "new.csv", "--out", "s.parquet", "--json").json
     written = pl.read_parquet("s.parquet")
-    assert written.columns == ["sequence", "time", "policy", "p_0", "p_1", "filled"]
+    assert written.columns == [
+        "sequence",
+        "time",
+        "policy",
+        "p_0",
+        "p_1",
+        "filled",
+        "missing",
+        "unsure",
+    ]
     joined = written.join(frame, left_on=["sequence", "time"], right_on=["Who", "tick"])
     assert len(joined) == len(written) == len(frame) == told["steps"]
     assert (joined["policy"] == joined["state"]).all()

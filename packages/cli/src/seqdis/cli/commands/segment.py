@@ -1,6 +1,5 @@
 """`seqdis segment`."""
 
-import codecs
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -31,7 +30,7 @@ def command(
     ] = False,
     lag: Annotated[
         int | None,
-        Option(help="With --live, the most steps that a row waits.", show_default="one second"),
+        Option(help="With --live, the most rows that a row waits for.", show_default="one second"),
     ] = None,
     overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
@@ -44,15 +43,14 @@ def command(
     from seqdis.core.data.on_disk import blocks
 
     if live:
-        if out or data or bouts or as_json or settings:
+        if out or data or bouts or as_json:
             raise InputError(
-                "--live reads standard input and writes standard output, as the run was trained "
-                "to. It takes no --out, --data, --bouts, --json or options for reading."
+                "--live reads standard input and writes standard output. "
+                "It takes no --out, --data, --bouts or --json."
             )
         from seqdis.cli.live_rows import label_rows
 
-        lines = codecs.iterdecode(sys.stdin.buffer, "utf-8-sig", errors="replace")
-        label_rows(load(folder, device=device), lag, lines, sys.stdout, tell)
+        label_rows(load(folder, device=device), lag, settings, sys.stdin.buffer, sys.stdout, tell)
         return
     if lag is not None:
         raise InputError("--lag applies only with --live.")

@@ -17,7 +17,7 @@ from seqdis.core.reading.in_memory import is_data_frame
 
 MOST_LAG = 10_000
 # The widest window that a policy is told from, and what a video's features cost.
-_REMEMBERED = {"series": 320, "video": 48}
+REMEMBERED = {"series": 320, "video": 48}
 _LAG_WITHOUT_A_RATE = 32
 _BODY_MEASURES = 512
 _BY_ROW = ("policy", "probability", "filled", "missing", "unsure")
@@ -45,7 +45,7 @@ class Live:
         self.lag = lag
         self._model, self._description, self._device = model, description, device
         self._names = names
-        self._steps: deque[Array] = deque(maxlen=_REMEMBERED[description.kind] + lag + 1)
+        self._steps: deque[Array] = deque(maxlen=REMEMBERED[description.kind] + lag + 1)
         self._bodies: deque[Array] = deque(maxlen=_BODY_MEASURES)
         self._pushed = self._told = 0
         self._closed = False

@@ -155,7 +155,8 @@ class Segments:
             "policy": self.policy,
             "probability": self.probability,
             "filled": self.filled,
-            **({"missing": self.missing, "unsure": self.unsure} if self.unsure.any() else {}),
+            "missing": self.missing,
+            "unsure": self.unsure,
         }
         if not np.ptp(self.lengths):
             shape = (len(self.ids), self.lengths[0])
@@ -163,21 +164,19 @@ class Segments:
         return {"sequence": self.ids, "lengths": self.lengths, **by_row}
 
     def columns(self) -> dict[str, Array]:
-        return self._columns(slice(0, len(self.policy)), bool(self.unsure.any()))
+        return self._columns(slice(0, len(self.policy)))
 
     def columns_in_pieces(self) -> Iterator[dict[str, Array]]:
         """Yield `columns` for some rows at a time."""
-        doubts = bool(self.unsure.any())
         for rows in spans(*self.probability.shape):
-            yield self._columns(rows, doubts)
+            yield self._columns(rows)
             tell_progress("Writing", rows.stop / len(self.policy))
 
-    def _columns(self, rows: slice, doubts: bool) -> dict[str, Array]:
+    def _columns(self, rows: slice) -> dict[str, Array]:
         # As objects, long ids are stored once and not for every row.
         ids = self.ids.astype(object) if self.ids.dtype.kind == "U" else self.ids
         counts = np.diff(self.lengths.cumsum().clip(rows.start, rows.stop), prepend=rows.start)
         policy, probability = read_rows(self.policy, rows), read_rows(self.probability, rows)
-        doubted = {"missing": self.missing, "unsure": self.unsure} if doubts else {}
         return {
             "sequence": ids.repeat(counts),
             "time": read_rows(self.times, rows),
@@ -185,7 +184,8 @@ class Segments:
             **name_column(self.names, policy),
             **{f"p_{index}": column for index, column in enumerate(probability.T)},
             "filled": self.filled[rows],
-            **{name: read_rows(column, rows) for name, column in doubted.items()},
+            "missing": read_rows(self.missing, rows),
+            "unsure": read_rows(self.unsure, rows),
         }
 
 
