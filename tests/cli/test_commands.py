@@ -51,6 +51,8 @@ def test_train_says_what_it_found_and_a_second_go_gets_a_new_folder(command, cli
     assert told.status == 0
     assert "It found 2 policies" in told.out and "seqdis generate runs/pdvae-1" in told.out
     assert "generator" in told.err
+    lines = [line for line in told.out.splitlines() if not line.startswith("Warning: ")]
+    assert len(lines) <= 12 and len(lines[lines.index("Next:") + 1 :]) == 3
     result = command(*arguments, "--json").json
     assert result["run"] == "runs/pdvae-2"
     assert result["steps_per_second"] > 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from seqdis.cli.census import subject_of
 from seqdis.cli.output import console
 from seqdis.cli.preview import preview_sheet
-from seqdis.cli.report.page import run_page, save_page, subject_page, sweep_page, videos_of
+from seqdis.cli.report.page import renewed_page, save_page, subject_page, sweep_page
 from seqdis.core import Findings, Run, TrainingError, write
 from seqdis.core.shell import quoted
 from seqdis.core.storage.folder import PREVIEW, REPORT, RunFolder
@@ -40,7 +40,7 @@ def renew_report(run: Run) -> list[Path]:
     if not RunFolder(run.path).has(REPORT):
         return []
     with console(stderr=True).status("Drawing the report"):
-        return _report(run.path, lambda: run_page(run, videos_of(run.path / REPORT)), "The naming")
+        return _report(run.path, lambda: renewed_page(run), "The naming")
 
 
 def _report(folder: Path, page: Callable[[], str], work: str = "Training") -> list[Path]:

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 from typer import Exit
 
-from seqdis.cli.output import console, print_findings, print_json
+from seqdis.cli.output import console, print_json, print_warnings
 from seqdis.core.shell import quoted
 
 if TYPE_CHECKING:
     from seqdis.core import Findings, Run
 
 _INTERRUPTED = 130
+_SENTENCES = 3
+_NEXT_STEPS = 3
 
 
 @contextmanager
@@ -30,6 +33,7 @@ def exit_if_interrupted() -> Iterator[None]:
 def end_with(run: "Run", data: str | None, as_json: bool) -> None:
     """Evaluate a new run, write its report, and print the result."""
     from seqdis.cli.conclusion import conclude
+    from seqdis.core.refining.account import account_of
     from seqdis.core.storage.folder import PROPOSALS, RunFolder
 
     with console(stderr=True).status("Evaluating on held-out sequences"):
@@ -49,18 +53,16 @@ def end_with(run: "Run", data: str | None, as_json: bool) -> None:
             }
         print_json(facts | attrs.asdict(findings) | {"files": list(map(str, files))})
         return
-    console().print()
-    print_findings(findings)
-    lines = [*_new_numbers(run), f"The run is in {run.path}"]
-    lines += [f"Look at {file}" for file in files]
-    if proposals:
-        lines += [
-            f"The bouts most worth marking next are in {proposals}. Correct their names and "
-            "times, delete those that you did not check, and hand the table back:",
-            f"  seqdis refine {quoted(run.path)} --examples {quoted(proposals)} --out NEW",
-        ]
-    lines += ["Next:", *_next_commands(run, data, findings)]
-    console().print("\n".join(lines), soft_wrap=True)
+    out = console()
+    found = [sentence for sentence in findings.summary if "\n" not in sentence]
+    # What a refinement did comes first, and does not count.
+    shown = len(account_of(run.refinements).summary) + _SENTENCES
+    out.print("", *found[:shown], *_new_numbers(run), sep="\n", soft_wrap=True)
+    print_warnings(findings.warnings)
+    lines = [f"Look at {' and '.join(map(str, files))}" if files else f"The run is in {run.path}"]
+    lines += [f"For every metric: {quoted('seqdis', 'evaluate', run.path)}", "Next:"]
+    lines += islice(_next_commands(run, data, findings, proposals), _NEXT_STEPS)
+    out.print(*lines, sep="\n", soft_wrap=True)
 
 
 def _new_numbers(run: "Run") -> list[str]:
@@ -75,32 +77,37 @@ def _new_numbers(run: "Run") -> list[str]:
     ]
 
 
-def _next_commands(run: "Run", data: str | None, findings: "Findings") -> list[str]:
-    from seqdis.cli.refinable import is_refinable
+def _next_commands(
+    run: "Run", data: str | None, findings: "Findings", proposals: Path | None
+) -> Iterator[str]:
+    """Yield what the run can do, the most useful first."""
     from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
-    from seqdis.core.inference.styles import RollsOutInStyle
 
-    model, folder = run.model, quoted(run.path)
-    own = data and Path(data).expanduser().exists() and not run.registry.find("dataset", data)
-    on_data = f"{folder} --data {quoted(data)}" if data and own else folder
+    def command(verb: str, *words: object, why: str = "") -> str:
+        return f"  {quoted('seqdis', verb, *words)}" + f"  # {why}" * bool(why)
+
+    model, folder = run.model, run.path
+    own = data and not run.registry.find("dataset", data) and Path(data).expanduser().exists()
+    on_data = (folder, "--data", data) if own else (folder,)
     picture = "gif" if run.description.kind == "video" else "png"
-    switch = isinstance(model, InfersPolicies) and model.policies > 1
-    names = "--from-labels" if findings.details.get("label_of_policy") else "0=NAME"
-    offers = {
-        f"segment {on_data} --out segments.csv": SegmentsPolicies,
-        f"generate {folder} {'--policy 0:8,1:8 ' * switch}--out new.{picture}": RollsOut,
-        f"encode {on_data} --out policies.csv": InfersPolicies,
-        f"name {folder} {names}": InfersPolicies,
-        f"traverse {folder} --out factors.{picture}": EncodesFactors,
-        f"encode {on_data} --out factors.csv": EncodesFactors,
-    }
-    lines = [line for line, ability in offers.items() if isinstance(model, ability)]
-    lines = [line for line in lines if not (run.taught and line.startswith("name "))]
-    if any(run.style_names) and isinstance(model, RollsOutInStyle):
-        lines.append(f"traverse {on_data} --out styles.{picture}")
-    if is_refinable(run) and not run.taught:
-        lines.append(
-            f"refine {folder} --examples examples.csv --out NEW  # as marked in the report"
+    if proposals:
+        why = "after you correct its bouts, and delete those that you did not check"
+        yield command("refine", folder, "--examples", proposals, "--out", "NEW", why=why)
+    if isinstance(model, SegmentsPolicies):
+        yield command("segment", *on_data, "--out", "segments.csv")
+    if not run.generator:
+        yield command("train", "--out", folder, "--resume", why="adds the generator")
+    elif isinstance(model, RollsOut):
+        switch = isinstance(model, InfersPolicies) and model.policies > 1
+        yield command(
+            "generate", folder, *["--policy", "0:8,1:8"] * switch, "--out", f"new.{picture}"
         )
-    lines += [f"train --out {folder} --resume  # adds the generator"] * (not run.generator)
-    return [f"  seqdis {line}" for line in lines]
+    if isinstance(model, InfersPolicies):
+        if not run.taught:
+            labelled = findings.details.get("label_of_policy")
+            yield command("name", folder, "--from-labels" if labelled else "0=NAME")
+        yield command("encode", *on_data, "--out", "policies.csv")
+    if isinstance(model, EncodesFactors):
+        yield command("traverse", folder, "--out", f"factors.{picture}")
+        yield command("encode", *on_data, "--out", "factors.csv")
+        yield command("reconstruct", *on_data, "--out", f"decoded.{picture}")
