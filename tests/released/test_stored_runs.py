@@ -1,5 +1,6 @@
 """A run folder that a release stored opens, whole, and gives what it gave then."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from released.stored_runs import FOLDER, GAITS, RUNS, UNFINISHED, check_outputs
 from toys import DOUBLING, line_registry
 
 from seqdis.core import InputError, load, train, write
+from seqdis.core.evaluation import stored_evaluation
 from seqdis.core.storage import folder as folder_module
 from seqdis.core.storage.folder import RunFolder
 from seqdis.core.storage.manifest import FORMAT
@@ -36,6 +38,18 @@ def test_a_stored_run_gives_its_outputs_and_a_report_and_is_not_rewritten(name, 
     write(run, tmp_path / "report.html")
     assert "could not be made" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize("name", ["discovered-series", "refined-examples", "factored-condensed"])
+def test_a_stored_evaluation_keeps_its_numbers_and_is_stored_again_without_words(name, copied):
+    then = json.loads((FOLDER / name / "evaluation.json").read_bytes())
+    run = load(copied(name))
+    now = stored_evaluation(run)
+    assert now.metrics.items() >= then["metrics"].items() and now.summary
+    RunFolder(run.path).write_evaluation(now)
+    stored = json.loads((run.path / "evaluation.json").read_bytes())
+    assert [one for one in stored["summary"] if "its own examples" not in one] == []
+    assert stored_evaluation(run).summary == now.summary
 
 
 def test_every_model_has_a_stored_run(installed):

@@ -102,7 +102,7 @@ def test_an_untrained_model_and_an_unused_policy_draw_warnings(run, clips):
 def test_policies_that_a_still_frame_reveals_draw_a_warning(run, clips):
     x = np.asarray(clips) / 2000 + clips.labels[:, None, None, None] / 4
     scored = Evaluation(run=evolve(run, model=Shifter()), sequences=Sequences.from_array(x))
-    assert "may be the camera" in confounds.measure(scored).warnings[0]
+    assert "may be the camera" in confounds.describe(confounds.measure(scored)).warnings[0]
 
 
 def test_policies_that_follow_the_group_or_the_place_draw_warnings(run, clips):
@@ -111,7 +111,7 @@ def test_policies_that_follow_the_group_or_the_place_draw_warnings(run, clips):
     placed = evolve(clips, groups=clips.labels.astype(str), anchors=place)
     findings = confounds.measure(Evaluation(run=evolve(run, model=Shifter()), sequences=placed))
     assert findings.metrics["recording_ami"] == findings.metrics["arena_ami"] == pytest.approx(1)
-    assert len(findings.warnings) == 2
+    assert len(confounds.describe(findings).warnings) == 2
 
 
 def test_matching_is_one_to_one():

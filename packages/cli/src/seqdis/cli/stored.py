@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from seqdis.core import Findings, InputError, Run
-from seqdis.core.storage.folder import EVALUATION, LOG, RunFolder
+from seqdis.core.evaluation import stored_evaluation
+from seqdis.core.storage.folder import LOG, RunFolder
 from seqdis.core.sweep.results import RECORD
 
 
 def findings_of(run: Run, otherwise: Findings | None = None) -> Findings:
     """Return the stored evaluation. A run that was trained from Python has none, and gets one."""
-    folder = RunFolder(run.path)
-    return folder.read_evaluation() if folder.has(EVALUATION) else otherwise or run.evaluate()
+    return stored_evaluation(run) or otherwise or run.evaluate()
 
 
 def log_of(run: Run) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
-"""What a metric is given."""
+"""What a metric is given, and the wording of what it finds."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -10,13 +11,19 @@ from attrs import field, frozen
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
+from seqdis.core.errors import InputError
+from seqdis.core.findings import Findings
 from seqdis.core.inference.factors import Factors
 from seqdis.core.inference.policies import Policies
 from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.segments import Segments
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, Truth
+from seqdis.core.refining.account import account_of
 from seqdis.core.registry.registry import Registry
+from seqdis.core.storage.folder import EVALUATION, RunFolder
+from seqdis.core.storage.manifest import FORMAT
+from seqdis.core.storage.refinements import Refinement
 
 Shared = TypeVar("Shared")
 
@@ -38,7 +45,10 @@ class ScoredRun(Protocol):
     def registry(self) -> Registry: ...
     @property
     def policy_names(self) -> tuple[str, ...]: ...
+    @property
+    def refinements(self) -> tuple[Refinement, ...]: ...
 
+    def evaluate(self) -> Findings: ...
     def read(self, data: Data | None = None) -> Sequences: ...
     def encode(self, data: Data | None = None) -> Policies | Factors: ...
     def segment(self, data: Data | None = None) -> Segments: ...
@@ -78,3 +88,25 @@ class Evaluation:
         if compute not in self._shared:
             self._shared[compute] = compute(self)
         return self._shared[compute]
+
+
+def worded(findings: Findings, run: ScoredRun) -> Findings:
+    """Say what the numbers mean, in place of whatever was said of them before."""
+    numbers, said = findings.unworded(), account_of(run.refinements)
+    for metric in run.registry.of_kind("metric"):
+        # `Run.evaluate` warns of a metric that cannot be imported.
+        with suppress(InputError):
+            if describe := metric.load_describe():
+                said |= describe(numbers)
+    return numbers.worded_as(said)
+
+
+def stored_evaluation(run: ScoredRun) -> Findings | None:
+    """Return the evaluation in the run's folder, in today's words, if there is one."""
+    if not (folder := RunFolder(run.path)).has(EVALUATION):
+        return None
+    stored, version = folder.read_evaluation()
+    if version < FORMAT:
+        # Its numbers stand. Some that today's sentences need were not stored, and are measured.
+        stored = run.evaluate() | Findings(metrics=stored.metrics, details=stored.details)
+    return worded(stored, run)

@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
+
+
+class _Worded(str):
+    """A sentence that was made from the numbers, and so need not be stored."""
 
 
 @frozen(kw_only=True)
@@ -31,4 +35,17 @@ class Findings:
             warnings=self.warnings + other.warnings,
             details={**self.details, **other.details},
             taught=self.taught or other.taught,
+        )
+
+    def worded_as(self, words: "Findings") -> "Findings":
+        """Put first the sentences of `words`, which were made from these numbers."""
+        summary, warnings = (tuple(map(_Worded, own)) for own in (words.summary, words.warnings))
+        return evolve(words, summary=summary, warnings=warnings) | self
+
+    def unworded(self) -> "Findings":
+        """Return the numbers, and only those sentences that cannot be worded from them again."""
+        return evolve(
+            self,
+            summary=tuple(one for one in self.summary if not isinstance(one, _Worded)),
+            warnings=tuple(one for one in self.warnings if not isinstance(one, _Worded)),
         )

@@ -19,7 +19,7 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.data.screening import foreign_warnings, warn_if_foreign, wild_notices
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
-from seqdis.core.evaluation import Evaluation
+from seqdis.core.evaluation import Evaluation, worded
 from seqdis.core.findings import Findings
 from seqdis.core.inference import (
     factors,
@@ -42,7 +42,7 @@ from seqdis.core.inference.styles import RollsOutInStyle, StyleChoice, chosen_st
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
-from seqdis.core.refining.account import account_of, without_examples
+from seqdis.core.refining.account import without_examples
 from seqdis.core.refining.examples import Tables, each_table
 from seqdis.core.refining.step_marks import among
 from seqdis.core.refining.wishes import Policy, wish_for
@@ -240,6 +240,8 @@ class Run:
         seed: int = 0,
         style: StyleChoice | None = None,
         style_from: str | int | None = None,
+        sequence: str | int | None = None,
+        start: str | float | None = None,
     ) -> Sequences:
         """Continue each sequence after its first `context` steps, and return the new steps.
 
@@ -253,6 +255,8 @@ class Run:
             style: Latents to set, in deviations, as "0=+1.5,size=-1" or a dict. The others stay
                 as they are in the context.
             style_from: The id of a sequence of `data`, whose style replaces the context's.
+            sequence: The id of the only sequence to continue.
+            start: The time at which the context begins, in the data's own times.
         """
         model = self.model
         self._require_generator()
@@ -262,7 +266,7 @@ class Run:
             raise InputError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
         given = self.read(data)
         contexts, wanted = (
-            generation.contexts_of(given, context),
+            generation.contexts_of(given, context, sequence, start),
             self._style(given, style, style_from),
         )
         if isinstance(model, InfersPolicies):
@@ -380,7 +384,7 @@ class Run:
         source = self.config.data.source if data is None else source_name(data)
         dataset = self.registry.find("dataset", source)
         given = self.read(data, settings=settings, held_out=True)
-        scored, findings = given, account_of(self.refinements)
+        scored, findings = given, Findings()
         if self.taught:
             scored, left_out = without_examples(given, self.taught_steps(given))
             findings |= left_out
@@ -403,7 +407,7 @@ class Run:
                 continue
             with seeded(0, self.device):
                 findings |= measure(evaluation)
-        return findings
+        return worded(findings, self)
 
     def _repr_html_(self) -> str | None:
         return _notebook_view(self)

@@ -15,8 +15,7 @@ from seqdis.cli.transitions import transition_counts
 from seqdis.core import Findings, InfersPolicies, InputError, Run
 from seqdis.core.data.sequences import Array
 from seqdis.core.reading.dataset import Data
-from seqdis.seqvae.metrics.label_table import LabelTable
-from seqdis.seqvae.metrics.restating import unscored
+from seqdis.seqvae.metrics.label_table import LabelTable, unscored
 
 
 def transition_figure(run: Run, data: Data | None = None) -> Figure:

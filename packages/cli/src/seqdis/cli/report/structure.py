@@ -12,8 +12,7 @@ from seqdis.cli.report.recordings import recordings
 from seqdis.cli.transitions import transition_counts
 from seqdis.core.data.sequences import Array
 from seqdis.core.section import Section, Subject
-from seqdis.seqvae.metrics.label_table import LabelTable
-from seqdis.seqvae.metrics.restating import unscored
+from seqdis.seqvae.metrics.label_table import LabelTable, unscored
 
 
 def structure(subject: Subject) -> Section | None:

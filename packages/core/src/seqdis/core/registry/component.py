@@ -54,6 +54,8 @@ class Component:
         markers: Patterns of paths. A folder with such a file is this reader's, whatever else it
             holds.
         truth: For a dataset that can render what would have happened, a `Truth` or its name.
+        describe: For a metric, a function or its name from the `Findings` of all metrics to the
+            `summary` and `warnings` that word this one's numbers. It runs whenever they are shown.
         migrations: For a model, by format, a function or its name that takes a `StoredRun` of
             that format to the next.
     """
@@ -67,6 +69,7 @@ class Component:
     folders: bool = False
     markers: tuple[str, ...] = ()
     truth: Any = None
+    describe: Any = None
     migrations: Mapping[int, Any] = field(factory=dict, hash=False)
 
     def load(self) -> Any:
@@ -76,6 +79,10 @@ class Component:
     def load_truth(self) -> Any:
         """Return the dataset's `Truth`, or None."""
         return self._imported(self.truth)
+
+    def load_describe(self) -> Any:
+        """Return the function that words a metric's numbers, or None."""
+        return self._imported(self.describe)
 
     def load_migration(self, version: int) -> Any:
         """Return the model's migration from this format, or None."""

@@ -205,11 +205,14 @@ class RunFolder:
             return records
 
     def write_evaluation(self, findings: Findings) -> None:
-        self._write(EVALUATION, json.dumps(attrs.asdict(findings), indent=2).encode())
+        content = attrs.asdict(findings.unworded()) | {"format": FORMAT}
+        self._write(EVALUATION, json.dumps(content, indent=2).encode())
 
-    def read_evaluation(self) -> Findings:
+    def read_evaluation(self) -> tuple[Findings, int]:
+        """Return it unworded, and its format, for an older run can be evaluated anew."""
         with self._reading(EVALUATION) as path:
-            return cattrs.structure(dict(json.loads(path.read_bytes())), Findings)
+            content = dict(json.loads(path.read_bytes()))
+            return cattrs.structure(content, Findings), int(content.get("format", 1))
 
     def write_names(self, names: Iterable[str]) -> None:
         self._write(NAMES, json.dumps(list(names)).encode())

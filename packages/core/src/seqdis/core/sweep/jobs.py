@@ -12,6 +12,7 @@ from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError, SeqdisError
+from seqdis.core.evaluation import stored_evaluation
 from seqdis.core.findings import Findings
 from seqdis.core.inference.factors import EncodesFactors, Factors
 from seqdis.core.inference.policies import InfersPolicies
@@ -86,7 +87,7 @@ def carry_out(
         if not evaluated:
             cost = Findings(details={"cpu_seconds": time.process_time() - started})
             folder.write_evaluation(run.evaluate() | cost)
-        return Outcome(findings=folder.read_evaluation(), codes=_codes(run))
+        return Outcome(findings=stored_evaluation(run) or Findings(), codes=_codes(run))
     except Exception as error:
         message = str(error) if isinstance(error, SeqdisError) else repr(error)
         return Outcome(error=message, refused=isinstance(error, InputError))

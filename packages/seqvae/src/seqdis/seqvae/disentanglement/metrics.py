@@ -12,7 +12,6 @@ from seqdis.core.inference import factors
 from seqdis.core.inference.reconstruction import reconstruct
 from seqdis.seqvae.disentanglement.labels import known_factors
 
-_LEAST_EXPLAINED = 0.05
 _FEWEST_COMPARED = 3
 
 
@@ -25,15 +24,11 @@ def latents(evaluation: Evaluation) -> Findings:
     kl = Gaussian(torch.tensor(codes.mean), torch.tensor(codes.log_std)).kl().mean(0).tolist()
     rungs = model.rungs if isinstance(model, factors.HasRungs) else (len(kl),)
     active = np.flatnonzero(codes.active).tolist()
-    names = ", ".join(f"z_{latent}" for latent in active)
-    dead = "Every latent is dead: the code is the same for all sequences. Train for longer."
     return Findings(
         metrics={
             "active_latents": len(active),
             "kl_by_rung": [sum(kl[a:b]) for a, b in pairwise(np.cumsum([0, *rungs]))],
         },
-        summary=(f"{len(active)} of {len(kl)} latents are active: {names}.",) if active else (),
-        warnings=() if active else (dead,),
         details={"active": active, "kl_by_latent": kl, "rungs": list(rungs)},
     )
 
@@ -54,15 +49,7 @@ def reconstruction(evaluation: Evaluation) -> Findings:
     if len(pieces) < _FEWEST_COMPARED or baseline < 1e-12:
         return findings
     explained = float(1 - (weights * errors).sum() / baseline)
-    warning = (
-        "The reconstructions are no better than the average sequence, so the factors tell "
-        "little. Train for longer or on more sequences, or lower model.beta."
-    )
-    return findings | Findings(
-        metrics={"explained_variance": explained},
-        summary=(f"The factors explain {max(explained, 0):.1%} of how the sequences differ.",),
-        warnings=(warning,) if explained < _LEAST_EXPLAINED else (),
-    )
+    return findings | Findings(metrics={"explained_variance": explained})
 
 
 def disentanglement(evaluation: Evaluation) -> Findings:
@@ -74,10 +61,11 @@ def disentanglement(evaluation: Evaluation) -> Findings:
 
     sequences = evaluation.sequences
     labels = evaluation.sequences.labels[factors.coded_part(model, sequences).owners]
-    if not any(factor.varies for factor in known_factors(labels)):
-        return Findings(summary=("The labels are constant here, so MIG is not scored.",))
+    known = known_factors(labels)
+    if not any(factor.varies for factor in known):
+        return Findings(details={"constant_factors": [factor.name for factor in known]})
     codes = evaluation.shared(_encode)
-    return score(codes.mean, labels, codes.log_std, names=sequences.label_names)
+    return score(codes.mean, labels, codes.log_std, names=sequences.label_names).unworded()
 
 
 def _encode(evaluation: Evaluation) -> Factors:

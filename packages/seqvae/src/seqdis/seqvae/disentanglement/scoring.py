@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from seqdis.core import Findings, InputError
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.disentanglement import wording
 from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
 from seqdis.seqvae.disentanglement.mig import (
     binned_information,
@@ -15,8 +16,6 @@ from seqdis.seqvae.disentanglement.mig import (
 )
 from seqdis.seqvae.disentanglement.predictors import dci, sap
 
-# A latent that tells less than this share of a factor's entropy has not found it.
-_LEAST_INFORMATION = 0.1
 _MOST_LOG_STD = 50
 
 
@@ -45,11 +44,8 @@ def score(
     factors = [factor for factor in columns if factor.varies]
     if not factors:
         raise InputError("No column of labels varies, so there is nothing to score against.")
-    notes = [f"{each.name} is constant, so it is left out." for each in columns if not each.varies]
     information = binned = binned_information(centres, factors)
-    if log_std is None:
-        notes.append("mig needs log_std, so the information comes from the binned means.")
-    else:
+    if log_std is not None:
         spreads = _checked("log_std", log_std)
         if spreads.shape != centres.shape:
             raise InputError(f"log_std has shape {spreads.shape}, but mean has {centres.shape}.")
@@ -60,39 +56,21 @@ def score(
         "mig_binned": mean_gap(binned),
     }
     scores = {**gaps, **dci(centres, factors), "sap": sap(centres, factors)}
-    return (
-        Findings(metrics=scores) | _assignment(information, factors) | Findings(summary=(*notes,))
-    )
+    constant = {"constant_factors": [each.name for each in columns if not each.varies]}
+    found = Findings(metrics=scores, details=constant) | _assignment(information, factors)
+    return found.worded_as(wording.disentanglement(found))
 
 
 def _assignment(information: Array, factors: Sequence[KnownFactor]) -> Findings:
-    """Say which latent holds each factor, and warn of those that share one or have none."""
-    names = np.array([factor.name for factor in factors])
-    best, most = information.argmax(1), information.max(1)
-    found = most >= _LEAST_INFORMATION
-    holders = {latent: names[found & (best == latent)] for latent in np.unique(best[found])}
-    packed = len(factors) > 1 and len(set(best)) == 1 and bool(found.all())
-    warnings = [
-        f"z_{latent} is the best latent for {' and '.join(held)}, which are not separated."
-        + (" The code is packed, so its MIG misleads." if packed else "")
-        for latent, held in holders.items()
-        if len(held) > 1
-    ]
-    if not found.all():
-        warnings.append(f"No single latent tells much of {', '.join(names[~found])}.")
-    places = [
-        f"{name} is on z_{latent} ({share:.0%})"
-        for name, latent, share in zip(names[found], best[found], most[found], strict=True)
-    ]
+    """Find the latent that tells most of each factor. A code is packed if one latent has all."""
+    best, found = information.argmax(1), information.max(1) >= wording.LEAST_INFORMATION
     return Findings(
-        metrics={"separate_factors": sum(len(held) == 1 for held in holders.values())},
-        summary=(f"By the share of its entropy, {', '.join(places)}.",) if places else (),
-        warnings=tuple(warnings),
+        metrics={"separate_factors": int(np.sum(np.bincount(best[found]) == 1))},
         details={
-            "factor_names": names.tolist(),
+            "factor_names": [factor.name for factor in factors],
             "information_matrix": information.tolist(),
             "best_latent": best.tolist(),
-            "packed": packed,
+            "packed": len(factors) > 1 and len(set(best)) == 1 and bool(found.all()),
         },
     )
 

@@ -48,6 +48,7 @@ COMPONENTS: tuple[Component, ...] = (
             kind="metric",
             name=name,
             target=f"seqdis.seqvae.disentanglement.metrics:{name}",
+            describe=f"seqdis.seqvae.disentanglement.wording:{name}",
             summary=summary,
         )
         for name, summary in _METRICS.items()

@@ -11,10 +11,15 @@ from seqdis.seqvae.metrics.matching import segmentation
 
 _FEWEST_CLIPS = 12
 _MOST_CLIPS = 500
-_STILL_FRAME_LIMIT = 0.85
-_RECORDING_LIMIT = 0.6
-_ARENA_LIMIT = 0.3
-_ADVICE = "This may be the camera or the sensor, not behaviour."
+# Each metric's limit, and what a value beyond it means.
+_SYMPTOMS = {
+    "still_frame_accuracy": (
+        0.85,
+        "A clip's first frame alone gives its policy away ({:.0%} of the time).",
+    ),
+    "recording_ami": (0.6, "The policies mostly tell which recording a step is from (AMI {:.2f})."),
+    "arena_ami": (0.3, "The policies follow the place in the arena (AMI {:.2f})."),
+}
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -23,6 +28,16 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     policy = segments.policy
     return _scene(evaluation, policy) | _recording(evaluation, policy) | _arena(evaluation, policy)
+
+
+def describe(found: Findings) -> Findings:
+    warnings = (
+        f"{symptom.format(found.metrics[name])} "
+        "This may be the camera or the sensor, not behaviour."
+        for name, (limit, symptom) in _SYMPTOMS.items()
+        if found.metrics.get(name, 0) >= limit
+    )
+    return Findings(warnings=tuple(warnings))
 
 
 def arena_cells(centres: Array) -> Array:
@@ -45,8 +60,7 @@ def _scene(evaluation: Evaluation, policy: Array) -> Findings:
     np.fill_diagonal(distances, np.inf)
     guessed = opening[distances.argmin(1)]
     accuracy = float(np.mean([np.mean(guessed[opening == k] == k) for k in used]))
-    symptom = f"A clip's first frame alone gives its policy away ({accuracy:.0%} of the time)."
-    return _finding("still_frame_accuracy", accuracy, _STILL_FRAME_LIMIT, symptom)
+    return Findings(metrics={"still_frame_accuracy": float(accuracy)})
 
 
 def _recording(evaluation: Evaluation, policy: Array) -> Findings:
@@ -58,18 +72,11 @@ def _recording(evaluation: Evaluation, policy: Array) -> Findings:
     if len(distinct) < 2 or not few:
         return Findings()
     shared = adjusted_mutual_info_score(index.repeat(sequences.lengths), policy)
-    symptom = f"The policies mostly tell which recording a step is from (AMI {shared:.2f})."
-    return _finding("recording_ami", shared, _RECORDING_LIMIT, symptom)
+    return Findings(metrics={"recording_ami": float(shared)})
 
 
 def _arena(evaluation: Evaluation, policy: Array) -> Findings:
     if (anchors := evaluation.sequences.anchors) is None:
         return Findings()
     shared = adjusted_mutual_info_score(arena_cells(anchors[:, :2]), policy)
-    symptom = f"The policies follow the place in the arena (AMI {shared:.2f})."
-    return _finding("arena_ami", shared, _ARENA_LIMIT, symptom)
-
-
-def _finding(name: str, value: float, limit: float, symptom: str) -> Findings:
-    warnings = (f"{symptom} {_ADVICE}",) if value >= limit else ()
-    return Findings(metrics={name: float(value)}, warnings=warnings)
+    return Findings(metrics={"arena_ami": float(shared)})

@@ -40,10 +40,14 @@ def measure(evaluation: Evaluation) -> Findings:
     metrics = {"counterfactual_psnr": mean, "counterfactual_psnr_sampled": score(steady, 1)}
     if len(policies) > 1:
         metrics["counterfactual_psnr_switched"] = score(_switching(steady), 0)
-    return Findings(
-        metrics=metrics,
-        summary=(f"Under any policy chosen, it matches the true motion at {mean:.1f} dB PSNR.",),
-    )
+    return Findings(metrics=metrics)
+
+
+def describe(found: Findings) -> Findings:
+    if (score := found.metrics.get("counterfactual_psnr")) is None:
+        return Findings()
+    sentence = f"Under any policy chosen, it matches the true motion at {score:.1f} dB PSNR."
+    return Findings(summary=(sentence,))
 
 
 def _switching(steady: list[Array]) -> list[Array]:

@@ -27,14 +27,20 @@ def measure(evaluation: Evaluation) -> Findings:
         for a, b in combinations(range(len(generated)), 2)
     }
     nearest_first = sorted(distances, key=distances.__getitem__)
-    alike = [f"{a} and {b}" for a, b in nearest_first if distances[a, b] < _ALIKE_BELOW]
-    more = f", as do {len(alike):,} of the {len(distances):,} pairs in all"
-    warning = (
-        f"Policies {'; '.join(alike[:_MOST_NAMED])} generate nearly the same thing"
-        f"{more * (len(alike) > _MOST_NAMED)}. "
-        "Try fewer --policies, or longer training."
-    )
+    alike = [list(pair) for pair in nearest_first if distances[pair] < _ALIKE_BELOW]
     return Findings(
         metrics={"policy_divergence": min(distances.values())},
-        warnings=(warning,) if alike else (),
+        details={"alike_policies": alike, "policy_pairs": len(distances)},
     )
+
+
+def describe(found: Findings) -> Findings:
+    if not (alike := found.details.get("alike_policies")):
+        return Findings()
+    named = "; ".join(f"{first} and {second}" for first, second in alike[:_MOST_NAMED])
+    more = f", as do {len(alike):,} of the {found.details['policy_pairs']:,} pairs in all"
+    warning = (
+        f"Policies {named} generate nearly the same thing{more * (len(alike) > _MOST_NAMED)}. "
+        "Try fewer --policies, or longer training."
+    )
+    return Findings(warnings=(warning,))

@@ -27,9 +27,31 @@ def measure(evaluation: Evaluation) -> Findings:
         still = not (run.description.camera_moves or run.description.wraps)
         return _hint(clips) if still else Findings()
     if run.description.camera_moves:
-        warning = "The camera moves, and --follow needs a still one. Train without the flag."
-        return Findings(warnings=(warning,))
+        return Findings(details={"following": "camera_moves"})
     return _crowding(finder.features.follower, clips)
+
+
+def describe(found: Findings) -> Findings:
+    match found.details.get("following"):
+        case "suits":
+            hint = (
+                "One small subject moves before a still scene. --follow would model it in its own "
+                "frame, which draws it more sharply; add --ignore direction if its heading is no "
+                "policy."
+            )
+            return Findings(summary=(hint,))
+        case "camera_moves":
+            warning = "The camera moves, and --follow needs a still one. Train without it."
+        case "no_subject":
+            warning = "--follow sees no subject in the clips that were scored."
+        case _ if (share := found.metrics.get("second_subject", 0)) > _OFTEN:
+            warning = (
+                f"There seems to be a second subject in {share:.0%} of the frames. --follow models "
+                "one, and may jump between them. Crop the video to one subject, or leave it out."
+            )
+        case _:
+            return Findings()
+    return Findings(warnings=(warning,))
 
 
 def _crowding(follower: Follower, clips: Iterator[Tensor]) -> Findings:
@@ -37,13 +59,8 @@ def _crowding(follower: Follower, clips: Iterator[Tensor]) -> Findings:
         [track.blobs.rival[track.there] for track in map(follower.track, clips)]
     )
     if not len(rivals):
-        return Findings(warnings=("--follow sees no subject in the clips that were scored.",))
-    share = float(np.mean(rivals > _RIVAL))
-    warning = (
-        f"There seems to be a second subject in {share:.0%} of the frames. --follow models one, "
-        "and may jump between them. Crop the video to one subject, or train without the flag."
-    )
-    return Findings(metrics={"second_subject": share}, warnings=(warning,) * (share > _OFTEN))
+        return Findings(details={"following": "no_subject"})
+    return Findings(metrics={"second_subject": float(np.mean(rivals > _RIVAL))})
 
 
 def _hint(clips: Iterator[Tensor]) -> Findings:
@@ -53,8 +70,5 @@ def _hint(clips: Iterator[Tensor]) -> Findings:
         and np.median(seen.blobs.rival[seen.whole]) < _RIVAL
         for seen in map(Outlines.of, clips)
     ]
-    hint = (
-        "One small subject moves before a still scene. --follow would model it in its own frame, "
-        "which draws it more sharply; add --ignore direction if its heading is no policy."
-    )
-    return Findings(summary=(hint,) * (sum(map(bool, suits)) > _OFTEN * len(suits)))
+    often = sum(map(bool, suits)) > _OFTEN * len(suits)
+    return Findings(details={"following": "suits"} if often else {})

@@ -28,22 +28,30 @@ def measure(evaluation: Evaluation) -> Findings:
     over_constant = ours - psnr(
         squared_error(np.ma.masked_invalid(real).mean((0, 1)).filled(0), future)
     )
-    video = clips.kind == "video"
-    step = "frame" if video else "step"
+    return Findings(
+        metrics={
+            **({"forecast_psnr": ours} if clips.kind == "video" else {}),
+            "forecast_gain_over_last": over_last,
+            "forecast_gain_over_constant": over_constant,
+        },
+        details={"forecast_context": context, "forecast_horizon": horizon},
+    )
+
+
+def describe(found: Findings) -> Findings:
+    metrics, details = found.metrics, found.details
+    if "forecast_horizon" not in details:
+        return Findings()
+    step = "frame" if "forecast_psnr" in metrics else "step"
+    gain = metrics["forecast_gain_over_last"]
+    sentence = (
+        f"Given {details['forecast_context']} {step}s, it predicts the next "
+        f"{details['forecast_horizon']} with an error {abs(gain):.1f} dB "
+        f"{'below' if gain > 0 else 'above'} that of repeating the last one."
+    )
     warning = (
         f"The roll-outs are no better than a constant: the last {step} or the average {step} "
         "predicts about as well. Train for longer, or check that the sequences change predictably."
     )
-    return Findings(
-        metrics={
-            **({"forecast_psnr": ours} if video else {}),
-            "forecast_gain_over_last": over_last,
-            "forecast_gain_over_constant": over_constant,
-        },
-        summary=(
-            f"Given {context} {step}s, it predicts the next {horizon} with an error "
-            f"{abs(over_last):.1f} dB {'below' if over_last > 0 else 'above'} that of repeating "
-            "the last one.",
-        ),
-        warnings=(warning,) if min(over_last, over_constant) < _LEAST_GAIN_DB else (),
-    )
+    poor = min(gain, metrics["forecast_gain_over_constant"]) < _LEAST_GAIN_DB
+    return Findings(summary=(sentence,), warnings=(warning,) if poor else ())

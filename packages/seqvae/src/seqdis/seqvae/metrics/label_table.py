@@ -1,6 +1,6 @@
 """The labels that each policy's steps have."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from attrs import asdict, frozen
@@ -67,22 +67,34 @@ class LabelTable:
         return ", ".join(told[:_MOST_TOLD])
 
     def leading(self) -> dict[int, tuple[str, float]]:
-        """Return the commonest label and its share, of the policies that it could name."""
-        shares = np.array(self.counts) / np.maximum(self.steps, 1)
-        least = _LEAST_TO_NAME * np.sum(self.counts) / max(sum(self.steps), 1)
+        """Return the label that fits each policy best, and its share of the labelled steps there.
+
+        Of the labels that are common in a policy, that is the one with the highest F1. So a
+        policy that holds all of a rare label is not named after a background such as "other".
+        """
+        counts = np.array(self.counts)
+        shares = counts / np.maximum(counts.sum(0), 1)
+        f1 = 2 * counts / np.maximum(counts.sum(0) + counts.sum(1, keepdims=True), 1)
+        best = np.where(shares >= shares.max(0) / 2, f1, -1).argmax(0)
+        least = _LEAST_TO_NAME * counts.sum() / max(sum(self.steps), 1)
         return {
-            policy: (self.labels[own.argmax()], float(own.max()))
-            for policy, own in enumerate(shares.T)
-            if own.max() > least
+            policy: (self.labels[label], float(shares[label, policy]))
+            for policy, label in enumerate(best.tolist())
+            if counts[:, policy].max() > least * self.steps[policy]
         }
 
-    def findings(self) -> Findings:
-        told = (f"\n{k:>4}  {self.commonest(k)}" for k, steps in enumerate(self.steps) if steps)
+    def details(self) -> dict[str, Any]:
         named = {str(policy): label for policy, (label, _) in self.leading().items()}
-        return Findings(
-            summary=(f"{OPENING}, by steps of {self.of}:{''.join(told)}",),
-            details={"label_table": asdict(self), "label_of_policy": named},
-        )
+        return {"label_table": asdict(self), "label_of_policy": named}
+
+    def sentence(self) -> str:
+        rows = (f"\n{k:>4}  {self.commonest(k)}" for k, steps in enumerate(self.steps) if steps)
+        return f"{OPENING}, by steps of {self.of}:{''.join(rows)}"
+
+
+def unscored(findings: Findings, table: LabelTable) -> list[str]:
+    """Return the labels that took no part in `policy_accuracy`."""
+    return [label for label in table.labels if label not in findings.details.get("labels", ())]
 
 
 def labels_by_step(sequences: Sequences) -> tuple[list[str], Array] | None:

@@ -49,11 +49,14 @@ def measure(evaluation: Evaluation) -> Findings:
     for index, policy in paired.policy_of.items():
         generated = run.generate(clips, policy=policy, length=HORIZON, context=context, seed=policy)
         total += recognised(video_tensor(evaluation, generated), index)
-    accuracy = total / len(members)
-    return Findings(
-        metrics={"pi_accuracy": accuracy, "judge_accuracy": float(on_real)},
-        summary=(
-            f"A judge sees the policy that was asked for in {accuracy:.1%} of the generated clips "
-            f"(π-Acc). On real clips it is right {on_real:.1%} of the time.",
-        ),
+    return Findings(metrics={"pi_accuracy": total / len(members), "judge_accuracy": float(on_real)})
+
+
+def describe(found: Findings) -> Findings:
+    if (accuracy := found.metrics.get("pi_accuracy")) is None:
+        return Findings()
+    sentence = (
+        f"A judge sees the policy that was asked for in {accuracy:.1%} of the generated clips "
+        f"(π-Acc). On real clips it is right {found.metrics['judge_accuracy']:.1%} of the time."
     )
+    return Findings(summary=(sentence,))

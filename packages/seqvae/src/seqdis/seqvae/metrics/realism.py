@@ -38,10 +38,21 @@ def measure(evaluation: Evaluation) -> Findings:
     generated = np.where(np.isnan(real), np.nan, in_model_units(evaluation, sampled))
     if not (motion := amount_of_motion(real)) > 0:
         return Findings()
-    describe = moving_detail if sequences.kind == "video" else band_powers
-    seen = describe(real)
-    told, kept = told_apart(seen, describe(generated)), amount_of_motion(generated) / motion
+    features = moving_detail if sequences.kind == "video" else band_powers
+    seen = features(real)
+    told, kept = told_apart(seen, features(generated)), amount_of_motion(generated) / motion
     baseline = told_apart(seen[:-1:2], seen[1::2])
+    return Findings(
+        metrics={"told_from_real": told, "told_from_real_baseline": baseline, "motion_kept": kept},
+        details={"realism_horizon": horizon},
+    )
+
+
+def describe(found: Findings) -> Findings:
+    if (horizon := found.details.get("realism_horizon")) is None:
+        return Findings()
+    told, baseline = found.metrics["told_from_real"], found.metrics["told_from_real_baseline"]
+    kept = found.metrics["motion_kept"]
     faults = [f"a classifier tells {told:.0%} of them from real ones"] * (told >= _OBVIOUS)
     if not _LEAST_KEPT <= kept <= 1 / _LEAST_KEPT:
         faults.append(f"they have {kept:.0%} of the real motion")
@@ -50,7 +61,6 @@ def measure(evaluation: Evaluation) -> Findings:
         "train for longer. The labels do not depend on them."
     )
     return Findings(
-        metrics={"told_from_real": told, "told_from_real_baseline": baseline, "motion_kept": kept},
         summary=(
             f"A classifier tells roll-outs of {horizon} steps from real stretches {told:.0%} of "
             f"the time (real from real: {baseline:.0%}). They have {kept:.0%} of the real motion.",

@@ -1,7 +1,7 @@
 """How common each policy is, and how long it lasts."""
 
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from attrs import asdict, evolve, frozen
@@ -12,7 +12,6 @@ from seqdis.seqvae.metrics.discovery import finder_of
 from seqdis.seqvae.metrics.label_table import percent
 from seqdis.seqvae.metrics.matching import segmentation
 
-OPENINGS = _FOUND, _CHANGE, _UNUSED = "It found ", "They change within a sequence", "Unused: "
 _UNUSED_BELOW = 0.01
 # Of an even share, for many policies are all rare.
 _UNUSED_BELOW_EVEN = 0.1
@@ -66,25 +65,29 @@ class Usage:
         """The policies, commonest first."""
         return sorted(range(len(self.shares)), key=lambda policy: -self.shares[policy])
 
+    def details(self) -> dict[str, Any]:
+        return {"usage": asdict(self)}
+
     def findings(self) -> Findings:
-        policies, details = len(self.shares), {"usage": asdict(self)}
+        """Return its sentences."""
+        policies = len(self.shares)
         if policies == 1:
-            return Findings(summary=(f"{_FOUND}one policy.",), details=details)
-        summary = [f"{_FOUND}{policies} policies. Their shares of {self.of}: {self._listed()}."]
+            return Findings(summary=("It found one policy.",))
+        summary = [f"It found {policies} policies. Their shares of {self.of}: {self._listed()}."]
         if self.switches:
             steps = self.duration
             lasting = f"{steps:.3g} steps" if steps < 1000 else f"{steps:,.0f} steps"
             lasting += f" ({steps / self.rate:.2f} s)" if self.rate else ""
-            summary.append(f"{_CHANGE}, and last {lasting} on average.")
+            summary.append(f"They change within a sequence, and last {lasting} on average.")
         least = min(_UNUSED_BELOW, _UNUSED_BELOW_EVEN / policies)
         unused = [str(policy) for policy, share in enumerate(self.shares) if share < least]
         which = "policies {} each explain" if len(unused) > 1 else "policy {} explains"
         warning = (
-            f"{_UNUSED}{which.format(', '.join(unused))} under {100 * least:.2g}% of {self.of}. "
+            f"Unused: {which.format(', '.join(unused))} under {100 * least:.2g}% of {self.of}. "
             "Try fewer --policies, unless so rare a policy is what you look for."
         )
         warnings = (warning,) if unused and self.asked else ()
-        return Findings(summary=tuple(summary), warnings=warnings, details=details)
+        return Findings(summary=tuple(summary), warnings=warnings)
 
     def _listed(self) -> str:
         if len(self.shares) <= _MOST_IN_A_ROW:
@@ -112,4 +115,8 @@ def measure(evaluation: Evaluation) -> Findings:
             switches=bool(found.switches),
         )
         metrics["training_policy_shares"] = usage.shares
-    return Findings(metrics=metrics) | usage.findings()
+    return Findings(metrics=metrics, details=usage.details())
+
+
+def describe(found: Findings) -> Findings:
+    return usage.findings() if (usage := Usage.stored(found)) else Findings()

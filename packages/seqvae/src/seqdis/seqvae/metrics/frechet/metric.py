@@ -47,11 +47,17 @@ def measure(evaluation: Evaluation) -> Findings:
     return Findings(
         metrics={name: float(np.mean(each)) for name, each in scores.items()}
         | {"frechet_clips_by_class": counts},
-        summary=(
-            f"Fréchet distances compare {sum(counts)} generated clips with as many real ones. "
-            "Each floor is what real clips score. Compare only scores of one name and count.",
-        ),
     )
+
+
+def describe(found: Findings) -> Findings:
+    if not (counts := found.metrics.get("frechet_clips_by_class")):
+        return Findings()
+    sentence = (
+        f"Fréchet distances compare {sum(counts)} generated clips with as many real ones. "
+        "Each floor is what real clips score. Compare only scores of one name and count."
+    )
+    return Findings(summary=(sentence,))
 
 
 def _classes(evaluation: Evaluation) -> Iterator[tuple[Sequences, int | None]]:

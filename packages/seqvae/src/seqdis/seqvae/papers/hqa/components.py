@@ -29,6 +29,7 @@ COMPONENTS = (
         kind="metric",
         name="compression",
         target="seqdis.seqvae.papers.hqa.metric:measure",
+        describe="seqdis.seqvae.papers.hqa.metric:describe",
         summary="Distortion and code use of each HQA layer",
     ),
 )

@@ -39,8 +39,15 @@ def measure(evaluation: Evaluation) -> Findings:
             "codes_used_by_layer": used,
             "code_perplexity_by_layer": perplexity,
         },
-        summary=(
-            f"Its {len(stack)} HQA layers decode with a mean squared error from {errors[0]:.2g} "
-            f"(lowest) to {errors[-1]:.2g} (top), and use {', '.join(map(str, used))} codes.",
-        ),
     )
+
+
+def describe(found: Findings) -> Findings:
+    if not (errors := found.metrics.get("distortion_by_layer")):
+        return Findings()
+    used = ", ".join(map(str, found.metrics["codes_used_by_layer"]))
+    sentence = (
+        f"Its {len(errors)} HQA layers decode with a mean squared error from {errors[0]:.2g} "
+        f"(lowest) to {errors[-1]:.2g} (top), and use {used} codes."
+    )
+    return Findings(summary=(sentence,))
