@@ -19,7 +19,7 @@ from seqdis.core import InputError, Run, load
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
-from seqdis.core.storage.files import atomic
+from seqdis.core.storage.files import result_file
 from seqdis.core.storage.folder import REPORT
 from seqdis.core.sweep import Sweep
 
@@ -42,12 +42,8 @@ def write_report(result: object, path: Path) -> None:
 
 
 def save_page(page: str, path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic(path) as temporary:
-            temporary.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    with result_file(path, keep_edited=path.name == REPORT) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
 
 
 def run_page(run: Run, videos: Path | None = None) -> str:
