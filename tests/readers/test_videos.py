@@ -1,8 +1,10 @@
 import os
+from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
+import tifffile
 from films import numbers_shown, ramp, write_video
 from PIL import Image
 
@@ -75,6 +77,137 @@ def test_a_variable_rate_follows_the_clock_and_a_long_pause_is_a_gap(read, tmp_p
     clip = read(path, fps=10)
     assert numbers_shown(clip.values) == [0, 1, 3, 3, 4, 5, 6]
     assert clip.unbroken().lengths.tolist() == [5, 2]
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.webm", "libvpx"), ("a.mp4", "h264")])
+def test_jitter_and_a_pause_cost_no_frame(read, tmp_path, name, codec):
+    steps = np.random.default_rng(0).integers(24, 44, 60)
+    steps[30] = 20_000
+    times = steps.cumsum().tolist()
+    clip = read(write_video(tmp_path / name, ramp(60), codec=codec, rate=1000, milliseconds=times))
+    assert (clip.times.tolist(), clip.unbroken().lengths.tolist()) == ([*range(60)], [30, 30])
+    assert clip.rate == pytest.approx(1000 / np.delete(steps, [0, 30]).mean(), rel=0.003)
+
+
+def test_a_rate_that_changes_a_little_still_follows_the_clock(read, tmp_path):
+    times = np.repeat([30, 40], 200).cumsum()
+    path = write_video(tmp_path / "a.mkv", ramp(400, 8, 8), milliseconds=times.tolist())
+    clip = read(path)
+    lag = (times[clip.times] - times[0]) / 1000 * clip.rate - np.arange(len(clip.times))
+    assert np.abs(lag).max() < 5
+
+
+def test_an_avi_with_a_fine_clock_is_whole(read, tmp_path):
+    times = [40 * number for number in range(30)]
+    clip = read(write_video(tmp_path / "a.avi", ramp(30), rate=1000, milliseconds=times))
+    assert (numbers_shown(clip.values), clip.rate) == (list(range(30)), 25)
+
+
+def test_an_mp4_that_an_edit_list_trims_is_whole(read, tmp_path):
+    path = write_video(tmp_path / "a.mp4", ramp(50), codec="mpeg4")
+    stored = bytearray(path.read_bytes())
+    # The first entry's duration, in milliseconds.
+    place = stored.index(b"elst") + 12
+    stored[place : place + 4] = (800).to_bytes(4)
+    path.write_bytes(stored)
+    assert read(path).times.tolist() == list(range(20))
+
+
+def test_an_mkv_with_longer_sound_is_whole_unless_it_is_cut(read, tmp_path):
+    with av.open(str(path := tmp_path / "a.mkv"), "w") as file:
+        video, sound = file.add_stream("ffv1", rate=25), file.add_stream("pcm_s16le", rate=800)
+        video.width = video.height = 32
+        for number in range(60):
+            samples = av.AudioFrame.from_ndarray(np.zeros((1, 64), np.int16), "s16")
+            samples.pts, samples.rate, samples.time_base = 32 * number, 800, Fraction(1, 800)
+            file.mux(sound.encode(samples))
+            for pixels in NOISE[number : number + 1]:
+                file.mux(video.encode(av.VideoFrame.from_ndarray(pixels)))
+        file.mux(video.encode())
+    assert read(path).lengths.tolist() == [40]
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="is cut off"):
+        read(path)
+
+
+def test_colours_follow_the_matrix_that_the_file_names(read, tmp_path):
+    red, green, blue = np.array([40, 200, 60]) / 255
+    luma = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    planes = 16 + 219 * luma, 128 + 224 * (blue - luma) / 1.8556, 128 + 224 * (red - luma) / 1.5748
+    pixels = np.tile(np.round(planes).astype(np.uint8)[:, None, None], (32, 32))
+    with av.open(str(tmp_path / "a.mkv"), "w") as file:
+        stream = file.add_stream("ffv1", rate=25, width=32, height=32, pix_fmt="yuv444p")
+        frame = av.VideoFrame.from_ndarray(pixels, "yuv444p")
+        frame.colorspace = stream.codec_context.colorspace = av.video.reformatter.Colorspace.ITU709
+        file.mux([*stream.encode(frame), *stream.encode()])
+    np.testing.assert_allclose(read(tmp_path / "a.mkv").values[0, 9, 9], [40, 200, 60], atol=2)
+
+
+GREY = NOISE[:9, :12, :10, 0]
+
+
+def appended(path):
+    for frame in GREY:
+        tifffile.imwrite(path, frame, append=True)
+
+
+def lzw(path):
+    pytest.importorskip("imagecodecs")
+    first, *others = map(Image.fromarray, GREY)
+    first.save(path, save_all=True, append_images=others, compression="tiff_lzw")
+
+
+def stack(**options):
+    return lambda path: tifffile.imwrite(path, GREY, **options)
+
+
+@pytest.mark.parametrize(
+    ("write", "rate"),
+    [
+        (appended, None),
+        (lzw, None),
+        (stack(bigtiff=True, compression="zlib"), None),
+        (stack(imagej=True), None),
+        (stack(imagej=True, truncate=True, metadata={"axes": "TYX", "finterval": 0.05}), 20),
+        (
+            stack(
+                ome=True, metadata={"axes": "TYX", "TimeIncrement": 8, "TimeIncrementUnit": "ms"}
+            ),
+            125,
+        ),
+        (stack(ome=True, metadata={"axes": "TYX", "Plane": {"DeltaT": [*range(0, 18, 2)]}}), 0.5),
+    ],
+)
+def test_a_tiff_stack_is_a_clip_unless_it_is_cut(read, tmp_path, write, rate):
+    write(path := tmp_path / "a.tif")
+    clip = read(path)
+    assert (clip.values.tolist(), clip.rate) == (GREY.tolist(), rate)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
+    with pytest.raises(InputError, match="is cut off"):
+        read(path)
+
+
+def test_a_hyperstack_is_projected_and_its_channels_are_colours(read, tmp_path):
+    values = np.random.default_rng(0).integers(100, 611, (5, 3, 2, 8, 8)).astype(">u2")
+    tifffile.imwrite(tmp_path / "a.tif", values, imagej=True, metadata={"axes": "TZCYX"})
+    clip = read(tmp_path / "a.tif", levels=(100, 610))
+    expected = (np.moveaxis(values.max(1), 1, -1) - 100) / 2
+    np.testing.assert_allclose(clip.values[..., :2], expected, atol=0.51)
+    assert not clip.values[..., 2].any()
+
+
+def test_stacks_of_a_folder_share_one_scale_and_each_position_is_a_clip(read, tmp_path):
+    (tmp_path / "drug").mkdir()
+    values = np.linspace(0, 1, 9)[:, None, None] * np.ones((9, 8, 8))
+    tifffile.imwrite(tmp_path / "drug/a.tif", (1000 * values).astype(np.uint16))
+    tifffile.imwrite(tmp_path / "drug/mask.tif", GREY[0])
+    with tifffile.TiffWriter(tmp_path / "drug/b.ome.tif") as file:
+        for top in (2000, 4000):
+            file.write((top * values).astype(np.uint16), metadata={"axes": "TYX"})
+    clips = read(tmp_path)
+    assert clips.ids.tolist() == ["drug/a.tif", "drug/b.ome.tif#1", "drug/b.ome.tif#2"]
+    assert (clips.labels.tolist(), "mask.tif" in clips.notices[-1]) == (["drug"] * 3, True)
+    assert np.asarray(clips)[:, -1, 0, 0].tolist() == [64, 128, 255]
 
 
 @pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv"])

@@ -1,6 +1,7 @@
 """PhysioNet's WFDB records, through wfdb: a .hea header, and the signal files that it names."""
 
 import re
+import warnings
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,9 @@ def wfdb_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     if not header.n_sig:
         raise InputError(f"{path} holds no signals.")
     try:
-        record = wfdb.rdrecord(name, smooth_frames=False)
+        # Only these names are in every release from 4 to 7.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            record = wfdb.rdrecord(name, smooth_frames=False)
     except FileNotFoundError as error:
         raise InputError(f"{path} needs the file {error.filename}, which is absent.") from error
     signals = [

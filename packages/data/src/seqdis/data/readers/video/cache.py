@@ -18,7 +18,7 @@ from seqdis.core import Sequences
 from seqdis.core.storage.files import atomic
 from seqdis.data.cache_home import cache_home
 
-_FORMAT = 2
+_FORMAT = 3
 KEPT_DAYS = 30
 _ARRAYS = ("lengths", "ids", "times", "covers", "gaps")
 

@@ -10,7 +10,7 @@ from attrs import frozen
 from seqdis.core.data.sequences import Array
 
 # A pause of more than this many frames is a gap, and is not filled with repeats.
-_GAP = 5
+GAP = 5
 WHITE_16 = 2**16 - 1
 Frames = Callable[[int, int], Iterator[tuple[float, Array]]]
 
@@ -30,6 +30,7 @@ class Clip:
         frames: Yields each frame's time in seconds and its RGB pixels, at a height and width.
         deep_frames: The same in the file's own values, RGB or grey, if it has more than 8 bits.
         white: The value of those that `frames` shows as white. None if their type has no white.
+        notices: What was assumed in reading it.
     """
 
     height: int
@@ -39,6 +40,7 @@ class Clip:
     frames: Frames
     deep_frames: Frames | None = None
     white: int | None = None
+    notices: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True, eq=False)
@@ -92,7 +94,7 @@ def resampled(
         return
     # Half a frame of slack keeps a frame whose time was rounded in its own period.
     slack = 0.5 * min(1, rate / own_rate)
-    longest_pause = _GAP * max(1, rate / own_rate)
+    longest_pause = GAP * max(1, rate / own_rate)
     start, last, shown = None, -1, None
     for number, (seconds, pixels) in enumerate(frames):
         start = seconds if start is None else start

@@ -21,7 +21,8 @@ from seqdis.data.readers.video.levels import found_levels, levels_notices, with_
 
 MAX_DECODED_BYTES = 256 * 2**30
 MAX_CLIPS = 100_000
-Opener = Callable[[list[Path]], Clip]
+# A source holds one clip, unless it is a stack with several stage positions.
+Opener = Callable[[list[Path]], list[Clip]]
 
 
 def read_clips(
@@ -59,9 +60,11 @@ def _decode(
     clips, skipped = {}, []
     for name, files in sources.items():
         try:
-            clips[name] = opener(files)
+            own = opener(files)
         except UnreadableClipError as cause:
             skipped.append(f"'{name}' {cause}")
+            continue
+        clips |= {f"{name}#{n}" if len(own) > 1 else name: clip for n, clip in enumerate(own, 1)}
     _check_any(origin, len(clips), skipped)
     opened = list(clips.values())
     size = (config.shape[1], config.shape[2]) if config.shape else common_size(opened, config.size)
@@ -90,6 +93,7 @@ def _decode(
     covers = np.concatenate([clip.covers for clip in written.values()])
     gaps = np.concatenate([clip.gaps for clip in written.values()])
     notices = [f"Skipped, for {cause}." for cause in skipped] + levels_notices(opened, levels)
+    notices += dict.fromkeys(notice for clip in opened for notice in clip.notices)
     if (covers != 1).any():
         notices.append(
             f"At {rate:.4g} frames a second, {(covers - 1).clip(0).sum():,} frames are dropped "

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
@@ -17,8 +20,10 @@ from seqdis.data.readers.video.clip import WHITE_16, Clip, UnreadableClipError
 from seqdis.data.readers.video.collection import read_clips
 from seqdis.data.readers.video.opening import opened_video
 from seqdis.data.readers.video.orientation import Orientation
+from seqdis.data.readers.video.timing import evened, measured_rate
 
 _USUAL_RATE = 25
+_MEASURED_FRAMES = 3000
 # Headers are a frame or two off in files that are whole.
 _SPARE_FRAMES = 2
 
@@ -29,7 +34,7 @@ def read_videos(path: Path, config: VideoConfig) -> Sequences:
     return read_clips(path, sources, _open_clip, config).noting(*notices)
 
 
-def _open_clip(files: list[Path]) -> Clip:
+def _open_clip(files: list[Path]) -> list[Clip]:
     with opened_video(files[0]) as (file, stream):
         first = next(file.decode(stream), None)
         if first is None:
@@ -38,10 +43,12 @@ def _open_clip(files: list[Path]) -> Clip:
         orientation = Orientation.of(first)
         height, width = orientation.size(*size)
         deep = any(component.bits > 8 for component in first.format.components)
-        rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
-        length = stream.frames or _periods(file, rate)
+    with opened_video(files[0]) as (file, stream):
+        rate = _rate(file, stream)
+        periods = round(_stated_seconds(file, stream) * rate)
+        length = min(periods, stream.frames or periods)
     frames = partial(_frames, files[0], rate, orientation)
-    return Clip(
+    clip = Clip(
         height=height,
         width=width,
         rate=rate,
@@ -50,44 +57,68 @@ def _open_clip(files: list[Path]) -> Clip:
         deep_frames=partial(frames, "rgb48le") if deep else None,
         white=WHITE_16,
     )
+    return [clip]
 
 
-def _periods(file: InputContainer, rate: float) -> int:
-    """The duration of MKV and WebM is the time of their end, however late they start."""
-    duration = (file.duration or 0) - max(file.start_time or 0, 0)
-    return max(round(duration / av.time_base * rate), 0)
+def _rate(file: InputContainer, stream: VideoStream) -> float:
+    packets = (packet for packet in file.demux(stream) if packet.size)
+    stamps = [_stamp(file, packet) for packet in islice(packets, _MEASURED_FRAMES)]
+    tick = float(stream.time_base or 0)
+    # Some containers stamp only a few of their frames.
+    times = tick * np.array([] if None in stamps else stamps)
+    stated = [float(rate) for rate in (stream.average_rate, stream.guessed_rate) if rate]
+    return measured_rate(times, tick, stated) or _USUAL_RATE
+
+
+def _stamp(file: InputContainer, item: "av.Packet[Any] | av.VideoFrame") -> int | None:
+    """AVI keeps no times of display, so those of reordered frames are out of order."""
+    return item.dts if file.format.name == "avi" else item.pts
+
+
+def _stated_seconds(file: InputContainer, stream: VideoStream) -> float:
+    """Return the length that the header states: of the video, or else of the longest stream."""
+    # AVI counts ticks as frames, and FFmpeg shortens the duration of one that is cut off.
+    if ticks := stream.frames if file.format.name == "avi" else stream.duration:
+        return float(ticks * (stream.time_base or 0))
+    # The duration of MKV and WebM is the time of their end, however late they start.
+    return max((file.duration or 0) - max(file.start_time or 0, 0), 0) / av.time_base
 
 
 def _frames(
     path: Path, rate: float, orientation: Orientation, layout: str, height: int, width: int
 ) -> Iterator[tuple[float, Array]]:
     rows, columns = orientation.size(height, width)
-    with opened_video(path) as (file, stream):
-        stream.thread_type = "AUTO"
-        scaler = av.video.reformatter.VideoReformatter()
-        packets, first, seconds = 0, None, -1 / rate
-        for packet in file.demux(stream):
-            if packet.is_corrupt:
-                raise UnreadableClipError(f"is cut off or damaged after {packets} frames")
-            packets += bool(packet.size)
-            for frame in packet.decode():
-                # AVI keeps no times of display, so those of reordered frames are out of order.
-                stamp = frame.dts if file.format.name == "avi" else frame.pts
-                unit = stream.time_base
-                now = seconds if stamp is None or unit is None else float(stamp * unit)
-                seconds = now if now > seconds else seconds + 1 / rate
-                first = seconds if first is None else first
-                small = scaler.reformat(frame, columns, rows, layout, interpolation="AREA")
-                yield seconds, orientation.upright(small.to_ndarray())
-        _check_whole(file, stream, packets, (seconds - (first or 0)) * rate + 1, rate)
+    scaler = av.video.reformatter.VideoReformatter()
+
+    def stamped() -> Iterator[tuple[float | None, Array]]:
+        with opened_video(path) as (file, stream):
+            stream.thread_type = "AUTO"
+            for packet in _whole_packets(file, stream, rate):
+                for frame in packet.decode():
+                    stamp, tick = _stamp(file, frame), stream.time_base
+                    small = scaler.reformat(frame, columns, rows, layout, interpolation="AREA")
+                    seconds = None if stamp is None or tick is None else float(stamp * tick)
+                    yield seconds, orientation.upright(small.to_ndarray())
+
+    return evened(stamped(), rate)
 
 
-def _check_whole(
-    file: InputContainer, stream: VideoStream, packets: int, periods: float, rate: float
-) -> None:
+def _whole_packets(
+    file: InputContainer, stream: VideoStream, rate: float
+) -> Iterator["av.Packet[VideoStream]"]:
     """A cut-off file often decodes without an error, but ends before its header says."""
-    promised = stream.frames
-    if not promised and len(file.streams) == 1:
-        promised = _periods(file, rate)
-    if max(packets, periods) < promised - _SPARE_FRAMES:
-        raise UnreadableClipError(f"is cut off after {packets} of {promised} frames")
+    count, start, end = 0, np.inf, -np.inf
+    # Without a duration of its own, the video may end before the sound does.
+    for packet in file.demux(stream) if stream.duration or stream.frames else file.demux():
+        if (stamp := _stamp(file, packet)) is not None and packet.time_base:
+            start = min(start, float(stamp * packet.time_base))
+            end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
+        if packet.stream.index == stream.index:
+            if packet.is_corrupt:
+                raise UnreadableClipError(f"is cut off or damaged after {count} frames")
+            count += bool(packet.size)
+            yield cast("av.Packet[VideoStream]", packet)
+    stated, found = _stated_seconds(file, stream), max(end - start, count / rate)
+    all_there = stream.frames and count >= stream.frames - _SPARE_FRAMES
+    if not all_there and found < stated - (1 + _SPARE_FRAMES) / rate:
+        raise UnreadableClipError(f"is cut off after {found:.4g} of {stated:.4g} seconds")

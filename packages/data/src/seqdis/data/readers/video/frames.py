@@ -1,4 +1,4 @@
-"""Folders of pictures: each folder is a clip, in the natural order of its files."""
+"""Pictures: each stack is a clip, and so is each folder of frames, in their natural order."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,23 +11,47 @@ from PIL import Image, ImageOps
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import VideoConfig
+from seqdis.core.data.column_names import listed
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.components import PICTURE_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
 from seqdis.data.readers.video.clip import WHITE_16, Clip, UnreadableClipError
 from seqdis.data.readers.video.collection import read_clips
 from seqdis.data.readers.video.opening import opened_video
+from seqdis.data.readers.video.stacks import is_stack, stack_clips
 
 
 def read_frames(path: Path, config: VideoConfig) -> Sequences:
-    if not path.is_dir():
+    if not path.is_dir() and not is_stack(path):
         raise InputError(f"{path} is one picture. Pass the folder that holds all the frames.")
     files, notices = files_to_read(path, PICTURE_SUFFIXES, config)
-    sources: dict[str, list[Path]] = {}
+    folders: dict[str, dict[str, Path]] = {}
     for name, file in files.items():
-        folder = PurePosixPath(name).parent.as_posix()
-        sources.setdefault(path.name if folder == "." else folder, []).append(file)
-    return read_clips(path, sources, _open_clip, config).noting(*notices)
+        folders.setdefault(PurePosixPath(name).parent.as_posix(), {})[name] = file
+    sources: dict[str, list[Path]] = {}
+    stills = []
+    for folder, own in folders.items():
+        if stacks := _stacks_among(own):
+            sources |= {name: [own[name]] for name in stacks}
+            stills += sorted(own.keys() - stacks)
+        else:
+            sources[path.name if folder == "." else folder] = list(own.values())
+    notices += [f"Skipped, for they are single pictures: {listed(stills)}."] * bool(stills)
+    return read_clips(path, sources, partial(_open_clips, config.fps), config).noting(*notices)
+
+
+def _stacks_among(files: dict[str, Path]) -> list[str]:
+    """Beside stacks, single pictures are projections or masks. The largest file tells if any is."""
+    largest = max(files.values(), key=lambda file: file.stat().st_size if file.exists() else 0)
+    return [name for name, file in files.items() if is_stack(file)] if is_stack(largest) else []
+
+
+def _open_clips(fps: float | None, files: list[Path]) -> list[Clip]:
+    return (
+        stack_clips(files[0], fps)
+        if len(files) == 1 and is_stack(files[0])
+        else [_open_clip(files)]
+    )
 
 
 @contextmanager
