@@ -3,10 +3,12 @@
 import datetime as dt
 import pickle
 import sys
+import warnings
 
 import h5py
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xlsxwriter
 from scipy.io import savemat
@@ -69,6 +71,22 @@ def test_any_frame_of_pandas_in_hdf5(read, tmp_path, form):
     series = read(tmp_path / "a.h5")
     assert (series.values.tolist(), series.rate) == (X.tolist(), 10)
     assert [name for name, *_ in series.left_out] == ["note"]
+
+
+@pytest.mark.parametrize("form", ["table", "fixed"])
+@pytest.mark.parametrize("index", [[], ["frame"], ["subject", "frame"]])
+def test_pandas_keeps_its_ids_labels_and_index_in_hdf5(read, tmp_path, form, index):
+    labels = ["sit", None, "walk"] * 4
+    frame = pd.DataFrame(X, columns=["u", "v", "w"])
+    frame = frame.assign(subject=np.repeat(ANIMALS, 6), frame=[*range(5, 11)] * 2, label=labels)
+    if form == "table":
+        frame = frame.astype({"subject": "category", "label": "category"})
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+        (frame.set_index(index) if index else frame).to_hdf(tmp_path / "a.h5", key="a", format=form)
+    series = read(tmp_path / "a.h5")
+    assert (series.ids.tolist(), series.values.tolist()) == (ANIMALS, X.tolist())
+    assert series.step_labels.tolist() == ["sit", "", "walk"] * 4
+    assert series.times.tolist() == [*range(5, 11)] * 2
 
 
 @pytest.fixture(scope="module")
@@ -134,6 +152,85 @@ def test_nwb_poses_and_series(read, tmp_path):
         read(tmp_path / "a.nwb", table="emu")
 
 
+def write_nwb(path, *containers):
+    pynwb = pytest.importorskip("pynwb")
+    file = pynwb.NWBFile("a", "b", dt.datetime(2024, 1, 1, tzinfo=dt.UTC))
+    file.create_processing_module("behavior", "c").add(list(containers))
+    with pynwb.NWBHDF5IO(path, "w") as io:
+        io.write(file)
+    return path
+
+
+def pose_series(name, data, **timing):
+    kind = pytest.importorskip("ndx_pose").PoseEstimationSeries
+    return kind(name=name, data=data, confidence=np.ones(len(data)), reference_frame="d", **timing)
+
+
+def test_nwb_parts_are_joined_on_times_that_differ_by_rounding(read, tmp_path):
+    points, kept = POINTS[:, 0, :, :2].copy(), np.arange(N) != 4
+    stamps = ((7 + np.arange(N)) / 25).astype(np.float32).astype(float)
+    parts = [
+        pose_series("nose", points[:, 0], starting_time=0.28, rate=25.0),
+        pose_series("tail", points[kept, 1], timestamps=stamps[kept]),
+    ]
+    animal = pytest.importorskip("ndx_pose").PoseEstimation(pose_estimation_series=parts)
+    poses = read(write_nwb(tmp_path / "a.nwb", animal))
+    points[4, 1] = np.nan
+    np.testing.assert_allclose(poses.values, points.reshape(N, 4))
+    assert poses.rate == 25
+
+
+def test_nwb_poses_in_3d_come_before_the_views_of_their_cameras(read, tmp_path):
+    ndx_pose = pytest.importorskip("ndx_pose")
+
+    def parts(axes):
+        return [
+            pose_series(part, POINTS[:, 1, n, :axes], rate=30.0) for n, part in enumerate(PARTS)
+        ]
+
+    views = [
+        ndx_pose.PoseEstimation(name=f"camera{n}", pose_estimation_series=parts(2))
+        for n in range(4)
+    ]
+    solid = ndx_pose.MultiCameraPoseEstimation(
+        pose_estimation_series=parts(3), pose_estimations=views
+    )
+    poses = read(write_nwb(tmp_path / "a.nwb", solid))
+    np.testing.assert_allclose(poses.values, POINTS[:, 1].reshape(N, 6))
+
+
+@pytest.mark.parametrize("shape", [(4, 9, 1), (1, 12, 3)])
+def test_matlab_keeps_the_axes_of_length_one_in_x(read, tmp_path, shape):
+    savemat(tmp_path / "a.mat", {"x": X.reshape(shape)})
+    np.testing.assert_array_equal(read(tmp_path / "a.mat"), X.reshape(shape))
+
+
+def test_hdf5_groups_of_coordinates_are_parts_unless_they_are_numbered_trials(read, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as parts, h5py.File(tmp_path / "b.h5", "w") as trials:
+        for number, part in enumerate(PARTS):
+            for key, values in zip(("x", "y", "likelihood"), POINTS[:, 0, number].T, strict=True):
+                parts[f"Facemap/{part}/{key}"] = values
+                if key != "likelihood":
+                    trials[f"trial{number}/{key}"] = values
+    check_poses(read(tmp_path / "a.h5"), animals=1)
+    assert read(tmp_path / "b.h5").ids.tolist() == ["trial0", "trial1"]
+
+
+def test_of_a_lerobot_dataset_the_episodes_are_read(read, tmp_path):
+    steps = pl.DataFrame({"action": X.tolist(), "frame_index": range(N)})
+    files = {
+        "data/chunk-000/file-000.parquet": steps.with_columns(episode_index=0),
+        "data/chunk-001/file-000.parquet": steps.with_columns(episode_index=1),
+        "meta/tasks.parquet": pl.DataFrame({"task_index": [0], "task": ["stack"]}),
+    }
+    for name in (*files, "meta/info.json", *(f"videos/{n}.mp4" for n in range(4))):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        files[name].write_parquet(tmp_path / name) if name in files else (tmp_path / name).touch()
+    series = read(tmp_path)
+    np.testing.assert_array_equal(series, [X, X])
+    assert series.labels is None
+
+
 @pytest.mark.parametrize(
     "variables",
     [
@@ -178,6 +275,21 @@ def test_excel_keeps_digits_ids_and_dates_and_has_a_sequence_in_each_sheet(read,
     np.testing.assert_allclose(series.values, X * 1e-12, rtol=1e-15)
     assert (series.ids.tolist(), series.labels[0], series.rate) == (["first", "second"], "007", 0.5)
     assert read(tmp_path / "a.xlsx", table="second").lengths.tolist() == [7]
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "hours"), [("hh:mm:ss", 0, 5), ("[h]:mm:ss", 30, 1), ("[h]:mm", 0, 240)]
+)
+def test_excel_times_run_on_past_24_hours(read, tmp_path, form, first, hours):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["time", "u"])
+        for n in range(N):
+            sheet.write(n + 1, 0, (first + n * hours) / 24, book.add_format({"num_format": form}))
+            sheet.write(n + 1, 1, X[n, 0])
+    series = read(tmp_path / "a.xlsx")
+    assert series.times.tolist() == [f"{first + n * hours:02}:00:00" for n in range(N)]
+    assert series.rate == pytest.approx(1 / (3600 * hours), rel=1e-5)
 
 
 @pytest.mark.parametrize("suffix", ["h5", "nwb", "mat", "xlsx", "slp"])
