@@ -15,8 +15,8 @@ from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
-from seqdis.core.data.screening import without_fill_codes
 from seqdis.core.data.sequences import Array, DataKind, Sequences
+from seqdis.core.data.speed_profile import Profile, profiles_of, with_rate_checked
 
 # A deviation this far below the mean is rounding error.
 _LEAST_SPREAD = 1e-13
@@ -41,6 +41,7 @@ class DataDescription:
         measured: A series' ranges. Runs of the first release have none; see `ranges`.
         levels: The values that became black and white, if deep pictures were stretched to 8 bits.
         body: For poses, how their points become the channels.
+        speeds: For poses of a known rate, how fast some of the recordings move.
         classes: The distinct labels, as text, if each sequence has one and there are at most 64.
     """
 
@@ -59,6 +60,7 @@ class DataDescription:
     levels: tuple[float, ...] = ()
     body: BodyFrame | None = None
     classes: tuple[str, ...] = ()
+    speeds: tuple[Profile, ...] = ()
 
     @classmethod
     def of(
@@ -87,6 +89,7 @@ class DataDescription:
             measured=ranges,
             levels=source.levels,
             body=body,
+            speeds=profiles_of(part) if body and source.rate else (),
             classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
         )
 
@@ -94,8 +97,8 @@ class DataDescription:
     def layout(self) -> Layout:
         """What new data must look like in the user's units."""
         if self.body:
-            columns = self.body.columns
-            return Layout(shape=(len(columns),), columns=columns, rate=self.rate)
+            columns, parts = self.body.columns, self.body.parts
+            return Layout(shape=(len(columns),), columns=columns, rate=self.rate, body_parts=parts)
         return Layout(shape=self.shape, columns=self.channels, rate=self.rate, levels=self.levels)
 
     @property
@@ -125,7 +128,10 @@ class DataDescription:
         if self.body and sequences.channels == self.channels:
             return sequences
         sequences = self.layout.conform(sequences, origin)
-        return self.body.from_points(without_fill_codes(sequences)) if self.body else sequences
+        if self.body is None:
+            return sequences
+        poses = self.body.from_points(self.body.screened(sequences))
+        return with_rate_checked(poses, self.rate, self.speeds)
 
     def store(self, values: Array) -> Tensor:
         """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.

@@ -1,10 +1,12 @@
 """The form that new data must have. Reading needs it, and so it does without torch."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seqdis.core.data.column_names import with_channels
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
+
+_RATE_TOLERANCE = 0.1
 
 
 @frozen(kw_only=True)
@@ -15,12 +17,14 @@ class Layout:
         shape: One step: (C, H, W) for video, (C,) for a series.
         columns: The user's names for a series' channels, if it has names.
         levels: As `Sequences` has them.
+        body_parts: The same.
     """
 
     shape: tuple[int, ...]
     columns: tuple[str, ...] = ()
     rate: float | None = None
     levels: tuple[float, ...] = ()
+    body_parts: tuple[str, ...] = ()
 
     def conform(self, sequences: Sequences, origin: str) -> Sequences:
         """Match channels by name, and refuse steps of another shape."""
@@ -31,7 +35,11 @@ class Layout:
                 f"{origin} holds {_in_words(sequences.step_shape)}, "
                 f"but the run was trained on {_in_words(self.shape)}."
             )
-        return sequences
+        return evolve(sequences, body_parts=self.body_parts) if self.body_parts else sequences
+
+
+def rates_differ(one: float, other: float) -> bool:
+    return abs(one / other - 1) > _RATE_TOLERANCE
 
 
 def _in_words(shape: tuple[int, ...]) -> str:

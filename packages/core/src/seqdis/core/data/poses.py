@@ -3,7 +3,6 @@
 Points in the plane are complex numbers here: multiplying by one turns and scales them.
 """
 
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,15 +11,20 @@ from typing import Self
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.core.data.column_names import find, listed
+from seqdis.core.data.body_axis import found_axis, left_and_right, named_axis
 from seqdis.core.data.on_disk import Spool, read_rows
 from seqdis.core.data.part import Part
+from seqdis.core.data.pose_outliers import jumps, without_outliers
+from seqdis.core.data.screening import marked_unsure, without_fill_codes
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.errors import InputError, suggest
+from seqdis.core.errors import InputError
 
 _MOTION = ("speed_forward", "speed_sideways", "turning")
 _MEASURED_FRAMES = 5000
 _FRAMES_AT_ONCE = 2**16
+# For so many steps before and after it is seen, a part is taken to keep its place on the body.
+_PLACE_HOLDS = 100
+_OFF_THE_MIDLINE = 0.05
 _MISSING = complex(np.nan, np.nan)
 
 
@@ -36,6 +40,7 @@ class BodyFrame:
         columns: The user's names for the x and y, or x, y and z, of each part in turn.
         front: With `back`, the axis of the body. Their distance is one body length.
         shape: The typical place of each part, forward and sideways in turn.
+        masks_outliers: Whether the run was trained without impossible points, and so gets none.
     """
 
     parts: tuple[str, ...]
@@ -43,10 +48,11 @@ class BodyFrame:
     front: str
     back: str
     shape: tuple[float, ...]
+    masks_outliers: bool = False
 
     @classmethod
     def of(cls, train: Part, align: Sequence[str], origin: str) -> Self:
-        """Measure poses. Without `align`, the axis is found from them."""
+        """Measure poses whose outliers are masked. Without `align`, the axis is found from them."""
         source, count = train.sequences, int(train.lengths.sum())
         parts, stops = source.body_parts, train.lengths.cumsum()
 
@@ -59,10 +65,10 @@ class BodyFrame:
         points = points_at(steps)
         with _all_missing_allowed():
             if align:
-                front, back = _named_axis(align, parts, origin)
+                front, back = named_axis(align, parts, origin)
             else:
                 moved = points_at(np.minimum(steps + 1, count - 1)) - points
-                front, back = _found_axis(points, np.nanmean(moved, 1))
+                front, back = found_axis(points, np.nanmean(moved, 1), parts)
             seen = (points - points[:, [back]]) / (points[:, [front]] - points[:, [back]])
             shape = _complex(np.nanmedian(_real(np.where(np.isfinite(seen), seen, _MISSING)), 0))
         if not np.isfinite(shape[front]):
@@ -76,6 +82,7 @@ class BodyFrame:
             front=parts[front],
             back=parts[back],
             shape=tuple(_real(np.nan_to_num(shape - np.nanmean(shape))).tolist()),
+            masks_outliers=True,
         )
 
     @property
@@ -83,14 +90,32 @@ class BodyFrame:
         return len(self.columns) == 3 * len(self.parts)
 
     @property
+    def left(self) -> int:
+        """The sign of `sideways` and `turning` towards the animal's own left.
+
+        Parts that are called left and right tell it. Without them, 3D axes are taken to be
+        right-handed, and 2D points to be filmed from above with y pointing down.
+        """
+        sideways = self.shape[1::2]
+        apart = sum(sideways[left] - sideways[right] for left, right in left_and_right(self.parts))
+        if abs(apart) > _OFF_THE_MIDLINE:
+            return 1 if apart > 0 else -1
+        return 1 if self.has_height else -1
+
+    @property
     def channels(self) -> tuple[str, ...]:
         places = (f"{part}_{way}" for part in self.parts for way in ("forward", "sideways"))
         heights = (f"{part}_height" for part in self.parts if self.has_height)
         return (*places, *heights, *_MOTION)
 
+    def screened(self, points: Sequences) -> Sequences:
+        """Mask what the run takes for no measurement."""
+        points = evolve(points, body_parts=self.parts)
+        return without_outliers(points) if self.masks_outliers else without_fill_codes(points)
+
     def from_points(self, sequences: Sequences) -> Sequences:
         """Convert points, in the order of `columns`, to channels. Missing points stay missing."""
-        values, anchors = Spool(), Spool()
+        values, anchors, no_axis = Spool(), Spool(), Spool()
         for start, length in zip(sequences.starts, sequences.lengths, strict=True):
             rows = slice(start, start + length)
             known = None if sequences.anchors is None else sequences.anchors[start]
@@ -99,13 +124,16 @@ class BodyFrame:
                 aligned, placed = self._aligned(read_rows(sequences.values, rows), gaps, known)
             values.append(aligned)
             anchors.append(placed)
-        return evolve(
+            no_axis.append(self._lacks_axis(aligned) & np.isfinite(placed[:, 0]))
+        poses = evolve(
             sequences,
             values=values.array(),
             channels=self.channels,
             body_parts=(),
             anchors=anchors.array(),
         )
+        cause = f"'{self.front}' or '{self.back}', which give the axis, is not seen there."
+        return marked_unsure(poses, no_axis.array(), cause)
 
     def to_points(self, sequences: Sequences) -> Sequences:
         """Convert channels to points, each step placed by its anchor."""
@@ -135,6 +163,14 @@ class BodyFrame:
         anchors = np.broadcast_arrays(centres.real, centres.imag, angles, size, *floor)
         return evolve(new, anchors=np.stack(anchors, -1).reshape(-1, len(origin)))
 
+    def _lacks_axis(self, channels: Array) -> Array:
+        """Return (T,) true where an end of the axis is seen neither shortly before nor after."""
+        ends = [2 * self.parts.index(end) for end in (self.front, self.back)]
+        sightings = np.r_[np.zeros((1, 2), int), np.isfinite(channels[:, ends]).cumsum(0)]
+        steps = np.arange(len(channels))
+        first, stop = (steps - _PLACE_HOLDS).clip(0), (steps + _PLACE_HOLDS).clip(max=len(steps))
+        return np.asarray((sightings[first] == sightings[stop]).any(1))
+
     def _aligned(self, points: Array, gaps: Array, known: Array | None) -> tuple[Array, Array]:
         """Return one recording's channels and anchors. A `known` anchor gives size and floor."""
         values = np.empty((len(points), len(self.channels)))
@@ -146,6 +182,10 @@ class BodyFrame:
             # In most frames, the lowest part of a body touches the floor.
             floor = np.nanmedian(np.fmin.reduce(z, 1)) if known is None else known[4]
             values[:, len(self.shape) : -3], anchors[:, 4] = z - floor, floor
+        if self.masks_outliers:
+            # Where the tracker moves on to another animal, the body has not moved.
+            gaps = gaps.copy()
+            gaps[jumps(np.c_[centre.real, centre.imag], size)[1]] = True
         values[:, -3:] = _motion(centre, heading, gaps)
         values[:, :-1] /= size
         anchors[:, :3] = np.c_[centre.real, centre.imag, np.angle(heading)]
@@ -208,38 +248,6 @@ def _motion(centre: Array, heading: Array, gaps: Array) -> Array:
     first = np.flatnonzero(np.isnan(motion[:-1, 0]) & np.isfinite(centre[:-1]))
     motion[first] = motion[first + 1]
     return motion
-
-
-def _named_axis(align: Sequence[str], parts: tuple[str, ...], origin: str) -> tuple[int, int]:
-    ends = []
-    for name in align:
-        # Where a row holds several animals, a column's name has the animal's at either end.
-        spellings = (
-            name,
-            re.sub(r"[\W_]*(\d+|[\W_][^\W_]+)$", "", name),
-            re.sub(r"^[^\W_]+(_\d+)?[\W_]", "", name),
-        )
-        found = [part for spelling in spellings if (part := find(spelling, parts))]
-        if not found:
-            raise InputError(f"{origin} has no body part '{name}'. {suggest(name, parts)}")
-        ends.append(parts.index(found[0]))
-    if len(ends) != 2 or ends[0] == ends[1]:
-        raise InputError(f"--align takes two body parts, FRONT,BACK, not {listed(align)}.")
-    return ends[0], ends[1]
-
-
-def _found_axis(points: Array, moved: Array) -> tuple[int, int]:
-    """Take the parts that are far apart, steadily and often seen. The body moves to the front."""
-    scores = []
-    for part in points.T:
-        distance = np.abs(points - part[:, None])
-        low, middle, high = np.nanquantile(distance, [0.1, 0.5, 0.9], axis=0)
-        scores.append(np.nan_to_num(middle * low / high * np.isfinite(distance).mean(0)))
-    front, back = sorted(divmod(int(np.argmax(scores)), points.shape[1]))
-    along = np.nan_to_num((moved / (points[:, front] - points[:, back])).real, posinf=0, neginf=0)
-    # One jump of the tracker must not outvote the walking.
-    limit = np.quantile(np.abs(along), 0.95)
-    return (back, front) if along.clip(-limit, limit).sum() < 0 else (front, back)
 
 
 def _complex(pairs: Array) -> Array:

@@ -45,8 +45,20 @@ def missing_shares(sequences: Sequences, ranges: Ranges | None) -> Array:
 
 
 def unsure_steps(sequences: Sequences, ranges: Ranges | None, missing: Array) -> Array:
-    """Return (S,) true where a step is foreign, or all of it is `missing`."""
-    return foreign_steps(sequences, ranges) | np.concatenate([own == 1 for own in blocks(missing)])
+    """Return (S,) true where a step is foreign, is marked as unsure, or is all `missing`."""
+    unsure = foreign_steps(sequences, ranges) | np.concatenate([b == 1 for b in blocks(missing)])
+    return unsure if sequences.unsure is None else unsure | sequences.unsure
+
+
+def marked_unsure(sequences: Sequences, steps: Array, cause: str) -> Sequences:
+    """Mark these steps (S,), if there are any, and give the cause in a notice."""
+    if not steps.any():
+        return sequences
+    names = sequences.ids[np.logical_or.reduceat(steps, sequences.starts)]
+    unsure = steps if sequences.unsure is None else steps | sequences.unsure
+    return evolve(sequences, unsure=unsure).noting(
+        f"{steps.sum():,} of {len(steps):,} steps, in {listed(names)}, are unsure, for {cause}"
+    )
 
 
 def wild_notices(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:

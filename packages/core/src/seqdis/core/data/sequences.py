@@ -15,7 +15,7 @@ Array = NDArray[Any]
 DataKind = Literal["video", "series"]
 
 MAX_FRAME_PIXELS = 256 * 256
-_BY_STEP = ("times", "step_labels", "gaps", "covers", "own_rows", "anchors")
+_BY_STEP = ("times", "step_labels", "gaps", "covers", "own_rows", "anchors", "unsure")
 _BY_SEQUENCE = ("ids", "labels", "groups")
 _LAYOUTS = "(N, T, C) series, (N, T, H, W) grey video or (N, T, H, W, 3) colour video"
 
@@ -44,6 +44,7 @@ class Sequences:
         body_parts: Set if the channels are the x and y, or x, y and z, of these parts in turn.
         anchors: (S, 4) of poses, the body's centre x and y, heading and length in the user's units.
             Poses with a z have a fifth column, the z of the floor.
+        unsure: (S,) true where preprocessing could not make a step what the run was trained on.
         levels: The values that became black and white, if deep pictures were stretched to 8 bits.
         notices: What the reader left out, masked or assumed.
         left_out: Each column that is not modelled, with the cause and the flag that brings it back.
@@ -66,6 +67,7 @@ class Sequences:
     groups: Array | None = None
     body_parts: tuple[str, ...] = ()
     anchors: Array | None = None
+    unsure: Array | None = None
     levels: tuple[float, ...] = ()
     notices: tuple[str, ...] = ()
     left_out: tuple[tuple[str, str, str], ...] = ()

@@ -14,8 +14,10 @@ from numpy.typing import ArrayLike
 from seqdis.core.config.recordings import RecordingConfig, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import DataConfig
+from seqdis.core.data.animals import seen_animals, with_one_body
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.on_disk import blocks
+from seqdis.core.data.pose_outliers import without_outliers
 from seqdis.core.data.sequences import Array, Sequences, times_at
 from seqdis.core.data.split import Split
 from seqdis.core.errors import InputError
@@ -36,7 +38,7 @@ class Indexed(Protocol):
 
 
 Data = str | os.PathLike[str] | Sequences | ArrayLike | Iterable[Any] | Indexed
-_FOR_ARRAYS = ("source", "fps", "val_data", "test_data")
+_FOR_ARRAYS = ("source", "fps", "val_data", "test_data", "encoding")
 
 
 @frozen(kw_only=True, eq=False)
@@ -66,6 +68,20 @@ class Truth(Protocol):
 
 
 def open_dataset(config: DataConfig, registry: Registry, data: Data | None = None) -> Dataset:
+    """Read a dataset as a new training takes it."""
+    dataset = read_dataset(config, registry, data)
+    return screened(dataset, origin_of(config.source)) if dataset.sequences.body_parts else dataset
+
+
+def screened(dataset: Dataset, origin: str) -> Dataset:
+    """Mask the impossible points of poses, and keep the animals that are seen and alike."""
+    poses = without_outliers(dataset.sequences)
+    # A dataset's own split counts on all of its sequences.
+    poses = poses if dataset.split else with_one_body(seen_animals(poses), origin)
+    return evolve(dataset, sequences=_with_counts(poses))
+
+
+def read_dataset(config: DataConfig, registry: Registry, data: Data | None = None) -> Dataset:
     """Build the registered dataset, or read the file, that a config names, or else wrap `data`."""
     if config.source != IN_MEMORY:
         provider = data_provider(config.source, registry, getattr(config, "reader", None))
@@ -81,7 +97,9 @@ def open_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
         sequences = in_memory(data)
     if isinstance(config, RecordingConfig) and config.fps and sequences.own_times is None:
         sequences = evolve(sequences, rate=config.fps)
-    return Dataset(sequences=_with_doubts(_with_counts(sequences)))
+    # Poses are counted once they are screened.
+    counted = sequences if sequences.body_parts else _with_counts(sequences)
+    return Dataset(sequences=_with_doubts(counted))
 
 
 def _with_counts(sequences: Sequences) -> Sequences:

@@ -9,17 +9,18 @@ import attrs
 from seqdis.core.config.recordings import FULL_RANGE, SPLIT_KEYS, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider, resolve_data
 from seqdis.core.config.sections import DataConfig
+from seqdis.core.data.animals import seen_animals
 from seqdis.core.data.column_names import plain
-from seqdis.core.data.layout import Layout
+from seqdis.core.data.layout import Layout, rates_differ
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.errors import InputError
-from seqdis.core.reading.dataset import Data, Dataset, open_dataset, source_name
+from seqdis.core.reading.dataset import Data, Dataset, origin_of, read_dataset, source_name
 from seqdis.core.reading.in_memory import is_data_frame
 from seqdis.core.registry.registry import Registry
+from seqdis.core.shell import quoted
 
 _COLUMNS = ("sequence", "time", "label")
-_INHERITED = (*_COLUMNS, "time_format", "min_likelihood", "table")
-_RATE_TOLERANCE = 0.1
+_INHERITED = (*_COLUMNS, "time_format", "min_likelihood", "table", "encoding")
 
 
 def open_like(
@@ -46,20 +47,23 @@ def open_like(
                 "data.optional": [*options["data.optional"], "labels"],
             }
     config = resolve_data({**options, **asked, "data.source": source}, registry)
-    dataset = open_dataset(config, registry, data)
-    rate = dataset.sequences.rate
-    if (
-        source != IN_MEMORY
-        and rate
-        and layout.rate
-        and abs(rate / layout.rate - 1) > _RATE_TOLERANCE
-    ):
-        warning = (
-            f"{source} has {rate:.4g} steps a second, but the training data had "
-            f"{layout.rate:.4g}. Resample it, or the model sees another speed."
+    dataset = read_dataset(config, registry, data)
+    sequences, origin = dataset.sequences, origin_of(source)
+    if registry.find("dataset", source) or (source == IN_MEMORY and not is_data_frame(data)):
+        return dataset
+    if layout.body_parts:
+        sequences = seen_animals(layout.conform(sequences, origin))
+    if layout.rate and not sequences.rate:
+        sequences = sequences.noting(
+            f"{origin} does not tell its rate, so the run's {layout.rate:.4g} steps a second are "
+            "assumed. If that is wrong, give it with --fps."
         )
-        return attrs.evolve(dataset, sequences=dataset.sequences.noting(warning))
-    return dataset
+    elif layout.rate and sequences.rate and rates_differ(sequences.rate, layout.rate):
+        sequences = sequences.noting(
+            f"{origin} has {sequences.rate:.4g} steps a second, but is taken to have the run's "
+            f"{layout.rate:.4g}. A table is resampled if --fps gives its rate."
+        )
+    return attrs.evolve(dataset, sequences=sequences)
 
 
 def refuse_training_options(asked: Mapping[str, Any], body: BodyFrame | None) -> dict[str, Any]:
@@ -72,9 +76,8 @@ def refuse_training_options(asked: Mapping[str, Any], body: BodyFrame | None) ->
         axis = [body.front, body.back] if body else ["none"]
         names = given.split(",") if isinstance(given, str) else given
         if list(map(plain, names)) != list(map(plain, axis)):
-            raise InputError(
-                f"The run was trained with --align {','.join(axis)}, and aligns all data alike."
-            )
+            flag = quoted("--align", ",".join(axis))
+            raise InputError(f"The run was trained with {flag}, and aligns all data alike.")
     return {key: value for key, value in asked.items() if key != "data.align"}
 
 

@@ -1,6 +1,7 @@
 """From a source to what training needs: read, split and, for poses, aligned."""
 
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
 from attrs import asdict, evolve, frozen
@@ -8,16 +9,16 @@ from attrs import asdict, evolve, frozen
 from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.config.settings import flatten
-from seqdis.core.data.column_names import listed
+from seqdis.core.data.column_names import listed, with_channels
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
-from seqdis.core.data.screening import wild_notices, without_fill_codes
+from seqdis.core.data.screening import wild_notices
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.data.split import Parts, split_sequences
+from seqdis.core.data.split import Parts, Split, split_sequences
 from seqdis.core.errors import InputError
-from seqdis.core.reading.dataset import Data, Dataset, open_dataset, origin_of
+from seqdis.core.reading.dataset import Data, Dataset, origin_of, read_dataset, screened
 from seqdis.core.reading.new_data import open_like
 from seqdis.core.registry.registry import Registry
 
@@ -39,17 +40,42 @@ class TrainingData:
     notices: tuple[str, ...]
 
 
-def prepare(config: DataConfig, registry: Registry, data: Data | None = None) -> TrainingData:
-    """Read and split the data that a config names, or else `data`."""
-    dataset = open_dataset(config, registry, data)
-    sequences, origin = dataset.sequences, origin_of(config.source)
+def prepare(
+    config: DataConfig,
+    registry: Registry,
+    data: Data | None = None,
+    *,
+    split: Mapping[str, list[int]] | None = None,
+    body: BodyFrame | None = None,
+) -> TrainingData:
+    """Read and split the data that a config names, or else `data`.
+
+    A run that is resumed keeps the `split` and the `body` with which it began.
+    """
+    dataset, origin = read_dataset(config, registry, data), origin_of(config.source)
+    as_read = digests = dataset.sequences.digests()
+    if dataset.sequences.body_parts:
+        if body is None or body.masks_outliers:
+            dataset = screened(dataset, origin)
+        else:
+            dataset = evolve(dataset, sequences=body.screened(dataset.sequences))
+        digests = dataset.sequences.digests()
+    sequences = dataset.sequences
+    if body:
+        # A run's parts are those that it began with, whichever would be chosen now.
+        sequences = evolve(with_channels(sequences, body.columns, origin), body_parts=body.parts)
     given = _given_parts(sequences, config, registry)
-    digests = sequences.digests()
     if dataset.split:
         parts = Parts.of(sequences, dataset.split, "as the dataset comes")
     else:
         wanted = {name: name not in given for name in ("validation", "test")}
         parts = split_sequences(sequences, digests, origin, **wanted)
+        if split and parts.rule == "by sequence":
+            every = np.arange(len(sequences))
+            sides = {side: np.intersect1d(every, split[side]) for side in split}
+            parts = Parts.of(
+                sequences, Split(**sides | dict.fromkeys(given, every[:0])), parts.rule
+            )
     notices = [*sequences.notices, *(note for one in given.values() for note in one.notices)]
     held_out = {name: one.digests() for name, one in given.items()}
     copies = {digest for own in held_out.values() for digest in own}
@@ -59,13 +85,12 @@ def prepare(config: DataConfig, registry: Registry, data: Data | None = None) ->
     parts, repeated = _without(parts, np.isin(digests, list(copies)), origin)
     if repeated:
         notices.append(f"Left out of training, for they are also held out: {listed(repeated)}.")
-    body = None
     if sequences.body_parts:
-        body = BodyFrame.of(parts.train, getattr(config, "align", ()), origin)
-        points = without_fill_codes(evolve(sequences, notices=()))
-        notices += points.notices
-        parts = parts.of_converted(body.from_points(points))
-        given = {name: body.from_points(without_fill_codes(one)) for name, one in given.items()}
+        body = body or BodyFrame.of(parts.train, getattr(config, "align", ()), origin)
+        poses = body.from_points(sequences)
+        notices += poses.notices[len(sequences.notices) :]
+        parts = parts.of_converted(poses)
+        given = {name: body.from_points(body.screened(one)) for name, one in given.items()}
         notices.append(
             f"Poses are centred, scaled by body length and turned to the axis from '{body.back}' "
             f"to '{body.front}'."
@@ -74,7 +99,7 @@ def prepare(config: DataConfig, registry: Registry, data: Data | None = None) ->
         notices += wild_notices(parts.train.sequences, Ranges.of(parts.train))
     if given and parts.rule != "as given":
         parts = evolve(parts, rule=f"{parts.rule}, with the {next(iter(given))} data as given")
-    hashed = [*digests, *(digest for own in held_out.values() for digest in own)]
+    hashed = [*as_read, *(digest for own in held_out.values() for digest in own)]
     return TrainingData(
         dataset=dataset,
         parts=Parts(
@@ -90,7 +115,11 @@ def _given_parts(train: Sequences, config: DataConfig, registry: Registry) -> di
     if not isinstance(config, RecordingConfig):
         return {}
     layout = Layout(
-        shape=train.step_shape, columns=train.channels, rate=train.rate, levels=train.levels
+        shape=train.step_shape,
+        columns=train.channels,
+        rate=train.rate,
+        levels=train.levels,
+        body_parts=train.body_parts,
     )
     trained_with = flatten({"data": asdict(config)})
     about = {"data.meta": config.meta, "data.split_by": config.split_by}

@@ -7,6 +7,8 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain, with_channels
 from seqdis.core.data.on_disk import read_rows, reduced
+from seqdis.core.data.pose_outliers import placeholders
+from seqdis.core.data.ranges import stray_codes
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, leaving_out
 from seqdis.data.readers.poses.points import Points, landmarks, measured_rows, points_in
@@ -64,10 +66,16 @@ def _seen_points(sequences: Sequences, filled: Array, config: TableConfig, origi
 
 def _landmarks(sequences: Sequences, points: Points, index: dict[str, int]) -> list[str]:
     """Return the parts that stay in place in most of the recordings where any does."""
-    x, y = ([index[own[axis]] for own in points.values()] for axis in (0, 1))
+    columns = [[index[own[axis]] for axis in (0, 1)] for own in points.values()]
+
+    def landmarks_of(recording: Array) -> Array:
+        sample = read_rows(recording, measured_rows(len(recording))).astype(float)
+        sample = np.where(stray_codes(sample), np.nan, sample)[:, columns]
+        sample[placeholders(sample)] = np.nan
+        return landmarks(sample @ [1, 1j])
+
     longest = sorted(sequences.arrays(), key=len, reverse=True)[:_MEASURED_SEQUENCES]
-    samples = (read_rows(own, measured_rows(len(own))) for own in longest)
-    still = np.array([landmarks(own[:, x] + 1j * own[:, y]) for own in samples])
+    still = np.array([landmarks_of(own) for own in longest])
     return [
         part
         for part, count in zip(points, still.sum(0), strict=True)

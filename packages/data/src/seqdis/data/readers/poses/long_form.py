@@ -5,6 +5,7 @@ from attrs import evolve
 
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find
+from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.poses.points import bare_point, spelled_alike
@@ -41,10 +42,11 @@ def with_points_side_by_side(cells: Cells, config: TableConfig) -> Cells:
         placed = steps.join(own, keys, "left", nulls_equal=True, maintain_order="left")
         columns += placed.select(list(endings)).get_columns()
         names += [f"{name}_{ending}" for ending in endings.values()]
+    flag = quoted("--sequence", part)
     return evolve(
         cells,
         frame=pl.DataFrame(dict(zip(unique_names(names), columns, strict=True))),
         rows=cells.rows.gather(steps[row]),
         poses=True,
         left_out=(*cells.left_out, *Cause.NOT_TRACKED.of(indices)),
-    ).noting(f"Each row is a point of a pose. To keep the points apart: --sequence {part}")
+    ).noting(f"Each row is a point of a pose. To keep the points apart: {flag}")

@@ -20,6 +20,9 @@ _COORDINATE = (
 _MEASURED_FRAMES = 2000
 # A landmark jitters, but by far less than this share of the way that the body makes.
 _STILL = 0.1
+# Parts are joined if their distance varies by less than this share, and is at most so many sizes.
+_RIGID, _LONGEST_LIMB = 0.2, 5
+_ON_THE_WAY = 0.01
 
 
 def points_in(columns: Sequence[str]) -> Points:
@@ -70,14 +73,37 @@ def centre_and_radius(places: Array) -> tuple[Array, float]:
         return centre, float(np.nanmedian(np.abs(places - centre[:, None])))
 
 
-def landmarks(places: Array) -> Array:
-    """Return which points (T, P) stay in place, if the others leave their own place as a whole.
-
-    Of an animal whose head is fixed, no part is a landmark.
-    """
+def hardly_moving(places: Array) -> Array:
+    """Return which points (T, P) range far less than the one that ranges most."""
     ranges = reach(places)
-    still = ranges < _STILL * np.fmax.reduce(ranges)
-    if still.any() and (~still).sum() > 1:
-        centre, radius = centre_and_radius(places[:, ~still])
-        return still & (reach(centre) > 2 * radius)
-    return np.zeros(len(ranges), bool)
+    return np.asarray(ranges < _STILL * np.fmax.reduce(ranges))
+
+
+def landmarks(places: Array) -> Array:
+    """Return which points (T, P) stay in place while the body leaves them behind.
+
+    The others must travel together, and further than they are wide. A tail that swings, a head
+    that turns and points that the tracker throws about leave nothing behind.
+    """
+    still, none = hardly_moving(places), np.zeros(places.shape[1], bool)
+    body = places[:, ~still & np.isfinite(places).any(0)]
+    if not still.any() or body.shape[1] < 2:
+        return none
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        centre = np.nanmean(body, 1)
+        size = 2 * np.nanquantile(np.nanmax(np.abs(body - centre[:, None]), 1), 0.75)
+        if not (np.nanmedian(reach(body)) > size and _travels(centre)):
+            return none
+        for point in places.T[still]:
+            near, far = np.nanquantile(np.abs(body - point[:, None]), [0.1, 0.9], axis=0)
+            if ((far - near < _RIGID * np.fmax(size, far)) & (far < _LONGEST_LIMB * size)).any():
+                return none
+    return still
+
+
+def _travels(centre: Array) -> bool:
+    """Whether a point is also seen between the places where it stays, and does not jump."""
+    centre = centre[np.isfinite(centre)]
+    distance = np.abs(centre - centre[np.abs(centre - centre.mean()).argmax()])
+    low, high = np.quantile(distance, [0.1, 0.9])
+    return bool((np.abs(distance - (low + high) / 2) < (high - low) / 4).mean() > _ON_THE_WAY)

@@ -18,6 +18,7 @@ from seqdis.data.readers.poses.points import (
     Points,
     bare_point,
     centre_and_radius,
+    hardly_moving,
     landmarks,
     measured_rows,
     points_in,
@@ -166,15 +167,12 @@ def _move_apart(cells: Cells, points: Points, animals: dict[str, dict[str, str]]
     for part, (x, y, *_) in points.items():
         axes = (needed_numbers(sample, column, comma).to_numpy() for column in (x, y))
         places[part] = np.stack(list(axes), 1) @ [1, 1j]
-    still = landmarks(np.stack(list(places.values()), 1))
+    still = hardly_moving(np.stack(list(places.values()), 1))
     owned = {full for parts in animals.values() for full in parts.values()}
     if any(part not in owned and not fixed for part, fixed in zip(places, still, strict=True)):
         return False
-    moving = {part for part, fixed in zip(places, still, strict=True) if not fixed}
-    bodies = [[places[full] for full in own.values() if full in moving] for own in animals.values()]
-    if min(map(len, bodies)) < 2:
-        return False
-    measures = [centre_and_radius(np.stack(body, 1)) for body in bodies]
+    bodies = [np.stack([places[full] for full in own.values()], 1) for own in animals.values()]
+    measures = [centre_and_radius(body[:, ~landmarks(body)]) for body in bodies]
     for (one, radius), (other, _) in combinations(measures, 2):
         distance = np.abs(one - other)
         if reach(distance) > 2 * radius or np.fmin.reduce(distance) > 5 * radius:

@@ -1,0 +1,115 @@
+"""Which two parts give a body its axis, and which side of it is left."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.sequences import Array
+from seqdis.core.errors import InputError, suggest
+
+_FRONT = re.compile("nose|snout|head|neck|beak|muzzle")
+_BACK = re.compile(
+    r"tail.*(base|root|start|prox)|(base|root|prox).*tail|^tti$|anus|butt|rump|hip|pelvis|abdomen"
+)
+_APPENDAGE = re.compile("tail.|.tail|tip|wing|paw|leg|foot|hand|antenna|proboscis")
+_MIRRORED = {"left": "right", "l": "r"}
+_MOST_CANDIDATES, _MOST_WITNESSES = 200, 32
+# Of the best pair's length and steadiness. A tail may be as long as the trunk, and better tracked.
+_FAIR_SHARE = 0.25
+_TRACKING_NOISE = 0.003
+
+
+def named_axis(align: Sequence[str], parts: tuple[str, ...], origin: str) -> tuple[int, int]:
+    """Return the indices of the front and the back that `--align` names."""
+    ends = []
+    for name in align:
+        # Where a row holds several animals, a column's name has the animal's at either end.
+        spellings = (
+            name,
+            re.sub(r"[\W_]*(\d+|[\W_][^\W_]+)$", "", name),
+            re.sub(r"^[^\W_]+(_\d+)?[\W_]", "", name),
+        )
+        found = [part for spelling in spellings if (part := find(spelling, parts))]
+        if not found:
+            raise InputError(f"{origin} has no body part '{name}'. {suggest(name, parts)}")
+        ends.append(parts.index(found[0]))
+    if len(ends) != 2 or ends[0] == ends[1]:
+        raise InputError(f"--align takes two body parts, FRONT,BACK, not {listed(align)}.")
+    return ends[0], ends[1]
+
+
+def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int, int]:
+    """Return the front and the back of the trunk, of complex points (T, P) that `moved` by (T,).
+
+    Candidates are the pairs that are far apart, steadily and often seen. Their names decide as far
+    as they tell anything, and then how rigidly the other parts lie along them.
+    """
+    lengths = np.triu([_steady_lengths(points, part) for part in points.T], 1)
+    if not lengths.any():
+        return 0, 1
+    ahead, behind = _name_scores(parts)
+    named = np.maximum(ahead[:, None] + behind, behind[:, None] + ahead)
+    fair = lengths >= _FAIR_SHARE * lengths.max()
+    pairs = np.argwhere(fair & (named == named[fair].max())).tolist()
+    pairs = sorted(pairs, key=lambda pair: -lengths[*pair])[:_MOST_CANDIDATES]
+    front, back = max(pairs, key=lambda pair: _rigidity(points, *pair, lengths.max()))
+    forwards = ahead[front] + behind[back] - ahead[back] - behind[front]
+    if not forwards:
+        along = (moved / (points[:, front] - points[:, back])).real
+        along = np.nan_to_num(along, posinf=0, neginf=0)
+        # A few fast steps must not outvote the walking.
+        limit = np.quantile(np.abs(along), 0.95)
+        forwards = along.clip(-limit, limit).sum()
+    return (back, front) if forwards < 0 else (front, back)
+
+
+def left_and_right(parts: Sequence[str]) -> list[tuple[int, int]]:
+    """Pair the parts whose names differ only in left and right, or in an l and an r."""
+    index = {plain(part): place for place, part in enumerate(parts)}
+    return [
+        (place, index[other])
+        for name, place in index.items()
+        for match in re.finditer("left|l", name)
+        if (other := name[: match.start()] + _MIRRORED[match[0]] + name[match.end() :]) in index
+    ]
+
+
+def _name_scores(parts: tuple[str, ...]) -> tuple[Array, Array]:
+    """Return how much each part's name speaks for it as the front, and as the back."""
+    paired = {place for pair in left_and_right(parts) for place in pair}
+
+    def scores(place: int, name: str) -> tuple[int, int]:
+        if place in paired:
+            return -3, -3
+        if _BACK.search(name):
+            return 0, 2
+        if _FRONT.search(name):
+            return 2, 0
+        # A lone "tail" is mostly its base.
+        return (-3, -3) if _APPENDAGE.search(name) else (0, int(name == "tail"))
+
+    ahead, behind = np.transpose([scores(place, plain(part)) for place, part in enumerate(parts)])
+    return ahead, behind
+
+
+def _steady_lengths(points: Array, part: Array) -> Array:
+    """Return each part's distance from one, lessened by how it varies and how rarely it is seen."""
+    distance = np.abs(points - part[:, None])
+    low, middle, high = np.nanquantile(distance, [0.1, 0.5, 0.9], axis=0)
+    return np.asarray(np.nan_to_num(middle * low / high * np.isfinite(distance).mean(0)))
+
+
+def _rigidity(points: Array, front: int, back: int, extent: float) -> float:
+    """High for a long axis in the midline, across which the steadier parts hardly move."""
+    axis = points[:, front] - points[:, back]
+    others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MOST_WITNESSES]
+    sideways = ((others - points[:, [back]]) / np.exp(1j * np.angle(axis))[:, None]).imag
+    error = 0.0
+    if np.isfinite(sideways).any():
+        usual = np.nanmedian(sideways, 0)
+        spread = np.nanquantile(np.nanmean((sideways - usual) ** 2, 0), 0.25, method="lower")
+        error = spread + np.nanmedian(usual) ** 2
+    length = np.nanmedian(np.abs(axis)) * np.isfinite(axis).mean()
+    return float(length / (error + (_TRACKING_NOISE * extent) ** 2))

@@ -1,0 +1,143 @@
+"""Tracked points that cannot be where the tracker put them.
+
+Each recording is judged by itself, in units of its own body's extent: the greatest typical
+distance between two parts. Points are (T, P, D), with NaN for the missing.
+"""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+from attrs import evolve
+
+from seqdis.core.data.on_disk import Spool, read_rows, spans
+from seqdis.core.data.screening import without_fill_codes
+from seqdis.core.data.sequences import Array, Sequences
+
+_PLACEHOLDERS = (0, -1)
+_MEASURED_FRAMES = 2000
+# Each point is compared with this many others at most, so that time grows in step with the parts.
+_MOST_REFERENCES = 16
+# In extents. A mouse that is mostly curled up doubles its length when it stretches.
+_GREATEST_STRETCH = 1.5
+_SMALL_STEP = 0.1
+# A jump is one extent longer than this many of the steps around it.
+_USUAL_STEPS, _STEPS_AROUND = 3, 15
+_LONGEST_EXCURSION = 50
+
+
+def without_outliers(poses: Sequences) -> Sequences:
+    """Mask fill codes and impossible points, and count them in notices."""
+    poses, values, counts = without_fill_codes(poses), Spool(), Counter[str]()
+    for recording in poses.arrays():
+        kept = read_rows(recording, slice(None)).astype(float)
+        kept = kept.reshape(len(kept), len(poses.body_parts), -1)
+        points = np.where(np.isnan(kept).any(-1, keepdims=True), np.nan, kept)
+        for cause, find in (
+            ("are at (0, 0) or (-1, -1)", placeholders),
+            ("jump away and back", _excursions),
+            ("lie far from the rest of the body", _detached),
+        ):
+            found = find(points)
+            points[found] = kept[found] = np.nan
+            counts[cause] += int(found.sum())
+        values.append(kept.reshape(len(kept), -1))
+    if not counts.total():
+        return poses
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.items() if count)
+    share = counts.total() / (len(poses.values) * len(poses.body_parts))
+    return evolve(poses, values=values.array()).noting(
+        f"Impossible points count as missing: {counts.total():,} ({share:.1%}), of which {causes}."
+    )
+
+
+def placeholders(points: Array) -> Array:
+    """Return (T, P) true at the (0, 0) or (-1, -1) of a point that was lost.
+
+    The origin is also a place: a part may pass through it, or the poses may be centred on a part.
+    """
+    doubted = np.any([(points == value).all(-1) for value in _PLACEHOLDERS], 0)
+    if not doubted.any():
+        return np.asarray(doubted)
+    rest = np.where(doubted[..., None], np.nan, points)
+    extent, steps = _typical_distances(rest)[2], np.arange(len(points))
+    for part in np.flatnonzero(doubted.any(0)):
+        rows, seen = steps[doubted[:, part]], steps[np.isfinite(rest[:, part, 0])]
+        if len(seen):
+            after = np.searchsorted(seen, rows)
+            around = seen[np.clip([after - 1, after], 0, len(seen) - 1)]
+            step = _norm(rest[around, part] - points[rows, part]).max(0)
+            doubted[rows[step <= _SMALL_STEP * extent], part] = False
+        elif (rest[rows] < 0).any():
+            nearest = np.fmin.reduce(_norm(rest[rows] - points[rows, part, None]), 1)
+            near, far = np.nanquantile(nearest, [0.1, 0.9])
+            doubted[rows, part] = far > np.fmax(extent, 2 * near)
+    return np.asarray(doubted)
+
+
+def jumps(track: Array, extent: float) -> tuple[Array, Array]:
+    """Return the frames before and after each step of a track (T, D) that is too long."""
+    seen = np.flatnonzero(np.isfinite(track[:, 0]))
+    step, elapsed = _norm(np.diff(track[seen], axis=0)), np.diff(seen)
+    long = np.flatnonzero(step > extent)
+    around = (long[:, None] + np.arange(-_STEPS_AROUND, _STEPS_AROUND + 1)).clip(0, len(step) - 1)
+    usual = np.quantile((step / elapsed)[around], 0.25, axis=1) if len(long) else 0
+    long = long[step[long] > extent + _USUAL_STEPS * usual * elapsed[long]]
+    return seen[long], seen[long + 1]
+
+
+def _excursions(points: Array) -> Array:
+    """Return (T, P) true between a jump and the jump that soon takes the point back."""
+    found, extent = np.zeros(points.shape[:2], bool), _typical_distances(points)[2]
+    for part, track in enumerate(points.swapaxes(0, 1)):
+        before, after = jumps(track, extent)
+        sizes, returned = _norm(track[after] - track[before]), -1
+        # A point that lands among more of the body than it left has come back, and not gone away.
+        left, joined = (
+            (_norm(points[rows] - track[rows, None]) < sizes[:, None] / 2 + extent / 2).sum(1)
+            for rows in (before, after)
+        )
+        for out in np.flatnonzero(joined <= left):
+            later = np.arange(out + 1, np.searchsorted(before, after[out] + _LONGEST_EXCURSION))
+            missed_by = _norm(track[after[later]] - track[before[out]])
+            back = later[2 * missed_by < np.minimum(sizes[out], sizes[later])]
+            if out > returned and len(back):
+                returned = back[0]
+                found[after[out] : after[returned], part] = True
+    return found & np.isfinite(points[..., 0])
+
+
+def _detached(points: Array) -> Array:
+    """Return (T, P) true where a point is too far from most of the others in its frame."""
+    references, typical, extent = _typical_distances(points)
+    found = np.zeros(points.shape[:2], bool)
+    diagonal = _norm(np.fmax.reduce(points, 1) - np.fmin.reduce(points, 1))
+    wide = np.flatnonzero(diagonal > _GREATEST_STRETCH * extent)
+    for span in spans(len(wide), typical.size):
+        frames = points[wide[span]]
+        distance = _norm(frames[:, :, None] - frames[:, None, references])
+        distance[:, references, np.arange(len(references))] = np.nan
+        too_far = distance > typical + _GREATEST_STRETCH * extent
+        found[wide[span]] = 2 * too_far.sum(-1) > np.isfinite(distance).sum(-1)
+    return found
+
+
+def _typical_distances(points: Array) -> tuple[Array, Array, float]:
+    """Return R parts that are often seen, all median distances (P, R) to them, and the extent."""
+    tracked = np.flatnonzero(np.isfinite(points[..., 0]).sum(1) > 1)
+    if not len(tracked):
+        return np.empty(0, int), np.empty((points.shape[1], 0)), np.nan
+    sample = points[tracked[:: -(-len(tracked) // _MEASURED_FRAMES)]]
+    seen = np.isfinite(sample[..., 0]).sum(0)
+    # A part that is hardly ever seen is as likely seen in the wrong place.
+    common = np.flatnonzero(4 * seen >= np.sort(seen)[-2])
+    references = common[:: -(-len(common) // _MOST_REFERENCES)]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        typical = np.transpose(
+            [np.nanmedian(_norm(sample - sample[:, [r]]), 0) for r in references]
+        )
+    return references, typical, float(np.nanmax(typical[common])) or np.nan
+
+
+def _norm(vectors: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("...d,...d->...", vectors, vectors)))
