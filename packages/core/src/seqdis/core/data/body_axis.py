@@ -19,6 +19,7 @@ _MOST_CANDIDATES, _MOST_WITNESSES = 200, 32
 # Of the best pair's length and steadiness. A tail may be as long as the trunk, and better tracked.
 _FAIR_SHARE = 0.25
 _TRACKING_NOISE = 0.003
+_LEAST_SLIP = 0.01
 
 
 def named_axis(align: Sequence[str], parts: tuple[str, ...], origin: str) -> tuple[int, int]:
@@ -54,7 +55,7 @@ def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int
     fair = lengths >= _FAIR_SHARE * lengths.max()
     pairs = np.argwhere(fair & (named == named[fair].max())).tolist()
     pairs = sorted(pairs, key=lambda pair: -lengths[*pair])[:_MOST_CANDIDATES]
-    front, back = max(pairs, key=lambda pair: _rigidity(points, *pair, lengths.max()))
+    front, back = max(pairs, key=lambda pair: _rigidity(points, moved, *pair, lengths.max()))
     forwards = ahead[front] + behind[back] - ahead[back] - behind[front]
     if not forwards:
         along = (moved / (points[:, front] - points[:, back])).real
@@ -101,15 +102,17 @@ def _steady_lengths(points: Array, part: Array) -> Array:
     return np.asarray(np.nan_to_num(middle * low / high * np.isfinite(distance).mean(0)))
 
 
-def _rigidity(points: Array, front: int, back: int, extent: float) -> float:
-    """High for a long axis in the midline, across which the steadier parts hardly move."""
+def _rigidity(points: Array, moved: Array, front: int, back: int, extent: float) -> float:
+    """High for a long midline that leads the way, and across which some parts hardly move."""
     axis = points[:, front] - points[:, back]
+    heading = np.exp(1j * np.angle(axis))
     others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MOST_WITNESSES]
-    sideways = ((others - points[:, [back]]) / np.exp(1j * np.angle(axis))[:, None]).imag
-    error = 0.0
+    sideways = ((others - points[:, [back]]) / heading[:, None]).imag
+    error = (_TRACKING_NOISE * extent) ** 2
     if np.isfinite(sideways).any():
-        usual = np.nanmedian(sideways, 0)
-        spread = np.nanquantile(np.nanmean((sideways - usual) ** 2, 0), 0.25, method="lower")
-        error = spread + np.nanmedian(usual) ** 2
+        usual, spread = np.nanmedian(sideways, 0), np.nanstd(sideways, 0)
+        aside = usual - usual.clip(-spread / 3, spread / 3)
+        error += np.nanquantile(spread, 0.25, method="lower") ** 2 + np.nanmedian(aside) ** 2
+    slip = np.nansum((moved / heading).imag ** 2) / np.nansum(np.abs(moved / heading) ** 2)
     length = np.nanmedian(np.abs(axis)) * np.isfinite(axis).mean()
-    return float(length / (error + (_TRACKING_NOISE * extent) ** 2))
+    return float(length / error / (np.nan_to_num(slip) + _LEAST_SLIP))
