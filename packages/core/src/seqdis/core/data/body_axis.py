@@ -110,9 +110,9 @@ def _rigidity(points: Array, moved: Array, front: int, back: int, extent: float)
     sideways = ((others - points[:, [back]]) / heading[:, None]).imag
     error = (_TRACKING_NOISE * extent) ** 2
     if np.isfinite(sideways).any():
-        usual, spread = np.nanmedian(sideways, 0), np.nanstd(sideways, 0)
-        aside = usual - usual.clip(-spread / 3, spread / 3)
-        error += np.nanquantile(spread, 0.25, method="lower") ** 2 + np.nanmedian(aside) ** 2
+        usual, variance = np.nanmedian(sideways, 0), np.nanvar(sideways, 0) + error
+        off_centre = np.nansum(usual / variance) / np.nansum(1 / variance)
+        error = np.nanquantile(variance, 0.25, method="lower") + off_centre**2
     slip = np.nansum((moved / heading).imag ** 2) / np.nansum(np.abs(moved / heading) ** 2)
     length = np.nanmedian(np.abs(axis)) * np.isfinite(axis).mean()
     return float(length / error / (np.nan_to_num(slip) + _LEAST_SLIP))
