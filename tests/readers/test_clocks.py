@@ -75,6 +75,8 @@ def test_an_hourly_stamp_that_repeats_on_another_day_is_refused(read_text):
         ("time", 0, 0.01, 100),
         ("SystemTimestamp", 910.5, 0.025, 40),
         ("t", 0, 0.0005, 2000),
+        ("Time (h)", 0, 1 / 3600, 1),
+        ("year", 2000, 1 / 12, None),
         ("time", 0, 2.5, None),
         ("time", 45_000, 1 / 1440, None),
     ],
@@ -98,3 +100,15 @@ def test_resampling_does_not_blend_a_fill_code_into_its_neighbours(read_text):
     )
     values = read_text(frame.write_csv(), resample=35).values.ravel()
     assert values[np.abs(values) > 5].tolist() == [32767]
+
+
+@pytest.mark.parametrize("within", [0, 1e-4, 1e-3])
+def test_rows_that_arrive_in_packets_have_their_mean_rate_and_no_gaps(read_text, within):
+    times = np.arange(300) // 25 / 2 + np.arange(300) % 25 * within
+    sequences = read_text(table(times).write_csv())
+    assert (sequences.rate, sequences.gaps) == (pytest.approx(50), None)
+
+
+def test_a_logger_that_sleeps_between_its_bursts_has_gaps(read_text):
+    sequences = read_text(table(np.arange(300) // 25 * 60 + np.arange(300) % 25 / 50).write_csv())
+    assert (sequences.rate, sequences.gaps.sum()) == (50, 11)

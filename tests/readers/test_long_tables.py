@@ -104,6 +104,13 @@ def test_a_second_measurement_keeps_the_sensors_apart(read_text):
     assert (len(sequences), sequences.channels) == (3, ("value", "humidity"))
 
 
+def test_values_on_other_scales_make_tags_of_any_column_but_a_lasting_one(read_text):
+    frame = LONG.select("time", Messstelle="tag", Wert=pl.col("value") + ROW % 3 * 50)
+    assert read_text(frame.write_csv()).channels == TAGS
+    lasting = LONG.select("value", time=ROW, type=np.repeat(["rest", "run"], 90))
+    assert read_text(lasting.write_csv()).channels == ("value",)
+
+
 def test_a_tag_that_repeats_a_time_is_refused(read_text):
     with pytest.raises(InputError, match=r"row 182, .*'amps' has this time in row 6 too"):
         read_text(pl.concat([LONG, LONG[4]]).write_csv())

@@ -41,6 +41,7 @@ SAVED_AS = {
     "spaces": CLEAN.replace(",", ", "),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "index of pandas": "," + HEADER + "".join(f"{n},{row}" for n, row in enumerate(ROWS)),
+    "percent signs": CLEAN.replace("5,1", "5%,1"),
     "minus sign": CLEAN.replace("-1.25", "−1.25"),
     "minus as brackets": CLEAN.replace("-1.25", "(1.25)"),
     "minus behind": CLEAN.replace("-1.25", "1.25-"),

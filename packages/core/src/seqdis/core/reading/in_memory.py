@@ -1,6 +1,7 @@
 """Arrays, lists and torch datasets that are passed from Python."""
 
 from collections.abc import Iterable, Mapping, Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ MAX_SEQUENCES = 1_000_000
 
 
 def is_data_frame(data: object) -> bool:
-    """Recognise a frame of pandas or polars without importing either."""
-    return hasattr(type(data), "columns") and hasattr(type(data), "dtypes")
+    """Recognise a frame of pandas or polars, or a list of them, without importing either."""
+    frames = data if isinstance(data, list | tuple) and data else [data]
+    return all(hasattr(type(one), "columns") and hasattr(type(one), "dtypes") for one in frames)
 
 
 def in_memory(data: Any) -> Sequences:
@@ -25,7 +27,8 @@ def in_memory(data: Any) -> Sequences:
     """
     if isinstance(data, Sequences):
         return data
-    if hasattr(data, "__array__") and getattr(data, "dtype", None) != np.dtype(object):
+    numbers = isinstance(data, list | tuple) and data and all(isinstance(x, Real) for x in data)
+    if numbers or (hasattr(data, "__array__") and getattr(data, "dtype", None) != np.dtype(object)):
         x = _array(data)
         return Sequences.from_array(
             x[None, :, None] if x.ndim == 1 else x[None] if x.ndim == 2 else x
@@ -98,6 +101,8 @@ def _is_labelled(item: Any) -> bool:
 
 
 def _array(data: Any) -> Array:
+    if np.ma.is_masked(data):
+        return data.astype(np.result_type(data, np.float32)).filled(np.nan)
     if not hasattr(data, "detach"):
         return np.asarray(data)
     # NumPy has no bfloat16.

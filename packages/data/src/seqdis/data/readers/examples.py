@@ -16,7 +16,7 @@ from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.interval_labels import placed, spans, times_as_counted
 from seqdis.data.readers.intervals import COLUMNS, Intervals, intervals_in
 from seqdis.data.readers.label_spellings import alike_notices
-from seqdis.data.readers.table_files import file_records, frame_tables
+from seqdis.data.readers.table_files import file_records, frame_cells
 
 _IN_MEMORY = "The examples"
 
@@ -78,7 +78,7 @@ def _cells(table: Path | Any, encoding: str) -> Cells:
             "Examples are a path, a data frame, or a dict of the columns sequence, start, end and "
             f"name, not {type(table).__name__}."
         )
-    return frame_tables(table, 0).popitem()[1]
+    return frame_cells(table, 0)
 
 
 def _steps(intervals: Intervals, sequences: Sequences, index: int, places: Array) -> Array:

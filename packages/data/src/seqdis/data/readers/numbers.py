@@ -103,7 +103,7 @@ def respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
     def without(mark: str, grouped: str) -> pl.Series:
         return text.str.replace_all(mark, "").zip_with(text.str.contains(grouped), text)
 
-    text = text.str.strip_chars_end(";")
+    text = text.str.strip_chars_end(";").str.replace(r"^(-?)[$€£]\s?|\s?[%$€£]$", "${1}")
     text = text.str.replace(r"^\(([\d.,\s]+)\)$|^([\d.,\s]+)-$", "-${1}${2}")
     text = without(r"\s", _GROUPED_BY_SPACES)
     if not decimal_comma:

@@ -1,4 +1,4 @@
-"""Tables with a row for each step: one file, a folder of them, or a data frame."""
+"""Tables with a row for each step: one file, a folder of them, or data frames."""
 
 from collections import Counter
 from functools import reduce
@@ -20,7 +20,7 @@ from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.shelf import Shelf
 from seqdis.data.readers.table_choice import chosen_tables
-from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_tables, is_read_in_pieces
+from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_cells, is_read_in_pieces
 from seqdis.data.readers.tags import tag_columns
 from seqdis.data.readers.tidy import Table, tidy_table
 from seqdis.data.readers.timing.pace import Pace
@@ -30,8 +30,15 @@ from seqdis.data.readers.wanted import Wanted
 
 def read_table(source: Path | Any, config: TableConfig) -> Sequences:
     origin = str(source) if isinstance(source, Path) else DATA_FRAME
-    if not isinstance(source, Path):
-        table = _one_file(frame_tables(source, config.min_likelihood), config, "0", Path(origin))
+    if isinstance(source, list | tuple):
+        cells = (
+            frame_cells(one, config.min_likelihood, f"Data frame {n}")
+            for n, one in enumerate(source)
+        )
+        read = {str(n): tidy_table(own, config, str(n)) for n, own in enumerate(cells)}
+        table = _joined(read, Path("data"), by_folder=False)
+    elif not isinstance(source, Path):
+        table = tidy_table(frame_cells(source, config.min_likelihood), config, "0")
     elif source.is_dir():
         table = _folder(source, config)
     else:

@@ -13,7 +13,7 @@ import polars as pl
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.pass_progress import tell_progress
-from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size
+from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size, unique_names
 from seqdis.data.readers.formats.choice import format_of, format_tables
 from seqdis.data.readers.formats.damage import refusing_damage
 from seqdis.data.readers.text.decoding import decoded
@@ -103,22 +103,40 @@ def _refusing(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut off, or is not a Parquet file: {cause}") from error
 
 
-def frame_tables(frame: Any, min_likelihood: float) -> dict[str, Cells]:
-    """Take a frame of polars or pandas. The index of pandas counts if it is named, or is dates."""
+def frame_cells(frame: Any, min_likelihood: float, origin: str = DATA_FRAME) -> Cells:
+    """Take a frame of polars or pandas."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
-    check_size(DATA_FRAME, rows=frame.shape[0], columns=frame.shape[1])
+    check_size(origin, rows=frame.shape[0], columns=frame.shape[1])
     if isinstance(frame, pl.DataFrame):
-        return {"1": _typed(frame, DATA_FRAME)}
-    if frame.index.dtype.kind == "M" and frame.index.name is None:
-        frame = frame.rename_axis("time")
-    # DeepLabCut's frames have several levels of columns, and the frame number as their index.
-    index = any(frame.index.names) or frame.columns.nlevels > 1
+        return _typed(frame, origin)
+    if "coords" in frame.columns.names:
+        # DeepLabCut's, with the frame number as its index.
+        text = io.StringIO(frame.to_csv(), newline=None)
+        return parse_delimited(text, origin, min_likelihood).popitem()[1]
+    if frame.empty:
+        raise InputError(f"{origin} has no rows of data.")
     if any(getattr(cell, "ndim", 0) for cell in frame.head(1).to_numpy().ravel()):
         # As text, an array would be rounded and shortened.
         frame = frame.map(lambda cell: cell.ravel().tolist() if getattr(cell, "ndim", 0) else cell)
-    text = frame.to_csv(index=index)
-    return parse_delimited(io.StringIO(text, newline=None), DATA_FRAME, min_likelihood)
+    titles = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
+    names = [*_index_names(frame.index), *("_".join(map(str, own)).strip("_ ") for own in titles)]
+    # Through text, for polars needs pyarrow to convert any column but one of NumPy.
+    header = ",".join(map(str, range(len(names))))
+    rows = pl.read_csv(f"{header}\n{frame.to_csv(header=False)}".encode(), infer_schema=False)
+    kept = [place for place, name in enumerate(names) if name and not name.startswith("Unnamed: ")]
+    titled = zip(unique_names(names[place] for place in kept), rows[:, kept], strict=True)
+    return Cells.typed(pl.DataFrame(dict(titled)), origin)
+
+
+def _index_names(index: Any) -> list[str]:
+    """A level counts if it has a name, holds times, or is the keys of `pandas.concat`."""
+    kinds = [index.get_level_values(level).dtype.kind for level in range(index.nlevels)]
+    usual = ["time" if kind in "Mm" else "" for kind in kinds]
+    usual[0] = usual[0] or "sequence" * (index.nlevels > 1)
+    return [
+        own if name is None else str(name) for name, own in zip(index.names, usual, strict=True)
+    ]
 
 
 def _typed(frame: pl.DataFrame, origin: str, rows_before: int = 0) -> Cells:

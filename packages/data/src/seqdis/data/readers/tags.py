@@ -1,5 +1,7 @@
 """Long tables, with a row for each tag and time, as historians and InfluxDB export them."""
 
+import re
+
 import numpy as np
 import polars as pl
 from attrs import evolve
@@ -12,9 +14,15 @@ from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, respelled
 from seqdis.data.readers.roles import Roles, find_roles, is_called_id, sequence_of_rows
-from seqdis.data.readers.timing.clocks import Clocks, day_beside, is_called_like_one, is_even
+from seqdis.data.readers.timing.clocks import (
+    Clocks,
+    day_beside,
+    is_called_like_one,
+    is_even,
+    opens_as_clock,
+)
 from seqdis.data.readers.timing.times import Times
-from seqdis.data.readers.vocabulary import mentions, words
+from seqdis.data.readers.vocabulary import LABELS, mentions, words
 from seqdis.data.readers.wanted import Wanted
 
 _TAGS = frozenset(
@@ -26,44 +34,81 @@ _TAGS = frozenset(
     }
 )
 _VALUES = frozenset({"value", "values", "val", "v", "reading", "varvalue", "floatvalue", "wert"})
-_VALUES_OF_LAST_RESORT = ("state", "measurement", "data")
+_ALSO_VALUES = ("state", "measurement", "data", "result")
 _QUALITIES = frozenset({"quality", "status"})
+# InfluxDB numbers its series in a column "table".
+_ABOUT_VALUES = (
+    _VALUES | _QUALITIES | LABELS | {"min", "max", "count", "flags", "validity", "id", "table", "t"}
+)
+_FEWEST_READINGS = 20
 # OPC's codes: 192 is good, and those below 64 are bad.
 _GOOD, _UNCERTAIN = 192, 64
 
 
 def tag_columns(cells: Cells, config: TableConfig) -> tuple[str, list[str]] | None:
     """Return the column of values and those that say what each is of, if the table is long."""
-    columns = [name for name, kind in cells.frame.schema.items() if not kind.is_nested()]
-    values = [name for name in columns if _VALUES.intersection(words(name)[-1:])]
-    values = [name for name in values if not is_called_like_one(name) and not cells.is_empty(name)]
-    values = values or [name for name in columns if plain(name) in _VALUES_OF_LAST_RESORT]
-    values = [name for name in values if not cells.holds_words(name)]
     wanted = Wanted.among(cells.frame.columns, config.channels)
+    values = [
+        name for name in cells.frame.columns if _is_value(name) and not cells.holds_words(name)
+    ]
+    values = [name for name in values if len(values) == 1 or plain(name) == "value"]
     if len(values) != 1 or (wanted.only and not wanted.absent) or values[0] in wanted.columns:
         return None
     named = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
-    taken = {*values, *(find(name, columns) for name in named if name)}
+    taken = {*values, *cells.unnamed, *(find(name, cells.frame.columns) for name in named if name)}
     free = [
         name
-        for name in columns
-        if name not in taken and (cells.holds_words(name) or mentions(name, _TAGS))
-        if not cells.frame[name].dtype.is_temporal() and cells.frame[name].dtype != pl.Binary
+        for name, kind in cells.frame.schema.items()
+        if name not in taken and not (kind.is_nested() or kind.is_temporal() or kind == pl.Binary)
     ]
-    asked = set(map(plain, wanted.absent))
-    for name in free if asked else ():
+    if not (tags := _tags(cells, free, values[0], set(map(plain, wanted.absent)))):
+        return None
+    measured = any(_is_measured(cells, name, tags) for name in free if name not in tags)
+    return None if measured else (values[0], tags)
+
+
+def _tags(cells: Cells, columns: list[str], value: str, asked: set[str]) -> list[str]:
+    """Take the column that holds what was `asked` for, or else those called like tags."""
+    columns = [name for name in columns if mentions(name, _TAGS) or cells.holds_words(name)]
+    for name in columns if asked else ():
         if asked <= set(map(plain, cells.text(name).drop_nulls().unique())):
-            return values[0], [name]
-    tags: list[str] = []
-    count = 1
-    called = (name for name in free if mentions(name, _TAGS) and not is_called_id(name))
+            return [name]
+    columns = [name for name in columns if not is_called_id(name) and not mentions(name, LABELS)]
+    called = [name for name in columns if mentions(name, _TAGS)]
+    called.sort(key=lambda name: (not cells.holds_words(name), -cells.frame[name].n_unique()))
+    tags, count = list[str](), 1
     # Of a tag's name and its number, or a field and its measurement, the first may say it all.
-    for name in sorted(
-        called, key=lambda n: (not cells.holds_words(n), -cells.frame[n].n_unique())
-    ):
+    for name in called:
         if count < (more := cells.frame.n_unique([*tags, name])) <= cells.frame.height / 2:
             tags, count = [*tags, name], more
-    return (values[0], tags) if tags else None
+    return tags or [name for name in columns if _parts_scales(cells, name, value)][:1]
+
+
+def _is_measured(cells: Cells, column: str, tags: list[str]) -> bool:
+    """With a second column of measurements, the tags are sequences."""
+    named = mentions(column, _ABOUT_VALUES) or is_called_id(column) or is_called_like_one(column)
+    if named or cells.holds_words(column) or opens_as_clock(cells, column):
+        return False
+    return cells.frame.n_unique([column, *tags]) > cells.frame.n_unique(tags)
+
+
+def _is_value(name: str) -> bool:
+    last = words(re.sub(r"[(\[].*", "", name))[-1:]
+    return (bool(_VALUES.intersection(last)) and not is_called_like_one(name)) or plain(
+        name
+    ) in _ALSO_VALUES
+
+
+def _parts_scales(cells: Cells, column: str, value: str) -> bool:
+    """Under any name, a column holds tags if their values are plainly of different quantities."""
+    if cells.frame[column].n_unique() * _FEWEST_READINGS > cells.frame.height:
+        return False
+    number = pl.col("value").str.replace(",", ".").cast(pl.Float64, strict=False)
+    groups = pl.DataFrame({"tag": cells.text(column), "value": cells.text(value)}).group_by("tag")
+    ranges = groups.agg(low=number.quantile(0.05), high=number.quantile(0.95)).drop_nulls()
+    ranges = ranges.sort("low")
+    apart = ranges["low"][1:] > ranges["high"][:-1]
+    return 2 * apart.sum() >= len(apart) > 0
 
 
 def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
@@ -89,9 +134,11 @@ def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     times = clocks.read(time, day := day_beside(rest, time))
     order = np.lexsort((times.ticks, series))
     repeats = (np.diff(times.ticks[order]) == 0) & (np.diff(series[order]) == 0)
-    kept = {*roles.columns, time, day}
+    running = (name for name in clocks.suspects(rest.frame.columns) if clocks.run_on(name, order))
+    kept = {*roles.columns, time, day, *running}
     others = [name for name in rest.frame.columns if name not in kept]
-    if repeats.mean() > 0.3 or any(_is_measured(rest, name, series, clocks) for name in others):
+    in_turn = _take_turns(codes[np.lexsort((codes, times.ticks, owners))])
+    if not in_turn or repeats.mean() > 0.3:
         return cells
     for earlier, row in order[np.flatnonzero(repeats)[:1, None] + [0, 1]].tolist():
         cause = f"'{tags[row]}' has this time in row {cells.rows[earlier]} too. Remove one."
@@ -128,13 +175,10 @@ def _roles(cells: Cells, codes: Array, config: TableConfig) -> Roles:
     return find_roles(evolve(one, frame=one.frame.drop(numbering)), config, set())
 
 
-def _is_measured(cells: Cells, column: str, series: Array, clocks: Clocks) -> bool:
-    """A second column of measurements makes the tags sequences, and would be lost here."""
-    about = _VALUES | _QUALITIES | {"min", "max", "count", "flags", "validity", "id"}
-    if cells.holds_words(column) or mentions(column, about) or clocks.suspects([column]):
-        return False
-    distinct = cells.frame.select(column, pl.Series(" series", series)).n_unique()
-    return column not in cells.unnamed and distinct > len(np.unique(series))
+def _take_turns(codes: Array) -> bool:
+    """In the order of time, tags alternate. A label or a condition lasts for many rows."""
+    counts, runs = np.bincount(codes), np.bincount(codes[np.diff(codes, prepend=-1) != 0])
+    return len(counts) == 1 or bool(5 * runs.sum() >= counts.sum() - counts.max() + 5 * len(counts))
 
 
 def _aligned(

@@ -12,6 +12,8 @@ SECONDS_IN = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
     **dict.fromkeys(("hour", "hours"), 3600.0),
 }
+# After another name, these are as likely a height or a heart rate.
+_ONLY_OF_CLOCKS = {"h": 3600.0, "hr": 3600.0, "hrs": 3600.0, "d": 86_400.0, "days": 86_400.0}
 UNIT = re.compile(rf"[\s_]*[\s_(\[]({'|'.join(SECONDS_IN)})[)\]]?\s*$", re.IGNORECASE)
 
 FRAMES = frozenset({"frame", "frames", "fnum", "frameidx", "framenum", "framenumber", "frameno"})
@@ -82,7 +84,8 @@ def seconds_in(name: str) -> float | None:
     own = words(name)
     bracketed = re.findall(r"[(\[](\w+)[)\]]", name.casefold())
     units = (*own[-1:], *bracketed, *(word for word in own if len(word) > 3))
-    return next((SECONDS_IN[word] for word in units if word in SECONDS_IN), None)
+    known = SECONDS_IN | (_ONLY_OF_CLOCKS if len(own) > 1 and mentions(name, CLOCKS) else {})
+    return next((known[word] for word in units if word in known), None)
 
 
 def names_a_quantity(name: str) -> bool:

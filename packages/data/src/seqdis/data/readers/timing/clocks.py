@@ -50,7 +50,9 @@ class Clocks:
         return [
             name
             for name in columns
-            if is_called_like_one(name) or self._has_unit_of_time(name) or self._opens_as_one(name)
+            if is_called_like_one(name)
+            or self._has_unit_of_time(name)
+            or opens_as_clock(self.cells, name)
         ]
 
     def read(self, column: str, day: str | None = None) -> Times:
@@ -114,16 +116,17 @@ class Clocks:
         # As an ending, "min" is more often the least value.
         return len(unit) == 1 and unit[0] in SECONDS_IN and unit != ("min",)
 
-    def _opens_as_one(self, name: str) -> bool:
-        column = self.cells.frame[name]
-        if column.dtype.is_temporal():
-            return True
-        first = self.cells.first(name)
-        if _CLOCK_TIME.match(first) or _DATE.match(first):
-            return True
-        return re.fullmatch(r"\d{9,19}([.,]\d*)?", first) is not None and bool(
-            epoch_tick(float(first.replace(",", ".")))
-        )
+
+def opens_as_clock(cells: Cells, name: str) -> bool:
+    column = cells.frame[name]
+    if column.dtype.is_temporal():
+        return True
+    first = cells.first(name)
+    if _CLOCK_TIME.match(first) or _DATE.match(first):
+        return True
+    return re.fullmatch(r"\d{9,19}([.,]\d*)?", first) is not None and bool(
+        epoch_tick(float(first.replace(",", ".")))
+    )
 
 
 def is_called_like_one(name: str) -> bool:

@@ -21,6 +21,9 @@ RATE_TOLERANCE = 0.1
 _UNEVEN_TOLERANCE = 0.4
 _FEWEST_EVEN_STEPS, _FEWEST_UNEVEN_STEPS = 10, 100
 _MOST_SKIPPED = 4
+# A longer pause, in seconds, is a logger that sleeps and not one that waits for a packet.
+_LONGEST_WAIT = 1.1
+_FEWEST_BURSTS = 5
 # In a longer recording, each part has a usual step of its own.
 ROWS_AT_ONCE = 2**19
 
@@ -85,6 +88,8 @@ def paced(
     for group in map(parts.only, parts.groups(ROWS_AT_ONCE)) if ticking.time else ():
         rows, lengths = slice(group.starts[0], group.starts[0] + group.lengths.sum()), group.lengths
         own = {name: read_rows(column, rows) for name, column in steps.items()}
+        if ticking.clock and ticking.tick:
+            own[ticking.clock] = _as_bursts(own[ticking.clock], lengths, ticking.tick)
         gaps[rows] = _gaps_in(own[ticking.time or ""], lengths)
         lost = np.zeros(lengths.sum(), np.int32)
         if ticking.frames:
@@ -113,6 +118,27 @@ def steps_to(ticks: Array, lengths: Array) -> Array:
     steps = np.diff(ticks, prepend=ticks[0]).astype(float)
     steps[lengths.cumsum() - lengths] = np.nan
     return steps
+
+
+def _as_bursts(steps: Array, lengths: Array, tick: float) -> Array:
+    """Give the rows of a packet one stamp, where each was stamped as it was unpacked.
+
+    Such a recording is mostly short waits, each between two rows that nearly share their time.
+    """
+    brief = steps * tick <= _LONGEST_WAIT
+    waits = brief & (steps > GAP * _quantile(steps, lengths, 0.5))
+    if not waits.any():
+        return steps
+    starts = lengths.cumsum() - lengths
+    count, waited, total = (
+        np.add.reduceat(np.where(chosen, own, 0), starts)
+        for chosen, own in ((waits, 1), (waits, steps), (brief, steps))
+    )
+    inside = ((count >= _FEWEST_BURSTS) & (waited > 0.9 * total)).repeat(lengths) & brief & ~waits
+    spent = np.where(inside, steps, 0).cumsum()
+    joined = np.where(inside, 0, steps)
+    joined[~inside] += np.diff(spent[~inside], prepend=0)
+    return joined
 
 
 def _quantile(steps: Array, lengths: Array, share: float) -> Array:

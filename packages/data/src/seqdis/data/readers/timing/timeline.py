@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
@@ -24,6 +24,7 @@ from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, UNIT, mentions
 _FEWEST_REPEATS = 10
 # Dates as Excel and MATLAB count them.
 _SERIAL_DAYS = 30_000, 800_000
+_CALENDAR = frozenset({"date", "year", "years", "month", "months", "week", "weeks", "day"})
 
 
 @frozen(kw_only=True, eq=False)
@@ -78,10 +79,14 @@ def find_timeline(
         )
     running = {name: times} | {one: own for one in others if (own := clocks.tried(one))}
     steps = {one: steps_to(own.ticks[order], lengths) for one, own in running.items()}
+    timers = (one for one in running if _looks_like_seconds(one, running[one], steps[one], config))
+    assumed = None if cells.rate else next(timers, None)
     if (steps[name] == 0).any():
         worded = [one for one in free if one not in suspects and cells.holds_words(one)]
         interleaved = roles.rivals or _take_turns(cells, worded, order, steps[name] == 0)
-        if interleaved or not _stamped_in_bursts(times, steps, name, owners):
+        if interleaved or not _stamped_in_bursts(
+            evolve(times, tick=1) if assumed == name else times, steps, name, owners
+        ):
             raise _repeated(clocks, roles, name, times, order, steps[name], ids[owners])
         notices.append("Rows that share a time stamp are taken for a burst, and keep their order.")
     frames = next((one for one in steps if mentions(one, FRAMES)), name if cells.poses else None)
@@ -90,14 +95,14 @@ def find_timeline(
         for one, own in running.items()
         if own.tick and (one == name or keeps_ticking(steps[one], own.tick))
     ]
-    # Of several clocks, the finest tells the rate.
-    clock = max(timed, key=lambda one: (steps[one] > 0).sum(), default=name)
-    tick = running[clock].tick
-    ticking = Ticking(name, frames, clock, tick)
-    seconds = (one for one in running if _looks_like_seconds(running[one], steps[one]))
-    timers = (one for one in seconds if _may_be_timed(one, config))
-    if not tick and not cells.rate and (timer := next(timers, None)):
-        ticking, tick = Ticking(name, frames, timer, 1, assumed=True), 1
+    # Of several clocks, the finest tells the rate. Dates are surer than a unit in a name.
+    clock = max(
+        timed,
+        key=lambda one: ((steps[one] > 0).sum(), running[one].own.dtype.kind in "UM"),
+        default=assumed or name,
+    )
+    tick = running[clock].tick or (1 if assumed else None)
+    ticking = Ticking(name, frames, clock, tick, assumed=bool(assumed and not timed))
     if not tick and (cells.rate or not _may_be_timed(name, config)):
         ticking = Ticking(name, frames, stated=cells.rate)
         notices += stated if cells.rate else []
@@ -112,8 +117,10 @@ def find_timeline(
     )
 
 
-def _looks_like_seconds(times: Times, steps: Array) -> bool:
-    """Times in steps of a fraction of 1 are seconds, unless they could be a spreadsheet's days."""
+def _looks_like_seconds(name: str, times: Times, steps: Array, config: TableConfig) -> bool:
+    """Times in steps of a fraction of 1 are seconds, unless they could be days or years."""
+    if times.tick or not _may_be_timed(name, config) or mentions(name, _CALENDAR):
+        return False
     shortest = 1e-3 if _SERIAL_DAYS[0] < times.ticks.min() < _SERIAL_DAYS[1] else 1e-6
     moves = steps[steps > 0]
     return bool(moves.size and shortest <= np.median(moves) < 1 - 1e-6)
