@@ -111,6 +111,11 @@ def test_values_on_other_scales_make_tags_of_any_column_but_a_lasting_one(read_t
     assert read_text(lasting.write_csv()).channels == ("value",)
 
 
+def test_a_measurement_that_is_called_like_a_tag_stays_one(read_text):
+    frame = LONG.select(time=ROW, signal=ROW * 7 % 5, state=ROW // 20 % 2)
+    assert read_text(frame.write_csv()).channels == ("signal",)
+
+
 def test_a_tag_that_repeats_a_time_is_refused(read_text):
     with pytest.raises(InputError, match=r"row 182, .*'amps' has this time in row 6 too"):
         read_text(pl.concat([LONG, LONG[4]]).write_csv())

@@ -48,23 +48,26 @@ _GOOD, _UNCERTAIN = 192, 64
 def tag_columns(cells: Cells, config: TableConfig) -> tuple[str, list[str]] | None:
     """Return the column of values and those that say what each is of, if the table is long."""
     wanted = Wanted.among(cells.frame.columns, config.channels)
-    values = [
-        name for name in cells.frame.columns if _is_value(name) and not cells.holds_words(name)
-    ]
-    values = [name for name in values if len(values) == 1 or plain(name) == "value"]
-    if len(values) != 1 or (wanted.only and not wanted.absent) or values[0] in wanted.columns:
-        return None
-    named = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
-    taken = {*values, *cells.unnamed, *(find(name, cells.frame.columns) for name in named if name)}
+    taken = {*cells.unnamed, *_named(cells, config)}
     free = [
         name
         for name, kind in cells.frame.schema.items()
         if name not in taken and not (kind.is_nested() or kind.is_temporal() or kind == pl.Binary)
     ]
+    values = [name for name in free if _is_value(name) and not cells.holds_words(name)]
+    values = [name for name in values if len(values) == 1 or plain(name) == "value"]
+    if len(values) != 1 or (wanted.only and not wanted.absent) or values[0] in wanted.columns:
+        return None
+    free.remove(values[0])
     if not (tags := _tags(cells, free, values[0], set(map(plain, wanted.absent)))):
         return None
     measured = any(_is_measured(cells, name, tags) for name in free if name not in tags)
     return None if measured else (values[0], tags)
+
+
+def _named(cells: Cells, config: TableConfig) -> set[str | None]:
+    names = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
+    return {find(name, cells.frame.columns) for name in names if name}
 
 
 def _tags(cells: Cells, columns: list[str], value: str, asked: set[str]) -> list[str]:
@@ -137,8 +140,11 @@ def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     running = (name for name in clocks.suspects(rest.frame.columns) if clocks.run_on(name, order))
     kept = {*roles.columns, time, day, *running}
     others = [name for name in rest.frame.columns if name not in kept]
-    in_turn = _take_turns(codes[np.lexsort((codes, times.ticks, owners))])
-    if not in_turn or repeats.mean() > 0.3:
+    # A column of numbers that is called like tags may be a measurement, unless rows share times.
+    by_time = np.lexsort((codes, times.ticks, owners))
+    shared = (np.diff(times.ticks[by_time]) == 0).mean() > 0.3
+    worded = any(map(cells.holds_words, columns))
+    if not ((shared or worded) and _take_turns(codes[by_time])) or repeats.mean() > 0.3:
         return cells
     for earlier, row in order[np.flatnonzero(repeats)[:1, None] + [0, 1]].tolist():
         cause = f"'{tags[row]}' has this time in row {cells.rows[earlier]} too. Remove one."
@@ -168,7 +174,7 @@ def _roles(cells: Cells, codes: Array, config: TableConfig) -> Roles:
     numbering = [
         name
         for name in frame.columns
-        if not is_called_id(name) and not find(name, (config.sequence or "").split(","))
+        if not (is_called_id(name) or is_called_like_one(name) or name in _named(cells, config))
         if frame.select(name, tag).n_unique() == frame[name].n_unique() <= frame.height / 2
     ]
     one = cells.only(np.flatnonzero(codes == np.bincount(codes).argmax()))
