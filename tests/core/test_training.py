@@ -6,7 +6,10 @@ import pytest
 import torch
 from toys import doubling_series, interrupt_at, line_registry, same_weights
 
-from seqdis.core import InputError, TrainingError, load, train
+from seqdis.core import InputError, Model, TrainConfig, TrainingError, load, train
+from seqdis.core.blocks import Gaussian
+from seqdis.core.capacity import CapacityLoss
+from seqdis.core.schedules import Piecewise
 from seqdis.core.storage.folder import RunFolder
 
 
@@ -176,3 +179,22 @@ def test_a_later_format_is_refused(tmp_path, unbroken):
     file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 99}))
     with pytest.raises(InputError, match="format 99"):
         reopen(file.parent)
+
+
+def test_a_plain_stage_passes_its_progress_to_a_loss_that_takes_it():
+    class Bottleneck(Model):
+        def __init__(self):
+            super().__init__()
+            self.mean = torch.nn.Parameter(torch.zeros(1, 1))
+            rising = Piecewise((0, 0), (1, 1))
+            self.limit = CapacityLoss([1], beta=Piecewise((0, 1)), share=rising, capacity=[8])
+
+        def loss(self, batch, progress=None):
+            return self.limit(Gaussian(self.mean, torch.zeros(1, 1)), progress)
+
+        def stages(self, train):
+            return [self.plain_stage(train, 1, Piecewise((0, 0)))]
+
+    model = Bottleneck()
+    loss = model.stages(TrainConfig())[0].objectives[0].loss
+    assert [loss(None, torch.tensor(0.25)).total, model.loss(None).total] == [2, 8]

@@ -41,8 +41,9 @@ class CapacityLoss(nn.Module):
             raise ValueError(f"{len(rungs)} rungs need as many capacities, not {len(nats)}.")
         self.register_buffer("capacity", torch.tensor(nats, dtype=torch.float32))
 
-    def forward(self, posterior: Gaussian, progress: Tensor) -> Losses:
-        """Score posteriors (B, Σ rungs) at a progress in [0, 1]."""
+    def forward(self, posterior: Gaussian, progress: Tensor | None = None) -> Losses:
+        """Score posteriors (B, Σ rungs) at a progress in [0, 1], by default the end."""
+        progress = self.capacity.new_ones(()) if progress is None else progress
         kl = kl_by_rung(posterior, self.rungs)
         return Losses(
             terms={"capacity_gap": (kl - self.capacity * self.share(progress)).abs().sum()},

@@ -1,5 +1,6 @@
 """What a model offers the trainer."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol, runtime_checkable
@@ -147,9 +148,14 @@ class Model(nn.Module, ABC):
         name: str = "main",
         optimizer: OptimizerName = "adam",
     ) -> Stage:
-        """Return the stage in which every parameter that is not frozen minimises `loss`."""
+        """Return the stage in which every parameter that is not frozen minimises `loss`.
+
+        If `loss` has an argument `progress`, it gets that of the stage, as `CapacityLoss` needs.
+        """
+        loss: Callable[..., Losses] = self.loss
+        scheduled = "progress" in inspect.signature(loss).parameters
         objective = Objective(
-            loss=lambda batch, _: self.loss(batch),
+            loss=lambda batch, at: loss(batch, progress=at) if scheduled else loss(batch),
             parameters=[parameter for parameter in self.parameters() if parameter.requires_grad],
             learning_rate=learning_rate,
             optimizer=optimizer,

@@ -89,7 +89,7 @@ def carry_out(
             folder.write_evaluation(run.evaluate() | cost)
         return Outcome(findings=stored_evaluation(run) or Findings(), codes=_codes(run))
     except Exception as error:
-        message = str(error) if isinstance(error, SeqdisError) else repr(error)
+        message = error.args[0] if isinstance(error, SeqdisError) else repr(error)
         return Outcome(error=message, refused=isinstance(error, InputError))
 
 

@@ -11,7 +11,7 @@ import attrs
 from attrs import frozen
 
 from seqdis.core.findings import Findings
-from seqdis.core.storage.files import atomic
+from seqdis.core.storage.files import atomic, result_file
 
 RECORD = "sweep.json"
 RUN_TABLE = "sweep.csv"
@@ -133,7 +133,10 @@ def write_tables(result: Sweep) -> None:
 
 
 def _write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    with atomic(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+    with (
+        result_file(path, keep_edited=True) as temporary,
+        temporary.open("w", newline="", encoding="utf-8") as file,
+    ):
         writer = csv.DictWriter(file, list({name: None for row in rows for name in row}))
         writer.writeheader()
         writer.writerows(rows)
