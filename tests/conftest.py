@@ -30,6 +30,17 @@ def _no_trace_in_the_users_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_section_of_a_report_fails():
+    """A user gets a warning and the rest of the page, which no test should pass with."""
+
+    def fail(section, error):
+        pytest.fail(f"The section '{section}' could not be made: {error!r}")
+
+    with mock.patch("seqdis.cli.report.page._warn_of_failure", fail):
+        yield
+
+
 @pytest.fixture(scope="session")
 def installed():
     return Registry.installed()

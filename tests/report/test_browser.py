@@ -76,8 +76,8 @@ def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, vi
         greys = page.evaluate(GREYS_AT_STEPS, [3, 9, 15, 21])
         rises = [after - before for before, after in pairwise(greys)]
         assert rises == [6 * (0, 4, -4)[policy] for policy in schedule]
-        flag = "--context 4 --policy " + ",".join(f"{policy}:6" for policy in schedule)
-        playwright.expect(page.locator(".flag")).to_have_text(f"{flag} --temperature 0")
+        flag = ",".join(f"{policy}:6" for policy in schedule)
+        assert page.locator(".flag").inner_text().endswith(f" --policy {flag}")
         starts.add(greys[0])
     assert len(starts) == 2
 
@@ -94,7 +94,7 @@ def test_a_context_without_room_for_changes_still_plays_every_policy(
         page.locator(f"[name=stretch-0][data-policy='{policy}']").check()
         first, last = page.evaluate(GREYS_AT_STEPS, [3, 21])
         assert last - first == 18 * rise
-        assert page.locator(".flag").inner_text().startswith(f"--context 4 --policy {policy}:18 ")
+        assert page.locator(".flag").inner_text().endswith(f" --policy {policy}:18")
 
 
 @pytest.mark.parametrize("name", ["table", "poses"])

@@ -111,3 +111,27 @@ def test_the_timeline_holds_each_steps_policy_and_label(table):
     labels = np.array(content["labels"]["names"])[unpacked(content["labels"]["values"]).ravel()]
     assert (labels == "rest").tolist() == (path == 0).tolist()
     assert np.count_nonzero(unpacked(content["path"])[:, 0] != path) == 0
+
+
+@pytest.mark.parametrize("axes", ["xy", "xyz"])
+def test_an_animal_that_turns_to_its_own_left_is_told_and_drawn_so(axes):
+    """A picture's y points down. With z up, x and y are as on a map."""
+    heading = np.exp(0.05j * np.arange(30))[:, None]
+    on_a_map = heading.cumsum(0) + heading * np.array([5, 2j, -5])
+    values = [on_a_map.real, on_a_map.imag, 0 * on_a_map.real]
+    values = values if axes == "xyz" else [on_a_map.real, -on_a_map.imag]
+    points = Sequences(
+        values=np.stack(values, -1).reshape(30, -1),
+        lengths=np.array([30]),
+        ids=np.arange(1),
+        channels=tuple(f"{part}_{axis}" for part in PARTS for axis in axes),
+        body_parts=PARTS,
+    )
+    body = BodyFrame.of(Part.of(points), ("nose", "tail"), "")
+    description = DataDescription.of(aligned := body.from_points(points), body=body)
+    told = values_of(aligned, description)
+    np.testing.assert_allclose(told["turning right"], -np.degrees(0.05))
+    assert told["paw further right"] < 0
+    steps = unpacked(pose_reel(body.to_points(aligned), description, aligned=True)["values"])
+    across, down, paw_to_the_right = steps[-1, [0, 1, 7]]
+    assert max(across, down, paw_to_the_right) < 0

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import polars as pl
 import pytest
 from films import write_video
 from matplotlib.figure import Figure
@@ -28,9 +29,9 @@ from toys import drifting_blobs
 
 from seqdis.cli.census import subject_of
 from seqdis.cli.report import player
-from seqdis.cli.report.page import run_page, subject_page
+from seqdis.cli.report.page import _warn_of_failure, run_page, subject_page
 from seqdis.cli.report.recordings import bounded
-from seqdis.cli.report.source_clips import _pictures
+from seqdis.cli.report.source_clips import _pictures, video_of
 from seqdis.cli.stored import findings_of
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
@@ -88,7 +89,7 @@ def test_examples_are_real_stretches_of_their_policy(table, video):
 
 
 def test_the_verdict_repeats_every_warning_and_admits_what_it_cannot_know(factors):
-    stored = RunFolder(factors.run.path).read_evaluation()
+    stored = findings_of(factors.run)
     text = html.unescape(factors.page)
     assert stored.summary
     assert all(sentence in text for sentence in stored.summary + stored.warnings)
@@ -208,11 +209,12 @@ def test_large_noisy_frames_still_fit_a_mail(tmp_path):
     assert len(page.encode()) < 15e6
 
 
-def test_a_plugin_adds_a_section_and_a_faulty_one_costs_no_other(video):
+def test_a_plugin_adds_a_section_and_a_faulty_one_costs_no_other(video, monkeypatch):
     def extra(subject):
         rows = [{"<what>": "clips", "count": len(subject.sequences)}]
         return Section(title="<Extra>", parts=["1 < 2", rows, Figure(figsize=(1, 1))])
 
+    monkeypatch.setattr("seqdis.cli.report.page._warn_of_failure", _warn_of_failure)
     registry = stairs_registry()
     registry.add(Component(kind="section", name="faulty", target=lambda _: 1 / 0))
     registry.add(Component(kind="section", name="extra", target=extra))
@@ -220,6 +222,8 @@ def test_a_plugin_adds_a_section_and_a_faulty_one_costs_no_other(video):
     with pytest.warns(UserWarning, match="'faulty' could not be made: ZeroDivisionError"):
         before, _, added = run_page(run).partition("<h2>&lt;Extra&gt;</h2>")
     assert "<h2>Player</h2>" in before
+    assert "<b>Warning.</b> The section &#39;faulty&#39;" in before.partition("</section>")[0]
+    assert "No check raised a warning" not in before
     for piece in ("<p>1 &lt; 2</p>", "&lt;what&gt;", f"<td>{len(run.read())}</td>", "<img"):
         assert piece in added
 
@@ -250,6 +254,21 @@ def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path)
     assert command("name", "copy", "0=circling").status == 0
     renewed = Path("copy/report.html").read_text(encoding="utf-8")
     assert "Source clips" in titles(renewed) and "circling" in renewed
+
+
+@pytest.mark.parametrize(
+    ("sequence", "source", "video"),
+    [
+        ("a.csv.gz", "tracks", "a.mp4"),
+        ("a.csv.gz/mouse1", "tracks", "a.mp4"),
+        ("day2/aDLC_net.csv", "tracks", "day2/a.mp4"),
+        ("a.2.csv", "tracks", "a.2.mp4"),
+        ("mouse1", "a.csv.gz", "a.mp4"),
+    ],
+)
+def test_a_video_is_found_by_the_name_of_the_poses(sequence, source, video):
+    videos = list(map(Path, ["tracks.mp4", "a.mp4", "a.2.mp4", "day2/a.mp4"]))
+    assert video_of(sequence, source, videos) == Path(video)
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -287,6 +306,7 @@ def test_a_moved_sweep_shows_its_numbers_and_its_chosen_run(swept, command, tmp_
     assert titles(page)[:6] == ["Sweep", "Variants", "Spread", "Runs", "The chosen run", "Factors"]
     assert f"The chosen run is {swept.best.path.relative_to(swept.path)}." in page
     assert "adjusted Rand index" in page
+    assert "seeds, on the training data" in page and "held-out" not in page
     for run in swept.runs:
         name = run.path.relative_to(swept.path).as_posix()
         address = re.search(f'<a href="([^"]*)">{re.escape(name)}', page)[1]
@@ -320,3 +340,20 @@ def test_tensorboard_gets_every_logged_loss(command, with_stairs, tmp_path, monk
     monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", None)
     outcome = command("train", "stairs", "--data", "s.csv", "--tensorboard", "log")
     assert (outcome.status, "pip install tensorboard" in outcome.err) == (2, True)
+
+
+def test_a_run_of_poses_with_a_style_gets_its_sliders(tmp_path):
+    """Each animal walks and waves its paw, at a pace and by an amount of its own."""
+    random, steps, tables = np.random.default_rng(0), np.arange(120), []
+    for animal in range(24):
+        wave = random.uniform(0.5, 4) * np.sin(steps * random.uniform(0.4, 0.9))
+        places = {"nose": 6 + 0 * wave, "paw": wave + 3j, "tail": -6 + 0 * wave}
+        columns = {"sequence": animal, "time": steps}
+        for part, place in places.items():
+            point = 50 + 50j + steps + place + random.normal(0, 0.05, len(steps))
+            columns |= {f"{part}_x": point.real, f"{part}_y": point.imag}
+        tables.append(pl.DataFrame(columns))
+    settings = {"data.align": "nose,tail"}
+    run = train(data=pl.concat(tables), policies=1, steps=20, settings=settings, out=tmp_path)
+    assert any(run.style_names)
+    assert reels(run_page(run))["Style"]["kind"] == "pose"

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from attrs import asdict
 from report.stairs import RISES
 
 from seqdis import cli
-from seqdis.core import load
+from seqdis.cli.figures.style import label_hints
+from seqdis.core import Findings, load
 from seqdis.core.inference.policy_names import names_for_labels
+from seqdis.seqvae.metrics.label_table import LabelTable
 from seqdis.seqvae.metrics.shares import Usage
 
 # The end, which is held out, has neither policy 2 nor the label "sit".
@@ -83,3 +86,11 @@ def test_the_axis_of_the_timeline_figure_keeps_the_recordings_times(trained):
     times = [float(label.get_text()) for label in below.get_xticklabels()]
     assert len(times) > 3
     assert times == (5000 + below.get_xticks()).tolist()
+
+
+def test_a_policy_that_holds_all_of_a_rare_label_is_headed_by_it():
+    """One recording in five is labelled, with "freezing" and else "other"."""
+    counts = [[90, 0], [110, 300]]
+    table = LabelTable(of="", labels=["freezing", "other"], counts=counts, steps=[1000, 1500])
+    findings = Findings(details={"label_table": asdict(table)})
+    assert label_hints(2, findings) == ["≈ freezing 45%", "≈ other 100%"]

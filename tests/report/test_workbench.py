@@ -1,18 +1,17 @@
 """The timeline, the marks and the saved files, as a reader gets them in a browser."""
 
-import csv
 import re
 import shlex
 import shutil
 from collections import Counter
-from itertools import groupby, pairwise
-from pathlib import Path
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from report.reading import bouts_of, fetched, mark, press, rows_of, saved
 from report.stairs import HOSTILE, RISES, planted_path, stairs_registry
 
 from seqdis.core import load, train, write
@@ -23,40 +22,8 @@ PATH = planted_path(np.random.default_rng(3), 40)
 FORMULA = "=1+1"
 
 
-def fetched(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return Path(download.value.path())
-
-
-def saved(page, figure, kind):
-    menu = page.locator(figure).first.locator(".save")
-    menu.evaluate("menu => { menu.open = true }")
-    return fetched(page, menu.get_by_role("button", name=kind))
-
-
-def rows_of(file):
-    with file.open(newline="", encoding="utf-8") as lines:
-        return list(csv.reader(lines))
-
-
 def texts_of(file):
     return [each.text for each in ElementTree.parse(file).iter("{http://www.w3.org/2000/svg}text")]
-
-
-def bouts_of(path):
-    ends = np.cumsum([len(list(run)) for _, run in groupby(path)])
-    return list(pairwise([0, *ends.tolist()]))
-
-
-def press(page, *keys):
-    for key in keys:
-        page.locator(".plot").press(key)
-
-
-def mark(page, name):
-    page.locator(".marking input").fill(name)
-    page.locator(".marking input").press("Enter")
 
 
 def test_the_timeline_gives_the_time_of_each_change_down_to_single_steps(table, visit):
@@ -158,6 +125,7 @@ def test_names_and_merges_become_examples_and_commands(table, visit):
         cards[1].locator(".name").press("Enter")
         assert ("no comma" in cards[1].locator(".status").inner_text()) == ("," in name)
     cards[2].locator(".merge").select_option("1")
+    cards[2].locator(".confirm").click()
     page.reload()
     file = fetched(page, page.locator(".download"))
     assert page.locator("[data-title='2']").all_inner_texts()[-1] == "it's <on>"
@@ -165,13 +133,16 @@ def test_names_and_merges_become_examples_and_commands(table, visit):
     for sequence, start, end, name in rows_of(file)[1:]:
         policies[*set(table.paths[sequence][int(start) : int(end) + 1]), name] += 1
     assert policies == {(1, "it's <on>"): 3, (2, "it's <on>"): 3}
-    run = str(table.run.path)
+    run = "run"
     assert list(map(shlex.split, page.locator(".command code").all_inner_texts())) == [
         ["seqdis", "refine", run, "--examples", "examples.csv", "--out", f"{run}-refined"],
-        ["seqdis", "name", run, "1=it's <on>"],
-        ["seqdis", "refine", run, "--merge", "1,2", "--out", f"{run}-refined"],
+        ["seqdis", "name", run, "1=it's <on> 1", "2=it's <on> 2"],
+        [
+            *["seqdis", "refine", run, "--merge", "1,2", "--out", f"{run}-refined", "&&"],
+            *["seqdis", "name", f"{run}-refined", "1=it's <on>"],
+        ],
     ]
-    cards[2].locator(".merge").select_option("apart")
+    cards[2].locator(".undo").click()
     assert page.locator(".command:visible").count() == 2
     assert cards[2].locator(".name").input_value() == ""
 

@@ -59,8 +59,9 @@ def command(
         options.check_out(path, data, folder, inputs)
     run = load(folder, device=device)
     sequences = options.read_aloud(run, data or study_of(run), settings)
+    encoding = settings.get("data.encoding", "utf-8")
     with working("Comparing"):
-        result = compare(run, sequences, meta=meta, by=by, unit=unit)
+        result = compare(run, sequences, meta=meta, by=by, unit=unit, encoding=encoding)
         files = {out: comparison_figure(result)} if drawn else {}
         for path, content in (
             written := files | {tests: result.tests, units: result.units}

@@ -27,6 +27,14 @@ def command(
     length: Annotated[
         int | None, Option(help="Steps to generate, without a schedule.", show_default="16")
     ] = None,
+    sequence: Annotated[
+        str | None,
+        Option("--from", metavar="ID", help="The one sequence to continue.", show_default="all"),
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Where the context begins.", show_default="the first step"),
+    ] = None,
     context: Annotated[int, Option(help="Steps of each sequence that are given.")] = 4,
     style: Annotated[
         list[str] | None,
@@ -59,6 +67,8 @@ def command(
         given,
         policy=policy,
         length=length,
+        sequence=sequence,
+        start=start,
         context=context,
         samples=samples,
         temperature=temperature,

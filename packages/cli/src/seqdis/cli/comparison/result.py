@@ -60,16 +60,23 @@ class Comparison:
 
 
 def compare(
-    run: Run, data: Data | None = None, *, meta: str | os.PathLike[str], by: str, unit: str
+    run: Run,
+    data: Data | None = None,
+    *,
+    meta: str | os.PathLike[str],
+    by: str,
+    unit: str,
+    encoding: str = "utf-8",
 ) -> Comparison:
     """Test whether the groups in the column `by` of `meta` differ, with one sample for each `unit`.
 
-    `data` is by default all that the run was given, and not only its held-out part.
+    `data` is by default all that the run was given, and not only its held-out part. `encoding`
+    is that of `meta`.
     """
     sequences = run.read(study_of(run) if data is None else data)
     if not isinstance(run.model, SegmentsPolicies):
         raise InputError(f"The model in {run.path} has no policies to compare.")
-    about = read_meta(Path(meta), sequences.ids, [by, unit])
+    about = read_meta(Path(meta), sequences.ids, [by, unit], encoding)
     design = design_of(about[unit], about[by], Path(meta), by, unit)
     return compare_segments(run.segment(sequences), design, unit)
 

@@ -94,7 +94,7 @@ def policy_titles(run: "Run", count: int, findings: "Findings | None" = None) ->
 
 
 def label_hints(count: int, findings: "Findings | None") -> list[str]:
-    """Return each policy's commonest label with its share, or "" if it has too few labels."""
+    """Return the label that fits each policy, with its share there, or "" if there is none."""
     from seqdis.seqvae.metrics.label_table import LabelTable, percent
 
     table = LabelTable.stored(findings) if findings else None

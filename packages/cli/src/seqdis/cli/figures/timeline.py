@@ -7,6 +7,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from seqdis.cli.figures.seconds import per_second
 from seqdis.cli.figures.style import (
     FAINT,
     GREY,
@@ -37,7 +38,8 @@ _BOUTS_UP_CLOSE = 30
 
 def timeline_figure(run: Run, data: Data | None = None) -> Figure:
     """Show the first recordings of `data`, or of the held-out data, with each step's policy."""
-    sequences = evolve(run.read(data), covers=None)
+    sequences = run.read(data)
+    sequences = evolve(sequences, covers=None, rate=sequences.rate or run.description.rate)
     sequences = sequences.select(range(panels_of(sequences)[-1].stop))
     segments = run.segment(sequences)
     titles = policy_titles(run, segments.probability.shape[1])
@@ -61,6 +63,7 @@ def draw_timeline(
     sequences: Sequences, segments: Segments, titles: list[str], panels: list[tuple[str, slice]]
 ) -> Figure:
     """Each policy has a lane of its own, so that no reader depends on its colour."""
+    second = per_second(sequences, None)
     lanes = 0.145 * min(len(titles), _MOST_NAMED_LANES)
     height = (lanes + 1.25) * len(panels) + 0.25
     figure = blank(10, height, "The policy of each step of the recordings, above their signal")
@@ -83,9 +86,9 @@ def draw_timeline(
             axes.set_xlim(0, end)
             axes.spines["left"].set_visible(False)
             axes.tick_params(axis="y", length=0, labelsize=8)
-        _mark_times(below, segments.times[rows])
+        _mark_times(below, segments.times[rows] / second if second else segments.times[rows])
         above.set_title(title, fontsize=9, pad=3, y=1)
-    below.set_xlabel(time_name(sequences), labelpad=2)
+    below.set_xlabel("time (s)" if second else time_name(sequences), labelpad=2)
     return figure
 
 

@@ -1,21 +1,21 @@
 """Gathers the sections of a run or a sweep into one page."""
 
-import html
-import os
 import re
 import warnings
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote
 
 from attrs import evolve
 from markupsafe import Markup
 
 from seqdis.cli.census import subject_of
 from seqdis.cli.report.markup import as_html, templates, widget
+from seqdis.cli.report.paths import paths
+from seqdis.cli.report.source_clips import TITLE as SOURCE_CLIPS
 from seqdis.cli.report.sweep import sweep_sections
 from seqdis.cli.stored import findings_of, sweep_record
-from seqdis.core import InputError, Run, load
+from seqdis.core import Findings, InputError, Run, load
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
@@ -51,17 +51,15 @@ def run_page(run: Run, videos: Path | None = None) -> str:
 
 
 def subject_page(subject: Subject) -> str:
-    return _run_page(subject, _run_sections(subject))
+    return _run_page(subject.run, _run_sections(subject)[0])
 
 
 def renewed_page(run: Run) -> str:
-    return run_page(run, videos_of(run.path / REPORT))
-
-
-def videos_of(page: Path) -> Path | None:
-    """Return the folder that a page took its source clips from, if it is still there."""
-    named = re.search('<meta name="videos" content="(.*?)">', page.read_text("utf-8", "replace"))
-    return folder if named and (folder := Path(html.unescape(named[1]))).is_dir() else None
+    """Keep the source clips of the run's present page, which does not say where the videos are."""
+    page = (run.path / REPORT).read_text("utf-8", "replace")
+    clips = re.search(f"<h2>{SOURCE_CLIPS}</h2>(.*?)</section>", page, re.DOTALL)
+    kept = {"source-clips": Section(title=SOURCE_CLIPS, parts=[Markup(clips[1])])} if clips else {}
+    return _run_page(run, _run_sections(_subject(run, None), kept)[0])
 
 
 def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: str = "auto") -> str:
@@ -69,73 +67,73 @@ def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: st
 
     The runs that agree most get pages of their own, unless they have one.
     """
-    record, chosen = sweep_record(folder), []
+    record, chosen, failures = sweep_record(folder), [], []
     runs = [run for run in record["runs"] if not run["error"]]
     runs.sort(key=lambda run: (not run["chosen"], -(run["agreement"] or 0)))
     for each in runs[:_MOST_RUN_PAGES]:
         page = folder / each["name"] / REPORT
         if each["chosen"]:
             subject = _subject(load(page.parent, device=device), videos)
-            chosen = _run_sections(subject)
+            chosen, failures = _run_sections(subject)
         if not page.exists():
             try:
                 own = (
-                    _run_page(subject, chosen)
+                    _run_page(subject.run, chosen)
                     if each["chosen"]
                     else run_page(load(page.parent, device=device))
                 )
                 save_page(own, page)
             except InputError as error:
                 warnings.warn(f"{each['name']} gets no page of its own: {error}", stacklevel=2)
-    pages = {run["name"]: folder / run["name"] / REPORT for run in runs}
-    links = {name: _address(page, place) for name, page in pages.items() if page.is_file()}
-    sections = [_rendered(section) for section in sweep_sections(record, links)]
+    sections = [_rendered(section) for section in sweep_sections(record, folder, place, failures)]
     sections += [evolve(first, title="The chosen run") for first in chosen[:1]] + chosen[1:]
     return _page(folder.resolve().name, f"a sweep of {len(record['runs'])} runs", sections)
-
-
-def _address(page: Path, place: Path) -> str:
-    try:
-        return quote(os.fsencode(Path(os.path.relpath(page.resolve(), place.resolve())).as_posix()))
-    except ValueError:
-        # Windows has no relative path from one drive to another.
-        return page.resolve().as_uri()
 
 
 def _subject(run: Run, videos: Path | None) -> Subject:
     return subject_of(run, findings_of(run), videos)
 
 
-def _run_page(subject: Subject, sections: list[Section]) -> str:
-    run = subject.run
+def _run_page(run: Run, sections: list[Section]) -> str:
     source = run.config.data.source
     source = "data from Python" if source == IN_MEMORY else Path(source).name
     subtitle = f"{run.config.preset} on {source}, seed {run.config.train.seed}"
-    return _page(run.path.resolve().name, subtitle, sections, subject.videos)
+    return _page(run.path.resolve().name, subtitle, sections)
 
 
-def _run_sections(subject: Subject) -> list[Section]:
-    """A section that fails says so, and costs the reader none of the others."""
-    run, sections = subject.run, []
-    for component in run.registry.of_kind("section"):
+def _run_sections(
+    subject: Subject, ready: Mapping[str, Section] | None = None
+) -> tuple[list[Section], list[str]]:
+    """Return the sections, and a warning for each that failed. That costs none of the others."""
+    run, made, failures = subject.run, dict(ready or {}), list[str]()
+    components = run.registry.of_kind("section")
+    # The verdict comes last, so that it can tell of the failures.
+    for component in sorted(components, key=lambda each: each.name == "verdict"):
+        warned = subject.with_findings(subject.findings | Findings(warnings=tuple(failures)))
         try:
             with seeded(0, run.device):
-                if section := component.load()(subject):
-                    sections.append(_rendered(section))
+                section = component.load()(warned if component.name == "verdict" else subject)
+                made |= {component.name: _rendered(section)} if section else {}
         except InputError:
             raise
         except Exception as error:
-            message = f"The section '{component.name}' could not be made: {error!r}"
-            warnings.warn(message, stacklevel=2)
-            sections.append(Section(title=component.name, parts=[widget("failure", text=message)]))
-    return sections
+            failures.append(subject.shared(paths).hidden(_warn_of_failure(component.name, error)))
+            notice = widget("failure", text=failures[-1])
+            made[component.name] = Section(title=component.name, parts=[notice])
+    return [made[each.name] for each in components if each.name in made], failures
+
+
+def _warn_of_failure(section: str, error: Exception) -> str:
+    message = f"The section '{section}' could not be made: {type(error).__name__}({error})"
+    warnings.warn(message, stacklevel=2)
+    return message
 
 
 def _rendered(section: Section) -> Section:
     return evolve(section, parts=[as_html(part) for part in section.parts])
 
 
-def _page(title: str, subtitle: str, sections: list[Section], videos: Path | None = None) -> str:
+def _page(title: str, subtitle: str, sections: list[Section]) -> str:
     style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
     template = templates().get_template("page.html")
     return template.render(
@@ -144,7 +142,6 @@ def _page(title: str, subtitle: str, sections: list[Section], videos: Path | Non
         sections=sections,
         style=style,
         script=script,
-        videos=videos and videos.absolute(),
     )
 
 

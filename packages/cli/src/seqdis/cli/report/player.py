@@ -10,12 +10,14 @@ from seqdis.cli.own_times import time_text, times_of, unit_of
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.examples import origins_of, stretches
 from seqdis.cli.report.markup import counted, widget
+from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
-from seqdis.cli.report.recordings import recordings
-from seqdis.cli.report.reels import Reel, how_to_read, pack
+from seqdis.cli.report.recordings import recordings, scored_name
+from seqdis.cli.report.reels import Reel, end_to_end, how_to_read, pack
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.core.section import Section, Subject
+from seqdis.core.shell import quoted
 
 _GIVEN = {"video": 4, "series": 8}
 # Multiples of 6, which two or three stretches divide.
@@ -112,20 +114,26 @@ def player(subject: Subject) -> Section | None:
             "origin": " at ".join(origin),
             "first": int(sizes[:index].sum()),
             "turns": turns if index < switching else 1,
+            "command": _command(subject, start, index),
             "times": _told_times(subject.shared(steady).select([index * choices]), start),
         }
         for index, origin in enumerate(origins_of(start.real))
     ]
     what = f"the policy for each stretch of {start.new // turns} steps" if switching else "a policy"
     text = (
-        f"Pick a held-out context of {counted(start.given, 'real step')}, and {what}. The model "
-        f"generates the rest, with no noise. {_left_out(subject, start)}"
+        f"Pick a context of {counted(start.given, 'real step')} of {scored_name(subject.run.path)}"
+        f", and {what}. The model generates the rest, with no noise. {_left_out(subject, start)}"
     )
     if switching < count:
         first = f" past context {switching}" * bool(switching)
         text += f"The page has no room for changes of policy{first}; seqdis generate makes any. "
     control = widget(
-        "player", reel=reel, contexts=contexts, policies=_titled(subject, start), stretches=turns
+        "player",
+        reel=reel,
+        contexts=contexts,
+        policies=_titled(subject, start),
+        stretches=turns,
+        advice=subject.shared(paths).advice(),
     )
     return Section(title="Player", parts=[text + how_to_read(reel), control])
 
@@ -146,12 +154,21 @@ def roll_outs(subject: Subject) -> Section | None:
     left_out = _left_out(subject, start)
     how = f"under {'each' if left_out else 'every'} policy" if start.policies else "as expected"
     text = (
-        f"Each column starts with the same {counted(start.given, 'real step')} of the held-out "
-        f"data, marked in grey, and goes on {how}. The samples add the model's noise to the first "
-        f"column. {left_out}{how_to_read(reel)}"
+        f"Each column starts with the same {counted(start.given, 'real step')} of "
+        f"{scored_name(subject.run.path)}, marked in grey, and goes on {how}. The samples add the "
+        f"model's noise to the first column. {left_out}{how_to_read(reel)}"
     )
     grid = widget("grid", reel=reel, columns=columns, rows=rows, name="roll-outs")
     return Section(title="Roll-outs", parts=[text, grid])
+
+
+def _command(subject: Subject, start: Stage, context: int) -> str:
+    """Return the command that continues a context. The script adds the schedule."""
+    run, real = subject.run, start.real.select([context])
+    folder = subject.shared(paths).spelled(run.path.resolve())
+    origin = "--from", real.ids[0], "--start", times_of(real)[0], "--context", start.given
+    out = "new.gif" if real.kind == "video" else "new.csv"
+    return quoted("seqdis", "generate", folder, *origin, "--temperature", 0, "--out", out)
 
 
 def _told_times(clip: Sequences, start: Stage) -> list[str]:
@@ -181,7 +198,7 @@ def _titled(subject: Subject, start: Stage) -> dict[int | None, str]:
 
 def _reel(subject: Subject, start: Stage, parts: list[Sequences]) -> Reel:
     channels = subject.shared(contrasts).telling_channels() if subject.shared(recordings) else ()
-    return pack(_end_to_end(*parts), subject.run.description, channels) | {"given": start.given}
+    return pack(end_to_end(*parts), subject.run.description, channels) | {"given": start.given}
 
 
 def _real(subject: Evaluation, start: Stage) -> Sequences:
@@ -206,22 +223,8 @@ def _continued(
         context=start.given,
         temperature=temperature,
     )
-    both = _end_to_end(_real(subject, start).select(contexts, slice(start.given)), new)
+    both = end_to_end(_real(subject, start).select(contexts, slice(start.given)), new)
     rows = np.arange(len(both.values))
     given, made = np.split(rows, [len(contexts) * start.given])
     order = np.c_[given.reshape(len(contexts), -1), made.reshape(len(contexts), -1)].ravel()
     return both.take(order, new.lengths + start.given, np.arange(len(contexts)))
-
-
-def _end_to_end(*parts: Sequences) -> Sequences:
-    lengths = np.concatenate([part.lengths for part in parts])
-    anchors = [part.anchors for part in parts if part.anchors is not None]
-    times = [part.times for part in parts if part.times is not None]
-    return Sequences(
-        values=np.concatenate([part.values for part in parts]),
-        lengths=lengths,
-        ids=np.arange(len(lengths)),
-        times=np.concatenate(times) if len(times) == len(parts) else None,
-        channels=parts[0].channels,
-        anchors=np.concatenate(anchors) if anchors else None,
-    )

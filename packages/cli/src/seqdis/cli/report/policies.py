@@ -43,6 +43,7 @@ def cards(subject: Subject) -> Section | None:
                 "clip": clip,
                 "sequence": origins[clip][0],
                 "time": origins[clip][1],
+                "about": {"sequence": str(typical.clips.ids[clip]), "start": origins[clip][1]},
                 "first": int(typical.starts[clip]),
                 "size": int(typical.clips.lengths[clip]),
             }
@@ -69,7 +70,7 @@ def cards(subject: Subject) -> Section | None:
     text = (
         f"Each policy with its most typical examples, from {found.name} "
         f"({len(found.segments.policy):,} steps).{apart} A bout is an unbroken stretch of one "
-        f"policy.{' After ≈ stands its commonest label.' * hinted} {reading}"
+        f"policy.{' After ≈ stands the label that fits it best.' * hinted} {reading}"
     )
     advice = (
         "Name a policy, or merge it with another, on its card. An example's caption opens it in "
@@ -123,5 +124,11 @@ def _missing(found: Recordings, description: DataDescription) -> dict[int, str]:
 def _row(card: dict[str, Any]) -> dict[str, Any]:
     differences = "; ".join(f"{words} ({numbers})" for words, numbers in card["differences"])
     optional = {key: card[key] for key in ("labels", "missing") if card[key]}
-    plain = {key: card[key] for key in ("policy", "title", "share", "bouts")}
+    title = widget("title", policy=card["policy"], text=card["title"])
+    plain = {
+        "policy": card["policy"],
+        "name": title,
+        "share": card["share"],
+        "bouts": card["bouts"],
+    }
     return plain | optional | {"nearest": card["rival"], "unlike it": differences}

@@ -1,11 +1,14 @@
 """The sections about the data, the training, the metrics and how to repeat the run."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from seqdis.cli.figures.losses import loss_figure
 from seqdis.cli.output import labelled_metrics
 from seqdis.cli.report.markup import as_html, counted, number, widget
+from seqdis.cli.report.paths import Paths, is_path, paths, paths_among
+from seqdis.cli.report.recordings import nothing_held_out, scored_name
 from seqdis.cli.report.source import source_warnings
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
@@ -39,7 +42,7 @@ def data(subject: Subject) -> Section:
         step = f"{counted(trained.shape[0], 'channel')}: {listed(trained.channels) or 'unnamed'}"
     source = run.config.data.source
     facts = {
-        "Source": "Passed from Python" if source == IN_MEMORY else source,
+        "Source": "Passed from Python" if source == IN_MEMORY else Path(source).name,
         "One step": step,
         "Rate": f"{trained.rate:.4g} steps a second" if trained.rate else "Not known",
         "Training": f"{counted(trained.steps, 'step')} of {counted(trained.sequences, 'sequence')}",
@@ -47,16 +50,12 @@ def data(subject: Subject) -> Section:
     }
     if subject.shared(source_warnings):
         facts["Source"] += ", which has changed since"
-    if nothing_held_out(run):
+    if nothing_held_out(run.path):
         facts["Held out"] = "Nothing: the dataset scores the sequences that it trains on"
-    notices = widget("items", texts=run.notices[:_MOST_NOTICES])
+    notices = widget(
+        "items", texts=list(map(subject.shared(paths).hidden, run.notices[:_MOST_NOTICES]))
+    )
     return Section(title="Data", parts=[widget("facts", facts=facts), notices])
-
-
-def nothing_held_out(run: Run) -> bool:
-    """A benchmark of disentanglement is scored on all of its sequences."""
-    manifest = RunFolder(run.path).read_manifest()
-    return not manifest.stretches and set(manifest.split["test"]) <= set(manifest.split["train"])
 
 
 def training(subject: Subject) -> Section | None:
@@ -85,19 +84,24 @@ def metrics(subject: Subject) -> Section | None:
     if not (values := labelled_metrics(subject.findings)):
         return None
     facts = {name: number(value) or "not scored" for name, value in values.items()}
-    of = "sequences that it trained on" if nothing_held_out(subject.run) else "held-out data"
-    text = f"Scored on the {of}. What concerns grains or training is of the training data."
+    text = f"Scored on {scored_name(subject.run.path)}, unless the name says otherwise."
     return Section(title="Metrics", parts=[text, widget("facts", facts=facts)])
 
 
 def repeat(subject: Subject) -> Section:
-    run = subject.run
+    run, places = subject.run, subject.shared(paths)
     versions = RunFolder(run.path).read_manifest().versions
-    config = widget("code", text=(run.path / CONFIG).read_text(encoding="utf-8"))
+    used = [run.config.data.source, *paths_among(RunFolder(run.path).read_config())]
+    command = repeat_command(run, places)
+    if run.refinements:
+        last = run.refinements[-1]
+        used, command = [last.run, last.data] if last.run else used, _refine_command(run, places)
+    config = widget("code", text=_config_text(run))
     parts = [
-        widget("code", text=_refine_command(run) if run.refinements else repeat_command(run)),
+        widget("code", text=command),
+        places.advice(*used),
         f"It ran with {', '.join(f'{name} {version}' for name, version in versions.items())}.",
-        widget("folded", title=f"Every option ({CONFIG})", content=config),
+        widget("folded", title=f"Every option ({CONFIG}, without folders)", content=config),
     ]
     if run.departures:
         departures = widget("items", texts=run.departures)
@@ -107,11 +111,22 @@ def repeat(subject: Subject) -> Section:
     return Section(title="Repeat this run", parts=parts)
 
 
-def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ()) -> str:
+def _config_text(run: Run) -> str:
+    """Spell the options as TOML's dotted keys."""
+    lines = []
+    for key, value in RunFolder(run.path).read_config().items():
+        shown = Path(value).name if is_path(key, value) else value
+        lines.append(f"{key} = {json.dumps(shown, ensure_ascii=False)}")
+    return "\n".join(lines)
+
+
+def repeat_command(
+    run: Run, places: Paths, verb: str = "train", without: tuple[str, ...] = ()
+) -> str:
     """Name the preset, the data, and every option that differs from what those two give."""
     used = RunFolder(run.path).read_config()
     base = {key: used[key] for key in ("preset", "data.source")}
-    kind = run.description.kind
+    kind, source = run.description.kind, places.spelled(used["data.source"])
     try:
         wanted = to_settings(resolve(as_stored(used, run.registry), run.registry, kind))
         if wanted["model.name"] != resolve(base, run.registry, kind).model.name:
@@ -119,23 +134,18 @@ def repeat_command(run: Run, verb: str = "train", without: tuple[str, ...] = ())
         default = to_settings(resolve(base, run.registry, kind))
     except InputError:
         # The data has moved, and without it the preset's values are unknown.
-        return quoted("seqdis", verb, "--config", run.path / CONFIG, "--data", "DATA")
-    source = base.pop("data.source")
-    words = [
-        "seqdis",
-        verb,
-        base.pop("preset"),
-        "--data",
-        "DATA" if source == IN_MEMORY else source,
-    ]
+        config = places.spelled(run.path.resolve() / CONFIG)
+        return quoted("seqdis", verb, "--config", config, "--data", source)
+    del base["data.source"]
+    words = ["seqdis", verb, base.pop("preset"), "--data", source]
     changed = base | {key: value for key, value in wanted.items() if value != default.get(key)}
     for key in (key for key in changed if key not in without):
-        value = _typed(changed[key])
+        value = places.spelled(own) if is_path(key, own := changed[key]) else _typed(own)
         words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
     return quoted(*words, *["--no-generator"] * (verb == "train" and not run.generator))
 
 
-def _refine_command(run: Run) -> str:
+def _refine_command(run: Run, places: Paths) -> str:
     """Return the last refinement. What came before it is in the report of the run it refined."""
     last = run.refinements[-1]
     words: list[str | Path] = []
@@ -144,15 +154,15 @@ def _refine_command(run: Run) -> str:
     for policy in last.wish.split:
         words += ["--split", str(policy)]
     if last.examples:
-        words += ["--examples", run.path / EXAMPLES]
+        words += ["--examples", places.spelled(run.path.resolve() / EXAMPLES)]
     if last.wish.policies:
         words += ["--policies", str(last.wish.policies)]
     if last.run is None:
-        return f"{repeat_command(run)} {quoted(*words)}"
+        return f"{repeat_command(run, places)} {quoted(*words)}"
     if last.generator_steps:
         words += ["--steps", str(last.generator_steps)]
-    data = "DATA" if last.data == IN_MEMORY else last.data
-    return quoted("seqdis", "refine", last.run, "--data", data, *words, "--seed", str(last.seed))
+    parent, data = map(places.spelled, (last.run, last.data))
+    return quoted("seqdis", "refine", parent, "--data", data, *words, "--seed", str(last.seed))
 
 
 def _typed(value: Any) -> str:

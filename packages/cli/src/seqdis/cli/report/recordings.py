@@ -48,7 +48,7 @@ def recordings(subject: Evaluation) -> Recordings | None:
     run = subject.run
     if not isinstance(run.model, SegmentsPolicies):
         return None
-    sequences, name = subject.sequences, "the held-out data"
+    sequences, name = subject.sequences, scored_name(run.path)
     if (whole := _source(subject)) is not None:
         apart = RunFolder(run.path).read_config().get("data.test_data", "none") != "none"
         sequences = _sample(whole, *_MOST_OF_ALL[whole.kind], pieces=64)
@@ -64,7 +64,18 @@ def recordings(subject: Evaluation) -> Recordings | None:
     )
 
 
-def name_of(sequences: Sequences, origin: str = "the held-out data") -> str:
+def nothing_held_out(run: Path) -> bool:
+    """A benchmark of disentanglement is scored on all of its sequences."""
+    manifest = RunFolder(run).read_manifest()
+    return not manifest.stretches and set(manifest.split["test"]) <= set(manifest.split["train"])
+
+
+def scored_name(run: Path) -> str:
+    """Say which data a run keeps, and is scored on."""
+    return "the training data" if nothing_held_out(run) else "the held-out data"
+
+
+def name_of(sequences: Sequences, origin: str) -> str:
     return f"a sample of {origin}" if _SAMPLED in sequences.notices else origin
 
 

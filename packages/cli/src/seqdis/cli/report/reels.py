@@ -74,8 +74,9 @@ def how_to_read(reel: Reel) -> str:
     if reel["kind"] == "pose":
         side = " Below it is the view from the side." if reel["tall"] else ""
         return (
-            "The view follows the body, which starts facing up and leaves a trail. The large dot "
-            f"is '{reel['parts'][0]}', and the dots on the ground are half a body apart.{side}"
+            "The view follows the body from above. It starts facing up and leaves a trail. The "
+            f"large dot is '{reel['parts'][0]}', and those on the ground are half a body apart."
+            f"{side}"
         )
     return ""
 
@@ -121,6 +122,7 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
     """Each step is the centre and the heading, each point's place in the body, and the heights.
 
     Lengths are in bodies. A clip starts at the origin, and if `aligned` it starts facing up.
+    The page's y points down, so seen from above, the positive side is the animal's right.
     """
     body = description.body
     assert body is not None and clips.anchors is not None
@@ -129,11 +131,14 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
     seen = np.where(np.isfinite(clips.anchors[:, 0]), clips.positions, clips.lengths.max())
     firsts = clips.starts + np.minimum(np.minimum.reduceat(seen, clips.starts), clips.lengths - 1)
     x, y, heading, size, *floor = clips.anchors.T[..., None]
+    points = from_above(clips.values, count)[:, parts]
+    if body.left > 0:
+        y, heading, points = -y, -heading, points.conj()
     centre, first = x + 1j * y, firsts.repeat(clips.lengths)
     turn = heading[first] + np.pi / 2 if aligned else 0
     with np.errstate(invalid="ignore"):
         walked = (centre - centre[first]) / size / np.exp(1j * turn)
-        places = (from_above(clips.values, count)[:, parts] - centre) / size / np.exp(1j * heading)
+        places = (points - centre) / size / np.exp(1j * heading)
     columns = [walked.real, walked.imag, heading - turn, places.real, places.imag]
     shape, tall = np.reshape(body.shape, (-1, 2))[parts], 0.0
     farthest = np.nan_to_num(abs(places)).max(1)
@@ -185,3 +190,18 @@ def _curves(clips: Sequences, channels: Sequence[int]) -> Reel:
         "channels": [short(names[channel]) for channel in shown],
         "omitted": len(shown) < len(names),
     }
+
+
+def end_to_end(*parts: Sequences) -> Sequences:
+    """Join clips, with the anchors that place their poses."""
+    lengths = np.concatenate([part.lengths for part in parts])
+    anchors = [part.anchors for part in parts if part.anchors is not None]
+    times = [part.times for part in parts if part.times is not None]
+    return Sequences(
+        values=np.concatenate([part.values for part in parts]),
+        lengths=lengths,
+        ids=np.arange(len(lengths)),
+        times=np.concatenate(times) if len(times) == len(parts) else None,
+        channels=parts[0].channels,
+        anchors=np.concatenate(anchors) if anchors else None,
+    )

@@ -18,9 +18,12 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below
 from seqdis.core.section import Section, Subject
 from seqdis.data.readers.components import VIDEO_SUFFIXES
+from seqdis.data.readers.id_spellings import spellings
 from seqdis.data.readers.video.clip import UnreadableClipError
 from seqdis.data.readers.video.opening import opened_video
 from seqdis.data.readers.video.orientation import Orientation
+
+TITLE = "Source clips"
 
 _SIDE = 128
 _MOST_FRAMES = 24
@@ -39,7 +42,7 @@ def source_clips(subject: Subject) -> Section | None:
     poses = body.to_points(typical.clips.select(range(len(typical.clips)), slice(_MOST_FRAMES)))
     videos = [file for file in files_below(subject.videos) if file.suffix.lower() in VIDEO_SUFFIXES]
     source = Path(run.config.data.source).name
-    matched = [_video_of(f"{source}/{name}", videos) for name in poses.ids]
+    matched = [video_of(str(name), source, videos) for name in poses.ids]
     absent = dict.fromkeys(
         name for name, video in zip(poses.ids, matched, strict=True) if not video
     )
@@ -54,7 +57,7 @@ def source_clips(subject: Subject) -> Section | None:
     cards: dict[int, list[dict[str, object]]] = {}
     origins = origins_of(poses)
     for place, (clip, video) in enumerate(shown):
-        example = {"clip": place, "sequence": video.name, "time": origins[clip][1]}
+        example = {"clip": place, "sequence": video.name, "time": origins[clip][1], "about": {}}
         cards.setdefault(int(typical.policy[clip]), []).append(example)
     policies = [
         {"policy": policy, "title": titles[policy], "examples": cards[policy]}
@@ -64,17 +67,19 @@ def source_clips(subject: Subject) -> Section | None:
     text = "The same examples in the videos that they were tracked in, with their points marked."
     text += f" There is no video for {listed(absent)}." if absent else ""
     reel = pack(Sequences.from_arrays(films), run.description)
-    return Section(
-        title="Source clips", parts=[text, widget("cards", reel=reel, policies=policies)]
-    )
+    return Section(title=TITLE, parts=[text, widget("cards", reel=reel, policies=policies)])
 
 
-def _video_of(sequence: str, videos: list[Path]) -> Path | None:
-    """Among videos of the right name, the one that shares most folders with the sequence wins."""
-    parts = PurePosixPath(sequence).parts
-    stems = {PurePosixPath(part).stem.partition("DLC")[0] for part in parts} | set(parts)
-    named = [video for video in videos if video.stem in stems]
-    return max(named, key=lambda video: len(set(video.parts) & set(parts)), default=None)
+def video_of(sequence: str, source: str, videos: list[Path]) -> Path | None:
+    """Find the video that is named like a sequence, or else like the file that holds it.
+
+    Among videos of one name, the one that shares most folders with the sequence wins.
+    """
+    folders = set(PurePosixPath(sequence).parts)
+    for name in (*spellings(sequence), *spellings(source)):
+        if named := [video for video in videos if name in (video.name, video.stem)]:
+            return max(named, key=lambda video: len(set(video.parts) & folders))
+    return None
 
 
 def _film(video: Path, clip: Sequences, policy: int) -> Array:

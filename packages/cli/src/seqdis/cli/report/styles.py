@@ -3,15 +3,13 @@
 from itertools import count
 
 import numpy as np
-from attrs import evolve
 
 from seqdis.cli.figures.style import policy_titles
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.report.reels import how_to_read, pack
-from seqdis.core import Sequences
+from seqdis.cli.report.reels import end_to_end, how_to_read, pack
 from seqdis.core.inference.style_traversal import traverse_style
 from seqdis.core.inference.styles import RollsOutInStyle
 from seqdis.core.section import Section, Subject
@@ -44,13 +42,14 @@ def style_sliders(subject: Subject) -> Section | None:
             sequence=None,
             points=points,
         )
-        clips += traversal.sequences.arrays()
+        clips.append(traversal.sequences)
         nats = -bouts.log_std[bouts.policy == policy].mean(0)
         sliders[f"Policy {policy} {titles[policy]}".strip()] = [
             {
                 "name": f"z_{latent}",
                 "nats": abs(float(nats[latent])),
                 "tells": name.replace("_", " "),
+                "policy": policy,
                 "first": next(firsts),
                 "start": points // 2,
                 "settings": np.round(values.astype(float), 2).tolist(),
@@ -59,8 +58,7 @@ def style_sliders(subject: Subject) -> Section | None:
                 traversal.latents, traversal.names, traversal.values, strict=True
             )
         ]
-    shown = evolve(Sequences.from_arrays(clips), channels=traversal.sequences.channels)
-    reel = pack(shown, run.description, subject.shared(contrasts).telling_channels())
+    reel = pack(end_to_end(*clips), run.description, subject.shared(contrasts).telling_channels())
     others = " For other policies, use seqdis traverse --policy." * (len(policies) < len(titles))
     text = (
         "Bouts of one policy differ in style. Each slider sets one latent, in deviations from what "

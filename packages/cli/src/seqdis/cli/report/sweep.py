@@ -1,43 +1,92 @@
 """The sections about a sweep."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
 from seqdis.cli.figures.sweep import draw_sweep
 from seqdis.cli.report.markup import as_html, counted, figure_widget, number, widget
+from seqdis.cli.report.paths import paths_among, without_folders
+from seqdis.cli.report.recordings import scored_name
 from seqdis.core.section import Section
+from seqdis.core.storage.folder import REPORT
 
 _MOST_FIGURES = 18
 _MOST_ROWS = 500
 _MOST_WARNINGS = 10
 _MOST_UNFOLDED = 30
 _AGREEMENT = (
-    "Agreement is how alike a run and the other seeds of its variant treat the held-out sequences, "
+    "Agreement is how alike a run and the other seeds of its variant treat the scored sequences, "
     "as the median over those seeds: the adjusted Rand index of their policies, or how closely "
     "their factors pair up (UDR). 1 is the same result, and near 0 is chance. It uses no labels, "
     "and runs can agree and still be wrong."
 )
 
 
-def sweep_sections(record: dict[str, Any], links: Mapping[str, str]) -> list[Section]:
+def sweep_sections(
+    record: dict[str, Any], folder: Path, place: Path, failures: list[str]
+) -> list[Section]:
     """The verdict, the table of variants, each metric against each key, and every run.
 
-    `links` holds the address of each run's own page, by its name.
+    The page will lie in `place`. `failures` are those of the chosen run's sections.
     """
+    settings = [*record["configs"].values(), *(each["settings"] for each in record["variants"])]
+    known = {path for each in settings for path in paths_among(each)}
+    finished = [run["name"] for run in record["runs"] if not run["error"]]
+    links = _links(finished, folder.resolve(), place.resolve(), known)
+    scored = " or ".join(dict.fromkeys(scored_name(folder / name) for name in finished))
+    record = _without_folders(record, known | {str(Path(record["out"]).resolve())})
     runs = record["runs"]
     metrics = list({name: None for run in runs for name in run["numbers"]})
     return [
-        _verdict(record),
-        _variants(record, metrics),
+        _verdict(runs, failures),
+        _variants(record, metrics, scored),
         _spread(runs, metrics),
         _runs(runs, links),
     ]
 
 
-def _verdict(record: dict[str, Any]) -> Section:
-    runs = record["runs"]
+def _links(names: list[str], folder: Path, place: Path, known: set[str]) -> dict[str, str]:
+    """Return the address of each run's own page, unless it would name a folder above the data."""
+    between = [each for each in folder.parents if not place.is_relative_to(each)]
+    if len(between) > 1 or any(Path(path).is_relative_to(top) for top in between for path in known):
+        return {}
+    return {
+        name: quote(os.fsencode(Path(os.path.relpath(folder / name / REPORT, place)).as_posix()))
+        for name in names
+        if (folder / name / REPORT).is_file()
+        and not any(quote(path, safe="=") in name for path in known)
+    }
+
+
+def _without_folders(record: dict[str, Any], known: set[str]) -> dict[str, Any]:
+    """A swept path is in the names of the runs too. Those of one file name get a number."""
+    swept = dict.fromkeys(path for run in record["runs"] for path in paths_among(run["settings"]))
+    names = [Path(path).name for path in swept]
+    short = {
+        path: name + f" ({names[: index + 1].count(name)})" * (names.count(name) > 1)
+        for index, (path, name) in enumerate(zip(swept, names, strict=True))
+    }
+
+    def hidden(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: hidden(own) for key, own in value.items()}
+        if isinstance(value, list):
+            return list(map(hidden, value))
+        if not isinstance(value, str):
+            return value
+        for path in sorted(short, key=len, reverse=True):
+            value = value.replace(quote(path, safe="="), short[path]).replace(path, short[path])
+        return without_folders(value, known)
+
+    return {key: hidden(record[key]) for key in ("runs", "variants")}
+
+
+def _verdict(runs: list[dict[str, Any]], failures: list[str]) -> Section:
     failed = [run for run in runs if run["error"]]
     chosen = next((run for run in runs if run["chosen"]), None)
     tiles = [
@@ -53,12 +102,12 @@ def _verdict(record: dict[str, Any]) -> Section:
             "took part in the choice. It is shown in full below.",
             _AGREEMENT,
         ]
-        warnings += [f"The chosen run: {warning}" for warning in chosen["warnings"]]
-    box = widget("verdict", tiles=tiles, summary=summary, warnings=warnings, certainty=[], steps={})
+        warnings += [f"The chosen run: {warning}" for warning in (*chosen["warnings"], *failures)]
+    box = widget("verdict", tiles=tiles, summary=summary, warnings=warnings)
     return Section(title="Sweep", parts=[box])
 
 
-def _variants(record: dict[str, Any], metrics: list[str]) -> Section:
+def _variants(record: dict[str, Any], metrics: list[str], scored: str) -> Section:
     def spread(of: dict[str, Any] | None) -> str:
         if of is None:
             return ""
@@ -79,7 +128,7 @@ def _variants(record: dict[str, Any], metrics: list[str]) -> Section:
         ]
     return Section(
         title="Variants",
-        parts=["Mean ± standard deviation over the seeds, on the held-out data.", rows],
+        parts=[f"Mean ± standard deviation over the seeds, on {scored}.", rows],
     )
 
 
@@ -125,7 +174,7 @@ def _runs(runs: list[dict[str, Any]], links: Mapping[str, str]) -> Section:
     ]
     text = "A run's name leads to its own page, as long as the sweep's folder is in place."
     if any(not run["error"] and run["name"] not in links for run in runs):
-        text += " For a run that has none, run seqdis report on its folder, then on the sweep's."
+        text += " A run without a link has report.html in its folder, or seqdis report writes it."
     title = f"{len(rows):,} of {counted(len(runs), 'run')}; sweep.csv has them all"
     folded = len(rows) > _MOST_UNFOLDED
     table = widget("folded", title=title, content=as_html(rows)) if folded else rows

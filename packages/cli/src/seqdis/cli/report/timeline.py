@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from seqdis.cli.figures.seconds import per_second
 from seqdis.cli.figures.style import colour_of, label_hints
 from seqdis.cli.own_times import time_name, times_of, unit_of
 from seqdis.cli.report.contrasts import contrasts
@@ -48,7 +49,7 @@ def timeline(subject: Subject) -> Section | None:
         "ids": list(map(str, sequences.ids)),
         "lengths": packed(sequences.lengths),
         "breaks": packed(np.flatnonzero(segments.begins)),
-        "times": _times(sequences),
+        "times": _times(sequences, run.description.rate),
         "rate": sequences.rate or run.description.rate,
         "pace": pace_of(run.description),
         "order": by_share(subject),
@@ -84,9 +85,10 @@ def _path(segments: Segments) -> Array:
     return path
 
 
-def _times(sequences: Sequences) -> dict[str, Any]:
+def _times(sequences: Sequences, rate: float | None) -> dict[str, Any]:
     """Numbers go as whole ticks of as few decimals as keep them, and other times as text."""
-    times, about = times_of(sequences), {"name": time_name(sequences), "unit": unit_of(sequences)}
+    times = times_of(sequences)
+    about: dict[str, Any] = {"name": time_name(sequences), "unit": unit_of(sequences)}
     if times.dtype.kind in "iuf" and np.isfinite(times).all():
         numbers = times.astype(float)
         steps = np.abs(np.diff(numbers))
@@ -96,7 +98,8 @@ def _times(sequences: Sequences) -> dict[str, Any]:
                 break
             rounded = numbers.round(decimals)
             if (np.abs(rounded.astype(times.dtype) - times) <= error).all():
-                return about | {"decimals": decimals, "ticks": packed(rounded * 10**decimals)}
+                about |= {"decimals": decimals, "ticks": packed(rounded * 10**decimals)}
+                return about | {"perSecond": per_second(sequences, rate)}
     texts = times.astype(str)
     in_order = ((texts[1:] >= texts[:-1]) | (sequences.positions[1:] == 0)).all()
     dates = in_order and all(map(_ISO_DATE.fullmatch, texts[sequences.starts]))
@@ -133,7 +136,11 @@ def _signal(subject: Subject, sequences: Sequences, room: int) -> tuple[Reel, st
     if body := subject.run.description.body:
         height = 2 * len(body.parts) + body.parts.index(body.front)
         shown = [*range(len(names) - 3, len(names)), *[height] * body.has_height][:most]
-        said = "The curves are the body's motion, in body lengths and radians a step."
+        side = "left" if body.left > 0 else "right"
+        said = (
+            "The curves are the body's motion, in body lengths and radians a step. Sideways and "
+            f"turning are positive to the animal's {side}."
+        )
     else:
         shown = sorted(subject.shared(contrasts).telling_channels()[:most])
         some = f"The curves are the {most} of {len(names)} channels that best tell policies apart."

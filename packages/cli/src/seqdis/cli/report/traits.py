@@ -95,10 +95,10 @@ def _of_series(clips: Array, names: tuple[str, ...], rate: float, pace: str) -> 
 
 
 def _of_poses(clips: Array, sizes: Array, body: BodyFrame, rate: float, pace: str) -> Measures:
-    """Left, right and clockwise are as the page draws them, with y pointing down."""
+    """Left and right are the animal's own."""
     count, length, speed = len(body.parts), "body lengths", f"body lengths {pace}"
-    forward, sideways = clips[..., : 2 * count : 2], clips[..., 1 : 2 * count : 2]
-    heights, turning = clips[..., 2 * count : -3], np.degrees(clips[..., -1]) * rate
+    forward, sideways = clips[..., : 2 * count : 2], -body.left * clips[..., 1 : 2 * count : 2]
+    heights, turning = clips[..., 2 * count : -3], -body.left * np.degrees(clips[..., -1]) * rate
     axes = np.stack([forward, sideways, *[heights] * body.has_height])
     front, back = body.parts.index(body.front), body.parts.index(body.back)
     spin = Trait(family="turning", words=("turning more", "turning less"), unit=f"degrees {pace}")

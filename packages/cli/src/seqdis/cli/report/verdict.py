@@ -2,18 +2,18 @@
 
 from seqdis.cli.refinable import is_refinable
 from seqdis.cli.report.markup import counted, widget
-from seqdis.cli.report.provenance import nothing_held_out, repeat_command
-from seqdis.cli.report.recordings import recordings
+from seqdis.cli.report.paths import Paths, paths
+from seqdis.cli.report.provenance import repeat_command
+from seqdis.cli.report.recordings import nothing_held_out, recordings
 from seqdis.cli.report.source import source_warnings
 from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
-from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
 from seqdis.seqvae.metrics.label_table import OPENING
 
 # The metrics that a reader wants first, with their format and their meaning.
 _HEADLINE = {
-    "policy_accuracy": ("{:.1%}", "agreement with the held-out labels"),
+    "policy_accuracy": ("{:.1%}", "agreement with the labels that were scored"),
     "pi_accuracy": ("{:.1%}", "of generated clips show the policy asked for"),
     "forecast_gain_over_last": ("{:+.1f} dB", "forecast against repeating the last step"),
     "active_latents": ("{}", "latents in use"),
@@ -34,14 +34,16 @@ def verdict(subject: Subject) -> Section:
         tiles.insert(
             0, (str(run.model.policies), "policy" if run.model.policies == 1 else "policies")
         )
-    on_cards = subject.shared(recordings) is not None
+    on_cards, places = subject.shared(recordings) is not None, subject.shared(paths)
+    summary = [each for each in findings.summary if not (on_cards and each.startswith(OPENING))]
     box = widget(
         "verdict",
         tiles=tiles,
-        summary=[each for each in findings.summary if not (on_cards and each.startswith(OPENING))],
-        warnings=(*subject.shared(source_warnings), *findings.warnings),
+        summary=list(map(places.hidden, summary)),
+        warnings=list(map(places.hidden, (*subject.shared(source_warnings), *findings.warnings))),
         certainty=_certainty(subject),
-        steps=_next_steps(run),
+        steps=_next_steps(run, places),
+        advice=places.advice(run.config.data.source),
     )
     return Section(title="Verdict", parts=[box])
 
@@ -58,7 +60,7 @@ def _certainty(subject: Subject) -> list[str]:
             f"The model is on average {sure:.0%} sure of a step's policy in {found.name}, which "
             "does not show that it is right."
         )
-    if nothing_held_out(run):
+    if nothing_held_out(run.path):
         sentences.append("Nothing is held out: the scores are of the sequences that it trained on.")
     elif len(subject.sequences) < _FEW_SEQUENCES:
         few = counted(len(subject.sequences), "sequence")
@@ -69,10 +71,10 @@ def _certainty(subject: Subject) -> list[str]:
     return [*sentences, "This is one seed. A sweep shows whether others find the same."]
 
 
-def _next_steps(run: Run) -> dict[str, str]:
+def _next_steps(run: Run, places: Paths) -> dict[str, str]:
     """Return commands by what they do."""
-    model, folder, source = run.model, quoted(run.path), run.config.data.source
-    data = "DATA" if source == IN_MEMORY else quoted(source)
+    model, source = run.model, run.config.data.source
+    folder, data = (quoted(places.spelled(each)) for each in (run.path.resolve(), source))
     picture = "gif" if run.description.kind == "video" else "png"
     steps = {}
     if isinstance(model, InfersPolicies):
@@ -91,7 +93,7 @@ def _next_steps(run: Run) -> dict[str, str]:
         steps["Generate more"] = f"generate {folder} {switch}--out new.{picture}"
     if not run.generator:
         steps["Add the generator"] = f"train --out {folder} --resume"
-    seeds = f"{repeat_command(run, 'sweep', without=('train.seed',))} --seeds 5"
+    seeds = f"{repeat_command(run, places, 'sweep', without=('train.seed',))} --seeds 5"
     commands = {purpose: f"seqdis {line}" for purpose, line in steps.items()}
     # A sweep would find the policies anew, without what was done to them.
     return commands if run.refinements else commands | {"Try more seeds": seeds}

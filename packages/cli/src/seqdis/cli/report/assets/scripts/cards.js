@@ -4,23 +4,30 @@ const stretchOfLink = ({ dataset }) => [Number(dataset.first), Number(dataset.fi
 
 function wireCard(card, study, notes, timeline) {
   const policy = Number(card.dataset.policy);
-  const [name, merge, status] = [".name", ".merge", ".status"].map((part) => card.querySelector(part));
-  name.addEventListener("change", () => {
-    const fault = notes.rename(policy, name.value.trim());
+  const [name, merge, confirm, undo, status] = [".name", ".merge", ".confirm", ".undo", ".status"].map((part) => card.querySelector(part));
+  function rename() {
+    const fault = name.value.trim() !== notes.nameOf(policy) && notes.rename(policy, name.value.trim());
     if (fault) tell(status, fault, true);
-  });
-  // The arrow keys change a closed list at once, so a choice by keyboard waits for Enter or for leaving.
-  let browsing = false;
-  function choose() {
-    const { value } = merge;
-    browsing = false;
-    if (value === "apart") notes.part(policy);
-    else if (value) notes.merge(policy, Number(value));
   }
-  merge.addEventListener("keydown", ({ key }) => (key === "Enter" && merge.value ? choose() : (browsing = key !== "Enter")));
-  merge.addEventListener("pointerdown", () => (browsing = false));
-  merge.addEventListener("change", () => browsing || choose());
-  merge.addEventListener("blur", choose);
+  name.addEventListener("change", rename);
+  name.addEventListener("keydown", ({ key }) => key === "Escape" && (name.value = notes.nameOf(policy)));
+  // A reload or a closed tab does not leave the field first.
+  addEventListener("pagehide", () => document.activeElement === name && rename());
+  // A list takes the entry under the arrow keys even on Escape, so it only proposes, and a button merges.
+  const propose = () => (confirm.hidden = !merge.value);
+  merge.addEventListener("change", propose);
+  card.addEventListener("keydown", ({ key }) => {
+    if (key === "Escape") merge.value = "";
+    propose();
+  });
+  confirm.addEventListener("click", () => {
+    notes.merge(policy, Number(merge.value));
+    merge.focus();
+  });
+  undo.addEventListener("click", () => {
+    notes.part(policy);
+    merge.focus();
+  });
   for (const link of card.querySelectorAll("a[data-first]")) {
     link.addEventListener("click", (event) => {
       event.preventDefault();
@@ -32,10 +39,11 @@ function wireCard(card, study, notes, timeline) {
     const partners = group.filter((member) => member !== policy);
     name.value = notes.nameOf(policy);
     merge.replaceChildren(
-      new Option("Merge…", ""),
-      ...(partners.length ? [new Option("Undo its merge", "apart")] : []),
+      new Option("Merge with…", ""),
       ...study.order.filter((other) => !group.includes(other)).map((other) => new Option(notes.numbered(other), other)),
     );
+    propose();
+    undo.hidden = !partners.length;
     tell(status, partners.length ? `Merged with ${partners.join(", ")}.` : "");
   });
 }

@@ -2,46 +2,43 @@
 
 // The rule of shell.py.
 function shellWord(word, windows) {
-  if (windows) return /^[\w+=:./\\-]+$/.test(word) ? word : `"${word.replaceAll('"', '""')}"`;
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
-}
-
-// The marks come first. An example of a card gives way to any mark that it meets.
-function examplesOf(study, notes) {
-  const links = notes.withCards ? [...document.querySelectorAll(".cards a[data-first]")] : [];
-  const fromCards = links.flatMap((link) => {
-    const [policy, stretch] = [Number(link.closest("article").dataset.policy), stretchOfLink(link)];
-    const group = notes.groupOf(policy);
-    const name = notes.nameOf(policy) || (group.length > 1 ? `merged ${group.join("+")}` : "");
-    return name && !notes.marks.some((mark) => overlap(mark.stretch, stretch)) ? [study.example(stretch, name)] : [];
-  });
-  return [...notes.marks, ...fromCards];
+  if (windows) return /^[\w+=:./\\-]+$/.test(word) ? word : `"${word.replace(/[$`\u201c-\u201e]/g, "`$&").replaceAll('"', '""')}"`;
+  return /^(?!=)[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;
 }
 
 function commandsOf(study, notes, { run, data, out, windows }) {
-  const names = notes.names.flatMap((name, policy) => (name === study.names[policy] ? [] : [shellWord(`${policy}=${name}`, windows)]));
-  const merges = notes.groups.map((group) => `--merge ${[...group].sort((a, b) => a - b)}`);
+  const naming = (folder, wanted, stored) => {
+    const words = wanted.flatMap((name, policy) => (name === stored[policy] ? [] : [shellWord(`${policy}=${name}`, windows)]));
+    return words.length ? [`seqdis name ${folder} ${words.join(" ")}`] : [];
+  };
+  // A merge puts each group at its lowest number, closes the gaps, and joins the stored names.
+  const merged = study.names
+    .map((_, policy) => [...notes.groupOf(policy)].sort((a, b) => a - b))
+    .filter((group, policy) => group[0] === policy);
+  const merges = merged.filter((group) => group.length > 1).map((group) => `--merge ${group}`);
+  const inherited = merged.map((group) => group.map((policy) => study.names[policy]).filter(Boolean).join("+"));
+  const renaming = naming(out, merged.map(([policy]) => notes.nameOf(policy)), inherited);
   return {
-    examples: examplesOf(study, notes).length && `seqdis refine ${run}${data} --examples examples.csv --out ${out}`,
-    name: names.length && `seqdis name ${run} ${names.join(" ")}`,
-    merge: merges.length && `seqdis refine ${run}${data} ${merges.join(" ")} --out ${out}`,
+    examples: notes.examples.length && `seqdis refine ${run}${data} --examples examples.csv --out ${out}`,
+    name: naming(run, notes.uniqueNames(), study.names)[0],
+    merge: merges.length && [`seqdis refine ${run}${data} ${merges.join(" ")} --out ${out}`, ...renaming].join(" && "),
   };
 }
 
-function listMarks(list, notes, timeline) {
-  list.hidden = !notes.marks.length;
+function listExamples(list, notes, timeline) {
+  list.hidden = !notes.examples.length;
   const body = list.querySelector("tbody");
   body.replaceChildren();
-  for (const mark of notes.marks) {
+  for (const example of notes.examples) {
     const row = body.insertRow();
-    [mark.name, mark.sequence, mark.start, mark.end].forEach((text) => (row.insertCell().textContent = text));
+    ["name", "sequence", "start", "end", "origin"].forEach((column) => (row.insertCell().textContent = example[column]));
     const button = (textContent, onclick, disabled = false) =>
       Object.assign(document.createElement("button"), { type: "button", textContent, onclick, disabled });
     const remove = () => {
-      notes.unmark(mark);
+      notes.remove(example);
       list.focus();
     };
-    row.insertCell().append(button("Show", () => timeline.open(mark.stretch), !mark.stretch), button("Remove", remove));
+    row.insertCell().append(button("Show", () => timeline.open(example.stretch), !example.stretch), button("Remove", remove));
   }
 }
 
@@ -54,7 +51,7 @@ function wireChanges(root, study, notes, timeline) {
   });
   fetch.addEventListener("click", () => {
     const columns = ["sequence", "start", "end", "name"];
-    download("examples.csv", csvFile([columns, ...examplesOf(study, notes).map((row) => columns.map((column) => row[column]))]));
+    download("examples.csv", csvFile([columns, ...notes.examples.map((row) => columns.map((column) => row[column]))]));
   });
   forget.addEventListener("click", () => confirm("Forget this page's names and merges, and all marks in this data?") && notes.forget());
   for (const button of root.querySelectorAll(".command button")) {
@@ -63,16 +60,16 @@ function wireChanges(root, study, notes, timeline) {
     });
   }
   notes.watch(() => {
-    const [examples, commands] = [examplesOf(study, notes), commandsOf(study, notes, content)];
+    const [examples, commands] = [notes.examples, commandsOf(study, notes, content)];
     const counts = new Map();
     examples.forEach(({ name }) => counts.set(name, (counts.get(name) ?? 0) + 1));
     const names = new Set([...counts.keys(), ...notes.names.filter(Boolean), ...(study.labels?.names ?? [])]);
     root.querySelector("datalist").replaceChildren(...[...names].map((name) => new Option(name)));
-    listMarks(root.querySelector(".marks"), notes, timeline);
+    listExamples(root.querySelector(".marks"), notes, timeline);
     withCards.checked = notes.withCards;
     fetch.disabled = !examples.length;
-    forget.disabled = !(notes.marks.length || commands.name || commands.merge);
-    root.querySelector(".nothing").hidden = !forget.disabled;
+    forget.disabled = !(notes.added.length || notes.removed.length || commands.name || commands.merge);
+    root.querySelector(".nothing").hidden = !forget.disabled || examples.length > 0;
     root.querySelector(".unsaved").hidden = notes.kept;
     tell(status, examples.length ? `Examples: ${[...counts].map(([name, count]) => `${name} × ${count}`).join(", ")}` : "");
     for (const block of root.querySelectorAll(".command")) {

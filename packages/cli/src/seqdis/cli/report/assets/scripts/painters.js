@@ -25,7 +25,7 @@ class Reel {
 
   get header() {
     if (this.kind !== "pose") return this.channels;
-    const ways = ["forward", "sideways", ...(this.tall ? ["height"] : [])];
+    const ways = ["forward", "right", ...(this.tall ? ["height"] : [])];
     return ["x", "y", "heading", ...ways.flatMap((way) => this.parts.map((part) => `${part} ${way}`))];
   }
 

@@ -30,12 +30,14 @@ function wirePlayer(stage) {
       blocks[index].style.cssText = `flex: ${steps}; --colour: ${dataset.colour}`;
     });
     const schedule = stretches.map(({ dataset }) => `${dataset.policy}:${steps}`);
-    form.querySelector(".flag").textContent = `--context ${reel.given} --policy ${schedule} --temperature 0`;
+    form.querySelector(".flag").textContent = `${context.dataset.command} --policy ${schedule}`;
+    screen.columns = { context: context.dataset.origin, kind: "Generated" };
     screen.draw();
   }
 
   screen.plays = true;
   screen.colourAt = (step) => stretchAt(step)?.colour ?? REAL;
+  screen.policyAt = (step) => stretchAt(step)?.policy;
   screen.drawn = () => {
     const stretch = stretchAt(screen.step);
     scrubber.value = screen.step;
@@ -63,6 +65,7 @@ function wireSlider(card) {
 
   function slide() {
     screen.clip = first + slider.valueAsNumber;
+    screen.columns.value = Number(settings[slider.valueAsNumber]);
     card.querySelector("output").value = settings[slider.valueAsNumber];
     slider.setAttribute("aria-valuetext", settings[slider.valueAsNumber]);
     screen.draw();

@@ -18,10 +18,15 @@ function axisOf(study, [first, stop]) {
     };
     return { at, every, text: briefDate, own };
   }
-  const every = (least) => {
-    const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
+  const round = (least) => {
+    const power = 10 ** Math.floor(Math.log10(least));
     return least > 0 ? power * [1, 2, 5, 10].find((factor) => factor * power >= least) : undefined;
   };
+  if (study.converts) {
+    const text = (seconds) => `${Number(seconds.toFixed(6))} s`;
+    return { at: (step) => study.seconds(step), every: round, text, own: (step) => study.secondsText(step) };
+  }
+  const every = (least) => round(least > 0 ? Math.max(least, 1) : 0);
   return { at: (step) => study.ticks?.[step], every, text: (ticks) => study.tickText(ticks), own: (step) => study.time(step) };
 }
 
@@ -85,7 +90,7 @@ function layOut({ study, notes, view, withLanes }, width) {
 
 function paintPlot(pen, { study, cursor, selection }, { scale, rows, height }, width) {
   const gutter = gutterOf(width);
-  pen.text(study.times.name, 0, AXIS - 8, GREY);
+  pen.text(study.converts ? "time" : study.times.name, 0, AXIS - 8, GREY);
   for (const { names, top, height: tall, faint } of rows) {
     const above = top + (tall - LANE * names.length) / 2;
     // A label's share gives way before the label does.

@@ -5,13 +5,19 @@ const SECONDS_HELD = 0.5;
 const screens = new Map();
 const clock = { moving: !matchMedia("(prefers-reduced-motion: reduce)").matches, seconds: 0, speed: 1 };
 
+// The reader's names replace this, on a page that has policies.
+let nameOfPolicy = () => undefined;
+
 class Screen {
   constructor(canvas, reel) {
     const colour = canvas.dataset.colour ?? INK;
+    const policy = canvas.dataset.policy && Number(canvas.dataset.policy);
     Object.assign(this, { canvas, reel, plays: reel.plays, others: [], seen: false });
     this.clip = Number(canvas.dataset.clip);
     const [first, stop] = reel.spans?.[this.clip] ?? [reel.given, Infinity];
     this.colourAt = (step) => (step >= first && step < stop ? colour : reel.spans ? FAINT : REAL);
+    this.policyAt = (step) => (step >= first ? policy : undefined);
+    this.columns = JSON.parse(canvas.dataset.columns);
     this.step = reel.lengths[this.clip] - 1;
     show(canvas, (...where) => painters[reel.kind](this, ...where));
   }
@@ -24,6 +30,18 @@ class Screen {
   get present() {
     const rests = !this.reel.given && this.step === this.reel.lengths[this.clip] - 1;
     return rests ? Math.floor(this.step / 2) : this.step;
+  }
+
+  // A row for each step of the clip, without the surroundings of an example.
+  numbers() {
+    const rows = this.reel.rows(this.clip).slice(...(this.reel.spans?.[this.clip] ?? []));
+    const skipped = rows[0] - this.reel.starts[this.clip];
+    return rows.map((row, step) => {
+      const policy = this.policyAt(skipped + step);
+      const about = { ...this.columns, policy, name: nameOfPolicy(policy), step };
+      if (step < this.reel.given) about.kind = "Real";
+      return { about, values: this.reel.numbers(row) };
+    });
   }
 
   draw() {
@@ -52,12 +70,11 @@ async function wireStage(stage) {
     inView.observe(canvas);
   }
   for (const figure of stage.querySelectorAll(".saved")) {
-    numberings.set(figure, () => [
-      ["clip", "step", ...reel.header],
-      ...[...figure.querySelectorAll("canvas")].flatMap((canvas) =>
-        reel.rows(screens.get(canvas).clip).map((row, step) =>
-          [canvas.getAttribute("aria-label"), step, ...reel.numbers(row)])),
-    ]);
+    numberings.set(figure, () => {
+      const rows = [...figure.querySelectorAll("canvas")].flatMap((canvas) => screens.get(canvas).numbers());
+      const used = Object.keys(rows[0].about).filter((key) => rows.some(({ about }) => about[key] !== undefined));
+      return [[...used, ...reel.header], ...rows.map(({ about, values }) => [...used.map((key) => about[key]), ...values])];
+    });
   }
 }
 

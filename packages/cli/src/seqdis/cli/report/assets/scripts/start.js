@@ -11,7 +11,10 @@ async function wireStudy() {
   const [root, changes] = [".timeline", ".changes"].map((name) => document.querySelector(name));
   if (!root || !changes) return;
   const study = await Study.of(contentOf(root));
-  const notes = new Notes(study, contentOf(changes).keys);
+  const typical = [...document.querySelectorAll(".cards a[data-first]")]
+    .map((link) => ({ policy: Number(link.closest("article").dataset.policy), stretch: stretchOfLink(link) }));
+  const notes = new Notes(study, contentOf(changes), typical);
+  nameOfPolicy = (policy) => notes.nameOf(policy) || undefined;
   const timeline = new Timeline(root, study, notes);
   document.querySelectorAll(".cards .name").forEach((name) => wireCard(name.closest("article"), study, notes, timeline));
   wireTitles(notes);

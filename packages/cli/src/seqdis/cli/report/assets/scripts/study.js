@@ -1,6 +1,16 @@
 // The recordings, end to end. A step is its index among all of them, and a stretch is [first, stop).
 
 const BLOCK = 64;
+const SECONDS_IN = { ms: 0.001, s: 1, sec: 1, min: 60, h: 3600 };
+
+// Reads "1,300", "26,5 s" or "2:05" as [number, whether it is in seconds]. The number is NaN for anything else.
+function typedNumber(text) {
+  if (/^\d+(:[0-5]\d){1,2}(\.\d+)?$/.test(text)) return [text.split(":").reduce((sum, part) => 60 * sum + Number(part), 0), true];
+  const [, digits, unit] = text.toLowerCase().match(/^(.*?)\s*(ms|s|sec|min|h)?$/);
+  const grouped = /^[+-]?[1-9]\d{0,2}([,\s]\d{3})+(\.\d*)?$/.test(digits);
+  const number = Number((grouped ? digits.replace(/[,\s]/g, "") : digits.replace(",", ".")) || NaN);
+  return [number * (SECONDS_IN[unit] ?? 1), Boolean(unit)];
+}
 
 class Study {
   static async of(content) {
@@ -77,10 +87,31 @@ class Study {
       const index = own.includes(time) ? own.indexOf(time) : own.findIndex((text) => text.startsWith(time));
       return index < 0 ? -1 : first + index;
     }
-    const wanted = Math.round(parseFloat(time) * 10 ** this.times.decimals);
+    const wanted = Math.round(Number(time) * 10 ** this.times.decimals);
     if (!(wanted >= this.ticks[first] && wanted <= this.ticks[stop - 1])) return -1;
     const after = firstWhere(first, stop, (step) => this.ticks[step] >= wanted);
     return after > first && wanted - this.ticks[after - 1] < this.ticks[after] - wanted ? after - 1 : after;
+  }
+
+  // What the reader typed, as a time of the recording near `step`. Null if it is none.
+  typedTime(text, step) {
+    if (this.texts) return this.times.dates ? typedDate(text, this.time(step)) : text;
+    const [number, inSeconds] = typedNumber(text);
+    const time = inSeconds ? number * (this.times.perSecond ?? NaN) : number;
+    return Number.isNaN(time) ? null : time;
+  }
+
+  // Whether the times count something else than seconds, at a known rate.
+  get converts() {
+    return (this.times.perSecond ?? 1) !== 1;
+  }
+
+  seconds(step) {
+    return this.ticks[step] / 10 ** this.times.decimals / this.times.perSecond;
+  }
+
+  secondsText(step) {
+    return `${Number(this.seconds(step).toFixed(clamp(Math.ceil(Math.log10(this.rate)), 0, 9)))} s`;
   }
 
   told(step) {

@@ -52,7 +52,7 @@ class Timeline {
     const values = study.channels.map((levels, channel) =>
       `${study.signal.names[channel]} ${Number.isNaN(levels[step]) ? "unknown" : valueAt(study.signal, channel, levels[step])}`);
     return [
-      `${study.ids[study.recordingAt(step)]} at ${study.told(step)}`,
+      `${study.ids[study.recordingAt(step)]} at ${study.told(step)}${study.converts ? ` (${study.secondsText(step)})` : ""}`,
       policy >= 0 ? `Policy ${notes.numbered(policy)}, probability ${study.sure[step]}%${second}` : "No policy: the data is missing, or unlike the training data",
       `${policy >= 0 ? "Bout" : "From"} ${study.toldStretch(study.runAt(study.policy, step))}`,
       [...(study.labels ? [label >= 0 ? `Label ${study.labels.names[label]}` : "No label"] : []), ...values].join(" · "),
@@ -198,9 +198,11 @@ class Timeline {
       this.withLanes = lanes.checked;
       this.update();
     });
-    submitted(root.querySelector(".go"), (time) => {
-      const recording = study.recordingAt(this.cursor);
-      const step = study.stepAt(recording, study.times.dates ? typedDate(time, study.time(this.cursor)) : time);
+    submitted(root.querySelector(".go"), (text) => {
+      const [recording, time] = [study.recordingAt(this.cursor), study.typedTime(text, this.cursor)];
+      const others = study.times.perSecond ? ", or 26 s, or 2:05" : ". The rate is unknown, so it takes no unit";
+      if (time === null) return tell(this.status, `Type a time such as ${study.time(this.cursor)}${others}.`, true);
+      const step = study.stepAt(recording, time);
       if (step < 0) return tell(this.status, `${study.ids[recording]} runs from ${study.toldStretch(study.recording(recording))}.`, true);
       this.put(step);
       this.select(this.selection);
