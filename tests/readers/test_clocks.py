@@ -78,7 +78,9 @@ def test_an_hourly_stamp_that_repeats_on_another_day_is_refused(read_text):
         ("Time (h)", 0, 1 / 3600, 1),
         ("year", 2000, 1 / 12, None),
         ("time", 0, 2.5, None),
-        ("time", 45_000, 1 / 1440, None),
+        ("time", 45_000, 1 / 86_400, 1),
+        ("time", 45_000, 1 / 50, 50),
+        ("time", 739_000, 1 / 1440, None),
     ],
 )
 @pytest.mark.parametrize("counter", [{}, {"FrameCounter": np.arange(300)}])

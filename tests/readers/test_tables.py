@@ -309,6 +309,24 @@ def test_a_meta_table_may_name_the_video_of_a_trackers_file(read, tmp_path, file
     assert groups == {file.format("cage_1"): "early", file.format("cage_1.5"): "late"}
 
 
+def test_a_meta_table_matches_another_case_or_unicode_form_only_failing_its_own(
+    read_text, tmp_path
+):
+    content = "id,a\n" + "".join(
+        f"{name},{n}\n" for name in ("M1", "m1", "zoe\u0308") for n in (1, 2)
+    )
+    (meta := tmp_path / "meta.csv").write_text("id,group\nZo\u00eb,x\nm1,y\nM1,z\n", "utf-8")
+    sequences = read_text(content, meta=meta, label="group")
+    assert dict(zip(sequences.labels, sequences.ids, strict=True)) == {
+        "x": "zoe\u0308",
+        "y": "m1",
+        "z": "M1",
+    }
+    meta.write_text("")
+    with pytest.raises(InputError, match=r"meta.csv is empty"):
+        read_text(content, meta=meta, label="group")
+
+
 def test_a_row_of_a_meta_table_is_not_lent_to_a_namesake_in_another_folder(read, tmp_path):
     for folder in ("run", "walk"):
         (tmp_path / folder).mkdir()

@@ -1,6 +1,7 @@
 """What another table may call a sequence."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
@@ -36,25 +37,31 @@ def spellings(name: str) -> Iterator[str]:
 def matching_rows(cells: Sequence[str], ids: Iterable[object]) -> list[list[int]]:
     """Return, for each id, the rows whose cell names it, its file or its video.
 
-    A cell may be a path on any machine. It goes to the ids that share most folders with it.
+    A cell may be a path on any machine. It goes to the ids that share most folders with it,
+    and of those to the ones that are spelled alike.
     """
     rows: dict[str, list[int]] = {}
     for row, cell in enumerate(cells):
         rows.setdefault(cell.replace("\\", "/"), []).append(row)
     endings: dict[str, dict[str, None]] = {}
     for cell in rows:
-        for parts in (cell.split("/"), _SUFFIX.sub("", cell).split("/")):
+        for parts in (_folded(own).split("/") for own in (cell, _SUFFIX.sub("", cell))):
             for depth in range(len(parts)):
                 endings.setdefault("/".join(parts[depth:]), {})[cell] = None
-    found, depths = [], dict[str, int]()
+    found, best = [], dict[str, tuple[int, bool]]()
     for name in map(str, ids):
-        own = next((one for one in spellings(name) if one and one in endings), "")
-        named = [own] if own in rows else list(endings.get(own, ()))
+        own = next((one for one in spellings(name) if one and _folded(one) in endings), "")
+        named = [own] if own in rows else list(endings.get(_folded(own), ()))
         # One name in several folders is several recordings.
         named = named if own and len({cell.rpartition("/")[0] for cell in named}) == 1 else []
-        found.append((named, own.count("/")))
-        depths |= {cell: max(depths.get(cell, 0), own.count("/")) for cell in named}
+        found.append(fits := {cell: (own.count("/"), own in cell) for cell in named})
+        best |= {cell: max(best.get(cell, fit), fit) for cell, fit in fits.items()}
     return [
-        sorted(row for cell in named if depths[cell] == depth for row in rows[cell])
-        for named, depth in found
+        sorted(row for cell, fit in fits.items() if fit == best[cell] for row in rows[cell])
+        for fits in found
     ]
+
+
+def _folded(name: str) -> str:
+    """Windows ignores the case of a file's name, and macOS stores its accents apart."""
+    return unicodedata.normalize("NFKC", name).casefold()

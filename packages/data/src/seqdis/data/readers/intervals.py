@@ -11,7 +11,7 @@ from seqdis.core import InputError
 from seqdis.core.data.column_names import listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, respelled
+from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
 from seqdis.data.readers.step_labels import name_columns, runs_of
 from seqdis.data.readers.table_files import file_records
 from seqdis.data.readers.timing.times import Times, read_times
@@ -146,8 +146,8 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
         counts=None if clock else np.bincount(groups)[groups[rows]],
         owners={name: _texts(cells, [name])[rows] for name in owners},
         individuals=np.where(subjects == "No focal subject", "", subjects),
-        fps=_numbers(cells, _called(cells, "fps", "fps(frame/s)"), comma)[rows],
-        offsets=np.nan_to_num(_numbers(cells, _called(cells, "timeoffset"), comma))[rows],
+        fps=_numbers(cells, _called(cells, "fps", "fps(frame/s)"))[rows],
+        offsets=np.nan_to_num(_numbers(cells, _called(cells, "timeoffset")))[rows],
         durations=_texts(cells, durations)[rows] if durations else None,
     )
 
@@ -170,10 +170,10 @@ def _texts(cells: Cells, columns: list[str]) -> Array:
     return cells.text(columns[0]).fill_null("").to_numpy().astype(str)
 
 
-def _numbers(cells: Cells, columns: list[str], comma: bool) -> Array:
+def _numbers(cells: Cells, columns: list[str]) -> Array:
     """Of a cell that lists one number for each video, take the first."""
     text = pl.Series(_texts(cells, columns)).str.replace("[;|].*", "")
-    return respelled(text, comma).cast(pl.Float64, strict=False).to_numpy()
+    return text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
 
 
 def _groups(columns: list[pl.Series], rows: int) -> Array:

@@ -1,6 +1,7 @@
 """A table about the sequences or their files, such as the animal and its group."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from attrs import evolve
@@ -11,6 +12,7 @@ from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
 from seqdis.data.readers.id_spellings import matching_rows
+from seqdis.data.readers.label_spellings import alike_notices
 
 
 def read_meta(
@@ -33,6 +35,7 @@ def read_meta(
     for name in columns:
         if (column := find(name, known)) is None:
             raise InputError(f"{path} has no column '{name}'. {suggest(name, known)}")
+        texts[column] = [normalize("NFC", cell).replace("\xa0", " ") for cell in texts[column]]
         for one, (first, *others) in zip(ids, matches[key], strict=True):
             if not texts[column][first]:
                 raise cells.refusal(first, column, f"the value for '{one}' is missing.")
@@ -99,4 +102,5 @@ def with_meta(
     if "labels" in wanted:
         labels = found[wanted["labels"]]
         sequences = evolve(sequences, labels=labels, step_labels=None, class_names=())
+        sequences = sequences.noting(*alike_notices(np.unique(labels).tolist()))
     return sequences

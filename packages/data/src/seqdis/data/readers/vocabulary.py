@@ -14,7 +14,7 @@ SECONDS_IN = {
 }
 # After another name, these are as likely a height or a heart rate.
 _ONLY_OF_CLOCKS = {"h": 3600.0, "hr": 3600.0, "hrs": 3600.0, "d": 86_400.0, "days": 86_400.0}
-UNIT = re.compile(rf"[\s_]*[\s_(\[]({'|'.join(SECONDS_IN)})[)\]]?\s*$", re.IGNORECASE)
+UNIT = re.compile(rf"[\s_]*[\s_(\[（]({'|'.join(SECONDS_IN)})[)\]）]?\s*$", re.IGNORECASE)
 
 FRAMES = frozenset({"frame", "frames", "fnum", "frameidx", "framenum", "framenumber", "frameno"})
 # These may stand still for some rows, and so may a name that ends as an index.

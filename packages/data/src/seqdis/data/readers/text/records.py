@@ -17,25 +17,32 @@ from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.text.body import read_body
 from seqdis.data.readers.text.delimited import first_lines, with_names, without_totals
 from seqdis.data.readers.text.heading import Heading
-from seqdis.data.readers.text.separator import SPACES, find_separator, is_number, split
+from seqdis.data.readers.text.separator import SEPARATORS, SPACES, find_separator, is_number, split
 from seqdis.data.readers.vocabulary import SECONDS_IN, UNIT
+
+_TOP = 50
 
 
 def parse_records(file: TextIO, origin: str, names: Collection[str]) -> Cells:
     """Read one table. A setting above its header that has one of the `names` becomes a column."""
     lines, _ = first_lines(io.StringIO(), file, origin)
+    if not "".join(lines).strip():
+        raise InputError(f"{origin} is empty.")
+
+    def known(line: str, separator: str) -> int:
+        return sum(is_among(cell, names) for cell in split(line, separator))
+
     try:
-        separator = find_separator(lines)
+        marks = find_separator(lines), *SEPARATORS
+        separator = max(marks, key=lambda mark: max(known(line, mark) for line in lines[:_TOP]))
         rows = [split(line, separator) for line in lines]
     except csv.Error as error:
         raise InputError(f"{origin} is not a table: {error}.") from error
     filled = [len(row) - row.count("") for row in rows]
-    if not any(filled):
-        raise InputError(f"{origin} is empty.")
     if max(map(len, rows)) == 1:
         return _one_column([*lines, *file], origin, names)
-    wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    main = max(wide, key=lambda index: sum(is_among(cell, names) for cell in rows[index]))
+    wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)] or [0]
+    main = max(wide, key=lambda index: known(lines[index], separator))
     units = rows[main + 1] if main + 1 < len(rows) else []
     has_units = {cell.strip("()[]") for cell in units} - {"", "-"} <= {*SECONDS_IN} and any(units)
     heading = Heading(

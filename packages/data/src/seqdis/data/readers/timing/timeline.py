@@ -22,7 +22,7 @@ from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, UNIT, mentions
 
 _FEWEST_REPEATS = 10
-# Dates as Excel and MATLAB count them.
+# Dates as Excel and MATLAB count them, where their steps are not round.
 _SERIAL_DAYS = 30_000, 800_000
 _CALENDAR = frozenset({"date", "year", "years", "month", "months", "week", "weeks", "day"})
 

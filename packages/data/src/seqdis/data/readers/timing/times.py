@@ -20,6 +20,9 @@ _EPOCH = 6e8, 4.2e9
 _STOPWATCH = r"(\d{1,6}):(\d\d[.,]\d+)"
 _DAY = 86_400_000_000
 _DATED = frozenset({"time", "timestamp", "date", "datetime", "day"})
+# A spreadsheet counts days, here from 1982 to 2064, and loggers keep round steps in seconds.
+_SERIAL_DAYS = 30_000, 60_000
+_ROUND_STEPS = 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600
 _REGISTERS = 2**16, 2**24, 2**32
 
 
@@ -115,6 +118,10 @@ def _numeric(numbers: pl.Series, cells: Cells, column: str) -> Times:
         tick = epoch_tick(own.min())
         # A device's microseconds reach this size too, but not in whole minutes.
         tick = None if tick == 1 and usual > 600 and usual % 60 else tick
+    if not tick and _SERIAL_DAYS[0] < own.min() and own.max() < _SERIAL_DAYS[1]:
+        round_step = np.isclose(usual * 86_400, _ROUND_STEPS, rtol=0.005).any()
+        if mentions(column, _DATED) and (round_step or "date" in column.lower()):
+            return Times(own=own, ticks=ticks, tick=86_400)
     if own.dtype.kind == "i":
         if not tick and (dates := compact_dates(own)) is not None and mentions(column, _DATED):
             return Times(own=own, ticks=dates, tick=1e-6)
