@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from released import surface
+from options import flags_by_command, keys_by_owner
 from typer.main import get_command
 
 from seqdis.cli.app import build_app
@@ -65,9 +65,8 @@ def test_every_page_and_command_is_listed():
 
 
 def test_every_flag_and_key_is_in_the_manual():
-    facts = "\n".join(surface.facts())
-    flags = set(re.findall(r"^\$ .* (--[\w-]+)$", facts, re.M))
-    keys = set(re.findall(r"(?:has the key |^key train\.)(\w+)", facts, re.M)) - {"source"}
+    flags = set().union(*flags_by_command().values()) - {"--help"}
+    keys = set().union(*keys_by_owner().values()) - {"source"}
     assert len(flags) > 20 and len(keys) > 50
     assert sorted(flag for flag in flags if not re.search(rf"{flag}(?![\w-])", MANUAL)) == []
     spellings = "`{0}`|(model|data|train)\\.{0}\\b|--{1}\\b"
@@ -77,18 +76,15 @@ def test_every_flag_and_key_is_in_the_manual():
 
 
 def test_the_shell_examples_use_real_commands_and_flags():
-    facts = set(surface.facts())
+    flags = flags_by_command()
     lines = re.findall(
         r"^seqdis ((?:data )?[a-z]+)( [^#\n]*)?",
         "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.S)),
         re.M,
     )
-    used = {
-        f"$ seqdis {name} {flag}".strip()
-        for name, rest in lines
-        for flag in ["", *re.findall(r"--[\w-]+", rest)]
-    }
-    assert len(used) > 20 and used <= facts
+    assert len(lines) > 20
+    for name, rest in lines:
+        assert set(re.findall(r"--[\w-]+", rest)) <= flags[name], name
 
 
 def test_ci_runs_the_readmes_test_command():

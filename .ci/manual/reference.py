@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,6 +19,24 @@ from seqdis.core.registry.component import Kind
 
 PACKAGES = Path(__file__).parents[2] / "packages"
 _SECTIONS: dict[Kind, str] = {"model": "model", "dataset": "data", "reader": "data"}
+# Of seqdis.core's own names, users need these, and plugin authors the rest.
+_FOR_USERS = (
+    *("train", "load", "write", "Run", "Sequences", "Policies", "Factors", "Segments", "Live"),
+    *("Traversal", "Findings", "Progress", "SeqdisError", "InputError", "TrainingError"),
+)
+_USER_MODULES = ("seqdis.cli", "seqdis.seqvae", "seqdis.core.sweep")
+_BLOCK_MODULES = ("blocks", "capacity", "chain", "quantize")
+# Classes that have further members for seqdis's own use show only these.
+_SHOWN = {
+    "Sequences": "values lengths ids times labels step_labels channels rate notices kind starts "
+    "from_array from_arrays arrays select columns",
+    "Segments": "ids lengths times policy probability missing unsure novelty names bouts columns",
+    "Findings": "metrics summary warnings details taught",
+    "Batch": "values mask lengths ids times labels marks present",
+    "DataDescription": "kind shape length sequences steps rate wraps channels offset scale classes",
+    "Component": "load",
+    "Registry": "installed add_plugin including of_kind find get",
+}
 
 
 def on_page_markdown(markdown: str, **_: object) -> str:
@@ -77,11 +96,30 @@ def python() -> Iterator[str]:
             if names := re.search(r"^__all__ = (\[.*?\])", file.read_text("utf-8"), re.S | re.M):
                 module = ".".join(file.relative_to(source).with_suffix("").parts)
                 exports[module.removesuffix(".__init__")] = ast.literal_eval(names[1])
+    groups: dict[str, dict[str, list[str]]] = {
+        title: defaultdict(list) for title in ("For users", "For plugin authors", "Building blocks")
+    }
     for module in sorted(exports, key=lambda name: (not name.startswith("seqdis.core"), name)):
-        yield f"## {module}"
-        yield from (
-            f"::: {module}.{name}" for name in sorted(exports[module], key=_functions_first)
-        )
+        for name in sorted(exports[module], key=_functions_first):
+            groups[_audience(module, name)][module].append(name)
+    for title, modules in groups.items():
+        yield f"## {title}"
+        for module, listed in modules.items():
+            yield f"### {module}"
+            yield from (_entry(module, name) for name in listed)
+
+
+def _audience(module: str, name: str) -> str:
+    if module.startswith(_USER_MODULES) or (module == "seqdis.core" and name in _FOR_USERS):
+        return "For users"
+    return "Building blocks" if module.endswith(_BLOCK_MODULES) else "For plugin authors"
+
+
+def _entry(module: str, name: str) -> str:
+    options = {"heading_level": 4, "inherited_members": True, "filters": ["!^_", "^__call__$"]}
+    if name in _SHOWN:
+        options |= {"members": _SHOWN[name].split(), "inherited_members": False}
+    return f"::: {module}.{name}\n    options: {json.dumps(options)}"
 
 
 def _functions_first(name: str) -> tuple[bool, str]:

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 # Each place in the repository, and its page.
 PAGES = {
     "README.md": "index.md",
+    "CHANGELOG.md": "repository/changelog.md",
     "LICENSE": "repository/licence.md",
     "examples/plugin": "repository/plugin.md",
     **{

@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from seqdis.core.data.description import DataDescription
     from seqdis.core.data.sequences import Sequences
     from seqdis.core.data.split import Split
+    from seqdis.core.data.survey import Survey
     from seqdis.core.data.tabular import Tabular
     from seqdis.core.errors import InputError, SeqdisError, TrainingError
     from seqdis.core.evaluation import Evaluation
     from seqdis.core.findings import Findings
     from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
     from seqdis.core.inference.generation import RollsOut
+    from seqdis.core.inference.live import Live
     from seqdis.core.inference.policies import InfersPolicies, Policies
     from seqdis.core.inference.reconstruction import Reconstructs
     from seqdis.core.inference.segments import Segments, SegmentsPolicies
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from seqdis.core.run import Run, load
     from seqdis.core.section import Section, Subject
     from seqdis.core.storage.files import write
+    from seqdis.core.storage.migration import StoredRun
     from seqdis.core.training.trainer import Progress
 
 __all__ = [
@@ -43,6 +46,7 @@ __all__ = [
     "Findings",
     "InfersPolicies",
     "InputError",
+    "Live",
     "Losses",
     "Model",
     "ModelConfig",
@@ -62,7 +66,9 @@ __all__ = [
     "Sequences",
     "Split",
     "Stage",
+    "StoredRun",
     "Subject",
+    "Survey",
     "Tabular",
     "TrainConfig",
     "TrainingError",
@@ -89,6 +95,7 @@ __getattr__ = lazy_exports(
         "storage.files": ("write",),
         "inference.generation": ("RollsOut",),
         "registry.hookspecs": ("hookimpl",),
+        "inference.live": ("Live",),
         "model": ("Losses", "Model", "Objective", "Pretrained", "Stage"),
         "inference.policies": ("InfersPolicies", "Policies"),
         "registry.registry": ("Registry",),
@@ -97,6 +104,8 @@ __getattr__ = lazy_exports(
         "inference.segments": ("Segments", "SegmentsPolicies"),
         "data.sequences": ("Sequences",),
         "data.split": ("Split",),
+        "data.survey": ("Survey",),
+        "storage.migration": ("StoredRun",),
         "data.tabular": ("Tabular",),
         "inference.reconstruction": ("Reconstructs",),
         "launch": ("train",),

@@ -1,13 +1,16 @@
 """Migrations, which bring a run of an earlier format up to the present one."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
 import attrs
+import numpy as np
 from attrs import define, evolve
 from torch import Tensor
 
 from seqdis.core.config.settings import Settings
+from seqdis.core.data.ranges import Ranges
 from seqdis.core.errors import InputError
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CHECKPOINT, CONFIG, RunFolder
@@ -111,7 +114,23 @@ def _checkpoint(
 def _migrated(run: StoredRun, registry: Registry) -> StoredRun:
     for version in range(run.manifest.format, FORMAT):
         model = registry.model(str(run.settings.get("model.name")))
-        if migrate := model.load_migration(version):
+        for migrate in filter(None, [_OF_EVERY_RUN.get(version), model.load_migration(version)]):
             migrate(run)
         run.manifest = evolve(run.manifest, format=version + 1)
     return run
+
+
+def _add_ranges(run: StoredRun) -> None:
+    """Early runs of format 1 did not measure the range of a series."""
+    data = run.manifest.data
+    if data.measured or not data.scale:
+        return
+    # Of N values, n lie at most √(N/n) deviations out. So no stretch of training is out of range.
+    reach = np.multiply(data.scale, max(4, math.sqrt(data.steps) / 9))
+    low, high = np.subtract(data.offset, reach), np.add(data.offset, reach)
+    ranges = Ranges(low=tuple(low.tolist()), high=tuple(high.tolist()))
+    run.manifest = evolve(run.manifest, data=evolve(data, measured=ranges))
+
+
+# By the format that they start from. Each comes before the migration of the run's model.
+_OF_EVERY_RUN = {1: _add_ranges}

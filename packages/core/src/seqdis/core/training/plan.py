@@ -1,8 +1,10 @@
 """What a training will do, settled before anything is written."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
+import attrs
+import cattrs
 import torch
 from attrs import evolve, frozen
 
@@ -57,13 +59,15 @@ class Plan:
         provisional = provisional or resolve_before_reading(asked, registry)
         device = choose_device(provisional.train.device)
         ranks.check_own_cards(device)
-        prepared = prepare(provisional.data, registry, data)
+        earlier = _earlier(destination)
+        split, body = (earlier.split, earlier.data.body) if earlier else (None, None)
+        prepared = prepare(provisional.data, registry, data, split=split, body=body)
         kind = prepared.dataset.sequences.kind
         config = provisional if stored else resolve(asked, registry, kind)
         manifest = _manifest(config, prepared, registry)
         ranks.decide(lambda: destination.check_same_data(config, manifest))
         # It picks the model's parts, so every rank, and a run that is resumed, must keep to it.
-        moves = ranks.decide(lambda: destination.described(manifest).camera_moves)
+        moves = ranks.decide(lambda: (earlier or manifest).data.camera_moves)
         manifest = evolve(manifest, data=evolve(manifest.data, camera_moves=moves))
         _check_ranks_agree(config, manifest)
         return cls(
@@ -138,6 +142,15 @@ class Plan:
         if stream := self.data.dataset.stream:
             return stream(self.device) if labelled else Unlabelled(stream(self.device))
         return Windows(self.data.parts.train, description, self.device, labelled=labelled)
+
+
+def _earlier(destination: Destination) -> Manifest | None:
+    """Return, on every rank, the manifest of the training that is continued."""
+
+    def read() -> dict[str, Any] | None:
+        return attrs.asdict(folder.read_manifest()) if (folder := destination.earlier()) else None
+
+    return cattrs.structure(content, Manifest) if (content := ranks.decide(read)) else None
 
 
 def _manifest(config: RunConfig, data: TrainingData, registry: Registry) -> Manifest:
