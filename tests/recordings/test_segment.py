@@ -87,8 +87,11 @@ def test_the_training_data_is_never_overwritten(run, command, tmp_path):
 def test_bouts_end_where_the_policy_changes_or_the_recording_pauses(run, command):
     command("segment", run.path, "--data", "mine.csv", "--bouts", "--fps", 2, "--out", "b.csv")
     bouts = pl.read_csv("b.csv", schema_overrides={"sequence": pl.String})
-    assert bouts.row(1) == ("007", 8, 12.5, 10, 5, 1)
-    assert bouts[20:22].rows() == [("007", 103, 105, 5, 2.5, 0), ("007", 1105.5, 1107.5, 5, 2.5, 0)]
+    assert bouts.row(1) == ("007", 8, 12.5, 10, 5, 1, 8, 13)
+    assert bouts[20:22].rows() == [
+        ("007", 103, 105, 5, 2.5, 0, 103, 105.5),
+        ("007", 1105.5, 1107.5, 5, 2.5, 0, 1105.5, 1108),
+    ]
     assert bouts["duration"].sum() == sum(LENGTHS)
 
 

@@ -18,6 +18,7 @@ from seqdis.cli.plugin_files import name_plugins, takes_plugins
 from seqdis.cli.process import collect_garbage_rarely, keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
 from seqdis.core.errors import lack_of_memory_as
+from seqdis.core.flags import naming_flags
 
 _LESS_MEMORY = "Give fewer or shorter sequences, lower --samples, or choose another --device."
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -40,6 +41,7 @@ def build_app() -> typer.Typer:
     return app
 
 
+@naming_flags()
 def main(arguments: list[str] | None = None) -> None:
     limit_threads()
     keep_freed_memory()

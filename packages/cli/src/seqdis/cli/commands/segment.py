@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -25,6 +25,10 @@ def command(
     bouts: Annotated[
         bool, Option("--bouts", help="Write one row for each stretch of one policy instead.")
     ] = False,
+    layout: Annotated[
+        Literal["boris"] | None,
+        Option("--format", help="With --bouts: starts and stops, for BORIS to import from .xlsx."),
+    ] = None,
     live: Annotated[
         bool, Option("--live", help="Label CSV rows from standard input as they arrive.")
     ] = False,
@@ -41,7 +45,12 @@ def command(
     """Write one row for each row or frame of the data: its policy and probabilities."""
     from seqdis.core import load
     from seqdis.core.data.on_disk import blocks
+    from seqdis.data.writers.boris import BorisEvents
 
+    if not bouts and (layout or (out and out.suffix.lower() == ".nwb")):
+        raise InputError("Only bouts are written for BORIS or as NWB. Add --bouts.")
+    if layout and out and out.suffix.lower() not in (".xlsx", ".csv", ".tsv"):
+        raise InputError(f"--format boris is a table, so {out} must end in .xlsx, .csv or .tsv.")
     if live:
         if out or data or bouts or as_json:
             raise InputError(
@@ -63,7 +72,17 @@ def command(
     with working("Labelling"):
         segments = run.segment(sequences, styles=bouts)
         stretches = segments.bouts()
-        save(stretches if bouts else segments, out, run.registry)
+        save(
+            BorisEvents(stretches) if layout else stretches if bouts else segments,
+            out,
+            run.registry,
+        )
+    if layout and out.suffix.lower() != ".xlsx":
+        tell("BORIS imports only workbooks: save this table as one, or give --out an .xlsx.")
+    if layout and len(segments.ids) > 1:
+        tell(
+            "Each sequence is a subject of one observation. For one video, give its file as --data."
+        )
     rows, filled = len(segments.policy), int(segments.filled.sum())
     what = f"{len(stretches):,} bouts" if bouts else f"the policies of {rows:,} steps"
     missing = sum(float(block.sum(dtype=float)) for block in blocks(segments.missing)) / rows

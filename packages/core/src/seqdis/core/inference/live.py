@@ -9,7 +9,6 @@ from attrs import evolve
 
 from seqdis.core.data.column_names import matched
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.screening import without_fill_codes
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.inference.segments import Segments, SegmentsPolicies, segment
@@ -113,7 +112,7 @@ class Live:
         if (body := self._description.body) is None:
             return window
         # A few seconds tell a body's length, and where the floor is, only roughly.
-        window = without_fill_codes(window)
+        window = body.screened(window)
         measured = np.asarray(body.from_points(window).anchors)
         if np.isfinite(measured[0, 3:]).all():
             self._bodies.append(measured[0, 3:].copy())

@@ -14,8 +14,10 @@ from seqdis.core.data.on_disk import Spool, blocks, changes, read_rows, reduced,
 from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.errors import InputError
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
+from seqdis.core.inference.seconds import seconds_at
 from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns, styled_part
 from seqdis.core.pass_progress import tell_progress
 
@@ -43,6 +45,7 @@ class Bouts:
         end: (B,) the time of its last row.
         duration: (B,) how many rows it has.
         seconds: (B,) how long it lasts, if the rate is known.
+        start_s: (B,) with `end_s`, when it begins and when it is over, in seconds.
         missing: (B,) the share of its values that are missing, if any row is unsure.
         names: What the policies are called, if they have names.
         mean: (B, Z) with `log_std`, its style, if the model has styles.
@@ -55,6 +58,8 @@ class Bouts:
     policy: Array
     duration: Array
     seconds: Array | None = None
+    start_s: Array | None = None
+    end_s: Array | None = None
     missing: Array | None = None
     names: tuple[str, ...] = ()
     mean: Array | None = None
@@ -62,6 +67,16 @@ class Bouts:
 
     def __len__(self) -> int:
         return len(self.policy)
+
+    def in_seconds(self) -> tuple[Array, Array]:
+        """Return `start_s` and `end_s`, for a format that cannot do without them."""
+        if self.start_s is None or self.end_s is None:
+            raise InputError("The rate of the data is not known, nor its seconds. Give --fps.")
+        if np.isnan(self.end_s).any():
+            raise InputError(
+                "The length of a gap is not known. Write dates as 2024-03-15 10:30:00."
+            )
+        return self.start_s, self.end_s
 
     def arrays_by_name(self) -> dict[str, Array]:
         return self._plain_columns() | style_arrays(self.mean, self.log_std)
@@ -79,6 +94,8 @@ class Bouts:
             "policy": self.policy,
             **name_column(self.names, self.policy),
             **({} if self.missing is None else {"missing": self.missing}),
+            **({} if self.start_s is None else {"start_s": self.start_s}),
+            **({} if self.end_s is None else {"end_s": self.end_s}),
         }
 
 
@@ -134,6 +151,7 @@ class Segments:
             return reduced(np.add, by_row, edges, lambda block: block.astype(float))[kept]
 
         style = self.styles.over(first, first + duration) if self.styles else None
+        start_s, end_s = self._in_seconds(first, first + duration)
         return Bouts(
             ids=self.ids[np.searchsorted(self.lengths.cumsum(), first, side="right")],
             first=first,
@@ -142,11 +160,27 @@ class Segments:
             policy=read_rows(self.policy, first),
             duration=duration,
             seconds=None if self.seconds is None else total(self.seconds).round(9),
+            start_s=start_s,
+            end_s=end_s,
             missing=(total(self.missing) / duration).round(6) if self.unsure.any() else None,
             names=self.names,
             mean=None if style is None else style[:, 0],
             log_std=None if style is None else style[:, 1],
         )
+
+    def _in_seconds(self, first: Array, stop: Array) -> tuple[Array | None, Array | None]:
+        """A stretch of rows is over when the next row comes or, before a gap, would have come."""
+        if self.seconds is None:
+            return None, None
+        cut = (stop == len(self.begins)) | self.begins[stop % max(1, len(self.begins))]
+        rows = np.column_stack([first, stop - cut]).ravel()
+        seconds, edges = np.empty(len(rows)), np.r_[0, self.lengths.cumsum()]
+        places = np.searchsorted(rows, edges)
+        for index in np.flatnonzero(np.diff(places)):
+            own, whole = slice(*places[index : index + 2]), slice(*edges[index : index + 2])
+            about = self.times[whole], self.seconds[whole], self.begins[whole]
+            seconds[own] = seconds_at(rows[own] - whole.start, *about)
+        return seconds[::2].round(6), (seconds[1::2] + cut * self.seconds[stop - 1]).round(6)
 
     def arrays_by_name(self) -> dict[str, Array]:
         """Equally long sequences are stacked as (N, T, ...). Others stay end to end."""

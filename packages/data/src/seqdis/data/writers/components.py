@@ -15,6 +15,8 @@ COMPONENTS = tuple(
         ("csv", "tables", "Codes or series, safe to open in a spreadsheet"),
         ("tsv", "tables", "The same, with tabs"),
         ("parquet", "tables", "Codes or series, with their types"),
+        ("xlsx", "tables", "The same, as a workbook"),
+        ("nwb", "nwb", "Bouts, as time intervals"),
         ("gif", "films", "Clips side by side, looping"),
         ("mp4", "films", "Clips side by side, as H.264"),
     )

@@ -1,5 +1,6 @@
 """Results as tables."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.tabular import Tabular, columns_in_pieces
 from seqdis.data.spreadsheet_safety import guarded
+
+_SHEET_ROWS = 2**20
+_DATES = "yyyy-mm-dd hh:mm:ss.000"
 
 
 def write_csv(result: object, path: Path, separator: str = ",") -> None:
@@ -43,6 +47,25 @@ def write_parquet(result: object, path: Path) -> None:
         if code := re.search(r"os error (\d+)", str(error)):
             raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
         raise
+
+
+def write_xlsx(result: object, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    pieces: list[pl.DataFrame] = []
+    for piece in _pieces(result):
+        pieces.append(piece)
+        if sum(map(len, pieces)) >= _SHEET_ROWS:
+            raise InputError(f"a sheet holds under {_SHEET_ROWS:,} rows. Use .csv or .parquet.")
+    table, content = pl.concat(pieces), io.BytesIO()
+    options = {"in_memory": True, "nan_inf_to_errors": True, "default_date_format": _DATES}
+    with Workbook(content, options) as book:
+        sheet = book.add_worksheet()
+        # Text stays text, where xlsxwriter would make formulas and links of it.
+        sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell) if cell[2] else 0)
+        for index, row in enumerate(chain([table.columns], table.iter_rows())):
+            sheet.write_row(index, 0, row)
+    path.write_bytes(content.getvalue())
 
 
 def _pieces(result: object) -> Iterator[pl.DataFrame]:
