@@ -218,3 +218,20 @@ def test_rows_of_labels_without_times_must_match_those_of_the_data(bouts):
 
 def test_fractions_are_seconds_where_the_data_counts_frames(bouts):
     assert bouts("start,end,name\n0.067,1.5,dig\n", fps=30) == {("a.csv", "dig"): (2, 45)}
+
+
+def test_bouts_in_order_find_their_pass_of_an_hour_that_repeats(bouts):
+    times = {"time": [f"2024-10-27 02:{2 * n % 60:02}" for n in range(60)]}
+    edges = {"a": (5, 10), "b": (25, 35), "c": (36, 40)}
+    content = "start,end,name\n" + "".join(
+        f"{times['time'][first]},{times['time'][last]},{name}\n"
+        for name, (first, last) in edges.items()
+    )
+    assert bouts(content, times=times) == {("a.csv", name): own for name, own in edges.items()}
+
+
+def test_of_a_bouts_two_pairs_of_times_no_edit_is_lost(bouts):
+    content = "start,end,start_s,end_s,duration,seconds,name\n{},39,{},4.0,30,3.0,dig\n"
+    assert bouts(content.format(22, 1.0)) == {("a.csv", "dig"): (22, 39)}
+    with pytest.raises(InputError, match=r"row 2.*start_s or end_s was changed"):
+        bouts(content.format(10, 2.2))

@@ -58,7 +58,7 @@ _READING = (
     _flag("sequence", "COLUMN", "The column, or columns, that tell sequences apart."),
     _flag("time", "COLUMN", "The column of times."),
     _flag("label", "COLUMN", "The column of labels, which only score and name."),
-    _flag("labels", "FILE", "A table of intervals with names, as labels."),
+    _flag("labels", "FILE", "A table of labels, by interval or by frame."),
     _flag("channels", "A,B,…", "The columns, or body parts, to model. +A adds to the usual."),
     _flag("fps", "RATE", "Steps per second. Video is resampled to it.", float | None),
     _flag("align", "FRONT,BACK", "The body parts that give a pose its axis, or none."),

@@ -23,7 +23,7 @@ from seqdis.core.registry.listing import suffix_of
 
 command = Typer(help="Work with data, without training.", no_args_is_help=True)
 
-_TABLES = (".csv", ".tsv", ".parquet")
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 DataArgument = Annotated[str, Argument(help="A registered dataset or a path.")]
 
 

@@ -22,7 +22,7 @@ class RecordingConfig(DataConfig):
         encoding: Of every text file that is read, by any name that Python knows.
         fps: Steps per second. Video is resampled to it.
         label: The column of labels, in the table or in `meta`.
-        labels: A table of named intervals, which label the steps.
+        labels: A table that labels the steps, with a row for each interval or frame.
         meta: A table with one row for each sequence or file.
         split_by: A column whose values each stay on one side of the split.
         val_data: Data to monitor training with, in place of a share of the source.

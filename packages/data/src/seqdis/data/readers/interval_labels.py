@@ -15,6 +15,7 @@ from seqdis.data.readers.id_spellings import matching_rows
 from seqdis.data.readers.interval_owners import owned
 from seqdis.data.readers.intervals import Intervals
 from seqdis.data.readers.label_spellings import alike_notices
+from seqdis.data.readers.timing.set_back import hours_set_back
 from seqdis.data.readers.timing.times import epoch_tick, read_times
 
 _FIRST_ROWS = 1000
@@ -94,14 +95,14 @@ def times_as_counted(
         text = pl.DataFrame({"time": own.astype("M8[us]") if own.dtype.kind == "M" else own})
         times = read_times(Cells.typed(text, "The data"), "time", False, time_format)
         seconds = times.ticks * (times.tick or 1)
+        elapsed = seconds + 3600 * hours_set_back(seconds, np.zeros(len(own), int))
         if moments or (intervals.dated and not epoch_tick(seconds[0])):
-            # Of an hour that a local clock repeats, a date means the first pass.
-            return np.maximum.accumulate(seconds)
+            return elapsed if intervals.runs_on else np.maximum.accumulate(seconds)
         if not in_seconds:
             raise InputError(
                 f"{intervals.origin}: the data has dates, so give dates, or 'start (s)'."
             )
-        return seconds - seconds[0] + 3600 * (np.diff(seconds, prepend=0) < 0).cumsum()
+        return elapsed - elapsed[0]
     if not in_seconds:
         return own
     if tick := epoch_tick(own[0]):

@@ -16,9 +16,9 @@ def owned(intervals: Intervals, sequences: Sequences, ids: list[str]) -> list[Ar
     """
     subjects = intervals.individuals
     by_recording: dict[tuple[int, ...], list[int]] = {}
-    for index, rows in enumerate(_of_recordings(intervals, ids, bool(sequences.body_parts))):
-        by_recording.setdefault(tuple(rows), []).append(index)
-    result = [np.empty(0, int)] * len(ids)
+    for index, found in enumerate(_of_recordings(intervals, ids, bool(sequences.body_parts))):
+        by_recording.setdefault(tuple(found), []).append(index)
+    result: list[Array] = [np.empty(0, int)] * len(ids)
     for listing, members in by_recording.items():
         rows = np.array(listing, int)
         named = sorted(set(subjects[rows].tolist()) - {""})
@@ -47,9 +47,8 @@ def _of_recordings(intervals: Intervals, ids: list[str], animals: bool) -> list[
     """Match by whichever column names most of the sequences, or else take all for one recording."""
     columns = [column.tolist() for column in intervals.owners.values()]
     readings = [matching_rows(column, ids) for column in columns]
-    best = max(readings, key=lambda reading: sum(map(bool, reading)), default=[[]] * len(ids))
-    if any(best):
-        return best
+    if any(map(any, readings)):
+        return max(readings, key=lambda reading: sum(map(bool, reading)))
     subjects = intervals.individuals.tolist()
     by_subject = matching_rows(subjects, ids)
     recordings = list(zip(*columns, strict=True))

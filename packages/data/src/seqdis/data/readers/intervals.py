@@ -14,6 +14,7 @@ from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
 from seqdis.data.readers.step_labels import name_columns, runs_of
 from seqdis.data.readers.table_files import file_records
+from seqdis.data.readers.timing.set_back import hours_set_back
 from seqdis.data.readers.timing.times import Times, read_times
 from seqdis.data.readers.vocabulary import FRAMES, UNIT, mentions
 
@@ -24,7 +25,7 @@ _STARTS, _ENDS = (
 _MOMENTS = ("time", "timestamp", "datetime", "seconds", "t")
 _FRAMES = (*sorted(FRAMES), "frameindex", "frameid", "index", "sample", "step")
 _NAMES = ("name", "label", "behavior", "behaviour", "activity", "class", "state", "annotation")
-_NAMES_OF_LAST_RESORT = ("labels", "trialtype", "description", "event")
+_NAMES_OF_LAST_RESORT = ("labels", "trialtype", "description", "event", "code")
 _OWNERS = (
     *("sequence", "observationid", "mediafile", "mediafilename", "mediafilepath", "source"),
     *("file", "filename", "video", "recording", "session", "trial", "id"),
@@ -44,6 +45,7 @@ class Intervals:
         unit: "own" is the recording's times.
         open_ended: Whether `end` is not included: what lasts 2 seconds from 0 is over at 2.
         dated: Whether the times are dates or clock times, as seconds since 1970.
+        runs_on: Whether they count on where the clock is set back.
         by_step: Whether the table has a row for each step.
         counts: (I,) how many rows its recording has in such a table, if that has no times.
         owners: The columns that may say whose each is, (I,) text by their names.
@@ -61,6 +63,7 @@ class Intervals:
     unit: Literal["seconds", "frames", "own"]
     open_ended: bool
     dated: bool
+    runs_on: bool
     by_step: bool
     counts: Array | None
     owners: dict[str, Array]
@@ -86,6 +89,7 @@ def read_intervals(path: Path, encoding: str = "utf-8") -> Intervals:
 
 def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     """Read a row for each interval, for each start and stop, or for each step."""
+    cells = _without_seconds_of_bouts(cells)
     named = _called(cells, *_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
     if not named and "name" in cells.frame.columns:
         raise InputError(f"{cells.origin}: the column 'name' is empty in every row.")
@@ -104,7 +108,8 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     clock = (*starts, *(_called(cells, *_FRAMES) if by_step else ()), *moments, "")[0]
     groups = _groups(whose, cells.frame.height)
     first = read_times(cells, clock, comma, None) if clock else _row_numbers(groups)
-    start, rows = _as_numbers(first), np.arange(cells.frame.height)
+    start = _as_numbers(first)
+    rows: Array = np.arange(cells.frame.height)
     names = _texts(cells, named[:1])
     if paired:
         # An event may stop in the next video of its observation.
@@ -127,6 +132,12 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
                 f"It has {listed(cells.frame.columns)}."
             )
         rows, end, names = runs
+    dated, runs_on = first.own.dtype.kind in "UM", False
+    if dated and ends and not paired:
+        # The order of the bouts tells the two passes of an hour that a local clock repeats.
+        edges_in_turn = np.c_[start, end].ravel()
+        hours = hours_set_back(edges_in_turn, groups.repeat(2), steady=False)
+        (start, end), runs_on = (edges_in_turn + 3600 * hours).reshape(-1, 2).T, bool(hours.any())
     if (backwards := np.flatnonzero(end < start[rows])).size:
         raise cells.refusal(int(backwards[0]), (ends or spans)[0], "the end is before the start.")
     seconds = first.tick or plain(clock) == "onset" or (paired and not mentions(clock, FRAMES))
@@ -141,7 +152,8 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
         names=names,
         unit="seconds" if seconds else "frames" if frames else "own",
         open_ended=not (paired or ends),
-        dated=first.own.dtype.kind in "UM",
+        dated=dated,
+        runs_on=runs_on,
         by_step=by_step,
         counts=None if clock else np.bincount(groups)[groups[rows]],
         owners={name: _texts(cells, [name])[rows] for name in owners},
@@ -150,6 +162,25 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
         offsets=np.nan_to_num(_numbers(cells, _called(cells, "timeoffset")))[rows],
         durations=_texts(cells, durations)[rows] if durations else None,
     )
+
+
+def _without_seconds_of_bouts(cells: Cells) -> Cells:
+    """`segment --bouts` gives each bout's times twice. An edit of the unread pair is not lost."""
+    if not {"start", "end", "start_s", "end_s"} <= {*cells.frame.columns}:
+        return cells
+    if {"seconds", "duration"} <= {*cells.frame.columns}:
+        start, end, seconds, rows = (
+            _numbers(cells, [name]) for name in ("start_s", "end_s", "seconds", "duration")
+        )
+        changed = np.abs(end - start - seconds) > seconds * np.maximum(0.1, 5 / rows.clip(1))
+        for row in np.flatnonzero(changed)[:1].tolist():
+            raise cells.refusal(
+                row,
+                "start_s",
+                "start_s or end_s was changed, but start and end are read. Correct those, and "
+                "delete the columns start_s and end_s.",
+            )
+    return evolve(cells, frame=cells.frame.drop("start_s", "end_s"))
 
 
 def _called(cells: Cells, *usual: str) -> list[str]:

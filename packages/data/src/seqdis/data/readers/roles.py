@@ -186,6 +186,9 @@ def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
     ]
     if not texts or 2 * frame.select(moment).is_duplicated().sum() <= frame.height:
         return []
+    # Where the rows are in the order of time, an id lasts from one to the next.
+    if (times.rank("dense").cast(pl.Int64).diff() > 0).sum() > 0.9 * frame.height:
+        texts = [name for name in texts if 2 * frame[name].rle().len() < frame.height]
     return [
         name
         for name in texts

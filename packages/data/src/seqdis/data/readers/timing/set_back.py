@@ -10,10 +10,11 @@ _HOUR, _DAY = 3600, 86_400
 _LONGEST_CLEAR_STEP = 300
 
 
-def hours_set_back(seconds: Array, owners: Array) -> Array:
+def hours_set_back(seconds: Array, owners: Array, *, steady: bool = True) -> Array:
     """Count, for each row, how often its sequence's clock was set back before it.
 
     Only the order of the rows tells the two passes of an hour apart: oldest or newest first.
+    Times that are not `steady` are taken for set back only in the night when summer time ends.
     """
     order = np.argsort(owners, kind="stable")
     moves = np.diff(seconds[order])[np.diff(owners[order]) == 0]
@@ -25,10 +26,13 @@ def hours_set_back(seconds: Array, owners: Array) -> Array:
     usual = np.median(np.abs(moves[moves != 0]))
     times, within = seconds[order], np.diff(owners[order]) == 0
     steps = np.diff(times)
-    back = np.flatnonzero(within & (steps < usual - _HOUR / 2) & (steps <= 0) & (steps >= -_HOUR))
-    if usual > _HOUR * 1.1 or not back.size:
-        return counts
-    seamless = (steps[back] + _HOUR <= GAP * usual) & (usual <= _LONGEST_CLEAR_STEP)
+    hourly = steady and _HOUR / 2 < usual < _HOUR * 1.1
+    back = np.flatnonzero(within & (steps >= -_HOUR) & ((steps <= 0) if hourly else (steps < 0)))
+    clear = steady and usual <= _LONGEST_CLEAR_STEP
+    seamless = (steps[back] + _HOUR <= GAP * usual) & clear
+    if steady:
+        # A stamp that is a little late is no change of the clock.
+        back, seamless = (own[steps[back] < usual - _HOUR / 2] for own in (back, seamless))
     counts[order[back[seamless | _in_autumn_night(times[back + 1])] + 1]] = 1
     total = counts[order].cumsum()
     counts[order] = total - np.maximum.accumulate(total * np.r_[True, ~within])
