@@ -5,11 +5,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from seqdis.core.flags import for_caller
+
 _NO_MEMORY = re.compile(r"(?P<gpu>out of memory|_ALLOC_FAILED)|DefaultCPUAllocator: ")
 
 
 class SeqdisError(Exception):
-    """An error whose message is complete without a traceback."""
+    """An error whose message is complete without a traceback.
+
+    Write options in it as flags. Outside a command they are shown as Python's arguments.
+    """
+
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
 
 
 class InputError(SeqdisError, ValueError):
