@@ -195,6 +195,7 @@ BY_FRAME = {
     "names alone": {"label": NAME},
     "one-hot": HOT,
     "an index, and frames that nobody saw": {"": FRAME, **HOT, "dig": -(FRAME > 50).astype(int)},
+    "a behaviour called like a column": {"frame": FRAME, **HOT, "stop": 0, "activity": 0},
     "true and false": {"Frame": FRAME} | {name: own > 0 for name, own in HOT.items()},
     "rounded seconds": {"time": (FRAME / 12).round(2), **HOT},
     "whole seconds": {"time": FRAME[:5] * 1.0} | {name: own[::12] for name, own in HOT.items()},
@@ -209,6 +210,19 @@ def test_labels_may_have_a_row_for_each_frame(bouts, form, times):
     content = pl.DataFrame(BY_FRAME[form]).write_csv(separator="\t", quote_style="never")
     found = bouts(content, times=times, fps=12)
     assert found == {("a.csv", "groom"): (12, 23), ("a.csv", "rear"): (48, 59)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "frame label\n" + "".join(f"{n} {name or 'NA'}\n" for n, name in enumerate(NAME)),
+        ",0\n" + "".join(f"{n},{name}\n" for n, name in enumerate(NAME)),
+        "\n".join(NAME) + "\n",
+    ],
+    ids=["spaces", "a series of pandas", "no header"],
+)
+def test_names_by_frame_as_scripts_write_them(bouts, content):
+    assert bouts(content) == {("a.csv", "groom"): (12, 23), ("a.csv", "rear"): (48, 59)}
 
 
 def test_rows_of_labels_without_times_must_match_those_of_the_data(bouts):
@@ -228,6 +242,11 @@ def test_bouts_in_order_find_their_pass_of_an_hour_that_repeats(bouts):
         for name, (first, last) in edges.items()
     )
     assert bouts(content, times=times) == {("a.csv", name): own for name, own in edges.items()}
+    by_frame = pl.DataFrame(times).with_columns(name=NAME).write_csv()
+    assert bouts(by_frame, times=times) == {
+        ("a.csv", "groom"): (12, 23),
+        ("a.csv", "rear"): (48, 59),
+    }
 
 
 def test_of_a_bouts_two_pairs_of_times_no_edit_is_lost(bouts):

@@ -16,7 +16,7 @@ def owned(intervals: Intervals, sequences: Sequences, ids: list[str]) -> list[Ar
     """
     subjects = intervals.individuals
     by_recording: dict[tuple[int, ...], list[int]] = {}
-    for index, found in enumerate(_of_recordings(intervals, ids, bool(sequences.body_parts))):
+    for index, found in enumerate(_of_recordings(intervals, sequences, ids)):
         by_recording.setdefault(tuple(found), []).append(index)
     result: list[Array] = [np.empty(0, int)] * len(ids)
     for listing, members in by_recording.items():
@@ -43,7 +43,7 @@ def _subjects_of(name: str, subjects: list[str]) -> list[str]:
     return exact or [one for one in subjects if plain(one) in map(plain, name.split("/"))]
 
 
-def _of_recordings(intervals: Intervals, ids: list[str], animals: bool) -> list[list[int]]:
+def _of_recordings(intervals: Intervals, sequences: Sequences, ids: list[str]) -> list[list[int]]:
     """Match by whichever column names most of the sequences, or else take all for one recording."""
     columns = [column.tolist() for column in intervals.owners.values()]
     readings = [matching_rows(column, ids) for column in columns]
@@ -60,8 +60,10 @@ def _of_recordings(intervals: Intervals, ids: list[str], animals: bool) -> list[
             )
     several = len(set(recordings)) > 1 or find("sequence", intervals.owners)
     one_file = len({name.rpartition("/")[0] or name for name in ids}) == 1
-    if not several and (len(ids) == 1 or (animals and one_file) or any(subjects)):
+    if not several and (len(ids) == 1 or (sequences.body_parts and one_file) or any(subjects)):
         return [list(range(len(subjects)))] * len(ids)
     if not columns and not any(subjects):
-        raise InputError(f"{intervals.origin} needs a column 'sequence', with {listed(ids)}.")
+        raise InputError(
+            f"{intervals.origin} needs a column 'sequence', with {listed(sequences.ids)}."
+        )
     return by_subject

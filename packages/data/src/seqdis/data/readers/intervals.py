@@ -12,7 +12,7 @@ from seqdis.core.data.column_names import listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
-from seqdis.data.readers.step_labels import name_columns, runs_of
+from seqdis.data.readers.step_labels import name_columns, one_hot, runs_of
 from seqdis.data.readers.table_files import file_records
 from seqdis.data.readers.timing.set_back import hours_set_back
 from seqdis.data.readers.timing.times import Times, read_times
@@ -99,6 +99,9 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     )
     spans, edges = _called(cells, "duration"), _called(cells, *_EDGES)
     moments = [*_called(cells, *_MOMENTS), *_called(cells, *_FRAMES)]
+    if not named:
+        # Here "start" and "stop" are behaviours.
+        starts, ends = ([n for n in own if one_hot(cells, n) is None] for own in (starts, ends))
     owners, individuals = _called(cells, *_OWNERS), _called(cells, *_INDIVIDUALS)[:1]
     whose = [cells.text(name).fill_null("") for name in (*owners, *individuals)]
     comma = has_decimal_commas(cells, [*starts[:1], *ends[:1], *spans[:1], *moments[:1]])
@@ -110,7 +113,9 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     first = read_times(cells, clock, comma, None) if clock else _row_numbers(groups)
     start = _as_numbers(first)
     rows: Array = np.arange(cells.frame.height)
-    names = _texts(cells, named[:1])
+    names, dated = _texts(cells, named[:1]), first.own.dtype.kind in "UM"
+    # The order of the rows tells the two passes of an hour that a local clock repeats.
+    hours: Array = np.zeros(1, int)
     if paired:
         # An event may stop in the next video of its observation.
         keys = [own for own in whose if not mentions(own.name, frozenset({"media"}))]
@@ -119,10 +124,15 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
         names, end = names[rows], start[stops]
     elif named and starts and ends:
         end = _as_numbers(read_times(cells, ends[0], comma, None))
+        if dated:
+            hours = hours_set_back(np.c_[start, end].ravel(), groups.repeat(2), steady=False)
+            start, end = start + 3600 * hours[::2], end + 3600 * hours[1::2]
     elif named and starts and spans:
         length = needed_numbers(cells, spans[0], comma).fill_null(0).to_numpy()
         end = start + length * (first.tick or 1)
     else:
+        if dated:
+            start = start + 3600 * (hours := hours_set_back(start, groups))
         taken = (*moments, *owners, *individuals, *cells.unnamed)
         columns = name_columns(cells, named, [n for n in cells.frame.columns if n not in taken])
         if not (by_step and columns) or (runs := runs_of(columns, start, groups)) is None:
@@ -132,12 +142,6 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
                 f"It has {listed(cells.frame.columns)}."
             )
         rows, end, names = runs
-    dated, runs_on = first.own.dtype.kind in "UM", False
-    if dated and ends and not paired:
-        # The order of the bouts tells the two passes of an hour that a local clock repeats.
-        edges_in_turn = np.c_[start, end].ravel()
-        hours = hours_set_back(edges_in_turn, groups.repeat(2), steady=False)
-        (start, end), runs_on = (edges_in_turn + 3600 * hours).reshape(-1, 2).T, bool(hours.any())
     if (backwards := np.flatnonzero(end < start[rows])).size:
         raise cells.refusal(int(backwards[0]), (ends or spans)[0], "the end is before the start.")
     seconds = first.tick or plain(clock) == "onset" or (paired and not mentions(clock, FRAMES))
@@ -153,7 +157,7 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
         unit="seconds" if seconds else "frames" if frames else "own",
         open_ended=not (paired or ends),
         dated=dated,
-        runs_on=runs_on,
+        runs_on=bool(hours.any()),
         by_step=by_step,
         counts=None if clock else np.bincount(groups)[groups[rows]],
         owners={name: _texts(cells, [name])[rows] for name in owners},

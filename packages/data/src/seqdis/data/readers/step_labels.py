@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from seqdis.core.data.column_names import plain
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 
 _ON = ("1", "1.0", "1,0", "true")
 # DeepEthogram writes -1 for a frame that nobody has looked at.
 _OFF = ("0", "0.0", "0,0", "false", "-1", "-1.0", "", "na", "nan")
+_ALSO_NAMES = ("activity", "event")
 
 
 class Runs(NamedTuple):
@@ -21,20 +23,25 @@ class Runs(NamedTuple):
     names: Array
 
 
+def one_hot(cells: Cells, column: str) -> Array | None:
+    """Return where a column of 0 and 1 is set, or None for any other column."""
+    flags = cells.text(column).fill_null("").str.to_lowercase()
+    # BORIS counts a point event that happens twice within a row.
+    twice = flags.str.contains("^[2-9]$")
+    on = flags.is_in(_ON) | twice
+    return on.to_numpy() if (on | flags.is_in(_OFF)).all() and 20 * twice.sum() <= len(on) else None
+
+
 def name_columns(cells: Cells, named: list[str], others: list[str]) -> list[Array]:
     """Return the name of each row, or "": once, or once for each one-hot column."""
-    texts = {name: cells.text(name).fill_null("") for name in named[:1] or others}
-    hot = []
-    for name, text in () if named else texts.items():
-        flags = text.str.to_lowercase()
-        # BORIS counts a point event that happens twice within a row.
-        twice = flags.str.contains("^[2-9]$")
-        on = flags.is_in(_ON) | twice
-        if (on | flags.is_in(_OFF)).all() and 20 * twice.sum() <= len(flags):
-            hot.append(np.where(on.to_numpy(), name, ""))
-    if hot or len(texts) != 1:
-        return hot
-    return [texts.popitem()[1].replace(["NA", "NaN", "nan"], "").to_numpy().astype(str)]
+    hot = {name: on for name in others if (on := one_hot(cells, name)) is not None}
+    # A behaviour may be called "activity", as a column of names is.
+    named = [name for name in named if not (plain(name) in _ALSO_NAMES and {name} < set(hot))]
+    if hot and not named:
+        return [np.where(on, name, "") for name, on in hot.items()]
+    columns = named[:1] or others * (len(others) == 1)
+    texts = (cells.text(name).fill_null("").replace(["NA", "NaN", "nan"], "") for name in columns)
+    return [text.to_numpy().astype(str) for text in texts]
 
 
 def runs_of(columns: list[Array], times: Array, owners: Array) -> Runs | None:

@@ -33,12 +33,13 @@ def parse_records(file: TextIO, origin: str, names: Collection[str]) -> Cells:
         return sum(is_among(cell, names) for cell in split(line, separator))
 
     try:
-        marks = find_separator(lines), *SEPARATORS
+        marks = find_separator(lines), *SEPARATORS, SPACES
         separator = max(marks, key=lambda mark: max(known(line, mark) for line in lines[:_TOP]))
         rows = [split(line, separator) for line in lines]
     except csv.Error as error:
         raise InputError(f"{origin} is not a table: {error}.") from error
-    filled = [len(row) - row.count("") for row in rows]
+    # The index of pandas has no name.
+    filled = [1 + sum(map(bool, row[1:])) if any(row) else 0 for row in rows]
     if max(map(len, rows)) == 1:
         return _one_column([*lines, *file], origin, names)
     wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)] or [0]

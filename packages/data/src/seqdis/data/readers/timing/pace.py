@@ -196,7 +196,8 @@ def _measured(sums: Array, lengths: Array, tick: float | None) -> tuple[Array, A
 
 
 def rounded(rate: float) -> float:
-    return float(f"{rate:.6g}")
+    """Keep six digits of the rate, or of a slow one's period, so that a minute stays 60 s."""
+    return 1 / float(f"{1 / rate:.6g}") if rate < 1 else float(f"{rate:.6g}")
 
 
 def _whole_bursts(steps: Array, begins: Array) -> Array:
