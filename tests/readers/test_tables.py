@@ -62,7 +62,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read_text, form):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "shift_jis"])
 def test_another_encoding_is_refused_until_it_is_named(read_text, tmp_path, encoding):
     content = CLEAN.replace("acc_x", "T(°C)").encode(encoding)
-    with pytest.raises(InputError, match=r"mine.csv .*--encoding"):
+    with pytest.raises(InputError, match=r"mine.csv .*(--|data.)encoding"):
         read_text(content)
     (meta := tmp_path / "meta.tsv").write_text("id\ttilt\ns2\t5°\ns10\t9°\n", encoding)
     sequences = read_text(content, encoding=encoding, meta=meta, label="tilt")
@@ -203,7 +203,7 @@ def test_flags_name_the_columns(read_text):
     assert sequences.ids.tolist() == ["a/1", "a/2", "b/1", "b/2"]
     assert sequences.values.ravel().tolist() == [0, -1] * 4
     assert sequences.labels.tolist() == ["1", "2", "1", "2"]
-    with pytest.raises(InputError, match=r"no column 'tik' for --time. Did you mean 'tick'"):
+    with pytest.raises(InputError, match=r"no column 'tik' for .*data.time.* Did you mean 'tick'"):
         read_text(content, time="tik")
     with pytest.raises(InputError, match="no column 'w'"):
         read_text(content, channels=["u", "w"])

@@ -22,10 +22,18 @@ _STARTS, _ENDS = (
     tuple(word + end for word in own for end in ("", "time", "frame"))
     for own in (("start", "onset", "begin", "from"), ("end", "stop", "offset", "to"))
 )
-_MOMENTS = ("time", "timestamp", "datetime", "seconds", "t")
+_MOMENTS = ("time", "timestamp", "datetime", "seconds", "eventtime", "t")
 _FRAMES = (*sorted(FRAMES), "frameindex", "frameid", "index", "sample", "step")
 _NAMES = ("name", "label", "behavior", "behaviour", "activity", "class", "state", "annotation")
-_NAMES_OF_LAST_RESORT = ("labels", "trialtype", "description", "event", "code")
+_NAMES_OF_LAST_RESORT = (
+    "labels",
+    "trialtype",
+    "description",
+    "event",
+    "eventname",
+    "stimulus",
+    "code",
+)
 _OWNERS = (
     *("sequence", "observationid", "mediafile", "mediafilename", "mediafilepath", "source"),
     *("file", "filename", "video", "recording", "session", "trial", "id"),
@@ -87,8 +95,11 @@ def read_intervals(path: Path, encoding: str = "utf-8") -> Intervals:
     return intervals_in(file_records(path, encoding, COLUMNS))
 
 
-def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
-    """Read a row for each interval, for each start and stop, or for each step."""
+def intervals_in(cells: Cells, *, named_by_policy: bool = True, onsets: bool = False) -> Intervals:
+    """Read a row for each interval, for each start and stop, or for each step.
+
+    With `onsets`, each row that is not a stop is an event of no length, and needs no name.
+    """
     cells = _without_seconds_of_bouts(cells)
     named = _called(cells, *_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
     if not named and "name" in cells.frame.columns:
@@ -99,14 +110,18 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     )
     spans, edges = _called(cells, "duration"), _called(cells, *_EDGES)
     moments = [*_called(cells, *_MOMENTS), *_called(cells, *_FRAMES)]
-    if not named:
+    flags = all(one_hot(cells, name) is not None for name in (*starts, *ends))
+    if flags and not spans and (moments or not named):
         # Here "start" and "stop" are behaviours.
-        starts, ends = ([n for n in own if one_hot(cells, n) is None] for own in (starts, ends))
+        starts, ends = [], []
     owners, individuals = _called(cells, *_OWNERS), _called(cells, *_INDIVIDUALS)[:1]
     whose = [cells.text(name).fill_null("") for name in (*owners, *individuals)]
     comma = has_decimal_commas(cells, [*starts[:1], *ends[:1], *spans[:1], *moments[:1]])
     paired = bool(named and moments and edges and not starts)
-    by_step = not (paired or starts or ends)
+    if onsets and not (starts or moments):
+        known = listed(cells.frame.columns)
+        raise InputError(f"{cells.origin} must have a column time or start. It has {known}.")
+    by_step = not (paired or starts or ends or onsets)
     # A frame's number is exact, where its time is rounded.
     clock = (*starts, *(_called(cells, *_FRAMES) if by_step else ()), *moments, "")[0]
     groups = _groups(whose, cells.frame.height)
@@ -116,7 +131,10 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True) -> Intervals:
     names, dated = _texts(cells, named[:1]), first.own.dtype.kind in "UM"
     # The order of the rows tells the two passes of an hour that a local clock repeats.
     hours: Array = np.zeros(1, int)
-    if paired:
+    if onsets:
+        rows = rows[np.char.lower(_texts(cells, edges[:1])) != "stop"]
+        names, end = names[rows], start[rows]
+    elif paired:
         # An event may stop in the next video of its observation.
         keys = [own for own in whose if not mentions(own.name, frozenset({"media"}))]
         keys = keys if _called(cells, "observationid") else whose

@@ -33,7 +33,8 @@ def parse_records(file: TextIO, origin: str, names: Collection[str]) -> Cells:
         return sum(is_among(cell, names) for cell in split(line, separator))
 
     try:
-        marks = find_separator(lines), *SEPARATORS, SPACES
+        held = [mark for mark in SEPARATORS if any(mark in line for line in lines[:_TOP])]
+        marks = find_separator(lines), *(held or [SPACES])
         separator = max(marks, key=lambda mark: max(known(line, mark) for line in lines[:_TOP]))
         rows = [split(line, separator) for line in lines]
     except csv.Error as error:
