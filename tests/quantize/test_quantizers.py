@@ -185,3 +185,13 @@ def test_a_large_codebook_comes_into_use_on_far_clusters(decay, dtype):
         if step % 20 == 0 and step < 400:
             quantizer.codebook.reset_dead_codes()
     assert len(quantizer.codebook.nearest(centres).unique()) > 128
+
+
+@every_kind
+def test_a_reset_onto_inputs_reaches_clusters_that_no_gradient_would(make):
+    quantizer, centres = make(), 1000 + 30 * torch.randn(40, 3)
+    for _ in range(10):
+        quantizer(centres)
+        quantizer.codebook.reset_dead_codes(inputs=centres)
+    used = quantizer.codebook.nearest(centres).unique()
+    assert 2 * len(used) > len(quantizer.codebook.vectors)

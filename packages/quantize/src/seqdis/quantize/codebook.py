@@ -75,7 +75,12 @@ class Codebook(_KeepsStatistics):
 
     @torch.no_grad()
     def reset_dead_codes(
-        self, threshold: float = 0.03, most: int = 1, *, hosts: int | None = None
+        self,
+        threshold: float = 0.03,
+        most: int = 1,
+        *,
+        hosts: int | None = None,
+        inputs: Tensor | None = None,
     ) -> Tensor:
         """Move dead codes beside used ones, the commonest first, and start counting afresh.
 
@@ -86,6 +91,8 @@ class Codebook(_KeepsStatistics):
             most: How many dead codes to move beside each host.
             hosts: How many of the commonest codes take in dead ones. By default all that are not
                 dead. HQA has 1, and resets every 20 steps.
+            inputs: Recent vectors (..., D) without padding, the same on every rank. Dead codes
+                then move onto a random few of these, however far they are from every code.
 
         Returns:
             The indices of the codes that moved.
@@ -98,6 +105,9 @@ class Codebook(_KeepsStatistics):
         generator = torch.Generator().manual_seed(hash(tuple(self.usage.tolist())) % 2**63)
         noise = torch.randn(len(dead), self.vectors.shape[1], generator=generator)
         places = self.vectors[commonest[torch.arange(len(dead)) % len(commonest)]]
+        if inputs is not None and len(finite := inputs[inputs.isfinite().all(-1)]):
+            order = torch.randperm(len(finite), generator=generator)
+            places = finite[order[torch.arange(len(dead)) % len(finite)]].to(places)
         # In half precision a smaller nudge would be rounded away.
         nudge = (2 * torch.finfo(places.dtype).eps * places.abs()).clamp(min=_NUDGE)
         self.vectors[dead] = places + nudge * noise.to(places)
