@@ -43,6 +43,7 @@ nav:
       - Every key and preset: reference-keys.md
       - Python API: reference-python.md
       - Your data: data.md
+      - File formats: formats.md
       - Wild and missing values: bad-values.md
       - The run folder: run-folder.md
       - Architecture: architecture.md

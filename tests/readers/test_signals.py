@@ -152,7 +152,7 @@ def write_c3d(path, points, labels, rate=100):
 def test_c3d_has_markers_without_model_outputs_and_analog_channels(read, tmp_path):
     points = RNG.normal(0, 2, (100, 5, 3)) + RNG.uniform(100, 900, (5, 3))
     points[20:25, 1] = np.nan
-    path = write_c3d(tmp_path / "a.c3d", points, ["HEAD", "HIP", "*3", "KneeAngles", "HEEL"])
+    path = write_c3d(tmp_path / "a.c3d", points, ["A:HEAD", "A:HIP", "*3", "KneeAngles", "A:HEEL"])
     poses = read(path)
     assert (poses.body_parts, poses.rate) == (("HEAD", "HIP", "HEEL"), 100)
     np.testing.assert_allclose(poses.values, points[:, [0, 1, 4]].reshape(100, 9), rtol=1e-6)
@@ -225,7 +225,7 @@ def test_gpx_tracks_are_sequences_with_their_pauses_and_extensions(read_text):
     assert series.unbroken().lengths.tolist() == [20, 20, 30]
     seconds = np.r_[:20, 100:120, 200:230]
     np.testing.assert_allclose(series.values, np.c_[X[seconds], 100 + seconds % 7])
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match=r"data\.encoding"):
         read_text(gpx(second).encode("cp1252"), name="a.gpx")
 
 

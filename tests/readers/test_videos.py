@@ -166,6 +166,7 @@ def stack(**options):
     [
         (appended, None),
         (lzw, None),
+        (lambda path: tifffile.imwrite(path, GREY[..., None]), None),
         (stack(bigtiff=True, compression="zlib"), None),
         (stack(imagej=True), None),
         (stack(imagej=True, truncate=True, metadata={"axes": "TYX", "finterval": 0.05}), 20),
@@ -300,7 +301,7 @@ def test_folders_of_frames_are_clips_in_natural_order(read, tmp_path):
 def test_a_folder_with_as_many_tables_as_videos_needs_a_choice(read, tmp_path):
     write_video(tmp_path / "a.mkv", ramp(3))
     (tmp_path / "a.csv").write_text("a\n1\n2\n")
-    with pytest.raises(InputError, match=r"--set data.reader=table or"):
+    with pytest.raises(InputError, match=r"data.reader.*table.* or"):
         read(tmp_path)
     assert (read(tmp_path, reader="table").kind, read(tmp_path, reader="video").kind) == (
         "series",

@@ -11,8 +11,8 @@ import torch
 from PIL import Image
 
 from seqdis.core import InputError
+from seqdis.core.cache_home import cache_home
 from seqdis.core.data.sequences import Array
-from seqdis.data.cache_home import cache_home
 from seqdis.data.readers.video.clip import UnreadableClipError
 from seqdis.data.readers.video.opening import opened_video
 

@@ -44,7 +44,7 @@ def c3d_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     if markers:
         frames = header["points"]["first_frame"] + np.arange(len(points))
         keys = {TIME: frames / _decimal(header["points"]["frame_rate"])}
-        names = [labels[number] for number in markers]
+        names = _without_subject([labels[number] for number in markers])
         tables["markers"] = point_cells(keys, names, points[:, markers], None, origin)
         if others := points.shape[1] - len(markers):
             notice = f"Skipped, for they are unlabelled or a model's output: {others} points."
@@ -81,6 +81,12 @@ def _texts(group: Any, name: str) -> list[str]:
     """A parameter holds 255 names at most, and goes on in NAME2, NAME3, …"""
     keys = takewhile(group.__contains__, (f"{name}{n if n > 1 else ''}" for n in count(1)))
     return [str(text).strip() for key in keys for text in group[key]["value"]]
+
+
+def _without_subject(names: list[str]) -> list[str]:
+    """Ann:HEAD and Bob:HEAD are one marker, unless both are in the file."""
+    subjects, _, markers = zip(*(name.rpartition(":") for name in names), strict=True)
+    return list(markers) if len(set(subjects)) == 1 else names
 
 
 def _decimal(rate: float) -> float:

@@ -119,7 +119,8 @@ def _numbered_parts(stem: str, count: int) -> list[str]:
 
 def _openpose_points(entry: dict[str, Any]) -> tuple[list[str], Array]:
     endings, width = (("_3d",), 4) if entry.get("pose_keypoints_3d") else (("_2d", ""), 3)
-    parts, values = [], []
+    parts: list[str] = []
+    values: list[float] = []
     for group, stem in _OPENPOSE.items():
         own = _first(entry, tuple(f"{group}_keypoints{ending}" for ending in endings)) or []
         count = len(own) // width

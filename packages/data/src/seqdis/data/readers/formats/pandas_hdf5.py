@@ -120,7 +120,7 @@ def _decoded(codes: Array, categories: Array) -> Array:
     """The code -1 is a missing value."""
     if (codes >= 0).all():
         return categories[codes]
-    missing = {"S": b"", "U": "", "M": np.datetime64("NaT")}.get(categories.dtype.kind)
+    missing: Any = {"S": b"", "U": "", "M": np.datetime64("NaT")}.get(categories.dtype.kind)
     if missing is None:
         categories, missing = categories.astype(str), ""
     return np.where(codes < 0, missing, categories[codes])

@@ -57,7 +57,8 @@ def read_clips(
 def _decode(
     origin: Path, sources: dict[str, list[Path]], opener: Opener, config: VideoConfig, target: Path
 ) -> Sequences:
-    clips, skipped = {}, []
+    clips: dict[str, Clip] = {}
+    skipped = []
     for name, files in sources.items():
         try:
             own = opener(files)

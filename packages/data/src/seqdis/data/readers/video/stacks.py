@@ -77,9 +77,10 @@ def _runs(file: Any) -> list[list[int]]:
 
 def _planes(series: Any) -> Array:
     """Return the numbers of the pages as (frames, channels, depths)."""
-    outer = len(series.shape) - series.keyframe.ndim
-    axes, pages = list(series.axes[:outer]), np.arange(math.prod(series.shape[:outer]))
-    pages = pages.reshape(series.shape[:outer])
+    pages = np.arange(series.size // series.keyframe.size)
+    # The leading axes count the pages, and the others lie within one.
+    outer = np.cumprod([1, *series.shape]).tolist().index(len(pages))
+    axes, pages = list(series.axes[:outer]), pages.reshape(series.shape[:outer])
     if axes == ["C"] and len(pages) > _MOST_CHANNELS:
         axes = ["T"]
     time = "T" if "T" in axes else next((axis for axis in axes if axis != "C"), "T")
@@ -101,7 +102,7 @@ def _clip(path: Path, file: Any, run: list[int], fps: float | None) -> Clip:
     _, channels, depths = _planes(first).shape
     rate = _rate(file, run[0], fps)
     frames = partial(_frames, path, run, rate or 1)
-    notices = ["Of stacks with depth, the maximum projection is read."] * (depths > 1)
+    notices = ["Of stacks with depth, or a further axis, the maximum is read."] * (depths > 1)
     notices += ["Of a stack's channels, the first three are read."] * (channels > _COLOURS)
     deep = first.dtype not in (np.uint8, np.bool_)
     return Clip(
