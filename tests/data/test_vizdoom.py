@@ -1,4 +1,5 @@
 import subprocess
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,12 +9,15 @@ from seqdis.core import InputError
 from seqdis.data.doom import dataset, recorder
 from seqdis.data.doom.components import VizdoomConfig
 
+needs_vizdoom = pytest.mark.skipif(not find_spec("vizdoom"), reason="needs the group vizdoom")
+
 
 def record(root, episodes, **options):
     config = VizdoomConfig(source="vizdoom", root=str(root), episodes=episodes, **options)
     return dataset.vizdoom(config).sequences
 
 
+@needs_vizdoom
 def test_a_cut_off_recording_is_continued_and_leaves_nothing_else(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
@@ -91,6 +95,7 @@ def test_actions_are_held_and_label_the_frames_that_they_lead_into():
     assert {9, 17} <= changes <= {1, 9, 17, 25}
 
 
+@needs_vizdoom
 def test_a_recording_by_action_has_a_label_for_each_frame(tmp_path):
     clips = record(tmp_path, 10, length=6, hold=8, label_by="action")
     assert clips.labels is None and clips.step_labels.shape == (60,)
