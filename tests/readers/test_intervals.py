@@ -199,6 +199,7 @@ BY_FRAME = {
     "true and false": {"Frame": FRAME} | {name: own > 0 for name, own in HOT.items()},
     "rounded seconds": {"time": (FRAME / 12).round(2), **HOT},
     "whole seconds": {"time": FRAME[:5] * 1.0} | {name: own[::12] for name, own in HOT.items()},
+    "frames of a slower film": {"frame": FRAME[:30], "time": FRAME[:30] / 6, "label": NAME[::2]},
     "only what has a name": {"frame": FRAME[NAME != ""], "name": NAME[NAME != ""]},
     "in any order": {"video": ["a.mp4"] * 60, "frame": FRAME[::-1], "name": NAME[::-1]},
 }

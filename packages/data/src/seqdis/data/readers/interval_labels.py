@@ -15,6 +15,7 @@ from seqdis.data.readers.id_spellings import matching_rows
 from seqdis.data.readers.interval_owners import owned
 from seqdis.data.readers.intervals import Intervals
 from seqdis.data.readers.label_spellings import alike_notices
+from seqdis.data.readers.timing.pace import RATE_TOLERANCE
 from seqdis.data.readers.timing.set_back import hours_set_back
 from seqdis.data.readers.timing.times import epoch_tick, read_times
 
@@ -141,7 +142,10 @@ def _frames(sequences: Sequences, index: int, times: Array, intervals: Intervals
         rows = sequences.own_rows[first + rows] - sequences.own_rows[first]
         count = sequences.covers[first : first + count].sum()
     if intervals.counts is None:
-        return times if numbered else rows
+        # The frames may be those of a film that was taken beside the recording.
+        ratio = intervals.fps[0] / (sequences.rate or np.nan)
+        scale = ratio if sequences.covers is None and abs(ratio - 1) > RATE_TOLERANCE else 1
+        return scale * (times if numbered else rows)
     # Tools disagree about the last frame or two of a video.
     given, frames = intervals.counts[0], times[-1] + 1 if numbered else -3
     if given != count and abs(given - frames) <= max(

@@ -1,7 +1,7 @@
 """Tables of named stretches of time: bouts, examples, BORIS's exports and labels by frame."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from seqdis.data.readers.step_labels import name_columns, one_hot, runs_of
 from seqdis.data.readers.table_files import file_records
 from seqdis.data.readers.timing.set_back import hours_set_back
 from seqdis.data.readers.timing.times import Times, read_times
-from seqdis.data.readers.vocabulary import FRAMES, UNIT, mentions
+from seqdis.data.readers.vocabulary import FRAMES, UNIT, mentions, seconds_in
 
 _STARTS, _ENDS = (
     tuple(word + end for word in own for end in ("", "time", "frame"))
@@ -91,6 +91,33 @@ class Intervals:
         )
 
 
+class _Columns(NamedTuple):
+    """The columns that could have each role, the likeliest first."""
+
+    named: list[str]
+    starts: list[str]
+    ends: list[str]
+    spans: list[str]
+    moments: list[str]
+    edges: list[str]
+
+    @classmethod
+    def of(cls, cells: Cells, named_by_policy: bool) -> Self:
+        named = _called(cells, *_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
+        if not named and "name" in cells.frame.columns:
+            raise InputError(f"{cells.origin}: the column 'name' is empty in every row.")
+        starts, ends = (
+            sorted(_called(cells, *own), key=lambda name: not UNIT.search(name))
+            for own in (_STARTS, _ENDS)
+        )
+        spans, moments = _called(cells, "duration"), _called(cells, *_MOMENTS, *_FRAMES)
+        flags = all(one_hot(cells, name) is not None for name in (*starts, *ends))
+        if flags and not spans and (moments or not named):
+            # Here "start" and "stop" are behaviours.
+            starts, ends = [], []
+        return cls(named, starts, ends, spans, moments, _called(cells, *_EDGES))
+
+
 def read_intervals(path: Path, encoding: str = "utf-8") -> Intervals:
     return intervals_in(file_records(path, encoding, COLUMNS))
 
@@ -101,19 +128,7 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True, onsets: bool = F
     With `onsets`, each row that is not a stop is an event of no length, and needs no name.
     """
     cells = _without_seconds_of_bouts(cells)
-    named = _called(cells, *_NAMES, *_NAMES_OF_LAST_RESORT, *["policy"] * named_by_policy)
-    if not named and "name" in cells.frame.columns:
-        raise InputError(f"{cells.origin}: the column 'name' is empty in every row.")
-    starts, ends = (
-        sorted(_called(cells, *own), key=lambda name: not UNIT.search(name))
-        for own in (_STARTS, _ENDS)
-    )
-    spans, edges = _called(cells, "duration"), _called(cells, *_EDGES)
-    moments = [*_called(cells, *_MOMENTS), *_called(cells, *_FRAMES)]
-    flags = all(one_hot(cells, name) is not None for name in (*starts, *ends))
-    if flags and not spans and (moments or not named):
-        # Here "start" and "stop" are behaviours.
-        starts, ends = [], []
+    named, starts, ends, spans, moments, edges = _Columns.of(cells, named_by_policy)
     owners, individuals = _called(cells, *_OWNERS), _called(cells, *_INDIVIDUALS)[:1]
     whose = [cells.text(name).fill_null("") for name in (*owners, *individuals)]
     comma = has_decimal_commas(cells, [*starts[:1], *ends[:1], *spans[:1], *moments[:1]])
@@ -166,6 +181,9 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True, onsets: bool = F
     frames = not clock or mentions(clock, FRAMES) or plain(clock) in _FRAMES
     subjects = _texts(cells, individuals)[rows]
     durations = _called(cells, "mediaduration")
+    fps = _numbers(cells, _called(cells, "fps", "fps(frame/s)"))
+    if by_step and frames and clock and moments[0] != clock:
+        fps = np.full(len(fps), _frames_per_second(cells, start, moments[0], groups))
     return Intervals(
         origin=cells.origin,
         rows=cells.rows.to_numpy()[rows],
@@ -180,7 +198,7 @@ def intervals_in(cells: Cells, *, named_by_policy: bool = True, onsets: bool = F
         counts=None if clock else np.bincount(groups)[groups[rows]],
         owners={name: _texts(cells, [name])[rows] for name in owners},
         individuals=np.where(subjects == "No focal subject", "", subjects),
-        fps=_numbers(cells, _called(cells, "fps", "fps(frame/s)"))[rows],
+        fps=fps[rows],
         offsets=np.nan_to_num(_numbers(cells, _called(cells, "timeoffset")))[rows],
         durations=_texts(cells, durations)[rows] if durations else None,
     )
@@ -227,6 +245,13 @@ def _numbers(cells: Cells, columns: list[str]) -> Array:
     """Of a cell that lists one number for each video, take the first."""
     text = pl.Series(_texts(cells, columns)).str.replace("[;|].*", "")
     return text.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+
+
+def _frames_per_second(cells: Cells, frames: Array, column: str, groups: Array) -> float:
+    """Return the rate by a column of seconds beside the frames, or NaN."""
+    times = _numbers(cells, [column])[groups == groups[0]] * (seconds_in(column) or 1)
+    rate = np.ptp(frames[groups == groups[0]]) / (np.ptp(times) or np.nan)
+    return float(rate if seconds_in(column) or rate > 1 else np.nan)
 
 
 def _groups(columns: list[pl.Series], rows: int) -> Array:
