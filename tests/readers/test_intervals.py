@@ -162,6 +162,12 @@ def test_times_run_on_through_the_videos_of_an_observation(bouts):
     assert bouts(content, ["obs.csv"], folder=False)["obs.csv", "dig"] == (50, 59)
 
 
+def test_the_events_of_one_video_never_label_the_next(bouts):
+    content = boris(("", "dig", 1, 2), videos="/v/a.mp4;/v/b.mp4", lengths="6.000;6.000")
+    with pytest.raises(InputError, match=r"no event in the videos of 'b.csv'"):
+        bouts(content, ["b.csv"])
+
+
 def test_videos_of_unknown_lengths_are_refused(bouts):
     content = AGGREGATED.replace("m1.mp4,10,No focal subject,rest", "m2.mp4,10,,rest")
     with pytest.raises(InputError, match=r"'day 1' run on through .*BORIS 8"):

@@ -29,22 +29,23 @@ def in_time_of_videos(intervals: Intervals, sequences: Sequences, ids: list[str]
     if source is None or intervals.durations is None:
         _refuse_unknown_lengths(intervals, ids)
         return intervals
-    pieces = []
+    pieces, watched = [], set()
     for row, own in enumerate(zip(intervals.owners[source], intervals.durations, strict=True)):
         start, end = intervals.start[row], intervals.end[row]
         for video, begins, ends in _videos(*own, f"{intervals.origin}, row {intervals.rows[row]}"):
+            watched.add(video)
             if start < ends and (end > begins or start >= begins):
                 pieces.append((row, video, max(start, begins) - begins, min(end, ends) - begins))
-    if not any(matching_rows([piece[1] for piece in pieces], ids)):
+    if not any(matching_rows(list(watched), ids)):
         return intervals
+    if not any(matching_rows([piece[1] for piece in pieces], ids)):
+        raise InputError(f"{intervals.origin} has no event in the videos of {listed(ids)}.")
     rows, videos, start, end = map(np.array, zip(*pieces, strict=True))
     cut = intervals.only(rows)
     # An observation of several videos can no longer stand for one recording.
     single = np.char.count(cut.owners[source], ";") + np.char.count(cut.owners[source], "|") == 0
-    owners = {name: np.where(single, own, "") for name, own in cut.owners.items()} | {
-        source: videos
-    }
-    return evolve(cut, start=start, end=end, owners=owners)
+    owners = {name: np.where(single, own, "") for name, own in cut.owners.items()}
+    return evolve(cut, start=start, end=end, owners=owners | {source: videos})
 
 
 def _videos(source: str, durations: str, place: str) -> list[tuple[str, float, float]]:

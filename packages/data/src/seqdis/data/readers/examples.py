@@ -18,12 +18,10 @@ from seqdis.data.readers.intervals import COLUMNS, Intervals, intervals_in
 from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.table_files import file_records, frame_cells
 
-_IN_MEMORY = "The examples"
-
 
 def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-8") -> NamedBouts:
     """Place the named rows of a file, a data frame or a dict of columns."""
-    read = intervals_in(_cells(table, encoding), named_by_policy=False)
+    read = intervals_in(interval_cells(table, encoding), named_by_policy=False)
     intervals, owners = placed(read, sequences)
     places = np.array([f"{intervals.origin}, row {row}" for row in intervals.rows.tolist()])
     named, steps = intervals.names != "", np.full((len(places), 2), -1)
@@ -61,22 +59,23 @@ def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-
     )
 
 
-def _cells(table: Path | Any, encoding: str) -> Cells:
+def interval_cells(table: Path | Any, encoding: str, what: str = "examples") -> Cells:
+    """Open a file, a data frame or a dict of columns. Messages call its rows `what`."""
     if isinstance(table, Path):
         if not table.is_file():
-            raise InputError(f"There is no file of examples '{table}'.")
+            raise InputError(f"There is no file of {what} '{table}'.")
         return file_records(table, encoding, COLUMNS)
     if isinstance(table, Mapping):
         try:
-            return Cells.typed(pl.DataFrame(dict(table)), _IN_MEMORY)
+            return Cells.typed(pl.DataFrame(dict(table)), f"The {what}")
         except (pl.exceptions.PolarsError, TypeError) as error:
             raise InputError(
-                f"{_IN_MEMORY} are not equally long columns of one type each."
+                f"The {what} are not equally long columns of one type each."
             ) from error
     if not is_data_frame(table):
         raise InputError(
-            "Examples are a path, a data frame, or a dict of the columns sequence, start, end and "
-            f"name, not {type(table).__name__}."
+            f"{what.capitalize()} are a path, a data frame, or a dict of columns, not "
+            f"{type(table).__name__}."
         )
     return frame_cells(table, 0)
 

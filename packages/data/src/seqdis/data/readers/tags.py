@@ -10,7 +10,7 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.shell import quoted
-from seqdis.data.readers.cells import Cells, check_size, unique_names
+from seqdis.data.readers.cells import Cells, unique_names
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, respelled
 from seqdis.data.readers.roles import Roles, find_roles, is_called_id, sequence_of_rows
@@ -18,10 +18,9 @@ from seqdis.data.readers.timing.clocks import (
     Clocks,
     day_beside,
     is_called_like_one,
-    is_even,
     opens_as_clock,
 )
-from seqdis.data.readers.timing.times import Times
+from seqdis.data.readers.timing.common_steps import common_steps
 from seqdis.data.readers.vocabulary import LABELS, mentions, words
 from seqdis.data.readers.wanted import Wanted
 
@@ -97,9 +96,8 @@ def _is_measured(cells: Cells, column: str, tags: list[str]) -> bool:
 
 def _is_value(name: str) -> bool:
     last = words(re.sub(r"[(\[].*", "", name))[-1:]
-    return (bool(_VALUES.intersection(last)) and not is_called_like_one(name)) or plain(
-        name
-    ) in _ALSO_VALUES
+    called = bool(_VALUES.intersection(last)) and not is_called_like_one(name)
+    return called or plain(name) in _ALSO_VALUES
 
 
 def _parts_scales(cells: Cells, column: str, value: str) -> bool:
@@ -119,9 +117,8 @@ def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     if not (found := tag_columns(cells, config)):
         return cells
     value, columns = found
-    tags = pl.select(pl.concat_str(map(cells.text, columns), separator=".", ignore_nulls=True))[
-        :, 0
-    ]
+    joined = pl.concat_str(map(cells.text, columns), separator=".", ignore_nulls=True)
+    tags = pl.select(joined).to_series()
     names = tags.unique(maintain_order=True).to_list()
     codes = tags.cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
     rest = evolve(cells, frame=cells.frame.drop(value, *columns))
@@ -149,7 +146,7 @@ def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     for earlier, row in order[np.flatnonzero(repeats)[:1, None] + [0, 1]].tolist():
         cause = f"'{tags[row]}' has this time in row {cells.rows[earlier]} too. Remove one."
         raise cells.refusal(row, time, cause)
-    steps, sources = _aligned(times, order, owners, codes, cells.origin)
+    steps, sources = common_steps(times, order, owners, codes, cells.origin)
     readings, notices = _readings(cells, value, codes, comma)
     wide = rest.frame.drop(others)[steps].get_columns()
     wide += [
@@ -185,44 +182,6 @@ def _take_turns(codes: Array) -> bool:
     """In the order of time, tags alternate. A label or a condition lasts for many rows."""
     counts, runs = np.bincount(codes), np.bincount(codes[np.diff(codes, prepend=-1) != 0])
     return len(counts) == 1 or bool(5 * runs.sum() >= counts.sum() - counts.max() + 5 * len(counts))
-
-
-def _aligned(
-    times: Times, order: Array, owners: Array, codes: Array, origin: str
-) -> tuple[Array, Array]:
-    """Return the rows whose times are the steps, and (tags, steps) the row of each value or -1."""
-    ticks, count = times.ticks - times.ticks.min(), codes.max() + 1
-    steps, sources = [], []
-    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
-        by_tag = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
-        grid, step = _grid(ticks, max(by_tag, key=len), rows)
-        check_size(origin, rows=len(grid), columns=count)
-        moments = ticks[grid]
-        reach = moments + np.minimum(step, np.diff(moments, append=np.inf)) / 2
-        source = np.full((count, len(grid)), -1)
-        for own in by_tag:
-            latest = np.searchsorted(ticks[own], reach, "right") - 1
-            waits = np.diff(ticks[own])
-            # A tag that is logged only when it changes holds its value. A polled one has gaps.
-            holds = np.median(waits) - step / 4 if waits.size and is_even(waits, 0.6) else np.inf
-            fresh = (latest >= 0) & (moments - ticks[own[latest]] < max(holds, step / 2))
-            source[codes[own[0]], fresh] = own[latest[fresh]]
-        steps.append(grid)
-        sources.append(source)
-    return np.concatenate(steps), np.concatenate(sources, axis=1)
-
-
-def _grid(ticks: Array, densest: Array, rows: Array) -> tuple[Array, float]:
-    """Take the rows of the densest tag and, where that has none, the first of each step."""
-    anchors = ticks[densest]
-    step = float(np.median(np.diff(anchors))) if len(anchors) > 1 else 1
-    rows = rows[np.argsort(ticks[rows], kind="stable")]
-    nearest = np.searchsorted((anchors[1:] + anchors[:-1]) / 2, ticks[rows])
-    offsets = (ticks[rows] - anchors[nearest]) / step
-    away = np.fix(offsets + np.copysign(0.25, offsets))
-    first = (np.diff(away, prepend=np.inf) != 0) | (np.diff(nearest, prepend=-1) != 0)
-    grid = np.r_[densest, rows[first & (away != 0)]]
-    return grid[np.argsort(ticks[grid], kind="stable")], step
 
 
 def _readings(
