@@ -97,6 +97,15 @@ def test_a_file_for_each_frame(read, tmp_path, name):
     np.testing.assert_allclose(read(last), EXPECTED)
 
 
+@pytest.mark.parametrize("key", ["keypoints", "poses"])
+def test_one_individual_in_time_and_a_third_number_that_is_no_score(read, tmp_path, key):
+    points = PEOPLE[1].copy()
+    points[..., 2] = BODY[:, 0] + RNG.normal(0, 0.5, (N, 17))
+    frames = points.tolist() if key == "keypoints" else [{"keypoints": flat(p)} for p in points]
+    poses = read(write(tmp_path / "trial1.json", {key: frames}))
+    np.testing.assert_allclose(poses, points.reshape(1, N, -1))
+
+
 def test_parts_have_the_names_of_the_file_or_of_the_model(read, tmp_path):
     names = {"keypoint_id2name": dict(enumerate("abcdefghijklmnopq"))}
     named = write(tmp_path / "a.json", {"meta_info": names, "instance_info": WHOLE["mmpose"]})

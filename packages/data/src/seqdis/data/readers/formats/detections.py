@@ -13,7 +13,7 @@ _TRACK_KEYS = ("track_id", "person_id", "id_", "idx")
 _POINT_KEYS = ("keypoints", "joints", "landmarks", "pose_landmarks")
 _SCORE_KEYS = ("score", "confidence", "visibility", "visible")
 # These lists hold the individuals of one frame. Any other list of poses runs in time.
-_CROWDS = ("people", "persons", "instances", "bodies", "predictions", "poses", "annotations")
+_CROWDS = ("people", "persons", "instances", "bodies")
 _ABOUT = ("categories", "images", "meta_info")
 _OPENPOSE = {"pose": "point", "face": "face", "hand_left": "left_hand", "hand_right": "right_hand"}
 _LIMBS = (
@@ -78,7 +78,7 @@ def _entries(
 ) -> Iterator[tuple[Frame | None, dict[str, Any] | None]]:
     """Yield each object that holds points with its frame, and None for a frame with nobody."""
     if isinstance(item, list):
-        if not item and key in (*_CROWDS, ""):
+        if not item and (frame or key in (*_CROWDS, "")):
             yield frame, None
         for number, inner in enumerate(item):
             in_time = frame is None and key not in _CROWDS
@@ -86,12 +86,27 @@ def _entries(
     elif isinstance(item, dict):
         if (stated := _first(item, _FRAME_KEYS)) is not None and np.isscalar(stated):
             frame = images.get(stated) or numbered(str(stated).removesuffix(".0")) or frame
+        if several := _unstacked(item):
+            yield from _entries(several, frame, images)
+            return
         if any(key in _POINT_KEYS or key.startswith("pose_keypoints") for key in item):
             yield frame, item
             return
         for key, inner in item.items():
             if key not in _ABOUT:
                 yield from _entries(inner, frame or numbered(key), images, key)
+
+
+def _unstacked(item: dict[str, Any]) -> list[dict[str, Any]]:
+    """Part an array (poses, parts, coordinates) into an object for each pose."""
+    points = item.get("keypoints")
+    if not isinstance(points, list) or not points or np.ndim(points[0]) != 2:
+        return []
+    scores = item.get("keypoint_scores") or [None] * len(points)
+    return [
+        {"keypoints": own, "keypoint_scores": score}
+        for own, score in zip(points, scores, strict=True)
+    ]
 
 
 def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:

@@ -23,6 +23,8 @@ from seqdis.data.readers.formats.tracking import tracks_of
 
 # A numbered file with a bare list of this many poses or fewer is a frame, not a short video.
 _MOST_IN_A_FRAME = 10
+# A point's third number is z, and no score, if this share of them is negative or this high.
+_ODD_SHARE, _HIGHEST_SCORE = 0.2, 5
 
 
 def json_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
@@ -53,9 +55,8 @@ def clips_among(files: dict[str, Path], config: TableConfig) -> tuple[dict[str, 
     runs: dict[tuple[str, str], list[str]] = {}
     for name, file in files.items():
         frame = numbered(file.name)
-        runs.setdefault(
-            (str(PurePosixPath(name).parent), frame.video if frame else name), []
-        ).append(name)
+        key = str(PurePosixPath(name).parent), frame.video if frame else name
+        runs.setdefault(key, []).append(name)
     clips, whole, others = {}, {}, []
     for key, names in runs.items():
         if _is_run_of_frames([files[name] for name in names], config):
@@ -94,6 +95,10 @@ def _read(path: Path, config: TableConfig) -> dict[Frame, list[Pose]]:
     return poses_by_frame(document)
 
 
+def _unscored(pose: Pose) -> Pose:
+    return pose._replace(values=np.pad(pose.values, ((0, 0), (0, 1)), constant_values=np.nan))
+
+
 def _cells(frames: dict[int, list[Pose]], origin: str) -> Cells:
     layouts = Counter((pose.parts, pose.values.shape) for own in frames.values() for pose in own)
     layout = layouts.most_common(1)[0][0]
@@ -101,9 +106,13 @@ def _cells(frames: dict[int, list[Pose]], origin: str) -> Cells:
         number: [pose for pose in own if (pose.parts, pose.values.shape) == layout]
         for number, own in frames.items()
     }
+    parts, (_, width) = layout
+    last = np.concatenate([pose.values[:, -1] for own in frames.values() for pose in own])
+    if width == 3 and np.mean((last < 0) | (last > _HIGHEST_SCORE)) > _ODD_SHARE:
+        frames = {number: list(map(_unscored, own)) for number, own in frames.items()}
+        width += 1
     tracks = tracks_of(frames)
-    parts, shape = layout
-    numbers, nobody = np.array(list(frames)), np.full(shape, np.nan)
+    numbers, nobody = np.array(list(frames)), np.full((len(parts), width), np.nan)
     rows = [
         (str(track), number, own.get(number, nobody))
         for track, own in tracks.items()

@@ -47,11 +47,9 @@ def _stacks_among(files: dict[str, Path]) -> list[str]:
 
 
 def _open_clips(fps: float | None, files: list[Path]) -> list[Clip]:
-    return (
-        stack_clips(files[0], fps)
-        if len(files) == 1 and is_stack(files[0])
-        else [_open_clip(files)]
-    )
+    if len(files) == 1 and is_stack(files[0]):
+        return stack_clips(files[0], fps)
+    return [_open_clip(files)]
 
 
 @contextmanager
