@@ -10,7 +10,7 @@ from favae_other_data import family_parser, runs
 from favae_runs import print_table
 
 from seqdis.core import Run, Sequences
-from seqdis.seqvae.factors.model import Favae
+from seqdis.seqvae.factors.model import IndependentFavae
 
 FAMILIES = TUNING | SET_ASIDE
 SCORES = {
@@ -24,7 +24,7 @@ SCORES = {
 def both_ways(run: Run, data: Sequences) -> list[dict[str, float]]:
     """The axes are found after training, so without them this is `model.condense=false`."""
     condensed = dict(run.evaluate(data).metrics)
-    assert isinstance(run.model, Favae)
+    assert isinstance(run.model, IndependentFavae)
     run.model.condenser = None
     return [condensed, dict(run.evaluate(data).metrics)]
 

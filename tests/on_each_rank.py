@@ -67,7 +67,9 @@ def gradients(preset):
     for norm in (module for module in model.modules() if isinstance(module, _BatchNorm)):
         norm.eval()
     found = {}
-    for stage in (stage for stage in model.stages(config.train) if stage.objectives):
+    for stage in model.stages(config.train):
+        if not getattr(stage, "objectives", None):
+            continue
         step = make_step(model, stage, source, config.train, CPU)
         with ConstantNoise():
             step._prepare_update(0, step._sample())

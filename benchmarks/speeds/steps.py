@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 from torch.utils.flop_counter import FlopCounterMode
 
-from seqdis.core import Batch, DataDescription, Model, Registry, Stage, TrainConfig
+from seqdis.core import Batch, DataDescription, Fit, Model, Registry, Stage, TrainConfig
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
 from seqdis.core.data.survey import Survey
@@ -53,6 +53,9 @@ class Setting:
             folder=None,
         )
         for planned in self.model.eval().stages(self.config.train):
+            if isinstance(planned, Fit):
+                planned.fit(self.source, survey)
+                continue
             if planned.name == stage:
                 self.source = trainer.for_stage(planned).source
                 if planned.begin:
@@ -64,7 +67,7 @@ class Setting:
 
     def fresh(self) -> tuple[Model, Stage]:
         model = copy.deepcopy(self.model)
-        stages = model.stages(self.config.train)
+        stages = (one for one in model.stages(self.config.train) if isinstance(one, Stage))
         return model, next(stage for stage in stages if stage.name == self.stage_name)
 
 

@@ -113,7 +113,7 @@ def test_the_networks_are_those_of_tables_3_and_5(name, table, installed):
 def test_the_stages_have_the_tables_batches_and_rates(name, table, installed):
     model, config = built(f"pdvae-paper-{name}", table, installed)
     find_compressor(model).borrowed = torch.tensor(0)
-    _, *layers, joint = model.stages(config.train)
+    *layers, joint = model.stages(config.train)
     assert [stage.batch_size for stage in layers] == [table.batches[0]] * len(table.d_e)
     assert (joint.batch_size, joint.window) == (table.batches[1], 20)
     rates = [stage.objectives[0].learning_rate(torch.tensor(0.5)) for stage in (*layers, joint)]

@@ -248,6 +248,8 @@ UNFINISHED = {
     "unfinished": ("tdvae", DATA["series"], "train"),
     "unfinished-generator": ("pdvae", GAITS, "generator"),
     "unfinished-factors": ("favae", DATA["series"], "main"),
+    "unfinished-hqa": ("hqa", DATA["video"], "layer 1"),
+    "unfinished-joint": ("pdvae-paper", DATA["video"], "joint"),
 }
 
 

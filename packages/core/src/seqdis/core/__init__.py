@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from seqdis.core.inference.reconstruction import Reconstructs
     from seqdis.core.inference.segments import Segments, SegmentsPolicies
     from seqdis.core.launch import train
-    from seqdis.core.model import Losses, Model, Objective, Pretrained, Stage
+    from seqdis.core.model import Fit, Losses, Model, Objective, Pretrained, Stage
     from seqdis.core.reading.dataset import Dataset, Truth
     from seqdis.core.registry.component import Component
     from seqdis.core.registry.hookspecs import hookimpl
@@ -44,6 +44,7 @@ __all__ = [
     "Evaluation",
     "Factors",
     "Findings",
+    "Fit",
     "InfersPolicies",
     "InputError",
     "Live",
@@ -96,7 +97,7 @@ __getattr__ = lazy_exports(
         "inference.generation": ("RollsOut",),
         "registry.hookspecs": ("hookimpl",),
         "inference.live": ("Live",),
-        "model": ("Losses", "Model", "Objective", "Pretrained", "Stage"),
+        "model": ("Fit", "Losses", "Model", "Objective", "Pretrained", "Stage"),
         "inference.policies": ("InfersPolicies", "Policies"),
         "registry.registry": ("Registry",),
         "run": ("Run", "load"),

@@ -68,7 +68,6 @@ class Stage:
 
     Attributes:
         name: Unique within the model.
-        steps: May be 0 for a stage that does all its work in `finish`.
         window: Steps in each training window.
         between_steps: Called with the number of steps done, outside any graph. It may sync, and
             must change tensors in place.
@@ -94,6 +93,19 @@ class Stage:
     derive: Callable[[Batch], Batch] | None = None
     most_derived: int = 2**20
     begin: Callable[[BatchSource], None] | None = None
+
+
+@frozen(kw_only=True, eq=False)
+class Fit:
+    """A part of training that takes no gradient steps, such as a clustering or a regression.
+
+    Attributes:
+        name: Unique within the model.
+        fit: Called once, on rank 0 for all, with the training data as batches and as a survey.
+    """
+
+    name: str
+    fit: Callable[[BatchSource, Survey], None]
 
 
 @runtime_checkable
@@ -133,7 +145,7 @@ class Model(nn.Module, ABC):
         """Return the losses of the last stage, as they stand at its end."""
 
     @abstractmethod
-    def stages(self, train: TrainConfig) -> Iterable[Stage]:
+    def stages(self, train: TrainConfig) -> Iterable[Stage | Fit]:
         """Describe training, once the model is on its device.
 
         A generator is resumed only after a stage has ended, so later stages may depend on it.

@@ -24,7 +24,7 @@ from seqdis.core.inference.generation import RollsOut
 from seqdis.core.inference.policies import InfersPolicies
 from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.launch import train
-from seqdis.core.model import Objective
+from seqdis.core.model import Fit, Objective
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset
 from seqdis.core.registry.registry import Registry
 from seqdis.core.replay.no_sync import NoSync
@@ -147,6 +147,8 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
     model = run.model.train()
     source = Windows(run.read(data), run.description, _CPU, labelled=model.reads_labels)
     for stage in model.stages(run.config.train):
+        if isinstance(stage, Fit):
+            continue
         own: BatchSource = source
         if stage.derive:
             own = Derived(Survey.of(source), stage.derive, stage.most_derived)

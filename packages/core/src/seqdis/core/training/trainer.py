@@ -21,7 +21,7 @@ from seqdis.core.data.derived import Derived
 from seqdis.core.data.survey import Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.model import Calibrated, Model, Stage
+from seqdis.core.model import Calibrated, Fit, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
 from seqdis.core.training.make_step import make_step
@@ -71,18 +71,14 @@ class Trainer:
 
     def fit(self) -> Position:
         """Run every remaining stage, and return the final position."""
-        cap = self.config.max_steps
         with _denormals_flushed(self.config.accelerate):
             position, optimizers = self._start()
             stages = (self.part or self.model).stages(self.config)
-            for planned in islice(stages, position.stage, None):
-                stage = evolve(planned, steps=min(planned.steps, cap or planned.steps))
-                trainer = self.for_stage(stage)
-                if stage.begin and not position.step:
-                    ranks.lead(self.model, partial(stage.begin, trainer.source))
-                step = make_step(self.model, stage, trainer.source, self.config, self.device)
-                step.load_state(optimizers)
-                trainer._run_stage(stage, step, position)
+            for stage in islice(stages, position.stage, None):
+                if isinstance(stage, Fit):
+                    ranks.lead(self.model.eval(), partial(stage.fit, self.source, self.survey))
+                else:
+                    self.for_stage(stage)._train(stage, position, optimizers)
                 optimizers = {}
                 position = evolve(position, stage=position.stage + 1, step=0, unlogged=[])
                 self._save(stage, position, optimizers)
@@ -124,6 +120,14 @@ class Trainer:
             return self
         validation = self.validation and Marked(self.validation, stage.mark)
         return evolve(self, source=Marked(self.source, stage.mark), validation=validation)
+
+    def _train(self, stage: Stage, position: Position, optimizers: Mapping[str, Tensor]) -> None:
+        stage = evolve(stage, steps=min(stage.steps, self.config.max_steps or stage.steps))
+        if stage.begin and not position.step:
+            ranks.lead(self.model, partial(stage.begin, self.source))
+        step = make_step(self.model, stage, self.source, self.config, self.device)
+        step.load_state(optimizers)
+        self._run_stage(stage, step, position)
 
     def _run_stage(self, stage: Stage, step: Step, position: Position) -> None:
         config = self.config
@@ -182,7 +186,9 @@ class Trainer:
             for name in results[0]
         }
 
-    def _save(self, stage: Stage, position: Position, optimizers: Mapping[str, Tensor]) -> None:
+    def _save(
+        self, stage: Stage | Fit, position: Position, optimizers: Mapping[str, Tensor]
+    ) -> None:
         self._check_weights(stage, position)
         if self.folder is None:
             return
@@ -199,11 +205,11 @@ class Trainer:
             raise self._diverged(f"the loss became {loss}", stage, position)
         return loss
 
-    def _check_weights(self, stage: Stage, position: Position) -> None:
+    def _check_weights(self, stage: Stage | Fit, position: Position) -> None:
         if not all(tensor.isfinite().all() for tensor in self.model.state_dict().values()):
             raise self._diverged("a weight became NaN or infinite", stage, position)
 
-    def _diverged(self, symptom: str, stage: Stage, position: Position) -> TrainingError:
+    def _diverged(self, symptom: str, stage: Stage | Fit, position: Position) -> TrainingError:
         kept = (
             f"The last good checkpoint is {self.folder.path / CHECKPOINT}."
             if self.folder and self.folder.has(CHECKPOINT)

@@ -1,56 +1,52 @@
-"""The presets, models and metrics of FAVAE and its baselines."""
+"""The model `favae`, and our preset of it."""
 
-from seqdis.core import Component
-from seqdis.seqvae.factors import presets
-from seqdis.seqvae.papers.favae.configs import BetaVaeConfig, FavaeConfig, FhvaeConfig, LadderConfig
+from seqdis.core import Component, DataConfig, Preset, TrainConfig
+from seqdis.seqvae.papers.favae.configs import FavaeConfig
 
-_PRESETS = {
-    "favae": (presets.FAVAE, "Finds the factors of sequences, with no tuning"),
-    "favae-paper": (presets.FAVAE_PAPER, "FAVAE as published, on any data"),
-    **{
-        f"favae-paper-{name}": (preset, f"The FAVAE paper's settings for {name}")
-        for name, preset in presets.PAPER_SETTINGS.items()
+_FAVAE = Preset(
+    model=FavaeConfig(name="favae", template=True, duration=True, regroup=True),
+    data=DataConfig(source="wavy-reaching"),
+    train=TrainConfig(
+        steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
+    ),
+    # No decoder draws a frame exactly. Asked to, it packs several factors into each latent.
+    by_kind={
+        "video": {
+            "model.noise": 2e-3,
+            "model.noise_start": 3e-3,
+            "model.total_correlation": 0.0,
+            # Adam misses factors that cover only a few pixels.
+            "model.optimizer": "muon",
+            "model.condense": True,
+        }
     },
-    "time-conv-ae": (presets.TIME_CONV_AE, "Baseline: the ladder with β = 0"),
-    "beta-vae": (presets.BETA_VAE, "Baseline: a β-VAE of single steps"),
-    "fhvae": (presets.FHVAE, "Baseline: FHVAE, with the goal as group on the reaching sets"),
-}
-_MODELS = {
-    "favae": ("factors.model:Favae", FavaeConfig, "Ladder VAE of whole sequences, with capacities"),
-    "time-conv-ae": ("factors.model:build_autoencoder", LadderConfig, "The ladder with no KL term"),
-    "beta-vae": ("papers.favae.beta_vae:BetaVae", BetaVaeConfig, "β-VAE of single steps"),
-    "fhvae": ("papers.favae.fhvae:Fhvae", FhvaeConfig, "Factorised hierarchical VAE, with LSTMs"),
-}
-_METRICS = {
-    "latents": "Active latents, and KL by latent and by rung",
-    "reconstruction": "Squared error of each sequence decoded from its mean code",
-    "disentanglement": "MIG, the information matrix, DCI and SAP, where there are labels",
-}
+    departures=(
+        "The first layer folds time into 16 positions, and SiLU replaces batch norm and ReLU.",
+        "A linear path runs beside the ladder, in the encoder and in the decoder.",
+        "The decoder's variance is set from the data, and grows with what stays unexplained.",
+        "For series, the loss has a total-correlation term. Video trains with Muon.",
+        "C is held at the KL that β = 1 reached, with no new start.",
+        "Series that move in time get a template, and the ladder models what it leaves.",
+        "The length of a sequence is a latent, if lengths differ.",
+        "After training, latents that add nothing are switched off, and the rest made independent.",
+        "Where they stay dependent, further latents tell the kinds of sequences apart.",
+        "For video, a few independent axes replace the latents where they hold nearly as much.",
+    ),
+)
 
-COMPONENTS: tuple[Component, ...] = (
-    *(
-        Component(kind="preset", name=name, target=preset, summary=summary)
-        for name, (preset, summary) in _PRESETS.items()
+COMPONENTS = (
+    Component(
+        kind="model",
+        name="favae",
+        target="seqdis.seqvae.factors.model:IndependentFavae",
+        config=FavaeConfig,
+        summary="Ladder VAE of whole sequences, with capacities",
+        migrations={1: "seqdis.seqvae.stored.format_1:favae"},
     ),
-    *(
-        Component(
-            kind="model",
-            name=name,
-            target=f"seqdis.seqvae.{target}",
-            config=config,
-            migrations={1: "seqdis.seqvae.stored.format_1:favae"},
-            summary=summary,
-        )
-        for name, (target, config, summary) in _MODELS.items()
-    ),
-    *(
-        Component(
-            kind="metric",
-            name=name,
-            target=f"seqdis.seqvae.disentanglement.metrics:{name}",
-            describe=f"seqdis.seqvae.disentanglement.wording:{name}",
-            summary=summary,
-        )
-        for name, summary in _METRICS.items()
+    Component(
+        kind="preset",
+        name="favae",
+        target=_FAVAE,
+        summary="Finds the factors of sequences, with no tuning",
     ),
 )

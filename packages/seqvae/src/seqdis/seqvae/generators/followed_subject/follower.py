@@ -8,7 +8,7 @@ from attrs import evolve
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from seqdis.core import Batch, DataDescription, InputError, Losses, Objective, Stage
+from seqdis.core import Batch, DataDescription, Fit, InputError, Losses, Objective, Stage
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.data.survey import Survey
 from seqdis.core.schedules import Piecewise
@@ -67,8 +67,8 @@ class Follower(nn.Module):
         self.register_buffer("lessons", torch.tensor(0))
         self.register_buffer("steadies", torch.tensor(True))
 
-    def stages(self, steps: int) -> Iterator[Stage]:
-        yield Stage(name="scene", steps=0, batch_size=1, window=1, objectives=[], survey=self._look)
+    def stages(self, steps: int) -> Iterator[Stage | Fit]:
+        yield Fit(name="scene", fit=lambda _, survey: self._look(survey))
         peak = TUNING.segmenter_rate
         objective = Objective(
             loss=lambda batch, _: self._loss(batch),

@@ -15,6 +15,7 @@ COMPONENTS = (
         kind="model",
         name="hqa",
         target="seqdis.seqvae.papers.hqa.model:HQA",
+        migrations={1: "seqdis.seqvae.stored.papers_format_1:hqa"},
         config=HQAConfig,
         summary="Hierarchical quantised autoencoder of clips or frames",
     ),

@@ -119,8 +119,8 @@ class Compressor(nn.Module):
                 finish=partial(start, level + 1),
             )
 
-        yield evolve(stage(0), name="start", steps=0, objectives=(), finish=partial(start, 0))
-        yield from map(stage, range(len(self.stack)))
+        yield evolve(stage(0), begin=partial(start, 0))
+        yield from map(stage, range(1, len(self.stack)))
 
     def load_pretrained(self) -> None:
         """Take over the compression layers of the run that `model.stack` names."""

@@ -1,4 +1,4 @@
-"""Our recipe, the published method and settings, and the baselines."""
+"""The published method and its settings, and the baselines."""
 
 from attrs import evolve
 
@@ -6,37 +6,6 @@ from seqdis.core import DataConfig, Preset, TrainConfig
 from seqdis.seqvae.papers.favae.configs import BetaVaeConfig, FavaeConfig, FhvaeConfig, LadderConfig
 
 _WAVY = DataConfig(source="wavy-reaching")
-
-FAVAE = Preset(
-    model=FavaeConfig(name="favae", template=True, duration=True, regroup=True),
-    data=_WAVY,
-    train=TrainConfig(
-        steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
-    ),
-    # No decoder draws a frame exactly. Asked to, it packs several factors into each latent.
-    by_kind={
-        "video": {
-            "model.noise": 2e-3,
-            "model.noise_start": 3e-3,
-            "model.total_correlation": 0.0,
-            # Adam misses factors that cover only a few pixels.
-            "model.optimizer": "muon",
-            "model.condense": True,
-        }
-    },
-    departures=(
-        "The first layer folds time into 16 positions, and SiLU replaces batch norm and ReLU.",
-        "A linear path runs beside the ladder, in the encoder and in the decoder.",
-        "The decoder's variance is set from the data, and grows with what stays unexplained.",
-        "For series, the loss has a total-correlation term. Video trains with Muon.",
-        "C is held at the KL that β = 1 reached, with no new start.",
-        "Series that move in time get a template, and the ladder models what it leaves.",
-        "The length of a sequence is a latent, if lengths differ.",
-        "After training, latents that add nothing are switched off, and the rest made independent.",
-        "Where they stay dependent, further latents tell the kinds of sequences apart.",
-        "For video, a few independent axes replace the latents where they hold nearly as much.",
-    ),
-)
 
 _PAPER_TRAIN = TrainConfig(steps=6000, batch_size=128, learning_rate=1e-3, checkpoint_every=500)
 _UNSTATED = (

@@ -1,0 +1,18 @@
+"""The metrics of a model with factors."""
+
+from seqdis.core import Component
+
+COMPONENTS = tuple(
+    Component(
+        kind="metric",
+        name=name,
+        target=f"seqdis.seqvae.disentanglement.metrics:{name}",
+        describe=f"seqdis.seqvae.disentanglement.wording:{name}",
+        summary=summary,
+    )
+    for name, summary in (
+        ("latents", "Active latents, and KL by latent and by rung"),
+        ("reconstruction", "Squared error of each sequence decoded from its mean code"),
+        ("disentanglement", "MIG, the information matrix, DCI and SAP, where there are labels"),
+    )
+)
