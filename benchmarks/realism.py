@@ -9,7 +9,7 @@ from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.core.reading.training_data import prepare
 from seqdis.core.storage.folder import RunFolder
-from seqdis.seqvae.metrics.texture import amount_of_motion, band_powers, told_apart
+from seqdis.seqvae.metrics.realism import amount_of_motion, band_powers, discriminative_accuracy
 
 SETS = {
     "hapt": ("pose/hapt/hapt_waist_acc.csv",),
@@ -68,8 +68,8 @@ def scores(run: Run, part: str) -> list[float]:
     seen, known = band_powers(real), standardised(run, parts.train.copy())
     late, calm = continued(np.tile(policy, -(-_LONG // HORIZON))), continued(policy, 0)
     return [
-        float(np.mean([told_apart(seen, band_powers(one)) for one in made])),
-        told_apart(seen[:-1:2], seen[1::2]),
+        float(np.mean([discriminative_accuracy(seen, band_powers(one)) for one in made])),
+        discriminative_accuracy(seen[:-1:2], seen[1::2]),
         *(amount_of_motion(one) / amount_of_motion(real) for one in (made[0], late, calm)),
         obedience(run, clips),
         distance_to(known, made[0]) / distance_to(known, real),

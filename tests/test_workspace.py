@@ -44,7 +44,7 @@ def test_a_member_declares_what_it_imports(name):
                 imported.add(node.module.split(".")[0])
     owners = packages_distributions()
     outside = imported - sys.stdlib_module_names - {"seqdis"}
-    used = {owners[module][0].lower().replace("_", "-") for module in outside}
+    used = {owners.get(module, [module])[0].lower().replace("_", "-") for module in outside}
 
     def names(needs):
         return {re.split(r"[<>=]", need)[0] for need in needs if not need.startswith("seqdis-")}

@@ -6,11 +6,11 @@ from scipy.ndimage import gaussian_filter1d
 from toys import shrunk
 
 from seqdis.core import train
-from seqdis.seqvae.metrics.texture import (
+from seqdis.seqvae.metrics.realism import (
     amount_of_motion,
     band_powers,
+    discriminative_accuracy,
     moving_detail,
-    told_apart,
 )
 
 
@@ -33,8 +33,8 @@ def squares(seed):
 @pytest.mark.parametrize(("make", "describe"), [(tones, band_powers), (squares, moving_detail)])
 def test_a_smear_is_told_from_real_data_and_a_second_sample_is_not(make, describe):
     real = describe(make(0))
-    assert told_apart(real, describe(gaussian_filter1d(make(1), 1.5, axis=1))) > 0.95
-    assert told_apart(real, describe(make(1))) < 0.65
+    assert discriminative_accuracy(real, describe(gaussian_filter1d(make(1), 1.5, axis=1))) > 0.95
+    assert discriminative_accuracy(real, describe(make(1))) < 0.65
 
 
 def test_motion_is_the_root_mean_squared_step_of_what_was_seen():

@@ -5,8 +5,8 @@ import torch
 from toys import TINY, drifting_blobs
 
 from seqdis.core import InputError, Sequences, train
-from seqdis.seqvae.metrics.frechet.distance import frechet_distance
 from seqdis.seqvae.metrics.frechet.extractors import fid_inception, open_extractor
+from seqdis.seqvae.metrics.frechet.metric import frechet_distance
 
 # The standard I3D file is TorchScript.
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit")

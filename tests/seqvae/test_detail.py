@@ -4,8 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import avg_pool2d
 
-from seqdis.seqvae.papers.tdvae.moved_detail import keep_moved_parts
-from seqdis.seqvae.papers.tdvae.still import still_parts
+from seqdis.seqvae.papers.tdvae.moved_detail import keep_moved_parts, still_parts
 
 
 def as_decoded(frames):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from seqdis.core.model import Fit, Losses, Model, Objective, Pretrained, Stage
     from seqdis.core.reading.dataset import Dataset, Truth
     from seqdis.core.registry.component import Component
-    from seqdis.core.registry.hookspecs import hookimpl
+    from seqdis.core.registry.plugins import hookimpl
     from seqdis.core.registry.registry import Registry
     from seqdis.core.run import Run, load
     from seqdis.core.section import Section, Subject
@@ -95,7 +95,7 @@ __getattr__ = lazy_exports(
         "inference.factors": ("EncodesFactors", "Factors", "Traversal"),
         "storage.files": ("write",),
         "inference.generation": ("RollsOut",),
-        "registry.hookspecs": ("hookimpl",),
+        "registry.plugins": ("hookimpl",),
         "inference.live": ("Live",),
         "model": ("Fit", "Losses", "Model", "Objective", "Pretrained", "Stage"),
         "inference.policies": ("InfersPolicies", "Policies"),

@@ -127,7 +127,7 @@ class FindsPoliciesFirst(Protocol):
     """A model whose policies are settled before its generator trains."""
 
     def without_generator(self) -> "Model | None":
-        """Return the part that finds and tells policies. Its stages are the model's first."""
+        """Return the part that finds and assigns policies. Its stages are the model's first."""
         ...
 
 

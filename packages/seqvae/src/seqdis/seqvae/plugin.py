@@ -7,7 +7,6 @@ from seqdis.seqvae.disentanglement import components as disentanglement
 from seqdis.seqvae.encoders import components as encoders
 from seqdis.seqvae.factors import components as factors
 from seqdis.seqvae.metrics import components as metrics
-from seqdis.seqvae.metrics.frechet import components as frechet
 from seqdis.seqvae.papers.favae import components as favae
 from seqdis.seqvae.papers.hqa import components as hqa
 from seqdis.seqvae.papers.mocogan import components as mocogan
@@ -19,7 +18,7 @@ from seqdis.seqvae.stored import components as stored
 
 _FAMILIES = (
     *(pdvae, tdvae, pdvae_paper, encoders, policy_features, metrics),
-    *(factors, favae, disentanglement, hqa, mocogan, frechet, stored),
+    *(factors, favae, disentanglement, hqa, mocogan, stored),
 )
 
 

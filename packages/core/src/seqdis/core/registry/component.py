@@ -1,6 +1,7 @@
-"""The record that a plugin registers."""
+"""The record that a plugin registers, and a check of its factory's arguments."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args
 
@@ -95,3 +96,12 @@ class Component:
             raise InputError(
                 f"The {self.kind} '{self.name}' cannot be imported from {target}: {error!r}."
             ) from error
+
+
+def refusal(factory: Callable[..., object], *arguments: object) -> str | None:
+    """Return why the call would fail, without making it. None if it would not."""
+    try:
+        inspect.signature(factory).bind(*arguments)
+    except TypeError as error:
+        return str(error)
+    return None

@@ -1,4 +1,4 @@
-"""Where plugins come from: entry points, and the files that the user names."""
+"""The hook that plugins implement, and where they come from: entry points and named files."""
 
 import os
 import sys
@@ -8,8 +8,20 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+import pluggy
+
 from seqdis.core.errors import InputError
-from seqdis.core.registry.hookspecs import PROJECT
+from seqdis.core.registry.component import Component
+
+PROJECT = "seqdis"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def seqdis_register(register: Callable[[Component], None]) -> None:
+    """Call `register` once for each component that the plugin offers."""
+
 
 # A variable of the environment, so that the processes of a sweep inherit it.
 PLUGIN_FILES = "SEQDIS_PLUGINS"

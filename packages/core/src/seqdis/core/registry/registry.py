@@ -10,10 +10,9 @@ from typing import Self
 import pluggy
 
 from seqdis.core.errors import InputError, suggest
-from seqdis.core.registry import hookspecs
+from seqdis.core.registry import plugins
 from seqdis.core.registry.component import Component, Kind
 from seqdis.core.registry.listing import SIDECAR_SUFFIXES, files_below, suffix_of
-from seqdis.core.registry.plugins import discover
 
 _CALLER = "your code"
 _BUILT_IN_OWNER: dict[Kind, str] = {
@@ -46,7 +45,7 @@ class Registry:
     def installed(cls) -> Self:
         """Gather the components of every installed plugin, and of the files in SEQDIS_PLUGINS."""
         registry = cls()
-        for name, load in discover():
+        for name, load in plugins.discover():
             try:
                 components = _offered(load())
             except (Exception, SystemExit) as error:
@@ -148,8 +147,8 @@ class Registry:
 
 
 def _offered(plugin: object) -> list[Component]:
-    manager = pluggy.PluginManager(hookspecs.PROJECT)
-    manager.add_hookspecs(hookspecs)
+    manager = pluggy.PluginManager(plugins.PROJECT)
+    manager.add_hookspecs(plugins)
     manager.register(plugin)
     if not manager.hook.seqdis_register.get_hookimpls():
         raise InputError("A plugin needs a function seqdis_register, marked with @hookimpl.")

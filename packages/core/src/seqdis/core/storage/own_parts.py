@@ -10,9 +10,8 @@ from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.data.description import DataDescription
 from seqdis.core.errors import InputError
-from seqdis.core.registry.component import KINDS, Component, Kind
+from seqdis.core.registry.component import KINDS, Component, Kind, refusal
 from seqdis.core.registry.registry import Registry
-from seqdis.core.registry.signatures import refusal
 from seqdis.core.shell import quoted
 from seqdis.core.storage.manifest import Manifest
 

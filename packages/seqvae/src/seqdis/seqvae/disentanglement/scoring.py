@@ -1,9 +1,10 @@
-"""Every disentanglement score of a code, with what it means."""
+"""Scores of any model's codes or policies against labels."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
 
 from seqdis.core import Findings, InputError
 from seqdis.core.data.sequences import Array
@@ -15,8 +16,10 @@ from seqdis.seqvae.disentanglement.mig import (
     posterior_information,
 )
 from seqdis.seqvae.disentanglement.predictors import dci, sap
+from seqdis.seqvae.metrics.matching import Matching
 
 _MOST_LOG_STD = 50
+_MOST_CLASSES = 1000
 
 
 def score(
@@ -62,7 +65,7 @@ def score(
 
 
 def _assignment(information: Array, factors: Sequence[KnownFactor]) -> Findings:
-    """Find the latent that tells most of each factor. A code is packed if one latent has all."""
+    """Find each factor's most informative latent. A code is packed if one latent has them all."""
     best, found = information.argmax(1), information.max(1) >= wording.LEAST_INFORMATION
     return Findings(
         metrics={"separate_factors": int(np.sum(np.bincount(best[found]) == 1))},
@@ -84,3 +87,24 @@ def _checked(name: str, codes: ArrayLike) -> Array:
             f"{name} holds NaN or infinity in row {np.argwhere(~np.isfinite(array))[0, 0]}."
         )
     return array.astype(float)
+
+
+def score_policies(policy: ArrayLike, labels: ArrayLike) -> Findings:
+    """Score (N,) assignments against (N,) classes, after the best one-to-one matching."""
+    assigned, known = np.asarray(policy), np.asarray(labels)
+    if assigned.ndim != 1 or known.shape not in (assigned.shape, (*assigned.shape, 1)):
+        raise InputError(f"policy {assigned.shape} and labels {known.shape} must both be (N,).")
+    if not len(assigned) or not (classes := known_factors(known)[0]).varies:
+        raise InputError("The labels do not vary, so there is nothing to score against.")
+    distinct, found = np.unique(assigned[classes.rows], return_inverse=True)
+    if classes.values is not None or max(len(distinct), classes.levels.max()) > _MOST_CLASSES:
+        raise InputError(f"policy and labels must be categories, at most {_MOST_CLASSES} of each.")
+    paired = Matching.of(classes.levels, found, len(distinct))
+    return Findings(
+        metrics={
+            "policy_accuracy": float(paired.hits.sum() / len(found)),
+            "policy_nmi": float(normalized_mutual_info_score(classes.levels, found)),
+            "policy_ami": float(adjusted_mutual_info_score(classes.levels, found)),
+        },
+        details={"confusion": paired.confusion.tolist()},
+    )

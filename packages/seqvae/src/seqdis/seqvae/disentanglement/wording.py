@@ -4,7 +4,7 @@ import numpy as np
 
 from seqdis.core import Findings
 
-# A latent that tells less than this share of a factor's entropy has not found it.
+# A latent that holds less than this share of a factor's entropy has not found it.
 LEAST_INFORMATION = 0.1
 _LEAST_EXPLAINED = 0.05
 

@@ -8,7 +8,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from seqdis.core import DataDescription, InputError, Registry
-from seqdis.core.registry.signatures import refusal
+from seqdis.core.registry.component import refusal
 from seqdis.seqvae.encoders.dense import dense_decoder
 from seqdis.seqvae.encoders.patch import PatchDecoder
 

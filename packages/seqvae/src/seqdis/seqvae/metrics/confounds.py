@@ -51,15 +51,15 @@ def _scene(evaluation: Evaluation, policy: Array) -> Findings:
     sequences = evaluation.sequences
     if sequences.kind != "video" or len(sequences) < _FEWEST_CLIPS:
         return Findings()
-    opening = policy[sequences.starts[:_MOST_CLIPS]]
-    used = np.flatnonzero(np.bincount(opening) >= 2)
+    first = policy[sequences.starts[:_MOST_CLIPS]]
+    used = np.flatnonzero(np.bincount(first) >= 2)
     if len(used) < 2:
         return Findings()
-    stills = in_model_units(evaluation, sequences.select(range(len(opening)), slice(1)))
-    distances = cdist(*[stills.reshape(len(opening), -1)] * 2)
+    stills = in_model_units(evaluation, sequences.select(range(len(first)), slice(1)))
+    distances = cdist(*[stills.reshape(len(first), -1)] * 2)
     np.fill_diagonal(distances, np.inf)
-    guessed = opening[distances.argmin(1)]
-    accuracy = float(np.mean([np.mean(guessed[opening == k] == k) for k in used]))
+    predicted = first[distances.argmin(1)]
+    accuracy = float(np.mean([np.mean(predicted[first == k] == k) for k in used]))
     return Findings(metrics={"still_frame_accuracy": float(accuracy)})
 
 

@@ -12,8 +12,8 @@ from seqdis.seqvae.metrics.matching import class_labels, has_classes
 
 OPENING = "The commonest labels of each policy"
 _NO_LABEL = "no label"
-_MOST_TOLD = 3
-_LEAST_TOLD = 0.1
+_MOST_LISTED = 3
+_LEAST_LISTED = 0.1
 # Of the share of all steps that have a label, for a user may have labelled very few.
 _LEAST_TO_NAME = 0.25
 
@@ -59,12 +59,12 @@ class LabelTable:
             return "no steps"
         counts = [row[policy] for row in self.counts]
         pairs = [*zip(self.labels, counts, strict=True), (_NO_LABEL, steps - sum(counts))]
-        told = [
+        listed = [
             f"{label} {percent(count / steps)}"
             for label, count in sorted(pairs, key=lambda pair: -pair[1])
-            if count >= _LEAST_TOLD * steps or count == max(counts) > 0
+            if count >= _LEAST_LISTED * steps or count == max(counts) > 0
         ]
-        return ", ".join(told[:_MOST_TOLD])
+        return ", ".join(listed[:_MOST_LISTED])
 
     def leading(self) -> dict[int, tuple[str, float]]:
         """Return the label that fits each policy best, and its share of the labelled steps there.

@@ -1,17 +1,16 @@
-"""Whether sampled roll-outs pass for real ones. An average of futures forecasts well, but fails."""
+"""A classifier two-sample test of roll-outs against real data, and their amount of motion."""
 
 import numpy as np
+import torch
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from torch.nn.functional import avg_pool2d
 
 from seqdis.core import Evaluation, Findings, RollsOut, Sequences
+from seqdis.core.data.sequences import Array
 from seqdis.seqvae.metrics.distances import in_model_units
 from seqdis.seqvae.metrics.matching import segmentation
 from seqdis.seqvae.metrics.openings import cut_clips
-from seqdis.seqvae.metrics.texture import (
-    amount_of_motion,
-    band_powers,
-    moving_detail,
-    told_apart,
-)
 
 # The steps that are given, and those that follow.
 _STEPS = {"series": (32, 128), "video": (4, 16)}
@@ -20,6 +19,11 @@ _FEWEST_STRETCHES, _MOST_STRETCHES = 16, 128
 _MOST_VALUES = 2**23
 _OBVIOUS = 0.9
 _LEAST_KEPT = 0.5
+BANDS = 8
+_FOLDS = 4
+# Of full brightness. Less change than this is a camera's noise, which need not be generated.
+_NOISE = 0.03
+_TINY = 1e-6
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -40,10 +44,15 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     features = moving_detail if sequences.kind == "video" else band_powers
     seen = features(real)
-    told, kept = told_apart(seen, features(generated)), amount_of_motion(generated) / motion
-    baseline = told_apart(seen[:-1:2], seen[1::2])
+    accuracy = discriminative_accuracy(seen, features(generated))
+    kept = amount_of_motion(generated) / motion
+    baseline = discriminative_accuracy(seen[:-1:2], seen[1::2])
     return Findings(
-        metrics={"told_from_real": told, "told_from_real_baseline": baseline, "motion_kept": kept},
+        metrics={
+            "told_from_real": accuracy,
+            "told_from_real_baseline": baseline,
+            "motion_kept": kept,
+        },
         details={"realism_horizon": horizon},
     )
 
@@ -51,9 +60,9 @@ def measure(evaluation: Evaluation) -> Findings:
 def describe(found: Findings) -> Findings:
     if (horizon := found.details.get("realism_horizon")) is None:
         return Findings()
-    told, baseline = found.metrics["told_from_real"], found.metrics["told_from_real_baseline"]
+    accuracy, baseline = found.metrics["told_from_real"], found.metrics["told_from_real_baseline"]
     kept = found.metrics["motion_kept"]
-    faults = [f"a classifier tells {told:.0%} of them from real ones"] * (told >= _OBVIOUS)
+    faults = [f"a classifier tells {accuracy:.0%} of them from real ones"] * (accuracy >= _OBVIOUS)
     if not _LEAST_KEPT <= kept <= 1 / _LEAST_KEPT:
         faults.append(f"they have {kept:.0%} of the real motion")
     warning = (
@@ -62,8 +71,9 @@ def describe(found: Findings) -> Findings:
     )
     return Findings(
         summary=(
-            f"A classifier tells roll-outs of {horizon} steps from real stretches {told:.0%} of "
-            f"the time (real from real: {baseline:.0%}). They have {kept:.0%} of the real motion.",
+            f"A classifier tells roll-outs of {horizon} steps from real stretches "
+            f"{accuracy:.0%} of the time (real from real: {baseline:.0%}). "
+            f"They have {kept:.0%} of the real motion.",
         ),
         warnings=(warning,) if faults else (),
     )
@@ -77,3 +87,46 @@ def _fitting(sequences: Sequences) -> tuple[int, int] | None:
             given = min(context, max(4, length // 5))
             return given, length - given
     return None
+
+
+def band_powers(series: Array) -> Array:
+    """Map (N, T, C) to each channel's mean, and its log power in equal bands. NaN is the mean."""
+    known = np.ma.masked_invalid(series)
+    mean = known.mean(1, keepdims=True).filled(0)
+    power = np.abs(np.fft.rfft((known - mean).filled(0), axis=1))[:, 1:] ** 2
+    bands = [band.mean(1) for band in np.array_split(power, min(BANDS, power.shape[1]), 1)]
+    return np.concatenate([mean[:, 0], *(np.log(band + _TINY) for band in bands)], 1)
+
+
+def moving_detail(video: Array) -> Array:
+    """Map (N, T, H, W, [C]) to how much changes and how sharply, by scale, early and late."""
+    grey, measures = torch.as_tensor(video).reshape(*video.shape[:4], -1).mean(4), []
+    for _ in range(3):
+        change = _beyond_noise(grey.diff(dim=1))
+        edges = (grey - grey.roll(1, 2)).abs() + (grey - grey.roll(1, 3)).abs()
+        for amount in (change, change.square(), change * edges[:, 1:]):
+            measures += [half.mean(1) for half in amount.mean((2, 3)).tensor_split(2, 1)]
+        grey = avg_pool2d(grey, 2, ceil_mode=True)
+    return (torch.stack(measures, 1) + _TINY).log().numpy()
+
+
+def amount_of_motion(stretches: Array) -> float:
+    """The mean over stretches (N, T, ...) of their root mean squared change in a step."""
+    change = torch.as_tensor(stretches).diff(dim=1)
+    change = _beyond_noise(change) if change.ndim > 3 else change
+    return float(change.square().flatten(1).nanmean(1).sqrt().nanmean())
+
+
+def discriminative_accuracy(one: Array, other: Array) -> float:
+    """Return a random forest's accuracy at separating pairs of rows (N, F), by cross-validation.
+
+    A pair stays in one fold, or its twin would teach the wrong answer.
+    """
+    side = np.repeat([0, 1], len(one))
+    folds = PredefinedSplit(np.tile(np.arange(len(one)) % _FOLDS, 2))
+    forest = RandomForestClassifier(64, random_state=0)
+    return float(np.mean(cross_val_predict(forest, np.r_[one, other], side, cv=folds) == side))
+
+
+def _beyond_noise(change: torch.Tensor) -> torch.Tensor:
+    return (change.abs() - _NOISE).clamp(min=0)

@@ -1,4 +1,4 @@
-"""The distribution of one later state."""
+"""The conditional distribution of one later state."""
 
 import torch
 from torch import Tensor, nn
@@ -9,12 +9,12 @@ from seqdis.seqvae.generators.transition.tuning import TUNING
 
 
 class Forecast(nn.Module):
-    """Predicts where a change lies and how widely, and learns what is left by a flow.
+    """A Student's t location and scale for a change, and flow matching for the residual.
 
         change = Σ_k a_k u_k + s (m + r),    s = pace^β · e^g,    r ~ flow(h)
 
-    h gives a, m and g. The u_k are directions that the caller offers, and the pace is the size of
-    recent changes, so an oscillation goes on at its own level and size, however faint.
+    h gives a, m and g. The u_k are directions that the caller offers, and the pace is a moving
+    average of absolute changes, so an oscillation keeps its level and size, however faint.
 
     Args:
         size: Numbers in a state.
@@ -30,29 +30,31 @@ class Forecast(nn.Module):
             nn.init.zeros_(parameter)
 
     def errors(
-        self, change: Tensor, known: Tensor, thought: Tensor, directions: Tensor, pace: Tensor
+        self, change: Tensor, known: Tensor, hidden: Tensor, directions: Tensor, pace: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Return the mean surprise at a change (..., D) where it is known, and the flow's error.
+        """Return the negative log likelihood of a change (..., D) where known, and the flow loss.
 
-        `thought` is h. All else is in units of the typical change, and `directions` is (..., D, k).
+        `hidden` is h. All else is in units of the typical change, and `directions` is (..., D, k).
         """
-        mean, spread = self._expect(thought, directions, pace)
+        mean, spread = self._mean_and_scale(hidden, directions, pace)
         residual = (change - mean) / spread * known
         degrees = TUNING.degrees
-        surprise = (degrees + 1) / 2 * (residual.square() / degrees).log1p() + spread.log()
-        squeezed = TUNING.squeeze * (residual.detach() / TUNING.squeeze).asinh()
-        error = self.flow.error(squeezed.where(known, torch.randn_like(squeezed)), thought)
-        return masked_mean(surprise, known), masked_mean(error, known)
+        nll = (degrees + 1) / 2 * (residual.square() / degrees).log1p() + spread.log()
+        compressed = TUNING.squeeze * (residual.detach() / TUNING.squeeze).asinh()
+        error = self.flow.error(compressed.where(known, torch.randn_like(compressed)), hidden)
+        return masked_mean(nll, known), masked_mean(error, known)
 
     def sample(
-        self, thought: Tensor, directions: Tensor, pace: Tensor, temperature: float
+        self, hidden: Tensor, directions: Tensor, pace: Tensor, temperature: float
     ) -> Tensor:
-        mean, spread = self._expect(thought, directions, pace)
-        squeezed = self.flow.sample(temperature * torch.randn_like(mean), thought)
-        return mean + spread * TUNING.squeeze * (squeezed / TUNING.squeeze).sinh()
+        mean, spread = self._mean_and_scale(hidden, directions, pace)
+        compressed = self.flow.sample(temperature * torch.randn_like(mean), hidden)
+        return mean + spread * TUNING.squeeze * (compressed / TUNING.squeeze).sinh()
 
-    def _expect(self, thought: Tensor, directions: Tensor, pace: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.head(thought).float().unflatten(-1, (len(self.power), -1))
+    def _mean_and_scale(
+        self, hidden: Tensor, directions: Tensor, pace: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        outputs = self.head(hidden).float().unflatten(-1, (len(self.power), -1))
         weights, shift, log_factor = outputs.split([directions.shape[-1], 1, 1], -1)
         log_factor = TUNING.most_log_factor * (log_factor[..., 0] / TUNING.most_log_factor).tanh()
         spread = (self.power * pace.log() + log_factor).exp() + TUNING.least_spread

@@ -1,4 +1,4 @@
-"""Training windows as generation will meet them: other subjects, and any change of policy."""
+"""Data augmentation: scaled and shifted windows, corrupted histories, and spliced policies."""
 
 import torch
 from torch import Tensor
@@ -14,19 +14,19 @@ def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
 
 
 def astray(states: Tensor, spread: Tensor, share: float) -> Tensor:
-    """Return errors for the past: noise, and in a `share` of windows a pull towards another one.
+    """Return a corruption of the history: noise, and for a `share` of windows, mixup.
 
-    A true past gives its policy away, so a model that sees no other learns to ignore the code.
+    A clean history reveals its policy, so a model trained on no other would ignore the code.
     """
-    loudness, pull, chance = torch.rand(3, len(states), 1, 1, device=states.device)
-    noise = TUNING.noise * loudness * spread * torch.randn_like(states)
+    amplitude, pull, chance = torch.rand(3, len(states), 1, 1, device=states.device)
+    noise = TUNING.noise * amplitude * spread * torch.randn_like(states)
     return noise + pull.sqrt() * (chance < share) * (states.roll(2, 0) - states).nan_to_num()
 
 
 def off_style(states: Tensor) -> Tensor:
-    """Return errors for the past that change the size and level of some windows.
+    """Return a corruption of the history that changes the size and level of some windows.
 
-    A roll-out drifts so, and only the style that it is told can bring it back.
+    A roll-out drifts so, and only the style that it is conditioned on can bring it back.
     """
     motion = (states - states.nanmean(1, keepdim=True)).nan_to_num()
     amount = TUNING.off_style * torch.rand_like(motion[:, :1, :1])
@@ -52,4 +52,4 @@ def with_changes(states: Tensor, codes: Tensor, fade_steps: int) -> tuple[Tensor
     done = (done.square() * (3 - 2 * done))[..., None]
     faded = states.lerp(other_states, done).where(done > 0, states).where(done < 1, other_states)
     codes = other_codes.where((spliced & (steps >= change))[..., None], codes)
-    return faded, codes * ((chances[2] >= TUNING.untold) | (steps >= change))[..., None]
+    return faded, codes * ((chances[2] >= TUNING.code_dropout) | (steps >= change))[..., None]

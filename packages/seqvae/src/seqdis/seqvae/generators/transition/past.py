@@ -1,4 +1,4 @@
-"""What the last few states say by themselves: where they stand, and how much they change."""
+"""Lag features of the last few states, and a moving average of their absolute changes."""
 
 from typing import Self
 

@@ -18,16 +18,16 @@ class SampledTransition(nn.Module):
     In a smooth signal the next step is nearly all momentum, so a model of it alone never learns
     what holds the signal together, and its roll-outs wander off. A waypoint is far enough for that.
 
-    Inside, each number is counted in its own typical change.
+    Each dimension is scaled by its mean absolute change.
 
     Args:
-        size: Numbers in a state.
-        code_size: Numbers in a policy's code.
+        size: Dimensions of a state.
+        code_size: Dimensions of a policy's code.
         width: Of the memory, and of the flows.
 
     Attributes:
         reach: How many steps ahead a waypoint lies.
-        heat: The share of its noise that is drawn at temperature 1.
+        heat: The calibrated temperature, by which the user's is multiplied.
     """
 
     centre: Tensor
@@ -72,11 +72,11 @@ class SampledTransition(nn.Module):
 
     @torch.no_grad()
     def cool(self, states: Tensor, codes: Tensor, policy: Tensor) -> None:
-        """Lower the noise until no policy's roll-outs are rougher than its windows (N, T, D).
+        """Calibrate the temperature, so that no policy's roll-outs are rougher than its windows.
 
-        Having learned from pasts that went astray, it doubts a clean one too, and would tremble.
+        Training on corrupted histories overestimates the noise of clean ones.
         """
-        given = min(TUNING.cooling_context, states.shape[1] // 2)
+        given = min(TUNING.calibration_context, states.shape[1] // 2)
         real = (states[:, given:].diff(n=2, dim=1) / self.unit).abs()
         usual = real.nanmean((1, 2))
         judged = usual > 0
@@ -84,65 +84,65 @@ class SampledTransition(nn.Module):
             return
         states, codes, known, usual = (one[judged] for one in (states, codes, ~real.isnan(), usual))
         members = one_hot(policy[judged, given]).float()
-        for heat in TUNING.heats:
+        for heat in TUNING.temperatures:
             self.heat.fill_(heat)
-            made = self.roll_out(states[:, :given], codes, 1).diff(n=2, dim=1) / self.unit
-            rough = made.abs().where(known, torch.nan).nanmean((1, 2))
-            if ((rough / usual).log() @ members <= 0).all():
+            generated = self.roll_out(states[:, :given], codes, 1).diff(n=2, dim=1) / self.unit
+            roughness = generated.abs().where(known, torch.nan).nanmean((1, 2))
+            if ((roughness / usual).log() @ members <= 0).all():
                 return
 
-    def loss(self, states: Tensor, codes: Tensor, astray: Tensor | None = None) -> Losses:
+    def loss(self, states: Tensor, codes: Tensor, corruption: Tensor | None = None) -> Losses:
         """Score states (B, T, D), NaN where missing, under the code (B, T, E) that led to each.
 
-        The past is seen with `astray` (B, T, D) added, which is to be made good by the waypoint.
+        The past is seen with `corruption` (B, T, D) added, which the waypoint has to undo.
         """
-        error = torch.zeros_like(states) if astray is None else astray / self.unit
+        error = torch.zeros_like(states) if corruption is None else corruption / self.unit
         whole = Past.of((states - self.centre) / self.unit + error)
         past = whole.steps(slice(-1))
-        thought, _ = self._think(past, codes[:, 1:], None)
+        hidden, _ = self._encode(past, codes[:, 1:], None)
         bout = pad(_changed(codes).cumsum(1), (1, 0))
 
-        def ahead(steps: Tensor, mended: Tensor | float = 1) -> tuple[Tensor, Tensor]:
-            """Return the way to a later state, and whether it is known and under the same code."""
-            later = torch.arange(thought.shape[1], device=states.device) + steps
+        def ahead(steps: Tensor, corrected: Tensor | float = 1) -> tuple[Tensor, Tensor]:
+            """Return the change to a later state, and whether that is known and in this bout."""
+            later = torch.arange(hidden.shape[1], device=states.device) + steps
             rows = torch.arange(len(states), device=states.device)[:, None]
-            at = rows, later.clamp(max=thought.shape[1])
-            lasts = (later <= thought.shape[1]) & (bout[at] == bout[:, 1:])
-            way = whole.level[at] - mended * error[at] - past.level
-            return way, whole.seen[at] & past.seen & lasts[..., None]
+            at = rows, later.clamp(max=hidden.shape[1])
+            lasts = (later <= hidden.shape[1]) & (bout[at] == bout[:, 1:])
+            displacement = whole.level[at] - corrected * error[at] - past.level
+            return displacement, whole.seen[at] & past.seen & lasts[..., None]
 
-        far = self.waypoint.errors(*ahead(self.reach), *self._for_waypoint(past, thought))
-        left = 1 + (torch.rand(thought.shape[:2], device=states.device) * self.reach).long()
-        (way, known), (change, seen) = ahead(left), ahead(left.sign(), 1 / left[..., None])
+        far = self.waypoint.errors(*ahead(self.reach), *self._for_waypoint(past, hidden))
+        left = 1 + (torch.rand(hidden.shape[:2], device=states.device) * self.reach).long()
+        (displacement, known), (change, seen) = ahead(left), ahead(left.sign(), 1 / left[..., None])
         known = known & seen & (left > 1)[..., None]
-        near = self.step.errors(change, known, *self._for_step(past, thought, way, left))
+        near = self.step.errors(change, known, *self._for_step(past, hidden, displacement, left))
         return Losses(terms={"waypoint": far[0], "next_state": near[0], "flow": far[1] + near[1]})
 
     def roll_out(self, states: Tensor, codes: Tensor, temperature: float) -> Tensor:
         """Continue states (B, T, D) by S steps, given the codes (B, T + S, E) of both."""
         given, changed = states.shape[1], _changed(codes)
         past = Past.of((states - self.centre) / self.unit)
-        thought, memory = self._think(past, codes[:, 1 : given + 1], None)
-        past, thought = past.steps(slice(-1, None)), thought[:, -1:]
+        hidden, memory = self._encode(past, codes[:, 1 : given + 1], None)
+        past, hidden = past.steps(slice(-1, None)), hidden[:, -1:]
         low, high = self.bounds[0].minimum(past.level), self.bounds[1].maximum(past.level)
         waypoint, left = past.level, self.reach.new_zeros(len(states), 1)
         temperature *= float(self.heat)
-        made: list[Tensor] = []
+        generated: list[Tensor] = []
         for step in range(given, codes.shape[1]):
-            if made:
-                past = past.then(made[-1])
-                thought, memory = self._think(past, codes[:, step : step + 1], memory)
+            if generated:
+                past = past.then(generated[-1])
+                hidden, memory = self._encode(past, codes[:, step : step + 1], memory)
             if (due := (left == 0) | changed[:, step - 1 : step]).any():
-                way = self.waypoint.sample(*self._for_waypoint(past, thought), temperature)
-                waypoint = (past.level + way).clamp(low, high).where(due[..., None], waypoint)
+                jump = self.waypoint.sample(*self._for_waypoint(past, hidden), temperature)
+                waypoint = (past.level + jump).clamp(low, high).where(due[..., None], waypoint)
                 left = self.reach.where(due, left)
-            inputs = self._for_step(past, thought, waypoint - past.level, left)
+            inputs = self._for_step(past, hidden, waypoint - past.level, left)
             state = (past.level + self.step.sample(*inputs, temperature)).clamp(low, high)
-            made.append(state.where(left[..., None] > 1, waypoint))
+            generated.append(state.where(left[..., None] > 1, waypoint))
             left = left - 1
-        return torch.cat(made, 1) * self.unit + self.centre
+        return torch.cat(generated, 1) * self.unit + self.centre
 
-    def _think(self, past: Past, codes: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _encode(self, past: Past, codes: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
         inputs = (
             (past.level * self.unit / self.spread).asinh(),
             (past.offsets[..., -1] / past.pace).asinh(),
@@ -151,22 +151,22 @@ class SampledTransition(nn.Module):
             past.seen.float() - 1,
             codes,
         )
-        entered = silu(self.enter(torch.cat(inputs, -1)))
-        remembered, memory = self.memory(entered, memory)
-        return silu(self.think(torch.cat([entered, remembered], -1))), memory
+        embedded = silu(self.enter(torch.cat(inputs, -1)))
+        recurrent, memory = self.memory(embedded, memory)
+        return silu(self.think(torch.cat([embedded, recurrent], -1))), memory
 
-    def _for_waypoint(self, past: Past, thought: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        home = self.aim(thought) * self.spread / self.unit - past.level
-        return thought, torch.cat([past.offsets, home[..., None]], -1), past.pace * self.reach
+    def _for_waypoint(self, past: Past, hidden: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        reversion = self.aim(hidden) * self.spread / self.unit - past.level
+        return hidden, torch.cat([past.offsets, reversion[..., None]], -1), past.pace * self.reach
 
     def _for_step(
-        self, past: Past, thought: Tensor, way: Tensor, left: Tensor
+        self, past: Past, hidden: Tensor, displacement: Tensor, left: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        stride = way / left[..., None]
+        stride = displacement / left[..., None]
         pace = (past.pace + stride.abs()) / 2
-        seen = torch.cat([thought, (stride / pace).asinh(), pace.log() / 2], -1)
-        thought = silu(self.approach(seen) + embedding(left - 1, self.steps_left))
-        return thought, torch.cat([past.offsets, 3 * stride[..., None]], -1), pace
+        seen = torch.cat([hidden, (stride / pace).asinh(), pace.log() / 2], -1)
+        hidden = silu(self.approach(seen) + embedding(left - 1, self.steps_left))
+        return hidden, torch.cat([past.offsets, 3 * stride[..., None]], -1), pace
 
 
 def _changed(codes: Tensor) -> Tensor:

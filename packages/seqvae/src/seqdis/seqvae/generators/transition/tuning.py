@@ -1,4 +1,4 @@
-"""The numbers on which the sampled transition depends."""
+"""The hyperparameters of the sampled transition."""
 
 from attrs import frozen
 
@@ -9,14 +9,14 @@ class Tuning:
 
     # A number's pace is its mean change, in which each earlier step counts by this factor less.
     forgetting: float = 0.8
-    # Of a number's typical change. A number that has stood still keeps this much freedom.
+    # Of a number's typical change. A number that has stood still keeps this much scale.
     least_pace: float = 0.05
     # The weight of the typical change in the pace, beside 1 for the latest one.
     typical_weight: float = 1e-3
 
     # Student's t with this many degrees: a rare jump does not widen every ordinary step.
     degrees: int = 10
-    # Residuals are squeezed beyond this many spreads, so that the flow sees light tails.
+    # Residuals are compressed by asinh beyond this many spreads, so that the flow sees light tails.
     squeeze: float = 3.0
     # The network may widen or narrow the spread that the pace gives by at most this log factor.
     most_log_factor: float = 6.0
@@ -29,12 +29,12 @@ class Tuning:
 
     # The shares of training windows that fade into another, and whose first codes are hidden.
     spliced: float = 0.15
-    untold: float = 0.5
+    code_dropout: float = 0.5
     # A roll-out must recover from its own errors: the most noise on a past, in spreads.
     noise: float = 0.7
-    # The shares of the noise that are tried in turn, in roll-outs from so many steps.
-    heats: tuple[float, ...] = (1.0, 0.85, 0.7, 0.6, 0.5)
-    cooling_context: int = 4
+    # Calibration tries these temperatures in turn, in roll-outs from a context of so many steps.
+    temperatures: tuple[float, ...] = (1.0, 0.85, 0.7, 0.6, 0.5)
+    calibration_context: int = 4
     # How far a past is put off its style at most, in log size and in deviations of the window.
     off_style: float = 0.8
 

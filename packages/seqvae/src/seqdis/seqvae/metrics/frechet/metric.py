@@ -1,4 +1,4 @@
-"""The PDVAE paper's protocol: 16 frames under each policy against real clips of its class."""
+"""Fréchet distances as in the PDVAE paper: 16 frames of each policy against clips of its class."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from seqdis.core import Evaluation, Findings, InputError, RollsOut, Sequences
+from seqdis.core.compute.devices import precise
 from seqdis.seqvae.metrics.distances import video_tensor
-from seqdis.seqvae.metrics.frechet.distance import frechet_distance
 from seqdis.seqvae.metrics.frechet.extractors import Extractor, open_extractor
 from seqdis.seqvae.metrics.matching import class_labels, matching
 from seqdis.seqvae.metrics.openings import HORIZON, VIDEO_CONTEXT, cut_clips
@@ -85,3 +85,19 @@ def _features(evaluation: Evaluation, extractor: Extractor, clips: Sequences) ->
     pooled = torch.cat([features.mean(1), features.diff(dim=1).abs().mean(1)], 1)
     named = (extractor.frame_score, features.flatten(0, 1)), (extractor.clip_score, pooled)
     return {name: each for name, each in named if name}
+
+
+def frechet_distance(first: Tensor, second: Tensor) -> float:
+    """Return ‖μ₁ − μ₂‖² + tr(Σ₁ + Σ₂ − 2·(Σ₁Σ₂)^½) for the samples (N, D) and (M, D)."""
+    first, second = precise(first), precise(second)
+    one, other = _root(first), _root(second)
+    # The eigenvalues of Σ₁Σ₂ are the squared singular values of this product.
+    cross = torch.linalg.svdvals(one @ other.T).sum()
+    apart = (first.mean(0) - second.mean(0)).square().sum()
+    return max(0.0, (apart + one.square().sum() + other.square().sum() - 2 * cross).item())
+
+
+def _root(samples: Tensor) -> Tensor:
+    """Return R with RᵀR = Σ. It is exact even where there are fewer samples than features."""
+    centred = (samples - samples.mean(0)) / (len(samples) - 1) ** 0.5
+    return torch.linalg.qr(centred, mode="r").R

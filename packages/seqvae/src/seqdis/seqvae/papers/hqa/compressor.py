@@ -56,7 +56,8 @@ class Compressor(nn.Module):
         if description.kind != "video":
             raise InputError("An HQA stack compresses video, but the data is a series.")
         self.frames = min(options.frames, description.length)
-        self.differences, self.lender, self.registry = options.differences, options.stack, registry
+        self.differences, self.registry = options.differences, registry
+        self.pretrained = options.stack
         if self.differences and self.frames == 1:
             raise InputError("model.differences needs clips of 2 or more frames.")
         self.colours, *self.size = description.shape
@@ -124,13 +125,13 @@ class Compressor(nn.Module):
 
     def load_pretrained(self) -> None:
         """Take over the compression layers of the run that `model.stack` names."""
-        if self.lender is None:
+        if self.pretrained is None:
             return
-        other = compressor_of(self.lender, self.registry)
+        other = compressor_of(self.pretrained, self.registry)
         count = min(self.layers, other.layers)
         if (other.frames, other.differences) != (self.frames, self.differences):
             raise InputError(
-                f"The stack in {self.lender} was trained with model.frames={other.frames} and "
+                f"The stack in {self.pretrained} was trained with model.frames={other.frames} and "
                 f"model.differences={str(other.differences).lower()}. Set the same here."
             )
         for level in range(count):
@@ -138,7 +139,7 @@ class Compressor(nn.Module):
                 self.stack[level].load_state_dict(other.stack[level].state_dict())
             except RuntimeError as error:
                 raise InputError(
-                    f"Layer {level + 1} of the stack in {self.lender} has other sizes. Set "
+                    f"Layer {level + 1} of the stack in {self.pretrained} has other sizes. Set "
                     "model.encoder_widths, decoder_widths, code_size and codes as in its config."
                 ) from error
         self.borrowed.fill_(count)

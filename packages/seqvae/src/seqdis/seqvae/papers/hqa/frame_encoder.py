@@ -42,16 +42,16 @@ class StackEncoder(nn.Module):
         return nn.functional.conv2d(encoded, self.projection)
 
     def load_pretrained(self) -> None:
-        lender, layers = compressor_of(self.run, Registry.installed()), len(self.stack)
-        if lender.frames != 1 or lender.colours != self.colours or len(lender.stack) < layers:
+        source, layers = compressor_of(self.run, Registry.installed()), len(self.stack)
+        if source.frames != 1 or source.colours != self.colours or len(source.stack) < layers:
             raise InputError(
                 f"The stack in {self.run} does not fit: a frame encoder needs one of at least "
                 f"{layers} layers, trained with --set model.frames=1 on video of the same colours."
             )
-        lender.stack.layers = lender.stack.layers[:layers]
-        dim = lender.stack[0].quantizer.codebook.vectors.shape[1]
+        source.stack.layers = source.stack.layers[:layers]
+        dim = source.stack[0].quantizer.codebook.vectors.shape[1]
         projection = nn.init.orthogonal_(torch.empty(self.channels, dim, 1, 1))
-        self.load_state_dict(lender.stack.state_dict(prefix="stack.") | {"projection": projection})
+        self.load_state_dict(source.stack.state_dict(prefix="stack.") | {"projection": projection})
 
     def _resize(self, weights: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
         own = f"{prefix}stack."

@@ -1,1 +1,1 @@
-"""TD-VAE: a belief over states, learned from pairs of moments."""
+"""TD-VAE: a belief over states, learned from pairs of time steps."""

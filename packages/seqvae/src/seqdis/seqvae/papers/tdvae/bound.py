@@ -11,7 +11,7 @@ from seqdis.seqvae.papers.tdvae.recipe import Networks, Recipe
 
 
 class Bound(Model):
-    """Minimises, for each pair of moments t1 < t2 in the context:
+    """Minimises, for each pair of time steps t1 < t2 in the context:
 
         −log p_D(x_t2 | z_t2) + KL(q_S ‖ p_B at t1) + log p_B(z_t2) − log p_T(z_t2 | z_t1)
 

@@ -9,10 +9,9 @@ from seqdis.core.blocks import BernoulliLikelihood, DBlock, GaussianLikelihood, 
 from seqdis.seqvae.encoders.build import build_coder
 from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
 from seqdis.seqvae.papers.tdvae.hierarchy import Hierarchy
-from seqdis.seqvae.papers.tdvae.memory import Memory
 from seqdis.seqvae.papers.tdvae.model import TDVAE
 from seqdis.seqvae.papers.tdvae.recipe import CONDITION_SIZE, Networks, Recipe
-from seqdis.seqvae.papers.tdvae.transition import Level, Steering
+from seqdis.seqvae.papers.tdvae.transition import Level, Memory, Steering
 
 # In standard deviations of a channel. A learned one would shrink without end on noiseless data.
 _SERIES_STD = 0.2

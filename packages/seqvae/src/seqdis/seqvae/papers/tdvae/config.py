@@ -21,7 +21,7 @@ class TDVAEConfig(ModelConfig):
         rollout: Steps of the open-loop roll-out that is trained. 0 leaves only the bound.
         rollout_temperature: Its noise. At 1 the model learns to repair its own noise, and makes
             little; at 0 the bound alone sets how much a sample varies.
-        max_jump: The two moments of a training pair are 1 to this many steps apart.
+        max_jump: The two time steps of a training pair are 1 to this many steps apart.
         dynamics_weight: Factor of the smoothing and transition terms.
         keep_moved: What moves in generated video gets its detail from the last real frame.
         muon: Train the weight matrices with Muon in place of Adam.

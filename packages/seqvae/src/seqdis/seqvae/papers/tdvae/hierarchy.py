@@ -52,7 +52,7 @@ class Hierarchy(nn.Module):
     def dynamics(
         self, earlier_belief: Tensor, later: State, condition: Tensor, *, sample: bool
     ) -> tuple[Tensor, Tensor]:
-        """Return the two dynamics terms of the bound for each pair of moments, in nats.
+        """Return the two dynamics terms of the bound for each pair of time steps, in nats.
 
             smoothing   KL(q_S(z_t1) ‖ p_B(z_t1))
             transition  log p_B(z_t2) − log p_T(z_t2 | z_t1)

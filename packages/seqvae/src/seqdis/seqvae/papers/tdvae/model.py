@@ -7,8 +7,7 @@ from torch import Tensor
 
 from seqdis.core import Batch, Losses, Stage, TrainConfig
 from seqdis.seqvae.papers.tdvae.bound import Bound
-from seqdis.seqvae.papers.tdvae.moved_detail import keep_moved_parts
-from seqdis.seqvae.papers.tdvae.still import still_parts
+from seqdis.seqvae.papers.tdvae.moved_detail import keep_moved_parts, still_parts
 
 # Steps of a roll-out. More would fall out of the cache.
 _DECODED_AT_ONCE = 16

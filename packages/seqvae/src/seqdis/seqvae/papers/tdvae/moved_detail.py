@@ -1,4 +1,4 @@
-"""Keeping the detail of what moves, by finding each generated patch in the last frame."""
+"""Copying detail from the last real frame: in place where it is still, else by block matching."""
 
 import math
 
@@ -16,6 +16,8 @@ _MIXED, _RIVAL = 4, 0.3
 # A match is trusted while its mismatch is under this share of the patch's own variance.
 _TRUSTED = 0.25
 _FLAT_VARIANCE = 1e-4
+# A change of brightness this large, in the 3×3 pixels around one, counts as movement.
+_MOVEMENT = 0.1
 
 
 def keep_moved_parts(
@@ -70,8 +72,8 @@ def _matches(sought: Tensor, known: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     mismatch = (least + sought.square().sum(-1, keepdim=True)).clamp(min=0)
     best = mismatch[..., :1]
     shares = ((best - mismatch) / (_RIVAL * best + 1e-6)).softmax(-1)
-    doubt = best[..., 0] / (_TRUSTED * (variance + _FLAT_VARIANCE))
-    return places, shares, (-doubt.square()).exp()
+    relative = best[..., 0] / (_TRUSTED * (variance + _FLAT_VARIANCE))
+    return places, shares, (-relative.square()).exp()
 
 
 def _window(side: int, like: Tensor) -> Tensor:
@@ -87,3 +89,17 @@ def _padded(frames: Tensor, half: int, wraps: bool) -> Tensor:
         at = torch.arange(-half, size + half + -size % half, device=frames.device)
         frames = frames.index_select(axis, at % size if wraps else at.clamp(0, size - 1))
     return frames
+
+
+def still_parts(generated: Tensor, decoded_last: Tensor) -> Tensor:
+    """Return (B, T, 1, H, W): 1 where the model predicts no change, and the real frame is kept.
+
+    The state is too small for a scene's texture, and need not hold it: only what moves is drawn.
+
+    Args:
+        generated: (B, T, C, H, W).
+        decoded_last: (B, 1, C, H, W), the last real frame as the model would draw it.
+    """
+    change = (generated - decoded_last).square().mean(2)
+    nearby = avg_pool2d(change, 3, stride=1, padding=1, count_include_pad=False)[:, :, None]
+    return torch.exp(-nearby / _MOVEMENT**2)

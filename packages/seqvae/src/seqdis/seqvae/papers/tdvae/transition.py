@@ -1,15 +1,32 @@
-"""The Gaussian transition of one level of state, with its belief and its smoothing."""
+"""The recurrent belief network, and the Gaussian transition and smoothing of one level."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seqdis.core.blocks import DBlock, Gaussian, HBBlock
+from seqdis.core.blocks import ConvLSTM, DBlock, Gaussian, GridConv, HBBlock
 from seqdis.core.blocks.gated import LOG_STD_RANGE
 
 # Narrow distributions at the start let the decoder see the frame through the noise.
 _BELIEF_LOG_STD = -2.0
 _TRANSITION_LOG_STD = -1.0
+
+
+class Memory(nn.Module):
+    """b_t = e_t + project(ConvLSTM(e_≤t)), both (B, T, features, h, w).
+
+    The projection starts at zero, so a belief starts as its frame alone.
+    """
+
+    def __init__(self, features: int, hidden: int, kernel_size: int, *, wrap: bool) -> None:
+        super().__init__()
+        self.lstm = ConvLSTM(features, hidden, kernel_size, input_kernel_size=1, wrap=wrap)
+        self.project = GridConv(hidden, features, 1)
+        for parameter in self.project.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, encoded: Tensor) -> Tensor:
+        return encoded + self.project(self.lstm(encoded)[0])
 
 
 def join(*grids: Tensor | None) -> Tensor:
