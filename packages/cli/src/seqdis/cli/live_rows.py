@@ -30,6 +30,7 @@ from seqdis.data.writers.tables import delimited_text
 _MOST_RECORDINGS = 256
 # The reader measures a body's length in the rows that it is given, and that takes many.
 _REMEMBERED_POSES = 1024
+_ROWS_TO_TELL_A_RATE = 16
 
 
 class _Row(NamedTuple):
@@ -191,6 +192,10 @@ class _Stream:
             )
         if not trial:
             self.rows_per_step = len(segments.policy) / len(sequences.values)
+            rate = self.run.description.rate
+            if rate and not sequences.rate and len(rows) > _ROWS_TO_TELL_A_RATE:
+                # The note has been given. A window is too short to judge the rate by the speeds.
+                self.settings["data.fps"] = rate
             for message in (*sequences.notices, *(warning.message for warning in caught)):
                 self._note(str(message))
         return segments
