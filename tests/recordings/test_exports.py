@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from seqdis.core import write
+from seqdis.core import train, write
 
 # At 10 steps a second, with a pause of 10 s before the last 20 rows.
 LEVELS = np.repeat([-1.0, 1, -1, 1, 1], [20, 15, 25, 10, 20])
@@ -45,6 +45,23 @@ def test_bouts_are_in_seconds_whatever_the_clock_counts(run, clock):
     np.testing.assert_allclose(bouts["start_s"], np.tile(STARTS + zero, 2), atol=1e-5)
     np.testing.assert_allclose(bouts["end_s"], np.tile(ENDS + zero, 2), atol=1e-5)
     np.testing.assert_allclose(bouts["seconds"], np.tile(ENDS - STARTS, 2), atol=1e-5)
+
+
+def test_a_corrected_start_of_a_bout_wins_over_its_seconds(run, read):
+    run.name_policies({0: "low", 1: "high"})
+    table = pl.DataFrame(run.segment(recordings()).bouts().columns())
+    table[1].with_columns(start=2.5).write_csv("bouts.csv")
+    labelled = read("rows.csv", labels="bouts.csv").step_labels != ""
+    assert np.flatnonzero(labelled).tolist() == list(range(25, 35))
+
+
+def test_evaluate_scores_a_table_of_labels_on_the_runs_data(command):
+    x = np.tile(np.repeat([0, 1.0], 100), 4) * np.sin(np.arange(800))
+    pl.DataFrame({"x": x + np.random.default_rng(0).normal(0, 0.02, 800)}).write_csv("rows.csv")
+    train(data="rows.csv", out="run", policies=2, generator=False)
+    Path("labels.tsv").write_text("start\tend\tname\n20\t79\trest\n120\t179\tshake\n")
+    told = command("evaluate", "run", "--labels", "labels.tsv", "--json").json
+    assert told["metrics"]["policy_accuracy"] == 1
 
 
 def test_tsv_holds_what_csv_does(run):

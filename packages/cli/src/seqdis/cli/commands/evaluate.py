@@ -35,9 +35,14 @@ def command(
 ) -> None:
     """Print every metric that the model and the data allow."""
     from seqdis.cli.census import over_all_the_data
+    from seqdis.cli.comparison.result import study_of
     from seqdis.core import load
 
     run = load(folder, device=device)
+    if data is None and "data.labels" in settings:
+        # Labels seldom cover the held-out part, and they never reach training.
+        data = study_of(run)
+        tell("The labels are scored on all the data that the run was given.")
     with console(stderr=True).status("Evaluating"):
         findings = run.evaluate(data, settings=settings, extractors=frechet or ())
         if data is None:

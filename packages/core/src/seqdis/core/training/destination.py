@@ -12,7 +12,6 @@ from seqdis.core.config.recordings import PATH_KEYS
 from seqdis.core.config.resolve import as_stored, resolve, to_settings
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings
-from seqdis.core.data.description import DataDescription
 from seqdis.core.errors import InputError
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CHECKPOINT, CONFIG, MANIFEST, RunFolder
@@ -90,11 +89,6 @@ class Destination:
                 raise InputError(
                     f"{config.data.source} is not the data that {folder.path} was started on."
                 )
-
-    def described(self, now: Manifest) -> DataDescription:
-        """Return the data's description as it was when the training began."""
-        folder = self.earlier()
-        return (folder.read_manifest() if folder else now).data
 
     @contextmanager
     def claimed(self, config: RunConfig, manifest: Manifest) -> Iterator[RunFolder]:
