@@ -9,15 +9,19 @@ if TYPE_CHECKING:
     from seqdis.cli.figures.comparison import comparison_figure
     from seqdis.cli.figures.factors import code_figure, information_figure
     from seqdis.cli.figures.losses import loss_figure
+    from seqdis.cli.figures.peri_event import events_figure
     from seqdis.cli.figures.policies import confusion_figure, policy_count_figure, transition_figure
     from seqdis.cli.figures.sweep import sweep_figure
     from seqdis.cli.figures.timeline import timeline_figure
+    from seqdis.cli.peri_event.result import events
 
 __all__ = [
     "code_figure",
     "compare",
     "comparison_figure",
     "confusion_figure",
+    "events",
+    "events_figure",
     "information_figure",
     "loss_figure",
     "policy_count_figure",
@@ -33,8 +37,10 @@ __getattr__ = lazy_exports(
         "figures.comparison": ("comparison_figure",),
         "figures.factors": ("code_figure", "information_figure"),
         "figures.losses": ("loss_figure",),
+        "figures.peri_event": ("events_figure",),
         "figures.policies": ("confusion_figure", "policy_count_figure", "transition_figure"),
         "figures.sweep": ("sweep_figure",),
         "figures.timeline": ("timeline_figure",),
+        "peri_event.result": ("events",),
     },
 )

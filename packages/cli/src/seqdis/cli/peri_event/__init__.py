@@ -1,0 +1,1 @@
+"""`events`: policies and signals averaged round events."""

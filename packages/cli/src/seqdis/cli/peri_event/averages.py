@@ -1,0 +1,85 @@
+"""Event-triggered averages of each unit, and confidence intervals over the units."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from seqdis.cli.peri_event.traces import Recording
+from seqdis.core.data.sequences import Array
+
+CONFIDENCE = 0.95
+_EVENTS_AT_ONCE = 4096
+# Seconds. Less than this of a bin is a rounding error, not data.
+_LEAST_KNOWN = 1e-6
+
+
+def summarised(
+    groups: Iterable[list[list[Recording]]], edges: Array, *, shares: bool
+) -> dict[str, Any]:
+    """Return each group's mean over its units, the interval, and how much data is behind them."""
+    rows = []
+    for units in groups:
+        means, counts = np.stack([unit_average(one, edges) for one in units], 1)
+        limits = share_interval(means, counts) if shares else t_interval(means)
+        curves = [mean_of_units(means), *limits]
+        curves = [own.round(9).clip(0, 1) for own in curves] if shares else curves
+        rows.append((*curves, (counts > 0).sum(0), counts.sum(0).astype(int)))
+    names = ("mean", "low", "high", "units", "counts")
+    return dict(zip(names, map(np.stack, zip(*rows, strict=True)), strict=True))
+
+
+def unit_average(recordings: list[Recording], edges: Array) -> tuple[Array, Array]:
+    """Return (kinds, channels, bins) the mean of one unit, and how many events have data there."""
+    kinds, channels = len(recordings[0].events), recordings[0].trace.values.shape[1]
+    total, known, count = np.zeros((3, kinds, channels, len(edges) - 1))
+    for recording in recordings:
+        for kind, channel in np.ndindex(kinds, channels):
+            events = recording.events[kind]
+            for first in range(0, len(events), _EVENTS_AT_ONCE):
+                times = events[first : first + _EVENTS_AT_ONCE, None] + edges
+                integral, seconds = recording.trace.integrals(channel, times)
+                total[kind, channel] += integral.sum(0)
+                known[kind, channel] += seconds.sum(0)
+                count[kind, channel] += (seconds > _LEAST_KNOWN).sum(0)
+    return total / np.where(count > 0, known, np.nan), count
+
+
+def mean_of_units(means: Array) -> Array:
+    """Average over the first axis, without the units that have no value."""
+    units = np.isfinite(means).sum(0)
+    return np.asarray(np.nansum(means, 0) / np.where(units > 0, units, np.nan))
+
+
+def t_interval(means: Array) -> tuple[Array, Array]:
+    """Return Student's interval for the mean over the first axis. One unit has none."""
+    mean, variance, freedom = _moments(means)
+    margin = stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(variance)
+    return mean - margin, mean + margin
+
+
+def share_interval(means: Array, events: Array) -> tuple[Array, Array]:
+    """Return the Wilson interval at the effective sample size of Korn and Graubard.
+
+    It is near Student's interval for common policies. For rare ones that is too narrow, and has no
+    width where no unit shows the policy. The effective size is at most the number of events.
+    """
+    share, variance, freedom = _moments(means)
+    share = share.clip(0, 1)
+    # Units count equally, so those with few events set the binomial variance of the mean.
+    inverse = (1 / np.where(events > 0, events, np.inf)).sum(0)
+    least = inverse / (freedom + 1) ** 2
+    spread = share * (1 - share)
+    z, t = stats.norm.ppf((1 + CONFIDENCE) / 2), stats.t.ppf((1 + CONFIDENCE) / 2, freedom)
+    # z² over the effective sample size.
+    width = np.maximum(z**2 * least, t**2 * variance / np.where(spread > 0, spread, np.inf))
+    centre, margin = share + width / 2, np.sqrt(width * spread + width**2 / 4)
+    return (centre - margin) / (1 + width), (centre + margin) / (1 + width)
+
+
+def _moments(means: Array) -> tuple[Array, Array, Array]:
+    """Return the mean, its variance, and the degrees of freedom, NaN if there are none."""
+    mean, units = mean_of_units(means), np.isfinite(means).sum(0)
+    freedom = np.where(units > 1, units - 1, np.nan)
+    return mean, np.nansum((means - mean) ** 2, 0) / (freedom * (freedom + 1)), freedom
