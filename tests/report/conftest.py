@@ -36,11 +36,13 @@ def browser():
 def visit(browser):
     """Open a page, at phone width. At the end nothing may have erred, popped up or been fetched."""
     context = browser.new_context(offline=True)
-    page, faults = context.new_page(), []
+    page, faults, opened = context.new_page(), [], set()
 
     def open_file(file, motion="reduce", width=360):
+        opened.add(file.as_uri())
+
         def requested(request):
-            if request.url != file.as_uri() and not request.url.startswith(("data:", "blob:")):
+            if request.url not in opened and not request.url.startswith(("data:", "blob:")):
                 faults.append(request.url)
 
         page.on("request", requested)

@@ -2,6 +2,7 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
+from report.reading import columns_of, enter, name_field, rows_of, saved
 from report.stairs import HOSTILE, RISES
 
 from seqdis.cli.report import player
@@ -165,3 +166,51 @@ def test_clips_play_until_they_are_paused(video, visit):
     )
     assert step.inner_text() == held
     playwright.expect(page.locator(".player .pause")).to_have_text("Play")
+
+
+@pytest.mark.parametrize("width", [360, 700, 1280])
+def test_every_section_can_be_reached_and_what_scrolls_says_so(width, table, visit):
+    page = visit(table.file, width=width)
+    if width == 360:
+        page.get_by_role("button", name="Sections").click()
+    for link in page.locator("nav a").all():
+        box = link.bounding_box()
+        assert box["x"] >= 0 and box["x"] + box["width"] <= width
+    page.get_by_role("link", name="Player").click()
+    bar, heading = page.locator("nav").bounding_box(), page.locator("h2", has_text="Player")
+    assert 0 <= heading.bounding_box()["y"] - bar["height"] < 60
+    page.evaluate(
+        "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }"
+    )
+    marked = """boxes => boxes.filter((box) => box.checkVisibility()).map((box) =>
+        [box.scrollWidth > box.clientWidth + 1, box.classList.contains('overflows')])"""
+    boxes = page.locator(".scrolls").evaluate_all(marked)
+    assert all(wider == said for wider, said in boxes) and (width > 360 or [True, True] in boxes)
+
+
+def test_back_from_an_example_returns_to_its_card(table, visit):
+    page = visit(table.file)
+    link = page.locator(".cards a").last
+    link.click()
+    playwright.expect(link).not_to_be_in_viewport()
+    page.go_back()
+    playwright.expect(link).to_be_in_viewport()
+    playwright.expect(link).to_be_focused()
+
+
+def test_saved_numbers_name_their_policy_and_the_sliders_value(table, factors, visit):
+    page = visit(table.file)
+    enter(name_field(page, 2), "down")
+    assert rows_of(saved(page, ".matrix", "CSV"))[0][-1] == "2 down"
+    grid = columns_of(saved(page, ".grid .saved", "CSV"))
+    assert {"Sample 1", "Sample 2"} < set(grid["context"])
+    assert set(zip(grid["kind"], grid["policy"], grid["name"], strict=True)) == {
+        ("Real", "", ""),
+        *(("Generated", str(policy), name) for policy, name in enumerate(["", "", "down"])),
+    }
+    page = visit(factors.file)
+    slider = page.locator(".sliders article").first
+    slider.locator("input").fill("0")
+    columns = columns_of(saved(page, ".sliders article", "CSV"))
+    assert set(map(float, columns["value"])) == {float(slider.locator("output").inner_text())}
+    assert set(columns["latent"]) == {slider.locator("input").get_attribute("aria-label")}

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from report.stairs import planted_path, write_study
+from attrs import evolve
+from report.stairs import RISES, planted_path, write_study
 from scipy import stats
 
 from seqdis.cli import compare, comparison_figure
@@ -166,3 +167,59 @@ def test_bad_input_is_refused_and_no_file_is_lost(study, command):
     )
     write_meta((name, name[:3], GROUPS[name[:3]]) for name in list(study)[1:])
     assert "no row for 'm00-a'" in run_compare(command, "--data", "moved.csv").err
+
+
+def test_bins_follow_each_recordings_own_clock_across_a_gap(command, with_stairs):
+    """At 2 steps a second. Each starts at its own frame, and loses 30 s after its first 20 s."""
+    random, frames = np.random.default_rng(0), np.r_[0:40, 100:250]
+    paths = {animal: planted_path(random, 40)[: len(frames)] for animal in ANIMALS}
+    rows = [
+        f"{animal},{1000 * number + frame},{height}"
+        for number, (animal, path) in enumerate(paths.items())
+        for frame, height in zip(frames, RISES[path].cumsum(), strict=True)
+    ]
+    Path("s.csv").write_text("\n".join(["sequence,frame,height", *rows]))
+    run = train("stairs", data="s.csv", out="run", settings={"data.fps": 2})
+    write_meta((animal, animal, GROUPS[animal]) for animal in ANIMALS)
+    tests = run_compare(command, "--bin", "0.5min", "--json").json["tests"]
+    assert sum(test["family"] == "time" for test in tests) == 3 * 4
+    binned = [row for row in read_rows("fig-units.csv") if row["measure"] == "share_in_bin"]
+    policies = dict(zip(ANIMALS, run.segment("s.csv").policy.reshape(14, -1), strict=True))
+    assert len(binned) == 14 * 3 * 4
+    for row in binned:
+        within = (frames / 2 >= float(row["start_s"])) & (frames / 2 < float(row["end_s"]))
+        share = np.mean(policies[row["unit"]][within] == int(row["policy"]))
+        assert float(row["value"]) == pytest.approx(share)
+    assert "time from the start of the recording (s)" in Path("fig.svg").read_text()
+
+
+def test_panels_and_width_choose_the_figure(study, table):
+    result = compare(table.run, "study.csv", meta="animals.csv", by="group", unit="animal", bin=50)
+
+    def drawn(*options):
+        figure = comparison_figure(result, *options)
+        return round(25.4 * figure.get_figwidth()), [a.get_title("left") for a in figure.axes]
+
+    use, bouts = "Share of time (%)", "Mean bout length (steps)"
+    assert drawn() == (183, [use, "policy 0", "policy 1", "policy 2"])
+    assert drawn("bouts,use", "column") == (89, [bouts, use])
+    plain = comparison_figure(evolve(result, bins=None))
+    assert len(plain.axes) == 5 and plain.get_figheight() < plain.get_figwidth()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--bin", "soon"), "a length such as 5min"),
+        (("--bin", "5min"), "Give --fps"),
+        (("--bin", "9000"), "2 to 100 bins, not 0"),
+        (("--panels", "bout"), "Did you mean 'bouts'"),
+        (("--panels", "time"), "give --bin"),
+        (("--panels", "styles"), "no latent of style"),
+        (("--width", "wide"), "page or column"),
+    ],
+)
+def test_bad_bins_and_panels_are_refused(flags, cause, study, command):
+    outcome = run_compare(command, *flags)
+    assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+    assert not list(Path().glob("fig*"))

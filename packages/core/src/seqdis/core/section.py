@@ -36,6 +36,7 @@ class Section:
     """What a component of the kind `section` returns, if it applies to the run.
 
     Attributes:
+        title: Its heading. Parts without one stand at the top of the page.
         parts: In order: paragraphs as `str`, matplotlib figures, tables as a list of dicts, and
             objects with an `__html__` method. Only the last are not escaped.
     """

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from seqdis.cli.comparison.result import Comparison
 
 _FIGURES = (".svg", ".pdf", ".png")
-_TABLES = (".csv", ".parquet")
+_TABLES = (".csv", ".tsv", ".parquet")
 _MOST_PRINTED = 20
 
 
@@ -36,6 +36,21 @@ def command(
     data: Annotated[
         str | None, Option(help="The recordings.", show_default="all that the run was given")
     ] = None,
+    bin: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="Also compare use over time, in bins such as 5min."),
+    ] = None,
+    panels: Annotated[
+        str | None,
+        Option(
+            metavar="A,B,…",
+            help="What the figure shows, of use, bouts, transitions, styles and time.",
+            show_default="use,bouts,transitions; with --bin, use,time",
+        ),
+    ] = None,
+    width: Annotated[
+        str, Option(metavar="page|column", help="The figure's width: 183 mm or 89 mm.")
+    ] = "page",
     overwrite: OverwriteOption = False,
     device: options.DeviceOption = "auto",
     as_json: options.JsonOption = False,
@@ -44,12 +59,13 @@ def command(
 ) -> None:
     """Test how groups differ in their use of the policies, and draw the figure for a paper."""
     from seqdis.cli.comparison.result import LEVEL, compare, study_of
-    from seqdis.cli.figures.comparison import comparison_figure
+    from seqdis.cli.figures.comparison import check_layout, comparison_figure
     from seqdis.core import load
 
     drawn = out.suffix.lower() in _FIGURES
     if not drawn and out.suffix.lower() not in _TABLES:
         raise InputError(f"--out {out} must end in one of {', '.join(_FIGURES + _TABLES)}.")
+    check_layout(panels, width)
     tests = out.with_suffix(".csv") if drawn else out
     units = tests.with_stem(f"{tests.stem}-units")
     inputs = settings | {"data.meta": str(meta)}
@@ -61,8 +77,8 @@ def command(
     sequences = options.read_aloud(run, data or study_of(run), settings)
     encoding = settings.get("data.encoding", "utf-8")
     with working("Comparing"):
-        result = compare(run, sequences, meta=meta, by=by, unit=unit, encoding=encoding)
-        files = {out: comparison_figure(result)} if drawn else {}
+        result = compare(run, sequences, meta=meta, by=by, unit=unit, bin=bin, encoding=encoding)
+        files = {out: comparison_figure(result, panels, width)} if drawn else {}
         for path, content in (
             written := files | {tests: result.tests, units: result.units}
         ).items():
@@ -99,10 +115,9 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
             f"a {LEVEL:.0%} risk of any false one."
         )
         for row in sorted(found, key=lambda row: row["p_corrected"])[:_MOST_PRINTED]:
-            policy = f"{row['policy']} {row.get('name', '')}".strip()
             interval = f", {CONFIDENCE:.0%} interval {row['ci_low']:.3g} to {row['ci_high']:.3g}"
             out.print(
-                f"  {row['measure']} of policy {policy}{' to ' * bool(row['to'])}{row['to']}: "
+                f"  {_subject(result, row)}: "
                 f"{row['mean_a']:.3g} in {row['group_a']}, {row['mean_b']:.3g} in {row['group_b']} "
                 f"(difference {row['difference']:.3g}{interval * math.isfinite(row['ci_low'])}, "
                 f"corrected p = {row['p_corrected']:.2g})",
@@ -110,3 +125,14 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
             )
     for warning in result.warnings:
         out.print(f"Warning: {warning}", style="yellow")
+
+
+def _subject(result: "Comparison", row: dict[str, Any]) -> str:
+    """Say what a row of the tests is about."""
+    words = result.styles.get(row["measure"])
+    what = f"{row['measure']} ({words})" if words else row["measure"]
+    what += f" of policy {row['policy']} {row.get('name', '')}".rstrip()
+    if result.bins and row["family"] == "time":
+        unit = result.bins.unit
+        return f"{what} from {row[f'start_{unit}']:,.10g} to {row[f'end_{unit}']:,.10g} {unit}"
+    return f"{what} to {row['to']}" if row["to"] else what

@@ -1,10 +1,11 @@
 """Each sample's use of the policies, as numbers."""
 
-from itertools import permutations
+from typing import Self
 
 import numpy as np
-from attrs import frozen
+from attrs import fields_dict, frozen
 
+from seqdis.cli.comparison.bins import Bin
 from seqdis.cli.figures.matrix import row_shares
 from seqdis.cli.transitions import transition_counts
 from seqdis.core.data.sequences import Array
@@ -16,23 +17,45 @@ class Measures:
     """Q measures of each of M samples.
 
     Attributes:
-        kind: (Q,) "share", "bout_seconds" or "bout_steps", "transition", or a latent of style
-            such as "style_tempo".
+        kind: (Q,) "share", "bout_seconds" or "bout_steps", "transition", "share_in_bin", or a
+            latent of style such as "style_tempo".
         policy: (Q,) the policy that each is about.
         to: (Q,) the policy that a transition leads to, and otherwise -1.
+        bin: (Q,) the index of the bin of time, and otherwise -1.
         values: (M, Q). NaN for all but the share of a policy that a sample lacks.
     """
 
     kind: Array
     policy: Array
     to: Array
+    bin: Array
     values: Array
+
+    @classmethod
+    def of(cls, kind: str, values: Array, third: str = "") -> Self:
+        """Take (M, K), or (M, K, N) with the name of the `third` axis: "to" or "bin"."""
+        policy, *other = np.indices(values.shape[1:]).reshape(values.ndim - 1, -1)
+        kept = policy != other[0] if third == "to" else policy >= 0
+        axes = {
+            name: other[0] if name == third else -np.ones_like(policy) for name in ("to", "bin")
+        }
+        return cls(
+            kind=np.full(kept.sum(), kind),
+            policy=policy[kept],
+            values=values.reshape(len(values), -1)[:, kept],
+            **{name: own[kept] for name, own in axes.items()},
+        )
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        names = fields_dict(cls)
+        return cls(**{name: np.hstack([getattr(part, name) for part in parts]) for name in names})
 
     @property
     def family(self) -> Array:
-        """(Q,) "use", "transitions" or "style": the tests that are corrected together."""
-        others = np.where(self.kind == "transition", "transitions", "use")
-        return np.where(np.char.startswith(self.kind, "style"), "style", others)
+        """(Q,) "use", "transitions", "time" or "style": the tests that are corrected together."""
+        kinds = [self.to >= 0, self.bin >= 0, np.char.startswith(self.kind, "style")]
+        return np.select(kinds, ["transitions", "time", "style"], "use")
 
     @property
     def evened(self) -> Array:
@@ -42,37 +65,35 @@ class Measures:
         )
 
 
-def measure(segments: Segments, sample_of: Array) -> Measures:
+def measure(segments: Segments, sample_of: Array, bins: Bin | None = None) -> Measures:
     """Pool the sequences of each sample. A transition is a share of the changes from its policy."""
     bouts, policies = segments.bouts(), segments.probability.shape[1]
-    sample = sample_of[np.searchsorted(segments.lengths.cumsum(), bouts.first, side="right")]
+    owner = np.searchsorted(segments.lengths.cumsum(), bouts.first, side="right")
+    sample = sample_of[owner]
     time, count = np.zeros((2, sample_of.max() + 1, policies))
     np.add.at(
         time, (sample, bouts.policy), bouts.duration if bouts.seconds is None else bouts.seconds
     )
     np.add.at(count, (sample, bouts.policy), 1)
-    # With two policies, each can only lead to the other.
-    pairs = np.array(list(permutations(range(policies), 2)) if policies > 2 else [], int)
-    origin, to = pairs.reshape(-1, 2).T
-    onward = row_shares(transition_counts(segments, sample_of))[:, origin, to]
     lasting = "bout_steps" if bouts.seconds is None else "bout_seconds"
-    by_policy = {"share": row_shares(time), lasting: time / np.where(count > 0, count, np.nan)}
-    names = segments.styles.names if segments.styles else ()
-    styles = {
-        f"style_{name}": _mean_style(bouts, latent, sample, count.shape)
-        for latent, name in enumerate(names)
-        if name
-    }
-    each = np.arange(policies)
-    return Measures(
-        kind=np.repeat(
-            [*by_policy, "transition", *styles],
-            [policies] * 2 + [len(to)] + [policies] * len(styles),
-        ),
-        policy=np.concatenate([each, each, origin, *[each] * len(styles)]),
-        to=np.r_[np.full(2 * policies, -1), to, np.full(len(styles) * policies, -1)],
-        values=np.hstack([*by_policy.values(), onward, *styles.values()]),
-    )
+    parts = [
+        Measures.of("share", row_shares(time)),
+        Measures.of(lasting, time / np.where(count > 0, count, np.nan)),
+    ]
+    # With two policies, each can only lead to the other.
+    if policies > 2:
+        onward = row_shares(transition_counts(segments, sample_of))
+        parts.append(Measures.of("transition", onward, "to"))
+    for latent, name in enumerate(segments.styles.names if segments.styles else ()):
+        if name:
+            means = _mean_style(bouts, latent, sample, count.shape)
+            parts.append(Measures.of(f"style_{name}", means))
+    if bins:
+        by_sequence = bins.times(segments, bouts, owner)
+        binned = np.zeros((len(time), *by_sequence.shape[1:]))
+        np.add.at(binned, sample_of, by_sequence)
+        parts.append(Measures.of("share_in_bin", row_shares(binned.mT).mT, "bin"))
+    return Measures.joined(parts)
 
 
 def _mean_style(bouts: Bouts, latent: int, sample: Array, shape: tuple[int, ...]) -> Array:

@@ -5,14 +5,16 @@ import os
 from pathlib import Path
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, field, frozen
 from scipy import stats
 
+from seqdis.cli.comparison.bins import Bin
 from seqdis.cli.comparison.design import Design, design_of
 from seqdis.cli.comparison.families import joint_tests
 from seqdis.cli.comparison.measures import Measures, measure
 from seqdis.cli.comparison.orders import least_p
 from seqdis.cli.comparison.permutation import compare_units
+from seqdis.cli.report.style_words import words_for_styles
 from seqdis.core import InputError, Run, SegmentsPolicies
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.data.sequences import Array
@@ -47,6 +49,7 @@ class Comparison:
         unit: What the units are, such as "animal".
         names: What the policies are called, "" where they have no name.
         warnings: Why a real difference could not be found.
+        styles: What a higher value means, for the measures of style that visibly change the data.
     """
 
     overall_p: float
@@ -57,6 +60,8 @@ class Comparison:
     warnings: tuple[str, ...]
     design: Design
     measures: Measures
+    bins: Bin | None = None
+    styles: dict[str, str] = field(factory=dict)
 
 
 def compare(
@@ -66,19 +71,31 @@ def compare(
     meta: str | os.PathLike[str],
     by: str,
     unit: str,
+    bin: str | int | None = None,
     encoding: str = "utf-8",
 ) -> Comparison:
     """Test whether the groups in the column `by` of `meta` differ, with one sample for each `unit`.
 
-    `data` is by default all that the run was given, and not only its held-out part. `encoding`
-    is that of `meta`.
+    Args:
+        data: By default all that the run was given, and not only its held-out part.
+        bin: Also compare the shares in bins of this length, such as "5min", or of so many steps.
+        encoding: That of `meta`.
     """
+    bins = None if bin is None else Bin.parsed(bin)
     sequences = run.read(study_of(run) if data is None else data)
     if not isinstance(run.model, SegmentsPolicies):
         raise InputError(f"The model in {run.path} has no policies to compare.")
     about = read_meta(Path(meta), sequences.ids, [by, unit], encoding)
     design = design_of(about[unit], about[by], Path(meta), by, unit)
-    return compare_segments(run.segment(sequences), design, unit)
+    segments = run.segment(sequences)
+    result = compare_segments(segments, design, unit, bins)
+    if not any(run.style_names):
+        return result
+    # Resampled data has fewer steps than rows.
+    if sequences.covers is not None:
+        segments = run.segment(sequences := evolve(sequences, covers=None))
+    words = words_for_styles(sequences, segments, run.description)
+    return evolve(result, styles={f"style_{name}": own for name, own in words.items()})
 
 
 def study_of(run: Run) -> str:
@@ -91,9 +108,11 @@ def study_of(run: Run) -> str:
     return source
 
 
-def compare_segments(segments: Segments, design: Design, unit: str) -> Comparison:
-    """Use, transitions and style are a family each. Pairs of groups share its level equally."""
-    measures = measure(segments, design.sample_of)
+def compare_segments(
+    segments: Segments, design: Design, unit: str, bins: Bin | None = None
+) -> Comparison:
+    """Test every two groups. They share the level of each family of measures equally."""
+    measures = measure(segments, design.sample_of, bins)
     names = segments.names or ("",) * segments.probability.shape[1]
     count, contrasts = len(measures.kind), design.contrasts
 
@@ -101,6 +120,9 @@ def compare_segments(segments: Segments, design: Design, unit: str) -> Compariso
         named = {"name": np.array(names)[measures.policy]} if segments.names else {}
         to = np.where(measures.to < 0, "", measures.to.astype(str))
         columns = {"measure": measures.kind, "policy": measures.policy, **named, "to": to}
+        if bins:
+            start = np.where(measures.bin < 0, np.nan, measures.bin * bins.length)
+            columns |= {f"start_{bins.unit}": start, f"end_{bins.unit}": start + bins.length}
         return {name: np.tile(column, times) for name, column in columns.items()}
 
     results = [
@@ -152,6 +174,7 @@ def compare_segments(segments: Segments, design: Design, unit: str) -> Compariso
         warnings=_lack_of_power(design, bool(tested.any()), unit),
         design=design,
         measures=measures,
+        bins=bins,
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqdis.cli.figures.style import INK, blank, short
+from seqdis.cli.figures.style import INK, SLANTED, blank, short
 from seqdis.core.data.sequences import Array
 
 _INCHES_A_DIGIT = 0.075
@@ -27,11 +27,14 @@ def matrix_figure(
     width = 0.6 + 0.07 * max(map(len, rows)) + wide * len(columns)
     heading = title.splitlines()
     width = max(width, 3.3, 0.07 * max(map(len, heading)))
-    figure = blank(width, 0.85 + 0.15 * len(heading) + high * len(rows), title)
+    longest = max(map(len, columns))
+    slanted = _INCHES_A_DIGIT * longest > wide
+    margins = 0.85 + 0.15 * len(heading) + 0.045 * longest * slanted
+    figure = blank(width, margins + high * len(rows), title)
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    for axis, names in ((axes.xaxis, columns), (axes.yaxis, rows)):
-        axis.set_ticks(range(len(names)), names)
+    axes.set_xticks(range(len(columns)), columns, **(SLANTED if slanted else {}))
+    axes.set_yticks(range(len(rows)), rows)
     axes.set(xlabel=across, ylabel=down, frame_on=False)
     axes.tick_params(length=0)
     figure.suptitle(title, fontsize=10)

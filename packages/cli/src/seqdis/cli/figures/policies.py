@@ -32,7 +32,7 @@ def draw_transitions(counts: Array, titles: list[str], of: str) -> Figure:
     return matrix_figure(
         shares,
         numbered(titles),
-        list(map(str, range(len(counts)))),
+        numbered(titles),
         title=f"What comes next\nChanges in {of}, shaded by row",
         down="from",
         across="to",
@@ -53,7 +53,7 @@ def confusion_figure(run: Run, findings: Findings | None = None) -> Figure:
     return matrix_figure(
         row_shares(counts[order]),
         [labels[row] for row in order],
-        list(map(str, range(counts.shape[1]))),
+        numbered(policy_titles(run, counts.shape[1])),
         title=f"Policies given to each label\nSteps of {table.of}, shaded by row",
         down="label",
         across="policy",

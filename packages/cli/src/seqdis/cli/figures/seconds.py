@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from seqdis.cli.own_times import times_of, unit_of
+from seqdis.cli.own_times import times_of
 from seqdis.core import Sequences
+from seqdis.core.inference.seconds import seconds_at
 
 
 def per_second(sequences: Sequences, rate: float | None) -> float | None:
@@ -14,12 +15,14 @@ def per_second(sequences: Sequences, rate: float | None) -> float | None:
     times, rate = times_of(sequences), sequences.rate or rate
     if not rate or times.dtype.kind not in "iuf":
         return None
-    if unit_of(sequences):
-        return 1
-    steps = np.diff(times.astype(float))[sequences.unbroken().positions[1:] > 0]
-    if not (steps := steps[steps > 0]).size or (usual := np.median(steps)) == 1:
-        return rate
-    advance = float(steps[steps < 2 * usual].mean() * rate)
-    # A clock in milliseconds jitters, and a count of frames does not.
-    clock = 1000.0 ** round(np.log10(advance) / 3)
-    return clock if abs(advance / clock - 1) < 0.05 else advance
+    own = times[: sequences.lengths[0]].astype(float)
+    begins = sequences.unbroken().positions[: len(own)] == 0
+    ends = seconds_at(np.array([0, len(own) - 1]), own, np.full(len(own), 1 / rate), begins)
+    return float(f"{(own[-1] - own[0]) / np.ptp(ends):.9g}") if np.ptp(ends) else rate
+
+
+def readable(whole: float, unit: str) -> tuple[float, str]:
+    """Return the size and name of a unit for an axis of this length, in "s" or "steps"."""
+    if unit != "s" or whole <= 180:
+        return 1, unit
+    return (3600, "h") if whole > 3 * 3600 else (60, "min")

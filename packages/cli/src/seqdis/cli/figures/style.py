@@ -4,7 +4,7 @@ import colorsys
 import functools
 import warnings
 from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, ParamSpec, TypeVar
+from typing import IO, TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import matplotlib
 from matplotlib.colors import to_hex
@@ -24,6 +24,7 @@ _COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#332288", "#999933", "#882255", "#44aa99", "#777777", "#aa4499"),
 )
+SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 _STYLE = {
     # A dollar sign in a user's name is not mathematics.
     "text.parse_math": False,
@@ -64,7 +65,7 @@ def save(figure: Figure, target: "Path | IO[bytes]", kind: str) -> None:
             # The viewer's fonts draw the text, so what ours lack does not matter.
             warnings.filterwarnings("ignore", "Glyph .* missing")
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-        figure.savefig(target, format=kind, dpi=150, metadata=undated)
+        figure.savefig(target, format=kind, dpi=max(150, figure.dpi), metadata=undated)
 
 
 def blank(width: float, height: float, about: str) -> Figure:

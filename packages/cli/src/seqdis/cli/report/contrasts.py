@@ -11,7 +11,7 @@ from seqdis.cli.report.markup import number
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.traits import Trait, measured
 from seqdis.core import Evaluation
-from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.data.sequences import Array, DataKind, count_within
 from seqdis.core.inference.segments import Bouts
 
 _MOST_STEPS = {"video": 20, "series": 64}
@@ -60,7 +60,7 @@ class Contrasts:
         """Return (A, B) between rows of traits. Each family weighs the same, however large."""
         sizes = Counter(trait.family for trait in self.traits)
         scale = self.spread * np.sqrt([sizes[trait.family] for trait in self.traits])
-        middle = _moments(np.array([each.mean for each in self.profiles.values()]))[0]
+        middle = moments(np.array([each.mean for each in self.profiles.values()]))[0]
         return cdist(*(np.nan_to_num((each - middle) / scale) for each in (values, others)))
 
     def nearest(self, policy: int) -> int | None:
@@ -81,7 +81,7 @@ class Contrasts:
         while effects.any() and len(told) < _MOST_TOLD:
             best = int(effects.argmax())
             trait, mine, theirs = self.traits[best], float(own.mean[best]), float(other.mean[best])
-            numbers = f"{_pair(mine, theirs)} {trait.unit}".strip().replace(" %", "%")
+            numbers = f"{pair(mine, theirs)} {trait.unit}".strip().replace(" %", "%")
             told.append((trait.compared(mine, theirs), numbers))
             effects[[each.family == trait.family for each in self.traits]] /= 3
             effects[[each.subject == trait.subject != "" for each in self.traits]] /= 2
@@ -91,7 +91,7 @@ class Contrasts:
     def telling_channels(self) -> list[int]:
         """Return the channels of a series, those first in which the policies differ most."""
         means = np.array([each.mean for each in self.profiles.values()])
-        apart = np.nan_to_num(_moments(means)[1] / self.spread**2)
+        apart = np.nan_to_num(moments(means)[1] / self.spread**2)
         ranked = (self.traits[index].channel for index in np.argsort(-apart, kind="stable"))
         return [channel for channel in dict.fromkeys(ranked) if channel is not None]
 
@@ -100,12 +100,12 @@ def contrasts(subject: Evaluation) -> Contrasts:
     found = subject.shared(recordings)
     assert found is not None
     bouts, profiles = found.segments.bouts(), {}
-    bout, firsts, sizes = _stretches(bouts, _MOST_STEPS[found.sequences.kind])
+    bout, firsts, sizes = stretches_of(bouts, found.sequences.kind)
     for policy in np.unique(bouts.policy).tolist():
         own = np.flatnonzero(bouts.policy[bout] == policy)
         own = own[:: -(-len(own) // _MOST_STRETCHES)]
         traits, values = measured(found.sequences, subject.run.description, firsts[own], sizes[own])
-        mean, variance = _moments(values, sizes[own])
+        mean, variance = moments(values, sizes[own])
         profiles[policy] = Profile(
             bout=bout[own],
             firsts=firsts[own],
@@ -114,14 +114,15 @@ def contrasts(subject: Evaluation) -> Contrasts:
             mean=mean,
             variance=variance,
         )
-    mean, variance = _moments(np.concatenate([each.values for each in profiles.values()]))
+    mean, variance = moments(np.concatenate([each.values for each in profiles.values()]))
     # What is left of a constant is rounding error.
     spread = np.where(variance > 1e-12 * mean**2 + 1e-20, np.sqrt(variance), np.inf)
     return Contrasts(traits=traits, profiles=profiles, spread=spread)
 
 
-def _stretches(bouts: Bouts, longest: int) -> tuple[Array, Array, Array]:
+def stretches_of(bouts: Bouts, kind: DataKind) -> tuple[Array, Array, Array]:
     """Cut up the middle of each bout. Return each stretch's bout, first row and size."""
+    longest = _MOST_STEPS[kind]
     counts = np.maximum(bouts.duration // longest, 1)
     bout = np.arange(len(bouts)).repeat(counts)
     sizes = np.minimum(bouts.duration, longest)[bout]
@@ -129,7 +130,7 @@ def _stretches(bouts: Bouts, longest: int) -> tuple[Array, Array, Array]:
     return bout, bouts.first[bout] + slack // 2 + count_within(counts) * sizes, sizes
 
 
-def _moments(values: Array, weights: Array | None = None) -> tuple[Array, Array]:
+def moments(values: Array, weights: Array | None = None) -> tuple[Array, Array]:
     """Return the mean and the variance of each column, without its NaNs."""
     counted = np.isfinite(values) * (1 if weights is None else weights[:, None])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -137,9 +138,9 @@ def _moments(values: Array, weights: Array | None = None) -> tuple[Array, Array]
         return mean, np.nansum(np.square(values - mean) * counted, 0) / counted.sum(0)
 
 
-def _pair(own: float, other: float) -> str:
+def pair(own: float, other: float, between: str = "against") -> str:
     """Round both just enough to show their difference."""
     decimals = 1 - int(np.floor(np.log10(abs(own - other))))
     if not 0 <= decimals <= 6:
-        return f"{number(own)} against {number(other)}"
-    return f"{own:z.{decimals}f} against {other:z.{decimals}f}"
+        return f"{number(own)} {between} {number(other)}"
+    return f"{own:z.{decimals}f} {between} {other:z.{decimals}f}"

@@ -11,10 +11,12 @@ from seqdis.cli.figures.factors import (
 )
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import widget
-from seqdis.cli.report.reels import abridged, how_to_read, pack
+from seqdis.cli.report.reels import Reel, abridged, how_to_read, pack
 from seqdis.core import EncodesFactors, Evaluation, Factors, Sequences
 from seqdis.core.inference import factors
 from seqdis.core.section import Section, Subject
+
+Slider = dict[str, object]
 
 _POINTS = {"video": 7, "series": 11}
 _MOST_SLIDERS = 16
@@ -42,8 +44,16 @@ def coded(subject: Evaluation) -> Coded | None:
 
 def sliders(subject: Subject) -> Section | None:
     """One slider for each active latent, grouped by rung and ordered by information."""
-    if (found := subject.shared(coded)) is None:
+    if subject.shared(coded) is None:
         return None
+    text, reel, rungs = factor_sliders(subject, _MOST_SLIDERS)
+    return Section(title="Factors", parts=[text, widget("sliders", reel=reel, rungs=rungs)])
+
+
+def factor_sliders(subject: Subject, count: int) -> tuple[str, Reel, dict[str, list[Slider]]]:
+    """Return a caption, the clips and, by rung, the sliders of the latents that carry most."""
+    found = subject.shared(coded)
+    assert found is not None
     run, pieces = subject.run, found.pieces
     points, body = _POINTS[pieces.kind], run.description.body
     origin = np.square(found.codes.mean - found.codes.mean.mean(0)).sum(1).argmin()
@@ -53,20 +63,20 @@ def sliders(subject: Subject) -> Section | None:
         found.model, numbered, run.description, run.device, sequence=int(origin), points=points
     )
     information = information_of(found.codes)
-    order = np.argsort(-information[traversal.latents], kind="stable")[:_MOST_SLIDERS]
+    order = np.argsort(-information[traversal.latents], kind="stable")[:count]
     clips = traversal.shown.select((order[:, None] * points + np.arange(points)).ravel())
     if body:
         clips = body.to_points(body.walked(clips, pieces.select([0] * len(clips), slice(1))))
     sizes = found.model.rungs if isinstance(found.model, factors.HasRungs) else (len(information),)
-    rungs: dict[int, list[dict[str, object]]] = {}
+    rungs: dict[int, list[Slider]] = {}
     own = found.codes.mean[origin]
     for place, row in enumerate(order):
         latent = int(traversal.latents[row])
         rungs.setdefault(int(np.searchsorted(np.cumsum(sizes), latent, "right")), []).append(
             {
                 "name": f"z_{latent}",
-                "nats": float(information[latent]),
-                "tells": _told_by(latent, subject),
+                "title": " ≈ ".join(filter(None, [f"z_{latent}", _told_by(latent, subject)])),
+                "note": f"carries {information[latent]:.1f} nats",
                 "first": place * points,
                 "start": int(np.abs(traversal.values[row] - own[latent]).argmin()),
                 "settings": [round(float(value), 2) for value in traversal.values[row]],
@@ -82,7 +92,7 @@ def sliders(subject: Subject) -> Section | None:
     titled = {
         f"Rung {rung + 1} of {len(sizes)}" * (len(sizes) > 1): rungs[rung] for rung in sorted(rungs)
     }
-    return Section(title="Factors", parts=[text, widget("sliders", reel=reel, rungs=titled)])
+    return text, reel, titled
 
 
 def _told_by(latent: int, subject: Subject) -> str:

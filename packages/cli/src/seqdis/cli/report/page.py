@@ -29,7 +29,18 @@ _STYLES = ("page", "tables", "clips", "timeline")
 # A script may use those before it.
 _SCRIPTS = (
     *("unpacking", "files", "pens", "saving", "painters", "screens", "player"),
-    *("dates", "study", "notes", "rows", "plot", "timeline", "cards", "changes", "start"),
+    *(
+        "dates",
+        "study",
+        "notes",
+        "rows",
+        "plot",
+        "timeline",
+        "cards",
+        "changes",
+        "navigation",
+        "start",
+    ),
 )
 
 
@@ -86,7 +97,9 @@ def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: st
             except InputError as error:
                 warnings.warn(f"{each['name']} gets no page of its own: {error}", stacklevel=2)
     sections = [_rendered(section) for section in sweep_sections(record, folder, place, failures)]
-    sections += [evolve(first, title="The chosen run") for first in chosen[:1]] + chosen[1:]
+    sections += [
+        evolve(each, title="The chosen run") if each.title == "Verdict" else each for each in chosen
+    ]
     return _page(folder.resolve().name, f"a sweep of {len(record['runs'])} runs", sections)
 
 

@@ -66,11 +66,12 @@ def cards(subject: Subject) -> Section | None:
     reel, reading = _reel(subject, found)
     counts = {"shares": usage.of, "labels": table.of if table else found.name}
     apart = "".join(f" The {what} are of {of}." for what, of in counts.items() if of != found.name)
-    hinted = any(title.startswith("≈") for title in titles)
+    hinted = " After ≈ stands the label that fits it best, with its share of the labelled steps."
+    hinted *= any(title.startswith("≈") for title in titles)
     text = (
         f"Each policy with its most typical examples, from {found.name} "
         f"({len(found.segments.policy):,} steps).{apart} A bout is an unbroken stretch of one "
-        f"policy.{' After ≈ stands the label that fits it best.' * hinted} {reading}"
+        f"policy.{hinted} {reading}"
     )
     advice = (
         "Name a policy, or merge it with another, on its card. An example's caption opens it in "

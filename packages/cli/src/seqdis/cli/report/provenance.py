@@ -13,6 +13,7 @@ from seqdis.cli.report.source import source_warnings
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
 from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve, to_settings
+from seqdis.core.config.settings import Settings
 from seqdis.core.data.column_names import listed
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
@@ -120,27 +121,34 @@ def _config_text(run: Run) -> str:
     return "\n".join(lines)
 
 
+def changed_settings(run: Run) -> Settings | None:
+    """Return the options that differ from what the preset gives for this data.
+
+    None if the data has moved, for without it the preset's values are unknown.
+    """
+    used, kind = RunFolder(run.path).read_config(), run.description.kind
+    base = {key: used[key] for key in ("preset", "data.source")}
+    try:
+        wanted = to_settings(resolve(as_stored(used, run.registry), run.registry, kind))
+        other = wanted["model.name"] != resolve(base, run.registry, kind).model.name
+        model = {"model.name": wanted["model.name"]} if other else {}
+        default = to_settings(resolve(base | model, run.registry, kind))
+    except InputError:
+        return None
+    return model | {key: value for key, value in wanted.items() if value != default.get(key)}
+
+
 def repeat_command(
     run: Run, places: Paths, verb: str = "train", without: tuple[str, ...] = ()
 ) -> str:
     """Name the preset, the data, and every option that differs from what those two give."""
-    used = RunFolder(run.path).read_config()
-    base = {key: used[key] for key in ("preset", "data.source")}
-    kind, source = run.description.kind, places.spelled(used["data.source"])
-    try:
-        wanted = to_settings(resolve(as_stored(used, run.registry), run.registry, kind))
-        if wanted["model.name"] != resolve(base, run.registry, kind).model.name:
-            base["model.name"] = wanted["model.name"]
-        default = to_settings(resolve(base, run.registry, kind))
-    except InputError:
-        # The data has moved, and without it the preset's values are unknown.
+    source = places.spelled(run.config.data.source)
+    if (changed := changed_settings(run)) is None:
         config = places.spelled(run.path.resolve() / CONFIG)
         return quoted("seqdis", verb, "--config", config, "--data", source)
-    del base["data.source"]
-    words = ["seqdis", verb, base.pop("preset"), "--data", source]
-    changed = base | {key: value for key, value in wanted.items() if value != default.get(key)}
+    words = ["seqdis", verb, run.config.preset, "--data", source]
     for key in (key for key in changed if key not in without):
-        value = places.spelled(own) if is_path(key, own := changed[key]) else _typed(own)
+        value = places.spelled(own) if is_path(key, own := changed[key]) else typed(own)
         words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
     return quoted(*words, *["--no-generator"] * (verb == "train" and not run.generator))
 
@@ -150,7 +158,7 @@ def _refine_command(run: Run, places: Paths) -> str:
     last = run.refinements[-1]
     words: list[str | Path] = []
     for group in last.wish.merge:
-        words += ["--merge", _typed(group)]
+        words += ["--merge", typed(group)]
     for policy in last.wish.split:
         words += ["--split", str(policy)]
     if last.examples:
@@ -165,7 +173,7 @@ def _refine_command(run: Run, places: Paths) -> str:
     return quoted("seqdis", "refine", parent, "--data", data, *words, "--seed", str(last.seed))
 
 
-def _typed(value: Any) -> str:
+def typed(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

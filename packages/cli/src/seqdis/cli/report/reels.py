@@ -38,14 +38,19 @@ _LEAST_REACH = 0.8
 _STEPS_A_SECOND = 10
 
 
-def pack(clips: Sequences, description: DataDescription, channels: Sequence[int] = ()) -> Reel:
-    """Pack clips in the user's units, poses as points. Of curves, only the given `channels`."""
+def pack(
+    clips: Sequences, description: DataDescription, channels: Sequence[int] = (), least: float = 0
+) -> Reel:
+    """Pack clips in the user's units, poses as points.
+
+    Of curves it takes only the given `channels`, on scales of at `least` so many deviations.
+    """
     if clips.kind == "video":
         content = film(clips.values)
     elif description.body:
         content = poses(clips, description, aligned=True)
     else:
-        content = _curves(clips, channels)
+        content = _curves(clips, channels, least * np.array(description.scale))
     return content | {"lengths": clips.lengths.tolist(), "pace": pace_of(description)}
 
 
@@ -164,11 +169,13 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
     }
 
 
-def levelled(values: Array, levels: int) -> Reel:
-    """Pack (S, C) numbers as levels from 0 at `lows` to `levels` at `highs`."""
+def levelled(values: Array, levels: int, least: Array | float = 0) -> Reel:
+    """Pack (S, C) numbers as levels from 0 at `lows` to `levels` at `highs`, at `least` apart."""
     values = values.astype(float)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         low, high = np.nan_to_num([np.nanmin(values, 0), np.nanmax(values, 0)])
+        margin = np.maximum(least - (high - low), 0) / 2
+        low, high = low - margin, high + margin
         shares = np.where(high > low, (values - low) / (high - low), 0.5 + 0 * values)
     ends = {"lows": low.tolist(), "highs": high.tolist()}
     return {"levels": levels, **ends, "values": packed(shares * levels)}
@@ -178,14 +185,14 @@ def channel_names(sequences: Sequences) -> tuple[str, ...]:
     return sequences.channels or tuple(f"channel {i}" for i in range(sequences.values.shape[1]))
 
 
-def _curves(clips: Sequences, channels: Sequence[int]) -> Reel:
+def _curves(clips: Sequences, channels: Sequence[int], least: Array) -> Reel:
     """All clips share the scale of each channel, so that they can be compared."""
     names = channel_names(clips)
     shown = sorted((channels or range(len(names)))[:MOST_CHANNELS])
     planar = len(names) == 2 and (
         not clips.channels or [name[-1:].lower() for name in names] == ["x", "y"]
     )
-    return levelled(clips.values[:, shown], _CURVE_LEVELS) | {
+    return levelled(clips.values[:, shown], _CURVE_LEVELS, least[shown]) | {
         "kind": "path" if planar else "curves",
         "channels": [short(names[channel]) for channel in shown],
         "omitted": len(shown) < len(names),

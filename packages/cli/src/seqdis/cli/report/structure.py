@@ -23,13 +23,13 @@ def structure(subject: Subject) -> Section | None:
     counts = transition_counts(found.segments)[0]
     changes = f"changes {counted(counts.sum(), 'time')}" if counts.any() else "never changes"
     parts: list[object] = [f"Within a sequence, the policy {changes} in {found.name}."]
+    titles = policy_titles(run, len(counts), findings)
+    columns = [(policy, titles[policy]) for policy in order]
     if counts.any():
-        titles = policy_titles(run, len(counts), findings)
         about = f"What comes next: changes in {found.name}"
-        heads = [(policy, titles[policy]) for policy in order]
-        parts.append(_matrix(counts[order], heads, order, about, "from", "to"))
+        parts.append(_matrix(counts[order], columns, columns, about, "from", "to"))
     if table := LabelTable.stored(findings):
-        parts += _labels(table, unscored(findings, table), order)
+        parts += _labels(table, unscored(findings, table), columns)
     if "held_out_likelihood_by_count" in findings.metrics:
         parts.append("A sound number of policies gains on fewer, and restarts agree on it.")
         parts.append(policy_count_figure(run, findings))
@@ -39,16 +39,16 @@ def structure(subject: Subject) -> Section | None:
     return Section(title="Transitions and labels" if table else "Transitions", parts=parts)
 
 
-def _labels(table: LabelTable, lacking: list[str], order: list[int]) -> list[object]:
+def _labels(table: LabelTable, lacking: list[str], columns: list[tuple[int, str]]) -> list[object]:
     counts = np.array(table.counts)
     # Labels in the order of their policies put the agreement on the diagonal.
-    rows = counts[:, order].argmax(1).argsort(kind="stable")
+    rows = counts[:, [policy for policy, _ in columns]].argmax(1).argsort(kind="stable")
     heads = [table.labels[row] + " *" * (table.labels[row] in lacking) for row in rows]
     counts, unlabelled = counts[rows], table.steps - counts.sum(0)
     if unlabelled.any():
         counts, heads = np.r_[counts, [unlabelled]], [*heads, "(no label)"]
     about = f"Policies given to each label: steps of {table.of}"
-    matrix = _matrix(counts, [(None, head) for head in heads], order, about, "label", "policy")
+    matrix = _matrix(counts, [(None, head) for head in heads], columns, about, "label", "policy")
     note = f"* Never scored, for the held-out data lacks them: {', '.join(lacking)}."
     return [matrix, *[note] * bool(lacking)]
 
@@ -56,16 +56,16 @@ def _labels(table: LabelTable, lacking: list[str], order: list[int]) -> list[obj
 def _matrix(
     counts: Array,
     heads: list[tuple[int, str]] | list[tuple[None, str]],
-    order: list[int],
+    columns: list[tuple[int, str]],
     about: str,
     down: str,
     across: str,
 ) -> Markup:
     """The columns are the policies. A head is a policy with its title, or a text alone."""
-    counts = counts[:, order]
+    counts = counts[:, [policy for policy, _ in columns]]
     shares = np.nan_to_num(row_shares(counts)).round(2)
     rows = [
         (*head, list(zip(own.tolist(), shades.tolist(), strict=True)))
         for head, own, shades in zip(heads, counts, shares, strict=True)
     ]
-    return widget("matrix", rows=rows, columns=order, about=about, down=down, across=across)
+    return widget("matrix", rows=rows, columns=columns, about=about, down=down, across=across)

@@ -1,36 +1,40 @@
 """The section about styles."""
 
-from itertools import count
+from typing import Any
 
 import numpy as np
 
 from seqdis.cli.figures.style import policy_titles
-from seqdis.cli.report.contrasts import contrasts
+from seqdis.cli.report.contrasts import contrasts, pair
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.report.reels import end_to_end, how_to_read, pack
+from seqdis.cli.report.reels import how_to_read, pack
+from seqdis.cli.report.traits import measured
+from seqdis.core import DataDescription, Sequences
+from seqdis.core.data.sequences import Array
 from seqdis.core.inference.style_traversal import traverse_style
 from seqdis.core.inference.styles import RollsOutInStyle
 from seqdis.core.section import Section, Subject
 
 _POINTS = {"video": 3, "series": 7}
 _MOST_POLICIES = {"video": 1, "series": 4}
+# In deviations of the channel. A finer scale would make a flat line look like a signal.
+_LEAST_SCALE = 1
+# Of a curve's scale, of a body's length, or of white: some five pixels of a curve or a pose.
+_LEAST_CHANGE = 0.1
 
 
 def style_sliders(subject: Subject) -> Section | None:
-    """One slider for each latent that is on, under each of the commonest policies."""
+    """A slider for each latent that visibly changes one of the commonest policies."""
     run = subject.run
     if not (isinstance(run.model, RollsOutInStyle) and any(run.style_names)):
         return None
     if (found := subject.shared(recordings)) is None:
         return None
-    kind, bouts = found.sequences.kind, found.segments.bouts()
-    assert bouts.log_std is not None
-    titles = policy_titles(run, len(found.steps), subject.findings)
+    kind, titles = found.sequences.kind, policy_titles(run, len(found.steps), subject.findings)
     policies = [each for each in by_share(subject) if found.steps[each]][: _MOST_POLICIES[kind]]
-    points, firsts = _POINTS[kind], count(0, _POINTS[kind])
-    clips, sliders = [], {}
+    points, groups, tried = _POINTS[kind], [], 0
     for policy in policies:
         traversal = traverse_style(
             run.model,
@@ -42,27 +46,61 @@ def style_sliders(subject: Subject) -> Section | None:
             sequence=None,
             points=points,
         )
-        clips.append(traversal.sequences)
-        nats = -bouts.log_std[bouts.policy == policy].mean(0)
-        sliders[f"Policy {policy} {titles[policy]}".strip()] = [
-            {
-                "name": f"z_{latent}",
-                "nats": abs(float(nats[latent])),
-                "tells": name.replace("_", " "),
-                "policy": policy,
-                "first": next(firsts),
-                "start": points // 2,
-                "settings": np.round(values.astype(float), 2).tolist(),
-            }
-            for latent, name, values in zip(
-                traversal.latents, traversal.names, traversal.values, strict=True
-            )
-        ]
-    reel = pack(end_to_end(*clips), run.description, subject.shared(contrasts).telling_channels())
+        sliders = []
+        for row, (latent, name) in enumerate(zip(traversal.latents, traversal.names, strict=True)):
+            clips = traversal.sequences.select(row * points + np.arange(points))
+            if slider := _slider(subject, clips, f"z_{latent} ≈ {name.replace('_', ' ')}"):
+                settings = np.round(traversal.values[row].astype(float), 2).tolist()
+                sliders.append(slider | {"name": f"z_{latent}", "settings": settings})
+        tried += len(traversal.latents)
+        groups += [(policy, titles[policy], sliders)] if sliders else []
     others = " For other policies, use seqdis traverse --policy." * (len(policies) < len(titles))
+    if not groups:
+        text = "No latent of style visibly changes what is generated under the commonest policies."
+        return Section(title="Style", parts=[text + others])
+    hidden = tried - sum(len(sliders) for *_, sliders in groups)
+    reel = groups[0][2][0]["reel"]
     text = (
         "Bouts of one policy differ in style. Each slider sets one latent, in deviations from what "
-        f"is usual for the policy, and the model continues a typical bout in that style.{others} "
-        f"{how_to_read(reel)}"
+        "is usual for the policy, and the model continues a typical bout in that style. Its title "
+        "says what changes most from left to right. "
+        + ("Each has its own scale." if reel["kind"] == "curves" else how_to_read(reel))
+        + f" Left out, for they change nothing visibly: {hidden} of {tried}." * bool(hidden)
     )
-    return Section(title="Style", parts=[text, widget("sliders", reel=reel, rungs=sliders)])
+    return Section(title="Style", parts=[text + others, widget("style_sliders", groups=groups)])
+
+
+def _slider(subject: Subject, clips: Sequences, latent: str) -> dict[str, Any] | None:
+    """Describe the clips from a latent's lowest value to its highest, if they differ visibly."""
+    description, contrast = subject.run.description, subject.shared(contrasts)
+    changes = visible_change(clips, description)
+    if changes.max() < _LEAST_CHANGE:
+        return None
+    # The first steps are on their way from the context's style to the one that was set.
+    ends = description.fit(clips.select([0, len(clips) - 1], slice(clips.lengths[0] // 3, None)))
+    traits, (low, high) = measured(ends, description, ends.starts, ends.lengths)
+    shown = [trait.channel is None or changes[trait.channel] >= _LEAST_CHANGE for trait in traits]
+    spread = np.hypot(contrast.spread, [trait.least for trait in traits])
+    effects = np.nan_to_num(abs(high - low) / spread) * shown
+    title, note = "the course changes", latent
+    if effects.any():
+        best = int((effects * [trait.weight for trait in traits]).argmax())
+        title = traits[best].compared(high[best], low[best])
+        note = f"{latent}: {pair(low[best], high[best], 'to')} {traits[best].unit}".strip()
+    reel = pack(clips, description, np.argsort(-changes).tolist(), _LEAST_SCALE)
+    return {"reel": reel, "title": title, "note": note, "first": 0, "start": len(clips) // 2}
+
+
+def visible_change(clips: Sequences, description: DataDescription) -> Array:
+    """Return how far the first clip is from the last as they are drawn, by channel or point."""
+    values = np.asarray(clips).astype(float)
+    apart = np.nan_to_num(values[-1] - values[0])
+    if clips.kind == "video":
+        white = 255 if clips.values.dtype == np.uint8 else 1
+        return np.quantile(abs(apart), [0.99]) / white
+    if body := description.body:
+        assert clips.anchors is not None
+        distances = np.linalg.norm(apart.reshape(len(apart), len(body.parts), -1), axis=-1)
+        return np.sqrt(np.square(distances).mean(0)) / clips.anchors[0, 3]
+    scale = np.fmax(np.ptp(values, axis=(0, 1)), _LEAST_SCALE * np.array(description.scale))
+    return np.sqrt(np.square(apart).mean(0)) / scale

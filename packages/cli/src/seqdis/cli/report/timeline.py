@@ -6,6 +6,8 @@ import re
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 from seqdis.cli.figures.seconds import per_second
 from seqdis.cli.figures.style import colour_of, label_hints
@@ -30,6 +32,8 @@ _MOST_POSE_VALUES = 12_000_000
 _MOST_CHANNELS = 6
 _MOST_FINE_PROBABILITIES = 2**18
 _ROWS_AT_ONCE = 2**16
+# Its yellow is else lost on white.
+_LABEL_SHADE = 0.9
 _MOST_LISTED = 1000
 # Of the least step. Tables of intervals are matched to a thousandth.
 _TIME_ERROR = 1e-4
@@ -57,7 +61,7 @@ def timeline(subject: Subject) -> Section | None:
         "hints": label_hints(count, subject.findings),
         "colours": list(map(colour_of, range(count))),
         "path": packed(_path(segments)),
-        "labels": labels and {"names": labels[0], "values": packed(labels[1])},
+        "labels": labels and _labels(*labels),
         "reel": reel,
     }
     content["signal"], shown = _signal(subject, sequences, _MOST_BYTES - len(json.dumps(content)))
@@ -66,6 +70,13 @@ def timeline(subject: Subject) -> Section | None:
         text += f" To keep the page small, it holds one pose in {reel['every']}."
     listed = content["ids"][:_MOST_LISTED]
     return Section(title="Timeline", parts=[text, widget("timeline", content=content, ids=listed)])
+
+
+def _labels(names: list[str], values: Array) -> dict[str, Any]:
+    """Labels have their own twelve colours, so that none is taken for a policy."""
+    paired = _LABEL_SHADE * colormaps["Paired"](range(12))[:, :3]
+    colours = [*map(to_hex, paired), *map(colour_of, range(len(paired), len(names)))]
+    return {"names": names, "colours": colours, "values": packed(values)}
 
 
 def _path(segments: Segments) -> Array:

@@ -12,6 +12,8 @@ from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.sequences import Array
 
 _SIDE = 32
+# In deviations of a channel.
+_PLAIN = 0.1
 
 
 @frozen(kw_only=True)
@@ -24,6 +26,7 @@ class Trait:
         signed: Whether the words are two directions, and 0 is neither.
         channel: The channel of a series that it measures.
         weight: Below 1, it is told only after traits that differ less.
+        least: A difference this large is plain to see in a curve.
     """
 
     family: str
@@ -33,9 +36,11 @@ class Trait:
     signed: bool = False
     channel: int | None = None
     weight: float = 1
+    least: float = 0
 
     def compared(self, own: float, other: float) -> str:
         """Say how `own` differs from `other`, as "nose higher"."""
+        own, other = float(own), float(other)
         if not self.signed:
             said = self.words[own < other]
         elif abs(own) > 4 * abs(other) or (own * other < 0 and 4 * abs(own) > abs(other)):
@@ -65,17 +70,19 @@ def measured(
         elif description.body:
             measures = _of_poses(clips, sizes, description.body, rate, pace)
         else:
-            measures = _of_series(clips, channel_names(sequences), rate, pace)
+            measures = _of_series(clips, channel_names(sequences), description.scale, rate, pace)
     return [trait for trait, _ in measures], np.stack([values for _, values in measures], 1)
 
 
-def _of_series(clips: Array, names: tuple[str, ...], rate: float, pace: str) -> Measures:
+def _of_series(
+    clips: Array, names: tuple[str, ...], scale: tuple[float, ...], rate: float, pace: str
+) -> Measures:
     steps = np.diff(clips, axis=1) * rate
     kinds = (
-        ("level", ("higher", "lower"), "", np.nanmean(clips, 1)),
-        ("trend", ("rising", "falling"), pace, np.nanmean(steps, 1)),
-        ("change", ("changing faster", "steadier"), pace, np.nanmean(abs(steps), 1)),
-        ("change", ("swinging wider", "swinging less"), "", np.nanstd(clips, 1)),
+        ("level", ("higher", "lower"), "", 1, np.nanmean(clips, 1)),
+        ("trend", ("rising", "falling"), pace, rate / clips.shape[1], np.nanmean(steps, 1)),
+        ("change", ("changing faster", "steadier"), pace, rate / 4, np.nanmean(abs(steps), 1)),
+        ("change", ("swinging wider", "swinging less"), "", 1, np.nanstd(clips, 1)),
     )
     return [
         (
@@ -86,10 +93,11 @@ def _of_series(clips: Array, names: tuple[str, ...], rate: float, pace: str) -> 
                 unit=unit,
                 signed=family == "trend",
                 channel=channel,
+                least=_PLAIN * scale[channel] * factor,
             ),
             values[:, channel],
         )
-        for family, words, unit, values in kinds
+        for family, words, unit, factor, values in kinds
         for channel, name in enumerate(names)
     ]
 

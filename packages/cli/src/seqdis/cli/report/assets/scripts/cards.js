@@ -31,7 +31,7 @@ function wireCard(card, study, notes, timeline) {
   for (const link of card.querySelectorAll("a[data-first]")) {
     link.addEventListener("click", (event) => {
       event.preventDefault();
-      timeline.open(stretchOfLink(link));
+      timeline.open(stretchOfLink(link), link);
     });
   }
   notes.watch(() => {

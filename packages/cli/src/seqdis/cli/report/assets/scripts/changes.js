@@ -38,7 +38,7 @@ function listExamples(list, notes, timeline) {
       notes.remove(example);
       list.focus();
     };
-    row.insertCell().append(button("Show", () => timeline.open(example.stretch), !example.stretch), button("Remove", remove));
+    row.insertCell().append(button("Show", ({ target }) => timeline.open(example.stretch, target), !example.stretch), button("Remove", remove));
   }
 }
 
@@ -54,11 +54,6 @@ function wireChanges(root, study, notes, timeline) {
     download("examples.csv", csvFile([columns, ...notes.examples.map((row) => columns.map((column) => row[column]))]));
   });
   forget.addEventListener("click", () => confirm("Forget this page's names and merges, and all marks in this data?") && notes.forget());
-  for (const button of root.querySelectorAll(".command button")) {
-    button.addEventListener("click", async () => {
-      button.textContent = (await copy(button.parentNode.querySelector("code"))) ? "Copied" : "Selected";
-    });
-  }
   notes.watch(() => {
     const [examples, commands] = [notes.examples, commandsOf(study, notes, content)];
     const counts = new Map();

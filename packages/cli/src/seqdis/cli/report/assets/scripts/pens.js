@@ -1,6 +1,7 @@
 // One way to draw, on the screen and into an SVG file.
 
 const INK = "#1c2330";
+const ACCENT = "#0072b2";
 const GREY = "#596275";
 const REAL = "#8a93a3";
 const FAINT = "#c9cfd9";

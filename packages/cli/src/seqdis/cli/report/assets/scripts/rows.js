@@ -1,9 +1,6 @@
 // The rows of the timeline. Each has a name, a height, and paints the steps of a `scale`.
 
 const LANE = 13;
-const LABEL_GREYS = ["#596275", "#8d7b68", "#5f8a8b", "#8a6f9e", "#7d8a4f", "#a86f6f"];
-
-const labelColour = (label) => LABEL_GREYS[label % LABEL_GREYS.length];
 
 // Steps that share a pixel are judged by this many of them, so the cost does not grow with the data.
 const MOST_SAMPLED = 16;
@@ -61,6 +58,13 @@ function stack(pen, runs, height, colourOf, opacity, namesOf = () => []) {
     const name = namesOf(shares[0][0], x + wide - from - 1).find((text) => widthOf(text) < x + wide - from);
     if (name) pen.text(name, from, height / 2 + 4);
   }
+}
+
+// A line wherever the commonest value changes, if there is room for one.
+function part(pen, runs, height) {
+  const leading = ({ shares }) => shares.reduce((best, one) => (one[1] > best[1] ? one : best), [NaN, 0.4])[0];
+  const changes = runs.filter((run, index) => index && !Object.is(leading(run), leading(runs[index - 1]))).map(({ x }) => x);
+  changes.forEach((x, index) => !(x - changes[index - 1] < 4) && pen.box(x, 0, 1, height, INK));
 }
 
 // One lane for each value, so that no reader depends on a colour.
@@ -143,6 +147,11 @@ function marksRow(notes) {
 function rowsInView(study, notes, scale, withLanes) {
   const colourOf = (policy) => study.colours[policy];
   const labelOf = (label) => study.labels.names[label];
+  const labelColour = (label) => study.labels.colours[label];
+  function paintLabels(pen) {
+    stack(pen, labels, 20, labelColour, 0.75, (label, room) => [legible(labelOf(label), room - 1)]);
+    part(pen, labels, 20);
+  }
   const policies = scale.tally((step, add) => add(study.policy[step], 1));
   const labels = study.labels && scale.tally((step, add) => add(study.label[step], 1));
   const chances = scale.tally((step, add) => {
@@ -154,10 +163,10 @@ function rowsInView(study, notes, scale, withLanes) {
     marksRow(notes),
     { names: ["policy"], role: "policy", height: 26, paint: (pen) => stack(pen, policies, 26, colourOf, 0.5, policyNames) },
     { names: ["probability"], height: 26, paint: (pen) => stack(pen, chances, 26, colourOf, 0.85) },
-    labels && { names: ["label"], role: "label", height: 20, paint: (pen) => stack(pen, labels, 20, labelColour, 0.35, (label, room) => [legible(labelOf(label), room - 1)]) },
+    labels && { names: ["label"], role: "label", height: 20, paint: paintLabels },
     study.reel?.kind === "video" && filmRow(study),
     ...study.channels.map((_, channel) => signalRow(study, channel, scale)),
     withLanes && lanes(study.order, (policy) => notes.numbered(policy), colourOf, () => policies),
-    withLanes && labels && lanes(range(study.labels.names.length), labelOf, () => GREY, () => labels),
+    withLanes && labels && lanes(range(study.labels.names.length), labelOf, labelColour, () => labels),
   ].filter(Boolean);
 }

@@ -51,6 +51,11 @@ function traced(root) {
     for (const node of element.childNodes) {
       if (node instanceof Element) trace(node);
       if (!(node instanceof Text)) continue;
+      if (style.writingMode.startsWith("vertical")) {
+        const [x, y] = [box[0] + 0.75 * box[2], box[1] + box[3]];
+        pen.text(node.data, x, y, plain(style.color)[0], { ...look, transform: `rotate(-90 ${x} ${y})` });
+        continue;
+      }
       for (const line of linesOf(node)) {
         const [x, y, , height] = place(line.box);
         pen.text(line.text.trim(), x, y + 0.8 * height, plain(style.color)[0], look);
@@ -76,11 +81,17 @@ async function pngOf(figure) {
   return new Promise((done) => canvas.toBlob(done));
 }
 
+// A policy's number comes before its name, wherever the cell draws them.
+function headOf(cell) {
+  const parts = [".chip", "[data-title]"].map((part) => cell.querySelector(part)?.textContent ?? "");
+  return (parts[0] ? parts.join(" ") : cell.textContent).trim();
+}
+
 function rowsOf(figure) {
   if (numberings.has(figure)) return numberings.get(figure)();
   const table = figure.querySelector("table");
   if (!table) return contentOf(figure);
-  return [...table.rows].map((row) => [...row.cells].map((cell) => cell.dataset.value ?? cell.textContent.trim()));
+  return [...table.rows].map((row) => [...row.cells].map((cell) => cell.dataset.value ?? headOf(cell)));
 }
 
 function wireSaving(menu) {

@@ -10,7 +10,7 @@ let nameOfPolicy = () => undefined;
 
 class Screen {
   constructor(canvas, reel) {
-    const colour = canvas.dataset.colour ?? INK;
+    const colour = canvas.dataset.colour ?? ACCENT;
     const policy = canvas.dataset.policy && Number(canvas.dataset.policy);
     Object.assign(this, { canvas, reel, plays: reel.plays, others: [], seen: false });
     this.clip = Number(canvas.dataset.clip);

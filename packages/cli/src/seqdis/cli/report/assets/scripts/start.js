@@ -21,5 +21,8 @@ async function wireStudy() {
   wireChanges(changes, study, notes, timeline);
 }
 
+wireBar(document.querySelector("nav"));
+document.querySelectorAll(".scrolls, .wide").forEach(wireScrolling);
+document.querySelectorAll(".copyable").forEach(wireCopying);
 document.querySelectorAll(".save").forEach(wireSaving);
 Promise.all([wireClips(), wireStudy()]).finally(() => document.querySelector("main").removeAttribute("aria-busy"));

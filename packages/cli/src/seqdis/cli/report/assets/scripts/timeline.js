@@ -123,7 +123,8 @@ class Timeline {
     this.select([Math.min(anchor, end), Math.max(anchor, end) + 1]);
   }
 
-  open([first, stop]) {
+  open([first, stop], control) {
+    rememberPlace(control);
     this.cursor = first;
     this.look(first - (stop - first), 3 * (stop - first));
     this.select([first, stop]);
