@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 import pytest
-import torch
 from attrs import evolve
 from toys import TINY
 
@@ -133,14 +132,6 @@ def test_fill_codes_among_pose_points_act_as_missing_points(fit):
     assert "40 values. The first is -9999, of 'w' in '0' at 50" in coded.notices[0]
     assert coded.description.scale == pytest.approx(blank.description.scale, rel=0.01)
     np.testing.assert_array_equal(blank.read(poses(32767)).values, blank.read(poses(np.nan)).values)
-
-
-def test_a_run_without_ranges_keeps_its_scaling_and_all_that_it_trained_on():
-    channel = changed(BAD, 500, NOISE[:, 0])
-    stored = evolve(described(channel), offset=(channel.mean(),), scale=(channel.std(),))
-    steps = evolve(stored, measured=None).store(np.r_[channel, 1e20][:, None])[:, 0]
-    expected = np.r_[(channel - channel.mean()) / channel.std(), np.nan]
-    torch.testing.assert_close(steps, torch.tensor(expected).float(), equal_nan=True)
 
 
 @pytest.mark.parametrize(("preset", "settings"), [("pdvae", TINY), ("favae", {})])

@@ -137,3 +137,31 @@ def test_chopping_loses_no_step():
 def test_a_preset_can_differ_by_the_kind_of_data(fit):
     assert fit(counting([5] * 4)).config.train.log_every == 7
     assert fit(np.arange(64, dtype=np.uint8).reshape(4, 4, 2, 2), "b").config.train.log_every == 50
+
+
+def test_wild_rows_change_neither_the_split_nor_the_rest_of_a_batch(fit):
+    clean = np.random.default_rng(0).normal(size=(30, 50, 2))
+    wild = clean.copy()
+    wild[:, 7] = 32767
+    runs = fit(clean, "clean"), fit(wild, "wild")
+    assert stretches(runs[0]) == stretches(runs[1])
+    trained = [int(name) for name, _, _ in stretches(runs[0])["train"]]
+    rest = np.delete(clean[trained], 7, 1)
+    seen = runs[1].description.store(wild[0]).numpy()
+    expected = (clean[0] - rest.mean((0, 1))) / rest.std((0, 1))
+    expected[7] = np.nan
+    np.testing.assert_allclose(seen, expected, atol=1e-5)
+
+
+def test_copies_stay_together_and_sequences_that_are_mostly_alike_do_not(fit):
+    data = np.zeros((20, 10, 1))
+    data[:, 0, 0] = np.arange(20)
+    sides = stretches(fit(np.r_[data, data])).values()
+    originals = [{int(name) % 20 for name, _, _ in spans} for spans in sides]
+    assert sorted(map(len, originals)) == [1, 3, 16]
+
+
+def test_a_resume_on_fewer_sequences_is_refused(fit):
+    fit(counting([5] * 30))
+    with pytest.raises(InputError, match="is not the data"):
+        fit(counting([5] * 4), resume=True)

@@ -1,6 +1,5 @@
 """What a model needs to know of its data, and the way between user units and model units."""
 
-import math
 from typing import Self
 
 import numpy as np
@@ -38,7 +37,7 @@ class DataDescription:
         channels: The names of a series' channels, if it has names.
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
-        measured: A series' ranges. Runs of the first release have none; see `ranges`.
+        measured: A series' ranges.
         levels: The values that became black and white, if deep pictures were stretched to 8 bits.
         body: For poses, how their points become the channels.
         speeds: For poses of a known rate, how fast some of the recordings move.
@@ -104,12 +103,7 @@ class DataDescription:
     @property
     def ranges(self) -> Ranges | None:
         """What tells a series' wild and foreign values from the rest."""
-        if self.measured or not self.scale:
-            return self.measured
-        # Of N values, n lie at most √(N/n) deviations out. So no stretch of training is foreign.
-        reach = np.multiply(self.scale, max(4, math.sqrt(self.steps) / 9))
-        low, high = np.subtract(self.offset, reach), np.add(self.offset, reach)
-        return Ranges(low=tuple(low.tolist()), high=tuple(high.tolist()))
+        return self.measured
 
     def tamed(self, sequences: Sequences) -> Sequences:
         """Return fitted sequences with NaN for the wild values, which a model does not see."""

@@ -1,13 +1,14 @@
 """Which steps train, which monitor training, and which are held out. No seed counts."""
 
 import hashlib
+from collections import Counter
 from typing import Self
 
 import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.column_names import listed
-from seqdis.core.data.on_disk import changes
+from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
@@ -15,6 +16,8 @@ from seqdis.core.errors import InputError
 _TEST_SHARE = 0.15
 _VALIDATION_SHARE = 0.05
 _MOST_HELD_OUT = 2000
+# As a share of the length. Many sequences begin or end alike.
+_KEY_STEP = 0.618
 
 _FEW_RECORDINGS = 10
 _LONG_RECORDING = 200
@@ -75,7 +78,7 @@ def split_sequences(
 
     `validation` and `test` say which of these parts are wanted. Copies of a sequence stay together.
     """
-    keys = digests
+    keys = _order_keys(sequences, digests)
     if not (validation or test):
         everything = Split.in_order(len(sequences), 0, 0)
         return Parts.of(sequences, everything, "as given")
@@ -101,6 +104,19 @@ def split_sequences(
         test=np.flatnonzero(rank < tested),
     )
     return Parts.of(sequences, split, "by sequence" if sequences.groups is None else "by group")
+
+
+def _order_keys(sequences: Sequences, digests: list[str]) -> list[str]:
+    """Hash one step of each series, so that a wild or missing row elsewhere moves none across.
+
+    Sequences that share that step, and are not copies, are told apart by their `digests`.
+    """
+    if sequences.kind == "video":
+        return digests
+    rows = sequences.starts + (_KEY_STEP * sequences.lengths).astype(int)
+    keys = [hashlib.sha256(row.tobytes()).hexdigest() for row in read_rows(sequences.values, rows)]
+    sharing = Counter(key for key, _ in set(zip(keys, digests, strict=True)))
+    return [key if sharing[key] == 1 else whole for key, whole in zip(keys, digests, strict=True)]
 
 
 def _by_time(sequences: Sequences, origin: str, *, validation: bool, test: bool) -> Parts:

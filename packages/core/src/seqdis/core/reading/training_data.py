@@ -72,7 +72,7 @@ def prepare(
         parts = split_sequences(sequences, digests, origin, **wanted)
         if split and parts.rule == "by sequence":
             every = np.arange(len(sequences))
-            sides = {side: np.intersect1d(every, split[side]) for side in split}
+            sides = {side: every[np.isin(every, split[side])] for side in split}
             parts = Parts.of(
                 sequences, Split(**sides | dict.fromkeys(given, every[:0])), parts.rule
             )
