@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from seqdis.cli.figures.policies import confusion_figure, policy_count_figure, transition_figure
     from seqdis.cli.figures.sweep import sweep_figure
     from seqdis.cli.figures.timeline import timeline_figure
+    from seqdis.cli.films.film import film
     from seqdis.cli.peri_event.result import events
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "confusion_figure",
     "events",
     "events_figure",
+    "film",
     "information_figure",
     "loss_figure",
     "policy_count_figure",
@@ -42,5 +44,6 @@ __getattr__ = lazy_exports(
         "figures.sweep": ("sweep_figure",),
         "figures.timeline": ("timeline_figure",),
         "peri_event.result": ("events",),
+        "films.film": ("film",),
     },
 )

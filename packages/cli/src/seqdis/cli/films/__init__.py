@@ -1,0 +1,1 @@
+"""Films of a run's policies: grids of examples, and whole recordings."""

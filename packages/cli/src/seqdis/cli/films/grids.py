@@ -1,0 +1,120 @@
+"""For each policy in turn, a grid of bouts that begin at the same moment."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from seqdis.cli.figures.style import GREY, INK, colour_of, short
+from seqdis.cli.films.footage import Footage
+from seqdis.cli.own_times import time_text, times_of
+from seqdis.core import InputError
+from seqdis.core.data.on_disk import Spool, read_rows, reduced
+from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Bouts
+from seqdis.data.writers.encoding import Film, font, playback
+
+_SECONDS_BEFORE, _SECONDS_AFTER = 0.5, 2.0
+_GAP, _HEADER, _CAPTION = 6, 40, 14
+
+
+def grid_film(footage: Footage, policies: list[int] | None, examples: int, width: int) -> Film:
+    bouts = footage.segments.bouts()
+    steps = np.bincount(bouts.policy, bouts.duration, len(footage.titles))
+    wanted = np.argsort(-steps, kind="stable").tolist() if policies is None else policies
+    chosen = {one: _typical(footage, bouts, one, examples) for one in wanted if steps[one]}
+    absent = ", ".join(str(policy) for policy in wanted if not steps[policy])
+    if not chosen:
+        raise InputError(f"The data has no bout of policy {absent}, so there is nothing to film.")
+    stride, rate = playback(footage.sequences.rate or footage.description.rate)
+    lags = stride * np.arange(-round(_SECONDS_BEFORE * rate), round(_SECONDS_AFTER * rate))
+    cells = max(map(len, chosen.values()))
+
+    def frames() -> Iterator[Image.Image]:
+        for policy, own in chosen.items():
+            about = f"{steps[policy] / steps.sum():.1%} of the time, in "
+            about += f"{(bouts.policy == policy).sum():,} bouts"
+            yield from _grid(footage, bouts, own, lags, _Layout(cells, width), about)
+
+    notices = [f"The data has no bout of policy {absent}."] * bool(absent)
+    return Film(frames=frames, length=len(chosen) * len(lags), rate=rate, notices=tuple(notices))
+
+
+def _typical(footage: Footage, bouts: Bouts, policy: int, most: int) -> Array:
+    """Number sure, well-tracked bouts that are not brief: each sequence's best, then its next."""
+    segments, own = footage.segments, np.flatnonzero(bouts.policy == policy)
+    first, duration = bouts.first[own], bouts.duration[own]
+    edges = np.union1d(0, np.r_[first, first + duration])
+    edges = edges[edges < len(segments.policy)]
+    sure = reduced(np.add, segments.probability, edges, lambda block: block[:, policy])
+    lost = reduced(np.add, segments.missing, edges)
+    quality = (sure - lost)[np.searchsorted(edges, first)] / duration
+    quality += np.minimum(duration / np.quantile(duration, 0.75), 1)
+    order = np.argsort(-quality, kind="stable")
+    owners, taken = footage.sequences.owners(first), dict[int, int]()
+    turns = []
+    for owner in owners[order].tolist():
+        turns.append(taken.setdefault(owner, 0))
+        taken[owner] += 1
+    return own[order[np.argsort(turns, kind="stable")[:most]]]
+
+
+class _Layout:
+    """Square cells, in half as many columns again as rows."""
+
+    def __init__(self, cells: int, width: int) -> None:
+        columns = math.ceil(cells / round(math.sqrt(cells / 1.5)))
+        across = (width - _GAP) // max(columns, 2)
+        down, self.side = across + _CAPTION, across - _GAP
+        self.size = width, _HEADER + math.ceil(cells / columns) * down
+        self.corners = [
+            (_GAP + cell % columns * across, _HEADER + cell // columns * down)
+            for cell in range(cells)
+        ]
+
+
+def _grid(
+    footage: Footage, bouts: Bouts, chosen: Array, lags: Array, layout: _Layout, about: str
+) -> Iterator[Image.Image]:
+    """A frame in the policy's colour is round each example for as long as its bout lasts."""
+    policy, side, onset = int(bouts.policy[chosen[0]]), layout.side, int((lags < 0).sum())
+    colour, page = colour_of(policy), Image.new("RGB", layout.size, "white")
+    pen = ImageDraw.Draw(page)
+    pen.rectangle((_GAP, 11, _GAP + 18, 29), colour)
+    pen.text((_GAP + 26, 20), title := f"Policy {footage.titles[policy]}", INK, font(18), "lm")
+    pen.text((_GAP + 40 + font(18).getlength(title), 21), about, GREY, font(12), "lm")
+    stretches, times = Part.of(footage.sequences), times_of(footage.sequences)
+    # One example is decoded at a time, and waits on disk for the others.
+    spool = Spool()
+    for bout, (left, top) in zip(chosen, layout.corners, strict=False):
+        first = bouts.first[bout]
+        within = np.searchsorted(stretches.starts, first, side="right") - 1
+        start = stretches.starts[within]
+        rows = (first + lags).clip(start, start + stretches.lengths[within] - 1)
+        for picture in footage.pictures(rows, (side, side), onset):
+            spool.append(np.asarray(picture)[None])
+        time = time_text(np.round(times[first], 2) if times.dtype.kind == "f" else times[first])
+        caption = f"{short(bouts.ids[bout], max(4, side // 6 - len(time) - 3))} at {time}"
+        pen.text((left, top + side + 2), caption, GREY, font(10))
+    cells = spool.array()
+    for step, lag in enumerate(lags):
+        frame = page.copy()
+        pen = ImageDraw.Draw(frame)
+        for cell, (bout, (left, top)) in enumerate(zip(chosen, layout.corners, strict=False)):
+            picture = read_rows(cells, np.array(cell * len(lags) + step))
+            frame.paste(Image.fromarray(picture), (left, top))
+            if 0 <= lag < bouts.duration[bout]:
+                pen.rectangle((left, top, left + side - 1, top + side - 1), None, colour, 4)
+        _draw_clock(pen, layout.size[0], step / len(lags), onset / len(lags), colour)
+        yield frame
+
+
+def _draw_clock(
+    pen: ImageDraw.ImageDraw, width: int, now: float, onset: float, colour: str
+) -> None:
+    """A bar along the top, which takes the policy's colour where the bouts start."""
+    pen.rectangle((0, 0, width * now, 3), colour)
+    pen.rectangle((0, 0, width * min(now, onset), 3), GREY)
+    pen.rectangle((width * onset - 1, 0, width * onset + 1, 7), INK)

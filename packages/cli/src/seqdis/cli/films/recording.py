@@ -1,0 +1,70 @@
+"""One whole recording, with its policy and a moving strip of its timeline."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from seqdis.cli.figures.style import FAINT, GREY, INK, colour_of, short
+from seqdis.cli.films.footage import Footage
+from seqdis.cli.own_times import time_name, time_text, times_of
+from seqdis.core.data.on_disk import changes, read_rows
+from seqdis.core.data.sequences import Array
+from seqdis.data.writers.encoding import Film, font, playback
+
+_HEADER, _STRIP, _OVERVIEW, _GAP = 40, 30, 8, 6
+_STRIP_SECONDS = 10
+
+
+def recording_film(footage: Footage, index: int, width: int) -> Film:
+    sequences = footage.sequences
+    start, length = int(sequences.starts[index]), int(sequences.lengths[index])
+    known, video = sequences.rate or footage.description.rate, footage.video_at(start)
+    stride, rate = playback(known or (video.rate if video else None))
+    whole, steps = slice(start, start + length), np.arange(0, length, stride)
+    policy = np.where(footage.in_bout[whole], read_rows(footage.segments.policy, whole), -1)
+    edges = np.r_[0, changes(policy), length]
+    times, unit = read_rows(times_of(sequences), whole), time_name(sequences)
+    size = width, round(width * min(footage.proportions(start), 1))
+    strip = _HEADER + size[1] + _GAP
+    overview = strip + _STRIP + _GAP
+    page = Image.new("RGB", (width, overview + _OVERVIEW + _GAP), "white")
+    for x, own in enumerate(policy[np.arange(width) * length // width].tolist()):
+        ImageDraw.Draw(page).line((x, overview, x, overview + _OVERVIEW), _colour(own))
+    name = short(sequences.ids[index], width // 24)
+
+    def frames() -> Iterator[Image.Image]:
+        for step, picture in zip(steps, footage.pictures(start + steps, size), strict=True):
+            frame, now = page.copy(), int(policy[step])
+            frame.paste(picture, (0, _HEADER))
+            pen = ImageDraw.Draw(frame)
+            pen.rectangle((_GAP, 11, _GAP + 18, 29), _colour(now))
+            title = f"Policy {footage.titles[now]}" if now >= 0 else "Unsure"
+            pen.text((_GAP + 26, 20), title, INK, font(18), "lm")
+            time = time_text(np.round(times[step], 2) if times.dtype.kind == "f" else times[step])
+            pen.text((width - _GAP, 21), f"{name}   {unit} {time}", GREY, font(12), "rm")
+            places = width / 2 + (edges - step) * width / (_STRIP_SECONDS * rate * stride)
+            _draw_bouts(pen, places, policy[edges[:-1]], footage.titles, (width, strip))
+            pen.rectangle((width // 2 - 1, strip - 4, width // 2, strip + _STRIP + 3), INK)
+            x = width * step // length
+            pen.rectangle((x - 1, overview - 2, x + 1, overview + _OVERVIEW + 2), INK)
+            yield frame
+
+    return Film(frames=frames, length=len(steps), rate=rate)
+
+
+def _draw_bouts(
+    pen: ImageDraw.ImageDraw, edges: Array, policies: Array, titles: list[str], at: tuple[int, int]
+) -> None:
+    """Draw the bouts between `edges`, in pixels, each with its name or number if that fits."""
+    width, top = at
+    for bout in np.flatnonzero((edges[1:] > 0) & (edges[:-1] < width)):
+        policy, (left, right) = int(policies[bout]), edges[bout : bout + 2].clip(0, width)
+        pen.rectangle((left, top, right, top + _STRIP), _colour(policy))
+        texts = (titles[policy], str(policy)) if policy >= 0 else ()
+        if fitting := [text for text in texts if font(12).getlength(text) + 4 < right - left]:
+            pen.text(((left + right) / 2, top + _STRIP / 2), fitting[0], "white", font(12), "mm")
+
+
+def _colour(policy: int) -> str:
+    return colour_of(policy) if policy >= 0 else FAINT
