@@ -16,6 +16,7 @@ nav:
       - Poses: guide-poses.md
       - Videos: guide-videos.md
       - The report: report.md
+      - Films: film.md
       - Refining policies: refine.md
       - Style: style.md
       - Comparing groups: compare.md

@@ -224,3 +224,19 @@ def test_in_3d_an_anticlockwise_circle_is_a_turn_to_the_left(fit, up, axes):
         columns |= {f"{part}_{axis}": own for axis, own in zip(axes, values, strict=True)}
     run = fit(table := pl.DataFrame(columns), align="nose,tail", up=up)
     assert run.description.body.left * run.read(table).columns()["turning"] == pytest.approx(0.05)
+
+
+def test_a_file_with_other_parts_is_left_out_of_its_folder(fit, tmp_path):
+    (folder := tmp_path / "tracks").mkdir()
+    for name, shape in {"a": MOUSE, "b": MOUSE, "c": {"nose": 0.5, "abdomen": -0.5}}.items():
+        deeplabcut(folder / f"{name}.csv", one=animal(shape, seed=ord(name), steps=300))
+    run = fit(folder)
+    assert "Left out, for they have other body parts: 'c.csv'." in run.notices
+    assert run.segment(folder).ids.tolist() == ["a.csv", "b.csv"]
+
+
+def test_a_jump_is_not_blended_into_its_neighbours_by_resampling(fit, one):
+    run, faulty = fit(one(animal()), fps=30), animal()
+    faulty["nose"][5::50], faulty["tail_base"][22::50] = 0, 9000
+    clean, found = (run.read(one(own), settings={"data.fps": 40}) for own in (animal(), faulty))
+    assert np.nanmax(abs(found.values - clean.values)) < 0.1

@@ -59,7 +59,7 @@ class Footage:
         if video := self.video_at(row):
             return video.size[1] / video.size[0]
         if self.sequences.kind == "video":
-            return float(np.divide(*self.sequences.values.shape[1:3]))
+            return self.sequences.values.shape[1] / self.sequences.values.shape[2]
         return 0.75 if self.description.body else 0.5
 
     def pictures(self, rows: Array, size: Size, onset: int | None = None) -> Iterator[Image.Image]:

@@ -103,8 +103,8 @@ def _grid(
         frame = page.copy()
         pen = ImageDraw.Draw(frame)
         for cell, (bout, (left, top)) in enumerate(zip(chosen, layout.corners, strict=False)):
-            picture = read_rows(cells, np.array(cell * len(lags) + step))
-            frame.paste(Image.fromarray(picture), (left, top))
+            pixels = read_rows(cells, np.array(cell * len(lags) + step))
+            frame.paste(Image.fromarray(pixels), (left, top))
             if 0 <= lag < bouts.duration[bout]:
                 pen.rectangle((left, top, left + side - 1, top + side - 1), None, colour, 4)
         _draw_clock(pen, layout.size[0], step / len(lags), onset / len(lags), colour)

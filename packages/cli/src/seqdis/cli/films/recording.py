@@ -46,7 +46,7 @@ def recording_film(footage: Footage, index: int, width: int) -> Film:
             places = width / 2 + (edges - step) * width / (_STRIP_SECONDS * rate * stride)
             _draw_bouts(pen, places, policy[edges[:-1]], footage.titles, (width, strip))
             pen.rectangle((width // 2 - 1, strip - 4, width // 2, strip + _STRIP + 3), INK)
-            x = width * step // length
+            x = width * int(step) // length
             pen.rectangle((x - 1, overview - 2, x + 1, overview + _OVERVIEW + 2), INK)
             yield frame
 

@@ -55,7 +55,7 @@ def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int
     fair = lengths >= _FAIR_SHARE * lengths.max()
     pairs = np.argwhere(fair & (named == named[fair].max())).tolist()
     pairs = sorted(pairs, key=lambda pair: -lengths[*pair])[:_MOST_CANDIDATES]
-    front, back = max(pairs, key=lambda pair: _rigidity(points, moved, *pair, lengths.max()))
+    front, back = max(pairs, key=lambda pair: _rigidity(points, moved, pair, lengths.max()))
     forwards = ahead[front] + behind[back] - ahead[back] - behind[front]
     if not forwards:
         along = (moved / (points[:, front] - points[:, back])).real
@@ -102,8 +102,9 @@ def _steady_lengths(points: Array, part: Array) -> Array:
     return np.asarray(np.nan_to_num(middle * low / high * np.isfinite(distance).mean(0)))
 
 
-def _rigidity(points: Array, moved: Array, front: int, back: int, extent: float) -> float:
+def _rigidity(points: Array, moved: Array, pair: list[int], extent: float) -> float:
     """High for a long midline that leads the way, and across which some parts hardly move."""
+    front, back = pair
     axis = points[:, front] - points[:, back]
     heading = np.exp(1j * np.angle(axis))
     others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MOST_WITNESSES]

@@ -91,7 +91,8 @@ def _profile(recording: Part) -> tuple[Array | None, int]:
         for row, lag in enumerate(_LAGS):
             first = np.flatnonzero(stretch[lag:] == stretch[:-lag])
             turned = np.angle(np.exp(1j * (heading[first + lag] - heading[first])))
-            changes = centre[first + lag] - centre[first], turned
-            changes += (posture[first + lag] - posture[first],)
-            profile[row] = [np.nanquantile(np.abs(change), _FAST) for change in changes]
+            travel, shifted = (own[first + lag] - own[first] for own in (centre, posture))
+            profile[row] = [
+                np.nanquantile(np.abs(change), _FAST) for change in (travel, turned, shifted)
+            ]
     return (np.log2(profile + 1e-3) if np.isfinite(profile).all() else None), steps

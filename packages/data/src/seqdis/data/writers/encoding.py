@@ -10,6 +10,7 @@ import numpy as np
 from attrs import frozen
 from PIL import Image, ImageFont
 
+from seqdis.core.data.sequences import Array
 from seqdis.core.pass_progress import tell_progress
 
 # A GIF counts in hundredths of a second, and browsers slow down frames of only one.
@@ -74,7 +75,7 @@ def encode(film: Film, path: Path, *, gif: bool) -> None:
         file.mux(stream.encode())
 
 
-def _with_palette(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+def _with_palette(picture: Image.Image) -> tuple[Array, Array]:
     """Return each pixel's index, and the 256 colours as alpha, red, green and blue."""
     indexed = picture.quantize(method=Image.Quantize.MAXCOVERAGE)
     colours = np.reshape(indexed.getpalette() or (), (-1, 3))

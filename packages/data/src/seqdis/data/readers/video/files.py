@@ -62,7 +62,7 @@ def _open_clip(files: list[Path]) -> list[Clip]:
 
 def _rate(file: InputContainer, stream: VideoStream) -> float:
     packets = (packet for packet in file.demux(stream) if packet.size)
-    stamps = [_stamp(file, packet) for packet in islice(packets, _MEASURED_FRAMES)]
+    stamps = [time_stamp(file, packet) for packet in islice(packets, _MEASURED_FRAMES)]
     tick = float(stream.time_base or 0)
     # Some containers stamp only a few of their frames.
     times = tick * np.array([] if None in stamps else stamps)
@@ -70,7 +70,7 @@ def _rate(file: InputContainer, stream: VideoStream) -> float:
     return measured_rate(times, tick, stated) or _USUAL_RATE
 
 
-def _stamp(file: InputContainer, item: "av.Packet[Any] | av.VideoFrame") -> int | None:
+def time_stamp(file: InputContainer, item: "av.Packet[Any] | av.VideoFrame") -> int | None:
     """AVI keeps no times of display, so those of reordered frames are out of order."""
     return item.dts if file.format.name == "avi" else item.pts
 
@@ -95,7 +95,7 @@ def _frames(
             stream.thread_type = "AUTO"
             for packet in _whole_packets(file, stream, rate):
                 for frame in packet.decode():
-                    stamp, tick = _stamp(file, frame), stream.time_base
+                    stamp, tick = time_stamp(file, frame), stream.time_base
                     small = scaler.reformat(frame, columns, rows, layout, interpolation="AREA")
                     seconds = None if stamp is None or tick is None else float(stamp * tick)
                     yield seconds, orientation.upright(small.to_ndarray())
@@ -110,7 +110,7 @@ def _whole_packets(
     count, start, end = 0, np.inf, -np.inf
     # Without a duration of its own, the video may end before the sound does.
     for packet in file.demux(stream) if stream.duration or stream.frames else file.demux():
-        if (stamp := _stamp(file, packet)) is not None and packet.time_base:
+        if (stamp := time_stamp(file, packet)) is not None and packet.time_base:
             start = min(start, float(stamp * packet.time_base))
             end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index == stream.index:

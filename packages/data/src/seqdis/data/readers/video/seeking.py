@@ -17,6 +17,7 @@ from PIL import Image
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.video.clip import UnreadableClipError
+from seqdis.data.readers.video.files import time_stamp
 from seqdis.data.readers.video.opening import opened_video
 from seqdis.data.readers.video.orientation import Orientation
 from seqdis.data.readers.video.timing import measured_rate
@@ -49,13 +50,15 @@ class IndexedVideo:
         with _opened(path) as (file, stream):
             if (first := next(file.decode(stream), None)) is None:
                 raise UnreadableClipError("has no frames")
-            orientation, opening = Orientation.of(first), _stamp(file, first)
+            orientation = Orientation.of(first)
+            # The stamps of an MPEG program stream shift after a seek.
+            opening = None if file.format.name == "mpeg" else time_stamp(file, first)
             height, width = orientation.size(first.height, first.width)
         with _opened(path) as (file, stream):
             shown = (one for one in file.demux(stream) if one.size and not one.is_discard)
-            found = [_stamp(file, packet) for packet in shown]
+            found = [time_stamp(file, packet) for packet in shown]
             tick, rate = float(stream.time_base or 0), float(stream.average_rate or _USUAL_RATE)
-        stamps = np.sort([] if None in (opening, *found) else found)
+        stamps = np.sort(np.array([] if None in (opening, *found) else found))
         return cls(
             path=path,
             size=(width, height),
@@ -97,20 +100,13 @@ class IndexedVideo:
                 next(file.decode(stream))
                 file.seek(int(self.stamps[number - early]), stream=stream)
                 frames = dropwhile(lambda frame: not frame.key_frame, file.decode(stream))
-                if (key := next(frames, None)) and (stamp := _stamp(file, key)) in self.stamps:
-                    first = int(np.searchsorted(self.stamps, stamp)) - self.delay
+                if (key := next(frames, None)) and (stamp := time_stamp(file, key)) in self.stamps:
+                    first = int(np.searchsorted(self.stamps, stamp or 0)) - self.delay
                     if first <= number and not key.is_corrupt:
                         yield from enumerate(chain([key], frames), first)
                         return
         with _opened(self.path) as (file, stream):
             yield from enumerate(file.decode(stream))
-
-
-def _stamp(file: InputContainer, item: "av.Packet[VideoStream] | av.VideoFrame") -> int | None:
-    """AVI keeps no times of display, and those of an MPEG program stream shift after a seek."""
-    if file.format.name == "mpeg":
-        return None
-    return item.dts if file.format.name == "avi" else item.pts
 
 
 @contextmanager
