@@ -5,9 +5,11 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 from report.stairs import HOSTILE
 
 from seqdis import cli
+from seqdis.cli.figures.style import colour_of
 from seqdis.core import Findings, InputError, write
 
 
@@ -87,3 +89,12 @@ def test_a_figure_that_does_not_apply_says_why(table, factors, swept):
     ]:
         with pytest.raises(InputError, match=cause):
             draw()
+
+
+def test_the_ethogram_has_the_colour_of_each_steps_policy(table):
+    axes = cli.ethogram_figure(table.run, table.run.config.data.source).axes[0]
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    for name in "bc":
+        row, path = axes.images[0].get_array()[names.index(name)], table.paths[name]
+        assert [to_hex(cell) for cell in row[: len(path)]] == [colour_of(k) for k in path]
+        assert (row[len(path) :] == 1).all()

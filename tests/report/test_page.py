@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote
@@ -27,17 +28,19 @@ from report.stairs import (
 )
 from toys import drifting_blobs
 
+from seqdis.cli import methods_paragraph
 from seqdis.cli.census import subject_of
 from seqdis.cli.report import player
 from seqdis.cli.report.page import _warn_of_failure, run_page, subject_page
 from seqdis.cli.report.recordings import bounded
-from seqdis.cli.report.source_clips import _pictures, video_of
+from seqdis.cli.report.source_clips import video_of
 from seqdis.cli.stored import findings_of
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
+from seqdis.data.readers.video.seeking import IndexedVideo
 
 OF_POLICIES = ["Policies", "Timeline", "Your changes"]
-ALWAYS = ["Data", "Training", "Metrics", "Repeat this run"]
+ALWAYS = ["Data", "Training", "Metrics", "Methods", "Repeat this run"]
 
 
 def frames_of(reel, clip):
@@ -277,7 +280,7 @@ def test_source_clips_are_turned_as_their_flags_say(tmp_path, mirror):
     upright[:, :16, :16] = 255
     stored = np.rot90(upright[:, :, ::-1] if mirror else upright, -1, axes=(1, 2))
     video = write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90, mirror=mirror)
-    pictures = np.array(list(_pictures(video, np.array([1, 2]))))
+    pictures = np.array(list(IndexedVideo.of(video).pictures(np.array([1, 2]))))
     np.testing.assert_array_equal(pictures > 127, upright[:2] > 127)
 
 
@@ -357,3 +360,27 @@ def test_a_run_of_poses_with_a_style_gets_its_sliders(tmp_path):
     run = train(data=pl.concat(tables), policies=1, steps=20, settings=settings, out=tmp_path)
     assert any(run.style_names)
     assert reels(run_page(run))["Style"]["kind"] == "pose"
+
+
+def test_a_page_opens_with_a_picture(table, video, factors):
+    for each in (table, video, factors):
+        assert "<canvas" in each.page.partition("<h2>")[0]
+    assert "The policy of each recording over time" in table.page.partition("<h2>")[0]
+
+
+def test_the_methods_paragraph_tells_the_data_the_settings_and_what_was_taught(poses, tmp_path):
+    lost = np.loadtxt(poses.run.config.data.source, delimiter=",", skiprows=3)[:, 3::3] == 0
+    examples = {"sequence": ["mouse1DLC_net.csv"], "start": [10], "end": [40], "name": ["circling"]}
+    text = methods_paragraph(poses.run.refine(examples=examples, steps=1, out=tmp_path / "new"))
+    for fact in (
+        "1 sequence from mouse1DLC_net.csv: 3 body points in 2D (nose, ear, tail), 240 steps",
+        f"masked: {2 * lost.sum()} values",
+        f"seqdis {version('seqdis-core').partition('+')[0]}, using the preset pdvae with seed 0",
+        "found 2 policies",
+        "Taught from 1 example: circling 1.",
+        "Policy Disentangled Variational Autoencoder",
+    ):
+        assert fact in text
+    assert "--" not in text
+    assert "model.policies = 2" in methods_paragraph(poses.run)
+    assert methods_paragraph(poses.run) in html.unescape(poses.page)

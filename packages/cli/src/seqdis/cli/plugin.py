@@ -6,6 +6,7 @@ from seqdis.core import Component, hookimpl
 
 # In the order of the page.
 _SECTIONS = (
+    ("opening", "opening", "A picture of what was found"),
     ("verdict", "verdict", "What was found, how sure it is, and what to try next"),
     ("policies", "cards", "Each policy's share, typical examples, and what sets it apart"),
     ("source_clips", "source_clips", "With --videos, those examples in the source videos"),
@@ -21,6 +22,7 @@ _SECTIONS = (
     ("provenance", "data", "How the data was understood"),
     ("provenance", "training", "The loss curves"),
     ("provenance", "metrics", "Every metric"),
+    ("methods", "methods", "A paragraph for the methods of a paper"),
     ("provenance", "repeat", "The command that repeats the run"),
 )
 

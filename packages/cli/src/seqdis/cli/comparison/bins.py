@@ -1,19 +1,17 @@
 """Use over the course of a recording: the time in each policy, in bins of one length."""
 
-import re
 from typing import Self
 
 import numpy as np
 from attrs import frozen
 
+from seqdis.cli.durations import parse_duration
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.seconds import seconds_at
 from seqdis.core.inference.segments import Bouts, Segments
-from seqdis.data.readers.vocabulary import SECONDS_IN
 
 _MOST_BINS = 100
-_UNITS = SECONDS_IN | {"h": 3600.0, "d": 86_400.0}
 
 
 @frozen(kw_only=True)
@@ -26,11 +24,10 @@ class Bin:
     @classmethod
     def parsed(cls, text: str | float) -> Self:
         """Read "5min" or "30 s". A bare number counts steps."""
-        found = re.fullmatch(r"(\d*\.?\d+)\s*(\D*)", str(text).strip())
-        if not found or not float(found[1]) or found[2] not in (*_UNITS, "", "steps"):
-            raise InputError(f"--bin takes a length such as 5min, 30s or 500steps, not '{text}'.")
-        length, unit = float(found[1]), found[2]
-        return cls(length=length * _UNITS.get(unit, 1), unit="s" if unit in _UNITS else "steps")
+        length, in_seconds = parse_duration(text, "--bin")
+        if not length:
+            raise InputError("--bin must be longer than 0.")
+        return cls(length=length, unit="s" if in_seconds else "steps")
 
     def times(self, segments: Segments, bouts: Bouts, owner: Array) -> Array:
         """Return (sequences, K, bins): the time in each policy, from each sequence's first step.

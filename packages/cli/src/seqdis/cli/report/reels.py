@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial.distance import cdist
 
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import data_address
@@ -17,6 +15,7 @@ from seqdis.cli.report.packing import packed
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.poses import from_above
 from seqdis.core.data.sequences import Array
+from seqdis.data.writers.skeletons import Skeleton
 
 Reel = dict[str, Any]
 
@@ -145,26 +144,23 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
         walked = (centre - centre[first]) / size / np.exp(1j * turn)
         places = (points - centre) / size / np.exp(1j * heading)
     columns = [walked.real, walked.imag, heading - turn, places.real, places.imag]
-    shape, tall = np.reshape(body.shape, (-1, 2))[parts], 0.0
+    shape, tall = np.reshape(body.shape, (-1, 2))[parts] @ [1, 1j], 0.0
     farthest = np.nan_to_num(abs(places)).max(1)
-    reach = max(float(np.quantile(farthest, 0.9)), _LEAST_REACH)
+    # A tracker's jumps must not shrink every other pose to a dot.
+    reach = max(float(min(np.quantile(farthest, 0.9), 1.5 * abs(shape).max())), _LEAST_REACH)
     if body.has_height:
         columns.append((clips.values[:, 2::3][:, parts] - floor[0]) / size)
         usual, spread = (
             np.array(each[2 * count : -3]) for each in (description.offset, description.scale)
         )
-        shape, tall = np.c_[shape, usual[parts]], max(float((usual + 3 * spread).max()), reach)
-    apart = cdist(shape, shape)
-    if (back := body.parts.index(body.back)) in parts:
-        # The axis is always a bone, or the bones would zigzag from paw to paw.
-        apart[0, parts.index(back)] = 1e-6
+        tall = max(float((usual + 3 * spread).max()), reach)
     return {
         "kind": "pose",
         "parts": [short(body.parts[part]) for part in parts],
         "levels": _POSE_LEVELS,
         "reach": reach,
         "tall": tall,
-        "bones": np.argwhere(minimum_spanning_tree(apart).toarray()).tolist(),
+        "bones": Skeleton.of(shape).bones.tolist(),
         "values": packed(np.concatenate(columns, 1) * _POSE_LEVELS),
     }
 

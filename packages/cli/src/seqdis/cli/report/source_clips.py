@@ -1,12 +1,13 @@
 """The typical examples of a pose run, cut from the videos that the poses were tracked in."""
 
-from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import ImageDraw
 
 from seqdis.cli.figures.style import colour_of, policy_titles
+from seqdis.cli.own_times import unit_of
 from seqdis.cli.report.examples import examples, origins_of
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.policies import by_share
@@ -19,9 +20,7 @@ from seqdis.core.registry.listing import files_below
 from seqdis.core.section import Section, Subject
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.id_spellings import spellings
-from seqdis.data.readers.video.clip import UnreadableClipError
-from seqdis.data.readers.video.opening import opened_video
-from seqdis.data.readers.video.orientation import Orientation
+from seqdis.data.readers.video.seeking import IndexedVideo
 
 TITLE = "Source clips"
 
@@ -52,7 +51,10 @@ def source_clips(subject: Subject) -> Section | None:
             "file, or like the part of that name before DLC."
         )
     shown = [(clip, video) for clip, video in enumerate(matched) if video]
-    films = [_film(video, poses.select([clip]), typical.policy[clip]) for clip, video in shown]
+    indexed = cache(IndexedVideo.of)
+    films = [
+        _film(indexed(video), poses.select([clip]), typical.policy[clip]) for clip, video in shown
+    ]
     titles = policy_titles(run, found.segments.probability.shape[1], subject.findings)
     cards: dict[int, list[dict[str, object]]] = {}
     origins = origins_of(poses)
@@ -82,13 +84,17 @@ def video_of(sequence: str, source: str, videos: list[Path]) -> Path | None:
     return None
 
 
-def _film(video: Path, clip: Sequences, policy: int) -> Array:
+def _film(video: IndexedVideo, clip: Sequences, policy: int) -> Array:
     """Return (T, side, side, 3): the square that holds all of a clip's points."""
     assert clip.times is not None
+    if clip.times.dtype.kind not in "iuf":
+        raise InputError(f"The poses' times are not frames or seconds, so do not fit {video.path}.")
+    in_seconds = unit_of(clip) or (clip.times % 1).any()
+    numbers = video.numbers_at(clip.times) if in_seconds else clip.times.astype(int)
     points = clip.values.reshape(len(clip.values), len(clip.body_parts), -1)[..., :2]
     seen = points[np.isfinite(points).all(-1)]
     frames = []
-    for picture, pose in zip(_pictures(video, clip.times), points, strict=True):
+    for picture, pose in zip(video.pictures(numbers), points, strict=True):
         bounds = seen if len(seen) else np.array([[0, 0], picture.size])
         side = max(_MARGIN * np.ptp(bounds, axis=0).max(), 16)
         corner = ((bounds.min(0) + bounds.max(0) - side) / 2).round()
@@ -97,28 +103,3 @@ def _film(video: Path, clip: Sequences, policy: int) -> Array:
             ImageDraw.Draw(cut).ellipse((*(place - 2), *(place + 2)), colour_of(policy), "white")
         frames.append(np.asarray(cut))
     return np.stack(frames)
-
-
-def _pictures(video: Path, times: Array) -> Iterator[Image.Image]:
-    """Yield the frame at each of the rising times: frame numbers if whole, or else seconds."""
-    if times.dtype.kind not in "iuf":
-        raise InputError(f"The poses' times are not frame numbers, so they do not fit {video}.")
-    try:
-        with opened_video(video) as (file, stream):
-            rate, tick = float(stream.average_rate or 25), float(stream.time_base or 1)
-            wanted = (times if times.dtype.kind == "f" else times / rate).tolist()
-            first = stream.start_time or 0
-            # Some files carry the flag on their first frame only.
-            opening = next(file.decode(stream), None)
-            orientation = Orientation.of(opening) if opening else Orientation()
-            file.seek(first + int(max(wanted[0] - 1, 0) / tick), stream=stream)
-            for frame in file.decode(stream):
-                now = ((frame.pts or frame.dts or 0) - first) * tick
-                while wanted and now > wanted[0] - 0.5 / rate:
-                    wanted.pop(0)
-                    yield Image.fromarray(orientation.upright(frame.to_ndarray(format="rgb24")))
-                if not wanted:
-                    return
-    except UnreadableClipError as cause:
-        raise InputError(f"{video} {cause}.") from cause
-    raise InputError(f"{video} ends before frame {wanted[0] * rate:,.0f} of its poses.")
