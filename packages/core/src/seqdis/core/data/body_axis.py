@@ -15,7 +15,7 @@ _BACK = re.compile(
 )
 _APPENDAGE = re.compile("tail.|.tail|tip|wing|paw|leg|foot|hand|antenna|proboscis")
 _MIRRORED = {"left": "right", "l": "r"}
-_MOST_CANDIDATES, _MOST_WITNESSES = 200, 32
+_MOST_CANDIDATES, _MOST_WITNESSES, _MOST_DISTANCES = 200, 32, 2**24
 # Of the best pair's length and steadiness. A tail may be as long as the trunk, and better tracked.
 _FAIR_SHARE = 0.25
 _TRACKING_NOISE = 0.003
@@ -47,7 +47,8 @@ def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int
     Candidates are the pairs that are far apart, steadily and often seen. Their names decide as far
     as they tell anything, and then how rigidly the other parts lie along them.
     """
-    lengths = np.triu([_steady_lengths(points, part) for part in points.T], 1)
+    sample = points[:: 1 + points.size * len(parts) // _MOST_DISTANCES]
+    lengths = np.triu([_steady_lengths(sample, part) for part in sample.T], 1)
     if not lengths.any():
         return 0, 1
     ahead, behind = _name_scores(parts)
