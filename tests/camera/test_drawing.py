@@ -40,7 +40,7 @@ def test_a_new_scene_is_continued_by_the_move_that_is_asked(run, move):
     assert error < standing / 4
 
 
-@pytest.mark.parametrize(("move", "least"), [(LEFT, 0.5), (IN, 0.2)])
+@pytest.mark.parametrize(("move", "least"), [(LEFT, 0.5), (IN, 0.3)])
 def test_texture_is_left_long_after_the_context_has_gone(run, move, least):
     """A zoom magnifies texture, which lowers its slopes."""
     clips = filmed([[move] * 4] * 2, seed=7)
