@@ -86,7 +86,7 @@ def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
 
 
 def _grains_figure(metrics: Mapping[str, Any], policies: int, rate: float | None) -> Figure:
-    figure = blank(3.6, 3.2, "The sound numbers of policies by the length of their bouts")
+    figure = blank(3.6, 3.2, "The number of policies by the length of their bouts")
     axes, counts = figure.subplots(), metrics["policies_by_grain"]
     axes.axhline(policies, color=FAINT, linewidth=10)
     lengths = np.divide(metrics["duration_by_grain"], rate or 1)
@@ -97,5 +97,5 @@ def _grains_figure(metrics: Mapping[str, Any], policies: int, rate: float | None
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.suptitle(f"Sound grains. This run has {policies}", fontsize=10)
+    figure.suptitle(f"Time scales. This run has {policies}", fontsize=10)
     return figure

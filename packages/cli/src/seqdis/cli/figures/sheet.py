@@ -1,5 +1,6 @@
 """A sheet of sequences on a page: clips as film strips, series as curves."""
 
+import io
 import math
 from pathlib import Path
 
@@ -18,7 +19,9 @@ _MOST_CHANNELS = 8
 
 def write_figure(result: object, path: Path) -> None:
     figure = result if isinstance(result, Figure) else sheet_figure(as_sheet(result))
-    save(figure, path, path.suffix[1:].lower())
+    # On a full disk, the PDF backend would raise an error of zlib's.
+    save(figure, drawing := io.BytesIO(), path.suffix[1:].lower())
+    path.write_bytes(drawing.getvalue())
 
 
 @styled

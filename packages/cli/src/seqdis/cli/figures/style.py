@@ -11,8 +11,6 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from seqdis.core import Findings, Run
 
 Arguments = ParamSpec("Arguments")
@@ -58,7 +56,7 @@ def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
 
 @styled
-def save(figure: Figure, target: "Path | IO[bytes]", kind: str) -> None:
+def save(figure: Figure, target: IO[bytes], kind: str) -> None:
     """Write a figure as "svg", "pdf" or "png"."""
     with warnings.catch_warnings():
         if kind == "svg":

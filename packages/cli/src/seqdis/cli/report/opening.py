@@ -1,7 +1,5 @@
 """The picture that the page opens with."""
 
-import numpy as np
-
 from seqdis.cli.figures.ethogram import draw_ethogram
 from seqdis.cli.figures.style import policy_titles
 from seqdis.cli.report.contrasts import contrasts
@@ -46,7 +44,7 @@ def _policies(subject: Subject, found: Recordings) -> list[object]:
     titles = policy_titles(subject.run, len(steps), subject.findings)
     shares = usage.shares if (usage := Usage.stored(subject.findings)) else steps / steps.sum()
     policies = [policy for policy in by_share(subject) if policy in typical.policy][:_MOST_CELLS]
-    clips = typical.clips.select([np.argmax(typical.policy == policy) for policy in policies])
+    clips = typical.clips.select([typical.policy.tolist().index(policy) for policy in policies])
     clips = description.body.to_points(clips) if description.body else clips
     reel = pack(clips, description, subject.shared(contrasts).telling_channels())
     cells = [

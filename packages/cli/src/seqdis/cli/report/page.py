@@ -78,7 +78,7 @@ def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: st
 
     The runs that agree most get pages of their own, unless they have one.
     """
-    record, chosen, failures = sweep_record(folder), [], []
+    record, chosen, failures = sweep_record(folder), list[Section](), list[str]()
     runs = [run for run in record["runs"] if not run["error"]]
     runs.sort(key=lambda run: (not run["chosen"], -(run["agreement"] or 0)))
     for each in runs[:_MOST_RUN_PAGES]:

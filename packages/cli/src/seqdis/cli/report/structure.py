@@ -31,7 +31,9 @@ def structure(subject: Subject) -> Section | None:
     if table := LabelTable.stored(findings):
         parts += _labels(table, unscored(findings, table), columns)
     if "held_out_likelihood_by_count" in findings.metrics:
-        parts.append("A sound number of policies gains on fewer, and restarts agree on it.")
+        parts.append(
+            "A good number of policies has a higher likelihood than fewer, and restarts agree."
+        )
         parts.append(policy_count_figure(run, findings))
     if len(findings.metrics.get("policies_by_grain", ())) > 1:
         parts.append("The training data falls into policies at each time scale that is drawn.")

@@ -34,7 +34,8 @@ def style_sliders(subject: Subject) -> Section | None:
         return None
     kind, titles = found.sequences.kind, policy_titles(run, len(found.steps), subject.findings)
     policies = [each for each in by_share(subject) if found.steps[each]][: _MOST_POLICIES[kind]]
-    points, groups, tried = _POINTS[kind], [], 0
+    points, tried = _POINTS[kind], 0
+    groups: list[tuple[int, str, list[dict[str, Any]]]] = []
     for policy in policies:
         traversal = traverse_style(
             run.model,

@@ -38,7 +38,8 @@ def sweep_sections(
     known = {path for each in settings for path in paths_among(each)}
     finished = [run["name"] for run in record["runs"] if not run["error"]]
     links = _links(finished, folder.resolve(), place.resolve(), known)
-    scored = " or ".join(dict.fromkeys(scored_name(folder / name) for name in finished))
+    by_variant = {path.parent: path for name in finished if (path := folder / name).is_dir()}
+    scored = " or ".join(dict.fromkeys(map(scored_name, by_variant.values()))) or "the scored data"
     record = _without_folders(record, known | {str(Path(record["out"]).resolve())})
     runs = record["runs"]
     metrics = list({name: None for run in runs for name in run["numbers"]})
