@@ -27,7 +27,7 @@ def command(
     length: Annotated[
         int | None, Option(help="Steps to generate, without a schedule.", show_default="16")
     ] = None,
-    sequence: Annotated[
+    origin: Annotated[
         str | None,
         Option("--from", metavar="ID", help="The one sequence to continue.", show_default="all"),
     ] = None,
@@ -67,7 +67,7 @@ def command(
         given,
         policy=policy,
         length=length,
-        sequence=sequence,
+        sequence=origin,
         start=start,
         context=context,
         samples=samples,
