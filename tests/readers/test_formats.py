@@ -297,3 +297,12 @@ def test_excel_times_run_on_past_24_hours(read, tmp_path, form, first, hours):
 def test_a_file_of_another_format_is_refused(read_text, suffix, content):
     with pytest.raises(InputError, match=rf"a\.{suffix}"):
         read_text(content, name=f"a.{suffix}")
+
+
+@pytest.mark.parametrize("form", ["table", "fixed"])
+def test_a_series_of_pandas_with_unnamed_index_levels(read, tmp_path, form):
+    index = pd.MultiIndex.from_product([ANIMALS, range(N // 2)])
+    pd.Series(X[:, 0], index, name="u").to_hdf(tmp_path / "a.h5", key="a", format=form)
+    series = read(tmp_path / "a.h5")
+    assert (series.ids.tolist(), series.channels) == (ANIMALS, ("u",))
+    assert series.values.tolist() == X[:, :1].tolist()

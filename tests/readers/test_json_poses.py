@@ -154,3 +154,26 @@ def test_a_cut_off_frame_is_named(read, tmp_path):
     (tmp_path / "v_0_keypoints.json").write_text('{"people": [')
     with pytest.raises(InputError, match=r"v_0_keypoints\.json is cut off"):
         read(tmp_path)
+
+
+POINTS = PEOPLE[1, ..., :2]
+
+
+def test_a_flat_list_may_have_no_scores_unless_that_is_ambiguous(read, tmp_path):
+    frames = [{"keypoints": flat(pose)} for pose in POINTS]
+    poses = read(write(tmp_path / "a.json", {"video": {"fps": 25}, "frames": frames}))
+    assert (poses.values.tolist(), poses.rate) == (EXPECTED[1].tolist(), 25)
+    with pytest.raises(InputError, match="12 numbers may be x, y or x, y, z"):
+        read(write(tmp_path / "b.json", [{"keypoints": flat(pose[:6])} for pose in POINTS]))
+
+
+def test_heights_in_metres_are_no_scores(read, tmp_path):
+    points = np.dstack([POINTS / 100, np.tile(np.linspace(0.1, 1.7, 17), (N, 1))])
+    poses = read(write(tmp_path / "a.json", [{"keypoints": pose.tolist()} for pose in points]))
+    np.testing.assert_allclose(poses.values, points.reshape(N, -1))
+
+
+def test_an_array_of_frames_animals_coordinates_and_parts(read, tmp_path):
+    clip = {"keypoints": PEOPLE[..., :2].transpose(1, 0, 3, 2).tolist()}
+    poses = read(write(tmp_path / "a.json", {"annotator_0": {"mouse001": clip}}))
+    np.testing.assert_allclose(np.asarray(poses), EXPECTED)

@@ -153,3 +153,9 @@ def test_points_of_one_body_and_accelerations_stay_side_by_side(read_text):
     noise = np.random.default_rng(2).normal(size=WALKS.shape)
     for values in (WALKS[:, :1] + [[0, 0], [9, 0], [18, 0]] + noise / 3, noise):
         assert len(read_text(side_by_side(values))) == 1
+
+
+@pytest.mark.parametrize("name", ["measure_value::double", "val_num", "Avg", "Valeur"])
+def test_the_values_of_tags_under_other_names(read_text, name):
+    series = read_text(LONG.rename({"value": name}).write_csv())
+    assert (series.channels, series.values.tolist()) == (TAGS, VALUES.tolist())

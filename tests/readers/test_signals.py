@@ -259,3 +259,20 @@ def test_a_refusal_names_the_extra(read_text, monkeypatch, suffix, library, extr
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(InputError, match=rf"seqdis\[{extra}\].*pip install {library}"):
         read_text("", name=f"a.{suffix}")
+
+
+def test_a_slow_signal_of_classes_is_held_and_not_interpolated(read, tmp_path):
+    signals = [("EEG", 100, X[:, 0]), ("Stage", 1, np.array([-1.0, 1, 1, -1]))]
+    series = read(write_edf(tmp_path / "a.edf", signals), label="stage", channels=["EEG"])
+    assert series.step_labels.astype(float).tolist() == np.repeat([-1, 1, 1, -1], 100).tolist()
+
+
+def test_a_c3d_file_that_would_be_read_in_part_is_refused(read, tmp_path):
+    ezc3d = pytest.importorskip("ezc3d")
+    file = ezc3d.c3d()
+    group = file["parameters"]["POINT"]
+    group["RATE"]["value"], group["LABELS"]["value"] = [100], ["a"]
+    file["data"]["points"] = np.ones((4, 1, 67_000))
+    file.write(str(tmp_path / "a.c3d"))
+    with pytest.raises(InputError, match="goes on past frame 65,535"):
+        read(tmp_path / "a.c3d")

@@ -8,9 +8,9 @@ import tifffile
 from films import numbers_shown, ramp, write_video
 from PIL import Image
 
-from seqdis.cli.report import source_clips
 from seqdis.core import InputError
 from seqdis.data.readers.video import cache, collection
+from seqdis.data.readers.video.seeking import IndexedVideo
 
 NOISE = np.random.default_rng(0).integers(256, size=(40, 32, 32, 3), dtype=np.uint8)
 
@@ -43,7 +43,7 @@ def test_the_rotation_and_mirror_flags_of_a_phone_are_obeyed(read, tmp_path, tur
     stored = np.rot90(upright[:, :, ::-1] if mirror else upright, -turns, axes=(1, 2))
     path = write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90 * turns, mirror=mirror)
     assert np.array_equal(read(path).values > 128, upright[..., 0] > 128)
-    (shown,) = source_clips._pictures(path, np.array([2]))
+    (shown,) = IndexedVideo.of(path).pictures(np.array([2]))
     assert np.array_equal(np.asarray(shown) > 128, upright[2] > 128)
 
 
@@ -307,3 +307,17 @@ def test_a_folder_with_as_many_tables_as_videos_needs_a_choice(read, tmp_path):
         "series",
         "video",
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (255 - GREY, {"photometric": "miniswhite"}),
+        (255 - GREY, {"colormap": np.tile(257 * np.arange(255, -1, -1, dtype=np.uint16), (3, 1))}),
+        (np.stack([GREY, 0 * GREY + 255], -1), {"photometric": "minisblack", "extrasamples": [2]}),
+    ],
+    ids=["white is 0", "a palette", "alpha"],
+)
+def test_a_stack_is_read_as_a_viewer_shows_it(read, tmp_path, values, options):
+    tifffile.imwrite(tmp_path / "a.tif", values, **options)
+    assert read(tmp_path / "a.tif").values.tolist() == GREY.tolist()

@@ -18,7 +18,8 @@ _MIRRORED = {"left": "right", "l": "r"}
 _MOST_CANDIDATES, _MOST_WITNESSES, _MOST_DISTANCES = 200, 32, 2**24
 # Of the best pair's length and steadiness. A tail may be as long as the trunk, and better tracked.
 _FAIR_SHARE = 0.25
-_TRACKING_NOISE = 0.003
+# Of the body's extent. To be more rigid than this is no merit.
+_TRACKING_NOISE = 0.02
 _LEAST_SLIP = 0.01
 
 
@@ -42,7 +43,7 @@ def named_axis(align: Sequence[str], parts: tuple[str, ...], origin: str) -> tup
 
 
 def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int, int]:
-    """Return the front and the back of the trunk, of complex points (T, P) that `moved` by (T,).
+    """Return the front and the back of the trunk, of complex points (T, P) and their next steps.
 
     Candidates are the pairs that are far apart, steadily and often seen. Their names decide as far
     as they tell anything, and then how rigidly the other parts lie along them.
@@ -59,7 +60,7 @@ def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int
     front, back = max(pairs, key=lambda pair: _rigidity(points, moved, pair, lengths.max()))
     forwards = ahead[front] + behind[back] - ahead[back] - behind[front]
     if not forwards:
-        along = (moved / (points[:, front] - points[:, back])).real
+        along = (np.nanmean(moved, 1) / (points[:, front] - points[:, back])).real
         along = np.nan_to_num(along, posinf=0, neginf=0)
         # A few fast steps must not outvote the walking.
         limit = np.quantile(np.abs(along), 0.95)
@@ -115,6 +116,13 @@ def _rigidity(points: Array, moved: Array, pair: list[int], extent: float) -> fl
         usual, variance = np.nanmedian(sideways, 0), np.nanvar(sideways, 0) + error
         off_centre = np.nansum(usual / variance) / np.nansum(1 / variance)
         error = np.nanquantile(variance, 0.25, method="lower") + off_centre**2
-    slip = np.nansum((moved / heading).imag ** 2) / np.nansum(np.abs(moved / heading) ** 2)
+    # The body moves along its axis, and so do the ends, whereas those of a stiff tail swing.
+    slip = _slip(np.nanmean(moved, 1) / heading) * _slip(moved[:, pair] / heading[:, None])
     length = np.nanmedian(np.abs(axis)) * np.isfinite(axis).mean()
-    return float(length / error / (np.nan_to_num(slip) + _LEAST_SLIP))
+    return float(length / error / slip)
+
+
+def _slip(steps: Array) -> float:
+    """Return the share of the movement that goes sideways."""
+    share = np.nansum(steps.imag**2) / np.nansum(np.abs(steps) ** 2)
+    return float(np.nan_to_num(share) + _LEAST_SLIP)

@@ -68,7 +68,7 @@ class BodyFrame:
                 front, back = named_axis(align, parts, origin)
             else:
                 moved = points_at(np.minimum(steps + 1, count - 1)) - points
-                front, back = found_axis(points, np.nanmean(moved, 1), parts)
+                front, back = found_axis(points, moved, parts)
             seen = (points - points[:, [back]]) / (points[:, [front]] - points[:, [back]])
             shape = _complex(np.nanmedian(_real(np.where(np.isfinite(seen), seen, _MISSING)), 0))
         if not np.isfinite(shape[front]):

@@ -32,8 +32,14 @@ _TAGS = frozenset(
         *("kind", "type", "name", "path", "node"),
     }
 )
-_VALUES = frozenset({"value", "values", "val", "v", "reading", "varvalue", "floatvalue", "wert"})
-_ALSO_VALUES = ("state", "measurement", "data", "result")
+_VALUES = frozenset(
+    {
+        *("value", "values", "val", "v", "reading", "varvalue", "floatvalue"),
+        *("wert", "messwert", "valeur", "valor", "valore", "waarde"),
+    }
+)
+_ALSO_VALUES = ("state", "measurement", "data", "result", "avg", "average", "mean")
+_NUMBER_TYPES = ("num", "numeric", "number", "double", "float", "real")
 _QUALITIES = frozenset({"quality", "status"})
 # InfluxDB numbers its series in a column "table".
 _ABOUT_VALUES = (
@@ -95,8 +101,9 @@ def _is_measured(cells: Cells, column: str, tags: list[str]) -> bool:
 
 
 def _is_value(name: str) -> bool:
-    last = words(re.sub(r"[(\[].*", "", name))[-1:]
-    called = bool(_VALUES.intersection(last)) and not is_called_like_one(name)
+    """A unit or a type may follow the word, as in "Value (bar)" and "value_double"."""
+    own = [word for word in words(re.sub(r"[(\[].*", "", name)) if word not in _NUMBER_TYPES]
+    called = bool(_VALUES.intersection(own[-1:])) and not is_called_like_one(name)
     return called or plain(name) in _ALSO_VALUES
 
 

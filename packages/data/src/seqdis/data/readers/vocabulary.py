@@ -40,6 +40,7 @@ _QUANTITIES = frozenset(
         *("phase", "heading", "height", "depth", "altitude", "latitude", "longitude", "speed"),
         *("velocity", "temperature", "temp", "pressure", "voltage", "force", "load", "steps"),
         *("elevation", "ramp", "signal", "level"),
+        *(axis + word for axis in "xyz" for word in ("position", "rotation")),
     }
 )
 LABELS = frozenset(

@@ -18,6 +18,8 @@ from seqdis.data.readers.formats.signals import TIME, Signal, signal_cells
 # A biomechanical model stores its results as points, and lists them under these names.
 _MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 _BLOCK = 512
+# The header counts frames in 16 bits.
+_MOST_COUNTED = 2**16 - 1
 _MAGIC = 0x50
 _INTEL, _MIPS = 84, 86
 
@@ -26,11 +28,16 @@ def c3d_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     with needing_extra("c3d", "ezc3d", path):
         import ezc3d
     check_size(path, size=path.stat().st_size)
-    _check_whole(path)
+    most = _most_frames(path)
     file = ezc3d.c3d(str(path))
     origin, header, group = str(path), file["header"], file["parameters"]["POINT"]
     # (frames, points, 3), NaN where the residual marks a point as invalid.
     points = file["data"]["points"][:3].T
+    if len(points) == _MOST_COUNTED < most - _BLOCK:
+        raise InputError(
+            f"{path} goes on past frame {_MOST_COUNTED:,}, where ezc3d stops reading it. "
+            "Export it in shorter parts, or as .trc or CSV."
+        )
     labels = _texts(group, "LABELS")
     labels += [f"marker_{number}" for number in range(len(labels), points.shape[1])]
     outputs = {name for kind in _MODEL_OUTPUTS for name in _texts(group, kind)}
@@ -60,8 +67,11 @@ def c3d_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     return tables
 
 
-def _check_whole(path: Path) -> None:
-    """ezc3d fills a cut-off file up in silence, or never returns from it."""
+def _most_frames(path: Path) -> int:
+    """Return how many frames the file has room for. Refuse it if its header counts more.
+
+    ezc3d fills a cut-off file up in silence, or never returns from it.
+    """
     with path.open("rb") as file:
         header = file.read(_BLOCK)
         if len(header) < _BLOCK or header[1] != _MAGIC:
@@ -73,8 +83,10 @@ def _check_whole(path: Path) -> None:
     # Only the scale's sign matters, and DEC and MIPS machines store that half first.
     is_float = scale[processor == _INTEL] < 0
     frame_bytes = (4 * points + analogs) * (4 if is_float else 2)
-    if path.stat().st_size < (start - 1) * _BLOCK + (last - first + 1) * frame_bytes:
+    size = path.stat().st_size - (start - 1) * _BLOCK
+    if size < (last - first + 1) * frame_bytes:
         raise InputError(f"{path} is cut off before the last of its {last - first + 1:,} frames.")
+    return int(size // frame_bytes if frame_bytes else 0)
 
 
 def _texts(group: Any, name: str) -> list[str]:

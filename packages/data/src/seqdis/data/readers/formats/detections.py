@@ -29,6 +29,8 @@ _OPENPOSE_BODIES = {
 }
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _COCO_BODY = ["nose", *(f"{side}_{part}" for part in _PAIRED for side in ("left", "right"))]
+# AlphaPose's scores pass 1, and COCO's visibility is up to 2.
+HIGHEST_SCORE = 5
 MENTIONS_POSES = re.compile(rb'keypoints|landmarks|"people"|"joints"')
 
 
@@ -86,6 +88,12 @@ def _entries(
     elif isinstance(item, dict):
         if (stated := _first(item, _FRAME_KEYS)) is not None and np.isscalar(stated):
             frame = images.get(stated) or numbered(str(stated).removesuffix(".0")) or frame
+        if _rank(clip := item.get("keypoints", [])) == 4:
+            # MARS and CalMS21 store (frames, animals, coordinates, parts).
+            for number, animals in enumerate(clip):
+                for track, points in enumerate(animals):
+                    yield Frame(key, number, True), {"keypoints": points, "track_id": track}
+            return
         if several := _unstacked(item):
             yield from _entries(several, frame, images)
             return
@@ -97,10 +105,13 @@ def _entries(
                 yield from _entries(inner, frame or numbered(key), images, key)
 
 
+def _rank(item: Any) -> int:
+    return 1 + _rank(item[0]) if isinstance(item, list) and item else 0
+
+
 def _unstacked(item: dict[str, Any]) -> list[dict[str, Any]]:
     """Part an array (poses, parts, coordinates) into an object for each pose."""
-    points = item.get("keypoints")
-    if not isinstance(points, list) or not points or np.ndim(points[0]) != 2:
+    if _rank(points := item.get("keypoints", [])) != 3:
         return []
     scores = item.get("keypoint_scores") or [None] * len(points)
     return [
@@ -115,7 +126,7 @@ def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
 
 def _pose(entry: dict[str, Any], names: list[str]) -> Pose | None:
     if points := _first(entry, _POINT_KEYS):
-        own, values = _points(points, entry.get("keypoint_scores"))
+        own, values = _points(points, entry.get("keypoint_scores"), len(names))
         is_coco = len(values) == len(_COCO_BODY) and entry.get("category_id") == 1
         known = own or names or _COCO_BODY * is_coco
         parts = known if len(known) == len(values) else _numbered_parts("point", len(values))
@@ -144,7 +155,7 @@ def _openpose_points(entry: dict[str, Any]) -> tuple[list[str], Array]:
     return parts, np.array(values, np.float64).reshape(-1, width)
 
 
-def _points(points: Any, scores: Any) -> tuple[list[str], Array]:
+def _points(points: Any, scores: Any, count: int) -> tuple[list[str], Array]:
     """Return any names, and the coordinates with the scores as their last column."""
     names = []
     if isinstance(points, dict) and "x" not in points:
@@ -159,7 +170,20 @@ def _points(points: Any, scores: Any) -> tuple[list[str], Array]:
         points = [[place[axis] for axis in "xyz" if axis in place] for place in places]
     values = np.array(points, np.float64)
     if values.ndim != 2:
-        values = values.reshape((-1, 3) if scores is None else (np.size(scores), -1))
+        values = values.reshape(_count_in(values, count) if scores is None else np.size(scores), -1)
+    elif len(values) in (2, 3) and values.shape[1] > 4:
+        values = values.T
     if scores is None and values.shape[1] > 2:
         return names, values
     return names, np.c_[values, np.broadcast_to(np.array(scores, np.float64).ravel(), len(values))]
+
+
+def _count_in(flat: Array, named: int) -> int:
+    """Return how many points a flat list has: x, y and a score or z for each, or only x and y."""
+    if named and flat.size in (2 * named, 3 * named):
+        return named
+    if flat.size % 3:
+        return flat.size // 2
+    if flat.size % 2 == 0 and (np.abs(flat.ravel()[2::3]) > HIGHEST_SCORE).any():
+        raise ValueError(f"{flat.size} numbers may be x, y or x, y, z. Give each point a list.")
+    return flat.size // 3

@@ -4,35 +4,43 @@ import json
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import plain
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.formats.detections import (
+    HIGHEST_SCORE,
     MENTIONS_POSES,
     Frame,
     Pose,
     numbered,
     poses_by_frame,
 )
+from seqdis.data.readers.formats.named_arrays import RATES
 from seqdis.data.readers.formats.points import point_cells
 from seqdis.data.readers.formats.text import whole_text
 from seqdis.data.readers.formats.tracking import tracks_of
 
 # A numbered file with a bare list of this many poses or fewer is a frame, not a short video.
 _MOST_IN_A_FRAME = 10
-# A point's third number is z, and no score, if this share of them is negative or this high.
-_ODD_SHARE, _HIGHEST_SCORE = 0.2, 5
+# A point's third number is z if this share of them could be no score.
+_ODD_SHARE = 0.2
 
 
 def json_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     """Given the file of one frame, read all the frames of its video."""
-    frames = _read(path, config)
+    frames = poses_by_frame(document := _document(path, config))
     if (own := numbered(path.name)) and _is_one_frame(frames):
         frames = {
-            frame: [pose for poses in _read(file, config).values() for pose in poses]
+            frame: [
+                pose for poses in poses_by_frame(_document(file, config)).values() for pose in poses
+            ]
             for file in path.parent.iterdir()
             if file.suffix == path.suffix
             and (frame := numbered(file.name))
@@ -47,7 +55,8 @@ def json_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
             f"{path} holds no poses. JSON is read as OpenPose, COCO, AlphaPose, MMPose and "
             "similar tools write it. Save any other table as CSV."
         )
-    return {video: _cells(own, str(path)) for video, own in seen.items()}
+    rate = _stated_rate(document)
+    return {video: evolve(_cells(own, str(path)), rate=rate) for video, own in seen.items()}
 
 
 def clips_among(files: dict[str, Path], config: TableConfig) -> tuple[dict[str, Path], list[str]]:
@@ -77,7 +86,7 @@ def clips_among(files: dict[str, Path], config: TableConfig) -> tuple[dict[str, 
 def _is_run_of_frames(files: list[Path], config: TableConfig) -> bool:
     # A damaged file is refused when it is read.
     with suppress(Exception):
-        first = _read(files[0], config)
+        first = poses_by_frame(_document(files[0], config))
         return len(files) > 1 and bool(first) and _is_one_frame(first)
     return False
 
@@ -87,12 +96,28 @@ def _is_one_frame(frames: dict[Frame, list[Pose]]) -> bool:
     return len(frames) == 1 or listed_only
 
 
-def _read(path: Path, config: TableConfig) -> dict[Frame, list[Pose]]:
+def _document(path: Path, config: TableConfig) -> Any:
     try:
-        document = json.loads(whole_text(path, config.encoding))
+        return json.loads(whole_text(path, config.encoding))
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is cut off, or is not JSON: {error}") from error
-    return poses_by_frame(document)
+
+
+def _stated_rate(document: Any) -> float | None:
+    """Look for a key such as `fps` at the top, or in an object there."""
+    top = document if isinstance(document, dict) else {}
+    for own in (top, *(inner for inner in top.values() if isinstance(inner, dict))):
+        for key, value in own.items():
+            if plain(key) in RATES and isinstance(value, int | float) and 0 < value < np.inf:
+                return float(value)
+    return None
+
+
+def _ends_in_z(points: Array) -> bool:
+    """Beside pixels a score may pass 1. Beside metres, only the 2 of a visible point does."""
+    last, in_pixels = points[:, -1], (np.abs(points[:, :2]) > 10 * HIGHEST_SCORE).any()
+    high = last > HIGHEST_SCORE if in_pixels else (last > 1) & (last != 2)
+    return bool(np.mean((last < 0) | high) > _ODD_SHARE)
 
 
 def _unscored(pose: Pose) -> Pose:
@@ -107,8 +132,8 @@ def _cells(frames: dict[int, list[Pose]], origin: str) -> Cells:
         for number, own in frames.items()
     }
     parts, (_, width) = layout
-    last = np.concatenate([pose.values[:, -1] for own in frames.values() for pose in own])
-    if width == 3 and np.mean((last < 0) | (last > _HIGHEST_SCORE)) > _ODD_SHARE:
+    every = np.concatenate([pose.values for own in frames.values() for pose in own])
+    if width == 3 and _ends_in_z(every):
         frames = {number: list(map(_unscored, own)) for number, own in frames.items()}
         width += 1
     tracks = tracks_of(frames)

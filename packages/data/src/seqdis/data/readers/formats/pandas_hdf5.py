@@ -81,11 +81,18 @@ def _of_table(group: h5py.Group, origin: str) -> tuple[list[Name], list[Level], 
             return np.where(rows[field] == group.attrs["nan_rep"], b"", rows[field])
         return _dated(rows[field], attribute(table, f"{field}_dtype"))
 
+    fields = [field for field in rows.dtype.names or () if field != "index"]
+    # The levels of a MultiIndex are stored as columns, called level_0, … if they have no names.
+    keys = group.attrs.get("levels")
+    keys = _literal(keys, origin) if isinstance(keys, bytes) else []
     blocks = (
         (list(map(_name, _literal(table.attrs[f"{field}_kind"], origin))), values(field))
-        for field in rows.dtype.names or ()
-        if field != "index"
+        for field in fields
+        if field not in keys
     )
+    if keys:
+        levels = [(re.sub(r"^level_\d+$", "", key), values(key)) for key in keys]
+        return [_name(name) for name in order if name not in keys], levels, blocks
     named = _INDEX_NAME.search(attribute(group, "info"))
     index = _dated(rows["index"], attribute(table, "index_kind"))
     return list(map(_name, order)), [(named[1] if named else "", index)], blocks
@@ -112,6 +119,11 @@ def _of_fixed(group: h5py.Group, origin: str) -> tuple[list[Name], list[Level], 
             return own, _texts(stored[0].tobytes(), len(own) * len(index[0][1]))
         return own, _dated(loaded(stored, origin), attribute(stored, "value_type"))
 
+    if "index_variety" in group.attrs:
+        # A series, whose name is text or else a pickled None.
+        name, values = attribute(group, "name"), loaded(group["values"], origin)
+        column: list[Name] = [("value" if name == "N." else name,)]
+        return column, levels("index"), iter([(column, values)])
     index = levels("axis1")
     return names("axis0"), index, map(block, range(group.attrs["nblocks"]))
 

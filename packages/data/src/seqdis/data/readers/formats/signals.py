@@ -9,7 +9,7 @@ from attrs import evolve
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import listed
+from seqdis.core.data.column_names import find, listed
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.wanted import Wanted
@@ -30,8 +30,9 @@ def signal_cells(
     given = [signal.name.strip() or f"signal_{n}" for n, signal in enumerate(signals)]
     named = dict(zip(unique_names([TIME, *given])[1:], signals, strict=True))
     wanted = Wanted.among(list(named), config.channels)
+    label = find(config.label or "label", named)
     if wanted.only and wanted.columns and not wanted.absent:
-        kept = {*wanted.columns, config.label}
+        kept = {*wanted.columns, label}
         named = {name: signal for name, signal in named.items() if name in kept}
     if not named:
         raise InputError(f"{origin} holds no signals.")
@@ -44,7 +45,14 @@ def signal_cells(
     for name, signal in named.items():
         own = np.asarray(signal.load(), np.float64)
         if name in slower:
-            own = np.interp(times, np.arange(len(own)) / signal.rate, own)
+            sampled = np.arange(len(own)) / signal.rate
+            # A class holds until the next sample: there is none between two.
+            held = name == label
+            own = (
+                own[sampled.searchsorted(times, "right") - 1]
+                if held
+                else np.interp(times, sampled, own)
+            )
         columns[name] = own
     notice = f"Interpolated to the {rate:g} Hz of the fastest signal: {listed(slower)}."
     cells = Cells.typed(pl.DataFrame(columns), origin)

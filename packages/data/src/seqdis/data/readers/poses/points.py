@@ -22,7 +22,10 @@ _MEASURED_FRAMES = 2000
 _STILL = 0.1
 # Parts are joined if their distance varies by less than this share, and is at most so many sizes.
 _RIGID, _LONGEST_LIMB = 0.2, 5
-_ON_THE_WAY = 0.01
+# Of the usual count of frames. How far such a point ranges is not known.
+_RARELY_SEEN = 0.05
+# A body that travels is seen halfway in more than this share, and number, of frames.
+_HALFWAY_SHARE, _HALFWAY_FRAMES = 0.01, 4
 
 
 def points_in(columns: Sequence[str]) -> Points:
@@ -85,14 +88,19 @@ def landmarks(places: Array) -> Array:
     The others must travel together, and further than they are wide. A tail that swings, a head
     that turns and points that the tracker throws about leave nothing behind.
     """
-    still, none = hardly_moving(places), np.zeros(places.shape[1], bool)
-    body = places[:, ~still & np.isfinite(places).any(0)]
+    counts = np.isfinite(places).sum(0)
+    seen = counts > _RARELY_SEEN * np.median(counts)
+    still, none = hardly_moving(places) & seen, np.zeros(places.shape[1], bool)
+    body = places[:, ~still & seen]
     if not still.any() or body.shape[1] < 2:
         return none
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         centre = np.nanmean(body, 1)
         size = 2 * np.nanquantile(np.nanmax(np.abs(body - centre[:, None]), 1), 0.75)
-        if not (np.nanmedian(reach(body)) > size and _travels(centre)):
+        travel = np.nanmedian(reach(body))
+        if not (travel > size and _travels(centre)):
+            return none
+        if travel < size + _resting_length(np.nanmean(places[:, still], 0), body):
             return none
         for point in places.T[still]:
             near, far = np.nanquantile(np.abs(body - point[:, None]), [0.1, 0.9], axis=0)
@@ -101,9 +109,26 @@ def landmarks(places: Array) -> Array:
     return still
 
 
+def _resting_length(still: Array, moving: Array) -> float:
+    """Return the extent of points (P,) that may be the trunk of a `moving` head or tail, or 0.
+
+    A trunk's points are as close together as the moving ones (T, Q), and lie to one side of them.
+    """
+
+    def spacing(points: Array) -> float:
+        distances = np.abs(points[..., None] - points[..., None, :])
+        return float(np.nanmedian(np.fmin.reduce(np.where(distances > 0, distances, np.nan), -1)))
+
+    radii = np.abs(still - still.mean())
+    aside = np.abs(np.nanmean(moving) - still.mean()) > radii.mean()
+    sample = moving[:: 1 + moving.size // _MEASURED_FRAMES]
+    return float(2 * radii.max()) if aside and spacing(still) < 2 * spacing(sample) else 0
+
+
 def _travels(centre: Array) -> bool:
     """Whether a point is also seen between the places where it stays, and does not jump."""
     centre = centre[np.isfinite(centre)]
     distance = np.abs(centre - centre[np.abs(centre - centre.mean()).argmax()])
     low, high = np.quantile(distance, [0.1, 0.9])
-    return bool((np.abs(distance - (low + high) / 2) < (high - low) / 4).mean() > _ON_THE_WAY)
+    halfway = np.abs(distance - (low + high) / 2) < (high - low) / 4
+    return bool(halfway.sum() > max(_HALFWAY_FRAMES, _HALFWAY_SHARE * len(halfway)))

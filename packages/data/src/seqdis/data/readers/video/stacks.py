@@ -158,7 +158,15 @@ def _page(series: Any, number: int) -> Array:
         start = series.dataoffset + number * page.nbytes
         values = file.filehandle.read_array(file.byteorder + page.dtype.char, page.size, start)
     values = np.moveaxis(values.reshape(page.shaped), -1, 0)
-    return values.reshape(-1, page.imagelength, page.imagewidth).astype(np.float32)
+    values = values.reshape(-1, page.imagelength, page.imagewidth)
+    # ImageJ stores measured values, and its look-up table only colours them on screen.
+    kind = None if file.is_imagej else page.photometric
+    if kind == tifffile.PHOTOMETRIC.PALETTE and values.dtype == np.uint8:
+        values = page.colormap[:, values[0]] >> (8 if page.colormap.max() > 255 else 0)
+    elif kind == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype.kind in "bu":
+        values = ~values
+    alpha = any(sample != tifffile.EXTRASAMPLE.UNSPECIFIED for sample in page.extrasamples)
+    return values[: -1 if alpha else None].astype(np.float32)
 
 
 def _in_8_bits(frames: Frames, kind: Any, height: int, width: int) -> Iterator[tuple[float, Array]]:
