@@ -1,20 +1,12 @@
-"""Ways to label one series (T, C). The baselines are told the true number of states."""
+"""Other ways to label one series (T, C). The baselines are told the true number of states."""
 
-import tempfile
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from seqdis.core import train
 from seqdis.core.data.sequences import Array
 
 _WINDOW = 128
-
-
-def ours(x: Array, _: int = 0, **options: Any) -> Array:
-    with tempfile.TemporaryDirectory() as out:
-        return train(data=[x], generator=False, out=out, **options).segment([x]).policy
 
 
 def clap(x: Array, _: int) -> Array:
@@ -45,8 +37,7 @@ def gaussian_hmm(x: Array, count: int) -> Array:
     return GaussianHMM(count, n_iter=50, random_state=0).fit(z := _standardised(x)).predict(z)
 
 
-METHODS: dict[str, Callable[[Array, int], Array]] = {
-    "seqdis": ours,
+PEERS: dict[str, Callable[[Array, int], Array]] = {
     "CLaP": clap,
     "k-means": k_means,
     "Gaussian HMM": gaussian_hmm,

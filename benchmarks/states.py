@@ -1,33 +1,33 @@
-"""seqdis and its peers on the public benchmarks of state detection, with no labels.
+"""Discovery on 14 public sets, each by a ranker that was trained without that whole domain.
 
-It needs the peers: uv run --group peers python benchmarks/states.py
-Every third series, by name, was set aside while the method was developed. A result that is
-already in --out is reused.
+`--peers` adds other methods, on the sets whose series are short enough for them. It needs:
+uv run --group peers python benchmarks/states.py --peers. What is already in --out is reused.
 """
 
+import argparse
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from made_up_states import regimes
 from measured import arguments, print_header, print_row
+from safetensors.numpy import save_file
 from sklearn.metrics import adjusted_mutual_info_score
-from state_methods import METHODS
+from state_methods import PEERS
+from state_prior import Problem
+from state_sets import BENCHMARKS, problems
+from train_ranker import examples, trained
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.discovery.discover import discover
+from seqdis.seqvae.policies.discovery.ranker import Ranker
+from seqdis.seqvae.policies.discovery.selection import Request
 
-BENCHMARKS = ("tssb", "mocap", "skab", "actrectut")
-
-
-def series(data: Path, benchmark: str) -> Iterator[tuple[str, Array, Array, bool]]:
-    """Yield each one's name, values and labels, and whether it was set aside."""
-    for index, file in enumerate(sorted((data / "states" / benchmark).glob("*.npz"))):
-        with np.load(file) as arrays:
-            yield file.stem, arrays["x"], arrays["labels"], index % 3 == 2
+_FOR_PEERS = ("tssb", "mocap", "skab", "actrectut")
 
 
 def covering(labels: Array, found: Array) -> float:
@@ -41,50 +41,76 @@ def covering(labels: Array, found: Array) -> float:
     return total / len(labels)
 
 
-def measure(method: str, x: Array, labels: Array, record: Path) -> dict[str, float]:
+def _ami(labels: Array, found: Array) -> float:
+    return float(adjusted_mutual_info_score(labels[labels >= 0], found[labels >= 0]))
+
+
+def ours(problem: Problem, ranker: Ranker) -> dict[str, float]:
+    x, labels = np.concatenate(problem.recordings, dtype=np.float32), problem.labels
+    lengths = np.array([*map(len, problem.recordings)])
+    fit = partial(discover, x, lengths, np.arange(len(lengths)), seed=0, ranker=ranker)
+    started = time.process_time()
+    found = fit(request=Request())
+    paths = [found.label(x, lengths)[0].path]
+    seconds = time.process_time() - started
+    paths += [found.label(x, lengths, level)[0].path for level in range(1, len(found.levels))]
+    told = fit(request=Request(policies=len(np.unique(labels[labels >= 0])), levels=1))
+    return {
+        "AMI": _ami(labels, paths[0]),
+        "Best level": max(_ami(labels, path) for path in paths),
+        "K given": _ami(labels, told.label(x, lengths)[0].path),
+        "Covering": covering(labels[labels >= 0], paths[0][labels >= 0]),
+        "CPU s": seconds,
+    }
+
+
+def theirs(problem: Problem, method: Callable[[Array, int], Array]) -> dict[str, float]:
+    started = time.process_time()
+    found = method(problem.recordings[0], len(np.unique(problem.labels)))
+    seconds, labels = time.process_time() - started, problem.labels
+    return {"AMI": _ami(labels, found), "Covering": covering(labels, found), "CPU s": seconds}
+
+
+def _means(record: Path, measured: Iterable[dict[str, float]]) -> dict[str, float]:
     if not record.exists():
-        started = time.process_time()
-        found = METHODS[method](x, len(np.unique(labels)))
-        seconds = time.process_time() - started
-        scores = adjusted_mutual_info_score(labels, found), covering(labels, found), seconds
-        record.parent.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(dict(zip(("ami", "covering", "cpu"), scores, strict=True))))
-    return json.loads(record.read_text())
+        record.write_text(json.dumps([*measured]))
+    rows = json.loads(record.read_text())
+    return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+
+
+def _compare(options: argparse.Namespace, folder: Path) -> None:
+    print_header("Set", "Method", "AMI", "Covering", "CPU s")
+    for name, method in PEERS.items():
+        theirs(Problem([(own := regimes("both", 3, 200, 2, seed=0))[0]], own[1]), method)
+        for domain in sorted(set(options.sets) & set(_FOR_PEERS)):
+            rows = (theirs(problem, method) for problem in problems(options.data, domain))
+            means = _means(folder / f"{domain}-{name}.json", rows)
+            print_row(domain, name, *(f"{one:.3f}" for one in means.values()))
 
 
 def main() -> None:
     parser = arguments(__doc__, seeds=1)
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--benchmarks", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
-    options = parser.parse_args()
-    published = pl.read_csv(options.data / "states/published_ami.csv")
-    # Imports and compilation are not timed.
-    for method in options.methods:
-        METHODS[method](regimes("both", 3, 200, 2, seed=0)[0][:1500], 3)
-    print_header("Benchmark", "Method", "AMI", "AMI, set aside", "Covering", "CPU s")
-    for benchmark in options.benchmarks:
-        given = list(series(options.data, benchmark))
-        aside = {name for name, *_, is_aside in given if is_aside}
-        for method in options.methods:
-            folder = options.out / "states" / benchmark / method
-            table = pl.DataFrame(
-                {"series": name, **measure(method, x, labels, folder / f"{name}.json")}
-                for name, x, labels, _ in given
-            )
-            rest = _mean(table["covering"]), f"{table['cpu'].sum():.0f}"
-            print_row(benchmark, method, *_means(table, "ami", aside), *rest)
-        own = published.filter(benchmark=benchmark)
-        for method in own.columns[2:]:
-            if own[method].is_not_null().any():
-                print_row(benchmark, f"{method}, published", *_means(own, method, aside), "", "")
+    parser.add_argument("--sets", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("--peers", action="store_true")
+    options, rows = parser.parse_args(), []
+    (folder := options.out / "states").mkdir(parents=True, exist_ok=True)
+    every = cache(partial(examples, options))
 
+    def measure(domain: str) -> Iterator[dict[str, float]]:
+        if not (file := folder / f"without-{domain}.safetensors").exists():
+            save_file(trained([one for one in every() if one.domain != domain]).tensors, file)
+        for problem in problems(options.data, domain):
+            yield ours(problem, Ranker.load(file))
 
-def _means(table: pl.DataFrame, column: str, aside: set[str]) -> tuple[str, str]:
-    return _mean(table[column]), _mean(table.filter(pl.col("series").is_in(aside))[column])
-
-
-def _mean(values: pl.Series) -> str:
-    return f"{np.mean(values.drop_nulls().to_list()):.3f}" if len(values) else ""
+    # Compilation is not timed.
+    x, labels = regimes("both", 3, 200, 2, seed=0)
+    print_header("Set", *ours(Problem([x], labels), Ranker.load()))
+    for domain in options.sets:
+        rows.append([*_means(folder / f"{domain}.json", measure(domain)).values()])
+        print_row(domain, *(f"{one:.3f}" for one in rows[-1]))
+    print_row("Mean", *(f"{one:.3f}" for one in np.mean(rows, 0)))
+    if options.peers:
+        _compare(options, folder)
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ def test_without_a_root_mnist_comes_from_torchvision(installed, tmp_path, monkey
 
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     monkeypatch.setattr("torchvision.datasets.MNIST.download", offline)
-    with pytest.raises(InputError, match=r"data\.root=FOLDER"):
+    with pytest.raises(InputError, match=r'"data\.root": "FOLDER"'):
         dataset(installed, "moving-mnist")
     monkeypatch.setattr("torchvision.datasets.MNIST.download", download)
     assert len(dataset(installed, "moving-mnist").sequences) == 40

@@ -45,7 +45,7 @@ def test_rhythms_label_a_new_recording_with_honest_probabilities(fit, random):
     run = fit(rhythms(random)[0])
     x, labels = rhythms(random)
     found = run.segment([x])
-    assert run.model.policies == 3 and ami(labels, found.policy) > 0.85
+    assert run.model.policies == 3 and ami(labels, found.policy) > 0.9
     shares = np.bincount(found.policy) / len(labels)
     np.testing.assert_allclose(run.encode([x]).probability[0], shares, atol=0.05)
 
@@ -131,15 +131,6 @@ def test_a_set_duration_is_achieved(fit, random, duration):
     assert found.bouts().duration.mean() == pytest.approx(duration, rel=0.25)
 
 
-def test_both_grains_of_nested_states_are_told(fit, random):
-    coarse = np.repeat([0, 1, 0, 1, 1, 0], 600)
-    fine = bouts(random, 3, 200, 15, 30)[: len(coarse)]
-    run = fit(noisy(random, np.c_[3 * coarse, fine + 0.5 * coarse], 0.15))
-    findings = run.evaluate()
-    assert {2, 6} <= set(findings.metrics["policies_by_grain"])
-    assert any("sound too" in sentence for sentence in findings.summary)
-
-
 def test_gaps_and_not_sizes_part_clips(tmp_path, random):
     kinds, sizes = np.arange(120) % 2, random.uniform(0.7, 1.3, (120, 1))
     phases = np.where(kinds, 0.2, 1.2)[:, None] * np.arange(40) + 7 * random.random((120, 1))
@@ -148,7 +139,7 @@ def test_gaps_and_not_sizes_part_clips(tmp_path, random):
     assert ami(kinds, run.encode(x).policy) == pytest.approx(1)
 
 
-def test_an_unbroken_range_of_postures_is_tiled_alike_by_any_seed(tmp_path, random):
+def test_an_unbroken_range_of_postures_is_parted_alike_by_any_seed(tmp_path, random):
     bend, stretch, speed = gaussian_filter1d(random.normal(size=(3, 3000)), 6)
     back = np.cumsum(0.1 + speed)
     points = np.c_[back + 2, bend, back + 1 + stretch, -bend, back, np.zeros(3000)]
@@ -159,7 +150,6 @@ def test_an_unbroken_range_of_postures_is_tiled_alike_by_any_seed(tmp_path, rand
     )
     options = {"data": file, "policies": 4, "settings": {"data.align": ["nose", "tail"]}}
     runs = [train(**options, generator=False, seed=k, out=tmp_path / f"{k}") for k in (0, 1)]
-    assert runs[0].model.discovery.rule.tiles.centres.size
     assert ami(*(run.segment(file).policy for run in runs)) > 0.7
 
 

@@ -42,6 +42,15 @@ def test_resuming_adds_the_generator_that_one_go_would_have_trained(tmp_path, da
     assert len(second.generate(length=2, context=2).values)
 
 
+def test_the_generators_options_do_not_change_the_policies(tmp_path):
+    options = {"data": drifting_blobs()[0], "steps": 5, "generator": False}
+    others = {}, {"model.width": 24, "model.levels": 2}
+    runs = [
+        train(out=tmp_path / f"{n}", settings=TINY | one, **options) for n, one in enumerate(others)
+    ]
+    assert same_weights(*runs)
+
+
 def test_the_command_says_how_to_go_on_and_lets_the_generator_be_shortened(command, tmp_path):
     np.savez(file := tmp_path / "x.npz", x=LEVELS[None])
     run = tmp_path / "run"
@@ -54,7 +63,7 @@ def test_the_command_says_how_to_go_on_and_lets_the_generator_be_shortened(comma
 
 
 def test_a_model_whose_policies_need_its_generator_is_refused(tmp_path):
-    with pytest.raises(InputError, match="--no-generator does not apply"):
+    with pytest.raises(InputError, match="generator=False does not apply"):
         train("pdvae-hqa", data=drifting_blobs()[0], generator=False, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 

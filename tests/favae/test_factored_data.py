@@ -61,7 +61,7 @@ def test_sprites_take_the_right_cells_of_the_right_sheets(tmp_path):
 
 
 def test_sprites_say_where_to_get_the_sheets(tmp_path):
-    with pytest.raises(InputError, match=r"data\.root=FOLDER"):
+    with pytest.raises(InputError, match=r'"data\.root": "FOLDER"'):
         sprites(SpritesConfig(source=""))
     with pytest.raises(InputError, match=r"0\.png is missing"):
         sprites(SpritesConfig(source="", root=str(tmp_path)))

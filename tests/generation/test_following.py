@@ -49,10 +49,8 @@ def outlines(clips):
 
 
 def test_a_gait_is_one_policy_whichever_way_it_faces(run):
-    many = figures(48, 3, length=20)
-    assert set(many.heading) == {-1, 1}
-    # So brief a run errs on one or two clips in a hundred, and which depends on the processor.
-    assert adjusted_rand_score(many.gait, run.encode(many.x).policy) > 0.85
+    assert set(NEW.heading) == {-1, 1}
+    assert adjusted_rand_score(NEW.gait, run.encode(NEW.x).policy) == 1
 
 
 def test_a_figure_that_treads_on_the_spot_is_outlined(run):

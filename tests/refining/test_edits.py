@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from toys import TINY, interrupt_at
 
 from seqdis.core import InputError, load, train
-from seqdis.seqvae.refining.redrawing import same_policies
+from seqdis.seqvae.policies.edits import same_policies
 
 
 def contents(folder):
@@ -128,7 +128,7 @@ def test_no_run_is_replaced_by_accident(study, named, tmp_path):
     before = contents(named.path)
     with pytest.raises(InputError, match="leaves"):
         named.refine(merge="0,1", out=named.path, overwrite=True)
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         study.run.refine(merge="0,1", out=named.path)
     with pytest.raises(InputError, match="would replace"):
         study.run.refine(examples=named.path / "proposals.csv", out=named.path, overwrite=True)

@@ -84,19 +84,9 @@ def test_costs_under_all_codes_at_once_match_each_alone(installed):
     assert (alone[:, 1:] > 0).all() and not alone[:, 0].any()
 
 
-def test_the_dynamics_speak_only_up_to_their_cap(installed):
-    batch = Batch.of(torch.rand(2, 5, 1, 8, 8))
-    assert not shaken(installed).policy_costs(batch).any()
-    model = shaken(installed, dynamics_evidence=0.3)
-    dynamics = model.dynamics_costs(batch, model.route.codes())
-    expected = (dynamics - dynamics.amin(-1, keepdim=True)).clamp(max=0.3)
-    assert expected.any()
-    torch.testing.assert_close(model.policy_costs(batch), expected)
-
-
 @pytest.mark.parametrize("real", [3, 7])
 def test_padding_affects_neither_loss_nor_costs(installed, real):
-    model, x = shaken(installed, dynamics_evidence=5), torch.rand(2, 12, 1, 8, 8)
+    model, x = shaken(installed), torch.rand(2, 12, 1, 8, 8)
     mask = (torch.arange(12) < real).expand(2, 12)[..., None, None, None]
     batch = evolve(Batch.of(x), mask=mask, lengths=torch.full((2,), real))
     totals = []
@@ -104,8 +94,8 @@ def test_padding_affects_neither_loss_nor_costs(installed, real):
         torch.manual_seed(1)
         totals.append(model.loss(evolve(batch, values=values)).total)
     torch.testing.assert_close(*totals)
-    costs = model.policy_costs(batch)
-    unpadded = model.policy_costs(Batch.of(x[:, :real]))
+    costs = model.dynamics_costs(batch, model.route.codes())
+    unpadded = model.dynamics_costs(Batch.of(x[:, :real]), model.route.codes())
     torch.testing.assert_close(costs[:, :real], unpadded, rtol=1e-3, atol=1e-3)
     assert not costs[:, real:].any()
 

@@ -10,9 +10,9 @@ from toys import TINY
 
 from seqdis.core import Sequences, train
 from seqdis.core.evaluation import Evaluation
-from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.metrics import agreement, confounds, counterfactual
 from seqdis.seqvae.metrics.matching import Matching
+from seqdis.seqvae.policies.finder import PolicyFinder
 
 # Policy k of the perfect model is the dataset's direction DIRECTION[k].
 DIRECTION = [2, 0, 3, 1]

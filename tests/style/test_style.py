@@ -10,9 +10,9 @@ import seqdis.core as seqdis
 from seqdis.cli import compare
 from seqdis.core import InputError, Sequences
 from seqdis.core.inference.styles import StyleRuns
-from seqdis.seqvae.discovery.choice import Request
-from seqdis.seqvae.discovery.traits import traits_of
-from seqdis.seqvae.style.fitting import fit_style
+from seqdis.seqvae.policies.scaling import Weighting
+from seqdis.seqvae.policies.style.fitting import fit_style
+from seqdis.seqvae.policies.style.traits import traits_of
 
 STEPS = 80
 SHAPES = np.sin, signal.square
@@ -90,7 +90,7 @@ def test_bouts_that_differ_only_by_chance_have_no_style():
     random = np.random.default_rng(0)
     features = signal.lfilter([1], [1, -0.6], random.normal(size=(20_000, 12)), 0)
     path = np.arange(20_000) // 100 % 3
-    assert fit_style(features + path[:, None], np.array([20_000]), path, 3, 6, Request()) is None
+    assert fit_style(features + path[:, None], np.array([20_000]), path, 3, 6, Weighting()) is None
 
 
 def test_each_bout_of_a_recording_gets_its_own_style(run):

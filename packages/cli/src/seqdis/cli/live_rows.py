@@ -20,7 +20,7 @@ from seqdis.cli.live_header import ORIGIN, Header, stream_config
 from seqdis.core import InputError, Run, Segments
 from seqdis.core.config.settings import Settings
 from seqdis.core.data.sequences import Array
-from seqdis.core.inference.live import REMEMBERED
+from seqdis.core.inference.live import remembered_steps
 from seqdis.data.readers.cells import MISSING
 from seqdis.data.readers.text.decoding import ENCODING_ADVICE, decoded
 from seqdis.data.readers.text.separator import is_number
@@ -132,7 +132,8 @@ class _Stream:
     def _labelled(self, recording: _Recording, count: int) -> Iterator[str]:
         """Return the output for each of the next `count` rows: a line for each of its animals."""
         past = len(recording.rows) - recording.waiting
-        steps = _REMEMBERED_POSES if self.run.description.body else REMEMBERED["series"]
+        steps = remembered_steps(self.run.model, self.run.description)
+        steps = max(steps, _REMEMBERED_POSES) if self.run.description.body else steps
         if (old := past - round(steps * self.rows_per_step)) > 0:
             del recording.rows[:old]
             recording.forgotten, past = recording.forgotten + old, past - old

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seqdis.core.errors import InputError, SeqdisError, TrainingError
     from seqdis.core.evaluation import Evaluation
     from seqdis.core.findings import Findings
+    from seqdis.core.inference.discovered import Level
     from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
     from seqdis.core.inference.generation import RollsOut
     from seqdis.core.inference.live import Live
@@ -47,6 +48,7 @@ __all__ = [
     "Fit",
     "InfersPolicies",
     "InputError",
+    "Level",
     "Live",
     "Losses",
     "Model",
@@ -96,6 +98,7 @@ __getattr__ = lazy_exports(
         "storage.files": ("write",),
         "inference.generation": ("RollsOut",),
         "registry.plugins": ("hookimpl",),
+        "inference.discovered": ("Level",),
         "inference.live": ("Live",),
         "model": ("Fit", "Losses", "Model", "Objective", "Pretrained", "Stage"),
         "inference.policies": ("InfersPolicies", "Policies"),

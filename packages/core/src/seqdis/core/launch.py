@@ -150,7 +150,9 @@ def _with_examples(
 ) -> tuple[Plan, tuple[str, ...]]:
     """Refuse bad examples before anything trains. Return the notices about them too."""
     sequences = plan.data.parts.train.sequences
-    bouts = NamedBouts.read(examples, sequences, plan.registry)
+    bouts = NamedBouts.read(
+        examples, sequences, plan.registry, getattr(plan.config.data, "encoding", "utf-8")
+    )
     manifest = evolve(plan.manifest, examples=bouts.records(sequences), to_teach=wish)
     ranks.decide(lambda: check_same_examples(destination.earlier(), manifest.examples))
     return evolve(plan, manifest=manifest), bouts.notices

@@ -29,6 +29,7 @@ from seqdis.core.inference import (
     reconstruction,
     segments,
 )
+from seqdis.core.inference.discovered import Level, checked_level, labelling_part
 from seqdis.core.inference.factors import EncodesFactors, Factors
 from seqdis.core.inference.generation import RollsOut
 from seqdis.core.inference.live import Live
@@ -38,7 +39,7 @@ from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.inference.segments import Segments, SegmentsPolicies
 from seqdis.core.inference.style_traversal import traverse_style
-from seqdis.core.inference.styles import RollsOutInStyle, StyleChoice, chosen_style, styled_part
+from seqdis.core.inference.styles import RollsOutInStyle, StyleChoice, chosen_style
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
@@ -117,7 +118,12 @@ class Run:
     @property
     def style_names(self) -> tuple[str, ...]:
         """What each latent of style is called, "" if it is off. Empty if the model has none."""
-        return part.style_names if (part := styled_part(self.model)) else ()
+        return part.style_names if (part := labelling_part(self.model)) else ()
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """Up to five segmentations that the run offers, its own first."""
+        return part.levels if (part := labelling_part(self.model)) else ()
 
     def name_policies(self, names: Mapping[int, str]) -> None:
         """Store names, by policy, in the run folder. "" takes a name away."""
@@ -168,16 +174,19 @@ class Run:
             return factors.encode(self.model, given, self.description, self.device)
         raise self._cannot("encode: it has neither policies nor factors")
 
-    def segment(self, data: Data | None = None, *, styles: bool = True) -> Segments:
+    def segment(self, data: Data | None = None, *, level: int = 0, styles: bool = True) -> Segments:
         """Return the policy of every row or frame, with its probabilities.
 
         Args:
+            level: Which of `levels` to label by. Only level 0 has names and styles.
             styles: Measure the styles that `Segments.bouts` gives. Labels come sooner without.
         """
         if not isinstance(self.model, SegmentsPolicies):
             raise self._cannot("segment: it has no policies")
-        given, names = self.read(data), self.policy_names
-        return segments.segment(self.model, given, self.description, self.device, names, styles)
+        level = checked_level(self.model, level)
+        names, styles = ((), False) if level else (self.policy_names, styles)
+        about = self.description, self.device, names
+        return segments.segment(self.model, self.read(data), *about, styles, level)
 
     def live(self, lag: int | None = None) -> Live:
         """Label one recording as it arrives, each step at most `lag` steps late.
@@ -295,9 +304,11 @@ class Run:
         *,
         out: str | os.PathLike[str] | None = None,
         policies: int | str | None = None,
+        level: int | None = None,
         merge: Sequence[Sequence[Policy]] | Sequence[Policy] | str = (),
         split: Sequence[Policy] | Policy = (),
         examples: Tables | None = None,
+        forget: bool = False,
         proposals: int | None = None,
         steps: int | None = None,
         seed: int | None = None,
@@ -312,10 +323,12 @@ class Run:
             data: The recordings. By default all that the run was given.
             out: The new folder, by default one under `runs/`.
             policies: How many there should be.
+            level: Which of `levels` becomes the run's own.
             merge: Groups of policies to join, by number or name, such as [(1, 4)].
             split: Policies to part in two.
             examples: A table of `sequence`, `start`, `end` and `name`, as a path, a data frame or
                 a dict of columns, or a list of tables. They add to those that it was taught.
+            forget: Teach from `examples` alone.
             proposals: How many bouts to write to `proposals.csv`, by default 30.
             steps: For how long a generator retrains, by default a quarter of its training.
             notify: Called with each notice about the data and the examples.
@@ -329,8 +342,19 @@ class Run:
             split=split,
             proposals=proposals,
         )
-        if not (wish.policies or wish.merge or wish.split or taught):
-            raise InputError("Say what to change: --examples, --policies, --merge or --split.")
+        edited = wish.policies or wish.merge or wish.split or taught
+        if level is not None:
+            wish = evolve(wish, level=checked_level(self.model, level))
+            if edited or self.taught:
+                raise InputError("--level takes a run that was not taught, and no other change.")
+            if not level:
+                raise InputError("Level 0 is the run's own already.")
+        elif not edited:
+            raise InputError(
+                "Say what to change: --examples, --level, --policies, --merge or --split."
+            )
+        if forget and not taught:
+            raise InputError("--forget applies only with --examples.")
         if proposals is not None and not taught:
             raise InputError("--proposals applies only with --examples.")
         if steps is not None and steps < 1:
@@ -350,6 +374,8 @@ class Run:
             wish,
             examples,
             destination,
+            forget=forget,
+            encoding=(settings or {}).get("data.encoding", "utf-8"),
             seed=seed,
             steps=steps,
             progress=progress,

@@ -1,3 +1,12 @@
-"""Sequence VAEs, their presets and their metrics. They are reached through the registry."""
+"""Sequence VAEs, their presets and their metrics. Most are reached through the registry."""
 
-__all__: list[str] = []
+from typing import TYPE_CHECKING
+
+from seqdis.core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from seqdis.seqvae.policies.segmenter import Segmenter
+
+__all__ = ["Segmenter"]
+
+__getattr__ = lazy_exports(__name__, {"policies.segmenter": ("Segmenter",)})

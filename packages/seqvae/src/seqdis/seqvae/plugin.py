@@ -13,7 +13,7 @@ from seqdis.seqvae.papers.mocogan import components as mocogan
 from seqdis.seqvae.papers.pdvae import components as pdvae_paper
 from seqdis.seqvae.papers.tdvae import components as tdvae
 from seqdis.seqvae.pdvae import components as pdvae
-from seqdis.seqvae.policy_features import components as policy_features
+from seqdis.seqvae.policies.features import components as policy_features
 from seqdis.seqvae.stored import components as stored
 
 _FAMILIES = (

@@ -19,7 +19,10 @@ def command(
     ] = None,
     examples: options.ExamplesOption = None,
     policies: Annotated[
-        str | None, Option(metavar="K", help="Move to a finer or coarser grain, of K policies.")
+        str | None, Option(metavar="K", help="Discover again, with K policies.")
+    ] = None,
+    level: Annotated[
+        int | None, Option(metavar="N", help="Make this one of the run's levels its own.")
     ] = None,
     merge: Annotated[
         list[str] | None,
@@ -28,6 +31,9 @@ def command(
     split: Annotated[
         list[str] | None, Option(metavar="POLICY", help="Part this policy in two. Repeatable.")
     ] = None,
+    forget: Annotated[
+        bool, Option("--forget", help="Teach from --examples alone, not from earlier ones too.")
+    ] = False,
     proposals: Annotated[
         int | None, Option(help="With --examples, how many bouts to propose.", show_default="30")
     ] = None,
@@ -54,6 +60,8 @@ def command(
                 data,
                 out=out,
                 policies=policies,
+                level=level,
+                forget=forget,
                 merge=merge or (),
                 split=split or (),
                 examples=examples,

@@ -29,6 +29,9 @@ def command(
         Literal["boris"] | None,
         Option("--format", help="With --bouts: starts and stops, for BORIS to import from .xlsx."),
     ] = None,
+    level: Annotated[
+        int, Option(metavar="N", help="Label by this one of the segmentations that the run offers.")
+    ] = 0,
     live: Annotated[
         bool, Option("--live", help="Label CSV rows from standard input as they arrive.")
     ] = False,
@@ -52,10 +55,10 @@ def command(
     if layout and out and out.suffix.lower() not in (".xlsx", ".csv", ".tsv"):
         raise InputError(f"--format boris is a table, so {out} must end in .xlsx, .csv or .tsv.")
     if live:
-        if out or data or bouts or as_json:
+        if out or data or bouts or level or as_json:
             raise InputError(
                 "--live reads standard input and writes standard output. "
-                "It takes no --out, --data, --bouts or --json."
+                "It takes no --out, --data, --bouts, --level or --json."
             )
         from seqdis.cli.live_rows import label_rows
 
@@ -70,7 +73,7 @@ def command(
     run = load(folder, device=device)
     sequences = options.read_aloud(run, data, settings)
     with working("Labelling"):
-        segments = run.segment(sequences, styles=bouts)
+        segments = run.segment(sequences, styles=bouts, level=level)
         stretches = segments.bouts()
         save(
             BorisEvents(stretches) if layout else stretches if bouts else segments,

@@ -11,16 +11,23 @@ from seqdis.core.data.column_names import matched
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
+from seqdis.core.inference.discovered import labelling_part
 from seqdis.core.inference.segments import Segments, SegmentsPolicies, segment
 from seqdis.core.reading.in_memory import is_data_frame
 
 MOST_LAG = 10_000
-# The widest window that a policy is told from, and what a video's features cost.
-REMEMBERED = {"series": 320, "video": 48}
+# The fewest past steps that are kept. Those of a video cost more.
+_REMEMBERED = {"series": 320, "video": 48}
 _LAG_WITHOUT_A_RATE = 32
 _BODY_MEASURES = 512
-_BY_ROW = ("policy", "probability", "filled", "missing", "unsure")
+_BY_ROW = ("policy", "probability", "filled", "missing", "unsure", "novelty")
 _ORIGIN = "What was pushed"
+
+
+def remembered_steps(model: object, description: DataDescription) -> int:
+    """Return how many past steps a live label is told from."""
+    part = labelling_part(model)
+    return max(_REMEMBERED[description.kind], 2 * part.receptive_field if part else 0)
 
 
 class Live:
@@ -44,7 +51,7 @@ class Live:
         self.lag = lag
         self._model, self._description, self._device = model, description, device
         self._names = names
-        self._steps: deque[Array] = deque(maxlen=REMEMBERED[description.kind] + lag + 1)
+        self._steps: deque[Array] = deque(maxlen=remembered_steps(model, description) + lag + 1)
         self._bodies: deque[Array] = deque(maxlen=_BODY_MEASURES)
         self._pushed = self._told = 0
         self._closed = False
@@ -124,6 +131,7 @@ class Live:
         times, rate = np.arange(first, self._told), self._description.rate
         policies = getattr(self._model, "policies", 0)
         nothing = np.empty(0, int), np.empty((0, policies), np.float32), *np.empty((3, 0), bool)
+        nothing += (np.empty(0, np.float32),)
         by_row = {
             name: np.concatenate([block[name] for block in blocks]) if blocks else empty
             for name, empty in zip(_BY_ROW, nothing, strict=True)

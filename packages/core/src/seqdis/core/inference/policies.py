@@ -11,10 +11,14 @@ from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.inference.discovered import NOVEL_FROM, labelling_part
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
-from seqdis.core.inference.segments import SegmentsPolicies
-from seqdis.core.inference.styles import style_arrays, style_columns, styled_part
+from seqdis.core.inference.segments import SegmentsPolicies, step_labels
+from seqdis.core.inference.styles import style_arrays, style_columns
+
+# A novel step keeps this share of its probabilities, so that the likeliest policy still shows.
+_KEPT_IF_NOVEL = 1e-3
 
 
 @runtime_checkable
@@ -85,20 +89,20 @@ def encode(
     In one that has no sure step, all policies are equally probable.
     """
     total, steps = np.zeros((len(sequences), model.policies)), np.zeros((len(sequences), 1))
-    styled = styled_part(model)
-    style = np.zeros((len(sequences), 2, len(styled.style_names) if styled else 0))
+    part = labelling_part(model)
+    style = np.zeros((len(sequences), 2, len(part.style_names) if part else 0))
     for span, batches in overlapping_batches(sequences, description, device, model.policies):
         for batch, places in batches:
             seen = (places >= 0) * (batch.present.numpy(force=True) + 1e-9)
             weights = seen.sum(1, keepdims=True)
             owners = sequences.owners(span.start + places.max(1))
-            if styled:
-                _, chances, by_step = styled.styled_path(batch)
-                own = np.einsum("bt,btk->bk", seen, chances.numpy(force=True))
-                np.add.at(style, owners, np.einsum("bt,btmz->bmz", seen, by_step))
-            elif (places < 0).any() and isinstance(model, SegmentsPolicies):
-                # The margins must not count.
-                own = np.einsum("bt,btk->bk", seen, model.policy_path(batch)[1].numpy(force=True))
+            # The margins of a piece must not count.
+            if isinstance(model, SegmentsPolicies) and (part or (places < 0).any()):
+                found = step_labels(model, batch, styles=True)
+                trust = seen * np.where(found.novelty > NOVEL_FROM, _KEPT_IF_NOVEL, 1)
+                own = np.einsum("bt,btk->bk", trust, found.probability)
+                own += (weights - trust.sum(1, keepdims=True)) / model.policies
+                np.add.at(style, owners, np.einsum("bt,btmz->bmz", seen, found.style))
             else:
                 own = weights * model.policy_posterior(batch).numpy(force=True)
             np.add.at(total, owners, own)
@@ -108,7 +112,7 @@ def encode(
     unsure = unsure_steps(sequences, ranges, missing_shares(sequences, ranges))
     unknown = np.logical_and.reduceat(unsure, sequences.starts)
     probability[unknown], style[unknown] = 1 / model.policies, 0
-    mean, log_std = (style.swapaxes(0, 1) / steps).astype(np.float32) if styled else (None, None)
+    mean, log_std = (style.swapaxes(0, 1) / steps).astype(np.float32) if style.size else (None,) * 2
     return NamedPolicies(
         ids=sequences.ids, probability=probability, mean=mean, log_std=log_std, names=names
     )

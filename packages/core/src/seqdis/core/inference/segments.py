@@ -15,10 +15,11 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.errors import InputError
+from seqdis.core.inference.discovered import NOVEL_FROM, StepLabels, labelling_part
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
 from seqdis.core.inference.seconds import seconds_at
-from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns, styled_part
+from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns
 from seqdis.core.pass_progress import tell_progress
 
 # A tracker that loses a few frames has not seen a bout end.
@@ -113,6 +114,8 @@ class Segments:
         begins: (R,) true at the first row of a sequence, and after a gap.
         seconds: (R,) how long each row lasts, if the rate is known.
         missing: (R,) the share of each row's values that are absent or wild.
+        novelty: (R,) how unlike the training data each row is. Above 1 it is unsure.
+            0 where the model does not measure it.
         unsure: (R,) true where nothing was observed, or the data is unlike the training data.
             There all policies are equally probable, and `policy` is a mere guess.
         names: What the policies are called, if they have names.
@@ -129,6 +132,7 @@ class Segments:
     seconds: Array | None = None
     missing: Array = field(default=Factory(lambda self: np.zeros(len(self.policy)), True))
     unsure: Array = field(default=Factory(lambda self: np.zeros(len(self.policy), bool), True))
+    novelty: Array = field(default=Factory(lambda self: np.zeros(len(self.policy)), True))
     names: tuple[str, ...] = ()
     styles: StyleRuns | None = None
 
@@ -175,7 +179,7 @@ class Segments:
         cut = (stop == len(self.begins)) | self.begins[stop % max(1, len(self.begins))]
         rows = np.column_stack([first, stop - cut]).ravel()
         seconds, edges = np.empty(len(rows)), np.r_[0, self.lengths.cumsum()]
-        places = np.searchsorted(rows, edges)
+        places = np.asarray(np.searchsorted(rows, edges))
         for index in np.flatnonzero(np.diff(places)):
             own, whole = slice(*places[index : index + 2]), slice(*edges[index : index + 2])
             about = self.times[whole], self.seconds[whole], self.begins[whole]
@@ -190,6 +194,7 @@ class Segments:
             "probability": self.probability,
             "filled": self.filled,
             "missing": self.missing,
+            "novelty": self.novelty,
             "unsure": self.unsure,
         }
         if not np.ptp(self.lengths):
@@ -219,6 +224,7 @@ class Segments:
             **{f"p_{index}": column for index, column in enumerate(probability.T)},
             "filled": self.filled[rows],
             "missing": read_rows(self.missing, rows),
+            "novelty": read_rows(self.novelty, rows),
             "unsure": read_rows(self.unsure, rows),
         }
 
@@ -231,17 +237,21 @@ def segment(
     device: torch.device,
     names: tuple[str, ...],
     with_styles: bool = True,
+    level: int = 0,
 ) -> Segments:
     """Return the policy of every row of the input."""
     missing = missing_shares(sequences, description.ranges)
     unsure = unsure_steps(sequences, description.ranges, missing)
-    policy, probability = Spool(), Spool()
+    policy, probability, novelty = Spool(), Spool(), Spool()
     styles: list[StyleRuns] = []
-    for span, path, chances, style in _labels(model, sequences, description, device, with_styles):
-        chances[unsure[span]] = 1 / chances.shape[1]
-        policy.append(path)
-        probability.append(chances)
-        styles += filter(None, [style])
+    part = labelling_part(model)
+    for span, found in _labels(model, sequences, description, device, with_styles, level):
+        unsure[span] |= found.novelty > NOVEL_FROM
+        found.probability[unsure[span]] = 1 / found.probability.shape[1]
+        for spool, own in zip((policy, probability, novelty), found, strict=False):
+            spool.append(own)
+        if part and found.style.size:
+            styles.append(StyleRuns.of(found.style, span.start, part.style_names))
     begins = np.zeros(len(unsure), bool)
     begins[Part.of(sequences).starts] = True
     rate = sequences.rate or description.rate
@@ -254,6 +264,7 @@ def segment(
         filled=np.concatenate([block > 0 for block in blocks(missing)]),
         missing=missing,
         unsure=unsure,
+        novelty=novelty.array(),
         begins=begins,
         seconds=np.broadcast_to(1 / rate, len(unsure)) if rate else None,
         names=names,
@@ -262,27 +273,37 @@ def segment(
     return by_step if sequences.covers is None else _by_frame(by_step, sequences)
 
 
+def step_labels(model: SegmentsPolicies, batch: Batch, styles: bool, level: int = 0) -> StepLabels:
+    """Label a batch by any model. One that does not discover its policies has no novelty."""
+    if part := labelling_part(model):
+        return part.label(batch, level=level, styles=styles)
+    path, chances = (own.numpy(force=True) for own in model.policy_path(batch))
+    return StepLabels(
+        policy=path.astype(np.int64),
+        probability=chances.astype(np.float32),
+        novelty=np.zeros(path.shape, np.float32),
+        style=np.zeros((*path.shape, 2, 0), np.float32),
+    )
+
+
 def _labels(
     model: SegmentsPolicies,
     sequences: Sequences,
     description: DataDescription,
     device: torch.device,
     with_styles: bool,
-) -> Iterator[tuple[slice, Array, Array, StyleRuns | None]]:
-    """Yield consecutive spans of rows, with their policies, probabilities and styles."""
-    policies, styled = getattr(model, "policies", 1), styled_part(model) if with_styles else None
+    level: int,
+) -> Iterator[tuple[slice, StepLabels]]:
+    """Yield consecutive spans of rows, with the labels of those rows."""
+    policies = getattr(model, "policies", 1)
     for span, batches in overlapping_batches(sequences, description, device, policies):
-        found = []
-        for batch, places in batches:
-            path, chances, *style = (
-                styled.styled_path(batch) if styled else model.policy_path(batch)
-            )
-            labels = places, path.numpy(force=True), chances.numpy(force=True), *style
-            found.append([part[places >= 0] for part in labels])
+        found = [
+            [own[places >= 0] for own in (places, *step_labels(model, batch, with_styles, level))]
+            for batch, places in batches
+        ]
         places, *by_row = map(np.concatenate, zip(*found, strict=True))
         order = places.argsort(kind="stable") if len(found) > 1 else slice(None)
-        runs = StyleRuns.of(by_row[2][order], span.start, styled.style_names) if styled else None
-        yield span, by_row[0][order].astype(np.int64), by_row[1][order].astype(np.float32), runs
+        yield span, StepLabels(*(own[order] for own in by_row))
 
 
 def _by_frame(steps: Segments, video: Sequences) -> Segments:
@@ -309,6 +330,7 @@ def _by_frame(steps: Segments, video: Sequences) -> Segments:
         filled=filled,
         missing=steps.missing[step],
         unsure=steps.unsure[step],
+        novelty=steps.novelty[step],
         begins=np.diff(stretch, prepend=0) > 0,
         seconds=seconds,
         styles=steps.styles

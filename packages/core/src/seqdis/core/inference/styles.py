@@ -11,26 +11,11 @@ from torch import Tensor
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError
-from seqdis.core.model import FindsPoliciesFirst
 
 StyleChoice = str | Mapping[int | str, float]
 
 # In deviations. No recording has shown a generator more.
 _FARTHEST = 6
-
-
-@runtime_checkable
-class InfersStyles(Protocol):
-    """Tells the style of each bout."""
-
-    @property
-    def style_names(self) -> tuple[str, ...]:
-        """What each of its Z latents is called, "" if it is off."""
-        ...
-
-    def styled_path(self, batch: Batch) -> tuple[Tensor, Tensor, Array]:
-        """Return what `policy_path` does, and (B, T, 2, Z): each step's mean and log deviation."""
-        ...
 
 
 @runtime_checkable
@@ -92,12 +77,6 @@ class StyleRuns:
             return before[run] + (rows - self.first[run])[:, None, None] * self.posterior[run]
 
         return ((total(stop) - total(first)) / (stop - first)[:, None, None]).astype(np.float32)
-
-
-def styled_part(model: object) -> InfersStyles | None:
-    """Return the part of a model that tells styles, if it has any."""
-    part = model.without_generator() if isinstance(model, FindsPoliciesFirst) else None
-    return part if isinstance(part, InfersStyles) and part.style_names else None
 
 
 def style_columns(mean: Array | None) -> dict[str, Array]:

@@ -45,6 +45,7 @@ def without_examples(sequences: Sequences, taught: Array) -> tuple[Sequences, Fi
 def _sentences(one: Refinement) -> list[str]:
     wish = one.wish
     deeds = [
+        *[f"level {wish.level} was taken"] * bool(wish.level),
         *(f"policies {', '.join(map(str, group))} were merged" for group in wish.merge),
         *(f"policy {policy} was split in two" for policy in wish.split),
         *[f"{wish.policies} policies were sought"] * bool(wish.policies),

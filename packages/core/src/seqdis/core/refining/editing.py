@@ -74,8 +74,12 @@ class PolicyEditor(Protocol):
         """Part a policy in two. The smaller part becomes the last policy."""
         ...
 
-    def regrain(self, count: int, fixed: Sequence[int]) -> Change:
+    def rediscover(self, count: int, fixed: Sequence[int]) -> Change:
         """Find `count` policies, among which the `fixed` ones stay as they are."""
+        ...
+
+    def adopt(self, level: int) -> Change:
+        """Take the policies of one of the model's levels."""
         ...
 
     def teach(self, bouts: Array, names: Array, proposals: int) -> Teaching:

@@ -40,10 +40,16 @@ class NamedBouts:
     notices: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, tables: Tables | None, sequences: Sequences, registry: Registry) -> Self:
+    def read(
+        cls,
+        tables: Tables | None,
+        sequences: Sequences,
+        registry: Registry,
+        encoding: str = "utf-8",
+    ) -> Self:
         """Read paths, data frames or dicts of columns."""
         reader = registry.get("example-reader", "intervals").load()
-        bouts = cls.joined([reader(table, sequences) for table in each_table(tables)])
+        bouts = cls.joined([reader(table, sequences, encoding) for table in each_table(tables)])
         if not bouts.names.size:
             raise InputError("No example has a name. Write one in the column 'name'.")
         valid = {name: name_for_label(name) for name in dict.fromkeys(bouts.names.tolist())}

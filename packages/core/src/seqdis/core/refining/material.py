@@ -16,7 +16,7 @@ from seqdis.core.refining.examples import NamedBouts
 from seqdis.core.refining.step_marks import among, marks_of
 
 _FEWEST_PIECES = 64
-# Steps to either side of an example, on which its look depends.
+# Steps to either side of an example, on which its features depend.
 _CONTEXT = 128
 
 

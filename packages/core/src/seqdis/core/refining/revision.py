@@ -70,14 +70,16 @@ class Revision:
         )
 
     def carry_out(self, wish: Wish, bouts: NamedBouts | None) -> Refinement:
-        """Merge, split, teach, and change the grain, in this order."""
+        """Merge, split, teach, and discover again, in this order."""
+        if wish.level:
+            self._follow(self._editor.adopt(wish.level))
         self._merge(wish.merge)
         for policy in self.kept[list(wish.split)].tolist():
             self._split(policy)
         if bouts:
             self._teach(bouts, wish.proposals)
         if wish.policies:
-            self._regrain(wish.policies, strictly=not bouts)
+            self._rediscover(wish.policies, strictly=not bouts)
         return Refinement(
             data=self.material.source,
             seed=self._seed,
@@ -117,7 +119,7 @@ class Revision:
             examples.append(evolve(one, policy=parts[np.argmax(votes)]) if parted else one)
         self.examples = tuple(examples)
 
-    def _regrain(self, count: int, *, strictly: bool) -> None:
+    def _rediscover(self, count: int, *, strictly: bool) -> None:
         taught = sorted({one.policy for one in self.examples if one.policy is not None})
         others = len(self.names) > len(taught)
         wanted = max(count, len(taught) + 1) if others else len(taught)
@@ -131,7 +133,7 @@ class Revision:
                 raise InputError(fault)
             self._warnings.append(fault)
         if wanted != len(self.names):
-            self._follow(self._editor.regrain(wanted, taught))
+            self._follow(self._editor.rediscover(wanted, taught))
 
     def _teach(self, new: NamedBouts, proposals: int) -> None:
         sequences, rows = self.material.sequences, self.material.part.rows

@@ -12,6 +12,7 @@ class Wish:
     """
 
     policies: int | None = None
+    level: int | None = None
     merge: tuple[tuple[int, ...], ...] = ()
     split: tuple[int, ...] = ()
     proposals: int = 30

@@ -18,6 +18,7 @@ from seqdis.core.refining.examples import NamedBouts, Tables, each_table
 from seqdis.core.refining.material import Material
 from seqdis.core.refining.revision import Revision
 from seqdis.core.storage.folder import OWN_FILES, RunFolder
+from seqdis.core.storage.migration import read_finished
 from seqdis.core.storage.refinements import Wish
 from seqdis.core.training.destination import Destination
 from seqdis.core.training.refined_run import Offspring
@@ -60,6 +61,8 @@ def refine(
     examples: Tables | None,
     destination: Destination,
     *,
+    forget: bool,
+    encoding: str,
     seed: int,
     steps: int | None,
     progress: Callable[[Progress], None] | None,
@@ -68,8 +71,14 @@ def refine(
     """Nothing is written until the new policies are settled."""
     parent, finder = RunFolder(run.path), copy.deepcopy(refinable(run))
     assert isinstance(finder, Model)
-    manifest, held_out = parent.read_manifest(), parent.read_held_out()
-    bouts = NamedBouts.read(examples, sequences, run.registry) if each_table(examples) else None
+    stored = read_finished(parent, parent.read_manifest(), run.registry)
+    manifest, held_out = stored.manifest, parent.read_held_out()
+    manifest = evolve(manifest, examples=()) if forget else manifest
+    bouts = (
+        NamedBouts.read(examples, sequences, run.registry, encoding)
+        if each_table(examples)
+        else None
+    )
     for notice in bouts.notices if bouts else ():
         notify(notice)
     needed = NamedBouts.joined(
@@ -89,7 +98,9 @@ def refine(
         refinement = revision.carry_out(wish, bouts)
         for notice in revision.notices:
             notify(notice)
-        new = Offspring.of(parent, manifest, run.model, finder, revision, run.device, run.registry)
+        new = Offspring.of(
+            stored.settings, manifest, run.model, finder, revision, run.device, run.registry
+        )
         learns = manifest.generator or wish.split or wish.policies or bouts
         refinement = evolve(
             refinement,

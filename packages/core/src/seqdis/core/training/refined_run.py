@@ -15,7 +15,7 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
-from seqdis.core.model import Model
+from seqdis.core.model import Model, Stage
 from seqdis.core.refining.records import recorded
 from seqdis.core.refining.revision import Revision
 from seqdis.core.registry.registry import Registry
@@ -52,7 +52,7 @@ class Offspring:
     @classmethod
     def of(
         cls,
-        parent: RunFolder,
+        settings: Settings,
         manifest: Manifest,
         trained: Model,
         edited: Model,
@@ -61,7 +61,7 @@ class Offspring:
         registry: Registry,
     ) -> Self:
         """Join the generator of the `trained` model to the `edited` copy of its finder."""
-        settings = parent.read_config() | ANY_NUMBER
+        settings = settings | ANY_NUMBER
         config = structure(settings, registry, data=DataConfig(source=settings["data.source"]))
         model = build_model(config, manifest.data, registry).to(device)
         if manifest.generator:
@@ -83,10 +83,9 @@ class Offspring:
         """Return for how many steps its generator is to train."""
         if not self.manifest.generator:
             return 0
-        whole, cap = (
-            list(self.model.stages(self.config.train))[-1].steps,
-            self.config.train.max_steps,
-        )
+        *_, last = self.model.stages(self.config.train)
+        assert isinstance(last, Stage)
+        whole, cap = last.steps, self.config.train.max_steps
         usual = min(math.ceil(_RETRAINING_SHARE * whole), cap or whole)
         return min(asked or usual, whole)
 
@@ -94,13 +93,6 @@ class Offspring:
         """Write it as a training that has only its generator to do, now or upon `--resume`."""
         steps = refinement.generator_steps
         settings = self.settings | ({"train.max_steps": steps} if steps else {})
-        manifest = evolve(
-            self.manifest,
-            versions=installed_versions(),
-            digests={CONFIG: folder.write_settings(settings)},
-            steps_per_second=None,
-            weights_digest=None,
-        )
         done = len(list(self._stored.stages(self.config.train))) - self.manifest.generator
         Checkpoint(
             position=Position(stage=done),
@@ -108,6 +100,14 @@ class Offspring:
             optimizers={},
             random=random_state(self.device),
         ).save(folder)
+        # The config comes after the checkpoint, for alone it would resume as a plain training.
+        manifest = evolve(
+            self.manifest,
+            versions=installed_versions(),
+            digests={CONFIG: folder.write_settings(settings)},
+            steps_per_second=None,
+            weights_digest=None,
+        )
         folder.write_manifest(recorded(folder, manifest, revision, refinement, self.registry))
 
     def finish(

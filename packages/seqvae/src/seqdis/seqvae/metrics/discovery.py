@@ -1,15 +1,12 @@
-"""What discovery saw in the training data: the grains that are sound, and what drifts."""
+"""What discovery saw in the training data: the levels on offer, and what drifts."""
 
 import numpy as np
 
 from seqdis.core import Evaluation, Findings
 from seqdis.core.data.column_names import listed
 from seqdis.core.model import FindsPoliciesFirst
-from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.pdvae.config import PDVAEConfig
-
-# A number of policies that is closer than this factor is the same answer.
-_OTHER_GRAIN_FROM = 1.3
+from seqdis.seqvae.policies.finder import PolicyFinder
 
 
 def finder_of(evaluation: Evaluation) -> PolicyFinder | None:
@@ -23,24 +20,19 @@ def measure(evaluation: Evaluation) -> Findings:
     if finder is None or (found := finder.discovery) is None:
         return Findings()
     names = getattr(finder.features, "names", ())
-    drifting = np.flatnonzero(found.rule.scaling.drifts)
+    drifting = np.flatnonzero(found.scaling.drifts)
     trains = finder.learns or hasattr(finder.features, "stages")
-    given = finder.request.policies is not None
     details = {
         "policies": finder.policies,
-        "given": given,
-        "supported": bool(found.chosen >= 0),
+        "given": finder.request.policies is not None,
+        "supported": found.significant,
         "drifting": [*dict.fromkeys(names[i] if names else f"feature {i}" for i in drifting)],
         "idle_scout_steps": not trains and finder.feature_steps != PDVAEConfig().scout_steps,
         "rate": finder.description.rate,
     }
-    if given or finder.policies == 1 or not len(found.grains):
-        return Findings(details={"discovery": details})
-    counts, lengths, scores = found.grains.T
     metrics = {
-        "policies_by_grain": counts.astype(int).tolist(),
-        "duration_by_grain": lengths.round(1).tolist(),
-        "score_by_grain": scores.round(3).tolist(),
+        "policies_by_level": [level.policies for level in finder.levels],
+        "duration_by_level": [round(level.bout_steps, 1) for level in finder.levels],
     }
     return Findings(metrics=metrics, details={"discovery": details})
 
@@ -61,16 +53,14 @@ def describe(found: Findings) -> Findings:
         )
     if own["idle_scout_steps"]:
         summary.append("model.scout_steps did nothing, for these policy features do not train.")
-    if not own["given"] and policies == 1:
+    if not (own["given"] or own["supported"]) and policies == 1:
         summary.append("No stretch differs from the rest by more than chance.")
-    counts, lengths = (found.metrics.get(f"{one}_by_grain", ()) for one in ("policies", "duration"))
-    others = {
-        count: f"{length / rate:.3g} s" if rate else f"{length:,.0f} steps"
-        for count, length in sorted(zip(counts, lengths, strict=True))
-        if abs(np.log(count / policies)) >= np.log(_OTHER_GRAIN_FROM)
-    }
-    if offers := ", ".join(f"{count} (bouts of {length})" for count, length in others.items()):
-        summary.append(
-            f"Other numbers of policies are sound too: {offers}. Choose with --policies."
-        )
+    counts, lengths = (found.metrics.get(f"{one}_by_level", ()) for one in ("policies", "duration"))
+    lines = [
+        f"  level {level}: {count} policies, in bouts of "
+        + (f"{length / rate:.3g} s" if rate else f"{length:,.0f} steps")
+        for level, (count, length) in enumerate(zip(counts, lengths, strict=True))
+    ]
+    if lines[1:]:
+        summary.append("\n".join(["Other segmentations on offer, by --level:", *lines[1:]]))
     return Findings(summary=tuple(summary), warnings=tuple(warnings))

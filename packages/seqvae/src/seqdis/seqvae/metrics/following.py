@@ -9,7 +9,7 @@ from seqdis.core import Evaluation, Findings
 from seqdis.seqvae.generators.followed_subject.follower import CLEAR_TRAVEL, Follower
 from seqdis.seqvae.generators.followed_subject.scene import Outlines, openings
 from seqdis.seqvae.metrics.discovery import finder_of
-from seqdis.seqvae.policy_features.subject import Subject
+from seqdis.seqvae.policies.features.subject import Subject
 
 _CLIPS = 16
 # A second patch counts if it has this share of the subject's weight, in this share of the frames.

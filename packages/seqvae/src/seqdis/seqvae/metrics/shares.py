@@ -105,13 +105,14 @@ def measure(evaluation: Evaluation) -> Findings:
     if (seconds := segments.bouts().seconds) is not None:
         metrics["mean_duration_seconds"] = float(seconds.mean())
     # A short held-out part can lack a policy that is common, and cuts its bouts short.
-    if (finder := finder_of(evaluation)) and (found := finder.discovery):
-        shares = np.bincount(found.rule.policy, minlength=len(usage.shares))
+    if (finder := finder_of(evaluation)) and finder.discovery and not evaluation.run.refinements:
+        found = finder.discovery.summaries[0]
+        shares = np.pad(found.shares, (0, len(usage.shares) - len(found.shares)))
         usage = evolve(
             usage,
             of="the training data as discovery saw it",
             shares=(shares / shares.sum()).tolist(),
-            duration=float(found.bout_length),
+            duration=float(found.bout_steps),
             switches=bool(found.switches),
         )
         metrics["training_policy_shares"] = usage.shares

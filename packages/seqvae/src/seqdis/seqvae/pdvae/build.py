@@ -1,9 +1,10 @@
 """From a config and a description of the data to a PDVAE."""
 
+import torch
 from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Model, Registry
-from seqdis.seqvae.discovery.finder import PolicyFinder
+from seqdis.core.compute.devices import seeded
 from seqdis.seqvae.generators.camera.view import CameraView
 from seqdis.seqvae.generators.followed_subject.follower import Follower
 from seqdis.seqvae.generators.followed_subject.view import SubjectView
@@ -14,13 +15,19 @@ from seqdis.seqvae.papers.tdvae.build import build_networks, fit_recipe
 from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedPDVAEConfig
 from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
 from seqdis.seqvae.pdvae.sampled import SampledPDVAE
-from seqdis.seqvae.policy_features.build import build_features
-from seqdis.seqvae.policy_features.subject import Subject
+from seqdis.seqvae.policies.features.build import build_features
+from seqdis.seqvae.policies.features.subject import Subject
+from seqdis.seqvae.policies.finder import PolicyFinder
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}
 
 
-def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Registry) -> Model:
+def build_pdvae(
+    config: PDVAEConfig,
+    description: DataDescription,
+    registry: Registry,
+    kind: type[PolicyFinder] = PolicyFinder,
+) -> Model:
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
     policies = None if config.policies == "auto" else config.policies
     windows = max(description.sequences, description.steps // recipe.window)
@@ -31,9 +38,7 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
         )
     duration = duration_in_steps(config.duration, description.rate)
     follower = build_follower(config, description)
-    view = build_view(config, description, follower)
-    networks = None if view else build_networks(config, description, registry)
-    finder = PolicyFinder(
+    finder = kind(
         Subject(follower)
         if follower
         else build_features(config.policy_features, description, registry),
@@ -42,16 +47,14 @@ def build_pdvae(config: PDVAEConfig, description: DataDescription, registry: Reg
         duration=duration,
         feature_steps=config.scout_steps,
         window=recipe.window,
-        # A style is told given the finder's own labels, which the dynamics would change.
-        styles=0 if config.dynamics_evidence else config.styles,
+        styles=config.styles,
     )
-    if view:
-        return SampledPDVAE(finder, view, width=config.transition_width)
-    assert networks
-    route = DiscoveredRoute(
-        finder, dynamics_evidence=config.dynamics_evidence, head_start=config.head_start
-    )
-    return PDVAE(networks, recipe, route)
+    # The generator draws from a stream of its own, so its options cannot change the policies.
+    with seeded(int(torch.randint(2**31, ())), torch.device("cpu")):
+        if view := build_view(config, description, follower):
+            return SampledPDVAE(finder, view, width=config.transition_width)
+        route = DiscoveredRoute(finder, head_start=config.head_start)
+        return PDVAE(build_networks(config, description, registry), recipe, route)
 
 
 def build_follower(config: PDVAEConfig, description: DataDescription) -> Follower | None:
@@ -73,7 +76,7 @@ def build_view(
 ) -> View | None:
     """Return what the sampled transition takes for a state, or None if TD-VAE is to generate."""
     built_in = config.encoder in ("patch", "dense")
-    if config.transition != "sampled" or config.dynamics_evidence or not built_in:
+    if config.transition != "sampled" or not built_in:
         return None
     if follower:
         return SubjectView(description, follower)

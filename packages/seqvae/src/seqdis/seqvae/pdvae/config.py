@@ -38,11 +38,9 @@ class PDVAEConfig(TDVAEConfig):
         policy_features: The registered features in which policies are sought. None takes
             `channels`, `posture`, `motion` or `camera`, by the kind of data.
         scout_steps: Steps that those features train for, if they learn, as `motion` does.
-        dynamics_evidence: The most nats by which one step's dynamics can speak against a policy.
-            At 0 a run labels the same with its generator as without.
         transition: "gaussian" is TD-VAE's. "sampled" learns the distribution of the next state.
-            It gives way to TD-VAE for video of which it has no view, and if `encoder` or
-            `dynamics_evidence`, which are TD-VAE's, are in use.
+            It gives way to TD-VAE for video of which it has no view, and if `encoder`, which is
+            TD-VAE's, is not a built-in one.
         transition_width: Of the sampled transition's memory.
         styles: How many latents may describe the style of a bout.
         follow: Model the one subject of a still camera in its own moving frame.
@@ -57,7 +55,6 @@ class PDVAEConfig(TDVAEConfig):
     head_start: float = field(default=1.0, validator=between(1))
     policy_features: str | None = None
     scout_steps: int = field(default=1500, validator=between(1))
-    dynamics_evidence: float = field(default=0.0, validator=between(0))
     transition: Literal["gaussian", "sampled"] = "gaussian"
     transition_width: int = field(default=128, validator=between(1, 2048))
     styles: int = field(default=0, validator=between(0, 16))

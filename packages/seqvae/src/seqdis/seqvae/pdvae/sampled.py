@@ -6,13 +6,13 @@ import torch
 from attrs import evolve
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
+from seqdis.core import Batch, Fit, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.discovery.finder import PolicyFinder
 from seqdis.seqvae.generators.transition.lessons import astray, off_style, varied, with_changes
 from seqdis.seqvae.generators.transition.transition import SampledTransition
 from seqdis.seqvae.generators.transition.view import View
+from seqdis.seqvae.policies.finder import PolicyFinder
 
 _CODE_SIZE = 16
 _MEASURED_WINDOWS, _COOLING_WINDOWS = 2048, 512
@@ -56,7 +56,7 @@ class SampledPDVAE(Model):
     def loss(self, batch: Batch) -> Losses:
         return self._transition_loss(self._labelled_states(batch)) | self.view.loss(batch)
 
-    def stages(self, train: TrainConfig) -> Iterator[Stage]:
+    def stages(self, train: TrainConfig) -> Iterator[Stage | Fit]:
         yield from self.finder.stages(train)
         yield from self.view.stages(train)
         peak, video = train.learning_rate, self.finder.description.kind == "video"
@@ -109,8 +109,9 @@ class SampledPDVAE(Model):
 
     def _labels(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Return the policy (B, T) and the style (B, T, Z) of each step."""
-        policy, _, style = self.finder.styled_path(batch)
-        return policy, torch.as_tensor(style[:, :, 0], device=policy.device)
+        found, device = self.finder.label(batch, styles=True), batch.times.device
+        policy, style = torch.from_numpy(found.policy), torch.from_numpy(found.style[:, :, 0])
+        return policy.to(device), style.to(device)
 
     @torch.no_grad()
     def _labelled_states(self, batch: Batch) -> Batch:

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from seqdis.core import Component
 from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
+from seqdis.seqvae.pdvae.config import PDVAEConfig
 
 
 @frozen(kw_only=True)
@@ -20,7 +21,22 @@ class ScoutConfig(TDVAEConfig):
     dynamics_evidence: float
 
 
+@frozen(kw_only=True)
+class KnnConfig(PDVAEConfig):
+    """The options of a `pdvae` whose policies were found under format 1."""
+
+    name: str = "pdvae-knn"
+    dynamics_evidence: float = 0.0
+
+
 COMPONENTS = (
+    Component(
+        kind="stored-model",
+        name="pdvae-knn",
+        target="seqdis.seqvae.stored.knn.model:build",
+        config=KnnConfig,
+        summary="Opens the pdvae runs that label by nearest neighbours",
+    ),
     Component(
         kind="stored-model",
         name="pdvae-scout",

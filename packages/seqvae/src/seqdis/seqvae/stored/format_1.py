@@ -1,5 +1,7 @@
 """The migrations from format 1 to format 2, one for each model whose tensors changed."""
 
+import re
+
 import torch
 
 from seqdis.core.storage.migration import StoredRun
@@ -9,7 +11,8 @@ def pdvae(run: StoredRun) -> None:
     if "route.scout.means" in run.weights:
         _scout(run)
         return
-    _add_beside(run, "reach", "heat", torch.tensor(1.0))
+    _nearest_neighbours(run)
+    _add_beside(run, "transition.reach", "heat", torch.tensor(1.0))
     _add_beside(run, "grounded", "steadies", torch.tensor(False))
 
 
@@ -18,10 +21,31 @@ def favae(run: StoredRun) -> None:
         run.weights.setdefault("untangling.matrix", torch.eye(scales.shape[1]))
 
 
+def _nearest_neighbours(run: StoredRun) -> None:
+    """Policies that were found keep their classifier. Any others are yet to be discovered."""
+    if evidence := run.settings.pop("model.dynamics_evidence", 0):
+        run.settings |= {"model.transition": "gaussian", "model.styles": 0}
+    found = (
+        re.match(r"((?:route\.)?finder\.|)(discovery|refined)\.rule\.", key) for key in run.weights
+    )
+    if (match := next(filter(None, found), None)) is None:
+        return
+    run.settings["model.name"] = "pdvae-knn"
+    run.settings["model.dynamics_evidence"] = evidence * run.manifest.generator
+    old, new = f"{match[1]}{match[2]}.", f"{match[1]}discovery."
+    for key in [key for key in run.weights if key.startswith(old)]:
+        tensor = run.weights.pop(key)
+        if not key.endswith((".grains", ".groupings", ".skims", ".hurries")):
+            run.weights[new + key.removeprefix(old)] = tensor
+    run.weights[f"{new}significant"] = run.weights.pop(f"{new}chosen", torch.tensor(0)) >= 0
+    run.weights.setdefault(f"{new}switches", torch.tensor(True))
+
+
 def _scout(run: StoredRun) -> None:
     """The first release found policies by a Gaussian mixture, which it called the scout."""
     if run.manifest.weights_digest is None:
         run.weights.clear()
+        del run.settings["model.dynamics_evidence"]
         run.note("The method that this training began with is retired, so it started again.")
         return
     run.settings["model.name"] = "pdvae-scout"
@@ -33,6 +57,5 @@ def _scout(run: StoredRun) -> None:
 def _add_beside(run: StoredRun, sibling: str, name: str, value: torch.Tensor) -> None:
     """Give each module that has the tensor `sibling` one that early runs of format 1 lack."""
     for key in list(run.weights):
-        module, _, last = key.rpartition(".")
-        if last == sibling:
-            run.weights.setdefault(f"{module}.{name}", value)
+        if f".{key}".endswith(f".{sibling}"):
+            run.weights.setdefault(f"{key.rpartition('.')[0]}.{name}", value)

@@ -49,7 +49,7 @@ class ScoutRoute(ChainRoute):
         return self.scout.costs(batch) + (costs - costs.amin(-1, keepdim=True)).clamp(max=most)
 
     def choose(self, batch: Batch, dynamics: Dynamics) -> Choice:
-        return Choice(batch=batch, codes=self.codebook[self.path(self.costs(batch, dynamics))[0]])
+        return Choice(batch=batch, codes=self.codebook[self.path(batch, dynamics)[0]])
 
     def joint_parameters(self) -> Sequence[nn.Parameter]:
         return ()

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription
-from seqdis.seqvae.policy_features.actions import FrameActions
-from seqdis.seqvae.policy_features.motion import MEASURES, measure
+from seqdis.seqvae.policies.features.actions import FrameActions
+from seqdis.seqvae.policies.features.motion import MEASURES, measure
 
 _MOST_CHANNELS = 12
 

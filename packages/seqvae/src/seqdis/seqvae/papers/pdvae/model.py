@@ -41,10 +41,10 @@ class PDVAE(TDVAE):
         return self.route.costs(batch, self)
 
     def policy_posterior(self, batch: Batch) -> Tensor:
-        return self.route.posterior(self.policy_costs(batch), batch)
+        return self.route.posterior(batch, self)
 
     def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.route.path(self.policy_costs(batch))
+        return self.route.path(batch, self)
 
     def without_generator(self) -> Model | None:
         return self.route.without_generator()

@@ -7,7 +7,7 @@ from typing import Protocol
 from attrs import field, frozen
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Losses, Model, Stage, TrainConfig
+from seqdis.core import Batch, Fit, Losses, Model, Stage, TrainConfig
 from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Schedule
 from seqdis.seqvae.papers.tdvae.recipe import Recipe
@@ -58,19 +58,19 @@ class PolicyRoute(nn.Module, ABC):
         """Return (B, T, K) in nats, 0 for padding."""
 
     @abstractmethod
-    def path(self, costs: Tensor) -> tuple[Tensor, Tensor]:
-        """Map costs to the likeliest policies (B, T), and each step's probabilities (B, T, K)."""
+    def path(self, batch: Batch, dynamics: Dynamics) -> tuple[Tensor, Tensor]:
+        """Return the likeliest policies (B, T), and each step's probabilities (B, T, K)."""
 
     @abstractmethod
-    def posterior(self, costs: Tensor, batch: Batch) -> Tensor:
-        """Map costs to the probabilities (B, K) of each sequence."""
+    def posterior(self, batch: Batch, dynamics: Dynamics) -> Tensor:
+        """Return the probabilities (B, K) of each sequence."""
 
     @abstractmethod
     def choose(self, batch: Batch, dynamics: Dynamics) -> Choice:
         """Pick the codes as the last stage of training does."""
 
     @abstractmethod
-    def stages(self, train: TrainConfig, dynamics: Dynamics) -> Iterable[Stage]:
+    def stages(self, train: TrainConfig, dynamics: Dynamics) -> Iterable[Stage | Fit]:
         """Yield every stage of the model's training."""
 
     @abstractmethod
@@ -89,8 +89,9 @@ class ChainRoute(PolicyRoute):
     def chain(self) -> StickyChain:
         """Return the prior over policies and their changes."""
 
-    def path(self, costs: Tensor) -> tuple[Tensor, Tensor]:
+    def path(self, batch: Batch, dynamics: Dynamics) -> tuple[Tensor, Tensor]:
+        costs = self.costs(batch, dynamics)
         return self.chain().best_path(costs), self.chain().marginals(costs)[0]
 
-    def posterior(self, costs: Tensor, batch: Batch) -> Tensor:
-        return (self.chain().log_prior - costs.sum(1)).softmax(-1)
+    def posterior(self, batch: Batch, dynamics: Dynamics) -> Tensor:
+        return (self.chain().log_prior - self.costs(batch, dynamics).sum(1)).softmax(-1)

@@ -1,0 +1,72 @@
+"""What a model offers if it discovers its policies: levels, novelty and styles."""
+
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+
+from attrs import frozen
+
+from seqdis.core.data.sequences import Array
+from seqdis.core.errors import InputError
+
+if TYPE_CHECKING:
+    from seqdis.core.data.batch import Batch
+
+# A step is unsure above this novelty.
+NOVEL_FROM = 1.0
+
+
+@frozen(kw_only=True)
+class Level:
+    """One of the segmentations that a run offers.
+
+    Attributes:
+        policies: How many it has.
+        bout_steps: The mean steps of a bout in the training data.
+    """
+
+    policies: int
+    bout_steps: float
+
+
+class StepLabels(NamedTuple):
+    """The `policy` and `novelty` (B, T) and `probability` (B, T, K) of each step.
+
+    `style` (B, T, 2, Z) is the mean and log deviation of its bout's latents, if asked for.
+    """
+
+    policy: Array
+    probability: Array
+    novelty: Array
+    style: Array
+
+
+@runtime_checkable
+class LabelsSteps(Protocol):
+    """The part of a model that labels steps with no generator."""
+
+    @property
+    def levels(self) -> tuple[Level, ...]: ...
+
+    @property
+    def style_names(self) -> tuple[str, ...]:
+        """What each of its Z latents is called, "" if it is off."""
+        ...
+
+    @property
+    def receptive_field(self) -> int:
+        """How many neighbouring steps a step's evidence comes from."""
+        ...
+
+    def label(self, batch: "Batch", *, level: int = 0, styles: bool = False) -> StepLabels: ...
+
+
+def labelling_part(model: object) -> LabelsSteps | None:
+    part = getattr(model, "without_generator", lambda: None)()
+    return part if isinstance(part, LabelsSteps) else None
+
+
+def checked_level(model: object, level: int) -> int:
+    count = len(part.levels) if (part := labelling_part(model)) else 1
+    if level not in range(count):
+        offered = f"levels 0 to {count - 1}" if count > 1 else "only level 0"
+        raise InputError(f"There is no --level {level}: this run offers {offered}.")
+    return int(level)

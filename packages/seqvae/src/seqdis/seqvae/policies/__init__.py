@@ -1,0 +1,1 @@
+"""Our method for policies: features, discovery, teaching and style."""

@@ -1,0 +1,111 @@
+"""What labels steps: linear discriminants at a few window widths, as the emissions of an HMM."""
+
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from attrs import frozen
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.hmm import forward_backward, switch_costs, viterbi
+from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, add_by_step
+
+# The ridge is this share of the features' total variance, over the independent windows.
+_RIDGE = 0.1
+# The size of a change in level, log energy, shape and slope that the ridge takes for equal.
+_UNITS = (1.0, 3.0, 0.3, 1.0)
+# No window alone rules a policy out.
+_LEAST_PROBABILITY = 0.01
+_INVERSE_TEMPERATURES = 2.0 ** np.arange(-6, 2)
+
+
+class Labels(NamedTuple):
+    """The likeliest path (S,), and each step's probabilities (S, K)."""
+
+    path: Array
+    probability: Array
+
+
+@frozen(kw_only=True, eq=False)
+class Discriminant:
+    """Linear discriminant analysis of the features of windows of `width` steps."""
+
+    width: Annotated[int, "width"]
+    weights: Annotated[Array, "weights"]
+    bias: Annotated[Array, "bias"]
+
+    @classmethod
+    def fit(cls, features: Features, labels: Array, width: int, windows: float) -> Self:
+        """Take all classes for equally likely, and calibrate by temperature scaling.
+
+        Args:
+            labels: (N,) in which every class from 0 to the last occurs.
+            windows: How many independent windows the rows amount to.
+        """
+        inputs, members = np.hstack(features), np.eye(labels.max() + 1, dtype=np.float32)[labels]
+        members /= members.sum(0)
+        inputs -= (centre := inputs.mean(0))
+        means = members.T @ inputs
+        residuals = inputs - means[labels]
+        within = (residuals.T @ residuals).astype(float) / len(labels)
+        units = np.square(_UNITS).repeat([part.shape[1] for part in features])
+        ridge = _RIDGE * (within.diagonal() / units).sum() / windows * units + RESOLUTION**2
+        weights = np.linalg.solve(within + np.diag(ridge), means.T).astype(np.float32)
+        bias = -np.einsum("kd,dk->k", means, weights) / 2
+        logits = inputs @ weights + bias
+        losses = [np.vdot(members, _surprise(one * logits)) for one in _INVERSE_TEMPERATURES]
+        factor = np.float32(_INVERSE_TEMPERATURES[np.argmin(losses)])
+        return cls(width=width, weights=factor * weights, bias=factor * (bias - centre @ weights))
+
+    def __call__(self, features: Features) -> Array:
+        """Return (N, K) negative log probabilities."""
+        return _surprise(np.hstack(features) @ self.weights + self.bias)
+
+
+@frozen(kw_only=True, eq=False)
+class Classifier:
+    """A product of experts. The wide ones tell the policy, and the narrow ones place a change.
+
+    Attributes:
+        temperature: The steps that amount to one independent observation.
+        switch: The nats that a change of policy costs.
+        label_smoothing: The share of each step's probability that is spread over all policies.
+    """
+
+    experts: Annotated[tuple[Discriminant, ...], "experts"] = ()
+    temperature: Annotated[float, "temperature"] = 1.0
+    switch: Annotated[float, "switch"] = 0.0
+    label_smoothing: Annotated[float, "label_smoothing"] = 0.0
+
+    @property
+    def policies(self) -> int:
+        return len(self.experts[0].bias) if self.experts else 1
+
+    @property
+    def width(self) -> int:
+        return max((expert.width for expert in self.experts), default=1)
+
+    def costs(self, signal: Signal) -> Array:
+        """Return (S, K) in nats. A step that was not seen costs nothing."""
+        costs = np.zeros((len(signal.values), self.policies), np.float32)
+        for expert in self.experts:
+            blocks, own = signal.by_block(expert.width, expert)
+            own = np.ascontiguousarray(own) / np.float32(self.temperature * len(self.experts))
+            add_by_step(costs, own, blocks.first, blocks.stop, blocks.joined)
+        costs[~signal.seen] = 0
+        return costs
+
+    def decode(self, costs: Array, lengths: Array) -> Labels:
+        """Label stretches from their costs under some or all of the policies."""
+        switch, smoothing = switch_costs(self.switch, lengths), np.float32(self.label_smoothing)
+        posterior = (1 - smoothing) * forward_backward(costs, switch) + smoothing / costs.shape[1]
+        return Labels(viterbi(costs, switch), posterior)
+
+    def __call__(self, signal: Signal) -> Labels:
+        return self.decode(self.costs(signal), signal.lengths)
+
+
+def _surprise(logits: Array) -> Array:
+    # NumPy is slow along a short last axis.
+    odds = np.ascontiguousarray(logits.T)
+    odds = np.exp(odds - odds.max(0))
+    return np.asarray(-np.log(odds / odds.sum(0) + np.float32(_LEAST_PROBABILITY)).T)

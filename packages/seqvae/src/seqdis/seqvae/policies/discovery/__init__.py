@@ -1,0 +1,1 @@
+"""Unsupervised segmentation: propose many segmentations, rank them, and fit a classifier."""

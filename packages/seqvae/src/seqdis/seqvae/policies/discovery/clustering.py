@@ -1,0 +1,113 @@
+"""Viterbi training of a sticky HMM with one shared covariance, merging its states down to two."""
+
+import numpy as np
+from numba import njit
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.hmm import viterbi
+
+# This share of the total variance within states is added to the variance along every axis.
+_SHRINKAGE = 0.03
+_FIRST_ROUNDS = 3
+
+
+def bisecting_partition(points: Array, count: int) -> Array:
+    """Split the widest cluster across its principal axis until there are `count`.
+
+    Unlike a random start, this hardly changes when a few points do.
+    """
+    labels, spreads = np.zeros(len(points), np.int64), np.zeros(count)
+    for label in range(1, count):
+        widest = int(spreads.argmax())
+        own = np.flatnonzero(labels == widest)
+        spreads[[widest, label]] = _bisect(points, own, labels, label)
+    return labels
+
+
+@njit(cache=True, fastmath=True)
+def _bisect(points: Array, own: Array, labels: Array, label: int) -> tuple[float, float]:
+    """Give `label` to one side of the points `own`. Return each side's sum of squares."""
+    members = points[own]
+    members -= (members.sum(0) / len(own)).astype(np.float32)
+    side = (np.dot(members, np.linalg.eigh(np.dot(members.T, members))[1][:, -1].copy()) > 0) * 1
+    labels[own[side > 0]] = label
+    sizes, sums = class_sums(members, side, 2)
+    spreads = np.zeros(2)
+    for index in range(len(own)):
+        for axis in range(points.shape[1]):
+            mean = sums[side[index], axis] / sizes[side[index]]
+            spreads[side[index]] += (members[index, axis] - mean) ** 2
+    return (spreads[0], spreads[1]) if sizes.min() else (0.0, -1.0)
+
+
+@njit(cache=True, fastmath=True)
+def class_sums(points: Array, labels: Array, count: int) -> tuple[Array, Array]:
+    """Return the number (K,) and the sum (K, d) of the points with each label."""
+    sizes, sums = np.zeros(count), np.zeros((count, points.shape[1]))
+    for index in range(len(points)):
+        sizes[labels[index]] += 1
+        for axis in range(points.shape[1]):
+            sums[labels[index], axis] += points[index, axis]
+    return sizes, sums
+
+
+@njit(cache=True, fastmath=True)
+def fit_gaussians(points: Array, scatter: Array, labels: Array) -> tuple[Array, Array, Array]:
+    """Close the gaps in `labels`, and return the states' sizes, means, and means times precision.
+
+    The precision is scaled so that a point's mean squared distance from its state is 1.
+
+    Args:
+        scatter: (d, d) the sum of the points' outer products.
+    """
+    sizes, sums = class_sums(points, labels, labels.max() + 1)
+    numbers = np.cumsum(sizes > 0) - 1
+    for index in range(len(labels)):
+        labels[index] = numbers[labels[index]]
+    sums, sizes = sums[sizes > 0], sizes[sizes > 0]
+    means = sums / sizes.reshape(-1, 1)
+    within = scatter - np.dot(sums.T, means)
+    ridge = _SHRINKAGE * (np.trace(within) + 1e-4 * np.trace(scatter) + 1e-9)
+    precision = np.linalg.inv(within + ridge * np.eye(len(within)))
+    distance = len(within) - 0.999 * ridge * np.trace(precision)
+    return sizes, means, np.dot(means, precision) * (len(points) / distance)
+
+
+def agglomerate(points: Array, switch: Array, labels: Array) -> list[Array]:
+    """Return a path (N,) for each number of states on the way from `labels` down to two.
+
+    Args:
+        switch: (N,) the cost of a change of state into each point, in mean squared distances.
+    """
+    scatter, labels, paths = (points.T @ points).astype(float), labels.copy(), []
+    rounds = _FIRST_ROUNDS
+    while True:
+        for _ in range(rounds):
+            _, means, duals = fit_gaussians(points, scatter, labels)
+            costs = points @ (-2 * duals.T).astype(np.float32)
+            costs += (means * duals).sum(1, dtype=np.float32)
+            labels = viterbi(costs, switch)
+        sizes, means, duals = fit_gaussians(points, scatter, labels)
+        if len(sizes) > 1:
+            paths.append(labels.astype(np.uint8))
+        if len(sizes) <= 2:
+            return paths
+        rounds = 1
+        _merge_nearest(labels, switch, sizes, means @ duals.T)
+
+
+@njit(cache=True, fastmath=True)
+def _merge_nearest(labels: Array, switch: Array, sizes: Array, gram: Array) -> None:
+    """Ward's criterion, less the cost of the changes between the two states."""
+    changes = np.zeros_like(gram)
+    for index in range(1, len(labels)):
+        changes[labels[index - 1], labels[index]] += switch[index]
+    least, kept, dropped = 1e300, 0, 1
+    for a in range(len(sizes)):
+        for b in range(a):
+            ward = (gram[a, a] + gram[b, b] - 2 * gram[a, b]) / (1 / sizes[a] + 1 / sizes[b])
+            loss = ward - changes[a, b] - changes[b, a]
+            if loss < least:
+                least, kept, dropped = loss, b, a
+    for index in range(len(labels)):
+        labels[index] = kept if labels[index] == dropped else labels[index]

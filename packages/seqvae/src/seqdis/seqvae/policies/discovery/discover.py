@@ -1,0 +1,198 @@
+"""From features to policies: search, rank the candidates, and fit a classifier to each level."""
+
+from typing import Annotated, Protocol, Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.core.data.sequences import Array
+from seqdis.core.errors import InputError
+from seqdis.seqvae.policies.classifier import Classifier, Discriminant, Labels
+from seqdis.seqvae.policies.discovery.ranker import Ranker
+from seqdis.seqvae.policies.discovery.search import search
+from seqdis.seqvae.policies.discovery.selection import Candidate, Request, select
+from seqdis.seqvae.policies.hmm import switch_costs, viterbi
+from seqdis.seqvae.policies.novelty import Novelty
+from seqdis.seqvae.policies.scaling import Scaling, unseen
+from seqdis.seqvae.policies.windows import Signal, golden_sequence
+
+# Each expert's window is this many times narrower than the one before.
+_EXPERTS, _NARROWER = 3, 4
+_ROUNDS = 4
+# A set duration is met on so many steps.
+_TIMED_STEPS, _BISECTIONS = 2**17, 14
+TEMPS = 2.0 ** np.arange(-4, 3)
+PRIOR = -2
+
+
+@frozen(kw_only=True, eq=False)
+class Summary:
+    """A segmentation of the training data.
+
+    Attributes:
+        shares: (K,) of its policies.
+        bout_steps: The mean steps of a bout.
+        switches: Whether policies commonly change within a stretch.
+    """
+
+    shares: Annotated[Array, "shares"]
+    bout_steps: Annotated[float, "bout_steps"]
+    switches: Annotated[bool, "switches"]
+
+
+@frozen(kw_only=True, eq=False)
+class FittedLevel:
+    classifier: Annotated[Classifier, "classifier"]
+    summary: Annotated[Summary, "summary"]
+
+
+class Labeller(Protocol):
+    """What discovery leaves. A run of an earlier format holds another kind."""
+
+    @property
+    def scaling(self) -> Scaling: ...
+
+    @property
+    def significant(self) -> bool: ...
+
+    @property
+    def summaries(self) -> tuple[Summary, ...]: ...
+
+    @property
+    def width(self) -> int:
+        """Of its widest window."""
+        ...
+
+    def label(self, features: Array, lengths: Array, level: int = 0) -> tuple[Labels, Array | None]:
+        """Return the labels of stretches with features (S, F), and their novelty (S,)."""
+        ...
+
+    def untaught(self) -> Self:
+        """Return itself, or a copy without the examples that it holds."""
+        ...
+
+
+@frozen(kw_only=True, eq=False)
+class Discovery:
+    """A classifier for each level, the default first. It holds no step of the data.
+
+    Attributes:
+        significant: Whether the ranker takes the data to have more than one state.
+    """
+
+    scaling: Annotated[Scaling, "scaling"]
+    levels: Annotated[tuple[FittedLevel, ...], "levels"]
+    novelty: Annotated[Novelty | None, "novelty"]
+    significant: Annotated[bool, "significant"]
+
+    @property
+    def summaries(self) -> tuple[Summary, ...]:
+        return tuple(level.summary for level in self.levels)
+
+    @property
+    def width(self) -> int:
+        return self.levels[0].classifier.width
+
+    def label(self, features: Array, lengths: Array, level: int = 0) -> tuple[Labels, Array | None]:
+        signal = self.scaling.signal(features, lengths)
+        return self.levels[level].classifier(signal), self.novelty(signal) if self.novelty else None
+
+    def untaught(self) -> Self:
+        return self
+
+
+def discover(
+    features: Array,
+    lengths: Array,
+    recordings: Array,
+    request: Request,
+    seed: int,
+    among: Array | bool = True,
+    ranker: Ranker | None = None,
+) -> Discovery:
+    """Find the policies of stretches, given their features (S, F), in which NaN is missing.
+
+    `lengths` and `recordings` say how long each stretch is, and which recording it is from.
+    Policies are sought only `among` the steps that this mask (S,) chooses. The seed shifts the
+    samples that are drawn from long data, and nothing else is random.
+    """
+    usable = np.asarray(~unseen(features) & among)
+    if usable.sum() < 2:
+        raise InputError("The training data has no two steps with features to learn from.")
+    scaling = Scaling.fit(features, lengths, request.weighting)
+    signal, offset = scaling.signal(features, lengths), np.random.default_rng(seed).random()
+    scales = [*search(signal, usable, recordings, request.policies, offset)]
+    chosen, significant = select(scales, signal.values.shape[1], request, ranker or Ranker.load())
+    levels = [_fitted(signal, one) if one else _one_policy(lengths) for one in chosen]
+    if request.duration and levels[0].classifier.policies > 1:
+        levels[0] = _lasting(request.duration, levels[0], signal)
+    return Discovery(
+        scaling=scaling, levels=tuple(levels), novelty=Novelty.fit(signal), significant=significant
+    )
+
+
+def _one_policy(lengths: Array) -> FittedLevel:
+    summary = Summary(shares=np.ones(1), bout_steps=float(lengths.mean()), switches=False)
+    return FittedLevel(classifier=Classifier(), summary=summary)
+
+
+def _fitted(signal: Signal, candidate: Candidate) -> FittedLevel:
+    """Distil a candidate into a classifier."""
+    blocks, width, bout_steps = candidate.scale.blocks, candidate.scale.width, candidate.bout_steps
+    sizes, path = blocks.stop - blocks.first, candidate.path
+    # One step of each block, anywhere in it.
+    steps = blocks.first + (golden_sequence(len(sizes)) * sizes).astype(int)
+    widths = {max(1, width // _NARROWER**rung) for rung in range(_EXPERTS)}
+    features = {one: signal.features_at(steps, one) for one in sorted(widths)}
+    # The candidate's path is a first guess, and then the classifier's own is learned.
+    for _ in range(_ROUNDS):
+        shares = np.bincount(path, sizes) / sizes.sum()
+        if (count := np.count_nonzero(shares)) < 2:
+            return _one_policy(signal.lengths)
+        order = _order(path, shares)
+        path, shares = order.argsort()[path], shares[order[:count]]
+        experts = tuple(
+            Discriminant.fit(own, path, one, min(len(path), sizes.sum() / one))
+            for one, own in features.items()
+        )
+        costs = np.mean([expert(features[expert.width]) for expert in experts], 0) * sizes[:, None]
+        switch = float(np.log(2 + bout_steps * (count - 1)))
+        paths = [viterbi(costs / (one * width), switch * blocks.joined) for one in TEMPS]
+        errors = np.mean(paths != path, 1) + 0.002 * np.abs(np.log2(TEMPS) - PRIOR)
+        path = paths[best := errors.argmin()]
+        if len(np.unique(path)) == count:
+            break
+    classifier = Classifier(
+        experts=experts,
+        temperature=float(TEMPS[best] * width),
+        switch=switch,
+        label_smoothing=candidate.disagreement,
+    )
+    switches = bool(1.2 * bout_steps <= signal.lengths.mean())
+    summary = Summary(shares=shares, bout_steps=bout_steps, switches=switches)
+    return FittedLevel(classifier=classifier, summary=summary)
+
+
+def _order(path: Array, shares: Array) -> Array:
+    """Put larger states first. Those of like size, which chance could swap, go by their onset."""
+    sizes = np.floor(np.log2(shares.max() / (shares + 1e-12)))
+    onsets = [np.flatnonzero(path == state) for state in range(len(shares))]
+    return np.lexsort(([own[len(own) // 20] if len(own) else 0 for own in onsets], sizes))
+
+
+def _lasting(duration: float, level: FittedLevel, signal: Signal) -> FittedLevel:
+    """Price a change so that bouts of the training data last that long on average."""
+    ends = np.minimum(signal.lengths.cumsum(), _TIMED_STEPS)
+    lengths, kept = np.trim_zeros(np.diff(ends, prepend=0)), slice(_TIMED_STEPS)
+    part = evolve(signal, values=signal.values[kept], seen=signal.seen[kept], lengths=lengths)
+    costs, within = level.classifier.costs(part), switch_costs(1, lengths)
+    cheap, dear = -10.0, 10.0
+    for _ in range(_BISECTIONS):
+        middle = (cheap + dear) / 2
+        changes = (np.diff(viterbi(costs, np.exp(middle) * within)) != 0) @ within[1:]
+        cheap, dear = (middle, dear) if changes * duration > within.sum() else (cheap, middle)
+    temperature = level.classifier.temperature * np.exp(dear) / level.classifier.switch
+    return FittedLevel(
+        classifier=evolve(level.classifier, temperature=float(temperature)),
+        summary=evolve(level.summary, bout_steps=duration),
+    )

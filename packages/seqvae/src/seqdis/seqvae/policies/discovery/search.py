@@ -1,0 +1,186 @@
+"""The search: at each time scale, cluster the slow features of a few feature sets."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.discovery.clustering import (
+    agglomerate,
+    bisecting_partition,
+    class_sums,
+)
+from seqdis.seqvae.policies.discovery.neighbours import Edges, diffusion_map, nearest_subsequences
+from seqdis.seqvae.policies.discovery.slow_features import Embedding, slow_features
+from seqdis.seqvae.policies.windows import Blocks, Signal, golden_sequence, hop_of, window_means
+
+FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "all", "within recordings")
+# The cost of a change of state, in mean squared distances of a block from its state.
+SWITCH_COSTS = (2.0, 16.0)
+_FIRST_STATES, _MOST_UNIQUE_STATES = 32, 10
+# A scale of more blocks is sampled, in runs of blocks.
+_MOST_BLOCKS, _RUN = 4096, 128
+_SUBSEQUENCES = 2048
+# The data, and a typical stretch of it, must hold so many windows.
+_WINDOWS_IN_THE_DATA, _WINDOWS_IN_A_STRETCH = 10, 2
+# "Within recordings" counts the variance between recordings so many times over, as noise.
+_BETWEEN_RECORDINGS = 4.0
+
+
+class Dendrogram(NamedTuple):
+    """The paths (N,) of one feature set and switch cost, from the most states to the fewest."""
+
+    feature_set: str
+    switch_cost: float
+    paths: list[Array]
+
+
+@frozen(kw_only=True, eq=False)
+class Scale:
+    """N blocks of one time scale, and their candidate segmentations.
+
+    Attributes:
+        width: The steps of a window.
+        recordings: (N,) numbered from 0.
+        coverage: The share of the data that the blocks cover.
+        links: Between steps, by the length of the subsequences: a short one and a long one.
+    """
+
+    width: int
+    blocks: Blocks
+    recordings: Array
+    coverage: float
+    embeddings: dict[str, Embedding]
+    links: dict[int, Edges]
+    dendrograms: list[Dendrogram]
+
+
+def lag_of(width: int) -> int:
+    """Return the blocks from a window to the next that shares no step with it."""
+    return max(2, width // hop_of(width))
+
+
+def search(
+    signal: Signal, usable: Array, recordings: Array, states: int | None, offset: float
+) -> Iterator[Scale]:
+    """Yield the scales from the finest.
+
+    Args:
+        usable: (S,) the steps to segment.
+        recordings: (M,) which recording each stretch is from.
+        states: How many states must be among those on offer.
+        offset: From 0 to 1. It shifts the samples that are drawn from long data.
+    """
+    used, known = np.r_[0, usable.cumsum()], {}
+    typical = np.median(signal.lengths[np.searchsorted(signal.lengths.cumsum(), _spread(used, 99))])
+    widest = min(used[-1] / _WINDOWS_IN_THE_DATA, typical / _WINDOWS_IN_A_STRETCH)
+    for width in 1, *2 ** np.arange(2, int(widest).bit_length()):
+        blocks = signal.blocks(hop := hop_of(width := int(width)))
+        sizes = blocks.stop - blocks.first
+        blocks = blocks.only(2 * (used[blocks.stop] - used[blocks.first]) > sizes)
+        if 2 * (whole := (blocks.stop - blocks.first).sum()) < used[-1]:
+            continue
+        kept, follows = _sample(blocks, hop, offset), blocks.joined
+        blocks = blocks.only(kept)
+        cuts = np.count_nonzero(follows[kept] & ~blocks.joined)
+        steps = (blocks.stop - blocks.first).sum()
+        links = {}
+        for length in max(4, width // 4), max(8, width):
+            if (length, steps) not in known:
+                known[length, steps] = nearest_subsequences(signal, _queries(blocks), length)
+            links[length] = known[length, steps]
+        edges = [own.between(blocks) for own in links.values()]
+        own = recordings[np.searchsorted(signal.lengths.cumsum(), blocks.first, "right")]
+        own = np.unique(own, return_inverse=True)[1]
+        embeddings = _embeddings(signal, blocks, width, own, edges)
+        count = min(max(_FIRST_STATES, 2 * (states or 0)), max(len(own) // 4, states or 2))
+        dendrograms, joined = [], blocks.joined
+        for name, (points, _) in embeddings.items():
+            start = bisecting_partition(points, count)
+            for cost in SWITCH_COSTS:
+                paths = agglomerate(points, cost * joined, start)
+                if paths := [path for path in paths if _is_plausible(path, joined, cuts, states)]:
+                    dendrograms.append(Dendrogram(name, cost, paths))
+        yield Scale(
+            width=width,
+            blocks=blocks,
+            recordings=own,
+            coverage=steps / whole,
+            embeddings=embeddings,
+            links=links,
+            dendrograms=dendrograms,
+        )
+
+
+def _is_plausible(path: Array, joined: Array, cuts: int, states: int | None) -> bool:
+    """Bouts that outlast the runs of a sample are left to a coarser scale, which sees more.
+
+    Many states that do not recur are only the slices of a recording.
+    """
+    count, changes = int(path.max()) + 1, np.count_nonzero((path[1:] != path[:-1]) & joined[1:])
+    recur = count <= max(_MOST_UNIQUE_STATES, (changes + np.count_nonzero(~joined)) / 2)
+    return bool(changes >= 2 * cuts and (recur or count == states))
+
+
+def _spread(used: Array, count: int) -> Array:
+    """Return steps that are spread evenly over those in use."""
+    return np.searchsorted(used, np.linspace(1, used[-1], count))
+
+
+def _sample(blocks: Blocks, hop: int, offset: float) -> Array:
+    """Choose the runs that hold the first points of one sequence, so that finer samples nest."""
+    if len(blocks.first) <= _MOST_BLOCKS:
+        return np.ones(len(blocks.first), bool)
+    run = np.cumsum(((blocks.first - blocks.low) % (_RUN * hop) == 0) | ~blocks.joined) - 1
+    ends = (blocks.stop - blocks.first).cumsum()
+    drawn = run[np.searchsorted(ends, (golden_sequence(_MOST_BLOCKS) + offset) % 1 * ends[-1])]
+    drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+    return np.isin(run, drawn[np.bincount(run)[drawn].cumsum() <= _MOST_BLOCKS])
+
+
+def _queries(blocks: Blocks) -> Blocks:
+    """Return single steps from all over the blocks, jittered so that they meet every phase."""
+    ends = (blocks.stop - blocks.first).cumsum()
+    count = min(_SUBSEQUENCES, ends[-1])
+    places = ((np.arange(count) + golden_sequence(count)) * ends[-1] / count).astype(int)
+    own = np.searchsorted(ends, places, "right")
+    at = blocks.stop[own] - ends[own] + places
+    return Blocks(at, at + 1, blocks.low[own], blocks.high[own])
+
+
+def _embeddings(
+    signal: Signal, blocks: Blocks, width: int, recordings: Array, edges: list[Edges]
+) -> dict[str, Embedding]:
+    count, lag, runs = len(recordings), lag_of(width), np.cumsum(~blocks.joined)
+    windows = (blocks.stop - blocks.first).sum() / max(2, width)
+    paired = np.flatnonzero(runs[lag:] == runs[:-lag])
+
+    def moments(features: Array) -> tuple[Array, Array, Array]:
+        features = features - features.mean(0)
+        total, changes = features.T @ features / count, features[paired + lag] - features[paired]
+        # With no pairs, as in single frames, all that varies counts as lasting.
+        return features, total, total - changes.T @ changes / max(1, 2 * len(paired))
+
+    described = signal.features(blocks, width)
+    features, total, lagged = moments(np.c_[described.level, described.energy, described.shape])
+    channels = described.level.shape[1]
+    found = {
+        name: slow_features(features[:, part], total[part, part], lagged[part, part], windows)
+        for name, part in (
+            ("level", slice(channels)),
+            ("spectrum", slice(channels + described.energy.shape[1])),
+            ("dynamics", slice(channels, None)),
+            ("all", slice(None)),
+        )
+    }
+    graph = window_means(diffusion_map(edges, count), blocks, width)
+    found["neighbours"] = slow_features(*moments(graph), windows)
+    if recordings.any():
+        sizes, sums = class_sums(features, recordings, recordings.max() + 1)
+        between = sums.T @ (sums / sizes[:, None]) / count
+        found["within recordings"] = slow_features(
+            features, total + _BETWEEN_RECORDINGS * between, lagged - between, windows
+        )
+    return found

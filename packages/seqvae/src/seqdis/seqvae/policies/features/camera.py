@@ -1,0 +1,64 @@
+"""The features of video whose camera moves: how it pans, zooms and rolls."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from seqdis.core import Batch, DataDescription, InputError
+from seqdis.seqvae.generators.camera.odometer import Odometer
+
+_NAMES = ("pan", "tilt", "zoom", "roll")
+# A zoom or a roll moves the usual pixel less far than it moves the edge.
+_REACH = (1.0, 1.0, 0.6, 0.6)
+# A slow motion that lasts, such as a zoom among fast pans, is magnified up to this many times.
+_MOST_GAIN = 6.0
+# A body with inertia answers a push over some frames, so its speed is carried this far ahead.
+_AHEAD = 3.0
+
+
+class Camera(nn.Module):
+    """The motion that the camera is heading for. Great speeds saturate, for they are often errors.
+
+    Attributes:
+        duration: The steps of a typical bout.
+    """
+
+    duration = 2.0
+    gains: Tensor
+
+    def __init__(self, description: DataDescription) -> None:
+        super().__init__()
+        if description.kind != "video":
+            raise InputError(
+                "The policy features 'camera' need video. For a series use 'channels'."
+            )
+        self.odometer = Odometer(description)
+        self.names = _NAMES
+        self.groups = (len(self.names),)
+        self.register_buffer("gains", torch.ones(len(self.names)))
+
+    def calibrate(self, batch: Batch) -> None:
+        """Scale the numbers so that the median motion has a length of 1."""
+        self.odometer.calibrate(batch)
+        reach = self.gains.new_tensor(_REACH)
+        motion = self.odometer(batch)[..., : len(self.names)] * reach
+        lengths = motion.norm(dim=-1)
+        # The camera may be at rest for most of the time.
+        usual = lengths[lengths >= lengths.nanmean() / 2].median().nan_to_num().clamp(min=1e-4)
+        bounded = _saturated(motion / usual)
+        power = bounded.square().nanmean((0, 1))
+        lasting = ((bounded[:, 2:] * bounded[:, :-2]).nanmean((0, 1)) / power).clamp(0, 1)
+        gains = (lasting.square() * (power.max() / power).sqrt()).nan_to_num().clamp(1, _MOST_GAIN)
+        self.gains.copy_(reach * gains / usual)
+
+    def forward(self, batch: Batch) -> Tensor:
+        motion = self.odometer(batch)[..., : len(self.names)] * self.gains
+        change = pad(motion.diff(dim=1).nan_to_num(), (0, 0, 1, 1))
+        # The lesser of two changes in one direction. A jump or a stray estimate has no such pair.
+        into, onward = change[:, :-1], change[:, 1:]
+        trend = into.clamp(onward.clamp(max=0), onward.clamp(min=0))
+        return _saturated(motion + _AHEAD * trend)
+
+
+def _saturated(motion: Tensor) -> Tensor:
+    return motion * (1 + motion.square().sum(-1, keepdim=True)).rsqrt()

@@ -1,0 +1,18 @@
+"""The built-in policy features."""
+
+from seqdis.core import Component
+
+COMPONENTS = tuple(
+    Component(
+        kind="policy-features",
+        name=name,
+        target=f"seqdis.seqvae.policies.features.{name}:{name.title()}",
+        summary=summary,
+    )
+    for name, summary in (
+        ("channels", "A series as it is. The default for series"),
+        ("posture", "A body's posture and how fast its parts move. The default for poses"),
+        ("motion", "A learned code of each change of frame. The default for video"),
+        ("camera", "How the picture pans, zooms and rolls. The default if the camera moves"),
+    )
+)

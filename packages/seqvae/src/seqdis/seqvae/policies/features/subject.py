@@ -1,0 +1,48 @@
+"""The features of a followed subject: its speed in its own sizes, its shape, and what moves."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool2d, pad
+
+from seqdis.core import Batch, Fit, Stage
+from seqdis.seqvae.generators.followed_subject.crops import Crops
+from seqdis.seqvae.generators.followed_subject.follower import Follower
+
+_GRID = 8
+
+
+class Subject(nn.Module):
+    """The step forward, the step down, the outline on a coarse grid, and its change on that grid.
+
+    Each of the four counts the same, if it is as often known. Colours are left out, for they tell
+    who it is.
+    """
+
+    groups = (1, 1, _GRID**2, _GRID**2)
+    # Two frames compare by outline only if both show all of it. Where few do, the policies would
+    # be "whole" and "cut off".
+    presence = 2.0
+    names = ("the speed", "the vertical speed", *["the outline"] * (2 * _GRID**2))
+
+    def __init__(self, follower: Follower) -> None:
+        super().__init__()
+        self.follower = follower
+
+    def stages(self, steps: int) -> Iterator[Stage | Fit]:
+        return self.follower.stages(steps)
+
+    def forward(self, batch: Batch) -> Tensor:
+        shape = *batch.times.shape, sum(self.groups)
+        features = torch.full(shape, torch.nan, device=batch.times.device)
+        for piece, crops in self.follower.crops(batch):
+            features[piece] = _described(crops)
+        return features
+
+
+def _described(crops: Crops) -> Tensor:
+    change = pad(crops.alpha.diff(dim=0).abs(), (0, 0, 0, 0, 0, 0, 1, 0), value=torch.nan)
+    grids = [adaptive_avg_pool2d(one, _GRID).flatten(1) for one in (crops.alpha, change)]
+    shape = torch.cat([crops.stride[:, 1:], *grids], 1).where(crops.whole[:, None], torch.nan)
+    return torch.cat([crops.stride[:, :1], shape], 1)

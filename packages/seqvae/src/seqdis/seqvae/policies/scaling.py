@@ -1,0 +1,196 @@
+"""Standardising features: robust scales, weights by autocorrelation, PCA, and differenced drift."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.windows import Signal, principal_axes
+
+_MOST_MEASURED, _MOST_SAMPLED = 2**16, 2**13
+_LEAST_AUTOCORRELATION = 0.02
+# This share at each end is left out of a variance. An outlier lies twice as far out.
+_TRIMMED = 0.005
+# The longest stretches vote on drift, if they have so many steps.
+_VOTING_STRETCHES, _SHORTEST_DRIFT = 16, 128
+# A feature drifts if a short time never holds this share of its largest change.
+_ABRUPT = 0.65
+
+
+class Weighting(NamedTuple):
+    """How features count beside each other.
+
+    Attributes:
+        groups: The sizes of the groups that share one scale. By default each feature is one.
+        weights: The deviation that each group gets, relative to the others. By default equal.
+        presence: A feature is weighted by this power of the share of steps in which it is known.
+    """
+
+    groups: Sequence[int] = ()
+    weights: Sequence[float] = ()
+    presence: float = 0.0
+
+
+@frozen(kw_only=True, eq=False)
+class Scaling:
+    """From F features to C channels of about unit deviation.
+
+    Attributes:
+        centre: (F,) what stands in for a feature that has not been seen yet.
+        drifts: (F,) true for a feature that is replaced by its change from step to step.
+        basis: (F, C).
+        limit: (F,) beyond this distance from the centre, a feature counts only by its logarithm.
+        axes: See `Signal`.
+    """
+
+    centre: Annotated[Array, "centre"]
+    drifts: Annotated[Array, "drifts"]
+    basis: Annotated[Array, "basis"]
+    limit: Annotated[Array | None, "reach"] = None
+    axes: Annotated[Array | None, "axes"] = None
+
+    @classmethod
+    def fit(
+        cls,
+        features: Array,
+        lengths: Array,
+        weighting: Weighting,
+        *,
+        channels: int = 32,
+        robust: bool = True,
+    ) -> Self:
+        """Measure features (S, F), in which NaN is missing.
+
+        Args:
+            channels: More features are reduced to this many principal components.
+            robust: Compress outliers, and difference the features that drift.
+        """
+        centre = np.ma.masked_invalid(features).mean(0).filled(0).astype(np.float32)
+        values = forward_filled(features - centre, lengths)
+        limit = _limit(values) if robust else None
+        values = _compressed(values, limit)
+        drifts = _drifts(values, lengths) & robust
+        values = _differenced(values, lengths, drifts)
+        sizes, variances = np.array(weighting.groups or [1] * len(centre)), _variances(values)
+        variance = np.add.reduceat(variances, sizes.cumsum() - sizes)
+        wanted = np.array(weighting.weights or [1] * len(sizes)) * (variance > 1e-12)
+        scale = (wanted / np.sqrt(np.maximum(variance, 1e-12))).repeat(sizes)
+        at = np.arange(0, len(values), -(-len(values) // _MOST_SAMPLED))
+        memory, presence = _autocorrelation(values, at), np.isfinite(features).mean(0)
+        scale *= np.sqrt(memory / memory.max()) * (presence / presence.max()) ** weighting.presence
+        basis = np.diag(scale)
+        if len(scale) > channels:
+            from sklearn.utils.extmath import randomized_svd
+
+            sample = (values[at] - values[at].mean(0)) * scale
+            basis = scale[:, None] * randomized_svd(sample, channels, random_state=0)[2].T
+        basis *= np.sqrt(basis.shape[1] / max(np.sum(scale**2 * variances), 1e-12))
+        found = cls(centre=centre, drifts=drifts, basis=basis.astype(np.float32), limit=limit)
+        return evolve(found, axes=principal_axes(_sample(values) @ basis))
+
+    def __call__(self, features: Array, lengths: Array) -> Array:
+        """Map (S, F) to (S, C), with nothing missing."""
+        values = _compressed(forward_filled(features - self.centre, lengths), self.limit)
+        return _differenced(values, lengths, self.drifts) @ self.basis
+
+    def signal(self, features: Array, lengths: Array) -> Signal:
+        assert self.axes is not None
+        values, seen = self(features, lengths), ~unseen(features)
+        return Signal(values=values, lengths=lengths, seen=seen, axes=self.axes)
+
+
+def forward_filled(values: Array, lengths: Array) -> Array:
+    """Replace each NaN by the last value of its stretch before it, or by 0 if there is none."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    missing[lengths.cumsum() - lengths] = False
+    last = np.maximum.accumulate(np.where(missing, 0, np.arange(len(values))[:, None]))
+    return np.nan_to_num(np.take_along_axis(values, last, 0))
+
+
+def unseen(features: Array) -> Array:
+    """Return (S,) true where a step has no feature. Mostly the first one tells."""
+    lacking = np.isnan(features[:, 0])
+    lacking[lacking] = np.isnan(features[lacking]).all(1)
+    return np.asarray(lacking)
+
+
+def changes(values: Array, lengths: Array) -> Array:
+    """Return the change that led to each step, 0 at the first of a stretch."""
+    result = np.diff(values, axis=0, prepend=values[:1])
+    result[lengths.cumsum() - lengths] = 0
+    return result
+
+
+def _sample(values: Array) -> Array:
+    return values[:: -(-len(values) // _MOST_MEASURED)].astype(float)
+
+
+def _limit(values: Array) -> Array:
+    usual = np.quantile(np.abs(_sample(values)), 1 - 2 * _TRIMMED, axis=0)
+    return np.where(usual > 0, 2 * usual, np.finfo(np.float32).max).astype(np.float32)
+
+
+def _compressed(values: Array, limit: Array | None) -> Array:
+    """A knock on a sensor can be so large that all else in its channel would seem still."""
+    if limit is None or not (far := np.abs(values) > limit).any():
+        return values
+    values, own = values.copy(), limit[far.nonzero()[1]]
+    values[far] = np.sign(values[far]) * own * (1 + np.log(np.abs(values[far]) / own))
+    return values
+
+
+def _variances(values: Array) -> Array:
+    """Winsorise, so that one spike does not silence its feature."""
+    sample = _sample(values)
+    trimmed = sample.clip(*np.quantile(sample, [_TRIMMED, 1 - _TRIMMED], axis=0)).var(0)
+    # A feature that is constant but for rare events has only those to tell.
+    return np.maximum(trimmed, sample.var(0) / 25)
+
+
+def _autocorrelation(values: Array, at: Array) -> Array:
+    """Return the greatest of each feature, or of its size, at lags of one and two steps.
+
+    White noise holds no state, and many such features would drown the one that does.
+    """
+    now, most = values[at] - values[at].mean(0), np.full(values.shape[1], _LEAST_AUTOCORRELATION)
+    for lag in (1, 2):
+        before = values[np.maximum(at - lag, 0)]
+        for pair in ((now, before), (np.abs(now), np.abs(before))):
+            one, other = ((part - part.mean(0)) / (part.std(0) + 1e-12) for part in pair)
+            most = np.maximum(most, np.abs(np.mean(one * other, 0)))
+    return most
+
+
+def _differenced(values: Array, lengths: Array, drifts: Array) -> Array:
+    return np.where(drifts, changes(values, lengths), values) if drifts.any() else values
+
+
+def _drifts(values: Array, lengths: Array) -> Array:
+    """Tell the features that wander, and never jump or rest, in most of the longest stretches."""
+    longest, stops = np.argsort(-lengths, kind="stable")[:_VOTING_STRETCHES], lengths.cumsum()
+    votes = [
+        _wanders(values[stops[index] - lengths[index] : stops[index]])
+        for index in longest
+        if lengths[index] >= _SHORTEST_DRIFT
+    ]
+    return np.sum(votes or np.zeros((1, values.shape[1])), 0) > len(longest) / 2
+
+
+def _wanders(values: Array) -> Array:
+    length, long = len(values), len(values) // 16
+    sums = np.r_[np.zeros((1, values.shape[1])), values.cumsum(0, float)]
+
+    def changes_over(scale: int) -> Array:
+        at = np.arange(scale, length - scale, max(1, scale // 4))
+        return np.abs(sums[at + scale] - 2 * sums[at] + sums[at - scale]) / scale
+
+    at = np.arange(0, length - 2 * long, max(1, long // 4))
+    slow = ((sums[at + 2 * long] - sums[at]) / (2 * long)).var(0) > values.var(0) / 4
+    brief, lengthy = changes_over(max(1, long // 16)), changes_over(long)
+    # Between the ramps from one level to another, longer means only average more noise away.
+    restless = np.median(lengthy, 0) > np.median(brief, 0)
+    return slow & restless & (brief.max(0) < _ABRUPT * lengthy.max(0))

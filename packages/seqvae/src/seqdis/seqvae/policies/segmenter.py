@@ -1,0 +1,131 @@
+"""Discovery as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from seqdis.core.data.part import Part
+from seqdis.core.data.ranges import Ranges
+from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.inference.discovered import NOVEL_FROM, Level
+from seqdis.core.refining.wishes import MOST_POLICIES
+from seqdis.seqvae.policies.discovery.discover import discover
+from seqdis.seqvae.policies.discovery.selection import Request
+from seqdis.seqvae.policies.scaling import unseen
+
+
+class Segmenter(ClusterMixin, BaseEstimator):
+    """Finds the policies of series, with no labels. It writes nothing, and needs no torch.
+
+    `X` is one array (T, C) or (T,), or a list of such recordings. NaN is a missing value. Results
+    have a row for each step, and are a list where `X` is one.
+
+    Args:
+        policies: K, or None to choose it.
+        duration: The mean steps of a bout to aim for.
+        level: Which of `levels_` labels the steps. It may be changed after `fit`.
+        random_state: Shifts the samples that are drawn from long data.
+
+    Attributes:
+        levels_: Up to five segmentations, the default first.
+        n_features_in_: C.
+    """
+
+    def __init__(
+        self,
+        policies: int | None = None,
+        *,
+        duration: float | None = None,
+        level: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.policies = policies
+        self.duration = duration
+        self.level = level
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """`y` is ignored."""
+        if self.policies is not None and self.policies not in range(1, MOST_POLICIES + 1):
+            raise ValueError(f"policies must be from 1 to {MOST_POLICIES}, not {self.policies}.")
+        if self.duration is not None and not self.duration >= 2:
+            raise ValueError(f"duration must be 2 steps or more, not {self.duration}.")
+        values, lengths = _joined(X)
+        self.n_features_in_, recordings = values.shape[1], np.arange(len(lengths))
+        self.ranges_ = Ranges.of(Part.of(Sequences(values=values, lengths=lengths, ids=recordings)))
+        tamed = np.ma.masked_invalid(self.ranges_.tamed(values))
+        self.mean_, self.scale_ = tamed.mean(0).filled(0), tamed.std(0).filled(0)
+        self.scale_[self.scale_ == 0] = 1
+        seed = self.random_state
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
+        request = Request(policies=self.policies and int(self.policies), duration=self.duration)
+        self.discovery_ = discover(self._standardised(values), lengths, recordings, request, seed)
+        self.levels_ = tuple(
+            Level(policies=len(one.shares), bout_steps=one.bout_steps)
+            for one in self.discovery_.summaries
+        )
+        return self
+
+    def fit_predict(self, X: Any, y: object = None) -> Array | list[Array]:
+        """Fit, and return `predict(X)`."""
+        return self.fit(X).predict(X)
+
+    def predict(self, X: Any) -> Array | list[Array]:
+        """Return the likeliest path of policies, (T,)."""
+        return self._label(X, 0)
+
+    def predict_proba(self, X: Any) -> Array | list[Array]:
+        """Return (T, K). All policies are equally probable at a step that is novel or missing."""
+        return self._label(X, 1)
+
+    def novelty(self, X: Any) -> Array | list[Array]:
+        """Return (T,): how unlike the training data each step is. Above 1 it is novel."""
+        return self._label(X, 2)
+
+    def _standardised(self, values: Array) -> Array:
+        return ((self.ranges_.tamed(values) - self.mean_) / self.scale_).astype(np.float32)
+
+    def _label(self, X: Any, wanted: int) -> Array | list[Array]:
+        check_is_fitted(self)
+        values, lengths = _joined(X)
+        if values.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {values.shape[1]} features, but Segmenter is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        if self.level not in range(len(self.levels_)):
+            raise ValueError(f"level must be below {len(self.levels_)}, not {self.level}.")
+        features = self._standardised(values)
+        (path, probability), novelty = self.discovery_.label(features, lengths, self.level)
+        novelty = np.zeros(len(path), np.float32) if novelty is None else novelty
+        count = self.policies if self.policies and not self.level else probability.shape[1]
+        probability = np.pad(probability, ((0, 0), (0, count - probability.shape[1])))
+        probability[(novelty > NOVEL_FROM) | unseen(features)] = 1 / count
+        result = (path, probability, novelty)[wanted]
+        return np.split(result, lengths.cumsum()[:-1]) if _are_several(X) else result
+
+
+def _are_several(X: Any) -> bool:
+    """A list of lists of numbers is one recording, as everywhere in scikit-learn."""
+    return (
+        isinstance(X, Sequence)
+        and len(X) > 0
+        and bool(getattr(X[0], "ndim", 0))
+        or getattr(X, "ndim", 0) == 3
+    )
+
+
+def _joined(X: Any) -> tuple[Array, Array]:
+    recordings = [np.asarray(one, float) for one in (X if _are_several(X) else [X])]
+    recordings = [one[:, None] if one.ndim == 1 else one for one in recordings]
+    if not all(one.ndim == 2 and one.size for one in recordings):
+        raise ValueError("X must be an array (T, C) or (T,) with steps in it, or a list of them.")
+    if len({one.shape[1] for one in recordings}) > 1:
+        raise ValueError("All recordings in X must have the same channels.")
+    values = np.concatenate(recordings)
+    return np.where(np.isfinite(values), values, np.nan), np.array([*map(len, recordings)])

@@ -1,0 +1,186 @@
+"""Fitting the classifier to a few named bouts, by self-training."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import scipy
+from attrs import frozen
+
+from seqdis.core.data.even_sample import even_sample
+from seqdis.core.data.sequences import Array, count_within
+from seqdis.seqvae.policies.classifier import Classifier, Discriminant
+from seqdis.seqvae.policies.windows import Features, Signal
+
+_EXAMPLE_STEPS, _UNLABELLED_STEPS = 3000, 3000
+# The widths of the experts' windows, in typical examples.
+_WIDTHS = (1 / 4, 1, 4)
+# Each round adds this share of every class's unlabelled steps, the most confident first.
+_ROUNDS, _CONFIDENT = 2, 0.8
+_FOLDS = 5
+# A step is unlike the examples if it lies further from them than this share of held-out ones.
+_USUAL = 0.95
+# A discovered policy stays unnamed if this share of it is so, and is this share of the data.
+_MOSTLY, _LEAST_SHARE = 0.5, 0.01
+_MOST_CLASSES = 64
+# For the ridge, so many labelled steps count as one.
+_STEPS_AS_ONE = 4
+
+
+@frozen(kw_only=True, eq=False)
+class TrainingSet:
+    """N steps of examples, and then U unlabelled steps.
+
+    Attributes:
+        features: Of all N + U, by the width of their window.
+        bout: (N,) which example each step is from.
+        name: (N,) its class.
+        unnamed: (U,) a class after the names where a step resembles no example, and else −1.
+        bout_steps: Of a typical example.
+    """
+
+    signal: Signal
+    features: dict[int, Features]
+    steps: Array
+    bout: Array
+    name: Array
+    unnamed: Array
+    bout_steps: float
+
+    @classmethod
+    def of(
+        cls, signal: Signal, learnable: Array, bouts: Array, names: Array, levels: Sequence[Array]
+    ) -> Self:
+        """Gather the examples `bouts` (S,), whose names are (B,), and a sample of the rest.
+
+        Args:
+            levels: Discovered paths (S,). The unnamed classes come from the one that fits best.
+        """
+        from sklearn.metrics import normalized_mutual_info_score
+
+        marked = np.flatnonzero(bouts >= 0)
+        marked = marked[np.argsort(bouts[marked], kind="stable")]
+        sizes = np.bincount(bouts[marked])
+        # A bout's steps repeat each other, so it counts by the root of their number.
+        counts = np.sqrt(sizes) / np.bincount(names, np.sqrt(sizes))[names] / (names.max() + 1)
+        counts = np.ceil(counts * _EXAMPLE_STEPS).astype(int)
+        bout = np.arange(len(sizes)).repeat(counts)
+        within = ((count_within(counts) + 0.5) * (sizes / counts)[bout]).astype(int)
+        shown = marked[(sizes.cumsum() - sizes)[bout] + within]
+        pool = np.flatnonzero(learnable & signal.seen)
+        pool = pool[even_sample(len(pool), _UNLABELLED_STEPS)] if pool.size else marked
+        typical = float(np.median(sizes))
+        widths = {2 ** round(np.log2(max(1, share * typical))) for share in _WIDTHS}
+        steps = np.r_[shown, pool]
+        features = {width: signal.features_at(steps, width) for width in sorted(widths)}
+        points = _points(features)
+        # The halves of a name's only example stand in for two examples.
+        part = 2 * bout + ((np.bincount(names)[names[bout]] == 1) & (2 * within >= sizes[bout]))
+        unlike = _unlike(points[: len(shown)], part, points[len(shown) :]) & (bouts[pool] < 0)
+        known = np.r_[names[bout], np.full(unlike.sum(), -1)]
+        best = max(
+            levels,
+            key=lambda path: normalized_mutual_info_score(known, path[np.r_[shown, pool[unlike]]]),
+        )
+        return cls(
+            signal=signal,
+            features=features,
+            steps=steps,
+            bout=bout,
+            name=names[bout],
+            unnamed=_unnamed(unlike, best[pool], int(names.max()) + 1),
+            bout_steps=typical,
+        )
+
+    def points_at(self, steps: Array) -> Array:
+        """Return the coordinates in which the likeness of steps is measured."""
+        return _points({width: self.signal.features_at(steps, width) for width in self.features})
+
+    def classifier(self) -> Classifier:
+        experts = self._self_trained(np.ones(len(self.name), bool))
+        switch = float(np.log(2 + self.bout_steps * (len(experts[0].bias) - 1)))
+        temperature = self.bout_steps / switch / 2
+        return Classifier(experts=experts, temperature=temperature, switch=switch)
+
+    def expected_f1(self, classes: Array) -> dict[int, float]:
+        """Return each name's F1 on held-out bouts, as common as names are in `classes` (S,)."""
+        names = int(self.name.max()) + 1
+        confusion = np.zeros((names, names + 1))
+        for fold in self._folds():
+            guess = self._costs(self._self_trained(~fold))[: len(fold)][fold].argmin(1)
+            np.add.at(confusion, (self.name[fold], np.minimum(guess, names)), 1)
+        tested = np.flatnonzero(confusion.sum(1))
+        shares = np.bincount(classes, minlength=names)[tested] + 1
+        confusion[tested] *= (shares / confusion[tested].sum(1))[:, None]
+        either = confusion.sum(1) + confusion.sum(0)[:names]
+        return {name: float(2 * confusion[name, name] / either[name]) for name in tested.tolist()}
+
+    def _self_trained(self, shown: Array) -> tuple[Discriminant, ...]:
+        """Learn from the examples' steps that a mask (N,) chooses, and from its own guesses."""
+
+        def fit(guess: Array) -> tuple[Discriminant, ...]:
+            labels = np.r_[np.where(shown, self.name, -1), guess]
+            used = labels >= 0
+            windows = len(np.unique(self.steps[used])) / _STEPS_AS_ONE
+            return tuple(
+                Discriminant.fit(
+                    Features(*(part[used] for part in own)), labels[used], width, windows
+                )
+                for width, own in self.features.items()
+            )
+
+        experts, named = fit(self.unnamed), self.name.max() + 1
+        for _ in range(_ROUNDS):
+            guess = _confident(self._costs(experts)[len(shown) :])
+            experts = fit(np.where((self.unnamed >= 0) | (guess >= named), self.unnamed, guess))
+        return experts
+
+    def _costs(self, experts: Sequence[Discriminant]) -> Array:
+        return np.sum([expert(self.features[expert.width]) for expert in experts], 0)
+
+    def _folds(self) -> list[Array]:
+        """Return masks (N,) that hold out each bout once, unless it is its name's only one."""
+        fold, dealt = np.full(self.bout.max() + 1, -1), 0
+        for name in np.unique(self.name):
+            if len(own := np.unique(self.bout[self.name == name])) > 1:
+                fold[own] = (dealt + np.arange(len(own))) % _FOLDS
+                dealt += len(own)
+        return [fold[self.bout] == number for number in range(min(_FOLDS, dealt))]
+
+
+def _points(features: dict[int, Features]) -> Array:
+    """Return levels and energies. The widest windows are left out, for they show other bouts."""
+    kept = list(features.values())[: max(1, len(features) - 1)]
+    octaves = [own.energy.shape[1] // own.level.shape[1] for own in kept]
+    parts = [
+        (own.level, own.energy / (2 * np.sqrt(count)))
+        for own, count in zip(kept, octaves, strict=True)
+    ]
+    return np.hstack([part for pair in parts for part in pair], dtype=np.float32)
+
+
+def _unlike(shown: Array, part: Array, unlabelled: Array) -> Array:
+    """Return (U,): the points further from every example than held-out examples commonly are."""
+    among = scipy.spatial.distance.cdist(shown[::2], shown[::2])
+    among[part[::2, None] == part[::2]] = np.inf
+    usual = np.quantile(among.min(1), _USUAL, method="lower")
+    return np.asarray(scipy.spatial.distance.cdist(unlabelled, shown[::2]).min(1) > usual)
+
+
+def _unnamed(unlike: Array, policy: Array, names: int) -> Array:
+    """Number the policies that are mostly unlike the examples, from the largest."""
+    counts, sizes = np.bincount(policy, unlike), np.bincount(policy)
+    own = np.flatnonzero((counts > _MOSTLY * sizes) & (counts >= _LEAST_SHARE * len(policy)))
+    own = own[np.argsort(-counts[own], kind="stable")][: _MOST_CLASSES - names]
+    numbers = np.full(len(sizes), -1)
+    numbers[own] = names + np.arange(len(own))
+    return np.where(unlike, numbers[policy], -1)
+
+
+def _confident(costs: Array) -> Array:
+    """Return the cheapest class, or −1 outside the most confident share of each class."""
+    guess, least = costs.argmin(1), costs.min(1)
+    for one in np.unique(guess):
+        own = guess == one
+        guess[own & (least > np.quantile(least[own], _CONFIDENT))] = -1
+    return guess

@@ -1,1 +1,0 @@
-"""Changing discovered policies: merging, splitting, another grain, and teaching by examples."""

@@ -1,0 +1,82 @@
+"""PDVAE with the policies of format 1."""
+
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Annotated, Self
+
+import numpy as np
+from attrs import evolve, frozen
+from torch import Tensor
+
+from seqdis.core import Batch, DataDescription, Model, Registry
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.papers.pdvae.model import PDVAE
+from seqdis.seqvae.pdvae.build import build_pdvae
+from seqdis.seqvae.policies.classifier import Labels
+from seqdis.seqvae.policies.discovery.discover import Summary
+from seqdis.seqvae.policies.finder import PolicyFinder, real_steps
+from seqdis.seqvae.policies.scaling import Scaling
+from seqdis.seqvae.stored.components import KnnConfig
+from seqdis.seqvae.stored.knn.classifier import KnnClassifier
+from seqdis.seqvae.stored.knn.edits import StoredEdit
+
+
+@frozen(kw_only=True, eq=False)
+class KnnDiscovery:
+    """A `Labeller` with one level, and no novelty."""
+
+    classifier: Annotated[KnnClassifier, "rule"]
+    edits: Annotated[tuple[StoredEdit, ...], "edits"]
+    bout_steps: Annotated[float, "bout_length"]
+    switches: Annotated[bool, "switches"]
+    significant: Annotated[bool, "significant"]
+    width = 0
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.classifier.scaling
+
+    @property
+    def summaries(self) -> tuple[Summary, ...]:
+        shares = np.bincount(self.classifier.policy, minlength=self.classifier.policies)
+        counts: Array = np.ones(self.edits[-1].own.count) if self.edits else shares
+        own = counts / counts.sum()
+        return (Summary(shares=own, bout_steps=self.bout_steps, switches=self.switches),)
+
+    def label(self, features: Array, lengths: Array, level: int = 0) -> tuple[Labels, None]:
+        labels = self.classifier.decode(self.classifier.costs(features, lengths), lengths)
+        for edit in self.edits:
+            labels = edit.own(labels, features, lengths)
+        return labels, None
+
+    def untaught(self) -> Self:
+        return evolve(self, edits=tuple(takewhile(lambda edit: edit.relabelling, self.edits)))
+
+
+class KnnFinder(PolicyFinder):
+    """`dynamics` gives further costs (B, T, K), if the generator had a say in the labels."""
+
+    labeller = KnnDiscovery
+    dynamics: Callable[[Batch], Tensor] | None = None
+
+    def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array | None]:
+        found = self.discovery
+        if not (self.dynamics and isinstance(found, KnnDiscovery)) or found.edits or self.edits:
+            return super()._labels(batch, features, level)
+        lengths = batch.lengths[batch.lengths > 0].numpy(force=True)
+        costs = found.classifier.costs(features, lengths)
+        costs += self.dynamics(batch)[real_steps(batch)].numpy(force=True)[:, : costs.shape[1]]
+        return found.classifier.decode(costs, lengths), None
+
+
+def build(config: KnnConfig, description: DataDescription, registry: Registry) -> Model:
+    model = build_pdvae(config, description, registry, KnnFinder)
+    if isinstance(model, PDVAE) and config.dynamics_evidence:
+
+        def dynamics(batch: Batch) -> Tensor:
+            costs = model.dynamics_costs(batch, model.route.codes())
+            return (costs - costs.amin(-1, keepdim=True)).clamp(max=config.dynamics_evidence)
+
+        assert isinstance(finder := model.without_generator(), KnnFinder)
+        finder.dynamics = dynamics
+    return model
