@@ -189,7 +189,7 @@ def test_an_assumed_rate_is_named_and_speeds_that_contradict_it_are_unsure(fit, 
 def test_an_animal_that_is_never_seen_is_left_out(fit, tmp_path, nowhere):
     absent = dict.fromkeys(MOUSE, np.full(STEPS, nowhere))
     run = fit(path := deeplabcut(tmp_path / "a.csv", gone=absent, here=animal()))
-    assert "Left out, for they are never seen: 'gone'." in run.notices
+    assert "Left out because they are never seen: 'gone'." in run.notices
     assert not any("Missing" in notice for notice in run.notices)
     found = run.segment(path)
     assert (found.ids.tolist(), found.unsure.any()) == (["here"], False)
@@ -199,7 +199,7 @@ def test_an_animal_with_other_parts_is_left_out(fit, tmp_path):
     cricket = animal({"nose": 0.1, "cerci": -0.1, "femur": 0.1j}, seed=2)
     path = deeplabcut(tmp_path / "a.csv", cricket=cricket, m1=animal(), m2=animal(seed=1))
     run = fit(path)
-    assert "Left out, for they have other body parts: 'cricket'." in run.notices
+    assert "Left out because they have other body parts: 'cricket'." in run.notices
     assert run.description.body.parts == tuple(MOUSE)
     assert run.segment(path).ids.tolist() == ["m1", "m2"]
 
@@ -231,7 +231,7 @@ def test_a_file_with_other_parts_is_left_out_of_its_folder(fit, tmp_path):
     for name, shape in {"a": MOUSE, "b": MOUSE, "c": {"nose": 0.5, "abdomen": -0.5}}.items():
         deeplabcut(folder / f"{name}.csv", one=animal(shape, seed=ord(name), steps=300))
     run = fit(folder)
-    assert "Left out, for they have other body parts: 'c.csv'." in run.notices
+    assert "Left out because they have other body parts: 'c.csv'." in run.notices
     assert run.segment(folder).ids.tolist() == ["a.csv", "b.csv"]
 
 

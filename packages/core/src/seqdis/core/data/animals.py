@@ -38,7 +38,7 @@ def with_one_body(poses: Sequences, origin: str) -> Sequences:
     columns = np.reshape(poses.channels, (len(parts), -1))[shared].ravel().tolist()
     return evolve(
         with_channels(poses, columns, origin), body_parts=tuple(parts[shared].tolist())
-    ).noting(f"Left out, for they are never seen on most animals: {listed(parts[~shared])}.")
+    ).noting(f"Left out because they are never seen on most animals: {listed(parts[~shared])}.")
 
 
 def _seen(values: Array, poses: Sequences) -> Array:
@@ -48,5 +48,5 @@ def _seen(values: Array, poses: Sequences) -> Array:
 def _only(poses: Sequences, kept: Array, cause: str) -> Sequences:
     if kept.all():
         return poses
-    notice = f"Left out, for they {cause}: {listed(poses.ids[~kept])}."
+    notice = f"Left out because they {cause}: {listed(poses.ids[~kept])}."
     return poses.select(np.flatnonzero(kept)).noting(notice)

@@ -15,7 +15,7 @@ _BACK = re.compile(
 )
 _APPENDAGE = re.compile("tail.|.tail|tip|wing|paw|leg|foot|hand|antenna|proboscis")
 _MIRRORED = {"left": "right", "l": "r"}
-_MOST_CANDIDATES, _MOST_WITNESSES, _MOST_DISTANCES = 200, 32, 2**24
+_MOST_CANDIDATES, _MOST_COMPARED, _MOST_DISTANCES = 200, 32, 2**24
 # Of the best pair's length and steadiness. A tail may be as long as the trunk, and better tracked.
 _FAIR_SHARE = 0.25
 # Of the body's extent. To be more rigid than this is no merit.
@@ -109,7 +109,7 @@ def _rigidity(points: Array, moved: Array, pair: list[int], extent: float) -> fl
     front, back = pair
     axis = points[:, front] - points[:, back]
     heading = np.exp(1j * np.angle(axis))
-    others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MOST_WITNESSES]
+    others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MOST_COMPARED]
     sideways = ((others - points[:, [back]]) / heading[:, None]).imag
     error = (_TRACKING_NOISE * extent) ** 2
     if np.isfinite(sideways).any():

@@ -6,7 +6,7 @@ from seqdis.core.data.column_names import with_channels
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 
-_RATE_TOLERANCE = 0.1
+RATE_TOLERANCE = 0.1
 
 
 @frozen(kw_only=True)
@@ -39,7 +39,7 @@ class Layout:
 
 
 def rates_differ(one: float, other: float) -> bool:
-    return abs(one / other - 1) > _RATE_TOLERANCE
+    return abs(one / other - 1) > RATE_TOLERANCE
 
 
 def _in_words(shape: tuple[int, ...]) -> str:

@@ -56,23 +56,23 @@ def placeholders(points: Array) -> Array:
 
     The origin is also a place: a part may pass through it, or the poses may be centred on a part.
     """
-    doubted = np.any([(points == value).all(-1) for value in _PLACEHOLDERS], 0)
-    if not doubted.any():
-        return np.asarray(doubted)
-    rest = np.where(doubted[..., None], np.nan, points)
+    suspect = np.any([(points == value).all(-1) for value in _PLACEHOLDERS], 0)
+    if not suspect.any():
+        return np.asarray(suspect)
+    rest = np.where(suspect[..., None], np.nan, points)
     extent, steps = _typical_distances(rest)[2], np.arange(len(points))
-    for part in np.flatnonzero(doubted.any(0)):
-        rows, seen = steps[doubted[:, part]], steps[np.isfinite(rest[:, part, 0])]
+    for part in np.flatnonzero(suspect.any(0)):
+        rows, seen = steps[suspect[:, part]], steps[np.isfinite(rest[:, part, 0])]
         if len(seen):
             after = np.searchsorted(seen, rows)
             around = seen[np.clip([after - 1, after], 0, len(seen) - 1)]
             step = _norm(rest[around, part] - points[rows, part]).max(0)
-            doubted[rows[step <= _SMALL_STEP * extent], part] = False
+            suspect[rows[step <= _SMALL_STEP * extent], part] = False
         elif (rest[rows] < 0).any():
             nearest = np.fmin.reduce(_norm(rest[rows] - points[rows, part, None]), 1)
             near, far = np.nanquantile(nearest, [0.1, 0.9])
-            doubted[rows, part] = far > np.fmax(extent, 2 * near)
-    return np.asarray(doubted)
+            suspect[rows, part] = far > np.fmax(extent, 2 * near)
+    return np.asarray(suspect)
 
 
 def jumps(track: Array, extent: float) -> tuple[Array, Array]:

@@ -57,7 +57,7 @@ def marked_unsure(sequences: Sequences, steps: Array, cause: str) -> Sequences:
     names = sequences.ids[np.logical_or.reduceat(steps, sequences.starts)]
     unsure = steps if sequences.unsure is None else steps | sequences.unsure
     return evolve(sequences, unsure=unsure).noting(
-        f"{steps.sum():,} of {len(steps):,} steps, in {listed(names)}, are unsure, for {cause}"
+        f"{steps.sum():,} of {len(steps):,} steps, in {listed(names)}, are unsure because {cause}"
     )
 
 
@@ -148,7 +148,7 @@ def _naming(masked_in: Callable[[slice, Array], Array], sequences: Sequences) ->
         return ()
     row, column = first
     return (
-        f"Masked, for they lie far from all else in their channel: {count:,} values. The "
+        f"Masked because they lie far from all else in their channel: {count:,} values. The "
         f"first is {sequences.values[row, column]:.10g}, of '{_channels(sequences)[column]}' in "
         f"'{sequences.ids[sequences.owners(row)]}' at {times_at(sequences, row)}.",
     )

@@ -21,7 +21,6 @@ from seqdis.core.data.pose_outliers import without_outliers
 from seqdis.core.data.sequences import Array, Sequences, times_at
 from seqdis.core.data.split import Split
 from seqdis.core.errors import InputError
-from seqdis.core.reading.file_names import with_unicode_names
 from seqdis.core.reading.in_memory import in_memory, is_data_frame
 from seqdis.core.registry.registry import Registry
 
@@ -87,7 +86,7 @@ def read_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
         provider = data_provider(config.source, registry, getattr(config, "reader", None))
         if provider.kind == "dataset":
             return provider.load()(config)
-        sequences = with_unicode_names(provider.load()(Path(config.source), config))
+        sequences = _with_unicode_names(provider.load()(Path(config.source), config))
     elif data is None:
         raise InputError("This run trains on data passed from Python. Pass it again as `data`.")
     elif is_data_frame(data):
@@ -99,7 +98,7 @@ def read_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
         sequences = evolve(sequences, rate=config.fps)
     # Poses are counted once they are screened.
     counted = sequences if sequences.body_parts else _with_counts(sequences)
-    return Dataset(sequences=_with_doubts(counted))
+    return Dataset(sequences=_with_warnings(counted))
 
 
 def _with_counts(sequences: Sequences) -> Sequences:
@@ -117,7 +116,7 @@ def _with_counts(sequences: Sequences) -> Sequences:
     return sequences
 
 
-def _with_doubts(sequences: Sequences) -> Sequences:
+def _with_warnings(sequences: Sequences) -> Sequences:
     """Tell the user of what is more often a slip than meant."""
     if sequences.ids.dtype.kind == "U":
         spellings: dict[str, dict[str, None]] = {}
@@ -153,3 +152,15 @@ def _refuse_table_options(config: DataConfig) -> None:
         given = getattr(config, option.name, option.default)
         if option.name not in _FOR_ARRAYS and given != option.default:
             raise InputError(f"data.{option.name} applies to files and data frames, not to arrays.")
+
+
+def _with_unicode_names(sequences: Sequences) -> Sequences:
+    """File names need not be Unicode. Escape stray bytes, so that any table can hold them."""
+    labels = None if sequences.labels is None else _escaped(sequences.labels)
+    return evolve(sequences, ids=_escaped(sequences.ids), labels=labels)
+
+
+def _escaped(names: Array) -> Array:
+    if names.dtype.kind != "U":
+        return names
+    return np.strings.decode(np.strings.encode(names, "utf-8", "backslashreplace"), "utf-8")

@@ -84,7 +84,7 @@ def prepare(
         copies |= {digests[owner] for owner in owners}
     parts, repeated = _without(parts, np.isin(digests, list(copies)), origin)
     if repeated:
-        notices.append(f"Left out of training, for they are also held out: {listed(repeated)}.")
+        notices.append(f"Left out of training because they are also held out: {listed(repeated)}.")
     if sequences.body_parts:
         body = body or BodyFrame.of(parts.train, getattr(config, "align", ()), origin)
         poses = body.from_points(sequences)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Self
 
 import polars as pl
@@ -81,6 +82,24 @@ class Cells:
             rows=pl.concat([others.rows, self.rows]),
             guarded=self.guarded or others.guarded,
             commas=self.commas or others.commas,
+        )
+
+    def stacked(self, animals: dict[str, dict[str, str]]) -> Self:
+        """Go from wide to long. `animals` gives each one's columns by the names they will share."""
+        shared = self.frame.drop(column for own in animals.values() for column in own.values())
+        *_, individual = unique_names([*shared.columns, *chain(*animals.values()), "individual"])
+        frames = [
+            shared.with_columns(
+                *(self.frame[column].alias(name) for name, column in own.items()),
+                pl.lit(animal).alias(individual),
+            )
+            for animal, own in animals.items()
+        ]
+        return evolve(
+            self,
+            frame=pl.concat(frames, how="diagonal_relaxed"),
+            rows=pl.concat([self.rows] * len(frames)),
+            individual=individual,
         )
 
     def is_empty(self, column: str) -> bool:

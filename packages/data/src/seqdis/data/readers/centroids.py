@@ -9,7 +9,7 @@ from attrs import evolve
 
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed
-from seqdis.data.readers.cells import Cells, unique_names
+from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.poses.points import bare_point, points_in
 from seqdis.data.readers.wanted import Wanted
@@ -40,30 +40,17 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
         return cells
     if wanted.only and Wanted.among([*shared.columns, *names], config.channels).absent:
         return cells
-    if not wanted.only and not _wander(
+    if not wanted.only and not _move_independently(
         cells, [[own[a] for a in points[0]] for own in animals.values()]
     ):
         return cells
-    *_, individual = unique_names([*shared.columns, *names, "individual"])
-    frames = [
-        shared.with_columns(
-            *(cells.frame[own[name]].alias(name) for name in names),
-            pl.lit(number).alias(individual),
-        )
-        for number, own in animals.items()
-    ]
-    return evolve(
-        cells,
-        frame=pl.concat(frames, how="vertical_relaxed"),
-        rows=pl.concat([cells.rows] * len(frames)),
-        individual=individual,
-    ).noting(
+    return cells.stacked(animals).noting(
         f"Each row holds the points of several animals, and each is a sequence: {listed(animals)}. "
         "--align none keeps them side by side."
     )
 
 
-def _wander(cells: Cells, points: list[list[str]]) -> bool:
+def _move_independently(cells: Cells, points: list[list[str]]) -> bool:
     """Whether the points are places in a plane that move apart from one another.
 
     The parts of one body move together. Accelerations have three axes, or hover about 0.

@@ -3,6 +3,7 @@
 from seqdis.core import Component
 from seqdis.core.config.recordings import RecordingConfig, TableConfig, VideoConfig
 
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 SOUND_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3")
 # Of a folder, the files of one family are read. Of equally common ones, the first.
 TABLE_FAMILIES = (
@@ -14,7 +15,7 @@ TABLE_FAMILIES = (
     (".edf", ".bdf"),
     (".hea",),
     (".mat",),
-    (".xlsx", ".xlsm", ".xls", ".ods"),
+    WORKBOOK_SUFFIXES,
     (".c3d",),
     (".bvh",),
     (".gpx",),
@@ -75,7 +76,7 @@ COMPONENTS = (
     Component(
         kind="reader",
         name="npz",
-        target=f"{_HERE}.npz:read_npz",
+        target=f"{_HERE}.arrays:read_npz",
         config=RecordingConfig,
         suffixes=(".npz",),
         summary="Series or video as `x`, with optional `labels`",
@@ -83,7 +84,7 @@ COMPONENTS = (
     Component(
         kind="reader",
         name="npy",
-        target=f"{_HERE}.npy:read_npy",
+        target=f"{_HERE}.arrays:read_npy",
         config=RecordingConfig,
         suffixes=(".npy",),
         folders=True,

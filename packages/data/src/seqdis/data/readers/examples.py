@@ -13,9 +13,9 @@ from seqdis.core.data.sequences import Array, times_at
 from seqdis.core.reading.in_memory import is_data_frame
 from seqdis.core.refining.examples import NamedBouts
 from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.id_spellings import similar_label_notices
 from seqdis.data.readers.interval_labels import placed, spans, times_as_counted
 from seqdis.data.readers.intervals import COLUMNS, Intervals, intervals_in
-from seqdis.data.readers.label_spellings import alike_notices
 from seqdis.data.readers.table_files import file_records, frame_cells
 
 
@@ -54,7 +54,7 @@ def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-
         places=places[named],
         notices=(
             *[skipped] * (not named.all()),
-            *alike_notices(np.unique(intervals.names).tolist()),
+            *similar_label_notices(np.unique(intervals.names).tolist()),
         ),
     )
 

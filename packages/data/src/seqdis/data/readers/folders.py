@@ -11,12 +11,12 @@ from attrs import evolve
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import listed, plain, with_channels
+from seqdis.core.data.layout import RATE_TOLERANCE
 from seqdis.core.data.on_disk import blocks, concatenated, gathered
 from seqdis.core.data.sequences import Array
 from seqdis.core.registry.listing import files_below, suffix_of
 from seqdis.data.readers.components import DEVICE_SUFFIXES
 from seqdis.data.readers.left_out import Cause, leaving_out
-from seqdis.data.readers.timing.pace import RATE_TOLERANCE
 
 
 def files_to_read(
@@ -41,7 +41,7 @@ def files_to_read(
     if ".hea" in served:
         # A WFDB header names its signal files, and they are read with it.
         skipped = [name for name in skipped if suffix_of(files[name]) not in (".dat", ".mat")]
-    return chosen, [f"Skipped, for they are of another kind: {listed(skipped)}."] * bool(skipped)
+    return chosen, [f"Skipped because they are of another kind: {listed(skipped)}."] * bool(skipped)
 
 
 def folder_labels(names: Sequence[str]) -> tuple[Array | None, list[str]]:
@@ -123,7 +123,7 @@ def with_common_channels(
     skipped = [name for name in files if name not in kept]
     first = next(iter(kept))
     kept[first] = leaving_out(kept[first], Cause.RARE, extra)
-    return kept, [f"Skipped, for they have none of the channels: {listed(skipped)}."] * bool(
+    return kept, [f"Skipped because they have none of the channels: {listed(skipped)}."] * bool(
         skipped
     )
 

@@ -1,9 +1,11 @@
-"""What another table may call a sequence."""
+"""Other spellings of a name: what a table may call a sequence, and labels that look alike."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
+
+from seqdis.core.data.column_names import listed, plain
 
 _SUFFIX = re.compile(r"(?<=[^/])\.[A-Za-z]\w{1,4}$")
 # Trackers name their files after the video.
@@ -65,3 +67,11 @@ def matching_rows(cells: Sequence[str], ids: Iterable[object]) -> list[list[int]
 def _folded(name: str) -> str:
     """Windows ignores the case of a file's name, and macOS stores its accents apart."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def similar_label_notices(labels: Iterable[str]) -> list[str]:
+    spellings: dict[str, list[str]] = {}
+    for label in labels:
+        spellings.setdefault(plain(label).rstrip("."), []).append(label)
+    alike = [label for key, own in spellings.items() if key and len(own) > 1 for label in own]
+    return [f"These labels look alike, but stay apart: {listed(alike)}."] if alike else []

@@ -21,28 +21,28 @@ from seqdis.core.data.sequences import Array, arrays_by_step
 from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.roles import Roles
-from seqdis.data.readers.shelf import Shelf
+from seqdis.data.readers.spill import Spill
 from seqdis.data.readers.table_files import file_pieces
 from seqdis.data.readers.tags import tag_columns
 from seqdis.data.readers.tidy import Rows, Table, tidy_rows, with_a_row_for_each_step
 
 
 def large_table(path: Path, config: TableConfig, name: str, roles: Roles | None = None) -> Table:
-    shelf, numeric = Shelf(), set[str]()
+    spill, numeric = Spill(), set[str]()
     pieces: list[Callable[[], Rows]] = []
     for rows, cells in _tidied(path, config, name, roles):
         if not pieces:
-            reading = rows.reading
-        elif rows.reading.roles != reading.roles:
+            schema = rows.schema
+        elif rows.schema.roles != schema.roles:
             # A column of labels is known for one only once it changes.
-            return large_table(path, config, name, rows.reading.roles)
-        elif rows.reading != reading:
-            raise _unlike(cells, "its times or numbers are written in another way")
+            return large_table(path, config, name, rows.schema.roles)
+        elif rows.schema != schema:
+            raise _inconsistent(cells, "its times or numbers are written in another way")
         seen = ~np.isnan(rows.sequences.values).all(0)
         numeric.update(np.array(rows.sequences.channels)[seen].tolist())
-        pieces.append(rows.put_on(shelf))
+        pieces.append(rows.spilled_to(spill))
     joined = _joined([piece() for piece in pieces])
-    if mixed := numeric - {*joined.sequences.channels, *joined.barred}:
+    if mixed := numeric - {*joined.sequences.channels, *joined.excluded}:
         raise InputError(
             f"{path} has numbers in some rows of {listed(mixed)}, and words in others."
         )
@@ -56,20 +56,20 @@ def _tidied(
     ends: Cells | None = None
     for piece in file_pieces(path, config):
         if tag_columns(piece, config):
-            raise _unlike(piece, "it has a row for each tag and time")
+            raise _inconsistent(piece, "it has a row for each tag and time")
         cells = with_a_row_for_each_step(piece, config)
         if ends is None or roles is None:
             rows, _, ends = tidy_rows(cells, config, name, roles)
         else:
             if cells.frame.columns != ends.frame.columns:
-                raise _unlike(cells, "it has other columns")
+                raise _inconsistent(cells, "it has other columns")
             goes_on = _keys(ends, roles).is_in(_keys(cells, roles).unique().implode())
             carried = ends.only(goes_on.arg_true())
             rows, firsts, lasts = tidy_rows(cells.below(carried), config, name, roles)
             if (firsts.rows < cells.rows.min()).sum() < len(carried.rows):
-                raise _unlike(cells, "the time goes back")
+                raise _inconsistent(cells, "the time goes back")
             ends = lasts.below(ends.only((~goes_on).arg_true()))
-        roles = rows.reading.roles
+        roles = rows.schema.roles
         yield rows, cells
 
 
@@ -79,7 +79,7 @@ def _keys(cells: Cells, roles: Roles) -> pl.Series:
     return pl.select(pl.concat_str(nothing, *map(cells.text, roles.sequence), separator="/"))[:, 0]
 
 
-def _unlike(cells: Cells, cause: str) -> InputError:
+def _inconsistent(cells: Cells, cause: str) -> InputError:
     return InputError(f"{cells.origin}, after row {cells.rows[0]}: {cause}.")
 
 
@@ -121,8 +121,8 @@ def _joined(pieces: list[Rows]) -> Rows:
     return Rows(
         sequences=sequences,
         steps={name: in_order([piece.steps[name] for piece in pieces]) for name in pieces[0].steps},
-        reading=pieces[0].reading,
-        barred=frozenset().union(*(piece.barred for piece in pieces)),
+        schema=pieces[0].schema,
+        excluded=frozenset().union(*(piece.excluded for piece in pieces)),
         labels=frozenset().union(*(piece.labels for piece in pieces)),
         untracked=sum((piece.untracked for piece in pieces), Counter()),
     )

@@ -20,7 +20,7 @@ class Cause(Enum):
     EMPTY = "are empty", _ADD
     CONSTANT = "are constant", _ADD
     STATIC = "never change within a sequence", _ADD
-    NAMESAKE = "are called like a time, label or id", _ADD
+    RESERVED_NAME = "are called like a time, label or id", _ADD
     CLOCK = "count or tell the time", _ADD
     OTHER_TIME = "hold further dates or times", "--time {}"
     OTHER_LABEL = "hold further labels or ids", "--label {}"
@@ -60,5 +60,5 @@ def explained(sequences: Sequences) -> Sequences:
     notices = []
     for (why, flag), columns in groups.items():
         remedy = f" To use {'it' if len(columns) == 1 else 'one'}: {entries[columns[0]][2]}"
-        notices.append(f"Left out, for they {why}: {listed(columns)}.{remedy * bool(flag)}")
+        notices.append(f"Left out because they {why}: {listed(columns)}.{remedy * bool(flag)}")
     return evolve(sequences, left_out=tuple(entries.values())).noting(*notices)

@@ -11,8 +11,7 @@ from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.data.column_names import find, listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
-from seqdis.data.readers.id_spellings import matching_rows
-from seqdis.data.readers.label_spellings import alike_notices
+from seqdis.data.readers.id_spellings import matching_rows, similar_label_notices
 
 
 def read_meta(
@@ -102,5 +101,5 @@ def with_meta(
     if "labels" in wanted:
         labels = found[wanted["labels"]]
         sequences = evolve(sequences, labels=labels, step_labels=None, class_names=())
-        sequences = sequences.noting(*alike_notices(np.unique(labels).tolist()))
+        sequences = sequences.noting(*similar_label_notices(np.unique(labels).tolist()))
     return sequences

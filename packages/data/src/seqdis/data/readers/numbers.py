@@ -22,7 +22,7 @@ def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
     columns = list(columns)
     texts = [name for name in columns if cells.commas and cells.frame[name].dtype == pl.String]
     if not any(cells.frame[name].str.contains(",", literal=True).any() for name in texts):
-        return cells.separator in (";", "\t") and _points_part_thousands(cells, columns)
+        return cells.separator in (";", "\t") and _points_group_thousands(cells, columns)
     commas = points = 0
     doubtful = None
     for name in texts:
@@ -46,7 +46,7 @@ def has_decimal_commas(cells: Cells, columns: Iterable[str]) -> bool:
     )
 
 
-def _points_part_thousands(cells: Cells, columns: list[str]) -> bool:
+def _points_group_thousands(cells: Cells, columns: list[str]) -> bool:
     """Whether every point is as in 1.024, beside a 998 that has no decimals."""
     mixed = False
     for rows in (_SAMPLED, None):
@@ -77,7 +77,7 @@ def to_numbers(cells: Cells, column: str, decimal_comma: bool, *, needed: bool) 
     text = cells.text(column)
     if needed and (flags := text.str.to_lowercase()).is_in(["true", "false"]).all():
         return (flags == "true").cast(pl.Float64)
-    numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
+    numbers = standardised(text, decimal_comma).cast(pl.Float64, strict=False)
     words = (numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING)).arg_true()
     if words.is_empty():
         return _finite(numbers)
@@ -86,7 +86,7 @@ def to_numbers(cells: Cells, column: str, decimal_comma: bool, *, needed: bool) 
     raise cells.refusal(
         words[0],
         column,
-        f"'{text[words[0]][:40]}' is not a number. Mend or empty the cell, "
+        f"'{text[words[0]][:40]}' is not a number. Correct or empty the cell, "
         "or name other columns with --channels.",
     )
 
@@ -97,7 +97,7 @@ def needed_numbers(cells: Cells, column: str, decimal_comma: bool) -> pl.Series:
     return numbers
 
 
-def respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
+def standardised(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Write numbers with a minus in front, a decimal point and nothing between thousands."""
 
     def without(mark: str, grouped: str) -> pl.Series:

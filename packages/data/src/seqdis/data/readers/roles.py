@@ -13,7 +13,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
 from seqdis.core.registry.listing import natural_order
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.timing.clocks import holds_clock_times, holds_days, is_called_like_one
+from seqdis.data.readers.timing.clocks import holds_clock_times, holds_days, is_time_name
 from seqdis.data.readers.vocabulary import IDS, LABELS, UNIT, mentions, stem, words
 
 # As `plain` spells them, the likeliest first.
@@ -43,24 +43,24 @@ class Roles:
 
     Attributes:
         sequence: Several columns name a sequence together.
-        spare: Further columns that are called like times, labels or sequences.
-        marks: Further columns of ids.
-        rivals: Whether other columns could tell sequences apart, too many to choose from.
+        unused: Further columns that are called like times, labels or sequences.
+        other_ids: Further columns of ids.
+        ambiguous: Whether other columns could tell sequences apart, too many to choose from.
     """
 
     sequence: tuple[str, ...]
     time: str | None
     label: str | None
     group: str | None
-    spare: tuple[str, ...]
-    marks: tuple[str, ...]
-    rivals: bool
+    unused: tuple[str, ...]
+    other_ids: tuple[str, ...]
+    ambiguous: bool
     notices: tuple[str, ...]
 
     @property
     def columns(self) -> set[str]:
         single = (self.time, self.label, self.group)
-        return {*self.sequence, *self.spare, *self.marks, *filter(None, single)}
+        return {*self.sequence, *self.unused, *self.other_ids, *filter(None, single)}
 
 
 def find_roles(cells: Cells, config: TableConfig, wanted: set[str]) -> Roles:
@@ -98,30 +98,30 @@ def find_roles(cells: Cells, config: TableConfig, wanted: set[str]) -> Roles:
     if config.sequence != "":
         own = (name for name in called(("sequence",)) if not time or not _counts(cells, name, time))
         ids = ids or tuple(own)[:1]
-    telling: list[str] = []
+    keys: list[str] = []
     if not ids and config.sequence != "":
         candidates = [name for name in free if name not in (*times, *labels, time)]
-        ids = tuple(name for name in candidates if is_called_id(name) and _is_id(cells, name, time))
+        ids = tuple(name for name in candidates if is_id_name(name) and _is_id(cells, name, time))
         if not ids and time:
-            telling = _telling(cells, candidates, time)
+            keys = _key_columns(cells, candidates, time)
         elif not ids and (counters := called(_COUNTERS)):
             # A counter may also start anew because it wraps, so only words count as ids here.
-            telling = _telling(cells, list(filter(cells.holds_words, candidates)), counters[0])
-        ids = ids or tuple(telling if len(telling) == 1 else ())
+            keys = _key_columns(cells, list(filter(cells.holds_words, candidates)), counters[0])
+        ids = ids or tuple(keys if len(keys) == 1 else ())
         if ids:
             notices.append(f"Sequences are told apart by {listed(ids)}; --sequence changes that.")
     rest = [name for name in free if name not in (*ids, *times, *labels, time, group)]
     if not label and config.label != "":
         label = next((name for name in labels if not _names_rows(cells, name)), None)
-    spare = (*times, *labels, *called(("sequence",)))
+    unused = (*times, *labels, *called(("sequence",)))
     return Roles(
         sequence=(*ids, *filter(None, [cells.individual])),
         time=time,
         label=label,
         group=group,
-        spare=tuple(name for name in spare if name not in (*ids, time, label, group)),
-        marks=tuple(name for name in rest if _holds_ids(cells, name)),
-        rivals=len(telling) > 1,
+        unused=tuple(name for name in unused if name not in (*ids, time, label, group)),
+        other_ids=tuple(name for name in rest if _holds_ids(cells, name)),
+        ambiguous=len(keys) > 1,
         notices=tuple(notices),
     )
 
@@ -136,7 +136,7 @@ def _repeats(cells: Cells, name: str) -> bool:
     return 2 * cells.frame[name].n_unique() <= cells.frame.height
 
 
-def is_called_id(name: str) -> bool:
+def is_id_name(name: str) -> bool:
     numbered = stem(name) in _NUMBERED and stem(name) != plain(name)
     return numbered or plain(name) in _SEQUENCES or stem(name) in (*_OWNERS, *_PARTS)
 
@@ -162,7 +162,7 @@ def _counts(cells: Cells, name: str, time: str | None) -> bool:
     return 2 * (moves_on & (numbers.diff() == 1)).sum() > moves_on.sum()
 
 
-def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
+def _key_columns(cells: Cells, candidates: list[str], time: str) -> list[str]:
     """Return the columns of text or whole numbers within which no time repeats."""
     frame = cells.frame
     times = frame[time]
@@ -180,7 +180,7 @@ def _telling(cells: Cells, candidates: list[str], time: str) -> list[str]:
             or frame[name].dtype.is_integer()
         )
         and name not in moment
-        and not is_called_like_one(name)
+        and not is_time_name(name)
         and not re.match(_DECIMAL, cells.first(name))
         and not cells.text(name, _SAMPLED).str.contains(_DECIMAL).any()
     ]

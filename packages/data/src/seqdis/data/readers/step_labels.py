@@ -45,7 +45,7 @@ def name_columns(cells: Cells, named: list[str], others: list[str]) -> list[Arra
 
 
 def runs_of(columns: list[Array], times: Array, owners: Array) -> Runs | None:
-    """Return None unless the rows come at even steps, for then they are events and not frames."""
+    """Return None if the rows come at uneven steps: then they are events, and not frames."""
     order = np.lexsort((times, owners))
     steps = np.where(np.diff(owners[order]) == 0, np.diff(times[order]), np.nan)
     if not (steps > 0).any():

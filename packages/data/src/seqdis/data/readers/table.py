@@ -18,12 +18,12 @@ from seqdis.data.readers.formats.choice import files_of_one_family
 from seqdis.data.readers.large_table import large_table
 from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
-from seqdis.data.readers.shelf import Shelf
+from seqdis.data.readers.spill import Spill
 from seqdis.data.readers.table_choice import chosen_tables
 from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_cells, is_read_in_pieces
 from seqdis.data.readers.tags import tag_columns
 from seqdis.data.readers.tidy import Table, tidy_table
-from seqdis.data.readers.timing.pace import Pace
+from seqdis.data.readers.timing.rates import Rates
 from seqdis.data.readers.timing.resampling import at_even_steps
 from seqdis.data.readers.wanted import Wanted
 
@@ -53,7 +53,7 @@ def read_table(source: Path | Any, config: TableConfig) -> Sequences:
     sequences = choose_channels(
         sequences, config, origin, poses=table.poses, headless=table.headless
     )
-    sequences = at_even_steps(explained(sequences), table.pace, config, origin)
+    sequences = at_even_steps(explained(sequences), table.rates, config, origin)
     return with_meta(sequences, config, labelled=table.labelled)
 
 
@@ -86,7 +86,7 @@ def _one_file(tables: dict[str, Cells], config: TableConfig, name: str, file: Pa
 
 def _folder(folder: Path, config: TableConfig) -> Table:
     files, notices = files_of_one_family(folder, config)
-    shelf, kept = Shelf(), {}
+    spill, kept = Spill(), {}
     faults: dict[str, InputError] = {}
     for index, (name, file) in enumerate(files.items()):
         tell_progress("Reading", index / len(files))
@@ -99,12 +99,12 @@ def _folder(folder: Path, config: TableConfig) -> Table:
                 raise
             faults[name] = error
             continue
-        kept[name] = table.put_on(shelf)
+        kept[name] = table.spilled_to(spill)
     read = {name: table() for name, table in kept.items()}
-    parted = [table.sequences.channels for table in read.values() if table.parted]
-    if 0 < len(parted) < len(read) and not config.channels:
+    stacked = [table.sequences.channels for table in read.values() if table.stacked]
+    if 0 < len(stacked) < len(read) and not config.channels:
         # Animals that move apart in one file are as many in a file where they stay together.
-        return _folder(folder, evolve(config, channels=parted[0]))
+        return _folder(folder, evolve(config, channels=stacked[0]))
     # Beside its poses, a tracker writes tables of errors and settings.
     points = {c for table in read.values() if table.poses for c in table.sequences.channels}
     if faults and not points:
@@ -116,31 +116,33 @@ def _folder(folder: Path, config: TableConfig) -> Table:
             if table.poses or points.issubset(table.sequences.channels)
         }
     if others := [name for name in files if name not in read]:
-        notices.append(f"Skipped, for they hold no poses: {listed(others)}.")
+        notices.append(f"Skipped because they hold no poses: {listed(others)}.")
     table = _joined(read, folder, by_folder=True)
     return evolve(table, sequences=table.sequences.noting(*notices))
 
 
 def _joined(tables: dict[str, Table], place: Path, *, by_folder: bool) -> Table:
-    barred = frozenset().union(*(table.barred for table in tables.values()))
+    excluded = frozenset().union(*(table.excluded for table in tables.values()))
     parts = {}
     for name, table in tables.items():
-        kept = [channel for channel in table.sequences.channels if channel not in barred]
+        kept = [channel for channel in table.sequences.channels if channel not in excluded]
         parts[name] = with_channels(table.sequences, kept, name)
     notices = []
     if any(table.poses for table in tables.values()) and (others := _of_other_bodies(parts)):
         parts = {name: part for name, part in parts.items() if name not in others}
-        notices.append(f"Left out, for they have other body parts: {listed(others)}.")
+        notices.append(f"Left out because they have other body parts: {listed(others)}.")
     parts, skipped = with_common_channels(parts, place)
     used = [tables[name] for name in parts]
     return Table(
         sequences=join_files(parts, place, by_folder=by_folder).noting(*notices, *skipped),
-        pace=Pace.joined([one.pace for one in used], [len(one.sequences.values) for one in used]),
+        rates=Rates.joined(
+            [one.rates for one in used], [len(one.sequences.values) for one in used]
+        ),
         poses=any(table.poses for table in used),
-        parted=any(table.parted for table in used),
+        stacked=any(table.stacked for table in used),
         labelled=any(table.labelled for table in tables.values()),
         headless=all(table.headless for table in used),
-        barred=barred,
+        excluded=excluded,
     )
 
 

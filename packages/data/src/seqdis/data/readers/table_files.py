@@ -14,22 +14,21 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.pass_progress import tell_progress
 from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size, unique_names
-from seqdis.data.readers.formats.choice import format_of, format_tables
-from seqdis.data.readers.formats.damage import refusing_damage
+from seqdis.data.readers.components import WORKBOOK_SUFFIXES
+from seqdis.data.readers.formats.choice import format_of, format_tables, refusing_damage
 from seqdis.data.readers.text.decoding import decoded
 from seqdis.data.readers.text.delimited import delimited_pieces, parse_delimited, read_delimited
 from seqdis.data.readers.text.records import is_among, parse_records
 
 DATA_FRAME = "The data frame"
 MOST_BYTES_READ_WHOLE = 2**23
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
     """Return the table of a file about the recordings, which has some of these `plain` names."""
     with _refusing(path):
         check_size(path, size=path.stat().st_size)
-        if path.suffix.lower() in _WORKBOOKS:
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
             from seqdis.data.readers.formats.excel import sheet_texts
 
             with refusing_damage(path, "a workbook"):
@@ -121,7 +120,7 @@ def frame_cells(frame: Any, min_likelihood: float, origin: str = DATA_FRAME) -> 
         frame = frame.map(lambda cell: cell.ravel().tolist() if getattr(cell, "ndim", 0) else cell)
     titles = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
     names = [*_index_names(frame.index), *("_".join(map(str, own)).strip("_ ") for own in titles)]
-    # Through text, for polars needs pyarrow to convert any column but one of NumPy.
+    # Through text because polars needs pyarrow to convert any column but one of NumPy.
     header = ",".join(map(str, range(len(names))))
     rows = pl.read_csv(f"{header}\n{frame.to_csv(header=False)}".encode(), infer_schema=False)
     kept = [place for place, name in enumerate(names) if name and not name.startswith("Unnamed: ")]

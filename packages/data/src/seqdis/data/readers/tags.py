@@ -7,22 +7,23 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.column_names import listed, plain
 from seqdis.core.data.sequences import Array
 from seqdis.core.shell import quoted
-from seqdis.data.readers.cells import Cells, unique_names
+from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.left_out import Cause
-from seqdis.data.readers.numbers import has_decimal_commas, respelled
-from seqdis.data.readers.roles import Roles, find_roles, is_called_id, sequence_of_rows
+from seqdis.data.readers.numbers import has_decimal_commas, standardised
+from seqdis.data.readers.roles import Roles, find_roles, is_id_name, sequence_of_rows
 from seqdis.data.readers.timing.clocks import (
     Clocks,
     day_beside,
-    is_called_like_one,
-    opens_as_clock,
+    is_even,
+    is_time_name,
+    starts_like_time,
 )
-from seqdis.data.readers.timing.common_steps import common_steps
+from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import LABELS, mentions, words
-from seqdis.data.readers.wanted import Wanted
+from seqdis.data.readers.wanted import Wanted, named_columns
 
 _TAGS = frozenset(
     {
@@ -53,7 +54,7 @@ _GOOD, _UNCERTAIN = 192, 64
 def tag_columns(cells: Cells, config: TableConfig) -> tuple[str, list[str]] | None:
     """Return the column of values and those that say what each is of, if the table is long."""
     wanted = Wanted.among(cells.frame.columns, config.channels)
-    taken = {*cells.unnamed, *_named(cells, config)}
+    taken = {*cells.unnamed, *named_columns(cells.frame.columns, config)}
     free = [
         name
         for name, kind in cells.frame.schema.items()
@@ -70,18 +71,13 @@ def tag_columns(cells: Cells, config: TableConfig) -> tuple[str, list[str]] | No
     return None if measured else (values[0], tags)
 
 
-def _named(cells: Cells, config: TableConfig) -> set[str | None]:
-    names = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
-    return {find(name, cells.frame.columns) for name in names if name}
-
-
 def _tags(cells: Cells, columns: list[str], value: str, asked: set[str]) -> list[str]:
     """Take the column that holds what was `asked` for, or else those called like tags."""
     columns = [name for name in columns if mentions(name, _TAGS) or cells.holds_words(name)]
     for name in columns if asked else ():
         if asked <= set(map(plain, cells.text(name).drop_nulls().unique())):
             return [name]
-    columns = [name for name in columns if not is_called_id(name) and not mentions(name, LABELS)]
+    columns = [name for name in columns if not is_id_name(name) and not mentions(name, LABELS)]
     called = [name for name in columns if mentions(name, _TAGS)]
     called.sort(key=lambda name: (not cells.holds_words(name), -cells.frame[name].n_unique()))
     tags, count = list[str](), 1
@@ -89,13 +85,13 @@ def _tags(cells: Cells, columns: list[str], value: str, asked: set[str]) -> list
     for name in called:
         if count < (more := cells.frame.n_unique([*tags, name])) <= cells.frame.height / 2:
             tags, count = [*tags, name], more
-    return tags or [name for name in columns if _parts_scales(cells, name, value)][:1]
+    return tags or [name for name in columns if _separates_ranges(cells, name, value)][:1]
 
 
 def _is_measured(cells: Cells, column: str, tags: list[str]) -> bool:
     """With a second column of measurements, the tags are sequences."""
-    named = mentions(column, _ABOUT_VALUES) or is_called_id(column) or is_called_like_one(column)
-    if named or cells.holds_words(column) or opens_as_clock(cells, column):
+    named = mentions(column, _ABOUT_VALUES) or is_id_name(column) or is_time_name(column)
+    if named or cells.holds_words(column) or starts_like_time(cells, column):
         return False
     return cells.frame.n_unique([column, *tags]) > cells.frame.n_unique(tags)
 
@@ -103,11 +99,11 @@ def _is_measured(cells: Cells, column: str, tags: list[str]) -> bool:
 def _is_value(name: str) -> bool:
     """A unit or a type may follow the word, as in "Value (bar)" and "value_double"."""
     own = [word for word in words(re.sub(r"[(\[].*", "", name)) if word not in _NUMBER_TYPES]
-    called = bool(_VALUES.intersection(own[-1:])) and not is_called_like_one(name)
+    called = bool(_VALUES.intersection(own[-1:])) and not is_time_name(name)
     return called or plain(name) in _ALSO_VALUES
 
 
-def _parts_scales(cells: Cells, column: str, value: str) -> bool:
+def _separates_ranges(cells: Cells, column: str, value: str) -> bool:
     """Under any name, a column holds tags if their values are plainly of different quantities."""
     if cells.frame[column].n_unique() * _FEWEST_READINGS > cells.frame.height:
         return False
@@ -136,24 +132,26 @@ def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     comma = has_decimal_commas(cells, [value, *filter(None, [roles.time])])
     series = owners * len(names) + codes
     clocks = Clocks(cells=rest, owners=series, decimal_comma=comma, time_format=config.time_format)
-    if not (time := roles.time or clocks.best(clocks.suspects(rest.frame.columns))):
+    if not (time := roles.time or clocks.best(clocks.candidates(rest.frame.columns))):
         return cells
     times = clocks.read(time, day := day_beside(rest, time))
     order = np.lexsort((times.ticks, series))
     repeats = (np.diff(times.ticks[order]) == 0) & (np.diff(series[order]) == 0)
-    running = (name for name in clocks.suspects(rest.frame.columns) if clocks.run_on(name, order))
+    running = (
+        name for name in clocks.candidates(rest.frame.columns) if clocks.is_increasing(name, order)
+    )
     kept = {*roles.columns, time, day, *running}
     others = [name for name in rest.frame.columns if name not in kept]
     # A column of numbers that is called like tags may be a measurement, unless rows share times.
     by_time = np.lexsort((codes, times.ticks, owners))
     shared = (np.diff(times.ticks[by_time]) == 0).mean() > 0.3
     worded = any(map(cells.holds_words, columns))
-    if not ((shared or worded) and _take_turns(codes[by_time])) or repeats.mean() > 0.3:
+    if not ((shared or worded) and _interleaved(codes[by_time])) or repeats.mean() > 0.3:
         return cells
     for earlier, row in order[np.flatnonzero(repeats)[:1, None] + [0, 1]].tolist():
         cause = f"'{tags[row]}' has this time in row {cells.rows[earlier]} too. Remove one."
         raise cells.refusal(row, time, cause)
-    steps, sources = common_steps(times, order, owners, codes, cells.origin)
+    steps, sources = _common_steps(times, order, owners, codes, cells.origin)
     readings, notices = _readings(cells, value, codes, comma)
     wide = rest.frame.drop(others)[steps].get_columns()
     wide += [
@@ -175,17 +173,18 @@ def with_tags_side_by_side(cells: Cells, config: TableConfig) -> Cells:
 def _roles(cells: Cells, codes: Array, config: TableConfig) -> Roles:
     """The rows of one tag are an ordinary table, but for columns that number the tags."""
     frame, tag = cells.frame, pl.Series(" tag", codes)
+    named = named_columns(frame.columns, config)
     numbering = [
         name
         for name in frame.columns
-        if not (is_called_id(name) or is_called_like_one(name) or name in _named(cells, config))
+        if not (is_id_name(name) or is_time_name(name) or name in named)
         if frame.select(name, tag).n_unique() == frame[name].n_unique() <= frame.height / 2
     ]
     one = cells.only(np.flatnonzero(codes == np.bincount(codes).argmax()))
     return find_roles(evolve(one, frame=one.frame.drop(numbering)), config, set())
 
 
-def _take_turns(codes: Array) -> bool:
+def _interleaved(codes: Array) -> bool:
     """In the order of time, tags alternate. A label or a condition lasts for many rows."""
     counts, runs = np.bincount(codes), np.bincount(codes[np.diff(codes, prepend=-1) != 0])
     return len(counts) == 1 or bool(5 * runs.sum() >= counts.sum() - counts.max() + 5 * len(counts))
@@ -199,7 +198,7 @@ def _readings(
     Historians write "Bad" or "I/O Timeout" for a value, or beside it.
     """
     text = cells.text(column)
-    numbers = respelled(text, comma).cast(pl.Float64, strict=False)
+    numbers = standardised(text, comma).cast(pl.Float64, strict=False)
     numeric = 2 * np.bincount(codes, numbers.is_not_null()) > np.bincount(codes, text.is_not_null())
     bad = numbers.is_null() & text.is_not_null()
     for name in filter(lambda name: mentions(name, _QUALITIES), cells.frame.columns):
@@ -209,3 +208,44 @@ def _readings(
     masked, count = numbers.set(bad, None), bad.to_numpy()[numeric[codes]].sum()
     notices = [f"Words and readings of bad quality in '{column}' count as missing: {count:,}."]
     return [masked if own else text for own in numeric], notices * bool(count)
+
+
+def _common_steps(
+    times: Times, order: Array, owners: Array, codes: Array, origin: str
+) -> tuple[Array, Array]:
+    """Return the rows whose times are the steps, and (tags, steps) the row of each value or -1.
+
+    `order` sorts the rows by their sequence in `owners`, their tag in `codes` and their time.
+    """
+    ticks, count = times.ticks - times.ticks.min(), codes.max() + 1
+    steps, sources = [], []
+    for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        by_tag = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
+        grid, step = _grid(ticks, max(by_tag, key=len), rows)
+        check_size(origin, rows=len(grid), columns=count)
+        moments = ticks[grid]
+        reach = moments + np.minimum(step, np.diff(moments, append=np.inf)) / 2
+        source = np.full((count, len(grid)), -1)
+        for own in by_tag:
+            latest = np.searchsorted(ticks[own], reach, "right") - 1
+            waits = np.diff(ticks[own])
+            # A tag that is logged only when it changes holds its value. A polled one has gaps.
+            holds = np.median(waits) - step / 4 if waits.size and is_even(waits, 0.6) else np.inf
+            fresh = (latest >= 0) & (moments - ticks[own[latest]] < max(holds, step / 2))
+            source[codes[own[0]], fresh] = own[latest[fresh]]
+        steps.append(grid)
+        sources.append(source)
+    return np.concatenate(steps), np.concatenate(sources, axis=1)
+
+
+def _grid(ticks: Array, densest: Array, rows: Array) -> tuple[Array, float]:
+    """Take the rows of the densest tag and, where that has none, the first of each step."""
+    anchors = ticks[densest]
+    step = float(np.median(np.diff(anchors))) if len(anchors) > 1 else 1
+    rows = rows[np.argsort(ticks[rows], kind="stable")]
+    nearest = np.searchsorted((anchors[1:] + anchors[:-1]) / 2, ticks[rows])
+    offsets = (ticks[rows] - anchors[nearest]) / step
+    away = np.fix(offsets + np.copysign(0.25, offsets))
+    first = (np.diff(away, prepend=np.inf) != 0) | (np.diff(nearest, prepend=-1) != 0)
+    grid = np.r_[densest, rows[first & (away != 0)]]
+    return grid[np.argsort(ticks[grid], kind="stable")], step

@@ -16,7 +16,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.centroids import by_centroid
-from seqdis.data.readers.label_spellings import alike_notices
+from seqdis.data.readers.id_spellings import similar_label_notices
 from seqdis.data.readers.left_out import Cause, LeftOut
 from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
@@ -30,10 +30,10 @@ from seqdis.data.readers.roles import (
     sequence_of_rows,
     short_text,
 )
-from seqdis.data.readers.shelf import Shelf
+from seqdis.data.readers.spill import Spill
 from seqdis.data.readers.tags import with_tags_side_by_side
 from seqdis.data.readers.timing.clocks import Clocks
-from seqdis.data.readers.timing.pace import Pace, Ticking, paced
+from seqdis.data.readers.timing.rates import Rates, TimeColumns, with_gaps_and_rate
 from seqdis.data.readers.timing.timeline import Timeline, find_timeline
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
 from seqdis.data.readers.wanted import Wanted
@@ -41,37 +41,37 @@ from seqdis.data.readers.wanted import Wanted
 
 @frozen(kw_only=True, eq=False)
 class Table:
-    """Sequences, and what else their table told.
+    """Sequences, and what is known about their table.
 
     Attributes:
         poses: Whether it is known to hold pose points.
-        parted: Whether animals that shared a row were given rows of their own.
+        stacked: Whether animals that shared a row were stacked, each in rows of its own.
         labelled: Whether it has the column of `--label`.
         headless: Whether the names of its columns are made up.
-        barred: Columns that are no channels here, and so are none in the other files.
+        excluded: Columns that are no channels here, and so are none in the other files.
     """
 
     sequences: Sequences
-    pace: Pace
+    rates: Rates
     poses: bool
-    parted: bool
+    stacked: bool
     labelled: bool
     headless: bool
-    barred: frozenset[str]
+    excluded: frozenset[str]
 
-    def put_on(self, shelf: Shelf) -> Callable[[], "Table"]:
-        sequences, rest = shelf.put_steps(self.sequences), _all_but(self, "sequences")
+    def spilled_to(self, spill: Spill) -> Callable[[], "Table"]:
+        sequences, rest = spill.put_steps(self.sequences), _all_but(self, "sequences")
         return lambda: Table(sequences=sequences(), **rest)
 
 
-class Reading(NamedTuple):
+class Schema(NamedTuple):
     """What was decided about a table's columns."""
 
     roles: Roles
-    ticking: Ticking
+    time_columns: TimeColumns
     decimal_comma: bool
     poses: bool
-    parted: bool
+    stacked: bool
     labelled: bool
     headless: bool
 
@@ -89,31 +89,33 @@ class Rows:
 
     sequences: Sequences
     steps: dict[str, Array]
-    reading: Reading
-    barred: frozenset[str]
+    schema: Schema
+    excluded: frozenset[str]
     labels: frozenset[str]
     untracked: Counter[str]
 
-    def put_on(self, shelf: Shelf) -> Callable[[], "Rows"]:
-        sequences, steps = shelf.put_steps(self.sequences), shelf.put(self.steps)
+    def spilled_to(self, spill: Spill) -> Callable[[], "Rows"]:
+        sequences, steps = spill.put_steps(self.sequences), spill.put(self.steps)
         rest = _all_but(self, "sequences", "steps")
         return lambda: Rows(sequences=sequences(), steps=steps(), **rest)
 
     def finished(self) -> Table:
-        reading, sequences = self.reading, self.sequences
+        schema, sequences = self.schema, self.sequences
         for column, count in self.untracked.items():
-            sequences = sequences.noting(f"Skipped, for they have no '{column}': {count:,} rows.")
-        if reading.roles.label:
-            sequences = _labelled(sequences, self.labels, reading.roles.label)
-        sequences, pace = paced(sequences, reading.ticking, self.steps)
+            sequences = sequences.noting(
+                f"Skipped because they have no '{column}': {count:,} rows."
+            )
+        if schema.roles.label:
+            sequences = _labelled(sequences, self.labels, schema.roles.label)
+        sequences, rates = with_gaps_and_rate(sequences, schema.time_columns, self.steps)
         return Table(
             sequences=sequences,
-            pace=pace,
-            poses=reading.poses,
-            parted=reading.parted,
-            labelled=reading.labelled,
-            headless=reading.headless,
-            barred=self.barred,
+            rates=rates,
+            poses=schema.poses,
+            stacked=schema.stacked,
+            labelled=schema.labelled,
+            headless=schema.headless,
+            excluded=self.excluded,
         )
 
 
@@ -155,9 +157,9 @@ def tidy_rows(
         flag = quoted("--channels", f"+{classes[0]}")
         notice = f"Labels are read from '{classes[0]}'. To model it: {flag}"
         roles = evolve(roles, label=classes.pop(0), notices=(*roles.notices, notice))
-    barred = frozenset((*line.used, *line.clocks, *classes, *roles.columns))
+    excluded = frozenset((*line.used, *line.clocks, *classes, *roles.columns))
     if not wanted.only:
-        kept = {*chosen, *free} - barred
+        kept = {*chosen, *free} - excluded
         chosen = [column for column in cells.frame.columns if column in kept]
     values, channels = _values(cells, chosen, asked, comma, line.order)
     texts = Cause.TEXT.of(column for column in chosen if column not in channels)
@@ -168,7 +170,7 @@ def tidy_rows(
         times=line.times,
         channels=tuple(channels),
         notices=(*cells.notices, *roles.notices, *line.notices),
-        left_out=() if wanted.only else (*_set_aside(cells, roles, line, classes), *texts),
+        left_out=() if wanted.only else (*_left_out(cells, roles, line, classes), *texts),
     )
     labels = pl.Series(dtype=pl.String)
     if roles.label:
@@ -180,16 +182,16 @@ def tidy_rows(
     rows = Rows(
         sequences=sequences,
         steps=line.steps,
-        reading=Reading(
+        schema=Schema(
             roles,
-            line.ticking,
+            line.time_columns,
             comma,
             cells.poses,
             bool(cells.individual),
             labelled,
             cells.headless,
         ),
-        barred=barred,
+        excluded=excluded,
         labels=frozenset(labels.unique()),
         untracked=untracked,
     )
@@ -201,14 +203,14 @@ def _all_but(record: Table | Rows, *names: str) -> dict[str, Any]:
     return asdict(record, recurse=False, filter=lambda field, _: field.name not in names)
 
 
-def _set_aside(cells: Cells, roles: Roles, line: Timeline, classes: list[str]) -> list[LeftOut]:
+def _left_out(cells: Cells, roles: Roles, line: Timeline, classes: list[str]) -> list[LeftOut]:
     """A column of words cannot come back as a channel, only as the time or the label."""
-    spare = [column for column in roles.spare if column not in line.used]
+    unused = [column for column in roles.unused if column not in line.used]
     causes = (
         (Cause.CLOCK, Cause.OTHER_TIME, line.clocks),
-        (Cause.NAMESAKE, Cause.OTHER_TIME, [one for one in spare if mentions(one, CLOCKS)]),
-        (Cause.NAMESAKE, Cause.OTHER_LABEL, spare),
-        (Cause.LABEL, Cause.OTHER_LABEL, (*classes, *roles.marks)),
+        (Cause.RESERVED_NAME, Cause.OTHER_TIME, [one for one in unused if mentions(one, CLOCKS)]),
+        (Cause.RESERVED_NAME, Cause.OTHER_LABEL, unused),
+        (Cause.LABEL, Cause.OTHER_LABEL, (*classes, *roles.other_ids)),
         (Cause.UNNAMED, Cause.TEXT, [one for one in cells.unnamed if one in cells.frame]),
     )
     left_out = list(cells.left_out)
@@ -247,7 +249,7 @@ def _labelled(sequences: Sequences, names: frozenset[str], column: str) -> Seque
     if (by_step := sequences.step_labels) is None or names == {""}:
         empty = f"The column of labels, '{column}', is empty."
         return evolve(sequences, step_labels=None).noting(empty)
-    sequences = sequences.noting(*alike_notices(sorted(names)))
+    sequences = sequences.noting(*similar_label_notices(sorted(names)))
     if "" in names or _first_change(by_step, sequences) is not None:
         return sequences
     return evolve(sequences, labels=read_rows(by_step, sequences.starts), step_labels=None)

@@ -1,4 +1,4 @@
-"""What `--channels` asks for."""
+"""The columns that `--channels` and the other options ask for."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from typing import Self
 
 from attrs import frozen
 
-from seqdis.core.data.column_names import plain
+from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import find, plain
 from seqdis.data.readers.poses.points import points_in
 
 
@@ -45,3 +46,9 @@ class Wanted:
             only=not adding,
             absent=tuple(name for name, own in meant.items() if not own),
         )
+
+
+def named_columns(columns: Sequence[str], config: TableConfig) -> set[str]:
+    """Return the columns that the options name as the sequence, time, label or group."""
+    names = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
+    return {column for name in names if name and (column := find(name, columns))}

@@ -13,9 +13,9 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells, unique_names
-from seqdis.data.readers.formats.points import point_cells
+from seqdis.data.readers.formats.named_arrays import point_cells
 from seqdis.data.readers.formats.signals import TIME
-from seqdis.data.readers.formats.text import whole_text
+from seqdis.data.readers.text.decoding import whole_text
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
 _STATEMENT = re.compile(

@@ -12,7 +12,7 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.data.extras import needing_extra
 from seqdis.data.readers.cells import Cells, check_size
-from seqdis.data.readers.formats.points import point_cells
+from seqdis.data.readers.formats.named_arrays import point_cells
 from seqdis.data.readers.formats.signals import TIME, Signal, signal_cells
 
 # A biomechanical model stores its results as points, and lists them under these names.
@@ -54,7 +54,7 @@ def c3d_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
         names = _without_subject([labels[number] for number in markers])
         tables["markers"] = point_cells(keys, names, points[:, markers], None, origin)
         if others := points.shape[1] - len(markers):
-            notice = f"Skipped, for they are unlabelled or a model's output: {others} points."
+            notice = f"Skipped because they are unlabelled or a model's output: {others} points."
             tables["markers"] = tables["markers"].noting(notice)
     if (analogs := file["data"]["analogs"][0]).size:
         rate = _decimal(header["analogs"]["frame_rate"])

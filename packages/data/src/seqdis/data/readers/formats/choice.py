@@ -1,6 +1,8 @@
 """Which reader serves a file that is not a delimited table, and which files of a folder count."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -16,9 +18,9 @@ from seqdis.data.readers.components import (
     SOUND_SUFFIXES,
     TABLE_FAMILIES,
     TEXT_SUFFIXES,
+    WORKBOOK_SUFFIXES,
 )
 from seqdis.data.readers.folders import files_to_read
-from seqdis.data.readers.formats.damage import refusing_damage
 
 
 class Format(NamedTuple):
@@ -42,7 +44,7 @@ _FORMATS = {
         (".h5", ".hdf5", ".nwb"),
         Format("an HDF5 file of a known layout and compression", "hdf5:hdf5_tables"),
     ),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), Format("a workbook", "excel:excel_tables")),
+    **dict.fromkeys(WORKBOOK_SUFFIXES, Format("a workbook", "excel:excel_tables")),
     **dict.fromkeys(_EDF_SUFFIXES, Format(_EDF, "edf:edf_tables", "edf:with_signals")),
     **dict.fromkeys(SOUND_SUFFIXES, Format("a sound file", "sound:sound_tables")),
     ".mat": Format("a .mat file", "matlab:matlab_tables"),
@@ -91,7 +93,7 @@ def files_of_one_family(folder: Path, config: TableConfig) -> tuple[dict[str, Pa
     recordings, others = _function(form.recordings)(files, config)
     if not recordings:
         raise InputError(f"{folder} holds {listed(others)}, but no recording.")
-    notices += [f"Skipped, for they hold no recording: {listed(others)}."] * bool(others)
+    notices += [f"Skipped because they hold no recording: {listed(others)}."] * bool(others)
     return recordings, notices
 
 
@@ -108,3 +110,15 @@ def _robot_episodes(files: dict[str, Path]) -> dict[str, Path]:
 
 def _function(name: str) -> Any:
     return resolve_name(f"{__package__}.{name}")
+
+
+@contextmanager
+def refusing_damage(path: Path, called: str) -> Iterator[None]:
+    """Each library has its own errors for a damaged file, and lets any built-in one through."""
+    try:
+        yield
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} is cut off, or is not {called}: {cause}") from error

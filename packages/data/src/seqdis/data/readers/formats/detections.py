@@ -110,7 +110,7 @@ def _rank(item: Any) -> int:
 
 
 def _unstacked(item: dict[str, Any]) -> list[dict[str, Any]]:
-    """Part an array (poses, parts, coordinates) into an object for each pose."""
+    """Split an array (poses, parts, coordinates) into an object for each pose."""
     if _rank(points := item.get("keypoints", [])) != 3:
         return []
     scores = item.get("keypoint_scores") or [None] * len(points)

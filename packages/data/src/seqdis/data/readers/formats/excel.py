@@ -11,7 +11,6 @@ import polars as pl
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.data.readers.cells import Cells, check_size
-from seqdis.data.readers.formats.damage import refusing_damage
 from seqdis.data.readers.text.delimited import parse_delimited
 
 # A clock time or a span is stored as a moment so long after day 0, and a date as its midnight.
@@ -40,22 +39,21 @@ def excel_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
 
 def sheet_texts(path: Path) -> dict[str, str]:
     """Return each sheet that is not empty as tab-separated text."""
-    with refusing_damage(path, "a workbook"):
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                check_size(path, size=sum(entry.file_size for entry in archive.infolist()))
-        book = fastexcel.read_excel(path.read_bytes())
-        sheets = {}
-        for name in book.sheet_names:
-            load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
-            texts = load(dtypes="string")
-            check_size(path, rows=texts.height, columns=texts.width)
-            if texts.height and texts.width:
-                others = load(dtypes="float").to_polars(), load(dtypes="duration").to_polars()
-                columns = zip(texts.to_polars(), *others, strict=True)
-                frame = pl.DataFrame([_shown(*readings) for readings in columns])
-                sheets[name] = frame.write_csv(separator="\t", include_header=False)
-        return sheets
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_size(path, size=sum(entry.file_size for entry in archive.infolist()))
+    book = fastexcel.read_excel(path.read_bytes())
+    sheets = {}
+    for name in book.sheet_names:
+        load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+        texts = load(dtypes="string")
+        check_size(path, rows=texts.height, columns=texts.width)
+        if texts.height and texts.width:
+            others = load(dtypes="float").to_polars(), load(dtypes="duration").to_polars()
+            columns = zip(texts.to_polars(), *others, strict=True)
+            frame = pl.DataFrame([_shown(*readings) for readings in columns])
+            sheets[name] = frame.write_csv(separator="\t", include_header=False)
+    return sheets
 
 
 def _shown(text: pl.Series, number: pl.Series, span: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.data.extras import needing_extra
 from seqdis.data.readers.cells import Cells, unique_names
-from seqdis.data.readers.formats.text import whole_text
+from seqdis.data.readers.text.decoding import whole_text
 
 
 def gpx_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
@@ -39,7 +39,9 @@ def gpx_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
             ["sequence", "time"], maintain_order=True, keep="first"
         )
     skipped = len(rows) - frame.height
-    notices = [f"Skipped, for they have no time or repeat one: {skipped:,} points."] * bool(skipped)
+    notices = [f"Skipped because they have no time or repeat one: {skipped:,} points."] * bool(
+        skipped
+    )
     frame = frame if len(tracks) > 1 else frame.drop("sequence")
     return {"tracks": Cells.typed(frame, str(path)).noting(*notices)}
 

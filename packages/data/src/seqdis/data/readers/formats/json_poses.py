@@ -22,10 +22,9 @@ from seqdis.data.readers.formats.detections import (
     numbered,
     poses_by_frame,
 )
-from seqdis.data.readers.formats.named_arrays import RATES
-from seqdis.data.readers.formats.points import point_cells
-from seqdis.data.readers.formats.text import whole_text
+from seqdis.data.readers.formats.named_arrays import RATES, point_cells
 from seqdis.data.readers.formats.tracking import tracks_of
+from seqdis.data.readers.text.decoding import whole_text
 
 # A numbered file with a bare list of this many poses or fewer is a frame, not a short video.
 _MOST_IN_A_FRAME = 10
@@ -151,5 +150,5 @@ def _cells(frames: dict[int, list[Pose]], origin: str) -> Cells:
     keys = {"sequence": owners if len(tracks) > 1 else None, "frame": times}
     scored = scores.clip(0) if np.isfinite(scores).any() else None
     skipped = layouts.total() - sum(map(len, tracks.values()))
-    notice = f"Skipped, for they belong to no lasting track or have other parts: {skipped:,} poses."
+    notice = f"Skipped because their track is brief or they have other parts: {skipped:,} poses."
     return point_cells(keys, parts, points, scored, origin).noting(*[notice] * bool(skipped))

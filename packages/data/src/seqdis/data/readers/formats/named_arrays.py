@@ -1,5 +1,6 @@
-"""Tables from arrays that have names, as MATLAB and HDF5 keep them."""
+"""Tables from arrays: named ones, as MATLAB and HDF5 keep them, and pose points."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from string import digits
 
@@ -42,7 +43,7 @@ def array_tables(arrays: dict[str, Array], origin: str, unread: list[str]) -> di
             title = str(group if group.name and len(frames) == 1 else group / name)
             cells = Cells.typed(frame, f"{origin}, '{title}'")
             tables[title] = evolve(cells, rate=rate if 0 < rate < np.inf else None)
-    notices = [f"Skipped, for they are no series of numbers: {listed(skipped)}."] * bool(skipped)
+    notices = [f"Skipped because they are no series of numbers: {listed(skipped)}."] * bool(skipped)
     return {name: cells.noting(*notices) for name, cells in tables.items()}
 
 
@@ -127,3 +128,21 @@ def _stacked(x: Array, labels: Array | None, origin: str) -> pl.DataFrame:
     if labels is not None and labels.shape == (count,):
         columns |= columns_of("label", labels.repeat(length), origin)
     return pl.DataFrame(columns)
+
+
+def point_cells(
+    keys: Mapping[str, Array | None],
+    parts: Sequence[str],
+    points: Array,
+    scores: Array | None,
+    origin: str,
+) -> Cells:
+    """`points` are (R, parts, 2 or 3) and `scores` (R, parts). `keys` tell the rows apart."""
+    check_size(origin, rows=len(points), columns=points[:1].size)
+    columns = {name: key for name, key in keys.items() if key is not None}
+    for number, part in enumerate(unique_names(parts)):
+        coordinates = zip("xyz", points[:, number].T.astype(np.float64), strict=False)
+        columns |= {f"{part}_{axis}": own for axis, own in coordinates}
+        if scores is not None:
+            columns[f"{part}_score"] = scores[:, number].astype(np.float64)
+    return evolve(Cells.typed(pl.DataFrame(columns), origin), poses=len(parts) > 1)

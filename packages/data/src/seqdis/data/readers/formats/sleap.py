@@ -14,7 +14,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.extras import needing_extra
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.formats.hdf5_items import attribute, loaded
-from seqdis.data.readers.formats.points import point_cells
+from seqdis.data.readers.formats.named_arrays import point_cells
 
 _AXES = ("track", "frame", "node", "xy")
 # As SLEAP itself writes them. Newer files name their axes.
@@ -70,7 +70,7 @@ def slp_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     values = np.reshape(list(rows.values()), (len(rows), len(nodes), 3))
     frames = np.array([frame for _, frame in rows], dtype=int)
     cells = _cells(values, nodes, frames, owners if (owners != "").any() else None, str(path))
-    notices = [f"Skipped, for they have no track: {untracked:,} animals."] * bool(untracked)
+    notices = [f"Skipped because they have no track: {untracked:,} animals."] * bool(untracked)
     return {"tracks": cells.noting(*notices)}
 
 

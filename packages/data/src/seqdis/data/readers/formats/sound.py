@@ -50,7 +50,7 @@ def _spectrogram(sound: soundfile.SoundFile, origin: str) -> Cells:
     window = round(_WINDOW_SECONDS * rate)
     centres, filters = _mel_filters(np.fft.rfftfreq(window, 1 / rate), rate / 2)
     check_size(origin, rows=sound.frames * _FRAME_RATE // rate, columns=len(centres))
-    # Whole seconds, for only they hold a whole number of both samples and frames.
+    # Whole seconds because only they hold a whole number of both samples and frames.
     seconds = max(1, _SAMPLES_AT_ONCE // (rate * sound.channels))
     starts = np.arange(seconds * _FRAME_RATE) * rate // _FRAME_RATE
     samples = sound.read(window, always_2d=True)

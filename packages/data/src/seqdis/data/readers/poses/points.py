@@ -61,7 +61,7 @@ def measured_rows(count: int) -> Array:
     return np.arange(0, count, -(-count // _MEASURED_FRAMES))
 
 
-def reach(places: Array) -> Array:
+def point_range(places: Array) -> Array:
     """Return how far points (T, ...), as complex numbers, range. Rare jumps do not count."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         axes = np.where(np.isfinite(places), [places.real, places.imag], np.nan)
@@ -76,9 +76,9 @@ def centre_and_radius(places: Array) -> tuple[Array, float]:
         return centre, float(np.nanmedian(np.abs(places - centre[:, None])))
 
 
-def hardly_moving(places: Array) -> Array:
+def stationary(places: Array) -> Array:
     """Return which points (T, P) range far less than the one that ranges most."""
-    ranges = reach(places)
+    ranges = point_range(places)
     return np.asarray(ranges < _STILL * np.fmax.reduce(ranges))
 
 
@@ -90,14 +90,14 @@ def landmarks(places: Array) -> Array:
     """
     counts = np.isfinite(places).sum(0)
     seen = counts > _RARELY_SEEN * np.median(counts)
-    still, none = hardly_moving(places) & seen, np.zeros(places.shape[1], bool)
+    still, none = stationary(places) & seen, np.zeros(places.shape[1], bool)
     body = places[:, ~still & seen]
     if not still.any() or body.shape[1] < 2:
         return none
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         centre = np.nanmean(body, 1)
         size = 2 * np.nanquantile(np.nanmax(np.abs(body - centre[:, None]), 1), 0.75)
-        travel = np.nanmedian(reach(body))
+        travel = np.nanmedian(point_range(body))
         if not (travel > size and _travels(centre)):
             return none
         if travel < size + _resting_length(np.nanmean(places[:, still], 0), body):

@@ -9,8 +9,8 @@ import polars as pl
 from attrs import evolve
 
 from seqdis.core.config.recordings import TableConfig
-from seqdis.core.data.column_names import find, listed, plain
-from seqdis.data.readers.cells import Cells, unique_names
+from seqdis.core.data.column_names import listed, plain
+from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers, to_numbers
 from seqdis.data.readers.poses.bodies import keeps_raw_points
@@ -18,14 +18,14 @@ from seqdis.data.readers.poses.points import (
     Points,
     bare_point,
     centre_and_radius,
-    hardly_moving,
     landmarks,
     measured_rows,
+    point_range,
     points_in,
-    reach,
+    stationary,
 )
 from seqdis.data.readers.vocabulary import DIAGNOSTICS, SCORES, mentions, words
-from seqdis.data.readers.wanted import Wanted
+from seqdis.data.readers.wanted import Wanted, named_columns
 
 # These count only after the name of one of several points.
 _ABBREVIATED_SCORES = (
@@ -60,8 +60,7 @@ def without_scores(cells: Cells, config: TableConfig) -> Cells:
     points = points or {"": bare}
     coordinates = {column for point in points.values() for column in point}
     taken = {*coordinates, *Wanted.among(columns, config.channels).columns}
-    named = config.label, config.time, config.split_by, *(config.sequence or "").split(",")
-    taken |= {find(name, columns) or "" for name in named if name}
+    taken |= named_columns(columns, config)
     free = [column for column in columns if column not in taken]
     scores = _score_columns(points, free)
     comma = bool(scores) and has_decimal_commas(cells, [*coordinates, *scores.values()])
@@ -110,37 +109,26 @@ def by_animal(cells: Cells, config: TableConfig) -> Cells:
     wanted = Wanted.among(columns, config.channels)
     aligned = not keeps_raw_points(config) and bool(cells.poses or config.align)
     # Names that are not in the table may be those of one body, as a run keeps them.
-    if not (wanted.absent if wanted.only else aligned) or not (animals := _namesakes(points)):
+    if not (wanted.absent if wanted.only else aligned) or not (animals := _individuals(points)):
         return cells
     if not wanted.only and not _move_apart(cells, points, animals):
         return cells
-    owned = {
-        column for parts in animals.values() for own in parts.values() for column in points[own]
-    }
-    shared = [column for column in columns if column not in owned]
-    *_, individual = unique_names([*shared, "individual"])
-    frames = []
-    for owner, parts in animals.items():
-        own = {
-            f"{part}_{axis}": cells.frame[column]
+    renamed = {
+        owner: {
+            f"{part}_{axis}": column
             for part, full in parts.items()
             for axis, column in zip("xyz", points[full], strict=False)
         }
-        frames.append(cells.frame.drop(owned).with_columns(**own, **{individual: pl.lit(owner)}))
-    frame = pl.concat(frames, how="diagonal_relaxed")
-    if wanted.only and Wanted.among(frame.columns, config.channels).absent:
+        for owner, parts in animals.items()
+    }
+    stacked = cells.stacked(renamed)
+    if wanted.only and Wanted.among(stacked.frame.columns, config.channels).absent:
         return cells
     notice = f"Each row holds several bodies, and each is a sequence: {listed(animals)}."
-    return evolve(
-        cells,
-        frame=frame,
-        rows=pl.concat([cells.rows] * len(frames)),
-        individual=individual,
-        notices=(*cells.notices, notice),
-    )
+    return stacked.noting(notice)
 
 
-def _namesakes(parts: Iterable[str]) -> dict[str, dict[str, str]]:
+def _individuals(parts: Iterable[str]) -> dict[str, dict[str, str]]:
     """Find owners that all have the same parts, as in nose_1, tail_1, nose_2 and tail_2."""
     readings: list[dict[str, dict[str, str]]] = [{}]
     for pattern in _OWNER:
@@ -167,7 +155,7 @@ def _move_apart(cells: Cells, points: Points, animals: dict[str, dict[str, str]]
     for part, (x, y, *_) in points.items():
         axes = (needed_numbers(sample, column, comma).to_numpy() for column in (x, y))
         places[part] = np.stack(list(axes), 1) @ [1, 1j]
-    still = hardly_moving(np.stack(list(places.values()), 1))
+    still = stationary(np.stack(list(places.values()), 1))
     owned = {full for parts in animals.values() for full in parts.values()}
     if any(part not in owned and not fixed for part, fixed in zip(places, still, strict=True)):
         return False
@@ -175,6 +163,6 @@ def _move_apart(cells: Cells, points: Points, animals: dict[str, dict[str, str]]
     measures = [centre_and_radius(body[:, ~landmarks(body)]) for body in bodies]
     for (one, radius), (other, _) in combinations(measures, 2):
         distance = np.abs(one - other)
-        if reach(distance) > 2 * radius or np.fmin.reduce(distance) > 5 * radius:
+        if point_range(distance) > 2 * radius or np.fmin.reduce(distance) > 5 * radius:
             return True
     return False

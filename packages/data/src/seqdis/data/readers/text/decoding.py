@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, TextIO
 
 from seqdis.core import InputError
+from seqdis.data.readers.cells import check_size
 
 ENCODING_ADVICE = "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
 
@@ -34,3 +35,9 @@ def _near(error: UnicodeError) -> str:
     if not isinstance(error, UnicodeDecodeError):
         return ""
     return f", near {repr(error.object[max(0, error.start - 20) : error.end])[1:]}"
+
+
+def whole_text(path: Path, encoding: str) -> str:
+    check_size(path, size=path.stat().st_size)
+    with path.open("rb") as raw, decoded(raw, path, encoding) as file:
+        return file.read()

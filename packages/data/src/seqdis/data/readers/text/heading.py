@@ -214,7 +214,7 @@ def _with_header(rows: list[Row], data: _Data, main: int, separator: str, skippe
         below=tuple((skipped + index + 1, rows[index]) for index in below),
         rate=stated_rate([row for row in rows[earlier:main] if any(row)], names),
         earlier=earlier,
-        notices=_passed_over(rows[earlier:main], skipped + earlier),
+        notices=_skipped_rows_notice(rows[earlier:main], skipped + earlier),
     )
 
 
@@ -234,7 +234,7 @@ def _without_header(rows: list[Row], data: _Data, separator: str, skipped: int) 
 
     first = next(index for index, row in enumerate(rows) if is_data(row))
     rate = stated_rate([row for row in rows[:first] if any(row)], [])
-    notices = _passed_over(rows[:first], skipped)
+    notices = _skipped_rows_notice(rows[:first], skipped)
     opening = [index for index in range(first, len(rows)) if any(rows[index])][:3]
     if below_start := rate_below_start([rows[index] for index in opening]):
         rate, first = below_start, opening[2]
@@ -250,7 +250,7 @@ def _without_header(rows: list[Row], data: _Data, separator: str, skipped: int) 
     )
 
 
-def _passed_over(rows: list[Row], skipped: int) -> tuple[str, ...]:
+def _skipped_rows_notice(rows: list[Row], skipped: int) -> tuple[str, ...]:
     """A title needs no notice, but rows that could be data do."""
     if sum(map(len, _runs(rows, 2))) < 2:
         return ()

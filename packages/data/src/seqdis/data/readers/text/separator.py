@@ -4,7 +4,7 @@ import csv
 import re
 
 SPACES = " "
-# A comma comes last, for it may be a decimal mark between other separators.
+# A comma comes last because it may be a decimal mark between other separators.
 SEPARATORS = "\t;|,"
 _STARTS_AS_NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,:/+\-\sTZeE]*")
 _GROUPED = re.compile(r"\s*[+\-−]?\d{1,3}( \d{3})+([.,]\d*)?\s*")

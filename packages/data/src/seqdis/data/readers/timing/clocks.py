@@ -45,14 +45,14 @@ class Clocks:
     time_format: str | None
     _parsed: dict[str, Times | None] = field(factory=dict, init=False)
 
-    def suspects(self, columns: list[str]) -> list[str]:
+    def candidates(self, columns: list[str]) -> list[str]:
         """Keep those whose name, unit or first value suggests a clock or a counter."""
         return [
             name
             for name in columns
-            if is_called_like_one(name)
+            if is_time_name(name)
             or self._has_unit_of_time(name)
-            or opens_as_clock(self.cells, name)
+            or starts_like_time(self.cells, name)
         ]
 
     def read(self, column: str, day: str | None = None) -> Times:
@@ -81,11 +81,11 @@ class Clocks:
                     break
         return self._parsed[column]
 
-    def best(self, suspects: list[str]) -> str | None:
+    def best(self, candidates: list[str]) -> str | None:
         """Choose the one that orders the rows: seconds before frames, and those before counts."""
         owners, order = self.owners, np.argsort(self.owners, kind="stable")
         ranks = {}
-        for name in suspects:
+        for name in candidates:
             if (times := self.tried(name)) is None:
                 continue
             steps = steps_within(times.ticks, order, owners)
@@ -93,12 +93,12 @@ class Clocks:
             shuffled = len(steps) >= _FEWEST_ROWS and (steps < 0).mean() > 0.3 and is_even(by_time)
             if (len(steps) > 1 and (steps > 0).all()) or (shuffled and by_time.all()):
                 ranks[name] = (not times.tick, not mentions(name, FRAMES), 0)
-            elif times.tick and in_bursts(steps) and keeps_ticking(steps, times.tick):
+            elif times.tick and in_bursts(steps) and advances_steadily(steps, times.tick):
                 ranks[name] = (False, True, 1)
         return min(ranks, key=ranks.__getitem__, default=None)
 
-    def run_on(self, name: str, order: Array) -> bool:
-        """Whether a suspect keeps going up with the rows, but for starting anew."""
+    def is_increasing(self, name: str, order: Array) -> bool:
+        """Whether a candidate increases with the rows, apart from wrapping round."""
         if (times := self.tried(name)) is None:
             return False
         steps = steps_within(times.ticks, order, self.owners)
@@ -117,7 +117,7 @@ class Clocks:
         return len(unit) == 1 and unit[0] in SECONDS_IN and unit != ("min",)
 
 
-def opens_as_clock(cells: Cells, name: str) -> bool:
+def starts_like_time(cells: Cells, name: str) -> bool:
     column = cells.frame[name]
     if column.dtype.is_temporal():
         return True
@@ -129,7 +129,7 @@ def opens_as_clock(cells: Cells, name: str) -> bool:
     )
 
 
-def is_called_like_one(name: str) -> bool:
+def is_time_name(name: str) -> bool:
     return mentions(name, CLOCKS) or mentions(name, COUNTERS)
 
 
@@ -164,7 +164,7 @@ def in_bursts(steps: Array) -> bool:
     return bool(often and (steps >= 0).all() and (steps > 0).sum() > 1)
 
 
-def keeps_ticking(steps: Array, tick: float) -> bool:
+def advances_steadily(steps: Array, tick: float) -> bool:
     """Whether a clock never stops or goes back, as the time spent in a zone would."""
     moves = np.flatnonzero(steps > 0)
     if (steps < 0).any() or len(moves) < 2:

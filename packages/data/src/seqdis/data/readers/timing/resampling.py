@@ -8,9 +8,10 @@ from attrs import evolve
 from seqdis.core import Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.layout import RATE_TOLERANCE
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.data.readers.cells import check_size
-from seqdis.data.readers.timing.pace import RATE_TOLERANCE, Pace, rounded
+from seqdis.data.readers.timing.rates import Rates, rounded
 
 # Thinning keeps a recording's noise as it is, where filling in smooths it. So the common rate is
 # a low one, but not that of a rare slow recording.
@@ -21,9 +22,9 @@ _ON_A_ROW = 1e-3
 _ABRUPT = 30
 
 
-def at_even_steps(sequences: Sequences, pace: Pace, config: TableConfig, origin: str) -> Sequences:
+def at_even_steps(sequences: Sequences, pace: Rates, config: TableConfig, origin: str) -> Sequences:
     """Return sequences at one rate that remember their own rows, if any had to change."""
-    if pace.assumed and len(sequences) > 1 and _is_share(sequences):
+    if pace.assumed and len(sequences) > 1 and _is_normalised_time(sequences):
         pace = evolve(pace, in_seconds=np.zeros(len(sequences), bool))
         sequences = evolve(sequences, rate=None)
     elif pace.assumed and not config.fps:
@@ -45,21 +46,21 @@ def at_even_steps(sequences: Sequences, pace: Pace, config: TableConfig, origin:
     else:
         sequences = evolve(sequences, rate=config.fps or sequences.rate)
         if config.resample and not sequences.rate and "resample" not in config.optional:
-            sequences = sequences.noting("Nothing is resampled, for no rate is known. Give --fps.")
+            sequences = sequences.noting("No rate is known, so nothing is resampled. Give --fps.")
     if (covers := sequences.covers) is None:
         return sequences
     own_times = read.positions if read.times is None else read.times
     return evolve(sequences, own_times=own_times, own_rows=covers.cumsum() - covers)
 
 
-def _ratios(sequences: Sequences, pace: Pace, config: TableConfig) -> tuple[Array, float | None]:
+def _ratios(sequences: Sequences, pace: Rates, config: TableConfig) -> tuple[Array, float | None]:
     """Return how many of its own steps each sequence has in a common one, and the common rate."""
     in_seconds = bool(pace.in_seconds.any())
     rates = np.where(pace.in_seconds == in_seconds, pace.rates, np.nan)
     common = _common_rate(np.where(np.isinf(pace.tolerances), np.nan, rates), sequences.lengths)
     ratios, tolerances = _beyond_tolerance(rates, common, pace.tolerances), pace.tolerances
     far_apart = np.abs(np.log(ratios)).max() > np.log(_WIDEST_RATIO)
-    if not in_seconds and (far_apart or _is_share(sequences)):
+    if not in_seconds and (far_apart or _is_normalised_time(sequences)):
         ratios[:] = 1
     # --fps says what the rate is. Only among several known rates does it choose the common one.
     if config.fps and not (in_seconds and (ratios != 1).any()):
@@ -85,7 +86,7 @@ def _beyond_tolerance(rates: Array, common: float, tolerances: Array) -> Array:
     return np.where(np.maximum(ratios, 1 / ratios) > 1 + tolerances, ratios, 1.0)
 
 
-def _is_share(sequences: Sequences) -> bool:
+def _is_normalised_time(sequences: Sequences) -> bool:
     """Whether time runs to 1 or to 100 in every sequence, however long it is."""
     if sequences.times is None or sequences.times.dtype.kind not in "iuf":
         return False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqdis.core.data.sequences import Array
-from seqdis.data.readers.timing.pace import GAP
+from seqdis.data.readers.timing.rates import GAP
 
 _HOUR, _DAY = 3600, 86_400
 # With longer steps, two swapped or repeated rows look like a clock that is set back.

@@ -12,12 +12,12 @@ from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.roles import Roles
 from seqdis.data.readers.timing.clocks import (
     Clocks,
+    advances_steadily,
     day_beside,
     in_bursts,
-    keeps_ticking,
     steps_within,
 )
-from seqdis.data.readers.timing.pace import Ticking, steps_to
+from seqdis.data.readers.timing.rates import TimeColumns, steps_to
 from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, UNIT, mentions
 
@@ -32,13 +32,13 @@ class Timeline:
     """The rows by sequence and then by time.
 
     Attributes:
-        steps: For each column that `ticking` names, the step to each row.
+        steps: For each column that `time_columns` names, the step to each row.
         used: The columns that the times come from.
         clocks: Further columns that count or tell the time.
     """
 
     order: Array
-    ticking: Ticking
+    time_columns: TimeColumns
     steps: dict[str, Array] = field(factory=dict)
     times: Array | None = None
     used: tuple[str, ...] = ()
@@ -51,16 +51,16 @@ def find_timeline(
 ) -> Timeline:
     """`free` are the columns that have no role, and were not asked for as channels."""
     cells, owners, lengths = clocks.cells, clocks.owners, np.bincount(clocks.owners)
-    suspects = clocks.suspects([*roles.spare, *free])
+    candidates = clocks.candidates([*roles.unused, *free])
     name, day, times = roles.time, None, None
     if name:
         day = day_beside(cells, name)
         times = clocks.read(name, day)
-    elif config.time != "" and (name := clocks.best(suspects)):
+    elif config.time != "" and (name := clocks.best(candidates)):
         day, times = day_beside(cells, name), clocks.tried(name)
     order = np.lexsort((owners,) if times is None else (times.ticks, owners))
     used = tuple(filter(None, (name, day)))
-    others = [one for one in suspects if one not in used and clocks.run_on(one, order)]
+    others = [one for one in candidates if one not in used and clocks.is_increasing(one, order)]
     notices = [f"Time is read from '{name}'; --time changes that."] * bool(
         name and not config.time and plain(UNIT.sub("", name)) != "time"
     )
@@ -68,7 +68,7 @@ def find_timeline(
     if name is None or times is None:
         return Timeline(
             order=order,
-            ticking=Ticking(stated=cells.rate),
+            time_columns=TimeColumns(stated=cells.rate),
             clocks=tuple(others),
             notices=tuple(stated if cells.rate else ()),
         )
@@ -82,8 +82,8 @@ def find_timeline(
     timers = (one for one in running if _looks_like_seconds(one, running[one], steps[one], config))
     assumed = None if cells.rate else next(timers, None)
     if (steps[name] == 0).any():
-        worded = [one for one in free if one not in suspects and cells.holds_words(one)]
-        interleaved = roles.rivals or _take_turns(cells, worded, order, steps[name] == 0)
+        worded = [one for one in free if one not in candidates and cells.holds_words(one)]
+        interleaved = roles.ambiguous or _interleaved(cells, worded, order, steps[name] == 0)
         if interleaved or not _stamped_in_bursts(
             evolve(times, tick=1) if assumed == name else times, steps, name, owners
         ):
@@ -93,7 +93,7 @@ def find_timeline(
     timed = [
         one
         for one, own in running.items()
-        if own.tick and (one == name or keeps_ticking(steps[one], own.tick))
+        if own.tick and (one == name or advances_steadily(steps[one], own.tick))
     ]
     # Of several clocks, the finest tells the rate. Dates are surer than a unit in a name.
     clock = max(
@@ -102,14 +102,14 @@ def find_timeline(
         default=assumed or name,
     )
     tick = running[clock].tick or (1 if assumed else None)
-    ticking = Ticking(name, frames, clock, tick, assumed=bool(assumed and not timed))
+    time_columns = TimeColumns(name, frames, clock, tick, assumed=bool(assumed and not timed))
     if not tick and (cells.rate or not _may_be_timed(name, config)):
-        ticking = Ticking(name, frames, stated=cells.rate)
+        time_columns = TimeColumns(name, frames, stated=cells.rate)
         notices += stated if cells.rate else []
     return Timeline(
         order=order,
-        ticking=ticking,
-        steps={one: own for one, own in steps.items() if one in (name, frames, ticking.clock)},
+        time_columns=time_columns,
+        steps={one: own for one, own in steps.items() if one in (name, frames, time_columns.clock)},
         times=times.own if (np.diff(order) > 0).all() else times.own[order],
         used=used,
         clocks=tuple(others),
@@ -132,7 +132,7 @@ def _may_be_timed(name: str, config: TableConfig) -> bool:
     return called and not mentions(name, FRAMES)
 
 
-def _take_turns(cells: Cells, columns: list[str], order: Array, repeats: Array) -> bool:
+def _interleaved(cells: Cells, columns: list[str], order: Array, repeats: Array) -> bool:
     """Whether rows of one time are mostly of different things, such as devices or sensors."""
     texts = [name for name in columns if cells.frame[name].dtype == pl.String]
     runs = (cells.frame[name].gather(order).rle_id().to_numpy() for name in texts)

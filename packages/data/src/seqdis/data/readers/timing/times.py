@@ -8,9 +8,8 @@ from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.numbers import respelled
-from seqdis.data.readers.timing.dates import read_dates
-from seqdis.data.readers.timing.spelled_times import compact_dates, durations, plainly
+from seqdis.data.readers.numbers import standardised
+from seqdis.data.readers.timing.dates import compact_dates, durations, normalised, read_dates
 from seqdis.data.readers.vocabulary import COUNTDOWNS, FRAMES, mentions, seconds_in
 
 _TRIED_CELLS = 50
@@ -69,13 +68,13 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         ignore_nulls=False
     ):
         return _numeric(plain, cells, column)
-    tried = respelled(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
+    tried = standardised(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
     if 2 * tried.null_count() <= len(tried):
-        numbers = respelled(text, decimal_comma).cast(pl.Float64, strict=False)
+        numbers = standardised(text, decimal_comma).cast(pl.Float64, strict=False)
         if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
             raise cells.refusal(bad[0], column, f"'{text[bad[0]][:40]}' is not a time.")
         return _numeric(numbers, cells, column)
-    ticks, tick = _written_out(cells, column, plainly(text))
+    ticks, tick = _written_out(cells, column, normalised(text))
     return Times(own=_as_text(text), ticks=ticks, tick=tick)
 
 

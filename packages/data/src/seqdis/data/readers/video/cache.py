@@ -41,7 +41,7 @@ class CacheEntry:
         return FileLock(self.index.with_suffix(".lock"))
 
     def new_frames(self) -> Path:
-        """Name a file that does not exist, for Windows cannot replace one that is mapped."""
+        """Name a file that does not exist because Windows cannot replace one that is mapped."""
         return self.index.with_name(f"{uuid.uuid4().hex}.frames")
 
     def read(self) -> Sequences | None:

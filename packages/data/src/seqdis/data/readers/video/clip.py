@@ -70,7 +70,7 @@ def common_rate(clips: Sequence[Clip]) -> float | None:
     return alike[len(alike) // 2]
 
 
-def fitted_frames(clip: Clip, height: int, width: int) -> Iterator[tuple[float, Array]]:
+def letterboxed(clip: Clip, height: int, width: int) -> Iterator[tuple[float, Array]]:
     """Scale each frame to fit, keeping its proportions, and centre it on black."""
     scale = min(height / clip.height, width / clip.width)
     inner = [max(1, round(scale * clip.height)), max(1, round(scale * clip.width))]

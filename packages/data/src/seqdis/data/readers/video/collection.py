@@ -93,7 +93,7 @@ def _decode(
     lengths = np.array([len(clip.times) for clip in written.values()])
     covers = np.concatenate([clip.covers for clip in written.values()])
     gaps = np.concatenate([clip.gaps for clip in written.values()])
-    notices = [f"Skipped, for {cause}." for cause in skipped] + levels_notices(opened, levels)
+    notices = [f"Skipped because {cause}." for cause in skipped] + levels_notices(opened, levels)
     notices += dict.fromkeys(notice for clip in opened for notice in clip.notices)
     if (covers != 1).any():
         notices.append(

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import define, field
 
 from seqdis.core.data.sequences import Array
-from seqdis.data.readers.video.clip import Clip, fitted_frames, resampled
+from seqdis.data.readers.video.clip import Clip, letterboxed, resampled
 
 # Compression tints grey video a little, so colour is a wider spread between red, green and blue.
 _COLOUR_SPREAD = 12
@@ -31,7 +31,7 @@ def write_clip(
 ) -> Written:
     """Append a clip at the common size and rate."""
     written, kept = Written(), 0
-    for step in resampled(fitted_frames(clip, *size), clip.rate, rate):
+    for step in resampled(letterboxed(clip, *size), clip.rate, rate):
         if step is None:
             written.covers[kept] += 1
             continue

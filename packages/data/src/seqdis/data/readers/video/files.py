@@ -18,11 +18,9 @@ from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
 from seqdis.data.readers.video.clip import WHITE_16, Clip, UnreadableClipError
 from seqdis.data.readers.video.collection import read_clips
-from seqdis.data.readers.video.opening import opened_video
-from seqdis.data.readers.video.orientation import Orientation
-from seqdis.data.readers.video.timing import evened, measured_rate
+from seqdis.data.readers.video.opening import Orientation, opened_video
+from seqdis.data.readers.video.timing import dejittered, measured_rate
 
-_USUAL_RATE = 25
 _MEASURED_FRAMES = 3000
 # Headers are a frame or two off in files that are whole.
 _SPARE_FRAMES = 2
@@ -67,7 +65,7 @@ def _rate(file: InputContainer, stream: VideoStream) -> float:
     # Some containers stamp only a few of their frames.
     times = tick * np.array([] if None in stamps else stamps)
     stated = [float(rate) for rate in (stream.average_rate, stream.guessed_rate) if rate]
-    return measured_rate(times, tick, stated) or _USUAL_RATE
+    return measured_rate(times, tick, stated)
 
 
 def time_stamp(file: InputContainer, item: "av.Packet[Any] | av.VideoFrame") -> int | None:
@@ -100,7 +98,7 @@ def _frames(
                     seconds = None if stamp is None or tick is None else float(stamp * tick)
                     yield seconds, orientation.upright(small.to_ndarray())
 
-    return evened(stamped(), rate)
+    return dejittered(stamped(), rate)
 
 
 def _whole_packets(

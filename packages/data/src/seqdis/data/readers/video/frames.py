@@ -36,7 +36,7 @@ def read_frames(path: Path, config: VideoConfig) -> Sequences:
             stills += sorted(own.keys() - stacks)
         else:
             sources[path.name if folder == "." else folder] = list(own.values())
-    notices += [f"Skipped, for they are single pictures: {listed(stills)}."] * bool(stills)
+    notices += [f"Skipped because they are single pictures: {listed(stills)}."] * bool(stills)
     return read_clips(path, sources, partial(_open_clips, config.fps), config).noting(*notices)
 
 

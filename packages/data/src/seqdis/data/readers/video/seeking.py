@@ -18,11 +18,9 @@ from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.video.clip import UnreadableClipError
 from seqdis.data.readers.video.files import time_stamp
-from seqdis.data.readers.video.opening import opened_video
-from seqdis.data.readers.video.orientation import Orientation
-from seqdis.data.readers.video.timing import measured_rate
+from seqdis.data.readers.video.opening import Orientation, opened_video
+from seqdis.data.readers.video.timing import USUAL_RATE, measured_rate
 
-_USUAL_RATE = 25
 _EARLY_FRAMES = (0, 16, 300)
 
 
@@ -46,7 +44,7 @@ class IndexedVideo:
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        """Read the time stamps, for a frame's number gives its time only at a steady rate."""
+        """Read the time stamps because a frame's number gives its time only at a steady rate."""
         with _opened(path) as (file, stream):
             if (first := next(file.decode(stream), None)) is None:
                 raise UnreadableClipError("has no frames")
@@ -57,7 +55,7 @@ class IndexedVideo:
         with _opened(path) as (file, stream):
             shown = (one for one in file.demux(stream) if one.size and not one.is_discard)
             found = [time_stamp(file, packet) for packet in shown]
-            tick, rate = float(stream.time_base or 0), float(stream.average_rate or _USUAL_RATE)
+            tick, rate = float(stream.time_base or 0), float(stream.average_rate or USUAL_RATE)
         stamps = np.sort(np.array([] if None in (opening, *found) else found))
         return cls(
             path=path,
@@ -70,7 +68,7 @@ class IndexedVideo:
 
     @property
     def rate(self) -> float:
-        return measured_rate(self.seconds, 0, ()) or _USUAL_RATE
+        return measured_rate(self.seconds, 0, ())
 
     def numbers_at(self, seconds: Array) -> Array:
         """Return the nearest frames. Past the end, that is the number after the last."""

@@ -7,6 +7,8 @@ import numpy as np
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.video.clip import GAP
 
+# For a video that tells none.
+USUAL_RATE = 25
 # A step within this share of the usual one is one frame.
 _JITTER = 0.5
 # Where fewer of the steps are that regular, the rate is the mean one.
@@ -15,13 +17,13 @@ _REGULAR_SHARE = 0.7
 _MOST_DRIFT = 3
 
 
-def measured_rate(times: Array, tick: float, stated: Iterable[float]) -> float | None:
+def measured_rate(times: Array, tick: float, stated: Iterable[float]) -> float:
     """Return the rate between pauses, or the `stated` one that agrees with it.
 
     Headers state the mean over pauses too, or only the resolution `tick` of the times.
     """
     if not (steps := np.diff(np.unique(times))).size:
-        return next(iter(stated), None)
+        return next(iter(stated), USUAL_RATE)
     steps = steps[steps <= GAP * np.quantile(steps, 0.9, method="lower")]
     regular = steps[np.abs(steps / np.median(steps) - 1) < _JITTER]
     steps = regular if len(regular) >= _REGULAR_SHARE * len(steps) else steps
@@ -29,7 +31,7 @@ def measured_rate(times: Array, tick: float, stated: Iterable[float]) -> float |
     return next((one for one in stated if abs(one / rate - 1) <= error), float(f"{rate:.5g}"))
 
 
-def evened(
+def dejittered(
     frames: Iterable[tuple[float | None, Array]], rate: float
 ) -> Iterator[tuple[float, Array]]:
     """Put frames that are about one period apart exactly so, lest resampling drop some of them."""

@@ -1,4 +1,4 @@
-"""Putting the steps of many parts aside, until they can be joined."""
+"""Spilling the arrays of many files or pieces to disk, until they can be joined."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -11,8 +11,8 @@ from seqdis.core.data.on_disk import Spool, blocks, bytes_of
 from seqdis.core.data.sequences import Array, arrays_by_step
 
 
-class Shelf:
-    """One spool for all, for a process may keep only so many files open.
+class Spill:
+    """One spool for all because a process may keep only so many files open.
 
     Each method returns a function that gives back what was put, once all of it has been.
     """

@@ -8,6 +8,7 @@ import polars as pl
 from attrs import evolve, frozen
 
 from seqdis.core import Sequences
+from seqdis.core.data.layout import RATE_TOLERANCE
 from seqdis.core.data.on_disk import Spool, concatenated, read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, count_within
@@ -16,7 +17,6 @@ from seqdis.core.data.sequences import Array, count_within
 GAP = 5
 # Loggers send samples in bursts, so the usual step is a high quantile and not the median.
 _USUAL_STEP = 0.9
-RATE_TOLERANCE = 0.1
 # Dropped samples and jitter make the rate of an uneven recording less certain.
 _UNEVEN_TOLERANCE = 0.4
 _FEWEST_EVEN_STEPS, _FEWEST_UNEVEN_STEPS = 10, 100
@@ -28,8 +28,8 @@ _FEWEST_BURSTS = 5
 ROWS_AT_ONCE = 2**19
 
 
-class Ticking(NamedTuple):
-    """What each of a table's clocks is good for, by the names of their columns.
+class TimeColumns(NamedTuple):
+    """The columns from which gaps, skipped frames and the rate are measured.
 
     Attributes:
         time: Tells the gaps.
@@ -47,7 +47,7 @@ class Ticking(NamedTuple):
 
 
 @frozen(kw_only=True, eq=False)
-class Pace:
+class Rates:
     """How fast each of N sequences of S rows was recorded.
 
     Attributes:
@@ -78,36 +78,36 @@ class Pace:
         )
 
 
-def paced(
-    sequences: Sequences, ticking: Ticking, steps: Mapping[str, Array]
-) -> tuple[Sequences, Pace]:
+def with_gaps_and_rate(
+    sequences: Sequences, columns: TimeColumns, steps: Mapping[str, Array]
+) -> tuple[Sequences, Rates]:
     """Give sequences their gaps and their rate, from the `steps_to` each row on each clock."""
     gaps, skipped = np.zeros(len(sequences.values), bool), Spool()
     sums, skips = np.zeros((len(sequences), 4)), False
     parts = Part.of(sequences).chopped(ROWS_AT_ONCE)
-    for group in map(parts.only, parts.groups(ROWS_AT_ONCE)) if ticking.time else ():
+    for group in map(parts.only, parts.groups(ROWS_AT_ONCE)) if columns.time else ():
         rows, lengths = slice(group.starts[0], group.starts[0] + group.lengths.sum()), group.lengths
         own = {name: read_rows(column, rows) for name, column in steps.items()}
-        if ticking.clock and ticking.tick:
-            own[ticking.clock] = _as_bursts(own[ticking.clock], lengths, ticking.tick)
-        gaps[rows] = _gaps_in(own[ticking.time or ""], lengths)
+        if columns.clock and columns.tick:
+            own[columns.clock] = _as_bursts(own[columns.clock], lengths, columns.tick)
+        gaps[rows] = _gaps_in(own[columns.time or ""], lengths)
         lost = np.zeros(lengths.sum(), np.int32)
-        if ticking.frames:
-            _count_skipped(own[ticking.frames], lengths, gaps[rows], out=lost)
+        if columns.frames:
+            _count_skipped(own[columns.frames], lengths, gaps[rows], out=lost)
             skipped.append(lost)
             skips |= bool(lost.any())
-        if ticking.clock:
-            np.add.at(sums, group.owners, _sums(own[ticking.clock], lengths, gaps[rows], lost))
-    rate, count = ticking.stated, len(sequences)
-    if ticking.clock:
-        rates, tolerances, rate = _measured(sums, sequences.lengths, ticking.tick)
+        if columns.clock:
+            np.add.at(sums, group.owners, _sums(own[columns.clock], lengths, gaps[rows], lost))
+    rate, count = columns.stated, len(sequences)
+    if columns.clock:
+        rates, tolerances, rate = _measured(sums, sequences.lengths, columns.tick)
     else:
         rates, tolerances = np.full(count, rate or np.nan), np.full(count, RATE_TOLERANCE)
-    pace = Pace(
+    pace = Rates(
         rates=rates,
         tolerances=tolerances,
-        in_seconds=np.full(count, bool(ticking.tick if ticking.clock else rate)),
-        assumed=ticking.clock if ticking.assumed else None,
+        in_seconds=np.full(count, bool(columns.tick if columns.clock else rate)),
+        assumed=columns.clock if columns.assumed else None,
         skipped=skipped.array() if skips else None,
     )
     return evolve(sequences, gaps=gaps if gaps.any() else None, rate=rate), pace
