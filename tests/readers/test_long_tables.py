@@ -143,7 +143,16 @@ def test_points_that_wander_apart_are_an_animal_each(read_text, name):
     assert len(read_text(side_by_side(WALKS, name), align=["none"], channels=[])) == 1
 
 
-def test_animals_that_stay_together_in_one_file_are_parted_as_in_the_others(read, tmp_path):
+@pytest.mark.parametrize("code", [0, -1])
+def test_animals_that_the_tracker_lost_are_missing(read_text, code):
+    lost = np.zeros(WALKS.shape, bool)
+    lost[20:30] = lost[90, 1] = True
+    for options in ({}, {"channels": ["x", "y"]}):
+        sequences = read_text(side_by_side(np.where(lost, code, WALKS)), **options)
+        np.testing.assert_array_equal(sequences, np.where(lost, np.nan, WALKS).swapaxes(0, 1))
+
+
+def test_animals_that_stay_together_in_one_file_are_split_as_in_the_others(read, tmp_path):
     (tmp_path / "apart.csv").write_text(side_by_side(WALKS))
     (tmp_path / "huddled.csv").write_text(side_by_side(WALKS[:, :1] + [[0], [9], [18]]))
     assert read(tmp_path).lengths.tolist() == [200] * 6

@@ -9,6 +9,8 @@ from attrs import evolve
 
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed
+from seqdis.core.data.pose_outliers import placeholders
+from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.poses.points import bare_point, points_in
@@ -40,30 +42,35 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
         return cells
     if wanted.only and Wanted.among([*shared.columns, *names], config.channels).absent:
         return cells
-    if not wanted.only and not _move_independently(
-        cells, [[own[a] for a in points[0]] for own in animals.values()]
-    ):
+    columns = [own[axis] for own in animals.values() for axis in points[0]]
+    comma = has_decimal_commas(cells, columns)
+    read = (to_numbers(cells, column, comma, needed=False) for column in columns)
+    if len(numbers := [own for own in read if own is not None]) < len(columns):
         return cells
+    places: Array = pl.DataFrame(numbers).to_numpy().reshape(len(cells.rows), len(animals), -1)
+    places = np.where((lost := placeholders(places))[..., None], np.nan, places)
+    if not wanted.only and not _move_independently(places[:_JUDGED_ROWS]):
+        return cells
+    if lost.any():
+        masked = pl.DataFrame(places.reshape(len(places), -1), columns, orient="row")
+        cells = evolve(cells, frame=cells.frame.with_columns(masked))
+        cells = cells.noting("Points at (0, 0) or (-1, -1) count as missing.")
     return cells.stacked(animals).noting(
         f"Each row holds the points of several animals, and each is a sequence: {listed(animals)}. "
         "--align none keeps them side by side."
     )
 
 
-def _move_independently(cells: Cells, points: list[list[str]]) -> bool:
-    """Whether the points are places in a plane that move apart from one another.
+def _move_independently(points: Array) -> bool:
+    """Whether points (T, animals, axes) are places in a plane that move apart from one another.
 
     The parts of one body move together. Accelerations have three axes, or hover about 0.
     """
-    head = evolve(cells, frame=cells.frame.head(_JUDGED_ROWS))
-    columns = [column for point in points for column in point]
-    comma = has_decimal_commas(head, columns)
-    read = [to_numbers(head, column, comma, needed=False) for column in columns]
-    numbers = [own for own in read if own is not None and own.count() >= _FEWEST_ROWS]
-    if len(points[0]) != 2 or len(numbers) < len(columns):
+    if points.shape[2] != 2 or np.isfinite(points).sum(0).min() < _FEWEST_ROWS:
         return False
-    places = pl.DataFrame(numbers).fill_null(strategy="forward").fill_null(strategy="backward")
-    tracks = (places.to_numpy().reshape(places.height, -1, 2) @ [1, 1j]).T
+    places = pl.DataFrame(points.reshape(len(points), -1), orient="row").fill_nan(None)
+    places = places.fill_null(strategy="forward").fill_null(strategy="backward")
+    tracks = (places.to_numpy().reshape(points.shape) @ [1, 1j]).T
     # Over several steps, the body's movement stands out from the tracker's jitter.
     moves = tracks[:, 5:] - tracks[:, :-5]
     sizes, spreads = np.linalg.norm(moves, axis=1), tracks.std(1)
