@@ -8,7 +8,7 @@ from attrs import evolve
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from seqdis.cli.report.provenance import repeat_command
+from seqdis.cli.report.provenance import changed_settings
 from seqdis.core import InputError, train
 from seqdis.core.config.resolve import resolve, resolve_data
 from seqdis.core.config.settings import read_toml
@@ -95,7 +95,7 @@ def test_a_run_that_was_stored_without_a_start_keeps_the_random_one(installed, t
     resumed = train(out=tmp_path, resume=True)
     random = dataset(installed, "moving-digits", length=4).sequences
     np.testing.assert_array_equal(resumed.read("moving-digits").values, random.values)
-    assert "data.start=random" in repeat_command(run)
+    assert changed_settings(run)["data.start"] == "random"
 
 
 def test_the_truth_follows_a_switch(digits, installed):

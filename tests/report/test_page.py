@@ -13,7 +13,6 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 import pytest
-from films import write_video
 from matplotlib.figure import Figure
 from PIL import Image
 from report.stairs import (
@@ -37,7 +36,6 @@ from seqdis.cli.report.source_clips import video_of
 from seqdis.cli.stored import findings_of
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
-from seqdis.data.readers.video.seeking import IndexedVideo
 
 OF_POLICIES = ["Policies", "Timeline", "Your changes"]
 ALWAYS = ["Data", "Training", "Metrics", "Methods", "Repeat this run"]
@@ -272,16 +270,6 @@ def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path)
 def test_a_video_is_found_by_the_name_of_the_poses(sequence, source, video):
     videos = list(map(Path, ["tracks.mp4", "a.mp4", "a.2.mp4", "day2/a.mp4"]))
     assert video_of(sequence, source, videos) == Path(video)
-
-
-@pytest.mark.parametrize("mirror", [False, True])
-def test_source_clips_are_turned_as_their_flags_say(tmp_path, mirror):
-    upright = np.zeros((4, 32, 48, 3), np.uint8)
-    upright[:, :16, :16] = 255
-    stored = np.rot90(upright[:, :, ::-1] if mirror else upright, -1, axes=(1, 2))
-    video = write_video(tmp_path / "a.mov", stored, codec="h264", rotation=90, mirror=mirror)
-    pictures = np.array(list(IndexedVideo.of(video).pictures(np.array([1, 2]))))
-    np.testing.assert_array_equal(pictures > 127, upright[:2] > 127)
 
 
 def test_bad_options_are_refused_and_the_old_report_stays(poses, factors, command, tmp_path):

@@ -68,7 +68,7 @@ def listed(page):
     return [row.locator("td").all_inner_texts()[:5] for row in rows]
 
 
-def test_a_renamed_policy_keeps_its_marks(opened, command):
+def test_a_renamed_policy_keeps_its_marks_and_a_removed_mark_is_not_taught(opened, command):
     page = opened("taught")
     policy = load("taught").policy_names.index("low")
     first, _ = [bout for bout in bouts_of(PATH) if PATH[bout[0]] == 0][3]
@@ -76,9 +76,10 @@ def test_a_renamed_policy_keeps_its_marks(opened, command):
     press(page, "[", "ArrowRight", "ArrowRight", "]")
     mark(page, "low")
     enter(name_field(page, policy), "floor")
+    page.locator(".marks tr", has_text="mid").first.get_by_text("Remove").click()
     reload(page)
     shown = listed(page)
-    assert sorted(row[0] for row in shown) == ["floor"] * 3 + ["high"] * 2 + ["mid"] * 2
+    assert sorted(row[0] for row in shown) == ["floor"] * 3 + ["high"] * 2 + ["mid"]
     carry_out(page, command, "examples")
     taught = rows_of(Path("taught-refined/taught_examples.csv"))[1:]
     assert sorted(taught) == sorted([*row[1:4], row[0]] for row in shown)

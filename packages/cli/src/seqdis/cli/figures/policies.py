@@ -1,8 +1,5 @@
 """How policies follow one another, how they match labels, and why there are so many."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
@@ -65,11 +62,8 @@ def confusion_figure(run: Run, findings: Findings | None = None) -> Figure:
 def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
     """Show the evidence on which the number of policies was chosen."""
     metrics = (findings or findings_of(run)).metrics
-    chose = {"policies_by_grain", "held_out_likelihood_by_count"} & set(metrics)
-    if not chose or not isinstance(run.model, InfersPolicies):
-        raise InputError(f"{run.path} did not choose among several numbers of policies.")
-    if "policies_by_grain" in metrics:
-        return _grains_figure(metrics, run.model.policies, run.description.rate)
+    if not isinstance(run.model, InfersPolicies) or "held_out_likelihood_by_count" not in metrics:
+        return _levels_figure(run)
     figure = blank(3.6, 3.2, "Held-out likelihood and agreement of restarts by number of policies")
     curves = {
         "held-out\nlog likelihood": metrics["held_out_likelihood_by_count"],
@@ -85,17 +79,25 @@ def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
     return figure
 
 
-def _grains_figure(metrics: Mapping[str, Any], policies: int, rate: float | None) -> Figure:
+def _levels_figure(run: Run) -> Figure:
+    if not run.levels:
+        raise InputError(f"{run.path} did not choose among several numbers of policies.")
     figure = blank(3.6, 3.2, "The number of policies by the length of their bouts")
-    axes, counts = figure.subplots(), metrics["policies_by_grain"]
-    axes.axhline(policies, color=FAINT, linewidth=10)
-    lengths = np.divide(metrics["duration_by_grain"], rate or 1)
+    axes, counts, rate = (
+        figure.subplots(),
+        [one.policies for one in run.levels],
+        run.description.rate,
+    )
+    lengths = np.divide([one.bout_steps for one in run.levels], rate or 1)
+    axes.axhline(counts[0], color=FAINT, linewidth=10)
     axes.semilogx(lengths, counts, "o", markersize=5, color=colour_of(0))
+    for level, place in enumerate(zip(lengths, counts, strict=True)):
+        axes.annotate(str(level), place, (5, 3), textcoords="offset points")
     axes.set(xlabel=f"mean bout ({'s' if rate else 'steps'})", ylabel="number of policies")
     axes.set_xlim(lengths.min() / 3.2, lengths.max() * 3.2)
-    axes.set_ylim(0, 1.15 * max(policies, *counts))
+    axes.set_ylim(0, 1.15 * max(counts))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.suptitle(f"Time scales. This run has {policies}", fontsize=10)
+    figure.suptitle(f"Levels. This run has {counts[0]} policies", fontsize=10)
     return figure

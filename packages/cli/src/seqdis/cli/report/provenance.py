@@ -163,6 +163,8 @@ def _refine_command(run: Run, places: Paths) -> str:
         words += ["--split", str(policy)]
     if last.examples:
         words += ["--examples", places.spelled(run.path.resolve() / EXAMPLES)]
+    if last.wish.level:
+        words += ["--level", str(last.wish.level)]
     if last.wish.policies:
         words += ["--policies", str(last.wish.policies)]
     if last.run is None:

@@ -35,8 +35,10 @@ def structure(subject: Subject) -> Section | None:
             "A good number of policies has a higher likelihood than fewer, and restarts agree."
         )
         parts.append(policy_count_figure(run, findings))
-    if len(findings.metrics.get("policies_by_grain", ())) > 1:
-        parts.append("The training data falls into policies at each time scale that is drawn.")
+    elif len(run.levels) > 1:
+        parts.append(
+            "Each dot is a level: a segmentation that the run offers. The timeline shows them."
+        )
         parts.append(policy_count_figure(run, findings))
     return Section(title="Transitions and labels" if table else "Transitions", parts=parts)
 

@@ -13,6 +13,7 @@ from seqdis.cli.figures.seconds import per_second
 from seqdis.cli.figures.style import colour_of, label_hints
 from seqdis.cli.own_times import time_name, times_of, unit_of
 from seqdis.cli.report.contrasts import contrasts
+from seqdis.cli.report.levels import level_advice, level_strips
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.packing import packed, packed_lines
 from seqdis.cli.report.policies import by_share
@@ -62,6 +63,7 @@ def timeline(subject: Subject) -> Section | None:
         "colours": list(map(colour_of, range(count))),
         "path": packed(_path(segments)),
         "labels": labels and _labels(*labels),
+        "levels": level_strips(subject, sequences),
         "reel": reel,
     }
     content["signal"], shown = _signal(subject, sequences, _MOST_BYTES - len(json.dumps(content)))
@@ -69,7 +71,8 @@ def timeline(subject: Subject) -> Section | None:
     if reel and reel["every"] > 1:
         text += f" To keep the page small, it holds one pose in {reel['every']}."
     listed = content["ids"][:_MOST_LISTED]
-    return Section(title="Timeline", parts=[text, widget("timeline", content=content, ids=listed)])
+    plot = widget("timeline", content=content, ids=listed)
+    return Section(title="Timeline", parts=[text, plot, *level_advice(subject, sequences)])
 
 
 def _labels(names: list[str], values: Array) -> dict[str, Any]:
@@ -90,8 +93,8 @@ def _path(segments: Segments) -> Array:
         sure = chances[steps, own]
         chances[steps, own] = 0
         path[rows] = np.c_[own, 100 * sure, chances.argmax(1), 100 * chances.max(1)]
-    grain = 1 if len(policy) <= _MOST_FINE_PROBABILITIES else 5
-    path[:, 1::2] = (path[:, 1::2] / grain).round() * grain
+    step = 1 if len(policy) <= _MOST_FINE_PROBABILITIES else 5
+    path[:, 1::2] = (path[:, 1::2] / step).round() * step
     path[path[:, 3] == 0, 2] = path[~segments.in_bout] = np.nan
     return path
 

@@ -18,8 +18,9 @@ function commandsOf(study, notes, { run, data, out, windows }) {
   const merges = merged.filter((group) => group.length > 1).map((group) => `--merge ${group}`);
   const inherited = merged.map((group) => group.map((policy) => study.names[policy]).filter(Boolean).join("+"));
   const renaming = naming(out, merged.map(([policy]) => notes.nameOf(policy)), inherited);
+  const forget = notes.taught.length ? " --forget" : "";
   return {
-    examples: notes.examples.length && `seqdis refine ${run}${data} --examples examples.csv --out ${out}`,
+    examples: notes.examples.length && `seqdis refine ${run}${data} --examples examples.csv${forget} --out ${out}`,
     name: naming(run, notes.uniqueNames(), study.names)[0],
     merge: merges.length && [`seqdis refine ${run}${data} ${merges.join(" ")} --out ${out}`, ...renaming].join(" && "),
   };

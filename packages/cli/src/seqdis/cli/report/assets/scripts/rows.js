@@ -128,6 +128,11 @@ function filmRow({ reel }) {
   };
 }
 
+function levelRow({ name, policy, colours }, scale) {
+  const runs = scale.tally((step, add) => add(policy[step], 1));
+  return { names: [name], height: LANE, paint: (pen) => stack(pen, runs, LANE, (value) => colours[value], 0.5, (value) => [`${value}`]) };
+}
+
 function marksRow(notes) {
   return {
     names: ["your marks"],
@@ -163,6 +168,7 @@ function rowsInView(study, notes, scale, withLanes) {
     marksRow(notes),
     { names: ["policy"], role: "policy", height: 26, paint: (pen) => stack(pen, policies, 26, colourOf, 0.5, policyNames) },
     { names: ["probability"], height: 26, paint: (pen) => stack(pen, chances, 26, colourOf, 0.85) },
+    ...study.levels.map((level) => levelRow(level, scale)),
     labels && { names: ["label"], role: "label", height: 20, paint: paintLabels },
     study.reel?.kind === "video" && filmRow(study),
     ...study.channels.map((_, channel) => signalRow(study, channel, scale)),

@@ -24,6 +24,7 @@ class Study {
     if (times.ticks) [study.ticks] = await unpacked(times.ticks);
     else study.texts = await unpackedLines(times.texts);
     if (labels) study.label = (await unpacked(labels.values))[0].map((index) => (index < 0 ? NaN : index));
+    for (const level of study.levels) [level.policy] = await unpacked(level.values);
     study.channels = await unpacked(signal.values);
     study.blocks = study.channels.map((values) => {
       const ends = range(Math.floor(study.steps / BLOCK)).map((block) => widened([Infinity, -Infinity], values, block * BLOCK, (block + 1) * BLOCK));
