@@ -7,6 +7,7 @@ run from 45% to 1%. The window is 2 s before a tone to 4 s after, in bins of 0.2
 
 import argparse
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from measured import print_header, print_row
@@ -19,7 +20,7 @@ from seqdis.cli.peri_event.traces import Recording, Trace
 SECONDS, TONES, CONCENTRATION = 600, 20, 15
 SHARES = np.array([0.45, 0.25, 0.15, 0.1, 0.04, 0.01])
 EDGES = np.arange(-8, 17) / 4
-CASES = {
+CASES: dict[str, dict[str, Any]] = {
     "random tones": {},
     "a tone every 28 s": {"regular": True},
     "one tone": {"tones": 1},
@@ -69,9 +70,7 @@ def main() -> None:
     options = parser.parse_args()
     random = np.random.default_rng(options.seed)
 
-    def studies(
-        animals: int, signal: bool = False, **case: float
-    ) -> Iterator[list[list[Recording]]]:
+    def studies(animals: int, signal: bool = False, **case: Any) -> Iterator[list[list[Recording]]]:
         for _ in range(options.studies):
             made = (animal(random, **case) for _ in range(animals))
             yield [[with_signal(one) if signal else one] for one in made]
@@ -82,7 +81,7 @@ def main() -> None:
         hits = ((found["low"] <= truth) & (truth <= found["high"])).mean((0, 1, 3))
         return [f"{share:.1%}" for share in hits]
 
-    def findings(animals: int, **case: float) -> str:
+    def findings(animals: int, **case: Any) -> str:
         tests = (shift_test([one], EDGES, n) for n, one in enumerate(studies(animals, **case)))
         return f"{np.mean([np.nanmin(p) <= LEVEL for _, p in tests]):.1%}"
 

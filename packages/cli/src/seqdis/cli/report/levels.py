@@ -46,7 +46,9 @@ def level_advice(subject: Subject, sequences: Sequences) -> list[object]:
     most = _MOST_STEPS[sequences.kind]
     text = (
         "The thin strips are other segmentations of the same data, each with its own numbers and "
-        f"colours.{f' They cover the first {most:,} steps.' * (len(sequences.values) > most)} To "
-        f"name or teach one, make it a run's own. {places.advice()}"
+        f"colours.{f' They cover the first {most:,} steps.' * (len(sequences.values) > most)}"
     )
+    if run.taught:
+        return [f"{text} Only the run that was not taught can take one."] if commands else []
+    text += f" To name or teach one, make it a run's own. {places.advice()}"
     return [text, widget("commands", commands=commands)] if commands else []
