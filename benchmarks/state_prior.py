@@ -180,7 +180,7 @@ def _waveforms(draw: Draw, count: int) -> Array:
 
 
 def rhythms(draw: Draw, by_state: bool = True) -> Array:
-    """Cycles whose form or tempo depends on the state, and varies by bout and from cycle to cycle."""
+    """Cycles whose form or tempo depends on the state, and varies by bout and by cycle."""
     random, longest = draw.random, max(4.0, draw.bout / draw.pick(2.5, 4, 8))
     form, tempo = draw.pick((draw.log(0.2, 3), 0), (3, 0), (0, 1), (0, 1), (draw.log(0.3, 3), 0.3))
     form, tempo, styled = (
@@ -307,3 +307,21 @@ def drawn_problem(seed: int, kind: str = "") -> Problem:
     values = np.sum([draw.log(0.4, 1) * part(draw) for part in parts], 0)
     problem = Problem(np.split(_with_nuisances(draw, values), draw.cuts), draw.labels)
     return with_a_copy(problem, draw.random) if draw.chance(0.06) else problem
+
+
+def drawn_ranges(seed: int) -> Problem:
+    """Clips of one rhythm in a wide range of styles. Only a gap in the range parts two states."""
+    draw = Draw(seed, "clips")
+    random, draw.channels = draw.random, draw.pick(1, 1, 2, 3)
+    clips, length, count = int(draw.log(50, 160)), int(draw.log(40, 140)), draw.pick(1, 1, 2, 2, 3)
+    states, style = random.integers(count, size=clips), random.uniform(-1, 1, (3, clips, 1))
+    spread = draw.log(0.1, 0.5) / count
+    tempo = spread * (style[0] + draw.log(3.5, 6) * states[:, None])
+    phase = np.exp(tempo) * draw.log(2.5, 5) * np.arange(length) / length + random.random(
+        (clips, 1)
+    )
+    waves = _waveforms(draw, 1)[0][(phase % 1 * len(_PHASES)).astype(int)]
+    size, level = np.exp(random.uniform(0, 0.8) * style[1]), random.uniform(0, 1.5) * style[2]
+    values = size[..., None] * waves + level[..., None]
+    values += draw.log(0.02, 0.2) * random.normal(size=values.shape)
+    return Problem(list(values), states.repeat(length))

@@ -42,7 +42,7 @@ def _with_some_states(x: Array, labels: Array, random: np.random.Generator) -> t
 
 
 def variant(problem: Problem, random: np.random.Generator) -> Problem:
-    """Keep some recordings, states, steps or channels; add noise or a copy; or save a recording as two."""
+    """Keep some recordings, states, steps or channels; add noise or a copy; or cut a file."""
     ends = np.cumsum([len(one) for one in problem.recordings])
     pairs = list(zip(problem.recordings, np.split(problem.labels, ends[:-1]), strict=True))
     fewest = max(1, 2000 * len(pairs) // ends[-1])

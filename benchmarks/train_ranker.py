@@ -17,7 +17,7 @@ import torch
 from measured import arguments
 from safetensors.numpy import save_file
 from scipy.special import entr
-from state_prior import Problem, drawn_problem
+from state_prior import Problem, drawn_problem, drawn_ranges
 from state_sets import DOMAINS, problems, variant
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, silu
@@ -26,22 +26,24 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.ranker import CLIP, LAYERS, WEIGHTS, Ranker
 from seqdis.seqvae.policies.discovery.search import search
 from seqdis.seqvae.policies.discovery.selection import Candidate, candidates_of
-from seqdis.seqvae.policies.discovery.statistics import candidate_statistics
+from seqdis.seqvae.policies.discovery.statistics.table import candidate_statistics
 from seqdis.seqvae.policies.scaling import Scaling, Weighting
 
-_DRAWS, _CLIP_DRAWS, _FEWEST_VARIANTS = 2000, 300, 14
+_DRAWS, _CLIP_DRAWS, _RANGE_DRAWS, _FEWEST_VARIANTS = 2000, 300, 140, 14
 # The share of training batches that are real, equally from each domain.
-REAL_SHARE = 0.3
+_REAL_SHARE = 0.3
 # NMI hardly sees a rare state that is lost, or a seam that is found. Users do.
-BONUS = 0.12
+_BONUS = 0.12
 _MEMBERS, _WIDTH = 4, 64
-STEPS, _PROBLEMS, _CANDIDATES = 900, 16, 96
+_STEPS, _PROBLEMS, _CANDIDATES = 1500, 16, 96
+# The weight of the logit's loss, and that of a problem with states in it.
+_LOGIT_WEIGHT, _STATES_COUNT = 4.0, 0.6
 # In deviations: all candidates of a problem are shifted alike, which keeps domains from showing.
-SHIFT = 0.25
+_SHIFT = 0.25
 
 
 class Example(NamedTuple):
-    """The `statistics` (N, D) of a problem's candidates, their `counts` of states, and their NMI."""
+    """The statistics (N, D) of a problem's candidates, their numbers of states, and their NMI."""
 
     domain: str
     statistics: Array
@@ -102,6 +104,8 @@ def _sources(data: Path) -> Iterator[tuple[str, str, Callable[[], Problem]]]:
     # Among clips, a range and distinct states are hard to tell apart.
     for seed in range(_DRAWS, _DRAWS + _CLIP_DRAWS):
         yield "prior", str(seed), partial(drawn_problem, seed, "clips")
+    for seed in range(_RANGE_DRAWS):
+        yield "prior", f"range{seed}", partial(drawn_ranges, seed)
 
 
 def examples(options: argparse.Namespace) -> list[Example]:
@@ -112,8 +116,10 @@ def examples(options: argparse.Namespace) -> list[Example]:
             np.savez(file, allow_pickle=False, **_searched(make()))
         with np.load(file) as own:
             example = Example(domain, *(own[key] for key in Example._fields[1:]))
-        exact = (example.counts == example.states) & (example.quality > 0.85)
-        quality = example.quality * (1 + BONUS * exact)
+        exact = (example.counts == example.states) & (
+            example.quality > 0.85 * example.quality.max()
+        )
+        quality = example.quality * (1 + _BONUS * exact)
         found.append(example._replace(quality=quality / (quality.max() + 1e-6)))
     return found
 
@@ -135,8 +141,10 @@ def _loss(outputs: Tensor, quality: Tensor, has_states: Tensor) -> Tensor:
     expected = (scores.softmax(-1) * quality).sum(-1)
     regression = (scores / 10 + 0.5 - quality).square().mean(-1)
     logit = (scores.detach().softmax(-1) * logits).sum(-1)
-    states = binary_cross_entropy_with_logits(logit, has_states, pos_weight=torch.tensor(0.5))
-    return ((listwise - 2 * expected + 5 * regression) * has_states).mean() + states
+    states = binary_cross_entropy_with_logits(
+        logit, has_states, pos_weight=torch.tensor(_STATES_COUNT)
+    )
+    return ((listwise - 2 * expected + 5 * regression) * has_states).mean() + _LOGIT_WEIGHT * states
 
 
 def trained(given: list[Example]) -> Ranker:
@@ -145,7 +153,7 @@ def trained(given: list[Example]) -> Ranker:
     sample = np.concatenate([one.statistics[::50] for one in given], dtype=np.float32)
     mean, scale = sample.mean(0), sample.std(0) + np.float32(1e-3)
     sizes = Counter(one.domain for one in given)
-    shares = dict.fromkeys(sizes, REAL_SHARE / max(1, len(sizes) - 1)) | {"prior": 1 - REAL_SHARE}
+    shares = dict.fromkeys(sizes, _REAL_SHARE / max(1, len(sizes) - 1)) | {"prior": 1 - _REAL_SHARE}
     chances = np.array([shares[one.domain] / sizes[one.domain] for one in given])
     tensors = {}
     for layer, (rows, columns) in enumerate(pairwise([len(mean), *[_WIDTH] * (LAYERS - 1), 2])):
@@ -153,13 +161,13 @@ def trained(given: list[Example]) -> Ranker:
         tensors[f"weight.{layer}"] = weight.requires_grad_()
         tensors[f"bias.{layer}"] = torch.zeros(_MEMBERS, 1, columns, requires_grad=True)
     optimizer = torch.optim.AdamW(tensors.values(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=STEPS)
-    for _ in range(STEPS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=_STEPS)
+    for _ in range(_STEPS):
         drawn = random.choice(len(given), _MEMBERS * _PROBLEMS, p=chances / chances.sum())
         batch = [(given[index], _some_candidates(given[index], random)) for index in drawn]
         inputs = torch.from_numpy(np.stack([one.statistics[rows] for one, rows in batch])).float()
         inputs = ((inputs - torch.from_numpy(mean)) / torch.from_numpy(scale)).clamp(-CLIP, CLIP)
-        inputs += SHIFT * torch.randn(len(batch), 1, len(mean), generator=generator)
+        inputs += _SHIFT * torch.randn(len(batch), 1, len(mean), generator=generator)
         hidden = inputs.view(_MEMBERS, -1, len(mean))
         for layer in range(LAYERS):
             hidden = silu(hidden) if layer else hidden

@@ -117,7 +117,7 @@ def test_a_level_labels_by_the_command_and_becomes_a_runs_own(nested, command):
     assert command("segment", run.path, "--data", file, "--level", 1, "--out", "s.csv").status == 0
     assert command("refine", run.path, "--level", 1, "--out", "new").status == 0
     new = load("new")
-    assert new.levels[:2] == run.levels[1::-1]
+    assert new.levels[0].policies == run.levels[1].policies and new.levels[1] == run.levels[0]
     assert new.segment(file).policy.tolist() == pl.read_csv("s.csv")["policy"].to_list()
     with pytest.raises(InputError, match="offers levels 0 to"):
         run.segment(file, level=5)

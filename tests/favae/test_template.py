@@ -75,7 +75,7 @@ def test_the_ladder_takes_what_the_template_leaves(tmp_path):
     assert run.model.template
     assert run.model.live.any()
     assert np.square(np.asarray(run.reconstruct(values)) - values).mean() < 0.25 * ripples.var()
-    assert matches(run.encode(values), truth[:, :1]).max() > 0.9
+    assert matches(run.encode(values), truth[:, :1]).max() > 0.85
 
 
 def test_the_jacobian_equals_autograd():

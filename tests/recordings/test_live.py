@@ -86,7 +86,7 @@ def test_poses_are_aligned_from_the_past_whatever_the_camera(tmp_path):
 
 
 def test_the_command_names_a_malformed_row_and_goes_on(run, command, monkeypatch):
-    rows = [f"{'=x' if t < 30 else 'y'},{t / 10},{b},{a}" for t, (a, b) in enumerate(X[:50])]
+    rows = [f"{'=x' if t < 32 else 'y'},{t / 10},{b},{a}" for t, (a, b) in enumerate(X[:50])]
     rows[7], rows[8] = '=x,0.7,"oops,1', "=x,0.8,oops,1"
     text = "\r\n".join(["sequence,time,B,a", *rows, ""]).encode("utf-8-sig")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text)))
@@ -94,10 +94,11 @@ def test_the_command_names_a_malformed_row_and_goes_on(run, command, monkeypatch
     table = pl.read_csv(told.out.encode())
     assert told.status == 0 and "Line 9 " in told.err and "Line 10 " in told.err
     assert table.columns == list(run.segment(FRAME).columns())
-    assert table["sequence"].to_list() == ["'=x"] * 30 + ["y"] * 20
+    assert table["sequence"].to_list() == ["'=x"] * 32 + ["y"] * 18
     assert table["time"].to_list() == [t / 10 for t in range(50)]
     assert table["filled"].arg_true().to_list() == [7, 8]
-    assert table["policy"][30:].to_list() == joined(streamed(run, X[30:50], 6)).tolist()
+    # The second sequence begins with a block, so both ways see the same rows.
+    assert table["policy"][32:].to_list() == joined(streamed(run, X[32:50], 6)).tolist()
 
 
 def study(rate, subjects=("007", "7", "=b"), steps=150):

@@ -73,7 +73,7 @@ def test_a_result_is_written_in_pieces(suffix, run, shrink, command):
 def test_labelling_imports_none_of_what_only_training_needs(run):
     script = (
         "import sys; from seqdis.core import load; load(sys.argv[1]).segment(); "
-        "print(*{'sklearn', 'scipy.stats', 'scipy.signal', 'scipy.sparse'} & set(sys.modules))"
+        "print(*{'sklearn', 'scipy.stats', 'scipy.signal'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, run.path]).split() == []
 

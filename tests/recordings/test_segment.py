@@ -51,6 +51,7 @@ def test_every_row_gets_its_policy_under_its_own_id_and_time(run, frame, command
         "p_1",
         "filled",
         "missing",
+        "novelty",
         "unsure",
     ]
     joined = written.join(frame, left_on=["sequence", "time"], right_on=["Who", "tick"])

@@ -107,7 +107,7 @@ def test_train_teaches_before_the_generator_and_can_be_resumed(study, taught, tm
     run = train(examples=examples, resume=True, **options)
     assert len(run.refinements) == 1 and np.mean(study.names(run) == study.names(taught)) > 0.95
     assert len(run.generate(policy="walk:2,doze:3", samples=1).arrays()[0]) == 5
-    with pytest.raises(InputError, match="examples. does not apply"):
+    with pytest.raises(InputError, match=r"examples` does not apply"):
         train("favae", data=study.file, examples=examples, out=tmp_path / "other")
 
 

@@ -57,12 +57,21 @@ def end_with(run: "Run", data: str | None, as_json: bool) -> None:
     found = [sentence for sentence in findings.summary if "\n" not in sentence]
     # What a refinement did comes first, and does not count.
     shown = len(account_of(run.refinements).summary) + _SENTENCES
-    out.print("", *found[:shown], *_new_numbers(run), sep="\n", soft_wrap=True)
+    out.print(*found[:shown], *_levels(run), *_new_numbers(run), sep="\n", soft_wrap=True)
     print_warnings(findings.warnings)
-    lines = [f"Look at {' and '.join(map(str, files))}" if files else f"The run is in {run.path}"]
-    lines += [f"For every metric: {quoted('seqdis', 'evaluate', run.path)}", "Next:"]
+    look = f"Look at {' and '.join(map(str, files))}" if files else f"The run is in {run.path}"
+    lines = [f"{look}. For every metric: {quoted('seqdis', 'evaluate', run.path)}", "Next:"]
     lines += islice(_next_commands(run, data, findings, proposals), _NEXT_STEPS)
     out.print(*lines, sep="\n", soft_wrap=True)
+
+
+def _levels(run: "Run") -> list[str]:
+    rate = run.description.rate
+    return [
+        f"--level {number} has {level.policies} policies, in bouts of "
+        + (f"{level.bout_steps / rate:.3g} s." if rate else f"{level.bout_steps:,.0f} steps.")
+        for number, level in enumerate(() if run.refinements else run.levels)
+    ][1:]
 
 
 def _new_numbers(run: "Run") -> list[str]:

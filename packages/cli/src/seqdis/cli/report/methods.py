@@ -22,7 +22,7 @@ _FAVAE = (
 _MOCOGAN = "Tulyakov et al., MoCoGAN: Decomposing Motion and Content for Video Generation, 2018"
 # By model. The baselines of factors are as the FAVAE paper has them.
 _PAPERS = {
-    "pdvae": (_PDVAE,),
+    **dict.fromkeys(("pdvae", "pdvae-knn", "pdvae-scout"), (_PDVAE,)),
     **dict.fromkeys(("pdvae-hqa", "pdvae-paper"), (_PDVAE, _TDVAE, _HQA)),
     **dict.fromkeys(("tdvae", "tdvae-paper"), (_TDVAE,)),
     **dict.fromkeys(("favae", "time-conv-ae", "beta-vae", "fhvae"), (_FAVAE,)),
@@ -117,6 +117,11 @@ def _model(run: Run) -> list[str]:
         chosen = getattr(config.model, "policies", None) == "auto" and not run.refinements
         found = counted(count, "policy (a discrete state)", "policies (discrete states)")
         sentences.append(f"The model found {found}{', and chose that number itself' * chosen}.")
+        if config.model.name == "pdvae":
+            sentences.append(
+                "Candidate segmentations came from sticky hidden Markov models of window features "
+                "at several time scales, and a pretrained ranking chose among them."
+            )
     elif isinstance(run.model, EncodesFactors):
         sentences.append("The model encodes each sequence as continuous factors.")
     if manifest.surveyed_whole:

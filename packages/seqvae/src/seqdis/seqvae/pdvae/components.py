@@ -15,7 +15,7 @@ _PDVAE = Preset(
     train=TrainConfig(steps=1200, batch_size=8, learning_rate=5e-3),
     departures=(
         *DEPARTURES,
-        "Policies are discovered first, by a search and a learned ranking, in place of the HQA stack.",
+        "Policies are discovered first, by a search and a ranking, in place of the HQA stack.",
         "They can change within a sequence, and the generator trains on them as on labels.",
         "Each bout has a continuous style beside its policy.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",

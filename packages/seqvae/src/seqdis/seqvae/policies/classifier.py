@@ -89,7 +89,10 @@ class Classifier:
         costs = np.zeros((len(signal.values), self.policies), np.float32)
         for expert in self.experts:
             blocks, own = signal.by_block(expert.width, expert)
-            own = np.ascontiguousarray(own) / np.float32(self.temperature * len(self.experts))
+            # A stretch that is shorter than the window shows the expert little that it knows.
+            fits = np.minimum((blocks.high - blocks.low) / expert.width, 1) ** 2
+            weights = fits[:, None] / (self.temperature * len(self.experts))
+            own = np.multiply(own, weights, dtype=np.float32, order="C")
             add_by_step(costs, own, blocks.first, blocks.stop, blocks.joined)
         costs[~signal.seen] = 0
         return costs

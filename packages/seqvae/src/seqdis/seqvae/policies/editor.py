@@ -12,6 +12,7 @@ from seqdis.seqvae.policies.classifier import Labels
 from seqdis.seqvae.policies.discovery.discover import Discovery, Labeller, discover
 from seqdis.seqvae.policies.discovery.selection import Request
 from seqdis.seqvae.policies.edits import Edit, same_policies
+from seqdis.seqvae.policies.hmm import switch_costs
 from seqdis.seqvae.policies.proposals import proposed
 from seqdis.seqvae.policies.scaling import Scaling
 from seqdis.seqvae.policies.teaching import TrainingSet
@@ -89,7 +90,8 @@ class Editor:
         return self._add(edit, _warnings(found, what, wanted))
 
     def adopt(self, level: int) -> Change:
-        assert isinstance(found := self._discovery, Discovery)
+        found = self._discovery
+        assert isinstance(found, Discovery)
         old, before = self.labels, self._policies
         levels = found.levels[level], *found.levels[:level], *found.levels[level + 1 :]
         self._begin(evolve(found, levels=levels), ())
@@ -137,6 +139,9 @@ class Editor:
 
     def _add(self, edit: Edit, warnings: tuple[str, ...] = ()) -> Change:
         self._labels = edit(self._labels, self._steps.features, self._steps.lengths)
+        lengths = self._steps.lengths
+        changes = (np.diff(self.labels) != 0) @ switch_costs(1, lengths)[1:]
+        edit = evolve(edit, bout_steps=float(lengths.sum() / (changes + len(lengths))))
         self._edits, self._policies = (*self._edits, edit), edit.count
         self._store(self._discovery, self._edits, self.labels)
         return Change(kept=edit.kept, warnings=warnings)

@@ -18,6 +18,7 @@ class Edit:
         kept: (K,) the new number of each, or −1 if its steps go to the classifier.
         into: The new number of each of the classifier's classes, or −1 if it gets no steps.
         taught: Whether the classifier learned from examples.
+        bout_steps: The mean steps of a bout after it.
     """
 
     count: Annotated[int, "count"]
@@ -26,6 +27,7 @@ class Edit:
     scaling: Annotated[Scaling | None, "scaling"] = None
     classifier: Annotated[Classifier | None, "classifier"] = None
     taught: Annotated[bool, "taught"] = False
+    bout_steps: Annotated[float, "bout_steps"] = 0.0
 
     @classmethod
     def merging(cls, home: Array) -> Self:

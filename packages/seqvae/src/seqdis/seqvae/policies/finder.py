@@ -103,10 +103,11 @@ class PolicyFinder(Model):
     @property
     def levels(self) -> tuple[Level, ...]:
         own = self.discovery.summaries if self.discovery else ()
-        return tuple(
-            Level(policies=len(one.shares) if index else self.policies, bout_steps=one.bout_steps)
-            for index, one in enumerate(own)
-        )
+        if not own:
+            return ()
+        first = Level(policies=self.policies, bout_steps=(own[0], *self.edits)[-1].bout_steps)
+        others = (Level(policies=len(one.shares), bout_steps=one.bout_steps) for one in own[1:])
+        return first, *others
 
     @property
     def receptive_field(self) -> int:

@@ -16,7 +16,7 @@ _MOST_CANDIDATES = 2000
 def proposed(shown: TrainingSet, classes: Labels, free: Array, count: int) -> Array:
     """Return (P, 3), best first: each bout's first step, its stop, and its name or −1.
 
-    A bout is worth its uncertainty, times how much nearer to an example it would bring the other bouts.
+    A bout is worth its uncertainty, times how much nearer to an example it would bring the others.
     Classes with few examples come first.
 
     Args:

@@ -112,12 +112,8 @@ class Segmenter(ClusterMixin, BaseEstimator):
 
 def _are_several(X: Any) -> bool:
     """A list of lists of numbers is one recording, as everywhere in scikit-learn."""
-    return (
-        isinstance(X, Sequence)
-        and len(X) > 0
-        and bool(getattr(X[0], "ndim", 0))
-        or getattr(X, "ndim", 0) == 3
-    )
+    arrays = isinstance(X, Sequence) and len(X) > 0 and bool(getattr(X[0], "shape", ()))
+    return arrays or getattr(X, "ndim", 0) == 3
 
 
 def _joined(X: Any) -> tuple[Array, Array]:

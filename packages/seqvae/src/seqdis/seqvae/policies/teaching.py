@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import scipy
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.sequences import Array, count_within
@@ -16,12 +16,15 @@ _EXAMPLE_STEPS, _UNLABELLED_STEPS = 3000, 3000
 # The widths of the experts' windows, in typical examples.
 _WIDTHS = (1 / 4, 1, 4)
 # Each round adds this share of every class's unlabelled steps, the most confident first.
-_ROUNDS, _CONFIDENT = 2, 0.8
+_ROUNDS, _CONFIDENT = 3, 0.8
 _FOLDS = 5
+_FEW_ERRORS = 0.01
 # A step is unlike the examples if it lies further from them than this share of held-out ones.
 _USUAL = 0.95
 # A discovered policy stays unnamed if this share of it is so, and is this share of the data.
 _MOSTLY, _LEAST_SHARE = 0.5, 0.01
+# Its policies are those of the first level that fits the examples nearly as well as any.
+_NEARLY = 0.8
 _MOST_CLASSES = 64
 # For the ridge, so many labelled steps count as one.
 _STEPS_AS_ONE = 4
@@ -73,16 +76,19 @@ class TrainingSet:
         widths = {2 ** round(np.log2(max(1, share * typical))) for share in _WIDTHS}
         steps = np.r_[shown, pool]
         features = {width: signal.features_at(steps, width) for width in sorted(widths)}
-        points = _points(features)
+        points = _points(features[min(widths)])
         # The halves of a name's only example stand in for two examples.
         part = 2 * bout + ((np.bincount(names)[names[bout]] == 1) & (2 * within >= sizes[bout]))
         unlike = _unlike(points[: len(shown)], part, points[len(shown) :]) & (bouts[pool] < 0)
         known = np.r_[names[bout], np.full(unlike.sum(), -1)]
-        best = max(
-            levels,
-            key=lambda path: normalized_mutual_info_score(known, path[np.r_[shown, pool[unlike]]]),
-        )
-        return cls(
+        fits = [
+            normalized_mutual_info_score(known, path[np.r_[shown, pool[unlike]]]) for path in levels
+        ]
+        best = levels[int(np.argmax(np.array(fits) >= _NEARLY * max(fits)))]
+        # The brief policies that lie between two others are no behaviours.
+        bout_counts = np.bincount(best[np.diff(best, prepend=-1) != 0])
+        unlike &= (np.bincount(best) >= bout_counts * typical / 2)[best[pool]]
+        found = cls(
             signal=signal,
             features=features,
             steps=steps,
@@ -91,10 +97,24 @@ class TrainingSet:
             unnamed=_unnamed(unlike, best[pool], int(names.max()) + 1),
             bout_steps=typical,
         )
+        narrowest = evolve(found, features={min(widths): features[min(widths)]})
+        return narrowest if narrowest._is_enough() else found
+
+    def _is_enough(self) -> bool:
+        """Whether held-out examples of some name are told without fail.
+
+        Examples show no changes, so wider windows would then only blur its boundaries.
+        """
+        errors = np.zeros(self.name.max() + 1)
+        for fold in self._folds():
+            costs = self._costs(self._fit(~fold, np.full(len(self.unnamed), -1)))
+            true, guess = self.name[fold], costs[: len(fold)][fold].argmin(1)
+            np.add.at(errors, np.r_[true[true != guess], guess[true != guess]], 1)
+        return bool((errors < _FEW_ERRORS * np.bincount(self.name)).any())
 
     def points_at(self, steps: Array) -> Array:
         """Return the coordinates in which the likeness of steps is measured."""
-        return _points({width: self.signal.features_at(steps, width) for width in self.features})
+        return _points(self.signal.features_at(steps, min(self.features)))
 
     def classifier(self) -> Classifier:
         experts = self._self_trained(np.ones(len(self.name), bool))
@@ -117,23 +137,22 @@ class TrainingSet:
 
     def _self_trained(self, shown: Array) -> tuple[Discriminant, ...]:
         """Learn from the examples' steps that a mask (N,) chooses, and from its own guesses."""
-
-        def fit(guess: Array) -> tuple[Discriminant, ...]:
-            labels = np.r_[np.where(shown, self.name, -1), guess]
-            used = labels >= 0
-            windows = len(np.unique(self.steps[used])) / _STEPS_AS_ONE
-            return tuple(
-                Discriminant.fit(
-                    Features(*(part[used] for part in own)), labels[used], width, windows
-                )
-                for width, own in self.features.items()
-            )
-
-        experts, named = fit(self.unnamed), self.name.max() + 1
+        experts, named = self._fit(shown, self.unnamed), self.name.max() + 1
         for _ in range(_ROUNDS):
             guess = _confident(self._costs(experts)[len(shown) :])
-            experts = fit(np.where((self.unnamed >= 0) | (guess >= named), self.unnamed, guess))
+            experts = self._fit(
+                shown, np.where((self.unnamed >= 0) | (guess >= named), self.unnamed, guess)
+            )
         return experts
+
+    def _fit(self, shown: Array, guess: Array) -> tuple[Discriminant, ...]:
+        labels = np.r_[np.where(shown, self.name, -1), guess]
+        used = labels >= 0
+        windows = len(np.unique(self.steps[used])) / _STEPS_AS_ONE
+        return tuple(
+            Discriminant.fit(Features(*(part[used] for part in own)), labels[used], width, windows)
+            for width, own in self.features.items()
+        )
 
     def _costs(self, experts: Sequence[Discriminant]) -> Array:
         return np.sum([expert(self.features[expert.width]) for expert in experts], 0)
@@ -148,15 +167,9 @@ class TrainingSet:
         return [fold[self.bout] == number for number in range(min(_FOLDS, dealt))]
 
 
-def _points(features: dict[int, Features]) -> Array:
-    """Return levels and energies. The widest windows are left out, for they show other bouts."""
-    kept = list(features.values())[: max(1, len(features) - 1)]
-    octaves = [own.energy.shape[1] // own.level.shape[1] for own in kept]
-    parts = [
-        (own.level, own.energy / (2 * np.sqrt(count)))
-        for own, count in zip(kept, octaves, strict=True)
-    ]
-    return np.hstack([part for pair in parts for part in pair], dtype=np.float32)
+def _points(features: Features) -> Array:
+    octaves = features.energy.shape[1] // features.level.shape[1]
+    return np.c_[features.level, features.energy / np.float32(2 * np.sqrt(octaves))]
 
 
 def _unlike(shown: Array, part: Array, unlabelled: Array) -> Array:

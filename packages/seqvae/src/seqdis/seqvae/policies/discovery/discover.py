@@ -18,11 +18,15 @@ from seqdis.seqvae.policies.windows import Signal, golden_sequence
 
 # Each expert's window is this many times narrower than the one before.
 _EXPERTS, _NARROWER = 3, 4
+# A fit is repeated, at most so often, while it leaves a state with no steps.
 _ROUNDS = 4
+# In widths of the window. Among those that give back the candidate, the first is preferred.
+_TEMPERATURES = 2.0 ** np.array([-2, -3, -1, -4, 0, 1, 2])
+_PREFERENCE = 0.001
+# This share of the candidates' disagreement is spread over all policies.
+_SMOOTHING = 0.3
 # A set duration is met on so many steps.
 _TIMED_STEPS, _BISECTIONS = 2**17, 14
-TEMPS = 2.0 ** np.arange(-4, 3)
-PRIOR = -2
 
 
 @frozen(kw_only=True, eq=False)
@@ -124,6 +128,7 @@ def discover(
     scales = [*search(signal, usable, recordings, request.policies, offset)]
     chosen, significant = select(scales, signal.values.shape[1], request, ranker or Ranker.load())
     levels = [_fitted(signal, one) if one else _one_policy(lengths) for one in chosen]
+    levels[1:] = [level for level in levels[1:] if level.classifier.experts]
     if request.duration and levels[0].classifier.policies > 1:
         levels[0] = _lasting(request.duration, levels[0], signal)
     return Discovery(
@@ -157,16 +162,16 @@ def _fitted(signal: Signal, candidate: Candidate) -> FittedLevel:
         )
         costs = np.mean([expert(features[expert.width]) for expert in experts], 0) * sizes[:, None]
         switch = float(np.log(2 + bout_steps * (count - 1)))
-        paths = [viterbi(costs / (one * width), switch * blocks.joined) for one in TEMPS]
-        errors = np.mean(paths != path, 1) + 0.002 * np.abs(np.log2(TEMPS) - PRIOR)
+        paths = [viterbi(costs / (one * width), switch * blocks.joined) for one in _TEMPERATURES]
+        errors = np.mean(paths != path, 1) + _PREFERENCE * np.arange(len(paths))
         path = paths[best := errors.argmin()]
         if len(np.unique(path)) == count:
             break
     classifier = Classifier(
         experts=experts,
-        temperature=float(TEMPS[best] * width),
+        temperature=float(_TEMPERATURES[best] * width),
         switch=switch,
-        label_smoothing=candidate.disagreement,
+        label_smoothing=_SMOOTHING * float(candidate.disagreement),
     )
     switches = bool(1.2 * bout_steps <= signal.lengths.mean())
     summary = Summary(shares=shares, bout_steps=bout_steps, switches=switches)

@@ -1,4 +1,4 @@
-"""The search: at each time scale, cluster the slow features of a few feature sets."""
+"""The search: at each time scale, embed a few feature sets and cluster them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,8 +12,12 @@ from seqdis.seqvae.policies.discovery.clustering import (
     bisecting_partition,
     class_sums,
 )
+from seqdis.seqvae.policies.discovery.embedding import (
+    Embedding,
+    principal_components,
+    slow_features,
+)
 from seqdis.seqvae.policies.discovery.neighbours import Edges, diffusion_map, nearest_subsequences
-from seqdis.seqvae.policies.discovery.slow_features import Embedding, slow_features
 from seqdis.seqvae.policies.windows import Blocks, Signal, golden_sequence, hop_of, window_means
 
 FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "all", "within recordings")
@@ -169,12 +173,13 @@ def _embeddings(
     found = {
         name: slow_features(features[:, part], total[part, part], lagged[part, part], windows)
         for name, part in (
-            ("level", slice(channels)),
             ("spectrum", slice(channels + described.energy.shape[1])),
             ("dynamics", slice(channels, None)),
             ("all", slice(None)),
         )
     }
+    level = features[:, :channels], total[:channels, :channels], lagged[:channels, :channels]
+    found["level"] = principal_components(*level)
     graph = window_means(diffusion_map(edges, count), blocks, width)
     found["neighbours"] = slow_features(*moments(graph), windows)
     if recordings.any():

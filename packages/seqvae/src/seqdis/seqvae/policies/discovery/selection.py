@@ -5,23 +5,24 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from attrs import Factory, evolve, frozen
+from scipy.special import softmax
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.agreement import agreement
 from seqdis.seqvae.policies.discovery.ranker import Ranker
 from seqdis.seqvae.policies.discovery.search import Scale
-from seqdis.seqvae.policies.discovery.statistics import candidate_statistics
+from seqdis.seqvae.policies.discovery.statistics.table import candidate_statistics
 from seqdis.seqvae.policies.scaling import Weighting
 
 # So many of the best candidates stand for the truth, each by the exponential of its score.
-VOTERS, TEMPERATURE = 64, 1.0
-# For the other levels so many more are drawn, from a flatter distribution.
-OTHERS, FLATTER = 96, 2.0
+_VOTERS = 64
+# For the other levels so many more are drawn, with the scores divided by this temperature.
+_DRAWN, _TEMPERATURE = 96, 2.0
 # Levels agree less than this.
-DISTINCT = 0.85
+_DISTINCT = 0.85
 # What a score loses for each squared log ratio of its bouts' length to a duration: one that is
-# asked for, and one that the features suggest.
-ASKED, SUGGESTED = 10.0, 3.0
+# asked for, and one that the features suggest. The second also asks for windows of half of it.
+_ASKED, _SUGGESTED = 10.0, 5.0
 
 
 @frozen(kw_only=True, eq=False)
@@ -60,7 +61,7 @@ class Candidate:
 
     @property
     def bout_steps(self) -> float:
-        """The mean steps of a bout. The end of a stretch ends one, but that of a sample does not."""
+        """The mean steps of a bout. The end of a stretch ends one, but not that of a run."""
         blocks = self.scale.blocks
         changes = np.count_nonzero((self.path[1:] != self.path[:-1]) & blocks.joined[1:])
         sizes = blocks.stop - blocks.first
@@ -84,47 +85,43 @@ def select(
     if not (candidates := candidates_of(scales)):
         return [None], False
     scores, significant = ranker(candidate_statistics(scales, channels))
-    counts, asked = np.array([one.count for one in candidates]), scores
-    if duration := request.duration or request.usual_duration:
-        misses = np.log([one.bout_steps / duration for one in candidates])
-        asked = scores - (ASKED if request.duration else SUGGESTED) * misses**2
-    if request.policies:
-        fullest = counts[counts <= request.policies].max(initial=0)
-        asked = np.where(counts == fullest, asked, -np.inf)
-    best = np.argsort(-asked, kind="stable")[:VOTERS]
-    best = best[np.isfinite(asked[best])]
+    asked = _as_asked(candidates, scores, request)
+    voters = np.argsort(-asked, kind="stable")[:_VOTERS]
+    voters = voters[np.isfinite(asked[voters])]
     if not (significant or request.policies or request.duration):
-        best = best[:0]
+        voters = voters[:0]
     # Gumbel's trick draws without replacement.
     noise = np.random.default_rng(0).gumbel(size=len(scores))
-    drawn = np.argsort(-scores / FLATTER - noise, kind="stable")[:OTHERS]
-    pool = np.r_[best, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:VOTERS]], best)]
-    table = _agreements([candidates[index] for index in pool])
-    chosen, levels = [], list[Candidate | None]()
-    if best.size:
-        chosen.append(
-            int((table[: len(best), : len(best)] @ _weights(asked[best], TEMPERATURE)).argmax())
-        )
-    else:
-        levels.append(None)
-    weights = _weights(scores[pool], FLATTER)
+    drawn = np.argsort(-scores / _TEMPERATURE - noise, kind="stable")[:_DRAWN]
+    pool = np.r_[voters, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:_VOTERS]], voters)]
+    table, own = _agreements([candidates[index] for index in pool]), slice(len(voters))
+    chosen = [int((table[own, own] @ softmax(asked[voters])).argmax())] if voters.size else []
+    levels: list[Candidate | None] = [] if chosen else [None]
+    weights = softmax(scores[pool] / _TEMPERATURE)
     while len(chosen) + len(levels) < request.levels:
         covered = table[chosen].max(0, initial=0)
-        gains = np.maximum(table - covered, 0) @ weights * (covered < DISTINCT)
+        gains = np.maximum(table - covered, 0) @ weights * (covered < _DISTINCT)
         if not gains.any():
             break
         chosen.append(int(gains.argmax()))
-    near = _weights(scores[pool], TEMPERATURE)
-    levels += [
-        evolve(candidates[pool[one]], disagreement=float(0.3 * (1 - table[one] @ near)))
-        for one in chosen
-    ]
+    disagreements = 1 - table @ softmax(scores[pool])
+    levels += [evolve(candidates[pool[one]], disagreement=disagreements[one]) for one in chosen]
     return levels, significant
 
 
-def _weights(scores: Array, temperature: float) -> Array:
-    weights = np.exp((scores - scores.max()) / temperature)
-    return np.asarray(weights / weights.sum())
+def _as_asked(candidates: Sequence[Candidate], scores: Array, request: Request) -> Array:
+    """Lower the scores by their miss of a duration, and rule out other numbers of states."""
+    bouts, widths = np.array([(one.bout_steps, one.scale.width) for one in candidates]).T
+    if request.duration:
+        scores = scores - _ASKED * np.log(bouts / request.duration) ** 2
+    elif usual := request.usual_duration:
+        scores = scores - _SUGGESTED * (
+            np.log(bouts / usual) ** 2 + np.log(2 * widths / usual) ** 2
+        )
+    if not request.policies:
+        return scores
+    counts = np.array([one.count for one in candidates])
+    return np.where(counts == counts[counts <= request.policies].max(initial=0), scores, -np.inf)
 
 
 def _agreements(candidates: Sequence[Candidate]) -> Array:

@@ -17,13 +17,8 @@ _AHEAD = 3.0
 
 
 class Camera(nn.Module):
-    """The motion that the camera is heading for. Great speeds saturate, for they are often errors.
+    """The motion that the camera is heading for. Great speeds, often errors, saturate."""
 
-    Attributes:
-        duration: The steps of a typical bout.
-    """
-
-    duration = 2.0
     gains: Tensor
 
     def __init__(self, description: DataDescription) -> None:

@@ -77,6 +77,7 @@ def build(config: KnnConfig, description: DataDescription, registry: Registry) -
             costs = model.dynamics_costs(batch, model.route.codes())
             return (costs - costs.amin(-1, keepdim=True)).clamp(max=config.dynamics_evidence)
 
-        assert isinstance(finder := model.without_generator(), KnnFinder)
+        finder = model.without_generator()
+        assert isinstance(finder, KnnFinder)
         finder.dynamics = dynamics
     return model

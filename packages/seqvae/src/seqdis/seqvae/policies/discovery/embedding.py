@@ -1,4 +1,4 @@
-"""Slow feature analysis, in its time-lagged form (TICA)."""
+"""Linear embeddings: principal components, and slow features in their time-lagged form (TICA)."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,15 @@ class Embedding(NamedTuple):
 
     points: Array
     autocorrelation: Array
+
+
+def principal_components(features: Array, total: Array, lagged: Array) -> Embedding:
+    """Keep the features' own distances, which slow features give up for whatever lasts longest."""
+    variances, axes = (part[..., ::-1][..., :_COMPONENTS] for part in np.linalg.eigh(total))
+    variances = variances + RESOLUTION**2
+    autocorrelation = ((lagged @ axes * axes).sum(0) / variances).clip(0, 1)
+    points = features @ (axes / np.sqrt(variances[0])).astype(np.float32)
+    return Embedding(points, np.sort(autocorrelation)[::-1])
 
 
 def slow_features(features: Array, total: Array, lagged: Array, windows: float) -> Embedding:

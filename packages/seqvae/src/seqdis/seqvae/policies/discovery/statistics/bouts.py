@@ -1,0 +1,108 @@
+"""Statistics of a path alone: how long its bouts last, and in what order they come."""
+
+import numpy as np
+from numba import njit
+
+from seqdis.core.data.sequences import Array
+
+TINY = 1e-3
+
+
+@njit(cache=True)
+def bout_edges(path: Array, joined: Array) -> Array:
+    edges, count = np.empty(len(path) + 1, np.int64), 0
+    for index in range(len(path)):
+        edges[count] = index
+        count += not joined[index] or path[index] != path[index - 1]
+    edges[count] = len(path)
+    return edges[: count + 1]
+
+
+@njit(cache=True, inline="always")
+def safe_log(value: float) -> float:
+    return float(np.log(max(value, 0.0) + TINY))
+
+
+@njit(cache=True)
+def entropy_of(counts: Array) -> float:
+    total, entropy = counts.sum(), 0.0
+    for count in counts.ravel():
+        entropy -= count / total * np.log(count / total) if count else 0.0
+    return entropy
+
+
+@njit(cache=True, fastmath=True)
+def durations(edges: Array, states: Array, joined: Array, lag: int) -> Array:
+    """How long bouts last, how much that varies, and how often states recur."""
+    count, length = states.max() + 1, edges[-1]
+    sizes, bouts, sums, squares = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
+    weighted = brief = changes = 0.0
+    for bout, state in enumerate(states):
+        size = edges[bout + 1] - edges[bout]
+        logarithm = np.log(size / lag)
+        sizes[state] += size
+        bouts[state] += 1
+        sums[state] += logarithm
+        squares[state] += logarithm**2
+        weighted += logarithm * size / length
+        brief += size < 2 * lag
+        changes += joined[edges[bout]]
+    means = sums / bouts
+    # Two imagined bouts of ordinary variance keep a few bouts from looking regular.
+    variance = (squares.sum() - (sums * means).sum() + 0.1) / (len(states) - count + 0.4)
+    return np.array(
+        [
+            np.log(count),
+            entropy_of(sizes),
+            entropy_of(sizes) / np.log(count),
+            np.log(sizes.min() / length),
+            np.log(sizes.min() / lag),
+            sizes.max() / length,
+            np.log(len(states) / count),
+            np.log(bouts.min()),
+            (bouts == 1).sum() / count,
+            sums.sum() / len(states),
+            weighted,
+            means.min(),
+            means.std(),
+            brief / len(states),
+            safe_log(variance),
+            safe_log(changes / (len(states) - changes)),
+        ]
+    )
+
+
+@njit(cache=True, fastmath=True)
+def ordering(path: Array, edges: Array, states: Array, joined: Array, recordings: Array) -> Array:
+    """How fixed the order of states is, how far they cycle, and how they follow the recording."""
+    count, length = states.max() + 1, len(path)
+    moves, by_recording = np.zeros((count, count)), np.zeros((count, recordings.max() + 1))
+    for bout, state in enumerate(states):
+        by_recording[state, recordings[edges[bout]]] += edges[bout + 1] - edges[bout]
+        if joined[edges[bout]]:
+            moves[states[bout - 1], state] += 1
+    shares = by_recording.sum(1) / length
+    shared = entropy_of(shares) + entropy_of(by_recording.sum(0)) - entropy_of(by_recording)
+    onward = entropy_of(moves) - entropy_of(moves.sum(1))
+    chance, cycle = (shares * shares).sum(), length / len(states)
+    echoes = np.zeros(5)
+    for index, factor in enumerate((0.5, 1.0, 2.0, float(count), 4.0 * count)):
+        lag = int(factor * cycle + 0.5)
+        if lag < length / 2:
+            same = 0
+            for step in range(length - lag):
+                same += path[step] == path[step + lag]
+            echoes[index] = max((same / (length - lag) - chance) / (1 - chance), -1.0)
+    return np.array(
+        [
+            shared / entropy_of(shares),
+            shared / (entropy_of(by_recording.sum(0)) + 0.1),
+            (onward + 0.1) / (np.log(count - 1) + 0.1),
+            np.abs(moves - moves.T).sum() / (2 * moves.sum() + 4),
+            echoes[0],
+            echoes[1],
+            echoes[2],
+            echoes[3],
+            echoes[4],
+        ]
+    )

@@ -1,0 +1,122 @@
+"""Statistics of a path on nearest-neighbour graphs: how far neighbours share a state."""
+
+import numpy as np
+from numba import njit
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, entropy_of, safe_log
+
+
+@njit(cache=True, fastmath=True)
+def purity(path: Array, edges: Array, source: Array, target: Array) -> Array:
+    """How far nearest neighbours share a state, and within it a bout or a place in their bouts."""
+    count, bouts = path.max() + 1, len(edges) - 1
+    bout, place = np.empty(len(path), np.int64), np.empty(len(path), np.float32)
+    sizes, squared = np.zeros(count), np.zeros(count)
+    for number in range(bouts):
+        first, size = edges[number], edges[number + 1] - edges[number]
+        sizes[path[first]] += size
+        squared[path[first]] += size * size
+        for index in range(size):
+            bout[first + index], place[first + index] = number, (index + 0.5) / size
+    table, pairs, near = np.zeros((count, count)), np.zeros(2), np.zeros(2)
+    for index, one in enumerate(source):
+        other = target[index]
+        table[path[one], path[other]] += 1
+        if path[one] == path[other]:
+            elsewhere = int(bout[one] != bout[other])
+            pairs[elsewhere] += 1
+            near[elsewhere] += 1 - 3 * abs(place[one] - place[other])
+    table /= target.size
+    sent, received = table.sum(1) + 1e-9, table.sum(0) + 1e-9
+    score = chance = expected = leak = 0.0
+    least = 1.0
+    for a in range(count):
+        stay, likely = table[a, a] / sent[a], min(received[a], 1 - 1e-6)
+        score += sent[a] * _gain(table[a, a] * target.size, sent[a] * target.size, likely)
+        chance += sent[a] * received[a]
+        expected += table[a, a] * squared[a] / sizes[a] ** 2
+        least = min(least, (stay - likely) / (1 - likely))
+        for b in range(a):
+            across = (table[a, b] + table[b, a]) / (sent[a] * received[b] + sent[b] * received[a])
+            inside = (table[a, a] + table[b, b]) / (sent[a] * received[a] + sent[b] * received[b])
+            leak = max(leak, across / (inside + TINY))
+    return np.array(
+        [
+            safe_log((1 - np.trace(table)) / (1 - chance + 1e-9)),
+            safe_log(score),
+            max(least, -1.0),
+            safe_log(min(leak, 2.0)),
+            safe_log((pairs[0] + 1) / (expected * target.size + 1)),
+            near[0] / (pairs[0] + 30),
+            near[1] / (pairs[1] + 30),
+        ]
+    )
+
+
+@njit(cache=True, fastmath=True)
+def purity_at_any_length(
+    path: Array, source: Array, target: Array, starts: Array, independent: Array
+) -> Array:
+    """Judge each pair of states, and each state's unity, by the graph that tells most of it."""
+    count = path.max() + 1
+    sizes, place = np.zeros(count), np.empty(len(path), np.float32)
+    for index, state in enumerate(path):
+        place[index] = sizes[state]
+        sizes[state] += 1
+    for index, state in enumerate(path):
+        place[index] /= sizes[state]
+    leaks, evidence = np.full((count, count), 2.0), np.zeros((count, count))
+    most = total = strongest = local = widest = 0.0
+    for graph in range(len(independent)):
+        table, near = np.zeros((count, count)), np.zeros(count)
+        for edge in range(starts[graph], starts[graph + 1]):
+            a, b = path[source[edge]], path[target[edge]]
+            table[a, b] += 1
+            near[a] += (a == b) * (1 - 3 * abs(place[source[edge]] - place[target[edge]]))
+        edges = starts[graph + 1] - starts[graph]
+        sent, received, score = table.sum(1), table.sum(0), 0.0
+        for a in range(count):
+            score += sent[a] / edges * _gain(table[a, a], sent[a], received[a] / edges)
+            locality = near[a] / (table[a, a] + 30)
+            widest = max(widest, locality * np.sqrt(sent[a] / edges * independent[graph]))
+            for b in range(a):
+                inside, across = table[a, a] + table[b, b], table[a, b] + table[b, a]
+                own, theirs = table[a, a] + table[a, b], table[b, b] + table[b, a]
+                share = (received[a] + 1) / (received[a] + received[b] + 2)
+                chance = (own * (1 - share) + theirs * share + 1) / (inside + across + 2)
+                leaks[a, b] = min(leaks[a, b], (across + 1) / (inside + across + 2) / chance)
+                gain = own * _gain(table[a, a], own, share) + theirs * _gain(
+                    table[b, b], theirs, 1 - share
+                )
+                evidence[a, b] = max(evidence[a, b], gain / edges * independent[graph])
+        most, total = max(most, score), total + score / len(independent)
+        strongest, local = (
+            max(strongest, score * independent[graph]),
+            max(local, near.sum() / edges),
+        )
+    worst, weakest = 0.0, 1e300
+    for a in range(count):
+        for b in range(a):
+            worst, weakest = max(worst, leaks[a, b]), min(weakest, evidence[a, b])
+    entropy = entropy_of(sizes)
+    return np.array(
+        [
+            safe_log(most),
+            safe_log(total),
+            safe_log(worst),
+            safe_log(weakest),
+            safe_log(strongest),
+            local,
+            safe_log(widest + 0.3),
+            safe_log(1 - most / entropy),
+        ]
+    )
+
+
+@njit(cache=True, inline="always")
+def _gain(stays: float, sent: float, chance: float) -> float:
+    """Return the binomial log likelihood ratio for each edge, if more stay than by chance."""
+    stay, chance = (stays + 0.5) / (sent + 1), min(max(chance, 1e-6), 1 - 1e-6)
+    gain = stay * np.log(stay / chance) + (1 - stay) * np.log((1 - stay) / (1 - chance))
+    return float(gain * (stay > chance))
