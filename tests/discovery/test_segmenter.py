@@ -123,3 +123,11 @@ def test_a_level_labels_by_the_command_and_becomes_a_runs_own(nested, command):
         run.segment(file, level=5)
     with pytest.raises(InputError, match="no other change"):
         run.refine(level=1, merge="0,1")
+
+
+@pytest.mark.parametrize(("noise", "lost"), [(0, 0), (0.1, 0.6)], ids=["exact", "sparse"])
+def test_levels_are_found_with_no_noise_or_with_most_rows_missing(noise, lost):
+    random, states = np.random.default_rng(0), np.repeat([0, 1, 0, 2], 100)
+    x = 3 * states + noise * random.normal(size=400)
+    found = Segmenter(random_state=0).fit_predict(np.where(random.random(400) < lost, np.nan, x))
+    assert found.max() == 2 and ami(states, found) > 0.9

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # A step is unsure above this novelty.
 NOVEL_FROM = 1.0
+# A tracker that loses a few frames has not seen a bout end.
+LONGEST_BRIDGED = 5
 
 
 @frozen(kw_only=True)

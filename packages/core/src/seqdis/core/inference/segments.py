@@ -15,15 +15,12 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.errors import InputError
-from seqdis.core.inference.discovered import NOVEL_FROM, StepLabels, labelling_part
+from seqdis.core.inference.discovered import LONGEST_BRIDGED, NOVEL_FROM, StepLabels, labelling_part
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
 from seqdis.core.inference.seconds import seconds_at
 from seqdis.core.inference.styles import StyleRuns, style_arrays, style_columns
 from seqdis.core.pass_progress import tell_progress
-
-# A tracker that loses a few frames has not seen a bout end.
-LONGEST_BRIDGED = 5
 
 
 @runtime_checkable

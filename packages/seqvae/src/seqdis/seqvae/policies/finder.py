@@ -105,7 +105,8 @@ class PolicyFinder(Model):
         own = self.discovery.summaries if self.discovery else ()
         if not own:
             return ()
-        first = Level(policies=self.policies, bout_steps=(own[0], *self.edits)[-1].bout_steps)
+        bout_steps = self.edits[-1].bout_steps if self.edits else own[0].bout_steps
+        first = Level(policies=self.policies, bout_steps=bout_steps)
         others = (Level(policies=len(one.shares), bout_steps=one.bout_steps) for one in own[1:])
         return first, *others
 

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.core.inference.discovered import LONGEST_BRIDGED
 from seqdis.seqvae.policies.windows import Signal, principal_axes
 
 _MOST_MEASURED, _MOST_SAMPLED = 2**16, 2**13
@@ -116,6 +117,13 @@ def unseen(features: Array) -> Array:
     lacking = np.isnan(features[:, 0])
     lacking[lacking] = np.isnan(features[lacking]).all(1)
     return np.asarray(lacking)
+
+
+def seen_steps(features: Array) -> Array:
+    """Return (S,) false in the stretches with no features that are too long to bridge."""
+    seen = ~unseen(features)
+    run = np.cumsum(np.diff(seen, prepend=seen[:1]))
+    return seen | (np.bincount(run) <= LONGEST_BRIDGED)[run]
 
 
 def changes(values: Array, lengths: Array) -> Array:

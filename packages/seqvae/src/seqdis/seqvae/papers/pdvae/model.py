@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Losses, Model, Objective, Stage, TrainConfig
+from seqdis.core import Batch, Fit, Losses, Model, Objective, Stage, TrainConfig
 from seqdis.core.schedules import Schedule
 from seqdis.seqvae.papers.pdvae.route import Choice, PolicyRoute
 from seqdis.seqvae.papers.tdvae.model import TDVAE
@@ -34,7 +34,7 @@ class PDVAE(TDVAE):
     def loss(self, batch: Batch) -> Losses:
         return self._loss_under(self.route.choose(batch, self))
 
-    def stages(self, train: TrainConfig) -> Iterable[Stage]:
+    def stages(self, train: TrainConfig) -> Iterable[Stage | Fit]:
         return self.route.stages(train, self)
 
     def policy_costs(self, batch: Batch) -> Tensor:

@@ -13,7 +13,7 @@ from seqdis.seqvae.policies.discovery.search import search
 from seqdis.seqvae.policies.discovery.selection import Candidate, Request, select
 from seqdis.seqvae.policies.hmm import switch_costs, viterbi
 from seqdis.seqvae.policies.novelty import Novelty
-from seqdis.seqvae.policies.scaling import Scaling, unseen
+from seqdis.seqvae.policies.scaling import Scaling, seen_steps, unseen
 from seqdis.seqvae.policies.windows import Signal, golden_sequence
 
 # Each expert's window is this many times narrower than the one before.
@@ -25,6 +25,8 @@ _TEMPERATURES = 2.0 ** np.array([-2, -3, -1, -4, 0, 1, 2])
 _PREFERENCE = 0.001
 # This share of the candidates' disagreement is spread over all policies.
 _SMOOTHING = 0.3
+# A signal that changes at a smaller share of its steps is searched with noise of this deviation.
+_FEWEST_CHANGES, _DITHER = 0.1, 0.03
 # A set duration is met on so many steps.
 _TIMED_STEPS, _BISECTIONS = 2**17, 14
 
@@ -120,12 +122,12 @@ def discover(
     Policies are sought only `among` the steps that this mask (S,) chooses. The seed shifts the
     samples that are drawn from long data, and nothing else is random.
     """
-    usable = np.asarray(~unseen(features) & among)
-    if usable.sum() < 2:
+    usable = np.asarray(seen_steps(features) & among)
+    if np.count_nonzero(usable & ~unseen(features)) < 2:
         raise InputError("The training data has no two steps with features to learn from.")
     scaling = Scaling.fit(features, lengths, request.weighting)
     signal, offset = scaling.signal(features, lengths), np.random.default_rng(seed).random()
-    scales = [*search(signal, usable, recordings, request.policies, offset)]
+    scales = [*search(_dithered(signal), usable, recordings, request.policies, offset)]
     chosen, significant = select(scales, signal.values.shape[1], request, ranker or Ranker.load())
     levels = [_fitted(signal, one) if one else _one_policy(lengths) for one in chosen]
     levels[1:] = [level for level in levels[1:] if level.classifier.experts]
@@ -134,6 +136,14 @@ def discover(
     return Discovery(
         scaling=scaling, levels=tuple(levels), novelty=Novelty.fit(signal), significant=significant
     )
+
+
+def _dithered(signal: Signal) -> Signal:
+    """Without any noise, the steps round a jump are so unlike all others that they form states."""
+    if np.diff(signal.values, axis=0).any(1).mean() > _FEWEST_CHANGES:
+        return signal
+    noise = np.random.default_rng(0).standard_normal(signal.values.shape, np.float32)
+    return evolve(signal, values=signal.values + np.float32(_DITHER) * noise)
 
 
 def _one_policy(lengths: Array) -> FittedLevel:

@@ -125,7 +125,7 @@ def _is_plausible(path: Array, joined: Array, cuts: int, states: int | None) -> 
     """
     count, changes = int(path.max()) + 1, np.count_nonzero((path[1:] != path[:-1]) & joined[1:])
     recur = count <= max(_MOST_UNIQUE_STATES, (changes + np.count_nonzero(~joined)) / 2)
-    return bool(changes >= 2 * cuts and (recur or count == states))
+    return bool(changes >= 2 * cuts and (count == states or (recur and count <= _FIRST_STATES)))
 
 
 def _spread(used: Array, count: int) -> Array:

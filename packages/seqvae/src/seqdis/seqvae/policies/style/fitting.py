@@ -4,10 +4,10 @@ import numpy as np
 
 from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policies.scaling import Scaling, Weighting
+from seqdis.seqvae.policies.scaling import Scaling, Weighting, seen_steps
 from seqdis.seqvae.policies.style.bouts import Bouts
 from seqdis.seqvae.policies.style.latents import Sample
-from seqdis.seqvae.policies.style.style import Style, read, seen_steps
+from seqdis.seqvae.policies.style.style import Style, read
 from seqdis.seqvae.policies.style.traits import Traits, measure
 from seqdis.seqvae.policies.style.tuning import Tuning
 

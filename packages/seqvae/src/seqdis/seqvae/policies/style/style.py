@@ -6,8 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
-from seqdis.core.inference.segments import LONGEST_BRIDGED
-from seqdis.seqvae.policies.scaling import Scaling, unseen
+from seqdis.seqvae.policies.scaling import Scaling, seen_steps
 from seqdis.seqvae.policies.style.bouts import Bouts
 from seqdis.seqvae.policies.style.traits import Traits, measure
 
@@ -60,10 +59,3 @@ class Style:
 def read(traits: Array, readout: Array, policy: Array) -> Array:
     """Map (N, D) to (N, Z), each by the matrix of its policy."""
     return np.einsum("nd,ndz->nz", traits, readout[policy])
-
-
-def seen_steps(features: Array) -> Array:
-    """Return (S,) false in the stretches with no features that are too long to bridge."""
-    seen = ~unseen(features)
-    run = np.cumsum(np.diff(seen, prepend=seen[:1]))
-    return seen | (np.bincount(run) <= LONGEST_BRIDGED)[run]
