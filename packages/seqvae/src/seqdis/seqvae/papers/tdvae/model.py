@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from seqdis.core import Batch, Losses, Stage, TrainConfig
+from seqdis.core import Batch, Fit, Losses, Stage, TrainConfig
 from seqdis.seqvae.papers.tdvae.bound import Bound
 from seqdis.seqvae.papers.tdvae.moved_detail import keep_moved_parts, still_parts
 
@@ -19,7 +19,7 @@ class TDVAE(Bound):
     def loss(self, batch: Batch) -> Losses:
         return self.bound(batch, self._no_codes(*batch.times.shape))
 
-    def stages(self, train: TrainConfig) -> Iterable[Stage]:
+    def stages(self, train: TrainConfig) -> Iterable[Stage | Fit]:
         recipe = self.recipe
         rate = recipe.learning_rate(train.learning_rate)
         return [
