@@ -15,11 +15,13 @@ nav:
       - Sensors: guide-sensors.md
       - Poses: guide-poses.md
       - Videos: guide-videos.md
+      - From tracks to a figure: guide-figure.md
       - The report: report.md
       - Films: film.md
       - Refining policies: refine.md
       - Style: style.md
       - Comparing groups: compare.md
+      - Round events: events.md
       - Live labels: live.md
       - Sweeps: sweeps.md
       - Plugins: plugins.md
