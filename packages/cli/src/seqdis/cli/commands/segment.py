@@ -1,8 +1,9 @@
 """`seqdis segment`."""
 
 import sys
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -13,6 +14,10 @@ from seqdis.cli.remarks import remarks
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
+
+
+class _Layout(StrEnum):
+    BORIS = "boris"
 
 
 @options.takes_settings
@@ -26,7 +31,7 @@ def command(
         bool, Option("--bouts", help="Write one row for each stretch of one policy instead.")
     ] = False,
     layout: Annotated[
-        Literal["boris"] | None,
+        _Layout | None,
         Option("--format", help="With --bouts: starts and stops, for BORIS to import from .xlsx."),
     ] = None,
     level: Annotated[
