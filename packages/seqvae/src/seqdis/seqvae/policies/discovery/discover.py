@@ -190,9 +190,12 @@ def _fitted(signal: Signal, candidate: Candidate) -> FittedLevel:
 
 def _order(path: Array, shares: Array) -> Array:
     """Put larger states first. Those of like size, which chance could swap, go by their onset."""
-    sizes = np.floor(np.log2(shares.max() / (shares + 1e-12)))
-    onsets = [np.flatnonzero(path == state) for state in range(len(shares))]
-    return np.lexsort(([own[len(own) // 20] if len(own) else 0 for own in onsets], sizes))
+    sizes = np.floor(np.log2(shares.max() / np.maximum(shares, 1e-12)))
+    steps = [np.flatnonzero(path == state) for state in range(len(shares))]
+    # A state sets in once it has lasted for a quarter of its usual bout, which no flicker does.
+    waits = [len(own) // (4 + 4 * np.count_nonzero(np.diff(own) > 1)) for own in steps]
+    onsets = [own[wait] if len(own) else 0 for own, wait in zip(steps, waits, strict=True)]
+    return np.lexsort((onsets, sizes))
 
 
 def _lasting(duration: float, level: FittedLevel, signal: Signal) -> FittedLevel:
