@@ -10,7 +10,7 @@ from seqdis.core.testing import check_model
 from seqdis.seqvae.generators.camera.view import CameraView
 
 MOVES = [LEFT, RIGHT, DOWN, IN]
-QUICK = {"train.steps": 120, "train.batch_size": 4, "model.transition_width": 32}
+QUICK = {"train.steps": 300, "train.batch_size": 4, "model.transition_width": 32}
 
 
 def texture(frames):
