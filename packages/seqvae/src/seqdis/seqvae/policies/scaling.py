@@ -27,11 +27,14 @@ class Weighting(NamedTuple):
         groups: The sizes of the groups that share one scale. By default each feature is one.
         weights: The deviation that each group gets, relative to the others. By default equal.
         presence: A feature is weighted by this power of the share of steps in which it is known.
+        inputs: So many of the last features are given, and belong to no group. Policies are the
+            ways in which the others answer them.
     """
 
     groups: Sequence[int] = ()
     weights: Sequence[float] = ()
     presence: float = 0.0
+    inputs: int = 0
 
 
 @frozen(kw_only=True, eq=False)
@@ -68,6 +71,7 @@ class Scaling:
             channels: More features are reduced to this many principal components.
             robust: Compress outliers, and difference the features that drift.
         """
+        features = features[:, : features.shape[1] - weighting.inputs]
         centre = np.ma.masked_invalid(features).mean(0).filled(0).astype(np.float32)
         values = forward_filled(features - centre, lengths)
         limit = _limit(values) if robust else None
@@ -93,12 +97,13 @@ class Scaling:
 
     def __call__(self, features: Array, lengths: Array) -> Array:
         """Map (S, F) to (S, C), with nothing missing."""
-        values = _compressed(forward_filled(features - self.centre, lengths), self.limit)
+        centred = features[:, : len(self.centre)] - self.centre
+        values = _compressed(forward_filled(centred, lengths), self.limit)
         return _differenced(values, lengths, self.drifts) @ self.basis
 
     def signal(self, features: Array, lengths: Array) -> Signal:
         assert self.axes is not None
-        values, seen = self(features, lengths), ~unseen(features)
+        values, seen = self(features, lengths), ~unseen(features[:, : len(self.centre)])
         return Signal(values=values, lengths=lengths, seen=seen, axes=self.axes)
 
 
