@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from seqdis.core.findings import Findings
     from seqdis.core.inference.discovered import Level
     from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
-    from seqdis.core.inference.generation import RollsOut
     from seqdis.core.inference.live import Live
     from seqdis.core.inference.policies import InfersPolicies, Policies
     from seqdis.core.inference.reconstruction import Reconstructs
     from seqdis.core.inference.segments import Segments, SegmentsPolicies
+    from seqdis.core.inference.simulation import Simulation
+    from seqdis.core.inference.simulator import RollsOut, Simulator
     from seqdis.core.launch import train
     from seqdis.core.model import Fit, Losses, Model, Objective, Pretrained, Stage
     from seqdis.core.reading.dataset import Dataset, Truth
@@ -67,6 +68,8 @@ __all__ = [
     "SegmentsPolicies",
     "SeqdisError",
     "Sequences",
+    "Simulation",
+    "Simulator",
     "Split",
     "Stage",
     "StoredRun",
@@ -96,7 +99,8 @@ __getattr__ = lazy_exports(
         "findings": ("Findings",),
         "inference.factors": ("EncodesFactors", "Factors", "Traversal"),
         "storage.files": ("write",),
-        "inference.generation": ("RollsOut",),
+        "inference.simulation": ("Simulation",),
+        "inference.simulator": ("RollsOut", "Simulator"),
         "registry.plugins": ("hookimpl",),
         "inference.discovered": ("Level",),
         "inference.live": ("Live",),

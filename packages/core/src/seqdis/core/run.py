@@ -1,6 +1,7 @@
 """A trained model with all that is needed to apply it to data."""
 
 import html
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -31,15 +32,16 @@ from seqdis.core.inference import (
 )
 from seqdis.core.inference.discovered import Level, checked_level, labelling_part
 from seqdis.core.inference.factors import EncodesFactors, Factors
-from seqdis.core.inference.generation import RollsOut
 from seqdis.core.inference.live import Live
 from seqdis.core.inference.policies import InfersPolicies, Policies
 from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
 from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.inference.segments import Segments, SegmentsPolicies
+from seqdis.core.inference.simulation import Simulation, one_sequence
+from seqdis.core.inference.simulator import RollsOut, takes_style
 from seqdis.core.inference.style_traversal import traverse_style
-from seqdis.core.inference.styles import RollsOutInStyle, StyleChoice, chosen_style
+from seqdis.core.inference.styles import StyleChoice, chosen_style
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
@@ -267,13 +269,7 @@ class Run:
             sequence: The id of the only sequence to continue.
             start: The time at which the context begins, in the data's own times.
         """
-        model = self.model
-        self._require_generator()
-        if not isinstance(model, RollsOut):
-            raise self._cannot("generate")
-        if not 0 <= seed < 2**32:
-            raise InputError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
-        given = self.read(data)
+        model, given = self._generator(temperature, seed), self.read(data)
         contexts, wanted = (
             generation.contexts_of(given, context, sequence, start),
             self._style(given, style, style_from),
@@ -297,6 +293,35 @@ class Run:
                 temperature=temperature,
                 style=None if wanted is None else np.tile(wanted, (len(contexts), 1)),
             )
+
+    def simulate(
+        self,
+        context: Data,
+        temperature: float = 1.0,
+        seed: int = 0,
+        *,
+        style: StyleChoice | None = None,
+    ) -> Simulation:
+        """Continue one sequence after its last step, by one step for each call of `step(policy)`.
+
+        The steps equal those of `generate` with the same context, temperature, seed and style.
+        """
+        model = self._generator(temperature, seed)
+        given = self.read(one_sequence(context, self.description))
+        if len(given) != 1:
+            raise InputError(f"A simulation continues one sequence, not {len(given)}.")
+        own = self._policies(model, given) if isinstance(model, InfersPolicies) else None
+        return Simulation(
+            model,
+            given,
+            self.description,
+            self.device,
+            policy=None if own is None else int(own.policy[0]),
+            names=self.policy_names,
+            temperature=temperature,
+            seed=seed,
+            style=self._style(given, style, None),
+        )
 
     def refine(
         self,
@@ -464,11 +489,21 @@ class Run:
                 f"{RunFolder(self.path).resume_command} (in Python, resume=True)."
             )
 
-    def _styled_generator(self, action: str) -> RollsOutInStyle:
+    def _generator(self, temperature: float, seed: int) -> RollsOut:
+        self._require_generator()
+        if not isinstance(self.model, RollsOut):
+            raise self._cannot("generate")
+        if not 0 <= temperature < math.inf:
+            raise InputError(f"The temperature must be 0 or more, not {temperature}.")
+        if not 0 <= seed < 2**32:
+            raise InputError(f"The seed must be between 0 and {2**32 - 1}, not {seed}.")
+        return self.model
+
+    def _styled_generator(self, action: str) -> RollsOut:
         if not any(self.style_names):
             raise self._cannot(f"{action}: it has no factors, and no latent of style is on")
         self._require_generator()
-        if not isinstance(self.model, RollsOutInStyle):
+        if not (isinstance(self.model, RollsOut) and takes_style(self.model)):
             raise self._cannot(f"{action}: its generator, TD-VAE, takes no style")
         return self.model
 

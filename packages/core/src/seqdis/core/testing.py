@@ -20,9 +20,9 @@ from seqdis.core.data.windows import Windows
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
 from seqdis.core.inference.factors import EncodesFactors
-from seqdis.core.inference.generation import RollsOut
 from seqdis.core.inference.policies import InfersPolicies
 from seqdis.core.inference.reconstruction import Reconstructs
+from seqdis.core.inference.simulator import RollsOut
 from seqdis.core.launch import train
 from seqdis.core.model import Fit, Objective
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset

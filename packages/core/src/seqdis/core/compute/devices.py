@@ -47,3 +47,17 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         elif device.type == "mps":
             torch.mps.manual_seed(seed)
         yield
+
+
+class RandomState:
+    """The state of torch's generators, on the CPU and on `device`, at the time it is made."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._device, self._cpu = device, torch.get_rng_state()
+        if device.type != "cpu":
+            self._card = torch.get_device_module(device).get_rng_state(device)
+
+    def restore(self) -> None:
+        torch.set_rng_state(self._cpu)
+        if self._device.type != "cpu":
+            torch.get_device_module(self._device).set_rng_state(self._card, self._device)

@@ -1,40 +1,22 @@
 """Continuing sequences under a schedule of policies."""
 
 import math
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
 from attrs import evolve
-from torch import Tensor
 
-from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
+from seqdis.core.inference import simulator
 from seqdis.core.inference.factors import rows_of
-from seqdis.core.inference.styles import RollsOutInStyle
 
 Time = str | float
 
 _COUNTED_STEPS = 16
 MAX_GENERATED_VALUES = 2**30
-
-
-@runtime_checkable
-class RollsOut(Protocol):
-    """Continues sequences."""
-
-    def roll_out(
-        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
-    ) -> Tensor:
-        """Return (B, steps, ...): what follows an unpadded context.
-
-        `policy` is (B, steps) for a model that infers policies, and None for any other.
-        Temperature scales the noise; 0 follows the mean.
-        """
-        ...
 
 
 def contexts_of(
@@ -98,7 +80,7 @@ def _step_at(times: Array, time: Time) -> int | None:
 
 @torch.no_grad()
 def continue_sequences(
-    model: RollsOut,
+    model: simulator.RollsOut,
     contexts: Sequences,
     description: DataDescription,
     device: torch.device,
@@ -113,8 +95,6 @@ def continue_sequences(
 
     `policy` is (N, length). `style` is (N, Z), with NaN where a context keeps its own.
     """
-    if not (0 <= temperature < math.inf):
-        raise InputError(f"The temperature must be 0 or more, not {temperature}.")
     if samples < 1:
         raise InputError(f"There must be at least 1 sample, not {samples}.")
     count, step_shape = len(contexts) * samples, contexts.values.shape[1:]
@@ -129,13 +109,11 @@ def continue_sequences(
     # Steps are made one after another, so a long roll-out in tiny batches would be all overhead.
     extra = min(length, max(_COUNTED_STEPS, length // 10))
     for indices, batch in whole_batches(repeated, description, device, extra=extra):
-        chosen = None if policy is None else torch.as_tensor(policy[origin[indices]], device=device)
-        if style is None:
-            steps = model.roll_out(batch, length, policy=chosen, temperature=temperature)
-        else:
-            assert isinstance(model, RollsOutInStyle)
-            own = torch.as_tensor(style[origin[indices]], device=device)
-            steps = model.roll_out_in(own, batch, length, policy=chosen, temperature=temperature)
+        chosen, own = (
+            None if each is None else torch.as_tensor(each[origin[indices]], device=device)
+            for each in (policy, style)
+        )
+        steps = simulator.start(model, batch, temperature, own)(length, chosen, None)
         restored = description.restore(steps.flatten(0, 1), like=contexts.values)
         new[indices] = restored.reshape(len(indices), length, *step_shape)
     result = Sequences(

@@ -16,14 +16,14 @@ from seqdis.core.inference.factors import (
 )
 from seqdis.core.inference.generation import continue_sequences
 from seqdis.core.inference.segments import Segments
-from seqdis.core.inference.styles import RollsOutInStyle
+from seqdis.core.inference.simulator import RollsOut
 
 # Steps that are given, and that are generated.
 _STEPS = {"video": (4, 18), "series": (32, 96)}
 
 
 def traverse_style(
-    model: RollsOutInStyle,
+    model: RollsOut,
     sequences: Sequences,
     segments: Segments,
     description: DataDescription,

@@ -61,14 +61,17 @@ class Generator(nn.Module):
         """Map categories (B, T) to clips (B, T, C, H, W) in [0, 1]."""
         size, length = category.shape
         device, motion = category.device, self.move.hidden_size
-        hidden, *noises = temperature * torch.randn(length + 1, size, motion, device=device)
+        content = temperature * torch.randn(size, 1, self.content, device=device)
+        # Drawn step by step, so that a longer clip begins as a shorter one does.
+        hidden, *noises = (
+            temperature * torch.randn(size, motion, device=device) for _ in range(length + 1)
+        )
         chosen = (category[..., None] == torch.arange(self.categories, device=device)).float()
         if self.steered:
             hidden, chosen = torch.zeros_like(hidden), _CATEGORY_SIZE * chosen
             pairs = zip(noises, chosen.unbind(1), strict=True)
             noises = [torch.cat([_NOISE_SIZE * noise, each], 1) for noise, each in pairs]
         path = torch.stack([hidden := self.move(noise, hidden) for noise in noises], 1)
-        content = temperature * torch.randn(size, 1, self.content, device=device)
         held = torch.cat([content.expand(-1, length, -1), chosen], 2).flatten(0, 1)
         latents = torch.cat([held, self.spread(path.flatten(0, 1))], 1)
         frames = self.draw(latents)[..., : self.height, : self.width]

@@ -1,0 +1,96 @@
+"""What a model offers to continue sequences: in one call, or keeping its state between calls."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol, runtime_checkable
+
+import torch
+from torch import Tensor
+
+from seqdis.core.compute.devices import RandomState
+from seqdis.core.data.batch import Batch
+from seqdis.core.inference.styles import RollsOutInStyle
+
+
+@runtime_checkable
+class RollsOut(Protocol):
+    """Continues sequences."""
+
+    def roll_out(
+        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
+    ) -> Tensor:
+        """Return (B, steps, ...): what follows an unpadded context.
+
+        `policy` is (B, steps) for a model that infers policies, and None for any other.
+        Temperature scales the noise; 0 follows the mean.
+        """
+        ...
+
+
+class Advance(Protocol):
+    """A roll-out under way. However its steps are shared among the calls, they are the same."""
+
+    def __call__(self, steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+        """Return the next steps (B, steps, ...).
+
+        `policy` is (B, steps), as in `RollsOut`. `inputs` is (B, steps, I), the given channels of
+        those steps in model units, or None if the data has none.
+        """
+        ...
+
+
+class Simulator(ABC):
+    """A mixin for a model that keeps the state of a roll-out. It meets `RollsOut`.
+
+    Attributes:
+        takes_style: Whether `start` heeds its `style`.
+    """
+
+    takes_style: bool = False
+
+    @abstractmethod
+    def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
+        """Read an unpadded context. Where `style` (B, Z) is NaN or None, the context's holds."""
+
+    def roll_out(
+        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
+    ) -> Tensor:
+        return self.start(context, temperature=temperature)(steps, policy, None)
+
+
+def takes_style(model: object) -> bool:
+    return model.takes_style if isinstance(model, Simulator) else isinstance(model, RollsOutInStyle)
+
+
+def start(model: RollsOut, context: Batch, temperature: float, style: Tensor | None) -> Advance:
+    """Begin a roll-out of any model."""
+    if isinstance(model, Simulator):
+        return model.start(context, temperature=temperature, style=style)
+
+    def whole(steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+        if style is None:
+            return model.roll_out(context, steps, policy=policy, temperature=temperature)
+        assert isinstance(model, RollsOutInStyle)
+        return model.roll_out_in(style, context, steps, policy=policy, temperature=temperature)
+
+    return Replay(whole, context.values.device)
+
+
+class Replay:
+    """Advances a roll-out that keeps no state, by running it again with the same noise.
+
+    Args:
+        whole: Returns so many steps from the beginning.
+    """
+
+    def __init__(self, whole: Advance, device: torch.device) -> None:
+        self._whole = whole
+        self._noise = RandomState(device)
+        self._steps = 0
+        self._policies: list[Tensor] = []
+
+    def __call__(self, steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+        self._steps += steps
+        self._policies += [] if policy is None else [policy]
+        self._noise.restore()
+        policy = torch.cat(self._policies, 1) if self._policies else None
+        return self._whole(self._steps, policy, None)[:, -steps:]
