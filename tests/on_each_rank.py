@@ -18,9 +18,8 @@ from seqdis.core.compute import ranks
 from seqdis.core.config.resolve import resolve
 from seqdis.core.data.windows import Windows
 from seqdis.core.sweep import sweep
-from seqdis.core.training.make_step import make_step
 from seqdis.core.training.parallel_step import ParallelStep
-from seqdis.core.training.trainer import calibrate
+from seqdis.core.training.trainer import calibrate, make_step
 
 CPU = torch.device("cpu")
 CLIPS = Sequences.from_array(*drifting_blobs(20, 6, (8, 8)))

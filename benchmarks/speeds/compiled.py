@@ -1,4 +1,4 @@
-"""Our replayed step against the same step under `torch.compile`, which needs a C++ compiler."""
+"""Our eager step against the same step under `torch.compile`, which needs a C++ compiler."""
 
 import os
 import statistics
@@ -10,8 +10,8 @@ from attrs import evolve
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from seqdis.core.training.make_step import make_step
 from seqdis.core.training.step import Step
+from seqdis.core.training.trainer import make_step
 from speeds.steps import Setting
 from speeds.timing import Row, in_turns, seconds_of
 
@@ -45,18 +45,18 @@ class CompiledStep(Step):
 
 def compare(work: str, setting: Setting) -> Row:
     """The compiler starts with an empty cache, as it does for data of a new shape."""
-    compiled, replayed = (
+    compiled, eager = (
         make(*setting.fresh(), setting.source, setting.config.train, setting.device)
         for make in (CompiledStep, make_step)
     )
-    middle = replayed.stage.steps // 2
+    middle = eager.stage.steps // 2
     torch.set_flush_denormal(True)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
-        compiling, recording = seconds_of(lambda: compiled(0)), seconds_of(lambda: replayed(0))
-        theirs, ours = in_turns(lambda: compiled(middle), lambda: replayed(middle))
+        compiling, first = seconds_of(lambda: compiled(0)), seconds_of(lambda: eager(0))
+        theirs, ours = in_turns(lambda: compiled(middle), lambda: eager(middle))
     torch.set_flush_denormal(False)
-    note = f"set-up {compiling:.0f} s / {recording:.1f} s"
+    note = f"set-up {compiling:.0f} s / {first:.1f} s"
     if (saved := statistics.median(ours) - statistics.median(theirs)) > 0:
-        note += f"; compiling pays after {(compiling - recording) / saved:,.0f} steps"
+        note += f"; compiling pays after {(compiling - first) / saved:,.0f} steps"
     return Row(work, "`torch.compile`", "", theirs, ours, note)

@@ -17,9 +17,8 @@ from seqdis.core.config.resolve import resolve
 from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.reading.training_data import prepare
-from seqdis.core.training.make_step import make_step
 from seqdis.core.training.muon import Muon
-from seqdis.core.training.trainer import Trainer, calibrate
+from seqdis.core.training.trainer import Trainer, calibrate, make_step
 from speeds.timing import Row, in_turns
 
 _WINDOWS = 2048

@@ -15,8 +15,7 @@ from seqdis.core import Batch, InputError, TrainingError, load, train
 from seqdis.core.compute import ranks
 from seqdis.core.sweep import launch, workers
 from seqdis.core.training import trainer
-from seqdis.core.training.cuda_step import GraphedStep
-from seqdis.core.training.fixed_batch import FixedBatch
+from seqdis.core.training.cuda_step import FixedBatch, GraphedStep
 from seqdis.core.training.step import Step
 
 

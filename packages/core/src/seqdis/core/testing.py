@@ -3,13 +3,14 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
@@ -27,13 +28,14 @@ from seqdis.core.launch import train
 from seqdis.core.model import Fit, Objective
 from seqdis.core.reading.dataset import Data, Dataset, open_dataset
 from seqdis.core.registry.registry import Registry
-from seqdis.core.replay.no_sync import NoSync
 from seqdis.core.run import Run, load
 
 __all__ = ["check_dataset", "check_metric", "check_model"]
 
 _CPU = torch.device("cpu")
 _CHECKED_SEQUENCES = 4
+# Each reads a value back from the device, or has a shape that depends on one.
+_SYNCS = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "_unique2", "equal"}
 
 
 def check_model(
@@ -160,3 +162,17 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
 def _require(holds: object, message: str) -> None:
     if not holds:
         raise AssertionError(message)
+
+
+class NoSync(TorchDispatchMode):
+    """Raises AssertionError at an operation that would sync with the host."""
+
+    def __torch_dispatch__(
+        self, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        name = function.overloadpacket.__name__
+        indices = args[1] if name in ("index", "index_put", "index_put_") else ()
+        by_mask = any(index is not None and index.dtype == torch.bool for index in indices)
+        if name in _SYNCS or by_mask:
+            raise AssertionError(f"A step syncs with the host, in {name}.")
+        return function(*args, **(kwargs or {}))

@@ -1,4 +1,4 @@
-"""The fast step on a GPU."""
+"""The training step on a GPU, replayed as a CUDA graph."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from functools import cached_property
 
 import torch
+from attrs import evolve
 from torch import Tensor
 
-from seqdis.core.data.batch import Batch
-from seqdis.core.training.fixed_batch import FixedBatch
+from seqdis.core.data.batch import Batch, BatchSource
 from seqdis.core.training.step import Step
 
+_MOST_VALUES_AHEAD = 2**24
 _STEPS_BEFORE_CAPTURE = 3
 # A draw that goes through the host costs about the same for many batches as for one.
 _BATCHES_AHEAD = 64
@@ -20,6 +21,33 @@ _NOTE = (
     "A step cannot be recorded as a CUDA graph, so training goes on eagerly, and more slowly. "
     "The usual cause is a model that reads a value back from the GPU, as .item() does."
 )
+
+
+class FixedBatch:
+    """A static batch, for a source that cannot be captured. `refill` draws the next into it.
+
+    Args:
+        ahead: The most batches to draw in one call of the source.
+    """
+
+    def __init__(self, source: BatchSource, size: int, length: int, ahead: int = 1) -> None:
+        self._source, self._size, self._length = source, size, length
+        drawn = source.sample(size, length)
+        copies = [tensor.clone() for tensor in drawn.tensors().values()]
+        # One complete batch says nothing of the next.
+        self.batch = evolve(drawn.with_tensors(copies), complete=False)
+        self._ahead = max(1, min(ahead, _MOST_VALUES_AHEAD // drawn.values.numel()))
+        self._coming = self._draws()
+
+    def refill(self) -> None:
+        for target, drawn in zip(self.batch.tensors().values(), next(self._coming), strict=True):
+            target.copy_(drawn)
+
+    def _draws(self) -> Iterator[tuple[Tensor, ...]]:
+        while True:
+            drawn = self._source.sample(self._ahead * self._size, self._length)
+            parts = (tensor.split(self._size) for tensor in drawn.tensors().values())
+            yield from zip(*parts, strict=True)
 
 
 class GraphedStep(Step):

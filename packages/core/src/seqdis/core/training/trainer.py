@@ -24,7 +24,8 @@ from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.model import Calibrated, Fit, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
-from seqdis.core.training.make_step import make_step
+from seqdis.core.training.cuda_step import GraphedStep
+from seqdis.core.training.parallel_step import ParallelStep
 from seqdis.core.training.step import Step, scalars
 
 _CALIBRATION_WINDOWS = 64
@@ -241,3 +242,15 @@ def _denormals_flushed(enabled: bool) -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
+
+
+def make_step(
+    model: Model, stage: Stage, source: BatchSource, train: TrainConfig, device: torch.device
+) -> Step:
+    """Return the fastest kind of step that the config and the device allow."""
+    kind = Step
+    if ranks.count() > 1:
+        kind = ParallelStep
+    elif train.accelerate and device.type == "cuda":
+        kind = GraphedStep
+    return kind(model, stage, source, train, device)
