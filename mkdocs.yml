@@ -23,6 +23,7 @@ nav:
       - Comparing groups: compare.md
       - Round events: events.md
       - Live labels: live.md
+      - Playing a run: play.md
       - Sweeps: sweeps.md
       - Plugins: plugins.md
       - Blocks in your own model: blocks.md

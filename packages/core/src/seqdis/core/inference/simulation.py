@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from attrs import evolve
 
 from seqdis.core.compute.devices import RandomState, seeded
 from seqdis.core.data.description import DataDescription
@@ -54,6 +53,12 @@ class Simulation:
             self._advance = simulator.start(model, batch, temperature, own)
             self._noise = RandomState(device)
 
+    @property
+    def last(self) -> Array:
+        """The last step, at first that of the context."""
+        body = self._description.body
+        return (body.to_points(self._last) if body else self._last).values[-1]
+
     @torch.no_grad()
     def step(self, policy: int | str | None = None) -> Array:
         """Return the next step, in the layout, type and units of the context.
@@ -70,11 +75,10 @@ class Simulation:
             step = self._advance(1, chosen, None)[0]
             self._noise = RandomState(self._device)
         values = self._description.restore(step, like=self._last.values)
-        if (body := self._description.body) is None:
-            return values[0]
-        new = evolve(self._last.select([0], slice(1)), values=values)
-        self._last = body.walked(new, self._last)
-        return body.to_points(self._last).values[0]
+        new = Sequences(values=values, lengths=np.ones(1, int), ids=self._last.ids)
+        body = self._description.body
+        self._last = body.walked(new, self._last) if body else new
+        return self.last
 
     def _checked(self, policy: int | str) -> int:
         if not self._policies:

@@ -1,0 +1,1 @@
+"""A simulation in a window, steered from the keyboard."""
