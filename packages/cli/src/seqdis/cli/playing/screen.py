@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import colour_of, numbered, policy_titles, short
 from seqdis.core import Run, Sequences
-from seqdis.core.data.poses import Body, from_above
+from seqdis.core.data.poses import BodyFrame, from_above
 from seqdis.core.data.sequences import Array
 from seqdis.data.writers.encoding import font
 from seqdis.data.writers.films import picture_of
@@ -53,7 +53,7 @@ class Screen:
         self._legend(ImageDraw.Draw(picture), policy)
         return picture
 
-    def _pose(self, picture: Image.Image, body: Body, steps: Array) -> None:
+    def _pose(self, picture: Image.Image, body: BodyFrame, steps: Array) -> None:
         points = from_above(steps, len(body.parts))
         points = points.conj() if body.has_height else points
         camera = Camera(centres=points.mean(1), side=2 * self._skeleton.view * self._length)
