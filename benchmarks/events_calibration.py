@@ -13,9 +13,8 @@ import numpy as np
 from measured import print_header, print_row
 
 from seqdis.cli.comparison.result import LEVEL
-from seqdis.cli.peri_event.averages import summarised
+from seqdis.cli.peri_event.averages import Recording, Trace, summarised
 from seqdis.cli.peri_event.shifts import shift_test
-from seqdis.cli.peri_event.traces import Recording, Trace
 
 SECONDS, TONES, CONCENTRATION = 600, 20, 15
 SHARES = np.array([0.45, 0.25, 0.15, 0.1, 0.04, 0.01])

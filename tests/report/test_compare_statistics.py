@@ -9,8 +9,7 @@ import pytest
 from scipy import stats
 
 from seqdis.cli.comparison.families import joint_tests
-from seqdis.cli.comparison.orders import least_p
-from seqdis.cli.comparison.permutation import compare_units
+from seqdis.cli.comparison.permutation import compare_units, least_p
 
 
 def test_p_values_and_effects_match_an_enumeration():

@@ -28,11 +28,11 @@ from report.stairs import (
 from toys import drifting_blobs
 
 from seqdis.cli import methods_paragraph
-from seqdis.cli.census import subject_of
+from seqdis.cli.films.footage import video_of
+from seqdis.cli.recount import subject_of
 from seqdis.cli.report import player
 from seqdis.cli.report.page import _warn_of_failure, run_page, subject_page
 from seqdis.cli.report.recordings import bounded
-from seqdis.cli.report.source_clips import video_of
 from seqdis.cli.stored import findings_of
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
@@ -277,7 +277,7 @@ def test_bad_options_are_refused_and_the_old_report_stays(poses, factors, comman
     (tmp_path / "broken/mouse1.avi").write_text("not a video")
     (tmp_path / "empty").mkdir()
     for arguments, cause in [
-        ((poses.run.path, "--videos", "nowhere"), "no folder 'nowhere'"),
+        ((poses.run.path, "--videos", "nowhere"), "no folder or file 'nowhere'"),
         ((poses.run.path, "--videos", "empty"), "no video for 'mouse1DLC_net.csv'"),
         ((poses.run.path, "--videos", "broken"), "mouse1.avi is cut off"),
         ((factors.run.path, "--videos", "empty"), "has none"),

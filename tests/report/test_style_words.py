@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import evolve
 
-from seqdis.cli.report.style_words import words_for_styles
+from seqdis.cli.report.contrasts import words_for_styles
 from seqdis.cli.report.styles import visible_change
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.inference.segments import Segments

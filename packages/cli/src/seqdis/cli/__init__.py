@@ -7,13 +7,12 @@ from seqdis.core.lazy import lazy_exports
 if TYPE_CHECKING:
     from seqdis.cli.comparison.result import compare
     from seqdis.cli.figures.comparison import comparison_figure
-    from seqdis.cli.figures.ethogram import ethogram_figure
     from seqdis.cli.figures.factors import code_figure, information_figure
     from seqdis.cli.figures.losses import loss_figure
     from seqdis.cli.figures.peri_event import events_figure
     from seqdis.cli.figures.policies import confusion_figure, policy_count_figure, transition_figure
     from seqdis.cli.figures.sweep import sweep_figure
-    from seqdis.cli.figures.timeline import timeline_figure
+    from seqdis.cli.figures.timeline import ethogram_figure, timeline_figure
     from seqdis.cli.films.film import film
     from seqdis.cli.peri_event.result import events
     from seqdis.cli.report.methods import methods_paragraph
@@ -41,13 +40,12 @@ __getattr__ = lazy_exports(
     {
         "comparison.result": ("compare",),
         "figures.comparison": ("comparison_figure",),
-        "figures.ethogram": ("ethogram_figure",),
         "figures.factors": ("code_figure", "information_figure"),
         "figures.losses": ("loss_figure",),
         "figures.peri_event": ("events_figure",),
         "figures.policies": ("confusion_figure", "policy_count_figure", "transition_figure"),
         "figures.sweep": ("sweep_figure",),
-        "figures.timeline": ("timeline_figure",),
+        "figures.timeline": ("ethogram_figure", "timeline_figure"),
         "report.methods": ("methods_paragraph",),
         "peri_event.result": ("events",),
         "films.film": ("film",),

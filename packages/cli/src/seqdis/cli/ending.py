@@ -13,7 +13,7 @@ from seqdis.cli.output import console, print_json, print_warnings
 from seqdis.core.shell import quoted
 
 if TYPE_CHECKING:
-    from seqdis.core import Findings, Run
+    from seqdis.core import Run
 
 _INTERRUPTED = 130
 _SENTENCES = 3
@@ -33,6 +33,7 @@ def exit_if_interrupted() -> Iterator[None]:
 def end_with(run: "Run", data: str | None, as_json: bool) -> None:
     """Evaluate a new run, write its report, and print the result."""
     from seqdis.cli.conclusion import conclude
+    from seqdis.cli.report.verdict import next_steps
     from seqdis.core.refining.account import account_of
     from seqdis.core.storage.folder import PROPOSALS, RunFolder
 
@@ -61,17 +62,15 @@ def end_with(run: "Run", data: str | None, as_json: bool) -> None:
     print_warnings(findings.warnings)
     look = f"Look at {' and '.join(map(str, files))}" if files else f"The run is in {run.path}"
     lines = [f"{look}. For every metric: {quoted('seqdis', 'evaluate', run.path)}", "Next:"]
-    lines += islice(_next_commands(run, data, findings, proposals), _NEXT_STEPS)
+    own = data and not run.registry.find("dataset", data) and Path(data).expanduser().exists()
+    steps = next_steps(run, findings, run.path, data if own else None)
+    if proposals:
+        again = quoted("seqdis", "refine", run.path, "--examples", proposals, "--out", "NEW")
+        steps = {
+            "After you correct its bouts, and delete those that you did not check": again
+        } | steps
+    lines += [f"  {command}  # {why}" for why, command in islice(steps.items(), _NEXT_STEPS)]
     out.print(*lines, sep="\n", soft_wrap=True)
-
-
-def _levels(run: "Run") -> list[str]:
-    rate = run.description.rate
-    return [
-        f"--level {number} has {level.policies} policies, in bouts of "
-        + (f"{level.bout_steps / rate:.3g} s." if rate else f"{level.bout_steps:,.0f} steps.")
-        for number, level in enumerate(() if run.refinements else run.levels)
-    ][1:]
 
 
 def _new_numbers(run: "Run") -> list[str]:
@@ -86,37 +85,12 @@ def _new_numbers(run: "Run") -> list[str]:
     ]
 
 
-def _next_commands(
-    run: "Run", data: str | None, findings: "Findings", proposals: Path | None
-) -> Iterator[str]:
-    """Yield what the run can do, the most useful first."""
-    from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, SegmentsPolicies
-
-    def command(verb: str, *words: object, why: str = "") -> str:
-        return f"  {quoted('seqdis', verb, *words)}" + f"  # {why}" * bool(why)
-
-    model, folder = run.model, run.path
-    own = data and not run.registry.find("dataset", data) and Path(data).expanduser().exists()
-    on_data = (folder, "--data", data) if own else (folder,)
-    picture = "gif" if run.description.kind == "video" else "png"
-    if proposals:
-        why = "after you correct its bouts, and delete those that you did not check"
-        yield command("refine", folder, "--examples", proposals, "--out", "NEW", why=why)
-    if isinstance(model, SegmentsPolicies):
-        yield command("segment", *on_data, "--out", "segments.csv")
-    if not run.generator:
-        yield command("train", "--out", folder, "--resume", why="adds the generator")
-    elif isinstance(model, RollsOut):
-        switch = isinstance(model, InfersPolicies) and model.policies > 1
-        yield command(
-            "generate", folder, *["--policy", "0:8,1:8"] * switch, "--out", f"new.{picture}"
-        )
-    if isinstance(model, InfersPolicies):
-        if not run.taught:
-            labelled = findings.details.get("label_of_policy")
-            yield command("name", folder, "--from-labels" if labelled else "0=NAME")
-        yield command("encode", *on_data, "--out", "policies.csv")
-    if isinstance(model, EncodesFactors):
-        yield command("traverse", folder, "--out", f"factors.{picture}")
-        yield command("encode", *on_data, "--out", "factors.csv")
-        yield command("reconstruct", *on_data, "--out", f"decoded.{picture}")
+def _levels(run: "Run") -> list[str]:
+    rate = run.description.rate
+    others = [
+        f"--level {number} has {level.policies} ("
+        + (f"{level.bout_steps / rate:.3g} s)" if rate else f"{level.bout_steps:,.0f} steps)")
+        for number, level in enumerate(run.levels[1:], 1)
+    ]
+    line = f"Other numbers of policies, with their mean bout: {', '.join(others)}."
+    return [line] if others and not run.refinements else []

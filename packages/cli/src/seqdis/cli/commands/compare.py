@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from seqdis.cli import options
-from seqdis.cli.output import console, print_json
+from seqdis.cli.output import console, print_json, print_warnings
 from seqdis.cli.progress import working
 from seqdis.cli.remarks import remarks
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
@@ -58,8 +58,9 @@ def command(
     settings: Settings,
 ) -> None:
     """Test how groups differ in their use of the policies, and draw the figure for a paper."""
-    from seqdis.cli.comparison.result import LEVEL, compare, study_of
+    from seqdis.cli.comparison.result import LEVEL, compare
     from seqdis.cli.figures.comparison import check_layout, comparison_figure
+    from seqdis.cli.stored import required_source
     from seqdis.core import load
 
     drawn = out.suffix.lower() in _FIGURES
@@ -74,7 +75,7 @@ def command(
         check_replaceable(path, overwrite)
         options.check_out(path, data, folder, inputs)
     run = load(folder, device=device)
-    sequences = options.read_aloud(run, data or study_of(run), settings)
+    sequences = options.read_aloud(run, data or required_source(run), settings)
     encoding = settings.get("data.encoding", "utf-8")
     with working("Comparing"):
         result = compare(run, sequences, meta=meta, by=by, unit=unit, bin=bin, encoding=encoding)
@@ -105,7 +106,8 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
         verdict = "differ" if result.overall_p <= LEVEL else "are not shown to differ"
         out.print(
             f"Overall, the groups {verdict}: p = {result.overall_p:.2g}, with one sample for each "
-            f"{result.unit}."
+            f"{result.unit}.",
+            soft_wrap=True,
         )
     for family in dict.fromkeys(row["family"] for row in rows):
         tested = [row for row in rows if row["family"] == family and row["p"] >= 0]
@@ -123,8 +125,7 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
                 f"corrected p = {row['p_corrected']:.2g})",
                 soft_wrap=True,
             )
-    for warning in result.warnings:
-        out.print(f"Warning: {warning}", style="yellow")
+    print_warnings(result.warnings)
 
 
 def _subject(result: "Comparison", row: dict[str, Any]) -> str:

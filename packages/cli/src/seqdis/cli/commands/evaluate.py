@@ -34,14 +34,14 @@ def command(
     settings: Settings,
 ) -> None:
     """Print every metric that the model and the data allow."""
-    from seqdis.cli.census import over_all_the_data
-    from seqdis.cli.comparison.result import study_of
+    from seqdis.cli.recount import over_all_the_data
+    from seqdis.cli.stored import required_source
     from seqdis.core import load
 
     run = load(folder, device=device)
     if data is None and "data.labels" in settings:
         # Labels seldom cover the held-out part, and they never reach training.
-        data = study_of(run)
+        data = required_source(run)
         tell("The labels are scored on all the data that the run was given.")
     with console(stderr=True).status("Evaluating"):
         findings = run.evaluate(data, settings=settings, extractors=frechet or ())

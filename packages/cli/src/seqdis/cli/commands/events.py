@@ -55,6 +55,10 @@ def command(
         str | None,
         Option(metavar="COLUMN", help="Its column of animals.", show_default="each sequence"),
     ] = None,
+    policy: Annotated[
+        list[str] | None,
+        Option(help="A policy to draw, by number or name. Repeatable.", show_default="all"),
+    ] = None,
     signal_set: Annotated[
         list[str] | None,
         Option(metavar="KEY=VALUE", help="How to read --signal, such as data.fps=100. Repeatable."),
@@ -67,18 +71,20 @@ def command(
     settings: Settings,
 ) -> None:
     """Show what happens round a tone, shock or light, or what a signal does as a policy begins."""
-    from seqdis.cli.comparison.result import study_of
     from seqdis.cli.figures.peri_event import events_figure
     from seqdis.cli.peri_event import result as analysis
+    from seqdis.cli.stored import required_source
     from seqdis.core import load
 
     if out.suffix.lower() not in _FIGURES + _TABLES:
         raise InputError(f"--out {out} must end in one of {', '.join(_FIGURES + _TABLES)}.")
+    if not (drawn := out.suffix.lower() in _FIGURES) and policy:
+        raise InputError("--policy chooses the panels of a figure. A table has every policy.")
     for path in (data, events, signal, meta):
         options.check_out(out, str(path) if path else None, folder, settings)
     check_replaceable(out, overwrite)
     run = load(folder, device=device)
-    sequences = options.read_aloud(run, data or study_of(run), settings)
+    sequences = options.read_aloud(run, data or required_source(run), settings)
     with working("Aligning"):
         result = analysis.events(
             run,
@@ -96,7 +102,7 @@ def command(
             seed=seed,
             encoding=settings.get("data.encoding", "utf-8"),
         )
-        save(events_figure(result) if out.suffix.lower() in _FIGURES else result, out, run.registry)
+        save(events_figure(result, policy) if drawn else result, out, run.registry)
     for notice in result.notices:
         tell(notice)
     found, said = result.responses(), remarks(run, sequences)

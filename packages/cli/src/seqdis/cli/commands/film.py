@@ -40,7 +40,8 @@ def command(
     settings: Settings,
 ) -> None:
     """Film examples of each policy side by side, or one recording with its policies."""
-    from seqdis.cli.films.film import film_of, own_data
+    from seqdis.cli.films.film import film_of
+    from seqdis.cli.stored import source_files
     from seqdis.core import load
 
     if out.suffix.lower() not in (".mp4", ".gif"):
@@ -48,7 +49,7 @@ def command(
     options.check_out(out, data, folder, settings)
     check_replaceable(out, overwrite)
     run = load(folder, device=device)
-    data = data or own_data(run)
+    data = data or source_files(run)
     sequences = options.read_aloud(run, data, settings)
     with working("Labelling"):
         film = film_of(run, sequences, data, videos, sequence, policy, examples, width)

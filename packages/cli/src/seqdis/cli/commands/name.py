@@ -21,8 +21,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Give policies names, which generate accepts and encode and segment write. Or show them."""
-    from seqdis.cli.census import over_all_the_data
     from seqdis.cli.conclusion import renew_report
+    from seqdis.cli.recount import over_all_the_data
     from seqdis.core import Findings, InfersPolicies, load
     from seqdis.core.inference.policy_names import names_for_labels
     from seqdis.core.storage.folder import EVALUATION, RunFolder

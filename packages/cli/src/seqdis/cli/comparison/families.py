@@ -9,8 +9,14 @@ import numpy as np
 from attrs import frozen
 from scipy import stats
 
-from seqdis.cli.comparison.orders import ROUNDING, at_least, sizes_of_t
-from seqdis.cli.comparison.permutation import known_values, satterthwaite, varies
+from seqdis.cli.comparison.permutation import (
+    ROUNDING,
+    at_least,
+    known_values,
+    permuted_t,
+    satterthwaite,
+    varies,
+)
 from seqdis.core.data.sequences import Array
 
 
@@ -38,7 +44,7 @@ def joint_tests(first: Array, second: Array, family: Array, *, paired: bool) -> 
     for name in dict.fromkeys(family[usable]) if min(len(first), len(second)) > 1 else ():
         own = usable & (family == name)
         a, b = np.split(values[:, own], [len(first)])
-        t = next(sizes_of_t(a, b, paired))[0]
+        t = next(permuted_t(a, b, paired))[0]
         permuted, largest, mean = _step_down(a, b, t, freedom[own], paired)
         # Swapping within pairs needs no equal variances.
         if not paired:
@@ -59,7 +65,7 @@ def _step_down(
     real = _squared_z(t, freedom)
     rising = np.argsort(real)
     reached, largest, mean = np.zeros(len(real)), [], []
-    for sizes in sizes_of_t(a[:, rising], b[:, rising], paired):
+    for sizes in permuted_t(a[:, rising], b[:, rising], paired):
         scores = _squared_z(sizes, freedom[rising])
         reached += (np.maximum.accumulate(scores, 1) >= at_least(real[rising])).sum(0)
         largest.append(scores.max(1))
@@ -96,11 +102,11 @@ def _squared_z(t: Array, freedom: Array) -> Array:
 
 
 def _ranks(summary: Array) -> Array:
-    """Count the orders that reach each one's summary."""
+    """Count the permutations that reach each one's summary."""
     return len(summary) - np.searchsorted(np.sort(summary), at_least(summary))
 
 
 def _combined(ranks: Array) -> float:
-    """Rank the orders by the least p of any summary, and those that tie by each summary in turn."""
+    """Rank the permutations by the least p of any summary, breaking ties by each in turn."""
     real, *others = np.c_[ranks.min(0), ranks.T].tolist()
     return (1 + sum(other <= real for other in others)) / (1 + len(others))

@@ -1,12 +1,19 @@
 """Each measure alone: its permutation test over units, its effect size and its interval."""
 
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations, product
+
 import numpy as np
 from scipy import stats
 
-from seqdis.cli.comparison.orders import ROUNDING, at_least, sizes_of_t
 from seqdis.core.data.sequences import Array
 
 CONFIDENCE = 0.95
+RESAMPLES = 9999
+ROUNDING = 1e-9
+_VALUES_AT_ONCE = 2**17
 
 
 def compare_units(first: Array, second: Array, *, paired: bool) -> dict[str, Array]:
@@ -54,8 +61,8 @@ def satterthwaite(noises: Array, units: Array) -> Array:
 
 
 def _p_values(a: Array, b: Array, paired: bool) -> Array:
-    real = next(sizes_of_t(a, b, paired))[0]
-    reached = [(sizes >= at_least(real)) for sizes in sizes_of_t(a, b, paired)]
+    real = next(permuted_t(a, b, paired))[0]
+    reached = [(sizes >= at_least(real)) for sizes in permuted_t(a, b, paired)]
     return np.concatenate(reached).mean(0)
 
 
@@ -74,3 +81,65 @@ def _hedges_g(a: Array, b: Array) -> Array:
     spread = np.sqrt((len(a) * a.var(0) + len(b) * b.var(0)) / freedom)
     spread[spread <= ROUNDING * np.r_[a, b].std(0)] = np.nan
     return (b.mean(0) - a.mean(0)) / spread * (1 - 3 / (4 * freedom - 1))
+
+
+def least_p(first: int, second: int, paired: bool) -> float:
+    """Return the smallest p that groups of so many units can give."""
+    permutations = _count(first, second, paired)
+    mirrored = 2 if paired or first == second else 1
+    return mirrored / permutations if permutations <= RESAMPLES else 1 / (RESAMPLES + 1)
+
+
+def permuted_t(first: Array, second: Array, paired: bool) -> Iterator[Array]:
+    """Yield |t| of (units, Q) columns that vary, as (permutations, Q) in pieces, observed first.
+
+    Welch's and the paired t bear unequal variances better than a mean. A unit takes its NaN along,
+    and where that leaves a group with under two values, t is 0.
+    """
+    both = np.r_[first, second]
+    both = (both - np.nanmean(both, 0)) / np.nanstd(both, 0)
+    values = both[len(first) :] - both[: len(first)] if paired else both
+    known, values = ~np.isnan(values) * 1.0, np.nan_to_num(values)
+    permutations = _permutations(len(first), len(second), paired)
+    for own in np.array_split(
+        permutations, 1 + len(permutations) * both.shape[1] // _VALUES_AT_ONCE
+    ):
+        if paired:
+            sums = known.sum(0), (2 * own - 1) @ values, (values**2).sum(0)
+            difference, noise = _mean_and_variance(*sums)
+        else:
+            a, b = (
+                _mean_and_variance(members @ known, members @ values, members @ values**2)
+                for members in (own, 1 - own)
+            )
+            difference, noise = b[0] - a[0], a[1] + b[1]
+        if len(own):
+            yield np.nan_to_num(np.abs(difference) / np.sqrt(noise + ROUNDING), copy=False)
+
+
+def at_least(sizes: Array) -> Array:
+    """Lower a threshold so that permutations which tie are not told apart by their last bits."""
+    return sizes * (1 - 1e-6) - ROUNDING
+
+
+def _mean_and_variance(count: Array, total: Array, squares: Array) -> tuple[Array, Array]:
+    count = np.where(count > 1, count, np.nan)
+    mean = total / count
+    return mean, (squares / count - mean**2) / (count - 1)
+
+
+def _count(first: int, second: int, paired: bool) -> int:
+    return 2**first if paired else math.comb(first + second, first)
+
+
+@lru_cache(maxsize=16)
+def _permutations(first: int, second: int, paired: bool) -> Array:
+    """Return (permutations, units): 1 for a unit of the first group, or an unswapped pair."""
+    real = np.ones(first) if paired else np.r_[np.ones(first), np.zeros(second)]
+    if _count(first, second, paired) > RESAMPLES:
+        random, shape = np.random.default_rng(0), (RESAMPLES, len(real))
+        drawn = random.integers(2, size=shape) if paired else np.tile(real, (RESAMPLES, 1))
+        return np.r_[[real], random.permuted(drawn, axis=1)]
+    if paired:
+        return np.array(list(product([1.0, 0.0], repeat=first)))
+    return np.eye(len(real))[np.array(list(combinations(range(len(real)), first)))].sum(1)

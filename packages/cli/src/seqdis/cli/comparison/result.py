@@ -8,15 +8,13 @@ import numpy as np
 from attrs import evolve, field, frozen
 from scipy import stats
 
-from seqdis.cli.comparison.bins import Bin
 from seqdis.cli.comparison.design import Design, design_of
 from seqdis.cli.comparison.families import joint_tests
-from seqdis.cli.comparison.measures import Measures, measure
-from seqdis.cli.comparison.orders import least_p
-from seqdis.cli.comparison.permutation import compare_units
-from seqdis.cli.report.style_words import words_for_styles
+from seqdis.cli.comparison.measures import Bin, Measures, measure
+from seqdis.cli.comparison.permutation import compare_units, least_p
+from seqdis.cli.report.contrasts import words_for_styles
+from seqdis.cli.stored import required_source
 from seqdis.core import InputError, Run, SegmentsPolicies
-from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.dataset import Data
@@ -82,7 +80,7 @@ def compare(
         encoding: That of `meta`.
     """
     bins = None if bin is None else Bin.parsed(bin)
-    sequences = run.read(study_of(run) if data is None else data)
+    sequences = run.read(required_source(run) if data is None else data)
     if not isinstance(run.model, SegmentsPolicies):
         raise InputError(f"The model in {run.path} has no policies to compare.")
     about = read_meta(Path(meta), sequences.ids, [by, unit], encoding)
@@ -96,16 +94,6 @@ def compare(
         segments = run.segment(sequences := evolve(sequences, covers=None))
     words = words_for_styles(sequences, segments, run.description)
     return evolve(result, styles={f"style_{name}": own for name, own in words.items()})
-
-
-def study_of(run: Run) -> str:
-    """Return the source of the run's data, if it is still there."""
-    source = run.config.data.source
-    if source == IN_MEMORY:
-        raise InputError(f"{run.path} was trained on data from Python. Name the data with --data.")
-    if not run.registry.find("dataset", source) and not Path(source).exists():
-        raise InputError(f"{run.path} was trained on {source}, which is gone. Name it with --data.")
-    return source
 
 
 def compare_segments(

@@ -9,8 +9,8 @@ from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from seqdis.cli.comparison.result import LEVEL, Comparison
-from seqdis.cli.figures.seconds import readable
 from seqdis.cli.figures.style import FAINT, INK, SLANTED, colour_of, short
+from seqdis.cli.times import readable
 from seqdis.core.data.sequences import Array
 
 MARKERS = "o^sDvPX*"

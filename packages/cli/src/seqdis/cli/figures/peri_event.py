@@ -1,6 +1,7 @@
 """Averages round events, as a figure for a paper."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,36 +11,43 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from seqdis.cli.comparison.result import LEVEL
-from seqdis.cli.figures.style import FAINT, GREY, blank, colour_of, numbered, short, styled
+from seqdis.cli.figures.style import FAINT, GREY, blank, colour_of, short, styled
 from seqdis.cli.peri_event.averages import CONFIDENCE
 from seqdis.cli.peri_event.result import PeriEvent
 from seqdis.core import InputError
+from seqdis.core.inference.policy_schedule import expand
 
 _ACROSS, _MOST_PANELS = 4, 128
 _PANEL_WIDTH, _PANEL_HEIGHT = 1.8, 1.35
+_MOST_HEADROOM = 2.5
 _DASHES: tuple[Any, ...] = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 
 
 @styled
-def events_figure(result: PeriEvent) -> Figure:
-    """Draw a panel for each policy and each event or signal, with a line for each group."""
-    kinds, curves = result.mean.shape[1:3]
-    if kinds * curves > _MOST_PANELS:
-        raise InputError(
-            f"{kinds * curves} panels are past a figure's limit of {_MOST_PANELS}. Write a table, "
-            "or give fewer events or channels."
-        )
-    policies = [
-        f"policy {one}" if one.isdecimal() else one for one in numbered(list(result.policies))
-    ]
+def events_figure(result: PeriEvent, policies: Sequence[int | str] | None = None) -> Figure:
+    """Draw a panel for each policy and each event or signal, with a line for each group.
+
+    Args:
+        policies: Those to draw, by number or name. By default all.
+    """
+    if policies and result.events and result.signals:
+        raise InputError("--policy does not apply to a signal round events.")
+    names, count = result.policies, len(result.policies)
+    chosen = [expand(str(one), count, 1, names).item() for one in policies or range(count)]
+    by_policy = {k: short(names[k]) or f"policy {k}" for k in chosen}
     signals = [short(name) for name in result.signals or ()]
     if result.events is None:
         blocks = [f"{name} round the onsets of each policy" for name in signals]
-        titles, axis = policies, "time from onset (s)"
+        titles, axis = by_policy, "time from onset (s)"
     else:
         what = "Signals" if signals else "Share of each policy"
         blocks = [f"{what} round {short(name)}" for name in result.events]
-        titles, axis = signals or policies, "time from event (s)"
+        titles, axis = dict(enumerate(signals)) or by_policy, "time from event (s)"
+    if (panel_count := len(blocks) * len(titles)) > _MOST_PANELS:
+        raise InputError(
+            f"{panel_count} panels are past a figure's limit of {_MOST_PANELS}. Write a table, "
+            "choose with --policy, or give fewer events or channels."
+        )
     down = math.ceil(len(titles) / _ACROSS)
     across = math.ceil(len(titles) / down)
     height = len(blocks) * (down * _PANEL_HEIGHT + 0.55) + 0.8
@@ -50,7 +58,7 @@ def events_figure(result: PeriEvent) -> Figure:
         part.supxlabel(axis, fontsize=9)
         # Only the panels of one signal have one unit.
         panels = part.subplots(down, across, squeeze=False, sharey=result.events is None).ravel()
-        for panel, (axes, title) in enumerate(zip(panels, titles, strict=False)):
+        for axes, (panel, title) in zip(panels, titles.items(), strict=False):
             _draw(axes, result, *((panel, block) if result.events is None else (block, panel)))
             axes.set_title(title, fontsize=9)
         for axes in panels[len(titles) :]:
@@ -99,7 +107,9 @@ def _draw(axes: Axes, result: PeriEvent, kind: int, curve: int) -> None:
     axes.set_xlim(edges[0], edges[-1])
     axes.margins(y=0.08 + 0.04 * groups)
     if result.signals is None:
-        axes.set_ylim(0, max(axes.get_ylim()[1], 0.05))
+        # With few animals a band reaches 100%, and would flatten every curve.
+        highest = np.nanmax(result.mean[:, kind, curve], initial=0)
+        axes.set_ylim(0, max(min(axes.get_ylim()[1], _MOST_HEADROOM * highest), 0.05))
         axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(1, axes.get_ylim()[1])])
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if not np.isfinite(result.mean[:, kind, curve]).any():

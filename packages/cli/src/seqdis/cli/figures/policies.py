@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from seqdis.cli.census import over_all_the_data
 from seqdis.cli.figures.matrix import matrix_figure, row_shares
 from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_titles, short, styled
+from seqdis.cli.recount import over_all_the_data
 from seqdis.cli.stored import findings_of
 from seqdis.cli.transitions import transition_counts
 from seqdis.core import Findings, InfersPolicies, InputError, Run

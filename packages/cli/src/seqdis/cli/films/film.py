@@ -7,17 +7,14 @@ from pathlib import Path
 from attrs import evolve
 
 from seqdis.cli.figures.style import numbered, policy_titles
-from seqdis.cli.films.footage import Footage
+from seqdis.cli.films.footage import Footage, find_videos
 from seqdis.cli.films.grids import grid_film
 from seqdis.cli.films.recording import recording_film
-from seqdis.cli.report.source_clips import video_of
+from seqdis.cli.stored import source_files
 from seqdis.core import InputError, Run, Sequences
-from seqdis.core.data.column_names import listed
 from seqdis.core.inference.factors import rows_of
 from seqdis.core.inference.policy_schedule import expand
 from seqdis.core.reading.dataset import Data, source_name
-from seqdis.core.registry.listing import files_below
-from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.writers.encoding import Film
 
 _MOST_EXAMPLES = 24
@@ -44,14 +41,8 @@ def film(
         examples: The most bouts in a grid.
         width: In pixels.
     """
-    data = own_data(run) if data is None else data
+    data = source_files(run) if data is None else data
     return film_of(run, run.read(data), data, videos, sequence, policies, examples, width)
-
-
-def own_data(run: Run) -> str | None:
-    """Return the files that a run was trained on, if they are still there."""
-    source = run.config.data.source
-    return source if not run.registry.find("dataset", source) and Path(source).exists() else None
 
 
 def film_of(
@@ -77,45 +68,14 @@ def film_of(
         if sequences.kind == "series":
             sequences, index = sequences.select([index]), 0
     source = Path(run.config.data.source if data is None else source_name(data))
-    found, notices = _videos(sequences, source, None if videos is None else Path(videos))
+    found, notices = find_videos(sequences, source, None if videos is None else Path(videos))
     segments = run.segment(evolve(sequences, covers=None), styles=False)
     count = segments.probability.shape[1]
-    footage = Footage(
-        sequences=sequences,
-        segments=segments,
-        description=run.description,
-        videos=found,
-        titles=numbered(policy_titles(run, count)),
-    )
+    footage = Footage(sequences=sequences, description=run.description, videos=found)
+    titles = numbered(policy_titles(run, count))
     if sequence is not None:
-        made = recording_film(footage, index, width)
+        made = recording_film(footage, segments, titles, index, width)
     else:
         chosen = [expand(str(one), count, 1, run.policy_names).item() for one in policies or ()]
-        made = grid_film(footage, chosen or None, examples, width)
+        made = grid_film(footage, segments, titles, chosen or None, examples, width)
     return evolve(made, sources=tuple(found.values()), notices=(*notices, *made.notices))
-
-
-def _videos(
-    sequences: Sequences, source: Path, place: Path | None
-) -> tuple[dict[int, Path], list[str]]:
-    """Find each sequence's video. Data that was read from video files is its own."""
-    asked, place = place is not None, place or source
-    if asked and not place.exists():
-        raise InputError(f"--videos: there is no folder or file '{place}'.")
-    if not asked and sequences.kind != "video":
-        return {}, []
-    files = files_below(place) if place.is_dir() else [place] * place.is_file()
-    files = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
-    matched = [video_of(str(name), source.name, files) for name in sequences.ids]
-    if place.is_file() and files and len(sequences) == 1:
-        matched = [place]
-    found = {index: video for index, video in enumerate(matched) if video}
-    absent = listed(name for name, video in zip(sequences.ids, matched, strict=True) if not video)
-    if asked and not found:
-        raise InputError(
-            f"{place} has no video for {absent}. A video is named like its recording's file, "
-            "or like the part of that name before DLC."
-        )
-    return found, [f"Drawn without a video, for {place} has none: {absent}."] * bool(
-        asked and absent
-    )

@@ -1,20 +1,23 @@
-"""Pictures of the steps of labelled recordings: their video, their skeleton or their curves."""
+"""Pictures of the steps of recordings: their video, their skeleton or their curves."""
 
 import functools
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from attrs import Factory, field, frozen
 from PIL import Image, ImageDraw, ImageOps
 
 from seqdis.cli.figures.style import FAINT, GREY, INK, short
-from seqdis.cli.own_times import times_of, unit_of
 from seqdis.cli.report.reels import channel_names
+from seqdis.cli.times import times_of, unit_of
 from seqdis.core import DataDescription, InputError, Sequences
+from seqdis.core.data.column_names import listed
 from seqdis.core.data.on_disk import read_rows
 from seqdis.core.data.sequences import Array
-from seqdis.core.inference.segments import Segments
+from seqdis.core.registry.listing import files_below
+from seqdis.data.readers.components import VIDEO_SUFFIXES
+from seqdis.data.readers.id_spellings import spellings
 from seqdis.data.readers.video.seeking import IndexedVideo
 from seqdis.data.writers.encoding import font
 from seqdis.data.writers.films import picture_of
@@ -30,23 +33,12 @@ _CURVE_DEVIATIONS = 3
 
 @frozen(kw_only=True, eq=False)
 class Footage:
-    """Recordings with a policy for each step.
-
-    Attributes:
-        videos: The file of each sequence that has one, by the sequence's index.
-        titles: What each policy is called, with its number.
-    """
+    """Recordings, and by its index the video file of each that has one."""
 
     sequences: Sequences
-    segments: Segments
     description: DataDescription
     videos: dict[int, Path]
-    titles: list[str]
     _indexed: dict[Path, IndexedVideo] = field(init=False, default=Factory(dict))
-
-    @functools.cached_property
-    def in_bout(self) -> Array:
-        return self.segments.in_bout
 
     def video_at(self, row: int) -> IndexedVideo | None:
         path = self.videos.get(int(self.sequences.owners(np.array(row))))
@@ -167,3 +159,40 @@ def _marked(
         picture = view.crop(frame, scale, step, size) if camera else ImageOps.pad(frame, size)
         skeleton.draw(picture, view.pixels(track.points[step], step, size), radius, "white")
         yield picture
+
+
+def find_videos(
+    sequences: Sequences, source: Path, place: Path | None
+) -> tuple[dict[int, Path], list[str]]:
+    """Find each sequence's video. Data that was read from video files is its own."""
+    asked, place = place is not None, place or source
+    if asked and not place.exists():
+        raise InputError(f"--videos: there is no folder or file '{place}'.")
+    if not asked and sequences.kind != "video":
+        return {}, []
+    files = files_below(place) if place.is_dir() else [place] * place.is_file()
+    files = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+    matched = [video_of(str(name), source.name, files) for name in sequences.ids]
+    if place.is_file() and files and len(sequences) == 1:
+        matched = [place]
+    found = {index: video for index, video in enumerate(matched) if video}
+    absent = listed(dict.fromkeys(np.delete(sequences.ids, list(found))))
+    if asked and not found:
+        raise InputError(
+            f"{place} has no video for {absent}. A video is named like its recording's file, "
+            "or like the part of that name before DLC."
+        )
+    notice = f"Drawn without a video, because {place} has none: {absent}."
+    return found, [notice] if asked and absent else []
+
+
+def video_of(sequence: str, source: str, videos: list[Path]) -> Path | None:
+    """Find the video that is named like a sequence, or else like the file that holds it.
+
+    Among videos of one name, the one that shares most folders with the sequence wins.
+    """
+    folders = set(PurePosixPath(sequence).parts)
+    for name in (*spellings(sequence), *spellings(source)):
+        if named := [video for video in videos if name in (video.name, video.stem)]:
+            return max(named, key=lambda video: len(set(video.parts) & folders))
+    return None

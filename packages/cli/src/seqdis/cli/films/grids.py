@@ -8,23 +8,32 @@ from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import GREY, INK, colour_of, short
 from seqdis.cli.films.footage import Footage
-from seqdis.cli.own_times import time_text, times_of
+from seqdis.cli.report.markup import counted
+from seqdis.cli.times import time_text, times_of
 from seqdis.core import InputError
 from seqdis.core.data.on_disk import Spool, read_rows, reduced
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
-from seqdis.core.inference.segments import Bouts
+from seqdis.core.inference.segments import Bouts, Segments
 from seqdis.data.writers.encoding import Film, font, playback
+from seqdis.seqvae.metrics.label_table import percent
 
 _SECONDS_BEFORE, _SECONDS_AFTER = 0.5, 2.0
 _GAP, _HEADER, _CAPTION = 6, 40, 14
 
 
-def grid_film(footage: Footage, policies: list[int] | None, examples: int, width: int) -> Film:
-    bouts = footage.segments.bouts()
-    steps = np.bincount(bouts.policy, bouts.duration, len(footage.titles))
+def grid_film(
+    footage: Footage,
+    segments: Segments,
+    titles: list[str],
+    policies: list[int] | None,
+    examples: int,
+    width: int,
+) -> Film:
+    bouts = segments.bouts()
+    steps = np.bincount(bouts.policy, bouts.duration, len(titles))
     wanted = np.argsort(-steps, kind="stable").tolist() if policies is None else policies
-    chosen = {one: _typical(footage, bouts, one, examples) for one in wanted if steps[one]}
+    chosen = {one: _typical(segments, bouts, one, examples) for one in wanted if steps[one]}
     absent = ", ".join(str(policy) for policy in wanted if not steps[policy])
     if not chosen:
         raise InputError(f"The data has no bout of policy {absent}, so there is nothing to film.")
@@ -34,26 +43,26 @@ def grid_film(footage: Footage, policies: list[int] | None, examples: int, width
 
     def frames() -> Iterator[Image.Image]:
         for policy, own in chosen.items():
-            about = f"{steps[policy] / steps.sum():.1%} of the time, in "
-            about += f"{(bouts.policy == policy).sum():,} bouts"
-            yield from _grid(footage, bouts, own, lags, _Layout(cells, width), about)
+            share, count = percent(steps[policy] / steps.sum()), (bouts.policy == policy).sum()
+            heading = f"Policy {titles[policy]}", f"{share} of the time, {counted(count, 'bout')}"
+            yield from _grid(footage, bouts, own, lags, _Layout(cells, width), heading)
 
     notices = [f"The data has no bout of policy {absent}."] * bool(absent)
     return Film(frames=frames, length=len(chosen) * len(lags), rate=rate, notices=tuple(notices))
 
 
-def _typical(footage: Footage, bouts: Bouts, policy: int, most: int) -> Array:
-    """Number sure, well-tracked bouts that are not brief: each sequence's best, then its next."""
-    segments, own = footage.segments, np.flatnonzero(bouts.policy == policy)
+def _typical(segments: Segments, bouts: Bouts, policy: int, most: int) -> Array:
+    """Choose confident, well-tracked, long bouts: each sequence's best, then its next best."""
+    own = np.flatnonzero(bouts.policy == policy)
     first, duration = bouts.first[own], bouts.duration[own]
     edges = np.union1d(0, np.r_[first, first + duration])
     edges = edges[edges < len(segments.policy)]
-    sure = reduced(np.add, segments.probability, edges, lambda block: block[:, policy])
+    confidence = reduced(np.add, segments.probability, edges, lambda block: block[:, policy])
     lost = reduced(np.add, segments.missing, edges)
-    quality = (sure - lost)[np.searchsorted(edges, first)] / duration
+    quality = (confidence - lost)[np.searchsorted(edges, first)] / duration
     quality += np.minimum(duration / np.quantile(duration, 0.75), 1)
     order = np.argsort(-quality, kind="stable")
-    owners, taken = footage.sequences.owners(first), dict[int, int]()
+    owners, taken = np.searchsorted(segments.lengths.cumsum(), first, "right"), dict[int, int]()
     turns = []
     for owner in owners[order].tolist():
         turns.append(taken.setdefault(owner, 0))
@@ -76,14 +85,19 @@ class _Layout:
 
 
 def _grid(
-    footage: Footage, bouts: Bouts, chosen: Array, lags: Array, layout: _Layout, about: str
+    footage: Footage,
+    bouts: Bouts,
+    chosen: Array,
+    lags: Array,
+    layout: _Layout,
+    heading: tuple[str, str],
 ) -> Iterator[Image.Image]:
     """A frame in the policy's colour is round each example for as long as its bout lasts."""
     policy, side, onset = int(bouts.policy[chosen[0]]), layout.side, int((lags < 0).sum())
     colour, page = colour_of(policy), Image.new("RGB", layout.size, "white")
-    pen = ImageDraw.Draw(page)
+    pen, (title, about) = ImageDraw.Draw(page), heading
     pen.rectangle((_GAP, 11, _GAP + 18, 29), colour)
-    pen.text((_GAP + 26, 20), title := f"Policy {footage.titles[policy]}", INK, font(18), "lm")
+    pen.text((_GAP + 26, 20), title, INK, font(18), "lm")
     pen.text((_GAP + 40 + font(18).getlength(title), 21), about, GREY, font(12), "lm")
     stretches, times = Part.of(footage.sequences), times_of(footage.sequences)
     # One example is decoded at a time, and waits on disk for the others.

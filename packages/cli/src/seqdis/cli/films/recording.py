@@ -7,22 +7,25 @@ from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import FAINT, GREY, INK, colour_of, short
 from seqdis.cli.films.footage import Footage
-from seqdis.cli.own_times import time_name, time_text, times_of
+from seqdis.cli.times import time_name, time_text, times_of
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
+from seqdis.core.inference.segments import Segments
 from seqdis.data.writers.encoding import Film, font, playback
 
 _HEADER, _STRIP, _OVERVIEW, _GAP = 40, 30, 8, 6
 _STRIP_SECONDS = 10
 
 
-def recording_film(footage: Footage, index: int, width: int) -> Film:
+def recording_film(
+    footage: Footage, segments: Segments, titles: list[str], index: int, width: int
+) -> Film:
     sequences = footage.sequences
     start, length = int(sequences.starts[index]), int(sequences.lengths[index])
     known, video = sequences.rate or footage.description.rate, footage.video_at(start)
     stride, rate = playback(known or (video.rate if video else None))
     whole, steps = slice(start, start + length), np.arange(0, length, stride)
-    policy = np.where(footage.in_bout[whole], read_rows(footage.segments.policy, whole), -1)
+    policy = np.where(segments.in_bout[whole], read_rows(segments.policy, whole), -1)
     edges = np.r_[0, changes(policy), length]
     times, unit = read_rows(times_of(sequences), whole), time_name(sequences)
     size = width, round(width * min(footage.proportions(start), 1))
@@ -39,12 +42,12 @@ def recording_film(footage: Footage, index: int, width: int) -> Film:
             frame.paste(picture, (0, _HEADER))
             pen = ImageDraw.Draw(frame)
             pen.rectangle((_GAP, 11, _GAP + 18, 29), _colour(now))
-            title = f"Policy {footage.titles[now]}" if now >= 0 else "Unsure"
+            title = f"Policy {titles[now]}" if now >= 0 else "Unsure"
             pen.text((_GAP + 26, 20), title, INK, font(18), "lm")
             time = time_text(np.round(times[step], 2) if times.dtype.kind == "f" else times[step])
             pen.text((width - _GAP, 21), f"{name}   {unit} {time}", GREY, font(12), "rm")
             places = width / 2 + (edges - step) * width / (_STRIP_SECONDS * rate * stride)
-            _draw_bouts(pen, places, policy[edges[:-1]], footage.titles, (width, strip))
+            _draw_bouts(pen, places, policy[edges[:-1]], titles, (width, strip))
             pen.rectangle((width // 2 - 1, strip - 4, width // 2, strip + _STRIP + 3), INK)
             x = width * int(step) // length
             pen.rectangle((x - 1, overview - 2, x + 1, overview + _OVERVIEW + 2), INK)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from attrs import evolve, frozen
 
-from seqdis.cli.peri_event.traces import Trace
+from seqdis.cli.peri_event.averages import Trace
 from seqdis.core import InputError, Sequences
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.part import Part

@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from seqdis.cli.peri_event.averages import Recording, Trace
 from seqdis.cli.peri_event.clocks import Clock, Events
-from seqdis.cli.peri_event.traces import Recording, Trace
 from seqdis.core import InputError, Segments
 from seqdis.core.data.sequences import Array
 

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.cli.comparison.result import LEVEL, study_of
-from seqdis.cli.durations import parse_duration
-from seqdis.cli.peri_event.averages import summarised
+from seqdis.cli.comparison.result import LEVEL
+from seqdis.cli.peri_event.averages import Recording, summarised
 from seqdis.cli.peri_event.clocks import clocks_of, read_events, signal_traces
 from seqdis.cli.peri_event.recordings import onsets, policy_traces, recordings_of
 from seqdis.cli.peri_event.shifts import shift_test
-from seqdis.cli.peri_event.traces import Recording
+from seqdis.cli.stored import required_source
+from seqdis.cli.times import parse_duration
 from seqdis.core import InputError, Run, Sequences
 from seqdis.core.config.resolve import only_data, resolve_data
 from seqdis.core.data.column_names import listed
@@ -160,7 +160,7 @@ def events(
         raise InputError("Options for reading a signal apply only with --signal.")
     if seed < 0:
         raise InputError(f"--seed must not be negative, but is {seed}.")
-    sequences = run.read(study_of(run) if data is None else data)
+    sequences = run.read(required_source(run) if data is None else data)
     if not (rate := sequences.rate or run.description.rate):
         raise InputError("The rate of the data is not known, nor its seconds. Give --fps.")
     sequences = evolve(sequences, rate=rate)

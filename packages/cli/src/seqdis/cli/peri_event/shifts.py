@@ -10,8 +10,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from seqdis.cli.peri_event.averages import mean_of_units
-from seqdis.cli.peri_event.traces import Recording
+from seqdis.cli.peri_event.averages import Recording, mean_of_units
 from seqdis.core.data.sequences import Array
 from seqdis.core.pass_progress import tell_progress
 

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from seqdis.cli.refinable import is_refinable
 from seqdis.cli.report.markup import widget
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.recordings import recordings
+from seqdis.cli.stored import is_refinable
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
 from seqdis.core.storage import digests

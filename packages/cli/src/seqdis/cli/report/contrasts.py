@@ -1,4 +1,4 @@
-"""What sets each policy apart from the one that is most like it."""
+"""What sets each policy apart from the most similar one, and what each latent of style changes."""
 
 import warnings
 from collections import Counter
@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 from seqdis.cli.report.markup import number
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.traits import Trait, measured
-from seqdis.core import Evaluation
+from seqdis.core import DataDescription, Evaluation, Sequences
 from seqdis.core.data.sequences import Array, DataKind, count_within
-from seqdis.core.inference.segments import Bouts
+from seqdis.core.inference.segments import Bouts, Segments
 
 _MOST_STEPS = {"video": 20, "series": 64}
 _MOST_STRETCHES = 100
@@ -23,6 +23,10 @@ _LEAST_TOLD = 0.5
 _LEAST_ERRORS = 3
 # Two tight policies do not make a difference large that is slight in the data as a whole.
 _LEAST_VARIANCE = 0.02
+_MOST_STYLE_STRETCHES = 2000
+# A medium effect.
+_LEAST_CORRELATION = 0.3
+_LEAST_STYLE_ERRORS = 4
 
 
 @frozen(kw_only=True, eq=False)
@@ -144,3 +148,32 @@ def pair(own: float, other: float, between: str = "against") -> str:
     if not 0 <= decimals <= 6:
         return f"{number(own)} {between} {number(other)}"
     return f"{own:z.{decimals}f} {between} {other:z.{decimals}f}"
+
+
+def words_for_styles(
+    sequences: Sequences, segments: Segments, description: DataDescription
+) -> dict[str, str]:
+    """Return, by latent, what it changes most, of the traits that go with it within policies."""
+    bouts = segments.bouts()
+    if not (segments.styles and len(bouts)):
+        return {}
+    stretches = stretches_of(bouts, sequences.kind)
+    bout, firsts, sizes = (own[:: -(-len(own) // _MOST_STYLE_STRETCHES)] for own in stretches)
+    traits, values = measured(description.tamed(sequences), description, firsts, sizes)
+    spread = np.sqrt(moments(values)[1] + np.square([trait.least for trait in traits]) + 1e-18)
+    both = np.c_[values / spread, segments.styles.over(firsts, firsts + sizes)[:, 0]]
+    for policy in np.unique(bouts.policy[bout]):
+        own = bouts.policy[bout] == policy
+        both[own] -= moments(both[own])[0]
+    scores, latents = np.split(np.nan_to_num(both), [len(traits)], axis=1)
+    # The change in each trait for one deviation of each latent.
+    effects = latents.T @ scores / len(both) / (latents.std(0)[:, None] + 1e-9)
+    least = max(_LEAST_CORRELATION, _LEAST_STYLE_ERRORS / np.sqrt(len(both)))
+    effects[abs(effects) <= least * scores.std(0) + 1e-6] = 0
+    return {
+        name: traits[best].compared(own[best], 0)
+        for name, own, best in zip(
+            segments.styles.names, effects, abs(effects).argmax(1), strict=True
+        )
+        if name and own.any()
+    }

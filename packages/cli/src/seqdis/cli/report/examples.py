@@ -5,9 +5,9 @@ from attrs import evolve, frozen
 from scipy.stats import rankdata
 
 from seqdis.cli.figures.style import short
-from seqdis.cli.own_times import time_text, unit_of
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.recordings import recordings
+from seqdis.cli.times import time_text, unit_of
 from seqdis.core import Evaluation, Sequences
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, count_within

@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import evolve
 from markupsafe import Markup
 
-from seqdis.cli.census import subject_of
+from seqdis.cli.recount import subject_of
 from seqdis.cli.report.markup import as_html, templates, widget
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.source_clips import TITLE as SOURCE_CLIPS
@@ -29,18 +29,8 @@ _STYLES = ("page", "tables", "clips", "timeline")
 # A script may use those before it.
 _SCRIPTS = (
     *("unpacking", "files", "pens", "saving", "painters", "screens", "player"),
-    *(
-        "dates",
-        "study",
-        "notes",
-        "rows",
-        "plot",
-        "timeline",
-        "cards",
-        "changes",
-        "navigation",
-        "start",
-    ),
+    *("dates", "study", "notes", "rows", "plot", "timeline", "cards", "changes"),
+    *("navigation", "start"),
 )
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.cli.figures.style import policy_titles
-from seqdis.cli.own_times import time_text, times_of, unit_of
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.examples import origins_of, stretches
 from seqdis.cli.report.markup import counted, widget
@@ -14,6 +13,7 @@ from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings, scored_name
 from seqdis.cli.report.reels import Reel, end_to_end, how_to_read, pack
+from seqdis.cli.times import time_text, times_of, unit_of
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.core.section import Section, Subject

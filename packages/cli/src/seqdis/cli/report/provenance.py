@@ -8,8 +8,7 @@ from seqdis.cli.figures.losses import loss_figure
 from seqdis.cli.output import labelled_metrics
 from seqdis.cli.report.markup import as_html, counted, number, widget
 from seqdis.cli.report.paths import Paths, is_path, paths, paths_among
-from seqdis.cli.report.recordings import nothing_held_out, scored_name
-from seqdis.cli.report.source import source_warnings
+from seqdis.cli.report.recordings import nothing_held_out, scored_name, source_warnings
 from seqdis.cli.stored import log_of
 from seqdis.core import InputError, Run
 from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve, to_settings

@@ -1,17 +1,21 @@
 """The recordings whose policies the report shows, segmented once for all its sections."""
 
 import math
+import warnings
 from pathlib import Path
 
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.cli.report.source import source_warnings
+from seqdis.cli.stored import source_files
 from seqdis.core import Evaluation, InputError, SegmentsPolicies, Sequences
+from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
+from seqdis.core.reading.training_data import prepare
 from seqdis.core.storage.folder import RunFolder
+from seqdis.core.storage.source_stamp import source_stamp
 
 ALL_THE_DATA = "all the data"
 
@@ -97,11 +101,10 @@ def _sample(sequences: Sequences, most_steps: int, most_values: int, pieces: int
 
 def _source(subject: Evaluation) -> Sequences | None:
     run = subject.run
-    source, trained = run.config.data.source, run.description
+    source, trained = source_files(run), run.description
     if (
-        trained.steps * math.prod(trained.shape) > _MOST_VALUES_READ[trained.kind]
-        or run.registry.find("dataset", source)
-        or not Path(source).exists()
+        source is None
+        or trained.steps * math.prod(trained.shape) > _MOST_VALUES_READ[trained.kind]
         or subject.shared(source_warnings)
     ):
         return None
@@ -109,3 +112,26 @@ def _source(subject: Evaluation) -> Sequences | None:
         return run.read(source)
     except (InputError, OSError):
         return None
+
+
+def source_warnings(subject: Evaluation) -> tuple[str, ...]:
+    """Warn if the training files have changed. They are read only if they were touched."""
+    run = subject.run
+    source, folder = source_files(run), RunFolder(run.path)
+    if source is None:
+        return ()
+    manifest = folder.read_manifest()
+    if manifest.source_stamp and manifest.source_stamp == source_stamp(source):
+        return ()
+    try:
+        digest = prepare(resolve_data(folder.read_config(), run.registry), run.registry).digest
+    except InputError:
+        digest = None
+    if digest == manifest.data_digest:
+        return ()
+    warning = (
+        f"{source} has changed since training, or is now read differently. "
+        "Only the held-out data that the run kept is looked at."
+    )
+    warnings.warn(warning, stacklevel=2)
+    return (warning,)

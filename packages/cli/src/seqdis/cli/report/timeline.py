@@ -6,23 +6,24 @@ import re
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from seqdis.cli.figures.seconds import per_second
 from seqdis.cli.figures.style import colour_of, label_hints
-from seqdis.cli.own_times import time_name, times_of, unit_of
 from seqdis.cli.report.contrasts import contrasts
-from seqdis.cli.report.levels import level_advice, level_strips
-from seqdis.cli.report.markup import widget
+from seqdis.cli.report.markup import counted, number, widget
 from seqdis.cli.report.packing import packed, packed_lines
+from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import Reel, channel_names, film, levelled, pace_of, poses
+from seqdis.cli.times import per_second, time_name, times_of, unit_of
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.core.section import Section, Subject
+from seqdis.core.shell import quoted
 from seqdis.seqvae.metrics.label_table import labels_by_step
 
 # The signal gets what the rest leaves of this.
@@ -41,6 +42,8 @@ _TIME_ERROR = 1e-4
 # The script's numbers are exact up to 2**53.
 _MOST_TICKS = 2**51
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?")
+# Each level takes another pass over the data.
+_MOST_LEVEL_STEPS = {"video": 2**10, "series": 2**17}
 
 
 def timeline(subject: Subject) -> Section | None:
@@ -170,3 +173,40 @@ def _change(video: Sequences) -> Array:
     change = np.r_[np.nan, np.abs(np.diff(small, axis=0)).mean(1)]
     change[video.unbroken().starts] = np.nan
     return change * (100 / 255 if video.values.dtype == np.uint8 else 100)
+
+
+def level_strips(subject: Subject, sequences: Sequences) -> list[dict[str, Any]]:
+    """Return each other level's policy at the first steps, and NaN where there is none."""
+    strips, steps = [], min(len(sequences.values), _MOST_LEVEL_STEPS[sequences.kind])
+    lengths = np.diff(sequences.lengths.cumsum().clip(max=steps), prepend=0)
+    owners = np.flatnonzero(lengths)
+    for index, level in enumerate(subject.run.levels[1:], 1):
+        first = sequences.take(np.arange(steps), lengths[owners], owners)
+        found = subject.run.segment(evolve(first, covers=None), level=index)
+        strips.append(
+            {
+                "name": f"level {index}: {counted(level.policies, 'policy', 'policies')}",
+                "colours": list(map(colour_of, range(level.policies))),
+                "values": packed(np.where(found.in_bout, found.policy, np.nan)),
+            }
+        )
+    return strips
+
+
+def level_advice(subject: Subject, sequences: Sequences) -> list[object]:
+    """Return the parts of a section that describe the other levels, and how to take one."""
+    run, places, commands = subject.run, subject.shared(paths), {}
+    folder, rate = places.spelled(run.path.resolve()), run.description.rate
+    for index, level in enumerate(run.levels[1:], 1):
+        bouts = f"{number(level.bout_steps / (rate or 1))} {'s' if rate else 'steps'}"
+        about = f"level {index}: {counted(level.policies, 'policy', 'policies')}, bouts of {bouts}"
+        commands[about] = quoted("seqdis", "refine", folder, "--level", index, "--out", "NEW")
+    most = _MOST_LEVEL_STEPS[sequences.kind]
+    text = (
+        "The thin strips are other segmentations of the same data, each with its own numbers and "
+        f"colours.{f' They cover the first {most:,} steps.' * (len(sequences.values) > most)}"
+    )
+    if run.taught:
+        return [f"{text} Only the run that was not taught can take one."] if commands else []
+    text += f" To name or teach one, make it a run's own. {places.advice()}"
+    return [text, widget("commands", commands=commands)] if commands else []

@@ -1,15 +1,16 @@
-"""The first section: what was found, how sure it is, and what to try next."""
+"""The verdict: what was found, how certain it is, and what to try next."""
 
-from seqdis.cli.refinable import is_refinable
+from pathlib import Path
+
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.paths import Paths, paths
 from seqdis.cli.report.provenance import repeat_command
-from seqdis.cli.report.recordings import nothing_held_out, recordings
-from seqdis.cli.report.source import source_warnings
-from seqdis.core import EncodesFactors, InfersPolicies, RollsOut, Run
+from seqdis.cli.report.recordings import nothing_held_out, recordings, source_warnings
+from seqdis.cli.stored import is_refinable
+from seqdis.core import EncodesFactors, Findings, InfersPolicies, RollsOut, Run, SegmentsPolicies
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
-from seqdis.seqvae.metrics.label_table import OPENING
+from seqdis.seqvae.metrics.label_table import HEADING
 
 # The metrics that a reader wants first, with their format and their meaning.
 _HEADLINE = {
@@ -35,14 +36,14 @@ def verdict(subject: Subject) -> Section:
             0, (str(run.model.policies), "policy" if run.model.policies == 1 else "policies")
         )
     on_cards, places = subject.shared(recordings) is not None, subject.shared(paths)
-    summary = [each for each in findings.summary if not (on_cards and each.startswith(OPENING))]
+    summary = [each for each in findings.summary if not (on_cards and each.startswith(HEADING))]
     box = widget(
         "verdict",
         tiles=tiles,
         summary=list(map(places.hidden, summary)),
         warnings=list(map(places.hidden, (*subject.shared(source_warnings), *findings.warnings))),
         certainty=_certainty(subject),
-        steps=_next_steps(run, places),
+        steps=_all_next_steps(subject, places),
         advice=places.advice(run.config.data.source),
     )
     return Section(title="Verdict", parts=[box])
@@ -71,29 +72,44 @@ def _certainty(subject: Subject) -> list[str]:
     return [*sentences, "This is one seed. A sweep shows whether others find the same."]
 
 
-def _next_steps(run: Run, places: Paths) -> dict[str, str]:
-    """Return commands by what they do."""
-    model, source = run.model, run.config.data.source
-    folder, data = (quoted(places.spelled(each)) for each in (run.path.resolve(), source))
-    picture = "gif" if run.description.kind == "video" else "png"
-    steps = {}
-    if isinstance(model, InfersPolicies):
-        steps["Label every step"] = f"segment {folder} --data {data} --out policies.csv"
-        steps["Name the policies"] = f"name {folder} 0=NAME"
-        if is_refinable(run):
-            steps["Teach it your behaviours"] = f"refine {folder} --examples examples.csv --out NEW"
-        if run.description.sequences > 1 and not run.registry.find("dataset", source):
-            columns = "--meta animals.csv --by group --unit animal"
-            steps["Compare groups"] = f"compare {folder} {columns} --out groups.svg"
-    elif isinstance(model, EncodesFactors):
-        steps["Export the codes"] = f"encode {folder} --data {data} --out factors.csv"
-        steps["Draw the traversals"] = f"traverse {folder} --out factors.{picture}"
-    if isinstance(model, RollsOut):
-        switch = "--policy 0:8,1:8 " * (isinstance(model, InfersPolicies) and model.policies > 1)
-        steps["Generate more"] = f"generate {folder} {switch}--out new.{picture}"
-    if not run.generator:
-        steps["Add the generator"] = f"train --out {folder} --resume"
+def _all_next_steps(subject: Subject, places: Paths) -> dict[str, str]:
+    run = subject.run
+    folder, data = map(places.spelled, (run.path.resolve(), run.config.data.source))
+    steps = next_steps(run, subject.findings, folder, data)
     seeds = f"{repeat_command(run, places, 'sweep', without=('train.seed',))} --seeds 5"
-    commands = {purpose: f"seqdis {line}" for purpose, line in steps.items()}
-    # A sweep would find the policies anew, without what was done to them.
-    return commands if run.refinements else commands | {"Try more seeds": seeds}
+    # A sweep would find the policies anew, without the refinements.
+    return steps if run.refinements else steps | {"Try more seeds": seeds}
+
+
+def next_steps(
+    run: Run, findings: Findings, folder: Path, data: str | Path | None
+) -> dict[str, str]:
+    """Return commands by what they do, the most useful first."""
+    model, on_data = run.model, (folder, "--data", data) if data else (folder,)
+    picture = "gif" if run.description.kind == "video" else "png"
+    steps: dict[str, tuple[object, ...]] = {}
+    if isinstance(model, SegmentsPolicies):
+        steps["Label every step"] = "segment", *on_data, "--out", "segments.csv"
+        steps["Watch each policy"] = "film", folder, "--out", "policies.mp4"
+    if not run.generator:
+        steps["Add the generator"] = "train", "--out", folder, "--resume"
+    elif isinstance(model, RollsOut):
+        switches = isinstance(model, InfersPolicies) and model.policies > 1
+        schedule = ("--policy", "0:8,1:8") if switches else ()
+        steps["Generate"] = "generate", folder, *schedule, "--out", f"new.{picture}"
+    if isinstance(model, InfersPolicies):
+        labelled = findings.details.get("label_of_policy")
+        steps["Name the policies"] = "name", folder, "--from-labels" if labelled else "0=NAME"
+        if is_refinable(run):
+            examples = "--examples", "examples.csv"
+            steps["Teach it your behaviours"] = "refine", folder, *examples, "--out", "NEW"
+        if run.description.sequences > 1 and not run.registry.find(
+            "dataset", run.config.data.source
+        ):
+            columns = "--meta", "animals.csv", "--by", "group", "--unit", "animal"
+            steps["Compare groups"] = "compare", folder, *columns, "--out", "groups.svg"
+    if isinstance(model, EncodesFactors):
+        steps["Draw the traversals"] = "traverse", folder, "--out", f"factors.{picture}"
+        steps["Export the codes"] = "encode", *on_data, "--out", "factors.csv"
+        steps["Reconstruct"] = "reconstruct", *on_data, "--out", f"decoded.{picture}"
+    return {purpose: quoted("seqdis", *words) for purpose, words in steps.items()}

@@ -10,7 +10,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.seqvae.metrics.matching import class_labels, has_classes
 
-OPENING = "The commonest labels of each policy"
+HEADING = "The commonest labels of each policy"
 _NO_LABEL = "no label"
 _MOST_LISTED = 3
 _LEAST_LISTED = 0.1
@@ -89,7 +89,7 @@ class LabelTable:
 
     def sentence(self) -> str:
         rows = (f"\n{k:>4}  {self.commonest(k)}" for k, steps in enumerate(self.steps) if steps)
-        return f"{OPENING}, by steps of {self.of}:{''.join(rows)}"
+        return f"{HEADING}, by steps of {self.of}:{''.join(rows)}"
 
 
 def unscored(findings: Findings, table: LabelTable) -> list[str]:

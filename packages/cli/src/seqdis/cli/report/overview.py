@@ -1,7 +1,7 @@
 """The picture that the page opens with."""
 
-from seqdis.cli.figures.ethogram import draw_ethogram
 from seqdis.cli.figures.style import policy_titles
+from seqdis.cli.figures.timeline import draw_ethogram
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.examples import examples
 from seqdis.cli.report.factors import coded, factor_sliders
@@ -20,7 +20,7 @@ _MOST_SLIDERS = 4
 _INCHES = 10.3
 
 
-def opening(subject: Subject) -> Section | None:
+def overview(subject: Subject) -> Section | None:
     """Show the commonest policies, or else the strongest factors, or else what is generated."""
     if found := subject.shared(recordings):
         return Section(title="", parts=_policies(subject, found))
