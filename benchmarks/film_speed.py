@@ -16,11 +16,13 @@ import polars as pl
 from measured import print_header, print_row
 from PIL import Image, ImageDraw
 
+from seqdis.core.data.sequences import Array
+
 RATE, CLIP_FRAMES, WIDTH, HEIGHT = 30, 300, 1920, 1080
 BODY = {"nose": 90, "left_ear": 55 - 25j, "right_ear": 55 + 25j, "back": 0, "tail_base": -90}
 
 
-def poses() -> np.ndarray:
+def poses() -> Array:
     """Return (frames, parts) points, as complex numbers: one lap, at two speeds in turn."""
     speed = np.resize(np.repeat([1.0, 0.1], 50), CLIP_FRAMES)
     turn = np.exp(2j * np.pi * speed.cumsum() / speed.sum())[:, None]

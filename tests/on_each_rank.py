@@ -18,7 +18,7 @@ from seqdis.core.compute import ranks
 from seqdis.core.config.resolve import resolve
 from seqdis.core.data.windows import Windows
 from seqdis.core.sweep import sweep
-from seqdis.core.training.parallel_step import ParallelStep
+from seqdis.core.training.step import ParallelStep
 from seqdis.core.training.trainer import calibrate, make_step
 
 CPU = torch.device("cpu")

@@ -92,10 +92,13 @@ def python() -> Iterator[str]:
     """List the exported names for mkdocstrings, which reads their source and imports nothing."""
     exports = {}
     for source in PACKAGES.glob("*/src"):
-        for file in source.rglob("*.py"):
-            if names := re.search(r"^__all__ = (\[.*?\])", file.read_text("utf-8"), re.S | re.M):
-                module = ".".join(file.relative_to(source).with_suffix("").parts)
-                exports[module.removesuffix(".__init__")] = ast.literal_eval(names[1])
+        for file in (*source.rglob("*.py"), *source.rglob("*.pyi")):
+            module = ".".join(file.relative_to(source).with_suffix("").parts)
+            module, text = module.removesuffix(".__init__"), file.read_text("utf-8")
+            if file.suffix == ".pyi":
+                exports[module] = re.findall(r" as (\w+)", text)
+            elif names := re.search(r"^__all__ = (\[.*?\])", text, re.S | re.M):
+                exports[module] = ast.literal_eval(names[1])
     groups: dict[str, dict[str, list[str]]] = {
         title: defaultdict(list) for title in ("For users", "For plugin authors", "Building blocks")
     }

@@ -13,7 +13,7 @@ from seqdis.core import InputError
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.reading.dataset import open_dataset
 from seqdis.core.testing import check_dataset
-from seqdis.data.kth import files
+from seqdis.data.kth import dataset as kth_dataset
 
 # One person of each official part: training, validation and test.
 PERSONS = (11, 19, 22)
@@ -72,14 +72,14 @@ def test_no_person_is_in_two_parts_nor_streamed_unless_trained_on(official, inst
 def test_a_frame_is_cropped_to_its_centre_and_its_contrast_doubled():
     frame = np.full((120, 160), 255, np.uint8)
     frame[:60, 18:142], frame[60:, 18:142] = 90, 110
-    prepared = files.prepared(Image.fromarray(frame))
+    prepared = kth_dataset.prepared(Image.fromarray(frame))
     assert (set(prepared[:30].ravel()), set(prepared[34:].ravel())) == ({80}, {120})
 
 
 def test_it_is_downloaded_once(official, installed, tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=official))
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    monkeypatch.setattr(files, "SITE", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(kth_dataset, "SITE", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with server:

@@ -6,7 +6,7 @@ from scipy.stats import spearmanr
 
 from seqdis.core import InputError, TrainingError
 from seqdis.core.sweep import sweep
-from seqdis.core.sweep.agreement import agreement_with_peers, factor_agreement, policy_agreement
+from seqdis.core.sweep.results import agreement_with_peers, factor_agreement, policy_agreement
 
 TINY = {"data.length": 8, "model.width": 4, "model.rungs": "2", "train.batch_size": 8}
 CODES = np.random.default_rng(0).normal(size=(400, 2))

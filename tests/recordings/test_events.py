@@ -198,6 +198,8 @@ def test_the_figure_draws_the_table_and_spares_its_inputs(run, command):
     found = around(run, events="tones.csv", meta="meta.csv", by="group")
     drawn = [line.get_ydata() for line in events_figure(found).axes[1].lines]
     assert all(any(np.array_equal(own, line) for line in drawn) for own in found.mean[:, 0, 1])
+    (alone,) = events_figure(found, [1]).axes
+    assert all(map(np.array_equal, drawn, [line.get_ydata() for line in alone.lines]))
     photometry().write_csv("signal.csv")
     told = command(
         "events", "run", "--signal", "signal.csv", "--events", "tones.csv", "--out", "a.svg"

@@ -1,69 +1,23 @@
-"""What a metric is given, and the wording of what it finds."""
+"""What a metric is given, and the description of its results."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import torch
 from attrs import field, frozen
 
-from seqdis.core.config.sections import RunConfig
-from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.findings import Findings
-from seqdis.core.inference.factors import Factors
-from seqdis.core.inference.policies import Policies
-from seqdis.core.inference.policy_schedule import PolicySchedule
-from seqdis.core.inference.segments import Segments
-from seqdis.core.model import Model
-from seqdis.core.reading.dataset import Data, Truth
+from seqdis.core.reading.dataset import Truth
 from seqdis.core.refining.account import account_of
-from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import EVALUATION, RunFolder
 from seqdis.core.storage.manifest import FORMAT
-from seqdis.core.storage.refinements import Refinement
+
+if TYPE_CHECKING:
+    from seqdis.core.run import Run
 
 Shared = TypeVar("Shared")
-
-
-class ScoredRun(Protocol):
-    """What metrics use of a `Run`, which documents each member."""
-
-    @property
-    def path(self) -> Path: ...
-    @property
-    def config(self) -> RunConfig: ...
-    @property
-    def model(self) -> Model: ...
-    @property
-    def description(self) -> DataDescription: ...
-    @property
-    def device(self) -> torch.device: ...
-    @property
-    def registry(self) -> Registry: ...
-    @property
-    def policy_names(self) -> tuple[str, ...]: ...
-    @property
-    def refinements(self) -> tuple[Refinement, ...]: ...
-
-    def evaluate(self) -> Findings: ...
-    def read(self, data: Data | None = None) -> Sequences: ...
-    def encode(self, data: Data | None = None) -> Policies | Factors: ...
-    def segment(self, data: Data | None = None) -> Segments: ...
-    def reconstruct(self, data: Data | None = None) -> Sequences: ...
-    def generate(
-        self,
-        data: Data | None = None,
-        *,
-        policy: PolicySchedule | None = None,
-        length: int | None = None,
-        context: int = 4,
-        samples: int = 1,
-        temperature: float = 1.0,
-        seed: int = 0,
-    ) -> Sequences: ...
 
 
 @frozen(kw_only=True, eq=False)
@@ -76,7 +30,7 @@ class Evaluation:
         extractors: The networks in whose features the user asked for Fréchet distances.
     """
 
-    run: ScoredRun
+    run: "Run"
     sequences: Sequences
     seen: bool = False
     truth: Truth | None = None
@@ -90,7 +44,7 @@ class Evaluation:
         return self._shared[compute]
 
 
-def worded(findings: Findings, run: ScoredRun) -> Findings:
+def worded(findings: Findings, run: "Run") -> Findings:
     """Say what the numbers mean, in place of whatever was said of them before."""
     numbers, said = findings.unworded(), account_of(run.refinements)
     for metric in run.registry.of_kind("metric"):
@@ -101,7 +55,7 @@ def worded(findings: Findings, run: ScoredRun) -> Findings:
     return numbers.worded_as(said)
 
 
-def stored_evaluation(run: ScoredRun) -> Findings | None:
+def stored_evaluation(run: "Run") -> Findings | None:
     """Return the evaluation in the run's folder, in today's words, if there is one."""
     if not (folder := RunFolder(run.path)).has(EVALUATION):
         return None

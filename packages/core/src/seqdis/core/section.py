@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from attrs import evolve, frozen
 
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
-from seqdis.core.run import Run
 
 
 @frozen(kw_only=True, eq=False)
@@ -19,8 +18,6 @@ class Subject(Evaluation):
         videos: The folder of the videos that the poses were tracked in, if the user named one.
     """
 
-    if TYPE_CHECKING:
-        run: Run
     findings: Findings
     videos: Path | None = None
 

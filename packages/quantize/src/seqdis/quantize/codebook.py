@@ -7,7 +7,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from seqdis.core.compute.reducer import batch_sum
-from seqdis.quantize.precision import _KeepsStatistics, wide
+from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32
 
 _NUDGE = 0.01
 
@@ -55,7 +55,7 @@ class Codebook(_KeepsStatistics):
 
     def closeness(self, x: Tensor) -> Tensor:
         """Return (..., K): ‖x‖² − ‖x − e‖², which ranks the codes at the cost of one product."""
-        vectors = wide(self.vectors)
+        vectors = at_least_float32(self.vectors)
         return nn.functional.linear(x.to(vectors.dtype), 2 * vectors, -vectors.square().sum(1))
 
     @torch.no_grad()

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from seqdis.core import Losses
 from seqdis.quantize.codebook import Quantized
-from seqdis.quantize.precision import wide
+from seqdis.quantize.numerics import at_least_float32
 from seqdis.quantize.running_norm import RunningNorm
 from seqdis.quantize.stochastic import StochasticQuantizer
 
@@ -92,7 +92,7 @@ class HQALayer(nn.Module):
 
     def encode(self, x: Tensor) -> Tensor:
         """Return z before it is quantised, (B, dim, ⌈H/2⌉, ⌈W/2⌉)."""
-        return wide(self._encoded(self._normalised(x)))
+        return at_least_float32(self._encoded(self._normalised(x)))
 
     def nearest(self, z: Tensor) -> Tensor:
         """Map (B, dim, h, w) to the indices (B, h, w) of the nearest codes."""
@@ -104,11 +104,11 @@ class HQALayer(nn.Module):
         return decoded if self.norm is None else self.norm.invert(decoded)
 
     def _normalised(self, x: Tensor) -> Tensor:
-        x = wide(x) if self.norm is None else self.norm(x)
+        x = at_least_float32(x) if self.norm is None else self.norm(x)
         return x.contiguous(memory_format=torch.channels_last)
 
     def _encoded(self, x: Tensor) -> Tensor:
         return self.encoder(x.to(self.quantizer.codebook.dtype))
 
     def _decoded(self, values: Tensor, size: Sequence[int]) -> Tensor:
-        return wide(self.decoder(values.movedim(-1, 1))[..., : size[0], : size[1]])
+        return at_least_float32(self.decoder(values.movedim(-1, 1))[..., : size[0], : size[1]])

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from seqdis.core.compute.devices import precise
 from seqdis.core.compute.reducer import batch_sum
-from seqdis.quantize.precision import _KeepsStatistics, wide
+from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32
 
 _LEAST_VARIANCE = 1e-10
 
@@ -29,11 +29,11 @@ class RunningNorm(_KeepsStatistics):
         self.moments += batch_sum(sums[None])
 
     def forward(self, x: Tensor) -> Tensor:
-        mean, std = self._statistics(wide(x))
+        mean, std = self._statistics(at_least_float32(x))
         return (x - mean) / std
 
     def invert(self, y: Tensor) -> Tensor:
-        mean, std = self._statistics(wide(y))
+        mean, std = self._statistics(at_least_float32(y))
         return y * std + mean
 
     def _statistics(self, like: Tensor) -> tuple[Tensor, Tensor]:

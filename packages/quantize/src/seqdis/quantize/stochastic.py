@@ -8,8 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from seqdis.quantize.codebook import Codebook, Quantized
-from seqdis.quantize.padding import blanked, masked
-from seqdis.quantize.precision import wide
+from seqdis.quantize.numerics import at_least_float32, masked, zero_padding
 
 
 class StochasticQuantizer(nn.Module):
@@ -43,8 +42,8 @@ class StochasticQuantizer(nn.Module):
             mask: (...) false for padding, which enters no loss, count or gradient.
         """
         with torch.autocast(x.device.type, enabled=False):
-            vectors = wide(self.codebook.vectors)
-            x = blanked(x.to(vectors.dtype), mask)
+            vectors = at_least_float32(self.codebook.vectors)
+            x = zero_padding(x.to(vectors.dtype), mask)
             closeness = self.codebook.closeness(x)
             negative_entropy, mean_closeness = _UnderPosterior.apply(closeness)
             scores = _gumbel_like(closeness).add_(closeness) if sample else closeness
@@ -58,7 +57,7 @@ class StochasticQuantizer(nn.Module):
                 "entropy": negative_entropy + math.log(len(vectors)),
                 "commitment": x.square().sum(-1) - mean_closeness,
             }
-        values = blanked(values.to(self.codebook.dtype), mask)
+        values = zero_padding(values.to(self.codebook.dtype), mask)
         return Quantized(values=values, indices=indices, losses=masked(losses, mask))
 
 

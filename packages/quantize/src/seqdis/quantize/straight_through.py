@@ -5,8 +5,7 @@ from torch import Tensor, nn
 
 from seqdis.core.compute.reducer import batch_sum
 from seqdis.quantize.codebook import Codebook, Quantized
-from seqdis.quantize.padding import blanked, masked
-from seqdis.quantize.precision import _KeepsStatistics, wide
+from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32, masked, zero_padding
 
 
 class VectorQuantizer(_KeepsStatistics):
@@ -36,8 +35,8 @@ class VectorQuantizer(_KeepsStatistics):
     def forward(self, x: Tensor, *, mask: Tensor | None = None) -> Quantized:
         """Quantise (..., D). Padding, where `mask` (...) is false, enters no loss or count."""
         with torch.autocast(x.device.type, enabled=False):
-            vectors = wide(self.codebook.vectors)
-            x = blanked(x.to(vectors.dtype), mask)
+            vectors = at_least_float32(self.codebook.vectors)
+            x = zero_padding(x.to(vectors.dtype), mask)
             indices = self.codebook.nearest(x)
             codes = nn.functional.embedding(indices, vectors)
             losses = {"commitment": (x - codes.detach()).square().sum(-1)}
@@ -48,7 +47,7 @@ class VectorQuantizer(_KeepsStatistics):
             elif self.training and self.ema_decay is not None:
                 finite = losses["commitment"].isfinite()
                 self._follow(x, indices, finite if mask is None else finite & mask, self.ema_decay)
-        values = blanked(straight_through(x, codes).to(self.codebook.dtype), mask)
+        values = zero_padding(straight_through(x, codes).to(self.codebook.dtype), mask)
         return Quantized(values=values, indices=indices, losses=masked(losses, mask))
 
     @torch.no_grad()
@@ -56,7 +55,7 @@ class VectorQuantizer(_KeepsStatistics):
         # The running mean is updated as such, so a code that is unused or was reset stays put.
         vectors, counts = self.codebook.vectors, self.codebook.count(indices, mask)
         sums = torch.zeros_like(vectors).index_add_(
-            0, indices.flatten(), blanked(x, mask).reshape(-1, x.shape[-1])
+            0, indices.flatten(), zero_padding(x, mask).reshape(-1, x.shape[-1])
         )
         self.weight.lerp_(counts, 1 - decay)
         pull = batch_sum(sums[None]) - counts[:, None] * vectors

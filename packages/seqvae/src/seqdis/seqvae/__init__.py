@@ -1,12 +1,5 @@
 """Sequence VAEs, their presets and their metrics. Most are reached through the registry."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from seqdis.core.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from seqdis.seqvae.policies.segmenter import Segmenter
-
-__all__ = ["Segmenter"]
-
-__getattr__ = lazy_exports(__name__, {"policies.segmenter": ("Segmenter",)})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

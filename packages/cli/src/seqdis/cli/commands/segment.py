@@ -53,7 +53,7 @@ def command(
     """Write one row for each row or frame of the data: its policy and probabilities."""
     from seqdis.core import load
     from seqdis.core.data.on_disk import blocks
-    from seqdis.data.writers.boris import BorisEvents
+    from seqdis.data.writers.bouts import BorisEvents
 
     if not bouts and (layout or (out and out.suffix.lower() == ".nwb")):
         raise InputError("Only bouts are written for BORIS or as NWB. Add --bouts.")

@@ -15,7 +15,7 @@ from seqdis.core import InputError, Run, Sequences
 from seqdis.core.inference.factors import rows_of
 from seqdis.core.inference.policy_schedule import expand
 from seqdis.core.reading.dataset import Data, source_name
-from seqdis.data.writers.encoding import Film
+from seqdis.data.writers.films import Film
 
 _MOST_EXAMPLES = 24
 _NARROWEST, _WIDEST = 320, 3840

@@ -19,8 +19,7 @@ from seqdis.core.registry.listing import files_below
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.id_spellings import spellings
 from seqdis.data.readers.video.seeking import IndexedVideo
-from seqdis.data.writers.encoding import font
-from seqdis.data.writers.films import picture_of
+from seqdis.data.writers.films import font, picture_of
 from seqdis.data.writers.skeletons import Camera, Skeleton, Track
 
 Size = tuple[int, int]

@@ -15,7 +15,7 @@ from seqdis.core.data.on_disk import Spool, read_rows, reduced
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Bouts, Segments
-from seqdis.data.writers.encoding import Film, font, playback
+from seqdis.data.writers.films import Film, font, playback
 from seqdis.seqvae.metrics.label_table import percent
 
 _SECONDS_BEFORE, _SECONDS_AFTER = 0.5, 2.0

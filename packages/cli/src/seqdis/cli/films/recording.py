@@ -11,7 +11,7 @@ from seqdis.cli.times import time_name, time_text, times_of
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
-from seqdis.data.writers.encoding import Film, font, playback
+from seqdis.data.writers.films import Film, font, playback
 
 _HEADER, _STRIP, _OVERVIEW, _GAP = 40, 30, 8, 6
 _STRIP_SECONDS = 10

@@ -11,7 +11,7 @@ from seqdis.cli.playing.screen import SHOWN_STEPS, Screen
 from seqdis.core import InputError, Registry, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.generation import MAX_GENERATED_VALUES
-from seqdis.data.writers.encoding import Film
+from seqdis.data.writers.films import Film
 
 _FILMS = (".gif", ".mp4")
 

@@ -10,8 +10,7 @@ from seqdis.cli.figures.style import colour_of, numbered, policy_titles, short
 from seqdis.core import Run, Sequences
 from seqdis.core.data.poses import BodyFrame, from_above
 from seqdis.core.data.sequences import Array
-from seqdis.data.writers.encoding import font
-from seqdis.data.writers.films import picture_of
+from seqdis.data.writers.films import font, picture_of
 from seqdis.data.writers.skeletons import Camera, Skeleton, Track
 
 SHOWN_STEPS = 256

@@ -61,7 +61,6 @@ class Paths:
 
 
 def paths(subject: Evaluation) -> Paths:
-    assert isinstance(subject.run, Run)
     return Paths.of(subject.run)
 
 

@@ -14,8 +14,8 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.training_data import prepare
+from seqdis.core.storage.digests import source_stamp
 from seqdis.core.storage.folder import RunFolder
-from seqdis.core.storage.source_stamp import source_stamp
 
 ALL_THE_DATA = "all the data"
 

@@ -13,6 +13,7 @@ from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import pack
 from seqdis.core import InputError, Sequences
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.sequences import Array
 from seqdis.core.section import Section, Subject
 
 TITLE = "Source clips"
@@ -33,7 +34,7 @@ def source_clips(subject: Subject) -> Section | None:
     titles = policy_titles(run, len(found.steps), subject.findings)
     footage = Footage(sequences=poses, description=run.description, videos=videos)
     cards: dict[int, list[dict[str, object]]] = {}
-    films, origins = [], origins_of(poses)
+    films, origins = list[Array](), origins_of(poses)
     for clip, video in videos.items():
         example = {"clip": len(films), "sequence": video.name, "time": origins[clip][1]}
         cards.setdefault(int(typical.policy[clip]), []).append(example | {"about": {}})

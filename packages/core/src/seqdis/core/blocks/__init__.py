@@ -2,11 +2,14 @@
 
 from seqdis.core.blocks.conv_lstm import ConvLSTM
 from seqdis.core.blocks.gated import DBlock, HBBlock
-from seqdis.core.blocks.gaussian import Gaussian
-from seqdis.core.blocks.grid_conv import GridConv
+from seqdis.core.blocks.grid_conv import GridConv, ResBlock
 from seqdis.core.blocks.ladder import LadderDecoder, LadderEncoder
-from seqdis.core.blocks.likelihoods import BernoulliLikelihood, GaussianLikelihood, Likelihood
-from seqdis.core.blocks.residual import ResBlock
+from seqdis.core.blocks.likelihoods import (
+    BernoulliLikelihood,
+    Gaussian,
+    GaussianLikelihood,
+    Likelihood,
+)
 from seqdis.core.blocks.time_conv import TimeConv, TimeDeconv
 
 __all__ = [

@@ -5,8 +5,8 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
-from seqdis.core.blocks.gaussian import Gaussian
 from seqdis.core.blocks.grid_conv import GridConv
+from seqdis.core.blocks.likelihoods import Gaussian
 
 # Keeps exp(±2·log σ) well inside float32.
 LOG_STD_RANGE = (-9.0, 4.0)

@@ -1,10 +1,11 @@
-"""The convolution that the other blocks are made of."""
+"""The convolution that the other blocks are made of, and its residual block."""
 
 from itertools import product
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.functional import mish
 
 
 class GridConv(nn.Conv2d):
@@ -69,3 +70,15 @@ class GridConv(nn.Conv2d):
         )
         cells = (rows[:, None] * width + columns).flatten()
         return grids.flatten(1, 2).index_select(1, cells).unflatten(1, (len(rows), len(columns)))
+
+
+class ResBlock(nn.Module):
+    """y = x + conv1×1(mish(conv3×3(mish(x)))), both (..., channels, H, W)."""
+
+    def __init__(self, channels: int, hidden: int, *, wrap: bool = False) -> None:
+        super().__init__()
+        self.spread = GridConv(channels, hidden, 3, wrap=wrap)
+        self.project = GridConv(hidden, channels, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.project(mish(self.spread(mish(x))))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from seqdis.core.blocks.gaussian import Gaussian
+from seqdis.core.blocks.likelihoods import Gaussian
 from seqdis.core.blocks.time_conv import TimeConv, TimeDeconv
 
 Activation = Callable[[int], nn.Module]

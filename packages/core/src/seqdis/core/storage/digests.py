@@ -8,6 +8,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from seqdis.core.registry.listing import files_below
+
 
 def of_bytes(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
@@ -31,3 +33,13 @@ def check(stored: str | None, found: str) -> None:
     """A file without a stored hash passes, for not every run of format 1 has them."""
     if stored not in (None, found):
         raise ValueError("it was cut off or edited after it was written")
+
+
+def source_stamp(source: str) -> str | None:
+    """Hash the names, sizes and times of a file or a folder's files. None if there are none."""
+    path = Path(source)
+    try:
+        files = {file: file.stat() for file in (files_below(path) if path.is_dir() else [path])}
+    except OSError:
+        return None
+    return of_content([(file, own.st_size, own.st_mtime_ns) for file, own in files.items()])

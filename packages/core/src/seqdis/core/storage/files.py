@@ -1,4 +1,4 @@
-"""Writing files so that they appear whole or not at all, and recognising unedited results."""
+"""Atomic writes, the cache folder, and recognising unedited results."""
 
 import hashlib
 import os
@@ -11,13 +11,16 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from seqdis.core.cache_home import cache_home
 from seqdis.core.errors import InputError
 from seqdis.core.registry.registry import Registry
 
 PARTIAL = ".partial-"
 # The lock is held by another process, or the file system has no locks.
 _NO_LOCK = (OSError, NotImplementedError)
+
+
+def cache_home(name: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "seqdis" / name
 
 
 def write(

@@ -57,7 +57,7 @@ class Outcome:
         return cls(findings=findings, codes=codes, error=stored["error"], refused=stored["refused"])
 
 
-def carry_out(
+def run_job(
     job: Job, registry: Registry | None = None, pause: Callable[[Progress], None] | None = None
 ) -> Outcome:
     """Train and evaluate. A failure of any kind is an outcome, so that the sweep goes on.

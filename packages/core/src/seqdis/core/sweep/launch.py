@@ -19,9 +19,16 @@ from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.reading.dataset import Data, source_name
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import RunFolder
-from seqdis.core.sweep.agreement import agreement_with_peers
 from seqdis.core.sweep.jobs import Job, Outcome
-from seqdis.core.sweep.results import RECORD, Sweep, SweepRun, Variant, write_record, write_tables
+from seqdis.core.sweep.results import (
+    RECORD,
+    Sweep,
+    SweepRun,
+    Variant,
+    agreement_with_peers,
+    write_record,
+    write_tables,
+)
 from seqdis.core.sweep.workers import outcomes_of
 from seqdis.core.training.destination import RUNS
 

@@ -14,8 +14,8 @@ import torch
 
 from seqdis.core.compute import ranks
 from seqdis.core.registry.registry import Registry
-from seqdis.core.sweep.jobs import Job, Outcome, carry_out
-from seqdis.core.sweep.turns import in_turns
+from seqdis.core.sweep.jobs import Job, Outcome, run_job
+from seqdis.core.sweep.streams import on_streams
 
 # Each process keeps a context of its own on the card, and they only take turns on it.
 _PROCESSES_ON_A_CARD = 4
@@ -33,9 +33,9 @@ def outcomes_of(
     count, own = ranks.count(), jobs[ranks.rank() :: ranks.count()]
     at_once = 1 if count > 1 else min(at_once or _usual(len(cards)), len(jobs))
     if at_once == 1:
-        coming = ((job, carry_out(job, registry)) for job in own)
+        coming = ((job, run_job(job, registry)) for job in own)
     elif len(cards) == 1:
-        coming = in_turns(own, at_once, cards[0], registry)
+        coming = on_streams(own, at_once, cards[0], registry)
     else:
         coming = _in_processes(own, at_once, cards)
     outcomes = {}
@@ -123,7 +123,7 @@ def _work(threads: int, card: int | None, pipe: Connection) -> None:
         torch.cuda.set_device(card)
     with suppress(KeyboardInterrupt, EOFError):
         while True:
-            pipe.send(carry_out(pipe.recv()))
+            pipe.send(run_job(pipe.recv()))
 
 
 def _end_with_parent() -> None:

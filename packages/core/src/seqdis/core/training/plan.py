@@ -24,11 +24,11 @@ from seqdis.core.reading.dataset import Data
 from seqdis.core.reading.training_data import TrainingData, prepare
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
+from seqdis.core.storage.digests import source_stamp
 from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.migration import upgrade
 from seqdis.core.storage.own_parts import plugins_of
-from seqdis.core.storage.source_stamp import source_stamp
 from seqdis.core.training.destination import Destination
 from seqdis.core.training.teaching import teach
 from seqdis.core.training.trainer import Progress, Trainer

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
@@ -11,7 +12,6 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.evaluation import ScoredRun
 from seqdis.core.model import Model
 from seqdis.core.refining.editing import Refinable
 from seqdis.core.refining.examples import NamedBouts, Tables, each_table
@@ -21,8 +21,11 @@ from seqdis.core.storage.folder import OWN_FILES, RunFolder
 from seqdis.core.storage.migration import read_finished
 from seqdis.core.storage.refinements import Wish
 from seqdis.core.training.destination import Destination
-from seqdis.core.training.refined_run import Offspring
+from seqdis.core.training.refined_run import RefinedRun
 from seqdis.core.training.trainer import Progress
+
+if TYPE_CHECKING:
+    from seqdis.core.run import Run
 
 _NOTHING_ELSE = (
     "Only the run's held-out data is at hand, so the new run is made and scored on the same "
@@ -30,7 +33,7 @@ _NOTHING_ELSE = (
 )
 
 
-def refinable(run: ScoredRun) -> Refinable:
+def refinable(run: "Run") -> Refinable:
     """Return the part of the run's model whose policies can be changed, or refuse."""
     finder = without_generator(run.model, run.config, "refine")
     if not isinstance(finder, Refinable):
@@ -38,7 +41,7 @@ def refinable(run: ScoredRun) -> Refinable:
     return finder
 
 
-def check_destination(run: ScoredRun, destination: Destination, examples: Tables | None) -> None:
+def check_destination(run: "Run", destination: Destination, examples: Tables | None) -> None:
     out = destination.path
     if out and out.exists() and out.samefile(run.path):
         raise InputError(f"refine leaves {run.path} as it is. Choose another --out.")
@@ -54,7 +57,7 @@ def check_examples_are_kept(destination: Destination, examples: Tables | None) -
 
 
 def refine(
-    run: ScoredRun,
+    run: "Run",
     source: str,
     sequences: Sequences,
     wish: Wish,
@@ -98,7 +101,7 @@ def refine(
         refinement = revision.carry_out(wish, bouts)
         for notice in revision.notices:
             notify(notice)
-        new = Offspring.of(
+        new = RefinedRun.of(
             stored.settings, manifest, run.model, finder, revision, run.device, run.registry
         )
         learns = manifest.generator or wish.split or wish.policies or bouts

@@ -33,7 +33,7 @@ ANY_NUMBER = {"model.policies": "auto"}
 
 
 @frozen(kw_only=True, eq=False)
-class Offspring:
+class RefinedRun:
     """A copy of a run's model whose policies have been edited.
 
     Attributes:

@@ -25,8 +25,7 @@ from seqdis.core.model import Calibrated, Fit, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
 from seqdis.core.training.cuda_step import GraphedStep
-from seqdis.core.training.parallel_step import ParallelStep
-from seqdis.core.training.step import Step, scalars
+from seqdis.core.training.step import ParallelStep, Step, scalars
 
 _CALIBRATION_WINDOWS = 64
 _CALIBRATION_STEPS = 4

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import track
 
 from seqdis.core import Dataset, InputError, Sequences, Split
-from seqdis.core.cache_home import cache_home
+from seqdis.core.storage.files import cache_home
 from seqdis.data.doom import recorder
 from seqdis.data.doom.components import VizdoomConfig
 

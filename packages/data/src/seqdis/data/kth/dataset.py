@@ -1,20 +1,110 @@
-"""Clips of running and walking, split by person."""
+"""KTH's official files, and its clips of running and walking, split by person."""
 
+import re
+import zipfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from attrs import evolve
+from PIL import Image
 
 from seqdis.core import DataDescription, Dataset, InputError, Sequences, Split
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.windows import Windows
+from seqdis.core.storage.files import cache_home
 from seqdis.data.kth.components import KthConfig
-from seqdis.data.kth.files import ACTIONS, download, read_passes
+from seqdis.data.readers.video.clip import UnreadableClipError
+from seqdis.data.readers.video.opening import opened_video
 
+ACTIONS = ("running", "walking")
+SITE = "https://www.csc.kth.se/cvap/actions"
+_INDEX = "00sequences.txt"
+_SIDE = 64
+# The scene d4 is indoors.
+_LISTED = re.compile(r"^(person(\d\d)_(running|walking)_d[123])\s+frames\s+(.*)$", re.MULTILINE)
 _RATE = 25.0
 _TRAIN = (11, 12, 13, 14, 15, 16, 17, 18)
 _TEST = (2, 3, 5, 6, 7, 8, 9, 10, 22)
+
+
+class Pass(NamedTuple):
+    """One walk or run across the scene. `first` counts the video's frames from 0."""
+
+    video: str
+    person: int
+    action: int
+    first: int
+    frames: Array
+
+
+def download() -> Path:
+    root = cache_home("kth")
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        for name in (_INDEX, *(f"{action}.zip" for action in ACTIONS)):
+            if not (root / name).exists():
+                torch.hub.download_url_to_file(f"{SITE}/{name}", str(root / name))
+    except OSError as error:
+        raise InputError(
+            f"KTH could not be downloaded ({error}). Put {_INDEX}, running.zip and walking.zip "
+            f"from {SITE} in a folder, and add --set data.root=FOLDER."
+        ) from error
+    return root
+
+
+def read_passes(root: Path) -> tuple[list[Pass], int]:
+    """Return the passes of the videos that are there, and how many listed videos are not."""
+    index = next(iter(sorted(root.rglob(_INDEX))), None)
+    if index is None:
+        raise InputError(f"data.root {root} has no {_INDEX}. It is at {SITE}.")
+    videos = {
+        file.name.removesuffix(".avi").removesuffix("_uncomp"): file for file in _videos(root)
+    }
+    listed = _LISTED.findall(index.read_text(encoding="latin-1"))
+    passes = []
+    for name, person, action, ranges in listed:
+        if name in videos:
+            frames = _decoded(videos[name])
+            for first, last in re.findall(r"(\d+)\s*-\s*(\d+)", ranges):
+                kept = frames[int(first) - 1 : int(last)]
+                passes.append(Pass(name, int(person), ACTIONS.index(action), int(first) - 1, kept))
+    if not passes:
+        raise InputError(f"data.root {root} has no video such as person01_running_d1_uncomp.avi.")
+    return passes, sum(name not in videos for name, *_ in listed)
+
+
+def prepared(frame: Image.Image) -> Array:
+    """Crop the central square, shrink it to 64×64, and double its contrast about its mean."""
+    side = min(frame.size)
+    left, top = (frame.width - side) / 2, (frame.height - side) / 2
+    square = frame.resize(
+        (_SIDE, _SIDE), Image.Resampling.BILINEAR, (left, top, left + side, top + side)
+    )
+    pixels = np.asarray(square, np.float32)
+    return (2 * pixels - pixels.mean()).round().clip(0, 255).astype(np.uint8)
+
+
+def _videos(root: Path) -> Iterator[Path | zipfile.Path]:
+    for archive in sorted(path for action in ACTIONS for path in root.rglob(f"{action}.zip")):
+        try:
+            opened = zipfile.ZipFile(archive)
+        except zipfile.BadZipFile as error:
+            raise InputError(f"{archive} is cut off or damaged. Download it again.") from error
+        yield from (zipfile.Path(opened, name) for name in opened.namelist())
+    yield from sorted(root.rglob("*.avi"))
+
+
+def _decoded(video: Path | zipfile.Path) -> Array:
+    try:
+        with video.open("rb") as content, opened_video(content) as (file, stream):
+            greys = (frame.to_ndarray(format="gray") for frame in file.decode(stream))
+            return np.stack([prepared(Image.fromarray(grey)) for grey in greys])
+    except (UnreadableClipError, zipfile.BadZipFile, ValueError) as error:
+        raise InputError(f"{video} cannot be read: {error}.") from error
 
 
 def kth(config: KthConfig) -> Dataset:

@@ -19,8 +19,13 @@ from seqdis.data.readers.large_table import large_table
 from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
 from seqdis.data.readers.spill import Spill
-from seqdis.data.readers.table_choice import chosen_tables
-from seqdis.data.readers.table_files import DATA_FRAME, file_tables, frame_cells, is_read_in_pieces
+from seqdis.data.readers.table_files import (
+    DATA_FRAME,
+    chosen_tables,
+    file_tables,
+    frame_cells,
+    is_read_in_pieces,
+)
 from seqdis.data.readers.tags import tag_columns
 from seqdis.data.readers.tidy import Table, tidy_table
 from seqdis.data.readers.timing.rates import Rates

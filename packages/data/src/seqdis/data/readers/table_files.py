@@ -1,8 +1,9 @@
-"""The tables of a file of any format, or of a data frame."""
+"""The tables of a file of any format or of a data frame, and which of them are read."""
 
 import io
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from functools import reduce
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,9 @@ import polars as pl
 
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
+from seqdis.core.data.column_names import listed, plain
 from seqdis.core.pass_progress import tell_progress
+from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import PIECE_CELLS, Cells, check_size, unique_names
 from seqdis.data.readers.components import WORKBOOK_SUFFIXES
 from seqdis.data.readers.formats.choice import format_of, format_tables, refusing_damage
@@ -22,6 +25,9 @@ from seqdis.data.readers.text.records import is_among, parse_records
 
 DATA_FRAME = "The data frame"
 MOST_BYTES_READ_WHOLE = 2**23
+# Beside a table with this share of the rows, the others are settings and summaries.
+_MAIN_SHARE = 0.8
+_MOST_DESCRIBED = 8
 
 
 def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
@@ -141,3 +147,47 @@ def _index_names(index: Any) -> list[str]:
 def _typed(frame: pl.DataFrame, origin: str, rows_before: int = 0) -> Cells:
     # pandas stores an index without a name under this one.
     return Cells.typed(frame.drop("__index_level_0__", strict=False), origin, rows_before)
+
+
+def chosen_tables(tables: dict[str, Cells], asked: str | None, origin: str) -> dict[str, Cells]:
+    """Take tables with the same columns: those `asked` for, the poses, or by far the longest."""
+    if not tables:
+        raise InputError(f"{origin} holds no table or series of numbers.")
+    left = tables
+    if asked and len(tables) > 1:
+        left = {name: cells for name, cells in tables.items() if is_called(name, asked)}
+        if not left:
+            raise InputError(f"{origin} has no table '{asked}', but {_described(tables)}.")
+    left = {name: cells for name, cells in left.items() if cells.poses} or left
+    kinds: dict[frozenset[str], dict[str, Cells]] = {}
+    for name, cells in left.items():
+        kinds.setdefault(frozenset(map(plain, cells.frame.columns)), {})[name] = cells
+    chosen = max(kinds.values(), key=_rows)
+    if _rows(chosen) < _MAIN_SHARE * _rows(left):
+        raise InputError(
+            f"{origin} holds several tables: {_described(left)}. "
+            f"Choose with {quoted('--set', 'data.table=' + next(iter(chosen)))}"
+        )
+    notices = [f"Tables with the same columns are a sequence each: {listed(chosen)}."]
+    notices = notices if len(chosen) > 1 else []
+    if not asked and (others := {name: tables[name] for name in tables if name not in chosen}):
+        notices.append(f"Further tables are skipped: {_described(others)}. data.table names one.")
+    return {name: cells.noting(*notices) for name, cells in chosen.items()}
+
+
+def is_called(name: str, asked: str) -> bool:
+    """Match a path, any step of it, or a pattern with *."""
+    return plain(asked) in map(plain, (name, *name.split("/"))) or fnmatchcase(name, asked)
+
+
+def _rows(tables: dict[str, Cells]) -> int:
+    return sum(cells.frame.height for cells in tables.values())
+
+
+def _described(tables: dict[str, Cells]) -> str:
+    described = [
+        f"'{name}' ({cells.frame.height:,} rows from row {cells.rows[0]}: "
+        f"{listed(cells.frame.columns)})"
+        for name, cells in list(tables.items())[:_MOST_DESCRIBED]
+    ]
+    return ", ".join(described) + ", …" * (len(tables) > _MOST_DESCRIBED)

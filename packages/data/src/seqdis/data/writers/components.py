@@ -11,12 +11,12 @@ COMPONENTS = tuple(
         summary=summary,
     )
     for name, module, summary in (
-        ("npz", "arrays", "Any result, as arrays in input order"),
+        ("npz", "tables", "Any result, as arrays in input order"),
         ("csv", "tables", "Codes or series, safe to open in a spreadsheet"),
         ("tsv", "tables", "The same, with tabs"),
         ("parquet", "tables", "Codes or series, with their types"),
         ("xlsx", "tables", "The same, as a workbook"),
-        ("nwb", "nwb", "Bouts, as time intervals"),
+        ("nwb", "bouts", "Bouts, as time intervals"),
         ("gif", "films", "Clips side by side, looping"),
         ("mp4", "films", "Clips side by side, as H.264"),
     )

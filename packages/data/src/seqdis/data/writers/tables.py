@@ -1,4 +1,4 @@
-"""Results as tables."""
+"""Results as tables and as NumPy archives."""
 
 import io
 import os
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
@@ -82,3 +83,9 @@ def _spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
     safe = table.with_columns(guarded(text) for text in table if text.dtype == pl.String)
     safe.columns = guarded(pl.Series(table.columns)).to_list()
     return safe
+
+
+def write_npz(result: object, path: Path) -> None:
+    if not isinstance(result, Tabular):
+        raise InputError("this result is a picture. Use .gif, .mp4 or .png.")
+    np.savez_compressed(path, allow_pickle=False, **result.arrays_by_name())

@@ -1,12 +1,5 @@
 """How well a code, of any model, separates known factors."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from seqdis.core.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from seqdis.seqvae.disentanglement.scoring import score, score_policies
-
-__all__ = ["score", "score_policies"]
-
-__getattr__ = lazy_exports(__name__, {"scoring": ("score", "score_policies")})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

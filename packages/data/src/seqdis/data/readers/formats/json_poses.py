@@ -21,9 +21,9 @@ from seqdis.data.readers.formats.detections import (
     Pose,
     numbered,
     poses_by_frame,
+    tracks_of,
 )
 from seqdis.data.readers.formats.named_arrays import RATES, point_cells
-from seqdis.data.readers.formats.tracking import tracks_of
 from seqdis.data.readers.text.decoding import whole_text
 
 # A numbered file with a bare list of this many poses or fewer is a frame, not a short video.

@@ -14,7 +14,7 @@ from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.formats.hdf5_items import attribute, items_below, loaded
 from seqdis.data.readers.formats.named_arrays import columns_of
 from seqdis.data.readers.formats.signals import TIME
-from seqdis.data.readers.table_choice import is_called
+from seqdis.data.readers.table_files import is_called
 
 _POINTS = ("PoseEstimationSeries", "SpatialSeries")
 # Times that differ by less than this share of a step are one.

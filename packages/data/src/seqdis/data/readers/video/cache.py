@@ -15,8 +15,7 @@ from attrs import frozen
 from filelock import BaseFileLock, FileLock
 
 from seqdis.core import Sequences
-from seqdis.core.cache_home import cache_home
-from seqdis.core.storage.files import atomic
+from seqdis.core.storage.files import atomic, cache_home
 
 _FORMAT = 3
 KEPT_DAYS = 30

@@ -17,9 +17,8 @@ from PIL import Image
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.video.clip import UnreadableClipError
-from seqdis.data.readers.video.files import time_stamp
+from seqdis.data.readers.video.files import USUAL_RATE, measured_rate, time_stamp
 from seqdis.data.readers.video.opening import Orientation, opened_video
-from seqdis.data.readers.video.timing import USUAL_RATE, measured_rate
 
 _EARLY_FRAMES = (0, 16, 300)
 

@@ -13,7 +13,7 @@ from threading import Semaphore, Thread
 import torch
 
 from seqdis.core.registry.registry import Registry
-from seqdis.core.sweep.jobs import Job, Outcome, carry_out
+from seqdis.core.sweep.jobs import Job, Outcome, run_job
 from seqdis.core.training.trainer import Progress
 
 # torch has so many streams for a card, and then hands out the same ones again.
@@ -21,7 +21,7 @@ _MOST_AT_ONCE = 32
 _STEPS_IN_A_TURN = 25
 
 
-class _Turns:
+class _StreamedRun:
     """A run that goes on only within `take`."""
 
     def __init__(self, job: Job, registry: Registry, stream: torch.cuda.Stream) -> None:
@@ -46,7 +46,7 @@ class _Turns:
         try:
             self._wait()
             torch.cuda.set_stream(self.stream)
-            self.outcome = carry_out(self.job, registry, self._after_step)
+            self.outcome = run_job(self.job, registry, self._after_step)
         except BaseException as error:
             self.outcome = Outcome(error=repr(error))
         self._swap_generators()
@@ -72,16 +72,16 @@ class _Turns:
         self._generator.graphsafe_set_state(on_card)
 
 
-def in_turns(
+def on_streams(
     jobs: Sequence[Job], at_once: int, card: int, registry: Registry
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Yield outcomes as they come. A run that ends leaves its stream to one that waits."""
-    waiting, running = deque(jobs), deque[_Turns]()
+    waiting, running = deque(jobs), deque[_StreamedRun]()
     streams = [torch.cuda.Stream(card) for _ in range(min(at_once, _MOST_AT_ONCE))]
     try:
         while waiting or running:
             if waiting and streams:
-                running.appendleft(_Turns(waiting.popleft(), registry, streams.pop()))
+                running.appendleft(_StreamedRun(waiting.popleft(), registry, streams.pop()))
             (run := running[0]).take()
             running.rotate(-1)
             if run.outcome:

@@ -1,4 +1,4 @@
-"""Computing and keeping statistics in at least float32, whatever a module was cast to."""
+"""What the quantisers share: statistics in at least float32, and masking of padding."""
 
 from collections.abc import Callable
 from typing import Self
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 
-def wide(x: Tensor) -> Tensor:
+def at_least_float32(x: Tensor) -> Tensor:
     """Return x in float32, unless it is float64."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
@@ -37,3 +37,19 @@ class _KeepsStatistics(nn.Module):
             elif (cast := self.get_buffer(name)).itemsize < buffer.itemsize:
                 setattr(self, name, buffer.to(cast.device))
         return self
+
+
+def zero_padding(x: Tensor, mask: Tensor | None) -> Tensor:
+    """Return vectors (..., D) with zeros where `mask` (...) is false, whatever stood there."""
+    if mask is None:
+        return x
+    if mask.dtype != torch.bool or mask.shape != x.shape[:-1]:
+        raise ValueError(
+            f"The mask must be bool of shape {tuple(x.shape[:-1])}, "
+            f"not {mask.dtype} of shape {tuple(mask.shape)}."
+        )
+    return x.where(mask[..., None], 0)
+
+
+def masked(losses: dict[str, Tensor], mask: Tensor | None) -> dict[str, Tensor]:
+    return losses if mask is None else {name: loss * mask for name, loss in losses.items()}

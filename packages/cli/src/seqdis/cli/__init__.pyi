@@ -1,0 +1,15 @@
+from .comparison.result import compare as compare
+from .figures.comparison import comparison_figure as comparison_figure
+from .figures.factors import code_figure as code_figure
+from .figures.factors import information_figure as information_figure
+from .figures.losses import loss_figure as loss_figure
+from .figures.peri_event import events_figure as events_figure
+from .figures.policies import confusion_figure as confusion_figure
+from .figures.policies import policy_count_figure as policy_count_figure
+from .figures.policies import transition_figure as transition_figure
+from .figures.sweep import sweep_figure as sweep_figure
+from .figures.timeline import ethogram_figure as ethogram_figure
+from .figures.timeline import timeline_figure as timeline_figure
+from .films.film import film as film
+from .peri_event.result import events as events
+from .report.methods import methods_paragraph as methods_paragraph

@@ -1,0 +1,1 @@
+from .policies.segmenter import Segmenter as Segmenter
