@@ -12,7 +12,7 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.inference.styles import StyleRuns
 from seqdis.seqvae.policies.scaling import Weighting
 from seqdis.seqvae.policies.style.fitting import fit_style
-from seqdis.seqvae.policies.style.traits import traits_of
+from seqdis.seqvae.policies.style.summaries import summarise
 
 STEPS = 80
 SHAPES = np.sin, signal.square
@@ -53,7 +53,7 @@ def run(tmp_path_factory):
 def test_traits_equal_their_formulas():
     times = np.arange(200)
     windows = np.stack([3 + 2 * np.sin(0.5 * times), -1 + np.sin(0.5 * times + 1)])[None]
-    traits = traits_of(windows)
+    traits = summarise(windows)
     assert np.exp(traits.tempo) == pytest.approx(0.5 / (2 * np.pi), rel=0.01)
     assert np.exp(traits.size) == pytest.approx(1.25**0.5, rel=0.01)
     assert np.exp(traits.proportion[0]) == pytest.approx(np.sqrt([1.6, 0.4]), rel=0.02)

@@ -1,4 +1,4 @@
-"""A table of code vectors, and its upkeep."""
+"""A table of code vectors, with usage counts and the reset of dead codes."""
 
 from collections.abc import Mapping
 

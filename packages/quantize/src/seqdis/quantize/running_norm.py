@@ -1,4 +1,4 @@
-"""Standardising by everything seen so far."""
+"""Normalisation by the running mean and deviation of all inputs so far."""
 
 import torch
 from torch import Tensor

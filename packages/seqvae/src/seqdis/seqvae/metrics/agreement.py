@@ -1,4 +1,4 @@
-"""Policies against labels."""
+"""Accuracy and NMI of the policies against labels, after Hungarian matching."""
 
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score

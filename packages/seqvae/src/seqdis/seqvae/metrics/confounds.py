@@ -1,4 +1,4 @@
-"""A policy is how things change. These checks ask whether it is only where or when they were."""
+"""Confounds: whether the policies only encode the scene, the recording or the place."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -12,10 +12,10 @@ from seqdis.seqvae.metrics.matching import segmentation
 _FEWEST_CLIPS = 12
 _MOST_CLIPS = 500
 # Each metric's limit, and what a value beyond it means.
-_SYMPTOMS = {
+_WARNINGS = {
     "still_frame_accuracy": (
         0.85,
-        "A clip's first frame alone gives its policy away ({:.0%} of the time).",
+        "A clip's first frame alone predicts its policy ({:.0%} of the time).",
     ),
     "recording_ami": (0.6, "The policies mostly tell which recording a step is from (AMI {:.2f})."),
     "arena_ami": (0.3, "The policies follow the place in the arena (AMI {:.2f})."),
@@ -34,7 +34,7 @@ def describe(found: Findings) -> Findings:
     warnings = (
         f"{symptom.format(found.metrics[name])} "
         "This may be the camera or the sensor, not behaviour."
-        for name, (limit, symptom) in _SYMPTOMS.items()
+        for name, (limit, symptom) in _WARNINGS.items()
         if found.metrics.get(name, 0) >= limit
     )
     return Findings(warnings=tuple(warnings))

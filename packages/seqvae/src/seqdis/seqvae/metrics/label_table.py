@@ -1,4 +1,4 @@
-"""The labels that each policy's steps have."""
+"""The contingency table of labels and policies."""
 
 from typing import Any, Self
 

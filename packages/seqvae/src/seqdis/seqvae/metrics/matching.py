@@ -1,4 +1,4 @@
-"""The policies of the scored data, and their pairing with its labels.
+"""The policies of the scored data, and their Hungarian matching with its labels.
 
 Several metrics start from these, so ask for them through `Evaluation.shared`.
 """

@@ -1,4 +1,4 @@
-"""What can be measured of a bout, whatever its phase."""
+"""Bouts, and their phase-invariant summary statistics."""
 
 from typing import NamedTuple
 
@@ -11,25 +11,43 @@ _VALUES_AT_ONCE = 2**20
 _STILL = 0.02
 
 
-class Traits(NamedTuple):
-    """Each is (N, 1) or (N, channels). One that comes later is told given the earlier ones.
+class Bouts(NamedTuple):
+    """The first step, the length and the policy of each, (N,)."""
+
+    first: Array
+    lengths: Array
+    policy: Array
+
+    @classmethod
+    def of(cls, path: Array, seen: Array, lengths: Array) -> "Bouts":
+        """Cut stretches of these lengths where the policy (S,) changes. Unseen steps get −1."""
+        known = np.where(seen, path, -1)
+        first = np.flatnonzero((np.diff(known, prepend=-2) != 0) | (count_within(lengths) == 0))
+        return cls(first, np.diff(first, append=len(path)), known[first])
+
+    def only(self, chosen: Array) -> "Bouts":
+        return Bouts(*(part[chosen] for part in self))
+
+
+class Summaries(NamedTuple):
+    """Each is (N, 1) or (N, channels). Later ones are conditioned on the earlier ones.
 
     Attributes:
         tempo: The log of the frequency, averaged with the square of the power.
         size: The log deviation of all channels together.
         proportion: The log of each channel's deviation, over that.
-        swing: The deviation itself. It gets no latent, but explains levels and skews.
+        deviation: The deviation itself. It gets no latent, but explains levels and skews.
     """
 
     tempo: Array
     size: Array
     proportion: Array
-    swing: Array
+    deviation: Array
     level: Array
     skew: Array
 
     @classmethod
-    def columns(cls, channels: int) -> "Traits":
+    def columns(cls, channels: int) -> "Summaries":
         """Return where each stands once they are joined."""
         sizes = np.array([1, 1, channels, 1, channels, channels])
         return cls(*np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1]))
@@ -40,7 +58,7 @@ RESOLUTION = {"tempo": 0.03, "size": 0.05, "proportion": 0.08, "level": 0.08, "s
 
 
 def measure(values: Array, first: Array, lengths: Array, width: int) -> Array:
-    """Return (N, D): the median traits of windows that cover each bout of the steps (S, C).
+    """Return (N, D): the median summaries of windows that cover each bout of the steps (S, C).
 
     A mean would count the ends of a bout, which often hold some of its neighbours.
     """
@@ -49,7 +67,7 @@ def measure(values: Array, first: Array, lengths: Array, width: int) -> Array:
     starts = first.repeat(counts) + (shares * (lengths - width).repeat(counts)).astype(int)
     windows = np.lib.stride_tricks.sliding_window_view(values, width, axis=0)
     parts = np.array_split(starts, 1 + len(starts) * windows[0].size // _VALUES_AT_ONCE)
-    joined = np.concatenate([np.hstack(traits_of(windows[part])) for part in parts])
+    joined = np.concatenate([np.hstack(summarise(windows[part])) for part in parts])
     medians = np.empty((len(counts), joined.shape[1]))
     for count in np.unique(counts):
         rows = (counts.cumsum() - counts)[counts == count, None] + np.arange(count)
@@ -57,7 +75,7 @@ def measure(values: Array, first: Array, lengths: Array, width: int) -> Array:
     return medians
 
 
-def traits_of(windows: Array) -> Traits:
+def summarise(windows: Array) -> Summaries:
     """Measure (N, C, steps). A taper keeps the broken cycles at both ends from counting."""
     width = windows.shape[2]
     taper = np.sin(np.pi * (np.arange(width, dtype=np.float32) + 0.5) / width)
@@ -73,11 +91,11 @@ def traits_of(windows: Array) -> Traits:
     frequency = np.log(np.arange(1, width + 1, dtype=np.float32) / (2 * width))
     # All channels that really move count alike, so that the proportions leave the tempo alone.
     moving = 1 / (1 + np.square(total / variance / 8))
-    return Traits(
+    return Summaries(
         tempo=np.average(power @ frequency / power.sum(2), 1, moving, keepdims=True),
         size=np.log(total) / 2,
         proportion=np.log(variance / total) / 2,
-        swing=np.sqrt(total),
+        deviation=np.sqrt(total),
         level=level,
         skew=np.arcsinh((np.square(motion) * motion) @ taper / variance**1.5),
     )
