@@ -105,6 +105,7 @@ def _draw(axes: Axes, result: PeriEvent, kind: int, curve: int) -> None:
             transform=axes.get_xaxis_transform(),
         )
     axes.set_xlim(edges[0], edges[-1])
+    axes.locator_params("x", nbins=4, steps=[1, 2, 5, 10])
     axes.margins(y=0.08 + 0.04 * groups)
     if result.signals is None:
         # With few animals a band reaches 100%, and would flatten every curve.
