@@ -9,7 +9,7 @@ from toys import TINY, drifting_blobs, interrupt_at, same_weights
 from seqdis.core import InputError, Sequences, train
 
 BLOBS = {"model.features": 16, "model.width": 32, "model.memory": 8, "train.device": "cpu"}
-QUICK = {**BLOBS, "train.steps": 150, "model.scout_steps": 80}
+QUICK = {**BLOBS, "train.steps": 150}
 
 
 def centres(clips):
@@ -59,7 +59,7 @@ def test_tdvae_predicts_with_two_levels_and_jumps(tmp_path):
 
 def test_a_rare_policy_is_found_and_their_number_chosen(tmp_path):
     x, labels = shape_clips(["right", "fade", "grow"], clips=400, frames=8, size=(16, 16))
-    settings = {**BLOBS, "train.steps": 20, "model.scout_steps": 400}
+    settings = {**BLOBS, "train.steps": 20}
     run = train(data=x[:300], out=tmp_path, settings=settings)
     assert run.model.policies == 3
     assert adjusted_rand_score(labels[300:], run.encode(x[300:]).policy) > 0.95
@@ -91,7 +91,7 @@ def test_a_series_is_segmented_and_generated_in_its_own_units(tmp_path):
     assert shake.std() > 100 > 2 * rest.std(1).mean()
 
 
-@pytest.mark.parametrize("moment", [("features", 3), ("generator", 1), ("generator", 5)])
+@pytest.mark.parametrize("moment", [("generator", 1), ("generator", 5)])
 def test_pdvae_resumes_exactly_in_every_stage(tmp_path, moment):
     settings = {**TINY, "train.checkpoint_every": 2}
     options = {"data": drifting_blobs()[0], "steps": 6, "settings": settings}

@@ -27,8 +27,8 @@ _PDVAE = Preset(
         **KNOWN_POLICIES,
         "kth": _KTH,
         # The first run that anybody makes should be short.
-        "moving-digits": {"model.policies": 4, "train.steps": 700, "model.scout_steps": 300},
-        "moving-mnist": {"model.policies": 4, "train.steps": 2000, "model.scout_steps": 300},
+        "moving-digits": {"model.policies": 4, "train.steps": 700},
+        "moving-mnist": {"model.policies": 4, "train.steps": 2000},
     },
 )
 

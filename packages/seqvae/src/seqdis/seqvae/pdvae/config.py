@@ -36,8 +36,8 @@ class PDVAEConfig(TDVAEConfig):
         head_start: TD-VAE's learning rate starts at so many times `train.learning_rate`, and is
             back there after a tenth of the steps. At 1 it only warms up.
         policy_features: The registered features in which policies are sought. None takes
-            `channels`, `posture`, `motion` or `camera`, by the kind of data.
-        scout_steps: Steps that those features train for, if they learn, as `motion` does.
+            `channels`, `posture` or `motion`, by the kind of data.
+        scout_steps: Steps that those features train for, if they learn, as those of `follow` do.
         transition: "gaussian" is TD-VAE's. "sampled" learns the distribution of the next state.
             It gives way to TD-VAE for video of which it has no view, and if `encoder`, which is
             TD-VAE's, is not a built-in one.

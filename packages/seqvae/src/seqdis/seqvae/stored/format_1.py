@@ -6,8 +6,13 @@ import torch
 
 from seqdis.core.storage.migration import StoredRun
 
+# The decoder that trained the learned features of video.
+_ACTION_DECODER = re.compile(r"\.actions\.(propose|steer|paint)\.")
+
 
 def pdvae(run: StoredRun) -> None:
+    for key in list(filter(_ACTION_DECODER.search, run.weights)):
+        del run.weights[key]
     if "route.scout.means" in run.weights:
         _scout(run)
         return
@@ -29,6 +34,8 @@ def _nearest_neighbours(run: StoredRun) -> None:
         re.match(r"((?:route\.)?finder\.|)(discovery|refined)\.rule\.", key) for key in run.weights
     )
     if (match := next(filter(None, found), None)) is None:
+        if any(re.search(r"features\.(actions|odometer)\.", key) for key in run.weights):
+            _start_again(run)
         return
     run.settings["model.name"] = "pdvae-knn"
     run.settings["model.dynamics_evidence"] = evidence * run.manifest.generator
@@ -44,14 +51,18 @@ def _nearest_neighbours(run: StoredRun) -> None:
 def _scout(run: StoredRun) -> None:
     """The first release found policies by a Gaussian mixture, which it called the scout."""
     if run.manifest.weights_digest is None:
-        run.weights.clear()
         del run.settings["model.dynamics_evidence"]
-        run.note("The method that this training began with is retired, so it started again.")
+        _start_again(run)
         return
     run.settings["model.name"] = "pdvae-scout"
     del run.weights["route.scout.evidence"], run.weights["route.scout.shares"]
     for name in ("prior", "log_redraw"):
         run.weights[f"route.{name}"] = run.weights.pop(f"route.switching.{name}")
+
+
+def _start_again(run: StoredRun) -> None:
+    run.weights.clear()
+    run.note("The method that this training began with is retired, so it started again.")
 
 
 def _add_beside(run: StoredRun, sibling: str, name: str, value: torch.Tensor) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription
-from seqdis.seqvae.policies.features.actions import ACTION_SIZE
+from seqdis.seqvae.stored.learned_motion import ACTION_SIZE
 from seqdis.seqvae.stored.signals import SeriesSignal, Signal, VideoSignal
 from seqdis.seqvae.stored.statistics import local_statistics, reach, statistics_size
 

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription
-from seqdis.seqvae.policies.features.actions import FrameActions
-from seqdis.seqvae.policies.features.motion import MEASURES, measure
+from seqdis.seqvae.stored.learned_motion import MEASURES, FrameActions, measure
 
 _MOST_CHANNELS = 12
 

@@ -8,8 +8,7 @@ from seqdis.core import DataDescription, InputError, Registry
 def build_features(name: str | None, description: DataDescription, registry: Registry) -> nn.Module:
     """Without a name, take the built-in features that suit the data."""
     usual = "posture" if description.body else "channels"
-    filmed = "camera" if description.camera_moves else "motion"
-    name = name or (filmed if description.kind == "video" else usual)
+    name = name or ("motion" if description.kind == "video" else usual)
     features = registry.get("policy-features", name).load()(description)
     if not isinstance(features, nn.Module):
         raise InputError(

@@ -29,7 +29,7 @@ class Camera(nn.Module):
             )
         self.odometer = Odometer(description)
         self.names = _NAMES
-        self.groups = (len(self.names),)
+        self.groups, self.weights = (len(self.names),), (1.0,)
         self.register_buffer("gains", torch.ones(len(self.names)))
 
     def calibrate(self, batch: Batch) -> None:
@@ -47,7 +47,11 @@ class Camera(nn.Module):
         self.gains.copy_(reach * gains / usual)
 
     def forward(self, batch: Batch) -> Tensor:
-        motion = self.odometer(batch)[..., : len(self.names)] * self.gains
+        return self.heading(self.odometer(batch))
+
+    def heading(self, motion: Tensor) -> Tensor:
+        """Map the odometer's motion (B, T, 6) to the features."""
+        motion = motion[..., : len(self.names)] * self.gains
         change = pad(motion.diff(dim=1).nan_to_num(), (0, 0, 1, 1))
         # The lesser of two changes in one direction. A jump or a stray estimate has no such pair.
         into, onward = change[:, :-1], change[:, 1:]

@@ -12,7 +12,7 @@ COMPONENTS = tuple(
     for name, summary in (
         ("channels", "A series as it is. The default for series"),
         ("posture", "A body's posture and how fast its parts move. The default for poses"),
-        ("motion", "A learned code of each change of frame. The default for video"),
-        ("camera", "How the picture pans, zooms and rolls. The default if the camera moves"),
+        ("motion", "How the picture, and each object in it, moves. The default for video"),
+        ("camera", "Only how the picture pans, zooms and rolls"),
     )
 )

@@ -1,25 +1,40 @@
-"""The features of video: what each change of frame does, and how much of the frame it moves."""
+"""The features of video: how the picture moves, and how each object in it does."""
 
+import math
+from collections.abc import Iterator
+from random import Random
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from seqdis.core import Batch, DataDescription, InputError, Losses
-from seqdis.seqvae.policies.features.actions import ACTION_SIZE, FrameActions
+from seqdis.core import Batch, DataDescription, Fit, InputError, Survey
+from seqdis.core.blocks.warps import shrunk
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.fitted import store_with
+from seqdis.seqvae.policies.features import flow
+from seqdis.seqvae.policies.features.blobs import SIDE
+from seqdis.seqvae.policies.features.camera import Camera
+from seqdis.seqvae.policies.features.foreground import Clip, Foreground
+from seqdis.seqvae.policies.features.objects import MOST_OBJECTS, Objects
+from seqdis.seqvae.policies.features.steering import steeredness
 
-MEASURES = ACTION_SIZE + 4
-_VALUES_AT_ONCE = 2**20
-# Squared change below this is taken for compression noise.
-_NOISE = (3 / 255) ** 2
-# Noise changes this share of the pixels or more, and neighbours agree less than this on its sign.
-_FLICKERING, _WHITE = 0.4, 0.2
-_LAG_IN_NOISE = 3
+_SURVEYED_FRAMES, _MEASURED_FRAMES = 4096, 512
+# So many frames share a background.
+_PIECE = 256
+# The picture's motion tells more than an object's velocity, so it counts so many times over.
+_PICTURE_FAVOUR = 1.25
+_PRIOR_POWER = 8.0
 
 
 class Motion(nn.Module):
-    """The learned action that led into each frame, and the extent of that change."""
+    """The picture's motion, which is the camera's or else an affine flow, and objects' velocities.
 
-    groups = (ACTION_SIZE, 1, 1, 1, 1)
+    Nothing is trained, and nothing depends on the level or the contrast of the background.
+    """
+
+    picture_steeredness: Tensor
 
     def __init__(self, description: DataDescription) -> None:
         super().__init__()
@@ -27,54 +42,80 @@ class Motion(nn.Module):
             raise InputError(
                 "The policy features 'motion' need video. For a series use 'channels'."
             )
-        self.actions = FrameActions(description, lag=1)
-        self._may_wait = description.length >= 2 * _LAG_IN_NOISE
+        self.picture = Camera(description) if description.camera_moves else flow.Flow(description)
+        self.groups = (*self.picture.groups, *[2] * MOST_OBJECTS)
+        self.weights = (*self.picture.weights, *[1.0] * MOST_OBJECTS)
+        self.names = (*self.picture.names, *["an object's velocity"] * (2 * MOST_OBJECTS))
+        self.foreground: Foreground | None = None
+        self.objects: Objects | None = None
+        self.register_buffer("picture_steeredness", torch.tensor(1.0))
+        store_with(self, foreground=("foreground", Foreground), objects=("objects", Objects))
 
-    def calibrate(self, batch: Batch) -> None:
-        """Compare frames further apart if neighbours differ mostly by noise, which is white."""
-        change = batch.values.diff(dim=1)[batch.present[:, 1:]]
-        flicker = change.sign() * (change.square() > _NOISE / 4)
-        common, shared = flicker.abs().mean(), (flicker[..., 1:] * flicker[..., :-1]).mean()
-        noisy = common > _FLICKERING and shared < _WHITE * common
-        self.actions.lag = _LAG_IN_NOISE if noisy and self._may_wait else 1
+    @property
+    def subsets(self) -> tuple[tuple[int, ...], ...]:
+        """The picture and each object get segmentations of their own."""
+        own, count = len(self.picture.names), len(self.objects.followed) if self.objects else 0
+        return tuple(range(own)), *((own + 2 * k, own + 2 * k + 1) for k in range(count))
 
-    def get_extra_state(self) -> Tensor:
-        return torch.tensor(self.actions.lag)
+    @property
+    def subset_priors(self) -> tuple[float, ...]:
+        followed = self.objects.followed if self.objects else ()
+        scores = [float(self.picture_steeredness), *(one.steeredness for one in followed)]
+        return tuple(_PRIOR_POWER * math.log(score / max(scores)) for score in scores)
 
-    def set_extra_state(self, state: Tensor) -> None:
-        self.actions.lag = int(state)
-
-    def loss(self, batch: Batch) -> Losses:
-        return self.actions.loss(batch)
+    def stages(self, steps: int) -> Iterator[Fit]:
+        yield Fit(name="objects", fit=lambda _, survey: self._fit(survey))
 
     def forward(self, batch: Batch) -> Tensor:
-        measures, paired = measure(self.actions, batch)
-        return measures.where(paired, torch.nan)
+        picture, warps = self._picture(batch)
+        velocities = np.zeros((*batch.times.shape, 2 * MOST_OBJECTS), np.float32)
+        if self.foreground and self.objects:
+            for own, pieces in zip(velocities, _pieces(batch, warps), strict=True):
+                found = self.objects([*map(self.foreground, pieces)])
+                own[: len(found), : found.shape[1]] = found
+        objects = _median_of_three(torch.from_numpy(velocities).to(picture.device))
+        paired = pad(batch.present[:, 1:] & batch.present[:, :-1], (1, 0))
+        features = torch.cat([picture, objects], 2).where(paired[..., None], torch.nan)
+        # Nothing shows the move into a first frame, and it is most likely the one that follows.
+        return (
+            torch.cat([features[:, 1:2], features[:, 1:]], 1) if paired.shape[1] > 1 else features
+        )
+
+    def _picture(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """Return its features, and the camera's warps."""
+        if not isinstance(self.picture, Camera):
+            return self.picture(batch), None
+        motion = self.picture.odometer(batch)
+        return _median_of_three(self.picture.heading(motion)), self.picture.odometer.warps(motion)
+
+    @torch.no_grad()
+    def _fit(self, survey: Survey) -> None:
+        seen: list[tuple[Clip, Array]] = []
+        for batch in survey.stretches(_SURVEYED_FRAMES):
+            picture, warps = self._picture(batch)
+            for own, pieces in zip(picture.cpu(), _pieces(batch, warps), strict=True):
+                seen += zip(pieces, map(Tensor.numpy, own.split(_PIECE)), strict=False)
+        # The stretches come by length and by file, and only the first ones may be tracked.
+        Random(0).shuffle(seen)
+        clips, parts = zip(*seen, strict=True)
+        features, moves = np.concatenate(parts), isinstance(self.picture, Camera)
+        self.foreground = Foreground.fit(clips, -(-len(features) // _MEASURED_FRAMES))
+        self.objects = Objects.fit(clips, self.foreground, features[:, :2] if moves else None)
+        if self.objects:
+            shift, rest = np.split(features, [4 if moves else 2], 1)
+            self.picture_steeredness.fill_(_PICTURE_FAVOUR * steeredness(shift, rest[:, -1:]))
 
 
-def measure(actions: FrameActions, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Return (B, T, 12), and (B, T, 1) whether a frame has an earlier one to be compared with."""
-    frames, present, lag = batch.values, batch.present, actions.lag
-    if frames.shape[1] <= lag:
-        return frames.new_zeros(*present.shape, MEASURES), torch.zeros_like(present[..., None])
-    at_once = max(1, _VALUES_AT_ONCE // frames[:, 0].numel())
-    pieces = frames[:, :-lag].split(at_once, 1), frames[:, lag:].split(at_once, 1)
-    parts = [
-        torch.cat([actions(before, after).float(), _extent(after - before)], -1)
-        for before, after in zip(*pieces, strict=True)
-    ]
-    paired = pad(present[:, :-lag] & present[:, lag:], (lag, 0))[..., None]
-    return pad(torch.cat(parts, 1), (0, 0, lag, 0)), paired
+def _median_of_three(velocity: Tensor) -> Tensor:
+    """Remove single wrong steps from (B, T, D), and keep changes sharp."""
+    padded = pad(velocity, (0, 0, 1, 1), value=torch.nan)
+    before, after = (one.where(one.isfinite(), velocity) for one in (padded[:, :-2], padded[:, 2:]))
+    return velocity.clamp(before.minimum(after), before.maximum(after))
 
 
-def _extent(change: Tensor) -> Tensor:
-    """Map (..., C, H, W) to the log energy, the log height and width, and the mean row."""
-    energy = (change.mean(-3).square() - _NOISE).clamp(min=0) + 1e-4 * _NOISE
-    by_row, by_column = energy.sum(-1), energy.sum(-2)
-    total = by_row.sum(-1, keepdim=True)
-    centres, spreads = [], []
-    for profile in (by_row / total, by_column / total):
-        places = torch.arange(profile.shape[-1], device=change.device)
-        centres.append((profile * places).sum(-1, keepdim=True))
-        spreads.append((profile * (places - centres[-1]).square()).sum(-1, keepdim=True) + 0.1)
-    return torch.cat([total.log(), *(0.5 * spread.log() for spread in spreads), centres[0]], -1)
+def _pieces(batch: Batch, warps: Tensor | None) -> Iterator[list[Clip]]:
+    """Yield each sequence in pieces, small and on the CPU."""
+    for row, length in enumerate(batch.lengths.tolist()):
+        frames = shrunk(batch.values[row, : max(length, 1)].float(), SIDE).cpu().split(_PIECE)
+        own = [None] * len(frames) if warps is None else warps[row, :length].cpu().split(_PIECE)
+        yield [Clip(*piece) for piece in zip(frames, own, strict=True)]

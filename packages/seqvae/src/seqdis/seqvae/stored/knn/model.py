@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 from torch import Tensor
 
-from seqdis.core import Batch, DataDescription, Model, Registry
+from seqdis.core import Batch, Component, DataDescription, Model, Registry
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.papers.pdvae.model import PDVAE
 from seqdis.seqvae.pdvae.build import build_pdvae
@@ -19,6 +19,9 @@ from seqdis.seqvae.policies.scaling import Scaling
 from seqdis.seqvae.stored.components import KnnConfig
 from seqdis.seqvae.stored.knn.classifier import KnnClassifier
 from seqdis.seqvae.stored.knn.edits import StoredEdit
+from seqdis.seqvae.stored.learned_motion import LearnedMotion
+
+_MOTION = Component(kind="policy-features", name="learned-motion", target=LearnedMotion)
 
 
 @frozen(kw_only=True, eq=False)
@@ -70,6 +73,11 @@ class KnnFinder(PolicyFinder):
 
 
 def build(config: KnnConfig, description: DataDescription, registry: Registry) -> Model:
+    if description.kind == "video" and not config.follows:
+        name = config.policy_features or ("camera" if description.camera_moves else "motion")
+        if name == "motion":
+            name, registry = _MOTION.name, registry.including(_MOTION)
+        config = evolve(config, policy_features=name)
     model = build_pdvae(config, description, registry, KnnFinder)
     if isinstance(model, PDVAE) and config.dynamics_evidence:
 

@@ -1,0 +1,135 @@
+"""The objects that move independently in a video, and their velocities."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.features.blobs import SIDE, Blobs
+from seqdis.seqvae.policies.features.foreground import Clip, Foreground, Pixels
+from seqdis.seqvae.policies.features.steering import correlation, persistence, steeredness
+
+MOST_OBJECTS = 4
+
+# Blobs are fitted to about so many pixels, and judged by their tracks in so many.
+_FITTED_PIXELS, _TRACKED_PIXELS, _FEWEST_PIXELS = 2**15, 2**20, 256
+# A blob is seen while it has this share of its usual area.
+_SEEN = 0.1
+# An object is seen in this share of the frames, its velocity lasts, and follows no other's.
+_PRESENT, _LASTING, _DEPENDENT = 0.7, 0.45, 0.7
+# In usual speeds. A longer step is to another object, or round the edge of the frame.
+_JUMP = 4.0
+_LEAST_SPEED = 0.05
+# An end of its range is a wall if it is so many times oftener within these pixels of it than even
+# chances would have it.
+_CROWDED, _AT_WALL = 3.5, 0.75
+_RESTING = 0.4
+
+
+@frozen(kw_only=True, eq=False)
+class Object:
+    """One blob that is worth following.
+
+    Attributes:
+        area: Its usual number of pixels.
+        speed: Its usual pixels a step, when it moves.
+        walls: (2, 2) the least and greatest row and column, beyond the frame if it has none.
+    """
+
+    blob: Annotated[int, "blob"]
+    area: Annotated[float, "area"]
+    speed: Annotated[float, "speed"]
+    walls: Annotated[Array, "walls"]
+    steeredness: Annotated[float, "steeredness"] = 0.0
+
+    def velocity(self, centre: Array, area: Array) -> Array:
+        """Map all blobs' centres (T, K, 2) and areas (T, K) to its velocity (T, 2), in its speeds.
+
+        An object that is not seen has mostly been at rest for long enough to become background.
+        """
+        place, seen = centre[:, self.blob], area[:, self.blob] > _SEEN * self.area
+        steps = np.diff(place, axis=0, prepend=np.nan) / self.speed
+        steps[1:] *= (seen[1:] & seen[:-1])[:, None]
+        size = np.linalg.norm(steps, axis=1, keepdims=True)
+        return np.where(size < _JUMP, steps * np.arcsinh(size) / (size + 1e-9), np.nan)
+
+    def push(self, centre: Array, area: Array) -> Array:
+        """Return the velocity, but count rest at a wall as the move that led there."""
+        velocity, place = self.velocity(centre, area), centre[:, self.blob]
+        low, high = self.walls
+        outward = 1.0 * (place > high - _AT_WALL) - (place < low + _AT_WALL)
+        resting = np.linalg.norm(velocity, axis=1, keepdims=True) < _RESTING
+        return np.where(resting, velocity + outward * np.arcsinh(1), velocity)
+
+
+@frozen(kw_only=True, eq=False)
+class Objects:
+    """The blobs, and up to `MOST_OBJECTS` of them to follow, the most steered first."""
+
+    blobs: Annotated[Blobs, "blobs"]
+    followed: Annotated[tuple[Object, ...], "followed"]
+
+    @classmethod
+    def fit(
+        cls, clips: Sequence[Clip], foreground: Foreground, camera: Array | None
+    ) -> Self | None:
+        """Return None unless something moves apart from the rest.
+
+        Args:
+            camera: (S, 2) its pan and tilt at each step of the clips, if it moves.
+        """
+        pixels: list[Pixels] = []
+        for clip in clips:
+            if sum(len(each.frame) for each in pixels) < _TRACKED_PIXELS:
+                pixels.append(foreground(clip))
+        if (count := sum(len(each.frame) for each in pixels)) < _FEWEST_PIXELS:
+            return None
+        blobs = Blobs.fit(Pixels.joined(pixels).every(-(-count // _FITTED_PIXELS)))
+        tracks = [_track(blobs, each) for each in pixels]
+        centre, area = (np.concatenate(each) for each in zip(*tracks, strict=True))
+        moving = [] if camera is None else [camera[: len(area), ::-1]]
+        followed, held = [], 0.0
+        for blob in np.argsort(-area.sum(0), kind="stable").tolist():
+            if (one := _measured(blob, centre[:, blob], area[:, blob])) is None:
+                continue
+            velocity = np.concatenate([one.velocity(*track) for track in tracks])
+            if persistence(velocity) < _LASTING:
+                continue
+            held += float(blobs.shares[blob])
+            if all(abs(correlation(velocity, other)) < _DEPENDENT for other in moving):
+                moving.append(velocity)
+                followed.append(evolve(one, steeredness=steeredness(velocity, centre[:, blob])))
+        # One object that is most of the foreground is told better by the flow.
+        if not followed or (len(moving) == 1 and held > 0.5):
+            return None
+        followed.sort(key=lambda one: -one.steeredness)
+        return cls(blobs=blobs, followed=tuple(followed[:MOST_OBJECTS]))
+
+    def __call__(self, pixels: Sequence[Pixels]) -> Array:
+        """Map the pieces of a clip to (T, 2 · objects): the moves down and to the right."""
+        tracks = [_track(self.blobs, each) for each in pixels]
+        centre, area = (np.concatenate(each) for each in zip(*tracks, strict=True))
+        return np.hstack([one.push(centre, area) for one in self.followed])
+
+
+def _track(blobs: Blobs, pixels: Pixels) -> tuple[Array, Array]:
+    centre, area, _ = blobs.find(pixels)
+    return centre.numpy(), area.numpy()
+
+
+def _measured(blob: int, place: Array, area: Array) -> Object | None:
+    usual = float(np.square(area).sum() / max(area.sum(), 1e-9))
+    seen = area > _SEEN * usual
+    speeds = np.linalg.norm(np.diff(place, axis=0), axis=1)[seen[1:] & seen[:-1]]
+    if len(speeds) < _PRESENT * len(seen):
+        return None
+    # It may be at rest for most of the time, and it jumps between clips.
+    speed = float(np.median(speeds[speeds >= speeds.clip(max=np.quantile(speeds, 0.9)).mean()]))
+    ends = np.quantile(place[seen], [0.005, 0.995], axis=0)
+    crowding = (abs(place[seen, None] - ends) < _AT_WALL).mean(0) * (ends[1] - ends[0]) / _AT_WALL
+    walls = np.where(
+        (crowding > _CROWDED) & (ends[1] - ends[0] > 2 * speed), ends, [[-SIDE], [2 * SIDE]]
+    )
+    return Object(blob=blob, area=usual, speed=speed, walls=walls) if speed > _LEAST_SPEED else None
