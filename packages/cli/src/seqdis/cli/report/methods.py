@@ -25,7 +25,7 @@ _PAPERS = {
     **dict.fromkeys(("pdvae", "pdvae-knn", "pdvae-scout"), (_PDVAE,)),
     **dict.fromkeys(("pdvae-hqa", "pdvae-paper"), (_PDVAE, _TDVAE, _HQA)),
     **dict.fromkeys(("tdvae", "tdvae-paper"), (_TDVAE,)),
-    **dict.fromkeys(("favae", "time-conv-ae", "beta-vae", "fhvae"), (_FAVAE,)),
+    **dict.fromkeys(("favae", "favae-0.1", "time-conv-ae", "beta-vae", "fhvae"), (_FAVAE,)),
     **dict.fromkeys(("mocogan", "mocogan-unlabelled"), (_MOCOGAN,)),
     "hqa": (_HQA,),
 }
