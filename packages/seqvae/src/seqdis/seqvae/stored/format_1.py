@@ -19,6 +19,7 @@ def pdvae(run: StoredRun) -> None:
     _nearest_neighbours(run)
     _add_beside(run, "transition.reach", "heat", torch.tensor(1.0))
     _add_beside(run, "grounded", "steadies", torch.tensor(False))
+    _add_beside(run, "grounded", "body", torch.zeros(2))
 
 
 def favae(run: StoredRun) -> None:

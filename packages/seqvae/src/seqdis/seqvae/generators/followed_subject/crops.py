@@ -23,6 +23,7 @@ class Crops:
         colours: (T, C, CELLS, CELLS).
         alpha: (T, 1, CELLS, CELLS) its outline.
         stride: (T, 2) its displacement since the frame before, NaN if that is not known.
+        turning: (T,) the change of its angle since then, in radians.
         rise: (T,) the height of its centre above the ground.
         whole: (T,) whether all of it is in view.
     """
@@ -30,6 +31,7 @@ class Crops:
     colours: Tensor
     alpha: Tensor
     stride: Tensor
+    turning: Tensor
     rise: Tensor
     whole: Tensor
 
@@ -38,12 +40,16 @@ class Crops:
         """Cut frames (T, C, H, W), whose track is in pixels that are `shrink` times as large."""
         alpha = frames.new_tensor(track.blobs.alpha)[:, None]
         turn = np.c_[track.heading, np.ones(len(frames))]
-        centre, side = (frames.new_tensor(one) for one in (track.centre, SPAN * track.size * turn))
-        cut = cut_out(torch.cat([shrunk(frames, shrink), alpha], 1), centre, side, CELLS)
+        centre, side, angle = map(
+            frames.new_tensor, (track.centre, SPAN * track.size * turn, track.angle)
+        )
+        cut = cut_out(torch.cat([shrunk(frames, shrink), alpha], 1), centre, side, CELLS, angle)
         return cls(
             colours=cut[:, :-1],
             alpha=cut[:, -1:],
-            stride=frames.new_tensor(track.stride * turn / track.size),
+            stride=frames.new_tensor(track.own_stride),
+            # It does not turn about where its front was mistaken for its back.
+            turning=frames.new_tensor(np.arctan(np.tan(np.diff(track.angle, prepend=np.nan)))),
             rise=frames.new_tensor((track.ground - track.centre[:, 1]) / track.size),
             whole=torch.as_tensor(track.whole, device=frames.device),
         )

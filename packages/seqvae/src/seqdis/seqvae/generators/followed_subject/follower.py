@@ -21,6 +21,7 @@ from seqdis.seqvae.generators.followed_subject.scene import Outlines, median_of,
 from seqdis.seqvae.generators.followed_subject.segmenter import Segmenter
 from seqdis.seqvae.generators.followed_subject.track import Track
 from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+from seqdis.seqvae.generators.followed_subject.turning import Body, Cues
 
 MOST_FRAMES = 2**13
 # In its own breadths. A subject that goes so far is not in the median.
@@ -39,6 +40,7 @@ class Follower(nn.Module):
         usual: The subject's size and area, and the row on which it stands.
         grounded: Whether subjects keep to that row, as in a view from the side.
         enters: Whether they commonly come into the frame, or leave it.
+        body: The numbers of a `Body`. They are 0 unless it is turned by any angle.
         least_travel: What a piece needs for its first outlines to be trusted.
         spacing: The frames between two cuttings.
         lessons: The steps for which the segmenter has trained.
@@ -51,6 +53,7 @@ class Follower(nn.Module):
     spacing: Tensor
     grounded: Tensor
     enters: Tensor
+    body: Tensor
     lessons: Tensor
     steadies: Tensor
 
@@ -64,8 +67,13 @@ class Follower(nn.Module):
         self.register_buffer("spacing", torch.tensor(1))
         self.register_buffer("grounded", torch.tensor(True))
         self.register_buffer("enters", torch.tensor(False))
+        self.register_buffer("body", torch.zeros(2))
         self.register_buffer("lessons", torch.tensor(0))
         self.register_buffer("steadies", torch.tensor(True))
+
+    @property
+    def turns(self) -> bool:
+        return bool(self.body.any())
 
     def stages(self, steps: int) -> Iterator[Stage | Fit]:
         yield Fit(name="scene", fit=lambda _, survey: self._look(survey))
@@ -96,7 +104,7 @@ class Follower(nn.Module):
             else Outlines.of(frames).blobs
         )
         size, area, _ = self.usual.tolist()
-        track = Track.of(blobs, area, size)
+        track = Track.of(blobs, area, size, Body(*self.body.tolist()))
         return track if self.mirrors else evolve(track, heading=np.ones(len(frames)))
 
     def crops(self, batch: Batch) -> Iterator[tuple[tuple[int, slice], Crops]]:
@@ -123,7 +131,7 @@ class Follower(nn.Module):
         return Blobs.of(alpha[:, 0].numpy(force=True), 0.05 + moved)
 
     def _look(self, survey: Survey) -> None:
-        found = []
+        found, cues = [], []
         for batch in survey.stretches(MOST_FRAMES):
             stride = -(-max(batch.values.shape[-2:]) // TUNING.first_look_side)
             for piece in pieces(batch):
@@ -134,6 +142,7 @@ class Follower(nn.Module):
                     lengths = seen.size * stride, area, np.median(feet) * stride
                     roams = np.ptp(feet) / seen.size, 1 - seen.whole.mean()
                     found.append((seen.travel, frames, *lengths, *roams))
+                    cues.append(np.array(Cues.of(seen.blobs, seen.whole, seen.size))[:, seen.whole])
         if not found:
             raise InputError(
                 "--follow found no subject that moves and is ever clear of the frame's sides. "
@@ -148,6 +157,8 @@ class Follower(nn.Module):
         self.usual.copy_(torch.tensor([size / stride, area / stride**2, ground / stride]))
         self.grounded.fill_(bool(np.quantile(trusted[3], 0.75) < TUNING.highest_jump))
         self.enters.fill_(bool(absence > TUNING.often_away))
+        if self.mirrors and not self.grounded:
+            self.body.copy_(torch.tensor(Body.of(Cues(*np.hstack(cues)))))
         self.least_travel.fill_(least)
         self.spacing.fill_(1 + int(frames[travel >= least].sum()) // TUNING.cuttings)
 

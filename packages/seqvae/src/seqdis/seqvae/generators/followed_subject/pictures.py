@@ -5,21 +5,37 @@ from torch import Tensor
 from torch.nn.functional import affine_grid, avg_pool2d, grid_sample, interpolate, max_pool2d
 
 
-def cut_out(frames: Tensor, centre: Tensor, side: Tensor, cells: int) -> Tensor:
+def cut_out(
+    frames: Tensor, centre: Tensor, side: Tensor, cells: int, angle: Tensor | None = None
+) -> Tensor:
     """Return squares (N, C, cells, cells) of frames (N, C, H, W), with 0 outside them.
 
     Args:
         centre: (N, 2) x and y, in pixels from the frame's corner.
         side: (N, 2) width and height in pixels. A negative width mirrors.
+        angle: (N,) of the squares' x axis in the frames.
     """
     extent = _extent(frames.shape, centre)
-    return _resampled(frames, side / extent, 2 * centre / extent - 1, (cells, cells))
+    linear = side.diag_embed() if angle is None else _rotation(angle) * side[:, None]
+    return _resampled(frames, linear / extent[:, None], 2 * centre / extent - 1, (cells, cells))
 
 
-def put_back(squares: Tensor, centre: Tensor, side: Tensor, shape: tuple[int, ...]) -> Tensor:
+def put_back(
+    squares: Tensor,
+    centre: Tensor,
+    side: Tensor,
+    shape: tuple[int, ...],
+    angle: Tensor | None = None,
+) -> Tensor:
     """Undo `cut_out`, for frames of this height and width."""
     extent = _extent(shape, centre)
-    return _resampled(squares, extent / side, (extent - 2 * centre) / side, shape, "bicubic")
+    back = (1 / side).diag_embed() if angle is None else _rotation(-angle) / side[..., None]
+    shift = (back * (extent - 2 * centre)[:, None]).sum(2)
+    return _resampled(squares, back * extent, shift, shape, "bicubic")
+
+
+def _rotation(angle: Tensor) -> Tensor:
+    return torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
 
 
 def _extent(shape: tuple[int, ...], like: Tensor) -> Tensor:
@@ -28,9 +44,9 @@ def _extent(shape: tuple[int, ...], like: Tensor) -> Tensor:
 
 
 def _resampled(
-    pictures: Tensor, scale: Tensor, shift: Tensor, shape: tuple[int, ...], mode: str = "bilinear"
+    pictures: Tensor, linear: Tensor, shift: Tensor, shape: tuple[int, ...], mode: str = "bilinear"
 ) -> Tensor:
-    matrix = torch.cat([scale.diag_embed(), shift[..., None]], -1)
+    matrix = torch.cat([linear, shift[..., None]], -1)
     grid = affine_grid(matrix, [len(pictures), 1, *shape], align_corners=False)
     return grid_sample(pictures, grid, mode, align_corners=False)
 

@@ -29,6 +29,7 @@ class Actor:
     size: float
     ground: float
     heading: float
+    angle: float = 0.0
 
     @classmethod
     def of(cls, frames: Tensor, track: Track, shrink: int) -> Self:
@@ -37,18 +38,20 @@ class Actor:
         best = np.flatnonzero(track.whole)[-1] if track.whole.any() else track.blobs.area.argmax()
         centre = frames.new_tensor(track.centre[best, None])
         side = frames.new_tensor([[track.heading[best], 1]]) * SPAN * track.size
+        angle = frames.new_tensor(track.angle[best, None])
         cells = max(CELLS, 2 * round(SPAN * track.size * shrink / 2))
         alpha = frames.new_tensor(track.blobs.alpha[best, None, None])
         # On whole pixels and at their own size, the colours are cut without blur.
         pixels = side.sign() * cells if cells > CELLS else side * shrink
-        colours = cut_out(frames[best, None], (centre * shrink).round(), pixels, cells)
+        colours = cut_out(frames[best, None], (centre * shrink).round(), pixels, cells, angle)
         return cls(
-            colours=spread(colours, cut_out(alpha, centre, side, cells)),
-            alpha=cut_out(alpha, centre, side, CELLS),
+            colours=spread(colours, cut_out(alpha, centre, side, cells, angle)),
+            alpha=cut_out(alpha, centre, side, CELLS, angle),
             place=frames.new_tensor(track.centre[last]),
             size=track.size,
             ground=track.ground,
             heading=float(track.heading[last]),
+            angle=float(track.angle[last]),
         )
 
 

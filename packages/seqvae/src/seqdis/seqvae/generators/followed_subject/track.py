@@ -9,6 +9,7 @@ from attrs import frozen
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.generators.followed_subject.blobs import Blobs
 from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+from seqdis.seqvae.generators.followed_subject.turning import Body, Cues
 
 
 @frozen(kw_only=True, eq=False)
@@ -22,7 +23,8 @@ class Track:
         stride: (T, 2) its displacement since the frame before, NaN if that is not known.
         size: Its height, or its width if that is more.
         ground: The row on which it stands.
-        heading: (T,) 1 to the right, −1 to the left.
+        heading: (T,) 1 to the right, −1 to the left. It is 1 for a subject that turns.
+        angle: (T,) of the front of a subject that turns, and otherwise 0.
     """
 
     blobs: Blobs
@@ -33,9 +35,10 @@ class Track:
     size: float
     ground: float
     heading: Array
+    angle: Array
 
     @classmethod
-    def of(cls, blobs: Blobs, usual_area: float, usual_size: float) -> Self:
+    def of(cls, blobs: Blobs, usual_area: float, usual_size: float, body: Body) -> Self:
         area, (at_side, at_end) = blobs.area, blobs.touches.T
         there = area > np.where(at_side, TUNING.least_area, TUNING.measurable_area) * usual_area
         full = np.quantile(area[there], 0.9) if there.any() else usual_area
@@ -47,6 +50,9 @@ class Track:
         if measured.any():
             size = float(np.quantile(blobs.extent[measured].max(1), 0.75))
             ground = float(np.quantile(blobs.high[measured, 1], 0.75))
+        if body.skew and measured.any():
+            # The box of a subject that turns changes with its angle.
+            size = usual_size * float(np.sqrt(np.median(area[measured]) / usual_area))
         size = size if whole.any() else max(size, 0.8 * usual_size)
         centre = _completed(
             blobs, at_side & there, max(full, usual_area * (size / usual_size) ** 2)
@@ -58,6 +64,10 @@ class Track:
             stride[step] = slid, np.nan
         # Another blob has been taken for the subject, or the film was cut.
         stride[np.abs(np.nan_to_num(stride)).max(1) > size] = np.nan
+        if body.skew:
+            heading, angle = np.ones(len(area)), body.angles(Cues.of(blobs, whole, size))
+        else:
+            heading, angle = _heading(blobs, stride[:, 0] / size, there, whole), np.zeros(len(area))
         return cls(
             blobs=blobs,
             there=there,
@@ -66,8 +76,18 @@ class Track:
             stride=stride,
             size=size,
             ground=ground,
-            heading=_heading(blobs, stride[:, 0] / size, there, whole),
+            heading=heading,
+            angle=angle,
         )
+
+    @property
+    def own_stride(self) -> Array:
+        """(T, 2) the stride forward and across, in its sizes."""
+        x, y = self.stride.T / self.size
+        if not self.angle.any():
+            return np.c_[x * self.heading, y]
+        turned = (x + 1j * y) * np.exp(-1j * self.angle)
+        return np.c_[turned.real, turned.imag]
 
 
 def _completed(blobs: Blobs, cut: Array, full_area: float) -> Array:

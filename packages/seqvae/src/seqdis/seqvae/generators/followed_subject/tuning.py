@@ -30,6 +30,10 @@ class Tuning:
     # In sizes a step, averaged over so many steps. Anything slower has no heading.
     slowest_travel: float = 0.006
     heading_steps: int = 17
+    # A subject is upright if the mean of its long axis keeps this share of that axis's length.
+    upright: float = 0.7
+    # An outline of less elongation is as good as round, and one of less skew as symmetric.
+    faint_cue: float = 0.1
     # In sizes. Feet that rise further are going somewhere.
     highest_jump: float = 0.6
     # The share of a typical clip in which a subject that enters or leaves is not whole.

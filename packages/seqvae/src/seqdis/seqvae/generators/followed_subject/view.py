@@ -24,7 +24,7 @@ _FRAMES_AT_ONCE = 64
 
 
 class SubjectView(View):
-    """A state is the step forward, the height or the step down, and the pose.
+    """A state is the step forward, the height, step down or turn, and the pose.
 
     Attributes:
         stand_in: The picture and outline of a training subject, who enters an empty context.
@@ -72,6 +72,7 @@ class SubjectView(View):
         states = torch.full((*batch.times.shape, self.size), torch.nan, device=batch.times.device)
         for piece, crops in self.follower.crops(batch):
             upright = crops.rise if self.follower.grounded else crops.stride[:, 1]
+            upright = crops.turning if self.follower.turns else upright
             posture = torch.cat([upright[:, None], self.painter.pose_of(crops.alpha)], 1)
             posture = posture.where(crops.whole[:, None], torch.nan)
             states[piece] = torch.cat([crops.stride[:, :1], posture], 1)
@@ -91,21 +92,29 @@ class SubjectView(View):
             actor = self._entering()
         else:
             return scene.expand(len(states), -1, -1, -1)
-        places = self._path(actor, states, frames.new_tensor(frames.shape[:1:-1]) / shrink)
+        angles = actor.angle + states[:, 1].cumsum(0) * self.follower.turns
+        places = self._path(actor, states, angles, frames.new_tensor(frames.shape[:1:-1]) / shrink)
         side = frames.new_tensor([actor.heading, 1]) * SPAN * actor.size * shrink
         known, drawn = self.painter.pose_of(actor.alpha), []
-        for some in torch.cat([places * shrink, states[:, 2:]], 1).split(_FRAMES_AT_ONCE):
-            count, centre = len(some), some[:, :2]
+        parts = (one.split(_FRAMES_AT_ONCE) for one in (places * shrink, angles, states[:, 2:]))
+        for centre, angle, pose in zip(*parts, strict=True):
+            count = len(pose)
             colours, logits = self.painter(
-                some[:, 2:], known.expand(count, -1), actor.colours.expand(count, -1, -1, -1)
+                pose, known.expand(count, -1), actor.colours.expand(count, -1, -1, -1)
             )
             figure = torch.cat([colours, (TUNING.crisp * logits).sigmoid()], 1)
-            figure = put_back(figure, centre, side.expand(count, 2), scene.shape[-2:])
+            figure = put_back(figure, centre, side.expand(count, 2), scene.shape[-2:], angle)
             drawn.append(scene.lerp(figure[:, :-1], figure[:, -1:].clamp(0, 1)))
         return torch.cat(drawn)
 
-    def _path(self, actor: Actor, states: Tensor, extent: Tensor) -> Tensor:
+    def _path(self, actor: Actor, states: Tensor, angles: Tensor, extent: Tensor) -> Tensor:
         """Return (S, 2) centres in a frame of this width and height."""
+        if self.follower.turns:
+            place, margin, walked = actor.place, actor.size / 2, []
+            # It has nowhere to leave to, so it slides along the edge.
+            for step in actor.size * states[:, :1] * torch.stack([angles.cos(), angles.sin()], 1):
+                walked.append(place := (place + step).clamp(min=margin).minimum(extent - margin))
+            return torch.stack(walked)
         steps = states[:, :2] * states.new_tensor([actor.heading, 1]) * actor.size
         margin = TUNING.beyond * actor.size
         start = actor.place.clamp(min=-margin).minimum(extent + margin)

@@ -14,7 +14,7 @@ _GRID = 8
 
 
 class Subject(nn.Module):
-    """The step forward, the step down, the outline on a coarse grid, and its change on that grid.
+    """The step forward, the step down or the turn, the outline on a grid, and its change there.
 
     Each of the four counts the same, if it is as often known. Colours are left out, for they tell
     who it is.
@@ -24,7 +24,7 @@ class Subject(nn.Module):
     # Two frames compare by outline only if both show all of it. Where few do, the policies would
     # be "whole" and "cut off".
     presence = 2.0
-    names = ("the speed", "the vertical speed", *["the outline"] * (2 * _GRID**2))
+    names = ("the speed", "the vertical or turning speed", *["the outline"] * (2 * _GRID**2))
 
     def __init__(self, follower: Follower) -> None:
         super().__init__()
@@ -37,12 +37,16 @@ class Subject(nn.Module):
         shape = *batch.times.shape, sum(self.groups)
         features = torch.full(shape, torch.nan, device=batch.times.device)
         for piece, crops in self.follower.crops(batch):
-            features[piece] = _described(crops)
+            features[piece] = _described(crops, self.follower.turns)
         return features
 
 
-def _described(crops: Crops) -> Tensor:
+def _described(crops: Crops, turns: bool) -> Tensor:
     change = pad(crops.alpha.diff(dim=0).abs(), (0, 0, 0, 0, 0, 0, 1, 0), value=torch.nan)
-    grids = [adaptive_avg_pool2d(one, _GRID).flatten(1) for one in (crops.alpha, change)]
-    shape = torch.cat([crops.stride[:, 1:], *grids], 1).where(crops.whole[:, None], torch.nan)
-    return torch.cat([crops.stride[:, :1], shape], 1)
+    grids = adaptive_avg_pool2d(torch.cat([crops.alpha, change], 1), _GRID)
+    forward, across = crops.stride.split(1, 1)
+    if turns:
+        # Seen from above, a motion is the same to the left and to the right.
+        across, grids = crops.turning[:, None].abs(), (grids + grids.flip(2)) / 2
+    shape = torch.cat([across, grids.flatten(1)], 1).where(crops.whole[:, None], torch.nan)
+    return torch.cat([forward, shape], 1)
