@@ -14,6 +14,8 @@ nav:
   - Guides:
       - Sensors: guide-sensors.md
       - Poses: guide-poses.md
+      - Animals together: guide-social.md
+      - Controlled systems: guide-control.md
       - Videos: guide-videos.md
       - From tracks to a figure: guide-figure.md
       - The report: report.md

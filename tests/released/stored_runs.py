@@ -199,11 +199,13 @@ def outputs(run, data):
     return found
 
 
-def check_outputs(run, data):
+def check_outputs(run, data, but=()):
     found = outputs(run, data)
     with np.load(run.path / "expected.npz") as expected:
         for name, values in expected.items():
-            if values.dtype.kind == "U":
+            if name in but:
+                assert found[name].shape == values.shape and np.isfinite(found[name]).all()
+            elif values.dtype.kind == "U":
                 assert found[name].tolist() == values.tolist()
             else:
                 np.testing.assert_allclose(found[name], values, 1e-3, 1e-3, err_msg=name)

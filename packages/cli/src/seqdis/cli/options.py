@@ -65,12 +65,14 @@ _READING = (
     _flag("meta", "FILE", "A table about the sequences, for --label and --split-by."),
     _flag("encoding", "NAME", "How text files are encoded, such as cp1252. By default UTF-8."),
 )
-_SPLITTING = (
+_TRAINING = (
+    _flag("inputs", "A,B,…", "The channels that are given, such as a stimulus or a command."),
+    _flag("partners", "", "See each animal in relation to the others of its file.", bool | None),
     _flag("split_by", "COLUMN", "Keep each value of this column on one side of the split."),
     _flag("val_data", "PATH", "Data to monitor training with."),
     _flag("test_data", "PATH", "Data to hold out."),
 )
-_LISTS = ("channels", "align")
+_LISTS = ("channels", "align", "inputs")
 
 
 def takes_settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -79,8 +81,8 @@ def takes_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def takes_training_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Like `takes_settings`, with the flags that split the data too."""
-    return _with_flags(command, _READING + _SPLITTING)
+    """Like `takes_settings`, with the flags that only training acts on too."""
+    return _with_flags(command, _READING + _TRAINING)
 
 
 def _with_flags(

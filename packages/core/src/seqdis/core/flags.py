@@ -9,7 +9,7 @@ DATA_FLAGS = (
     *("sequence", "time", "label", "labels", "channels", "fps", "align", "meta", "encoding"),
     *("split-by", "val-data", "test-data"),
 )
-_SWITCHES = ("resume", "overwrite", "follow", "forget")
+_SWITCHES = ("resume", "overwrite", "follow", "forget", "partners")
 _NO_ARGUMENT = ("plugin", "nproc-per-node")
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s]*[^\s.,;:)])"""
 # The word after a flag is its value if it is not plain lower-case, ends a sentence, or is a choice.

@@ -1,7 +1,7 @@
 """`train`: from a preset and data to a finished run folder."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.config.settings import gather
-from seqdis.core.errors import TrainingError, lack_of_memory_as
+from seqdis.core.errors import InputError, TrainingError, lack_of_memory_as
+from seqdis.core.inference.simulator import takes_inputs
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, source_name
 from seqdis.core.refining.editing import Refinable
@@ -57,6 +58,8 @@ def train(
     examples: Tables | None = None,
     follow: bool | None = None,
     ignore: str | None = None,
+    inputs: str | Sequence[str | int] | None = None,
+    partners: bool | None = None,
 ) -> Run:
     """Train a model and return its run.
 
@@ -83,6 +86,8 @@ def train(
         examples: Named bouts to teach the policies from, as `Run.refine` takes them.
         follow: Model the one subject of a still camera in its own moving frame.
         ignore: "direction" makes a motion one policy whichever way it faces, and implies `follow`.
+        inputs: The channels that are given, by name or, of an array, by index.
+        partners: See each animal of a recording in relation to the nearest other.
 
     Raises:
         InputError: The data or an option cannot be used. Nothing was written.
@@ -93,6 +98,8 @@ def train(
     named = {
         "preset": preset,
         "data.source": None if data is None else source_name(data),
+        "data.inputs": inputs if isinstance(inputs, str | int | None) else list(map(str, inputs)),
+        "data.partners": partners or None,
         "model.policies": policies,
         "model.duration": duration,
         "model.follow": follow,
@@ -119,6 +126,10 @@ def train(
                 notify(notice)
         with seeded(plan.config.train.seed, plan.device):
             model = build_model(plan.config, plan.manifest.data, registry).to(plan.device)
+            if plan.manifest.data.driven and not takes_inputs(model):
+                raise InputError(
+                    "--inputs and --partners need the preset pdvae, with its default generator."
+                )
             part = None if generator else without_generator(model, plan.config)
             if wish and not isinstance(
                 without_generator(model, plan.config, "--examples"), Refinable

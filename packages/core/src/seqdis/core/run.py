@@ -256,6 +256,8 @@ class Run:
     ) -> Sequences:
         """Continue each sequence after its first `context` steps, and return the new steps.
 
+        Inputs and partners go on as they do in `data`.
+
         Args:
             policy: One policy, a schedule such as "0:8,2:8" or "walk:8,run:8", or the policy of
                 each step as (steps,) or (N, steps). By default each sequence keeps the policy of
@@ -281,6 +283,10 @@ class Run:
             policy, length = policy_schedule.for_each(schedule, len(contexts)), schedule.shape[-1]
         elif policy is not None:
             raise self._cannot("follow a policy: it has none. Give a length instead")
+        length, future = policy_schedule.checked_length(length), None
+        if self.description.driven:
+            clips = generation.contexts_of(given, context, sequence, start, more=length)
+            future = generation.future_of(clips, context, length)
         with seeded(seed, self.device):
             return generation.continue_sequences(
                 model,
@@ -288,10 +294,11 @@ class Run:
                 self.description,
                 self.device,
                 policy=policy,
-                length=policy_schedule.checked_length(length),
+                length=length,
                 samples=samples,
                 temperature=temperature,
                 style=None if wanted is None else np.tile(wanted, (len(contexts), 1)),
+                future=future,
             )
 
     def simulate(

@@ -23,6 +23,9 @@ _LEAST_TOLD = 0.5
 _LEAST_ERRORS = 3
 # Two tight policies do not make a difference large that is slight in the data as a whole.
 _LEAST_VARIANCE = 0.02
+_MOVES, _PLAIN_COSINE = ("approach", "circling", "company"), 0.35
+# A straight walk past the partner is partly round it too, so circling counts less.
+_CIRCLING = 0.5
 _MOST_STYLE_STRETCHES = 2000
 # A medium effect.
 _LEAST_CORRELATION = 0.3
@@ -91,6 +94,21 @@ class Contrasts:
             effects[[each.subject == trait.subject != "" for each in self.traits]] /= 2
             effects[best] = 0
         return told
+
+    def towards_partner(self, policy: int) -> str:
+        """Say how a policy stands to the partner, as "closing, from behind", if there is one."""
+        if policy not in self.profiles:
+            return ""
+        pairs = zip(self.traits, self.profiles[policy].mean.tolist(), strict=True)
+        means = {trait.family: (trait.words[mean < 0], mean) for trait, mean in pairs}
+        if "approach" not in means:
+            return ""
+        means["circling"] = "circling", _CIRCLING * means["circling"][1]
+        said, strength = max((means[one] for one in _MOVES), key=lambda one: abs(one[1]))
+        words = [said] if abs(strength) > _PLAIN_COSINE else []
+        if said != "retreating" and abs(means["aspect"][1]) > _PLAIN_COSINE:
+            words.append(means["aspect"][0])
+        return ", ".join(words or [f"{number(means['distance'][1])} body lengths apart"])
 
     def telling_channels(self) -> list[int]:
         """Return the channels of a series, those first in which the policies differ most."""

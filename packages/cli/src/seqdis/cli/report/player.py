@@ -12,10 +12,10 @@ from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings, scored_name
-from seqdis.cli.report.reels import Reel, end_to_end, how_to_read, pack
+from seqdis.cli.report.reels import Reel, how_to_read, pack
 from seqdis.cli.times import time_text, times_of, unit_of
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
-from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.data.sequences import Array, count_within, end_to_end
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
 
@@ -55,7 +55,9 @@ def stage(subject: Evaluation) -> Stage | None:
     """Every policy and several contexts come first, and then a longer film."""
     assert isinstance(subject, Subject)
     sequences = subject.sequences.unbroken()
-    if not isinstance(subject.run.model, RollsOut):
+    if not isinstance(subject.run.model, RollsOut) or (
+        subject.run.description.driven and np.median(sequences.lengths) < 2
+    ):
         return None
     kind, size, policies = sequences.kind, sequences.values[0].size, by_share(subject)
     typical, choices = int(np.median(sequences.lengths)), max(1, len(policies))
@@ -64,6 +66,12 @@ def stage(subject: Evaluation) -> Stage | None:
     steps, needed = _MOST_VALUES[kind] / size, choices * _SEVERAL_CONTEXTS
     room = _OVERDRAFT * steps / needed
     new = max(shortest, int(min(longest, lasting, typical, room)) // 6 * 6)
+    # Inputs and partners have no more future than the clips hold.
+    new = (
+        min(new, (typical - given) // 6 * 6 or typical - given)
+        if subject.run.description.driven
+        else new
+    )
     afforded = int(min(_MOST_CLIPS[kind], np.clip(needed, steps / new, _OVERDRAFT * steps / new)))
     contexts = int(np.clip(afforded // choices, *_CONTEXTS))
     length = min(given + new, typical)
@@ -99,6 +107,7 @@ def player(subject: Subject) -> Section | None:
     # The other contexts keep a film of each policy.
     spare = start.afforded - (count - 1) * choices
     turns = 3 if choices**3 <= afforded else 2 if choices**2 <= spare else 1
+    turns = 1 if start.new % turns else turns
     plans = np.array(list(product(start.policies, repeat=turns)))
     switching = min(count, start.afforded // len(plans)) if turns > 1 else 0
     parts = [subject.shared(steady)] if switching < count else []

@@ -58,6 +58,7 @@ def cards(subject: Subject) -> Section | None:
                 "bouts": _lasting(bouts, policy) or f"No step of {found.name} has it",
                 "labels": table.commonest(policy) if table else "",
                 "missing": missing.get(policy, ""),
+                "partner": contrast.towards_partner(policy),
                 "rival": rival,
                 "differences": [] if rival is None else contrast.differences(policy, rival),
                 "examples": shown,

@@ -13,6 +13,7 @@ from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import data_address
 from seqdis.cli.report.packing import packed
 from seqdis.core import DataDescription, Sequences
+from seqdis.core.data.partners import nearest
 from seqdis.core.data.poses import from_above
 from seqdis.core.data.sequences import Array
 from seqdis.data.writers.skeletons import Skeleton
@@ -34,6 +35,8 @@ _CURVE_LEVELS = 1000
 _POSE_LEVELS = 100
 # In body lengths. It leaves room for a trail.
 _LEAST_REACH = 0.8
+# The view widens so far to show the partner. One that is further off is marked at its edge.
+_FARTHEST_PARTNER = 3.0
 _STEPS_A_SECOND = 10
 
 
@@ -77,6 +80,7 @@ def how_to_read(reel: Reel) -> str:
         return "A path plots {1} against {0}, and ends in a dot.".format(*reel["channels"])
     if reel["kind"] == "pose":
         side = " Below it is the view from the side." if reel["tall"] else ""
+        side += " The partner is black, with a dot at its front." * reel["partner"]
         return (
             "The view follows the body from above. It starts facing up and leaves a trail. The "
             f"large dot is '{reel['parts'][0]}', and those on the ground are half a body apart."
@@ -154,8 +158,18 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
             np.array(each[2 * count : -3]) for each in (description.offset, description.scale)
         )
         tall = max(float((usual + 3 * spread).max()), reach)
+    if clips.others is not None:
+        level = np.nan_to_num(clips.values[:, 2:3]) if body.has_height else 0 * x
+        other = nearest(np.c_[x, clips.anchors[:, 1], level], clips.others)[:, [1, 0, 2]]
+        with np.errstate(invalid="ignore"):
+            other = other[..., 0] - 1j * body.left * other[..., 1]
+            other = (other - centre[first]) / size / np.exp(1j * turn)
+        columns += [other.real, other.imag]
+        apart = np.nan_to_num(abs(other[:, 1:2] - walked))
+        reach = max(reach, min(float(np.quantile(apart, 0.75)), _FARTHEST_PARTNER))
     return {
         "kind": "pose",
+        "partner": clips.others is not None,
         "parts": [short(body.parts[part]) for part in parts],
         "levels": _POSE_LEVELS,
         "reach": reach,
@@ -193,18 +207,3 @@ def _curves(clips: Sequences, channels: Sequence[int], least: Array) -> Reel:
         "channels": [short(names[channel]) for channel in shown],
         "omitted": len(shown) < len(names),
     }
-
-
-def end_to_end(*parts: Sequences) -> Sequences:
-    """Join clips, with the anchors that place their poses."""
-    lengths = np.concatenate([part.lengths for part in parts])
-    anchors = [part.anchors for part in parts if part.anchors is not None]
-    times = [part.times for part in parts if part.times is not None]
-    return Sequences(
-        values=np.concatenate([part.values for part in parts]),
-        lengths=lengths,
-        ids=np.arange(len(lengths)),
-        times=np.concatenate(times) if len(times) == len(parts) else None,
-        channels=parts[0].channels,
-        anchors=np.concatenate(anchors) if anchors else None,
-    )

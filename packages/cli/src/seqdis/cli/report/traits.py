@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.reels import channel_names
 from seqdis.core import DataDescription, Sequences
+from seqdis.core.data.partners import RELATIONS, Relation
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.sequences import Array
 
@@ -60,7 +61,8 @@ def measured(
 ) -> tuple[list[Trait], Array]:
     """Return F traits, and their values (M, F) in M stretches. NaN is not measurable."""
     within = np.arange(max(sizes.max(), 3))
-    clips = sequences.values[firsts[:, None] + np.minimum(within, sizes[:, None] - 1)]
+    rows = firsts[:, None] + np.minimum(within, sizes[:, None] - 1)
+    clips = sequences.values[rows]
     clips = _small_greys(clips) if sequences.kind == "video" else clips.astype(float)
     clips[within >= sizes[:, None]] = np.nan
     rate, pace = (description.rate, "a second") if description.rate else (1, "a step")
@@ -69,6 +71,9 @@ def measured(
             measures = _of_video(clips, description.wraps, rate, pace)
         elif description.body:
             measures = _of_poses(clips, sizes, description.body, rate, pace)
+            if sequences.others is not None:
+                around = description.body.surroundings(sequences, rows.ravel()).T[:RELATIONS]
+                measures += _of_partners(clips, Relation(*around.reshape(-1, *rows.shape)))
         else:
             measures = _of_series(clips, channel_names(sequences), description.scale, rate, pace)
     return [trait for trait, _ in measures], np.stack([values for _, values in measures], 1)
@@ -135,6 +140,38 @@ def _of_poses(clips: Array, sizes: Array, body: BodyFrame, rate: float, pace: st
         (Trait(family=family, words=words, subject=short(part), unit=unit), own)
         for family, words, unit, values in by_part
         for part, own in zip(body.parts, values.T, strict=False)
+    ]
+
+
+def _of_partners(clips: Array, other: Relation[Array]) -> Measures:
+    """Directions are cosines, so they do not depend on the speed."""
+    towards, heading = (
+        other.forward + 1j * other.sideways,
+        other.heading_cos + 1j * other.heading_sin,
+    )
+    velocity = clips[..., -3] + 1j * clips[..., -2]
+    course = velocity / np.nanmean(abs(velocity), 1, keepdims=True)
+    rows = (
+        ("approach", ("closing", "retreating"), (course * towards.conj()).real),
+        ("company", ("going its way", "going against it"), (course * heading.conj()).real),
+        ("aspect", ("from behind", "from the front"), (towards * heading.conj()).real),
+    )
+    distance = Trait(
+        family="distance", words=("further apart", "closer together"), unit="body lengths"
+    )
+    circling = Trait(
+        family="circling", words=("circling more", "circling less"), unit="of its motion"
+    )
+    return [
+        *(
+            (
+                Trait(family=family, words=words, unit="as a cosine", signed=True),
+                np.nanmean(values, 1),
+            )
+            for family, words, values in rows
+        ),
+        (distance, np.nanmean(np.sinh(other.distance), 1)),
+        (circling, abs(np.nanmean((course * towards.conj()).imag, 1))),
     ]
 
 

@@ -23,6 +23,8 @@ class RecordingConfig(DataConfig):
         fps: Steps per second. Video is resampled to it.
         label: The column of labels, in the table or in `meta`.
         labels: A table that labels the steps, with a row for each interval or frame.
+        inputs: The channels that are given, and not generated: by name, or else by index.
+        partners: See each animal of a recording in relation to the nearest other.
         meta: A table with one row for each sequence or file.
         split_by: A column whose values each stay on one side of the split.
         val_data: Data to monitor training with, in place of a share of the source.
@@ -36,6 +38,8 @@ class RecordingConfig(DataConfig):
     fps: float | None = field(default=None, validator=between(1e-9, 1e9))
     label: str | None = None
     labels: str | None = None
+    inputs: tuple[str, ...] = ()
+    partners: bool = False
     meta: str | None = None
     split_by: str | None = None
     val_data: str | None = None

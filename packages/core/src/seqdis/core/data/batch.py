@@ -20,6 +20,8 @@ class Batch:
         times: (B, T) index of each step within that sequence.
         labels: (B,) the class of each window, only for a model that `reads_labels`.
         marks: (B, T) what the stage's `mark` says of each step, if it has one.
+        surroundings: (B, T, R) of poses, how the body stands to its partner and to the walls.
+            NaN where that is not known.
         complete: True if it is known, without a look at the mask, that nothing is missing.
     """
 
@@ -30,6 +32,7 @@ class Batch:
     times: Tensor
     labels: Tensor | None = None
     marks: Tensor | None = None
+    surroundings: Tensor | None = None
     complete: bool = False
 
     @classmethod
@@ -66,7 +69,7 @@ class Batch:
 
     def steps(self, start: int, stop: int) -> Self:
         """Keep the steps from `start` up to `stop` of every window."""
-        values = self.values[:, start:stop]
+        values, around = self.values[:, start:stop], self.surroundings
         return evolve(
             self,
             values=values,
@@ -74,6 +77,7 @@ class Batch:
             lengths=(self.lengths - start).clamp(0, values.shape[1]),
             times=self.times[:, start:stop],
             marks=None if self.marks is None else self.marks[:, start:stop],
+            surroundings=None if around is None else around[:, start:stop],
         )
 
 

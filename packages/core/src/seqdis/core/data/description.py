@@ -12,6 +12,7 @@ from seqdis.core.data.camera import picture_moves
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.part import Part
+from seqdis.core.data.partners import check_partners
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.sequences import Array, DataKind, Sequences
@@ -35,6 +36,7 @@ class DataDescription:
         wraps: Whether what leaves a frame at one edge comes back at the other.
         camera_moves: Whether a warp of the whole picture explains the change between frames.
         channels: The names of a series' channels, if it has names.
+        inputs: The indices of the channels that are given, and not generated.
         offset: A series' mean, by channel.
         scale: A series' deviation, by channel.
         measured: A series' ranges.
@@ -53,6 +55,7 @@ class DataDescription:
     wraps: bool = False
     camera_moves: bool = False
     channels: tuple[str, ...] = ()
+    inputs: tuple[int, ...] = ()
     offset: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
     measured: Ranges | None = None
@@ -63,7 +66,12 @@ class DataDescription:
 
     @classmethod
     def of(
-        cls, train: Sequences | Part, *, wraps: bool = False, body: BodyFrame | None = None
+        cls,
+        train: Sequences | Part,
+        *,
+        wraps: bool = False,
+        body: BodyFrame | None = None,
+        inputs: tuple[int, ...] = (),
     ) -> Self:
         """Measure the training split."""
         part = train if isinstance(train, Part) else Part.of(train)
@@ -83,6 +91,7 @@ class DataDescription:
             # What wraps round is a thing on a blank ground, even if it is the whole picture.
             camera_moves=not wraps and picture_moves(part),
             channels=source.channels,
+            inputs=inputs,
             offset=tuple(offset),
             scale=tuple(scale),
             measured=ranges,
@@ -91,6 +100,16 @@ class DataDescription:
             speeds=profiles_of(part) if body and source.rate else (),
             classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
         )
+
+    @property
+    def driven(self) -> bool:
+        """Whether a roll-out needs the future of inputs or partners."""
+        return bool(self.inputs or (self.body and self.body.partners))
+
+    @property
+    def outputs(self) -> list[int]:
+        """The indices of the channels that are generated."""
+        return [channel for channel in range(self.shape[0]) if channel not in self.inputs]
 
     @property
     def layout(self) -> Layout:
@@ -124,6 +143,8 @@ class DataDescription:
         sequences = self.layout.conform(sequences, origin)
         if self.body is None:
             return sequences
+        if self.body.partners and sequences.others is None:
+            sequences = check_partners(sequences, origin)
         poses = self.body.from_points(self.body.screened(sequences))
         return with_rate_checked(poses, self.rate, self.speeds)
 

@@ -11,9 +11,11 @@ from typing import Self
 import numpy as np
 from attrs import evolve, frozen
 
+from seqdis.core.data.arena import WALL_MEASURES, find_walls, kept_inside, wall_measures
 from seqdis.core.data.body_axis import found_axis, left_and_right, named_axis
 from seqdis.core.data.on_disk import Spool, read_rows
 from seqdis.core.data.part import Part
+from seqdis.core.data.partners import RELATIONS, relations, with_others
 from seqdis.core.data.pose_outliers import jumps, without_outliers
 from seqdis.core.data.screening import marked_unsure, without_fill_codes
 from seqdis.core.data.sequences import Array, Sequences
@@ -25,6 +27,8 @@ _FRAMES_AT_ONCE = 2**16
 # For so many steps before and after it is seen, a part is taken to keep its place on the body.
 _PLACE_HOLDS = 100
 _OFF_THE_MIDLINE = 0.05
+# A lone point has no length, so the way that it covers in so many fast steps stands in.
+_STEPS_IN_A_LENGTH = 5
 _MISSING = complex(np.nan, np.nan)
 
 
@@ -41,6 +45,9 @@ class BodyFrame:
         front: With `back`, the axis of the body. Their distance is one body length.
         shape: The typical place of each part, forward and sideways in turn.
         masks_outliers: Whether the run was trained without impossible points, and so gets none.
+        length: Of a body that is one point, which faces the way that it last moved.
+        partners: Whether each animal is seen in relation to the others of its recording.
+        walls: Of the arena, if the training data shows one.
     """
 
     parts: tuple[str, ...]
@@ -49,9 +56,12 @@ class BodyFrame:
     back: str
     shape: tuple[float, ...]
     masks_outliers: bool = False
+    length: float | None = None
+    partners: bool = False
+    walls: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, train: Part, align: Sequence[str], origin: str) -> Self:
+    def of(cls, train: Part, align: Sequence[str], origin: str, *, partners: bool = False) -> Self:
         """Measure poses whose outliers are masked. Without `align`, the axis is found from them."""
         source, count = train.sequences, int(train.lengths.sum())
         parts, stops = source.body_parts, train.lengths.cumsum()
@@ -63,19 +73,26 @@ class BodyFrame:
 
         steps = np.arange(0, count, -(-count // _MEASURED_FRAMES))
         points = points_at(steps)
+        moved, length = points_at(np.minimum(steps + 1, count - 1)) - points, None
         with _all_missing_allowed():
-            if align:
-                front, back = named_axis(align, parts, origin)
+            if len(parts) == 1:
+                front, back, shape = 0, 0, np.zeros(1, complex)
+                length = _STEPS_IN_A_LENGTH * float(np.nanquantile(np.abs(moved), 0.9))
+                length = length if length > 0 else 1.0
             else:
-                moved = points_at(np.minimum(steps + 1, count - 1)) - points
-                front, back = found_axis(points, moved, parts)
-            seen = (points - points[:, [back]]) / (points[:, [front]] - points[:, [back]])
-            shape = _complex(np.nanmedian(_real(np.where(np.isfinite(seen), seen, _MISSING)), 0))
+                front, back = (
+                    named_axis(align, parts, origin) if align else found_axis(points, moved, parts)
+                )
+                seen = (points - points[:, [back]]) / (points[:, [front]] - points[:, [back]])
+                seen = np.where(np.isfinite(seen), seen, _MISSING)
+                shape = _complex(np.nanmedian(_real(seen), 0))
         if not np.isfinite(shape[front]):
             raise InputError(
                 f"{origin}: '{parts[front]}' and '{parts[back]}' are never seen apart in one "
                 "frame, so they give no axis. Name two others with --align FRONT,BACK."
             )
+        seen_parts = np.isfinite(points).sum(1)
+        whole = points[seen_parts >= max(1, np.median(seen_parts))]
         return cls(
             parts=parts,
             columns=source.channels,
@@ -83,7 +100,15 @@ class BodyFrame:
             back=parts[back],
             shape=tuple(_real(np.nan_to_num(shape - np.nanmean(shape))).tolist()),
             masks_outliers=True,
+            length=length,
+            partners=partners,
+            walls=find_walls(np.nanmean(whole, 1)),
         )
+
+    @property
+    def senses(self) -> int:
+        """How many numbers `surroundings` has for a step."""
+        return RELATIONS * self.partners + WALL_MEASURES * bool(self.walls)
 
     @property
     def has_height(self) -> bool:
@@ -132,6 +157,9 @@ class BodyFrame:
             body_parts=(),
             anchors=anchors.array(),
         )
+        if self.partners and poses.others is None:
+            spans = zip(poses.starts, poses.starts + poses.lengths, strict=True)
+            poses = with_others(poses, [self.landmarks(poses, slice(*span)) for span in spans])
         cause = f"'{self.front}' or '{self.back}', which give the axis, is not seen there."
         return marked_unsure(poses, no_axis.array(), cause)
 
@@ -147,21 +175,52 @@ class BodyFrame:
             values = np.stack(axes, -1).reshape(len(points), -1)
         return evolve(sequences, values=values, channels=self.columns, body_parts=self.parts)
 
-    def walked(self, new: Sequences, before: Sequences) -> Sequences:
-        """Anchor equally long sequences by their own speed and turning, from where `before` ends.
+    def walked(self, new: Sequences, last: Sequences) -> Sequences:
+        """Anchor equally long sequences by their own speed and turning, within the walls.
 
-        That is the last step at which the body was seen, or else the origin.
+        `last` has the step before each. If the body was not seen there, it starts at the origin.
         """
-        assert before.anchors is not None
-        seen = np.where(np.isfinite(before.anchors[:, 0]), before.positions, 0)
-        last = before.anchors[before.starts + np.maximum.reduceat(seen, before.starts)]
-        origin = [0, 0, 0, 1, 0][: last.shape[1]]
-        x, y, angle, size, *floor = np.where(np.isnan(last), origin, last).T[..., None]
-        forward, sideways, turning = np.moveaxis(np.asarray(new)[..., -3:], -1, 0)
-        angles = angle + turning.cumsum(1)
-        centres = x + 1j * y + size * ((forward + 1j * sideways) * np.exp(1j * angles)).cumsum(1)
-        anchors = np.broadcast_arrays(centres.real, centres.imag, angles, size, *floor)
-        return evolve(new, anchors=np.stack(anchors, -1).reshape(-1, len(origin)))
+        assert last.anchors is not None
+        origin = [0, 0, 0, self.length or 1, 0][: last.anchors.shape[1]]
+        x, y, angle, size, *floor = np.where(np.isnan(last.anchors), origin, last.anchors).T
+        forward, sideways, turning = np.asarray(new)[..., -3:].T
+        angles, centres = angle + turning.cumsum(0), [x + 1j * y]
+        for move in size * (forward + 1j * sideways) * np.exp(1j * angles):
+            free = centres[-1] + move
+            centres.append(
+                kept_inside(np.array(self.walls), centres[-1], free) if self.walls else free
+            )
+        path = np.array(centres[1:])
+        anchors = np.broadcast_arrays(path.real, path.imag, angles, size, *floor)
+        return evolve(new, anchors=np.transpose(anchors).reshape(-1, len(origin)))
+
+    def landmarks(self, poses: Sequences, rows: Array | slice) -> Array:
+        """Return (R, 3, 3): x, y and z of the centre, front and back, in the user's units."""
+        assert poses.anchors is not None
+        values = read_rows(poses.values, rows)
+        x, y, angle, size, *floor = read_rows(poses.anchors, rows).T[..., None]
+        ends = [self.parts.index(self.front), self.parts.index(self.back)]
+        places = _complex(values[:, : len(self.shape)])[:, ends]
+        places = np.where(np.isnan(places), _complex(np.array(self.shape))[ends], places)
+        places = np.c_[np.zeros(len(x)), places + np.array([0.5, -0.5]) * bool(self.length)]
+        points = places * size * np.exp(1j * angle) + x + 1j * y
+        with _all_missing_allowed():
+            heights = values[:, len(self.shape) : -3]
+            z = np.nanmean(heights, 1, keepdims=True) * size + floor[0] if floor else 0
+        return np.stack(np.broadcast_arrays(points.real, points.imag, z), -1)
+
+    def surroundings(self, poses: Sequences, rows: Array | slice) -> Array:
+        """Return (R, `senses`): the `Relation` to the partner, and then the walls' measures."""
+        assert poses.anchors is not None
+        x, y, angle, size = read_rows(poses.anchors, rows).T[:4]
+        heading, measures = np.exp(1j * angle), []
+        if self.partners:
+            assert poses.others is not None
+            others = read_rows(poses.others, rows)
+            measures.append(relations(self.landmarks(poses, rows), heading, size, others))
+        if self.walls:
+            measures.append(wall_measures(np.array(self.walls), x + 1j * y, heading))
+        return np.concatenate(measures, 1, dtype=np.float32)
 
     def _lacks_axis(self, channels: Array) -> Array:
         """Return (T,) true where an end of the axis is seen neither shortly before nor after."""
@@ -199,6 +258,9 @@ class BodyFrame:
         A missing part would make the centre and the heading jump. So the typical shape is laid
         over the parts that are seen, and the missing one keeps its recent place in that shape.
         """
+        if self.length:
+            out[:, :2] = _real(0 * points)
+            return points[:, 0], _course(points[:, 0]), self.length
         shape = _complex(np.array(self.shape))
         pieces = np.split(points, range(_FRAMES_AT_ONCE, len(points), _FRAMES_AT_ONCE))
         middle, turn, sizes = map(
@@ -238,6 +300,14 @@ def _overlay(shape: Array, points: Array) -> tuple[Array, Array, Array]:
     size = np.linalg.norm(own, axis=1) / np.linalg.norm(typical, axis=1)
     size[~(np.isfinite(size) & (size > 0))] = np.nan
     return own_middle - shape_middle * turn * size, turn, size
+
+
+def _course(track: Array) -> Array:
+    """Return the direction in which a point (T,) last moved, or at first in which it will."""
+    moved = np.diff(track, prepend=_MISSING)
+    moving = np.abs(moved) > 0
+    latest = np.maximum.accumulate(np.arange(len(track)) * moving).clip(moving.argmax())
+    return np.where(np.isfinite(track), np.exp(1j * np.angle(np.nan_to_num(moved[latest]))), np.nan)
 
 
 def _motion(centre: Array, heading: Array, gaps: Array) -> Array:

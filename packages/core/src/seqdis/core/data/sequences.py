@@ -15,8 +15,8 @@ Array = NDArray[Any]
 DataKind = Literal["video", "series"]
 
 MAX_FRAME_PIXELS = 256 * 256
-_BY_STEP = ("times", "step_labels", "gaps", "covers", "own_rows", "anchors", "unsure")
-_BY_SEQUENCE = ("ids", "labels", "groups")
+_BY_STEP = ("times", "step_labels", "gaps", "covers", "own_rows", "anchors", "others", "unsure")
+_BY_SEQUENCE = ("ids", "labels", "groups", "files")
 _LAYOUTS = "(N, T, C) series, (N, T, H, W) grey video or (N, T, H, W, 3) colour video"
 
 
@@ -41,9 +41,12 @@ class Sequences:
         own_times: (R,) of a resampled table, the times of all its rows.
         own_rows: (S,) the first of those that each step stands for.
         groups: (N,) text. Sequences of one group stay on one side of a split.
+        files: (N,) the file that each sequence is from, if it is from a table.
         body_parts: Set if the channels are the x and y, or x, y and z, of these parts in turn.
         anchors: (S, 4) of poses, the body's centre x and y, heading and length in the user's units.
             Poses with a z have a fifth column, the z of the floor.
+        others: (S, M, 4, 3) with partners, the centre, front, back and velocity of each other
+            animal of the recording, in the user's units.
         unsure: (S,) true where preprocessing could not make a step what the run was trained on.
         levels: The values that became black and white, if deep pictures were stretched to 8 bits.
         notices: What the reader left out, masked or assumed.
@@ -65,8 +68,10 @@ class Sequences:
     own_times: Array | None = None
     own_rows: Array | None = None
     groups: Array | None = None
+    files: Array | None = None
     body_parts: tuple[str, ...] = ()
     anchors: Array | None = None
+    others: Array | None = None
     unsure: Array | None = None
     levels: tuple[float, ...] = ()
     notices: tuple[str, ...] = ()
@@ -230,6 +235,19 @@ class Sequences:
     def noting(self, *notices: str) -> Self:
         """Add notices for the user."""
         return evolve(self, notices=(*self.notices, *notices))
+
+
+def end_to_end(*parts: Sequences) -> Sequences:
+    """Join sequences, with what all of them have for each step, and number them anew."""
+    named = [arrays_by_step(part) for part in parts]
+    shared: dict[str, Any] = {
+        name: np.concatenate([own[name] for own in named])
+        for name in set.intersection(*map(set, named))
+    }
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Sequences(
+        lengths=lengths, ids=np.arange(len(lengths)), channels=parts[0].channels, **shared
+    )
 
 
 def times_at(sequences: Sequences, rows: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from attrs import evolve, frozen
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.part import Part
-from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.partners import simultaneous
+from seqdis.core.data.sequences import Array, Sequences, times_at
 from seqdis.core.errors import InputError
 
 _TEST_SHARE = 0.15
@@ -72,13 +74,26 @@ class Parts:
 
 
 def split_sequences(
-    sequences: Sequences, digests: list[str], origin: str, *, validation: bool, test: bool
+    sequences: Sequences,
+    digests: list[str],
+    origin: str,
+    *,
+    validation: bool,
+    test: bool,
+    recordings: Array | None = None,
 ) -> Parts:
     """Split by group if there are groups, by time if there are few long recordings, else by hash.
 
-    `validation` and `test` say which of these parts are wanted. Copies of a sequence stay together.
+    `validation` and `test` say which of these parts are wanted. Copies of a sequence stay together,
+    and so do the animals that share one of the `recordings` (N,).
     """
     keys = _order_keys(sequences, digests)
+    # The longest track of each recording decides for all.
+    longest = {}
+    if recordings is not None:
+        longest = {recordings[one]: one for one in np.argsort(sequences.lengths, kind="stable")}
+    leaders = range(len(keys)) if recordings is None else [longest[one] for one in recordings]
+    keys = [keys[leader] for leader in leaders]
     if not (validation or test):
         everything = Split.in_order(len(sequences), 0, 0)
         return Parts.of(sequences, everything, "as given")
@@ -92,7 +107,7 @@ def split_sequences(
     elif len(set(keys)) == 1 or (
         len(set(keys)) < _FEW_RECORDINGS and np.median(sequences.lengths) >= _LONG_RECORDING
     ):
-        return _by_time(sequences, origin, validation=validation, test=test)
+        return _by_time(sequences, leaders, origin, validation=validation, test=test)
     distinct, rank = np.unique(keys, return_inverse=True)
     tested = test * min(max(1, round(_TEST_SHARE * len(distinct))), _MOST_HELD_OUT)
     watched = validation * min(round(_VALIDATION_SHARE * len(distinct)), _MOST_HELD_OUT)
@@ -119,7 +134,9 @@ def _order_keys(sequences: Sequences, digests: list[str]) -> list[str]:
     return [key if sharing[key] == 1 else whole for key, whole in zip(keys, digests, strict=True)]
 
 
-def _by_time(sequences: Sequences, origin: str, *, validation: bool, test: bool) -> Parts:
+def _by_time(
+    sequences: Sequences, leaders: Iterable[int], origin: str, *, validation: bool, test: bool
+) -> Parts:
     """Deal each recording out in rounds of training, validation and test, with gaps between.
 
     Several rounds put the early and the late part of a recording on every side.
@@ -147,6 +164,10 @@ def _by_time(sequences: Sequences, origin: str, *, validation: bool, test: bool)
             side[stop - len(ending) : stop] = ending
             if number < rounds:
                 side[stop : stop + gap] = unused
+    for follower, leader in enumerate(leaders):
+        if follower != leader:
+            own, led = (Part.of(sequences, np.array([one])).rows for one in (follower, leader))
+            side[own] = side[led[simultaneous(*(times_at(sequences, r) for r in (own, led)))[0]]]
     whole = Part.of(sequences).cut(changes(side))
     return Parts(
         train=whole.only(side[whole.starts] == train),

@@ -9,7 +9,7 @@ from torch import Tensor
 from seqdis.core.compute import ranks
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.on_disk import mapping_of, read_rows
+from seqdis.core.data.on_disk import mapping_of, read_rows, spans
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 
@@ -18,6 +18,8 @@ _INFERENCE_VALUES = 2**19
 # Data on disk that takes more is read batch by batch.
 MOST_LOADED_BYTES = 2**28
 _TIMES_MORE_ON_A_GPU = 8
+# About how many numbers it takes to measure the surroundings of one step.
+_SENSED_WIDTH = 128
 
 
 class Windows:
@@ -44,10 +46,12 @@ class Windows:
         values, starts = part.sequences.values, part.starts
         most = MOST_LOADED_BYTES * (_TIMES_MORE_ON_A_GPU if device.type == "cuda" else 1)
         self.streamed = mapping_of(values) is not None and part.nbytes > most
+        self._senses = bool(description.body and description.body.senses)
         if self.streamed:
             self._on_disk = values
         else:
             self._steps = _loaded(part, description, device)
+            self._around = self._surroundings(part.rows) if self._senses else None
             starts = part.lengths.cumsum() - part.lengths
         self._starts = torch.as_tensor(starts, device=device)
         self._lengths = torch.as_tensor(part.lengths, device=device)
@@ -86,7 +90,12 @@ class Windows:
         """
         times = first[:, None] + torch.arange(length, device=first.device)
         inside = times < self._lengths[ids, None]
-        values = self._gather(self._starts[ids, None] + times * inside)
+        values = self._gather(rows := self._starts[ids, None] + times * inside)
+        around = None
+        if self._senses:
+            around = self._surroundings(rows.numpy(force=True)) if self.streamed else self._around
+            assert around is not None
+            around = (around if self.streamed else around[rows]).where(inside[..., None], torch.nan)
         complete = self._observed and length <= self._shortest
         if values.ndim > 3:
             mask = inside[..., None, None, None]
@@ -103,8 +112,15 @@ class Windows:
             ids=ids,
             times=times,
             labels=None if self._classes is None else self._classes[ids],
+            surroundings=around,
             complete=complete,
         )
+
+    def _surroundings(self, rows: Array) -> Tensor:
+        body, poses, flat = self.description.body, self.part.sequences, rows.ravel()
+        assert body is not None
+        blocks = [body.surroundings(poses, flat[span]) for span in spans(len(flat), _SENSED_WIDTH)]
+        return torch.from_numpy(np.concatenate(blocks)).to(self.device).unflatten(0, rows.shape)
 
     def _gather(self, rows: Tensor) -> Tensor:
         if not self.streamed and self._steps.ndim == 2:

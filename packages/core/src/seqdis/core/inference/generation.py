@@ -7,11 +7,12 @@ import torch
 from attrs import evolve
 
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.data.sequences import Array, Sequences, count_within, end_to_end
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
 from seqdis.core.inference import simulator
 from seqdis.core.inference.factors import rows_of
+from seqdis.core.inference.roll_out import RollOut
 
 Time = str | float
 
@@ -20,27 +21,46 @@ MAX_GENERATED_VALUES = 2**30
 
 
 def contexts_of(
-    sequences: Sequences, context: int, sequence: str | int | None = None, start: Time | None = None
+    sequences: Sequences,
+    context: int,
+    sequence: str | int | None = None,
+    start: Time | None = None,
+    *,
+    more: int = 0,
 ) -> Sequences:
     """Return the first `context` steps of each sequence, or all of a shorter one.
 
     Args:
         sequence: The id of the only sequence to take.
         start: The time from which the steps are counted.
+        more: Also keep up to so many of the steps that follow.
     """
     if context < 1:
         raise InputError(f"The context must be at least 1 step, not {context}.")
     if sequence is not None:
         sequences = sequences.select(np.flatnonzero(rows_of(sequences.ids, sequence)))
     if start is not None:
-        sequences = _starting_at(sequences, start, context)
+        sequences = _starting_at(sequences, start, context + more)
     longest = sequences.lengths.argmax()
     if context > sequences.lengths[longest]:
         raise InputError(
             f"The context of {context} steps is longer than sequence {sequences.ids[longest]}, "
             f"which has {sequences.lengths[longest]}. None has more."
         )
-    return sequences.select(range(len(sequences)), slice(context))
+    return sequences.select(range(len(sequences)), slice(context + more))
+
+
+def future_of(clips: Sequences, context: int, length: int) -> Sequences:
+    """Return the `length` steps after each context, or refuse if a clip ends or pauses before."""
+    stretches = clips.unbroken()
+    unbroken = stretches.lengths[np.isin(stretches.starts, clips.starts)]
+    if unbroken.min() < context + length:
+        raise InputError(
+            f"The run takes the future of its inputs or partners from the data, so it needs "
+            f"{context} + {length:,} steps without a gap. Sequence {clips.ids[unbroken.argmin()]} "
+            f"has {unbroken.min():,}. Ask for fewer steps, or choose another sequence."
+        )
+    return clips.select(range(len(clips)), slice(context, None))
 
 
 def _starting_at(sequences: Sequences, start: Time, most: int) -> Sequences:
@@ -90,10 +110,12 @@ def continue_sequences(
     samples: int,
     temperature: float,
     style: Array | None = None,
+    future: Sequences | None = None,
 ) -> Sequences:
     """Return the new steps, `samples` sequences for each context.
 
-    `policy` is (N, length). `style` is (N, Z), with NaN where a context keeps its own.
+    `policy` is (N, length). `style` is (N, Z), with NaN where a context keeps its own. `future`
+    has the steps after each context, from which its inputs or partners are taken.
     """
     if samples < 1:
         raise InputError(f"There must be at least 1 sample, not {samples}.")
@@ -105,28 +127,23 @@ def continue_sequences(
         )
     origin = np.repeat(np.arange(len(contexts)), samples)
     repeated = contexts.select(origin)
-    new = np.empty((count, length, *step_shape), contexts.values.dtype)
+    made, order = [], []
     # Steps are made one after another, so a long roll-out in tiny batches would be all overhead.
     extra = min(length, max(_COUNTED_STEPS, length // 10))
     for indices, batch in whole_batches(repeated, description, device, extra=extra):
-        chosen, own = (
-            None if each is None else torch.as_tensor(each[origin[indices]], device=device)
-            for each in (policy, style)
-        )
-        steps = simulator.start(model, batch, temperature, own)(length, chosen, None)
-        restored = description.restore(steps.flatten(0, 1), like=contexts.values)
-        new[indices] = restored.reshape(len(indices), length, *step_shape)
-    result = Sequences(
-        values=new.reshape(-1, *step_shape),
-        lengths=np.full(count, length),
+        chosen, own = (None if each is None else each[origin[indices]] for each in (policy, style))
+        given = repeated.select(indices)
+        roll_out = RollOut(model, given, batch, description, temperature=temperature, style=own)
+        made.append(roll_out(length, chosen, future and future.select(origin[indices])))
+        order.append(indices)
+    result = evolve(
+        end_to_end(*made).select(np.argsort(np.concatenate(order))),
         ids=repeated.ids if samples == 1 else _sample_ids(contexts.ids, samples),
         times=_later_times(repeated, length),
         channels=contexts.channels,
         rate=contexts.rate,
     )
-    if body := description.body:
-        return body.to_points(body.walked(result, repeated))
-    return result
+    return description.body.to_points(result) if description.body else result
 
 
 def _later_times(contexts: Sequences, length: int) -> Array | None:

@@ -48,6 +48,8 @@ class Live:
         lag = round(description.rate or _LAG_WITHOUT_A_RATE) if lag is None else lag
         if not 0 <= lag <= MOST_LAG:
             raise InputError(f"The lag must be between 0 and {MOST_LAG:,} steps, not {lag}.")
+        if description.body and description.body.partners:
+            raise InputError("A run with partners cannot label one animal live. Segment the file.")
         self.lag = lag
         self._model, self._description, self._device = model, description, device
         self._names = names

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from attrs import evolve
+from numpy.typing import ArrayLike
 
 from seqdis.core.compute.devices import RandomState, seeded
 from seqdis.core.data.description import DataDescription
@@ -12,6 +14,7 @@ from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
 from seqdis.core.inference import policy_schedule, simulator
 from seqdis.core.inference.policies import InfersPolicies
+from seqdis.core.inference.roll_out import RollOut
 
 
 def one_sequence(context: Any, description: DataDescription) -> Any:
@@ -45,40 +48,65 @@ class Simulation:
     ) -> None:
         self.policy = policy
         self._policies = model.policies if isinstance(model, InfersPolicies) else 0
-        self._last, self._names = context, names
+        self._names = names
         self._description, self._device = description, device
         _, batch = next(whole_batches(context, description, device))
-        own = None if style is None else torch.as_tensor(style[None], device=device)
+        own = None if style is None else style[None]
         with torch.no_grad(), seeded(seed, device):
-            self._advance = simulator.start(model, batch, temperature, own)
+            self._roll_out = RollOut(
+                model, context, batch, description, temperature=temperature, style=own
+            )
             self._noise = RandomState(device)
 
     @property
     def last(self) -> Array:
         """The last step, at first that of the context."""
-        body = self._description.body
-        return (body.to_points(self._last) if body else self._last).values[-1]
+        body, last = self._description.body, self._roll_out.last
+        return (body.to_points(last) if body else last).values[-1]
 
     @torch.no_grad()
-    def step(self, policy: int | str | None = None) -> Array:
+    def step(self, policy: int | str | None = None, inputs: ArrayLike | None = None) -> Array:
         """Return the next step, in the layout, type and units of the context.
 
         Args:
             policy: A number or a name. By default the last one goes on.
+            inputs: This step's given channels, in the data's order, or a row of points for each
+                other animal. By default they stay as they were.
         """
+        future = self._future(inputs)
         if policy is not None:
             self.policy = self._checked(policy)
-        chosen = None if self.policy is None else torch.tensor([[self.policy]], device=self._device)
+        chosen = None if self.policy is None else np.array([[self.policy]])
         # The noise is its own, whatever else draws from torch between two steps.
         with seeded(0, self._device):
             self._noise.restore()
-            step = self._advance(1, chosen, None)[0]
+            self._roll_out(1, chosen, future)
             self._noise = RandomState(self._device)
-        values = self._description.restore(step, like=self._last.values)
-        new = Sequences(values=values, lengths=np.ones(1, int), ids=self._last.ids)
-        body = self._description.body
-        self._last = body.walked(new, self._last) if body else new
         return self.last
+
+    def _future(self, inputs: ArrayLike | None) -> Sequences | None:
+        """Return the last step, with the new inputs or the others' new places."""
+        last, description = self._roll_out.last, self._description
+        if not description.driven:
+            if inputs is not None:
+                raise InputError("This run has no inputs. Call step() without them.")
+            return None
+        if (body := description.body) is None:
+            values = last.values.copy()
+            if inputs is not None:
+                values[:, description.inputs] = _shaped(inputs, 1, len(description.inputs))
+            return evolve(last, values=values)
+        assert last.others is not None
+        others = last.others.copy()
+        if inputs is not None:
+            points = _shaped(inputs, others.shape[1], len(body.columns))
+            # A lone point faces the way it moves, so it comes with the centre that it had.
+            before = others[0, :, 0, : points.shape[1]] if body.length else points
+            alone = evolve(body, partners=False)
+            poses = alone.from_points(Sequences.from_array(np.stack([before, points], 1)))
+            others[0, :, :3] = body.landmarks(poses, poses.starts + 1)
+        others[:, :, 3] = (others - last.others)[:, :, 0]
+        return evolve(last, others=others)
 
     def _checked(self, policy: int | str) -> int:
         if not self._policies:
@@ -87,3 +115,10 @@ class Simulation:
         if steps.size != 1:
             raise InputError(f"A step follows one policy, not {steps.size}.")
         return int(steps.item())
+
+
+def _shaped(inputs: ArrayLike, *shape: int) -> Array:
+    try:
+        return np.asarray(inputs, float).reshape(shape)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The inputs of a step must be {np.prod(shape)} numbers.") from error

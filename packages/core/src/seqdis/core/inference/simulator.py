@@ -8,7 +8,6 @@ from torch import Tensor
 
 from seqdis.core.compute.devices import RandomState
 from seqdis.core.data.batch import Batch
-from seqdis.core.inference.styles import RollsOutInStyle
 
 
 @runtime_checkable
@@ -32,8 +31,8 @@ class Advance(Protocol):
     def __call__(self, steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
         """Return the next steps (B, steps, ...).
 
-        `policy` is (B, steps), as in `RollsOut`. `inputs` is (B, steps, I), the given channels of
-        those steps in model units, or None if the data has none.
+        `policy` is (B, steps), as in `RollsOut`. `inputs` is (B, steps, I) or None: the given
+        channels of those steps in model units or, for poses, the surroundings of the step before.
         """
         ...
 
@@ -43,9 +42,11 @@ class Simulator(ABC):
 
     Attributes:
         takes_style: Whether `start` heeds its `style`.
+        takes_inputs: Whether its roll-outs answer their `inputs`.
     """
 
     takes_style: bool = False
+    takes_inputs: bool = False
 
     @abstractmethod
     def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
@@ -58,7 +59,11 @@ class Simulator(ABC):
 
 
 def takes_style(model: object) -> bool:
-    return model.takes_style if isinstance(model, Simulator) else isinstance(model, RollsOutInStyle)
+    return isinstance(model, Simulator) and model.takes_style
+
+
+def takes_inputs(model: object) -> bool:
+    return isinstance(model, Simulator) and model.takes_inputs
 
 
 def start(model: RollsOut, context: Batch, temperature: float, style: Tensor | None) -> Advance:
@@ -67,10 +72,7 @@ def start(model: RollsOut, context: Batch, temperature: float, style: Tensor | N
         return model.start(context, temperature=temperature, style=style)
 
     def whole(steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
-        if style is None:
-            return model.roll_out(context, steps, policy=policy, temperature=temperature)
-        assert isinstance(model, RollsOutInStyle)
-        return model.roll_out_in(style, context, steps, policy=policy, temperature=temperature)
+        return model.roll_out(context, steps, policy=policy, temperature=temperature)
 
     return Replay(whole, context.values.device)
 

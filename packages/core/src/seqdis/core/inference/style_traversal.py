@@ -57,6 +57,15 @@ def traverse_style(
     styles, ids = varied_codes(bouts.mean[start], latents, values)
     rows, count = bouts.first[start] + np.arange(lasting[start]), values.size
     contexts = sequences.take(rows, lasting[[start]], sequences.owners(rows[:1]))
+    # Inputs go on as they really did, and then stay.
+    later = np.minimum(
+        rows[-1] + 1 + np.arange(new), bouts.first[start] + bouts.duration[start] - 1
+    )
+    future = (
+        sequences.take(np.tile(later, count), np.full(count, new), np.zeros(count, int))
+        if description.driven
+        else None
+    )
     made = continue_sequences(
         model,
         contexts.select([0] * count),
@@ -67,6 +76,7 @@ def traverse_style(
         samples=1,
         temperature=0,
         style=styles,
+        future=future,
     )
     return Traversal(
         origin=str(bouts.ids[start]),

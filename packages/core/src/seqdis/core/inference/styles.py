@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Self
 
 import numpy as np
 from attrs import frozen
-from torch import Tensor
 
-from seqdis.core.data.batch import Batch
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError
 
@@ -16,27 +14,6 @@ StyleChoice = str | Mapping[int | str, float]
 
 # In deviations. No recording has shown a generator more.
 _FARTHEST = 6
-
-
-@runtime_checkable
-class RollsOutInStyle(Protocol):
-    """Continues sequences in a style that it is given."""
-
-    def roll_out(
-        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
-    ) -> Tensor: ...
-
-    def roll_out_in(
-        self,
-        style: Tensor,
-        context: Batch,
-        steps: int,
-        *,
-        policy: Tensor | None,
-        temperature: float,
-    ) -> Tensor:
-        """As `roll_out`. Where `style` (B, Z) is NaN, the context's own holds."""
-        ...
 
 
 @frozen(kw_only=True, eq=False)

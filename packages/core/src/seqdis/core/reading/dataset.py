@@ -15,7 +15,7 @@ from seqdis.core.config.recordings import RecordingConfig, TableConfig
 from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.data.animals import seen_animals, with_one_body
-from seqdis.core.data.column_names import listed
+from seqdis.core.data.column_names import listed, plain
 from seqdis.core.data.on_disk import blocks
 from seqdis.core.data.pose_outliers import without_outliers
 from seqdis.core.data.sequences import Array, Sequences, times_at
@@ -37,7 +37,7 @@ class Indexed(Protocol):
 
 
 Data = str | os.PathLike[str] | Sequences | ArrayLike | Iterable[Any] | Indexed
-_FOR_ARRAYS = ("source", "fps", "val_data", "test_data", "encoding")
+_FOR_ARRAYS = ("source", "fps", "val_data", "test_data", "encoding", "inputs", "partners")
 
 
 @frozen(kw_only=True, eq=False)
@@ -82,6 +82,8 @@ def screened(dataset: Dataset, origin: str) -> Dataset:
 
 def read_dataset(config: DataConfig, registry: Registry, data: Data | None = None) -> Dataset:
     """Build the registered dataset, or read the file, that a config names, or else wrap `data`."""
+    if isinstance(config, TableConfig) and (config.source != IN_MEMORY or is_data_frame(data)):
+        config = _keeping_inputs(config)
     if config.source != IN_MEMORY:
         provider = data_provider(config.source, registry, getattr(config, "reader", None))
         if provider.kind == "dataset":
@@ -99,6 +101,15 @@ def read_dataset(config: DataConfig, registry: Registry, data: Data | None = Non
     # Poses are counted once they are screened.
     counted = sequences if sequences.body_parts else _with_counts(sequences)
     return Dataset(sequences=_with_warnings(counted))
+
+
+def _keeping_inputs(config: TableConfig) -> TableConfig:
+    """An input is a channel even if it looks like none, as a fixed set-point or a ramp does."""
+    named = {plain(name.removeprefix("+")) for name in config.channels}
+    added = [name for name in config.inputs if plain(name) not in named]
+    if added and not config.channels:
+        added[0] = f"+{added[0]}"
+    return evolve(config, channels=(*config.channels, *added))
 
 
 def _with_counts(sequences: Sequences) -> Sequences:

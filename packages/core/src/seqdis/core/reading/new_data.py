@@ -20,7 +20,7 @@ from seqdis.core.registry.registry import Registry
 from seqdis.core.shell import quoted
 
 _COLUMNS = ("sequence", "time", "label")
-_INHERITED = (*_COLUMNS, "time_format", "min_likelihood", "table", "encoding")
+_INHERITED = (*_COLUMNS, "time_format", "min_likelihood", "table", "encoding", "partners")
 
 
 def open_like(
@@ -71,6 +71,9 @@ def refuse_training_options(asked: Mapping[str, Any], body: BodyFrame | None) ->
     for key in SPLIT_KEYS:
         if key in asked:
             raise InputError(f"{key} would have no effect: only training splits the data.")
+    for key in ("data.inputs", "data.partners"):
+        if key in asked:
+            raise InputError(f"{key} would have no effect: the run keeps that of its training.")
     if "data.align" in asked:
         given = asked["data.align"]
         axis = [body.front, body.back] if body else ["none"]
@@ -105,7 +108,7 @@ def _inherited(
         # Where --fps gave the training data its rate, the files' own times are not to be trusted.
         if fps in (None, "none") or "data.fps" in asked:
             options["data.resample"] = layout.rate
-    options["data.channels"] = layout.columns
+    options |= {"data.channels": layout.columns, "data.inputs": ()}
     # The run itself aligns poses, by the axis that it keeps.
     options["data.align"] = ("none",)
     if len(layout.shape) == 3:

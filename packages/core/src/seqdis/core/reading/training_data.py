@@ -1,7 +1,8 @@
 """From a source to what training needs: read, split and, for poses, aligned."""
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from attrs import asdict, evolve, frozen
@@ -9,15 +10,16 @@ from attrs import asdict, evolve, frozen
 from seqdis.core.config.recordings import RecordingConfig
 from seqdis.core.config.sections import DataConfig
 from seqdis.core.config.settings import flatten
-from seqdis.core.data.column_names import listed, with_channels
+from seqdis.core.data.column_names import find, listed, plain, with_channels
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
+from seqdis.core.data.partners import MOST_ANIMALS, check_partners, recordings_of
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.screening import wild_notices
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Parts, Split, split_sequences
-from seqdis.core.errors import InputError
+from seqdis.core.errors import InputError, suggest
 from seqdis.core.reading.dataset import Data, Dataset, origin_of, read_dataset, screened
 from seqdis.core.reading.new_data import open_like
 from seqdis.core.registry.registry import Registry
@@ -30,12 +32,14 @@ class TrainingData:
     Attributes:
         dataset: As it was read.
         body: How pose points became the channels of the parts.
+        inputs: The indices of the channels that are given.
         digest: Hash of all values, by which a resume knows that they are the same.
     """
 
     dataset: Dataset
     parts: Parts
     body: BodyFrame | None
+    inputs: tuple[int, ...]
     digest: str
     notices: tuple[str, ...]
 
@@ -53,6 +57,9 @@ def prepare(
     A run that is resumed keeps the `split` and the `body` with which it began.
     """
     dataset, origin = read_dataset(config, registry, data), origin_of(config.source)
+    if partners := getattr(config, "partners", False):
+        dataset = evolve(dataset, sequences=_as_animals(dataset.sequences, origin))
+    inputs = _input_channels(dataset.sequences, getattr(config, "inputs", ()), origin)
     as_read = digests = dataset.sequences.digests()
     if dataset.sequences.body_parts:
         if body is None or body.masks_outliers:
@@ -61,6 +68,13 @@ def prepare(
             dataset = evolve(dataset, sequences=body.screened(dataset.sequences))
         digests = dataset.sequences.digests()
     sequences = dataset.sequences
+    if partners:
+        sequences = check_partners(sequences, origin)
+    elif _has_several_animals(sequences):
+        sequences = sequences.noting(
+            "A file seems to hold several animals, and each is modelled alone. For what they do "
+            "in answer to one another, add --partners."
+        )
     if body:
         # A run's parts are those that it began with, whichever would be chosen now.
         sequences = evolve(with_channels(sequences, body.columns, origin), body_parts=body.parts)
@@ -69,7 +83,8 @@ def prepare(
         parts = Parts.of(sequences, dataset.split, "as the dataset comes")
     else:
         wanted = {name: name not in given for name in ("validation", "test")}
-        parts = split_sequences(sequences, digests, origin, **wanted)
+        recordings = recordings_of(sequences) if partners else None
+        parts = split_sequences(sequences, digests, origin, recordings=recordings, **wanted)
         if split and parts.rule == "by sequence":
             every = np.arange(len(sequences))
             sides = {side: every[np.isin(every, split[side])] for side in split}
@@ -86,14 +101,18 @@ def prepare(
     if repeated:
         notices.append(f"Left out of training because they are also held out: {listed(repeated)}.")
     if sequences.body_parts:
-        body = body or BodyFrame.of(parts.train, getattr(config, "align", ()), origin)
+        align = getattr(config, "align", ())
+        body = body or BodyFrame.of(parts.train, align, origin, partners=partners)
         poses = body.from_points(sequences)
         notices += poses.notices[len(sequences.notices) :]
         parts = parts.of_converted(poses)
         given = {name: body.from_points(body.screened(one)) for name, one in given.items()}
         notices.append(
-            f"Poses are centred, scaled by body length and turned to the axis from '{body.back}' "
-            f"to '{body.front}'."
+            f"Each animal is one point, which faces the way it moves. {body.length:.3g} of the "
+            "data's units stand in for a body length."
+            if body.length
+            else f"Poses are centred, scaled by body length and turned to the axis from "
+            f"'{body.back}' to '{body.front}'."
         )
     if sequences.kind == "series":
         notices += wild_notices(parts.train.sequences, Ranges.of(parts.train))
@@ -106,9 +125,55 @@ def prepare(
             **parts.by_name() | {name: Part.of(one) for name, one in given.items()}, rule=parts.rule
         ),
         body=body,
+        inputs=inputs,
         digest=hashlib.sha256("".join(hashed).encode()).hexdigest(),
         notices=tuple(notices),
     )
+
+
+def _input_channels(sequences: Sequences, names: Sequence[str], origin: str) -> tuple[int, ...]:
+    if not names:
+        return ()
+    if sequences.kind == "video" or sequences.body_parts:
+        advice = " For poses, add --align none." * bool(sequences.body_parts)
+        raise InputError(
+            f"--inputs names channels of a plain series, and {origin} is none.{advice}"
+        )
+    count = sequences.step_shape[0]
+    channels = sequences.channels or [f"x_{index}" for index in range(count)]
+    found = set[int]()
+    for name in names:
+        spelled = name if sequences.channels else f"x_{name.removeprefix('x_')}"
+        # A list in a table has become the columns NAME_0, NAME_1, …
+        items = [one for one in channels if plain(re.sub(r"_\d+$", "", one)) == plain(spelled)]
+        if not (own := [exact] if (exact := find(spelled, channels)) else items):
+            raise InputError(
+                f"{origin} has no channel '{name}' for --inputs. {suggest(spelled, channels)}"
+            )
+        found.update(map(channels.index, own))
+    if len(found) == count:
+        raise InputError(f"--inputs names every channel of {origin}. One must be left to answer.")
+    return tuple(sorted(found))
+
+
+def _as_animals(sequences: Sequences, origin: str) -> Sequences:
+    """Take an array of two or three channels for one point on each animal."""
+    if sequences.body_parts:
+        return sequences
+    if sequences.channels or sequences.step_shape not in ((2,), (3,)):
+        raise InputError(
+            f"--partners needs tracked animals, and {origin} is not read as such. Give x and y, or "
+            "x, y and z, of one point or of named body parts, and leave out --align none."
+        )
+    return evolve(
+        sequences, channels=tuple("xyz")[: sequences.step_shape[0]], body_parts=("centre",)
+    )
+
+
+def _has_several_animals(sequences: Sequences) -> bool:
+    axes = {plain(re.sub(r"[(\[].*", "", name))[-1:] for name in sequences.channels}
+    tracked = sequences.body_parts or axes in ({"x", "y"}, {"x", "y", "z"})
+    return bool(tracked) and 1 < np.bincount(recordings_of(sequences)).max() <= MOST_ANIMALS
 
 
 def _given_parts(train: Sequences, config: DataConfig, registry: Registry) -> dict[str, Sequences]:

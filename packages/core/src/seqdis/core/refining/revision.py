@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from attrs import define, evolve, field
 
+from seqdis.core.data.on_disk import read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError
 from seqdis.core.inference.policy_names import names_for_labels
@@ -143,11 +144,23 @@ class Revision:
         numbers = np.arange(len(bouts.names))
         by_step[np.searchsorted(rows, bouts.rows)] = numbers.repeat(bouts.stop - bouts.first)
         by_step[~self._seen] = -1
-        if (blind := np.setdiff1d(numbers, by_step)).size:
-            raise InputError(
-                f"{bouts.places[blind[0]]}: nothing was observed in this example. Make it longer, "
-                "or remove it."
-            )
+        # Features may bridge a gap in which nothing was tracked.
+        spans = zip(bouts.first, bouts.stop, strict=True)
+        tracked = [np.isfinite(read_rows(sequences.values, slice(*span))).any() for span in spans]
+        if not (observed := np.isin(numbers, by_step) & tracked).all():
+            if lost := sorted(set(bouts.names) - set(bouts.names[observed])):
+                raise InputError(
+                    f"{bouts.places[bouts.names == lost[0]][0]}: nothing was observed in any "
+                    f"example of '{lost[0]}'. Mark another."
+                )
+            # One animal of a pair may be hidden while the other is seen.
+            if skipped := sorted(set(bouts.places) - set(bouts.places[observed])):
+                self._warnings.append(
+                    f"Examples in which nothing was observed are skipped: {len(skipped):,}. The "
+                    f"first is {skipped[0]}."
+                )
+            by_step = np.r_[np.where(observed, observed.cumsum() - 1, -1), -1][by_step]
+            bouts = bouts.only(observed)
         names = list(dict.fromkeys(bouts.names.tolist()))
         policy = [names.index(name) for name in bouts.names.tolist()]
         teaching = self._editor.teach(by_step, np.array(policy), proposals)

@@ -157,7 +157,9 @@ def _manifest(config: RunConfig, data: TrainingData, registry: Registry) -> Mani
     parts = data.parts.by_name()
     own = registry.find("dataset", config.data.source) is None
     return Manifest(
-        data=DataDescription.of(data.parts.train, wraps=data.dataset.wraps, body=data.body),
+        data=DataDescription.of(
+            data.parts.train, wraps=data.dataset.wraps, body=data.body, inputs=data.inputs
+        ),
         data_digest=data.digest,
         source_stamp=source_stamp(config.data.source) if own else None,
         split={name: list(dict.fromkeys(part.owners.tolist())) for name, part in parts.items()},

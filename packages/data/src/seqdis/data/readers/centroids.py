@@ -1,4 +1,4 @@
-"""Several animals in one row, each a single point: x1, y1, x2, y2."""
+"""Several animals in one row, each a single point: x1, y1, x2, y2, or cat_x, cat_y, rat_x, …"""
 
 import re
 from itertools import combinations
@@ -18,18 +18,21 @@ from seqdis.data.readers.wanted import Wanted
 
 _NUMBERED = re.compile(r"(?P<before>\D*?)[\s_.#\-]*(?P<number>\d+)[\s_.\-]*(?P<after>\D*)")
 _JUDGED_ROWS, _FEWEST_ROWS = 5000, 30
+_STRETCH = 1.6
 
 
 def by_centroid(cells: Cells, config: TableConfig) -> Cells:
-    """Give each numbered point rows of its own, if they wander apart or `--channels` asks."""
+    """Give each point rows of its own, if they wander apart, or `--channels` asks."""
     wanted = Wanted.among(cells.frame.columns, config.channels)
     asked = [name for name in config.channels if not find(name, cells.frame.columns)]
-    if not (asked if wanted.only else not (cells.poses or config.align)):
+    if not (asked if wanted.only else not (config.align or (cells.poses and not config.partners))):
         return cells
     animals: dict[str, dict[str, str]] = {}
     for match in filter(None, map(_NUMBERED.fullmatch, cells.frame.columns)):
         name = "_".join(filter(None, match.group("before", "after")))
         animals.setdefault(match["number"], {})[name] = match.string
+    if config.partners and len(named := points_in(cells.frame.columns)) > 1:
+        animals = {part: dict(zip("xyz", own, strict=False)) for part, own in named.items()}
     names = list(next(iter(animals.values()), ()))
     points = [bare_point(names)] if bare_point(names) else list(points_in(names).values())
     if len(animals) < 2 or len(points) != 1 or any({*own} != {*names} for own in animals.values()):
@@ -37,7 +40,11 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
     shared = cells.frame.drop(column for own in animals.values() for column in own.values())
     # The items of two lists x and y stand apart: x_0, x_1, y_0, y_1.
     first, second = (cells.frame.columns.index(own[names[0]]) for own in [*animals.values()][:2])
-    items = second == first + 1 and not Wanted.among(cells.frame.columns, names).absent
+    items = (
+        second == first + 1
+        and not config.partners
+        and not Wanted.among(cells.frame.columns, names).absent
+    )
     if items or set(names) & set(shared.columns):
         return cells
     if wanted.only and Wanted.among([*shared.columns, *names], config.channels).absent:
@@ -49,7 +56,8 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
         return cells
     places: Array = pl.DataFrame(numbers).to_numpy().reshape(len(cells.rows), len(animals), -1)
     places = np.where((lost := placeholders(places))[..., None], np.nan, places)
-    if not wanted.only and not _move_independently(places[:_JUDGED_ROWS]):
+    several = _are_no_body if config.partners else _move_independently
+    if not wanted.only and not several(places[:_JUDGED_ROWS]):
         return cells
     if lost.any():
         masked = pl.DataFrame(places.reshape(len(places), -1), columns, orient="row")
@@ -59,6 +67,17 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
         f"Each row holds the points of several animals, and each is a sequence: {listed(animals)}. "
         "--align none keeps them side by side."
     )
+
+
+def _are_no_body(points: Array) -> bool:
+    """Whether no two of the points (T, P, axes) keep their distance, as the parts of a body do."""
+    for one, other in combinations(points.swapaxes(0, 1), 2):
+        distance = np.linalg.norm(one - other, axis=1)
+        if len(distance := distance[np.isfinite(distance)]) >= _FEWEST_ROWS:
+            usual, far = np.quantile(distance, [0.25, 0.99])
+            if far < _STRETCH * usual:
+                return False
+    return True
 
 
 def _move_independently(points: Array) -> bool:

@@ -27,7 +27,7 @@ def choose_channels(
     if not keeps_raw_points(config):
         points = points_in(sequences.channels)
         whole = len(points) > 1 and sum(map(len, points.values())) == len(sequences.channels)
-        if config.align or (poses and (whole or not wanted.only)):
+        if config.align or config.partners or (poses and (whole or not wanted.only)):
             return as_poses(sequences, config, wanted, origin)
     if wanted.only:
         return sequences

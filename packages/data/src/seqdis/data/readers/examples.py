@@ -9,6 +9,7 @@ import polars as pl
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.partners import recordings_of
 from seqdis.core.data.sequences import Array, times_at
 from seqdis.core.reading.in_memory import is_data_frame
 from seqdis.core.refining.examples import NamedBouts
@@ -24,25 +25,27 @@ def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-
     read = intervals_in(interval_cells(table, encoding), named_by_policy=False)
     intervals, owners = placed(read, sequences)
     places = np.array([f"{intervals.origin}, row {row}" for row in intervals.rows.tolist()])
-    named, steps = intervals.names != "", np.full((len(places), 2), -1)
+    named, recordings = intervals.names != "", recordings_of(sequences)
+    # Only the animals of one recording can share an example.
+    recordings = np.arange(len(sequences)) if sequences.anchors is None else recordings
+    owner, faults, found = np.full(len(places), -1), dict[int, str](), [np.empty((0, 3), int)]
     for index, own in enumerate(owners):
         if not (own := own[named[own]]).size:
             continue
-        if (again := own[steps[own, 0] >= 0]).size:
-            ids = sequences.ids[np.r_[sequences.owners(steps[again[0], 0]), index]]
+        if (again := own[(owner[own] >= 0) & (recordings[owner[own]] != recordings[index])]).size:
+            ids = sequences.ids[[owner[again[0]], index]]
             raise InputError(
                 f"{places[again[0]]}: this fits both {listed(ids)}. Give the whole id."
             )
-        steps[own] = sequences.starts[index] + _steps(
-            intervals.only(own), sequences, index, places[own]
-        )
-    if (lost := np.flatnonzero(named & (steps[:, 0] < 0))).size:
-        said = [column[lost[0]] for column in intervals.owners.values()][:1]
-        raise InputError(
-            f"{places[lost[0]]}: the data has no sequence {listed(said)}. "
-            f"It has {listed(sequences.ids)}."
-        )
-    first, stop = steps[named].T
+        steps, causes = _steps(intervals.only(own), sequences, index)
+        owner[own] = index
+        faults |= dict(zip(own.tolist(), causes.tolist(), strict=True))
+        found.append(np.c_[own, sequences.starts[index] + steps][causes == ""])
+    rows, first, stop = np.array(sorted(np.concatenate(found).tolist()), int).reshape(-1, 3).T
+    for row in np.setdiff1d(np.flatnonzero(named), rows)[:1]:
+        said = [column[row] for column in intervals.owners.values()][:1]
+        lacking = f"the data has no sequence {listed(said)}. It has {listed(sequences.ids)}."
+        raise InputError(f"{places[row]}: {faults.get(row, lacking)}")
     if intervals.unit == "seconds" and not intervals.open_ended:
         # In seconds, one bout commonly ends at the very moment at which the next begins.
         stop = stop - (np.isin(stop - 1, first) & (stop - first > 1))
@@ -50,8 +53,8 @@ def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-
     return NamedBouts(
         first=first,
         stop=stop,
-        names=intervals.names[named],
-        places=places[named],
+        names=intervals.names[rows],
+        places=places[rows],
         notices=(
             *[skipped] * (not named.all()),
             *similar_label_notices(np.unique(intervals.names).tolist()),
@@ -80,19 +83,18 @@ def interval_cells(table: Path | Any, encoding: str, what: str = "examples") -> 
     return frame_cells(table, 0)
 
 
-def _steps(intervals: Intervals, sequences: Sequences, index: int, places: Array) -> Array:
-    """Return (I, 2): the first step and the stop of a sequence's intervals."""
+def _steps(intervals: Intervals, sequences: Sequences, index: int) -> tuple[Array, Array]:
+    """Return the first step and the stop (I, 2) of a sequence's intervals, and any fault (I,)."""
     times, name = times_as_counted(sequences, index, intervals), sequences.ids[index]
     step = np.median(np.diff(times)) if len(times) > 1 else 1
     # The last step lasts until the next would come, and resampling may have dropped rows there.
     closing = intervals.unit == "seconds" or intervals.open_ended or sequences.covers is not None
     last = np.inf if intervals.by_step else times[-1] + step * (1.001 if closing else 0.999)
     ends = times_at(sequences, sequences.starts[index] + np.array([0, len(times) - 1]))
-    for place in places[(intervals.start < times[0] - step / 2) | (intervals.end > last)][:1]:
-        raise InputError(
-            f"{place}: this lies outside '{name}', which runs from {ends[0]} to {ends[1]}."
-        )
     first, stop = spans(intervals, times)
-    for place in places[stop <= first][:1]:
-        raise InputError(f"{place}: '{name}' has no step in this time.")
-    return np.c_[first, stop]
+    outside = (intervals.start < times[0] - step / 2) | (intervals.end > last)
+    faults = (
+        f"this lies outside '{name}', which runs from {ends[0]} to {ends[1]}.",
+        f"'{name}' has no step in this time.",
+    )
+    return np.c_[first, stop], np.select([outside, stop <= first], faults, "")

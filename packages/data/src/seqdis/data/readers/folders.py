@@ -95,6 +95,7 @@ def join_files(files: dict[str, Sequences], folder: Path, *, by_folder: bool = T
         times=_times(parts),
         gaps=_gaps(parts),
         groups=_all_or_none([part.groups for part in parts]),
+        files=np.array(owners),
         rate=float(np.median(rates)) if rates else None,
         notices=(*own, *notices, *about_labels),
         left_out=tuple(dict.fromkeys(one for part in parts for one in part.left_out)),

@@ -212,6 +212,12 @@ def _of_recordings(intervals: Intervals, sequences: Sequences, ids: list[str]) -
     """Match by whichever column names most of the sequences, or else take all for one recording."""
     columns = [column.tolist() for column in intervals.owners.values()]
     readings = [matching_rows(column, ids) for column in columns]
+    if sequences.files is not None and (sequences.body_parts or sequences.anchors is not None):
+        # An interval that names the file alone is of all its animals.
+        for column, reading in zip(columns, readings, strict=True):
+            own = {row for row, cell in enumerate(column) if cell in ids}
+            for index, rows in enumerate(matching_rows(column, sequences.files)):
+                reading[index] = sorted({*reading[index], *set(rows) - own})
     if any(map(any, readings)):
         return max(readings, key=lambda reading: sum(map(bool, reading)))
     subjects = intervals.individuals.tolist()

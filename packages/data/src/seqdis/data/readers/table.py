@@ -5,6 +5,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from attrs import evolve
 
 from seqdis.core import InputError, Sequences
@@ -50,6 +51,8 @@ def read_table(source: Path | Any, config: TableConfig) -> Sequences:
         found = _opened(source, config, source.name)
         table = found if isinstance(found, Table) else _one_file(found, config, source.name, source)
     sequences = table.sequences
+    if isinstance(source, Path) and sequences.files is None:
+        sequences = evolve(sequences, files=np.full(len(sequences), source.name))
     if missing := Wanted.among(sequences.channels, config.channels).absent:
         raise InputError(f"{origin} has no column {listed(missing)}, which is needed as a channel.")
     if not sequences.channels:

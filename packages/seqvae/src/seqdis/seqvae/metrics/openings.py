@@ -56,7 +56,9 @@ def mean_rollouts(evaluation: Evaluation) -> list[Sequences]:
     run, opened = evaluation.run, evaluation.shared(openings)
     if opened is None or not isinstance(run.model, InfersPolicies):
         return []
+    # Inputs and partners have no more future than the clips hold.
+    length = opened.rows.shape[1] - opened.context if run.description.driven else HORIZON
     return [
-        run.generate(opened.clips, policy=k, length=HORIZON, context=opened.context, temperature=0)
+        run.generate(opened.clips, policy=k, length=length, context=opened.context, temperature=0)
         for k in range(run.model.policies)
     ]

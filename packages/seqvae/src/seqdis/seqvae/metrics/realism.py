@@ -40,6 +40,10 @@ def measure(evaluation: Evaluation) -> Findings:
     sampled = evaluation.run.generate(clips, policy=policy, length=horizon, context=context, seed=0)
     real = in_model_units(evaluation, clips)[:, context:]
     generated = np.where(np.isnan(real), np.nan, in_model_units(evaluation, sampled))
+    if evaluation.run.description.inputs:
+        real, generated = (
+            one[..., evaluation.run.description.outputs] for one in (real, generated)
+        )
     if not (motion := amount_of_motion(real)) > 0:
         return Findings()
     features = moving_detail if sequences.kind == "video" else band_powers

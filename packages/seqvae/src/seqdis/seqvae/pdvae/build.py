@@ -82,7 +82,7 @@ def build_view(
         return SubjectView(description, follower)
     if description.camera_moves:
         return CameraView(description)
-    return SeriesView(description) if description.kind == "series" else None
+    return SeriesView(description, config.linear_lags) if description.kind == "series" else None
 
 
 def build_quantised_pdvae(

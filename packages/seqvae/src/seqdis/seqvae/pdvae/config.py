@@ -42,6 +42,7 @@ class PDVAEConfig(TDVAEConfig):
             It gives way to TD-VAE for video of which it has no view, and if `encoder`, which is
             TD-VAE's, is not a built-in one.
         transition_width: Of the sampled transition's memory.
+        linear_lags: How many earlier steps of a series its ridge regression sees. 0 leaves it out.
         styles: How many latents may describe the style of a bout.
         follow: Model the one subject of a still camera in its own moving frame.
         ignore: "direction" makes a motion one policy whichever way it faces. It implies `follow`,
@@ -57,6 +58,7 @@ class PDVAEConfig(TDVAEConfig):
     scout_steps: int = field(default=1500, validator=between(1))
     transition: Literal["gaussian", "sampled"] = "gaussian"
     transition_width: int = field(default=128, validator=between(1, 2048))
+    linear_lags: int = field(default=3, validator=between(0, 12))
     styles: int = field(default=0, validator=between(0, 16))
     follow: bool | None = None
     ignore: Literal["direction"] | None = None

@@ -221,7 +221,9 @@ class PolicyFinder(Model):
                 f"The policy features must map a batch of {tuple(batch.times.shape)} steps to a "
                 f"tensor (B, T, F), not to {getattr(features, 'shape', type(features).__name__)}."
             )
-        usable = features.isfinite() & batch.present[..., None]
+        usable = features.isfinite()
+        if not getattr(self.features, "interpolates", False):
+            usable &= batch.present[..., None]
         return features.float().where(usable, torch.nan)[real_steps(batch)].numpy(force=True)
 
     def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array | None]:

@@ -17,6 +17,7 @@ def pdvae(run: StoredRun) -> None:
         _scout(run)
         return
     _nearest_neighbours(run)
+    run.settings["model.linear_lags"] = 0
     _add_beside(run, "transition.reach", "heat", torch.tensor(1.0))
     _add_beside(run, "grounded", "steadies", torch.tensor(False))
     _add_beside(run, "grounded", "body", torch.zeros(2))

@@ -11,7 +11,7 @@ from seqdis.core.data.pose_outliers import placeholders
 from seqdis.core.data.ranges import stray_codes
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, leaving_out
-from seqdis.data.readers.poses.points import Points, landmarks, measured_rows, points_in
+from seqdis.data.readers.poses.points import Points, bare_point, landmarks, measured_rows, points_in
 from seqdis.data.readers.wanted import Wanted
 
 _MEASURED_SEQUENCES = 50
@@ -46,6 +46,8 @@ def as_poses(sequences: Sequences, config: TableConfig, wanted: Wanted, origin: 
 def _seen_points(sequences: Sequences, filled: Array, config: TableConfig, origin: str) -> Points:
     seen = dict(zip(sequences.channels, filled, strict=True))
     tracked = points_in(sequences.channels)
+    if config.partners and not tracked and (bare := bare_point(sequences.channels)):
+        tracked = {"centre": bare}
     points = {part: own for part, own in tracked.items() if seen[own[0]]}
     unseen = [part for part in tracked if part not in points]
     needed = [part for name in config.align if (part := find(name, unseen))]
@@ -55,7 +57,12 @@ def _seen_points(sequences: Sequences, filled: Array, config: TableConfig, origi
             f"or has a likelihood below {config.min_likelihood:g}. Lower that with "
             "--set data.min_likelihood=0.1, or name other parts with --align."
         )
-    if len(points) < 2:
+    if config.partners and not points:
+        raise InputError(
+            f"{origin}: --partners needs the x and y of each animal, or of its body parts. There "
+            f"are {listed(sequences.channels)}."
+        )
+    if len(points) < 2 and not config.partners:
         advice = "such as nose_x and nose_y" if config.align else "or --align none for raw points"
         raise InputError(
             f"{origin}: a pose needs two body parts that are seen, with columns for x and y, "

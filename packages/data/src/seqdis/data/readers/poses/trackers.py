@@ -107,7 +107,7 @@ def by_animal(cells: Cells, config: TableConfig) -> Cells:
     columns = cells.frame.columns
     points = points_in(columns)
     wanted = Wanted.among(columns, config.channels)
-    aligned = not keeps_raw_points(config) and bool(cells.poses or config.align)
+    aligned = not keeps_raw_points(config) and bool(cells.poses or config.align or config.partners)
     # Names that are not in the table may be those of one body, as a run keeps them.
     if not (wanted.absent if wanted.only else aligned) or not (animals := _individuals(points)):
         return cells

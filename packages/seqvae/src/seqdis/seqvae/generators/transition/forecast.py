@@ -1,61 +1,106 @@
 """The conditional distribution of one later state."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from seqdis.core.compute.reducer import masked_mean
 from seqdis.seqvae.generators.transition.flow import ConditionalFlow
+from seqdis.seqvae.generators.transition.linear import Ridge
 from seqdis.seqvae.generators.transition.tuning import TUNING
+
+
+class Condition(NamedTuple):
+    """What a change (B, T, D) is forecast from, in units of the typical change.
+
+    Attributes:
+        directions: (B, T, D, k).
+        features: (B, T, F) for the linear map that `which` (B, T) names.
+    """
+
+    hidden: Tensor
+    directions: Tensor
+    pace: Tensor
+    features: Tensor
+    which: Tensor
 
 
 class Forecast(nn.Module):
     """A Student's t location and scale for a change, and flow matching for the residual.
 
-        change = Σ_k a_k u_k + s (m + r),    s = pace^β · e^g,    r ~ flow(h)
+        change = c l + Σ_k a_k u_k + s (m + r),    s = pace^β · e^g,    r ~ flow(h)
 
-    h gives a, m and g. The u_k are directions that the caller offers, and the pace is a moving
-    average of absolute changes, so an oscillation keeps its level and size, however faint.
+    l is a ridge regression's forecast, and h gives c, a, m and g. They start at c = 1 and 0, so
+    the network learns only what the regression misses. The u_k are directions that the caller
+    offers, and the pace is a moving average of absolute changes, so an oscillation keeps its level
+    and size, however faint.
 
     Args:
         size: Numbers in a state.
         directions: How many u_k there are.
+        linear: None leaves l out.
     """
 
-    def __init__(self, size: int, directions: int, width: int) -> None:
+    def __init__(self, size: int, directions: int, width: int, linear: Ridge | None) -> None:
         super().__init__()
         self.head = nn.Linear(width, size * (directions + 2))
         self.power = nn.Parameter(torch.full((size,), 0.5))
         self.flow = ConditionalFlow(size, width, width)
-        for parameter in self.head.parameters():
+        self.linear, zeroed = linear, [self.head]
+        if linear:
+            self.read, self.gate = nn.Linear(size, width), nn.Linear(width, size)
+            self.blend = nn.Linear(width, 2 * size)
+            zeroed += [self.read, self.gate, self.blend]
+        for parameter in nn.ModuleList(zeroed).parameters():
             nn.init.zeros_(parameter)
 
     def errors(
-        self, change: Tensor, known: Tensor, hidden: Tensor, directions: Tensor, pace: Tensor
+        self, change: Tensor, known: Tensor, given: Condition, slack: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Return the negative log likelihood of a change (..., D) where known, and the flow loss.
+        """Return the loss of the location and scale of a change where known, and the flow's.
 
-        `hidden` is h. All else is in units of the typical change, and `directions` is (..., D, k).
+        `slack` is the deviation that augmentation has added. Where there is any, the change
+        teaches the location, and leaves the noise as real data has it.
         """
-        mean, spread = self._mean_and_scale(hidden, directions, pace)
-        residual = (change - mean) / spread * known
+        hidden, location, scale, mean, unit = self._parameters_of(given)
+        scale = scale.hypot(slack)
+        residual = (change - location) / scale * known
         degrees = TUNING.degrees
-        nll = (degrees + 1) / 2 * (residual.square() / degrees).log1p() + spread.log()
+        loss = (degrees + 1) / 2 * (residual.square() / degrees).log1p() + scale.log()
+        if mean is not None:
+            loss = loss + ((change - mean) * known / unit.hypot(slack)).square()
         compressed = TUNING.squeeze * (residual.detach() / TUNING.squeeze).asinh()
         error = self.flow.error(compressed.where(known, torch.randn_like(compressed)), hidden)
-        return masked_mean(nll, known), masked_mean(error, known)
+        return masked_mean(loss, known), masked_mean(error, known & (slack == 0))
 
-    def sample(
-        self, hidden: Tensor, directions: Tensor, pace: Tensor, temperature: float
-    ) -> Tensor:
-        mean, spread = self._mean_and_scale(hidden, directions, pace)
-        compressed = self.flow.sample(temperature * torch.randn_like(mean), hidden)
-        return mean + spread * TUNING.squeeze * (compressed / TUNING.squeeze).sinh()
+    def sample(self, given: Condition, temperature: float) -> Tensor:
+        hidden, location, scale, mean, _ = self._parameters_of(given)
+        if mean is not None and not temperature:
+            return mean
+        compressed = self.flow.sample(temperature * torch.randn_like(location), hidden)
+        return location + scale * TUNING.squeeze * (compressed / TUNING.squeeze).sinh()
 
-    def _mean_and_scale(
-        self, hidden: Tensor, directions: Tensor, pace: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def _parameters_of(
+        self, given: Condition
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor | None, Tensor]:
+        """Return h, the location, the scale, the mean, and the size of the regression's errors."""
+        hidden, directions, pace = given[:3]
+        unit = pace.new_ones(())
+        if self.linear:
+            linear, unit = self.linear(given.features, given.which), self.linear.error[given.which]
+            hidden = hidden + self.read((linear / pace).asinh())
         outputs = self.head(hidden).float().unflatten(-1, (len(self.power), -1))
         weights, shift, log_factor = outputs.split([directions.shape[-1], 1, 1], -1)
         log_factor = TUNING.most_log_factor * (log_factor[..., 0] / TUNING.most_log_factor).tanh()
-        spread = (self.power * pace.log() + log_factor).exp() + TUNING.least_spread
-        return (weights * directions).sum(-1) / 3 + spread * shift[..., 0], spread
+        # Where the regression is precise, the network's steps must be as fine.
+        fine = unit.clamp(max=1)
+        scale = fine * ((self.power * pace.log() + log_factor).exp() + TUNING.least_spread)
+        location = fine * (weights * directions).sum(-1) / 3 + scale * shift[..., 0]
+        if not self.linear:
+            return hidden, location, scale, None, unit
+        location = location + 2 * self.gate(hidden).float().sigmoid() * linear
+        # The location is robust and so passes over rare jumps, which the mean must count.
+        share, offset = self.blend(hidden).float().chunk(2, -1)
+        mean = linear.lerp(location.detach(), (2 * share).sigmoid()) + unit * offset / 3
+        return hidden, location, scale, mean, unit

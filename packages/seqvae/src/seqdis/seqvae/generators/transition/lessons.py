@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from seqdis.core.data.partners import Relation
 from seqdis.seqvae.generators.transition.tuning import TUNING
 
 
@@ -13,7 +14,7 @@ def varied(states: Tensor, spread: Tensor, amount: float) -> Tensor:
     return mean + gain * (states - mean) + amount * spread * torch.randn_like(mean)
 
 
-def astray(states: Tensor, spread: Tensor, share: float) -> Tensor:
+def astray(states: Tensor, spread: Tensor | float, share: float) -> Tensor:
     """Return a corruption of the history: noise, and for a `share` of windows, mixup.
 
     A clean history reveals its policy, so a model trained on no other would ignore the code.
@@ -32,6 +33,24 @@ def off_style(states: Tensor) -> Tensor:
     amount = TUNING.off_style * torch.rand_like(motion[:, :1, :1])
     gain = (amount * (torch.randn_like(amount) + torch.randn_like(motion[:, :1])) / 2**0.5).expm1()
     return gain * motion + amount * motion.std(1, keepdim=True) * torch.randn_like(motion[:, :1])
+
+
+def misdirected(states: Tensor, size: int, turning_scale: float) -> tuple[Tensor, Tensor]:
+    """Swing the partner of each window round the animal, which must then turn after it.
+
+    A bearing gives its policy away, for an animal that chases has its partner ahead. Return the
+    states, whose inputs begin with a `Relation`, and a corruption that keeps the past's turning.
+    """
+    angle = torch.pi * (2 * torch.rand_like(states[..., :1, 0]) - 1)
+    states, corruption = states.clone(), torch.zeros_like(states[..., :size])
+    for name in ("forward", "heading_cos", "speed_forward"):
+        at = size + Relation._fields.index(name)
+        x, y = states[..., at : at + 2].clone().unbind(-1)
+        states[..., at] = x * angle.cos() - y * angle.sin()
+        states[..., at + 1] = x * angle.sin() + y * angle.cos()
+    corruption[..., -1] = -(angle / turning_scale).clamp(-TUNING.turn, TUNING.turn)
+    states[..., :size] -= corruption
+    return states, corruption
 
 
 def with_changes(states: Tensor, codes: Tensor, fade_steps: int) -> tuple[Tensor, Tensor]:

@@ -50,13 +50,15 @@ class Past:
 
     def then(self, state: Tensor) -> Self:
         """Given the past of a single step, return that of the next, whose state is (B, 1, D)."""
-        back = self.level - state
-        changes = TUNING.forgetting * self.changes + back.abs() * self.seen
-        count = TUNING.forgetting * self.count + self.seen
+        seen = ~state.isnan()
+        level = state.where(seen, self.level)
+        back, counted = self.level - level, self.seen & seen
+        changes = TUNING.forgetting * self.changes + back.abs() * counted
+        count = TUNING.forgetting * self.count + counted
         return type(self)(
-            level=state,
+            level=level,
             offsets=pad(self.offsets[..., 1:], (0, 1)) + back[..., None],
-            seen=torch.ones_like(self.seen),
+            seen=seen,
             changes=changes,
             count=count,
             pace=_pace(changes, count),
@@ -64,6 +66,9 @@ class Past:
 
     def steps(self, which: slice) -> Self:
         return type(self)(**{name: one[:, which] for name, one in asdict(self).items()})
+
+    def first_dimensions(self, count: int) -> Self:
+        return type(self)(**{name: one[:, :, :count] for name, one in asdict(self).items()})
 
 
 def _pace(changes: Tensor, count: Tensor) -> Tensor:

@@ -26,10 +26,16 @@ class Tuning:
     sampling_steps: int = 4
     # As a share of its range, how far a number may pass the values that it had in training.
     margin: float = 0.1
+    # Inputs may well ask for more.
+    driven_margin: float = 1.0
 
     # The shares of training windows that fade into another, and whose first codes are hidden.
     spliced: float = 0.15
     code_dropout: float = 0.5
+    # The share of a series' windows whose past is corrupted.
+    corrupted: float = 0.25
+    # The most that an animal is taught to turn after its partner in a step, in deviations.
+    turn: float = 2.0
     # A roll-out must recover from its own errors: the most noise on a past, in spreads.
     noise: float = 0.7
     # Calibration tries these temperatures in turn, in roll-outs from a context of so many steps.

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from seqdis.core import Batch, DataDescription, Losses, Stage, TrainConfig
 
@@ -16,6 +18,8 @@ class View(nn.Module, ABC):
 
     Attributes:
         size: Numbers in a state.
+        inputs: Numbers that are given beside it.
+        lags: How many earlier states a linear forecast sees. With 0 there is none.
         variation: By about what share of their spread training shifts and scales the numbers, to
             stand in for subjects that it has not seen.
         fade_steps: How long a change of policy takes that the data does not show. 1 is at once.
@@ -26,6 +30,8 @@ class View(nn.Module, ABC):
     """
 
     size: int
+    inputs: int = 0
+    lags: int = 0
     variation: float = 0.0
     fade_steps: int = 8
     strays: float = 0.0
@@ -43,25 +49,31 @@ class View(nn.Module, ABC):
 
     @abstractmethod
     def states(self, batch: Batch) -> Tensor:
-        """Return (B, T, size), with NaN for what is not known."""
+        """Return (B, T, size + inputs), with NaN for what is not known."""
 
     @abstractmethod
     def draw(self, context: Batch, states: Tensor) -> Tensor:
-        """Return the steps (B, S, ...) that have these states (B, S, size), after a context."""
+        """Return the steps (B, S, ...) that have these states and inputs, after a context."""
 
 
 class SeriesView(View):
-    """A series is its own state."""
+    """A series is its own state. Its inputs are its given channels, or a body's surroundings."""
 
-    variation = 0.1
-
-    def __init__(self, description: DataDescription) -> None:
+    def __init__(self, description: DataDescription, lags: int) -> None:
         super().__init__()
-        self.size = description.shape[0]
-        self.most_steps = _MOST_VALUES // self.size
+        self.order = [*description.outputs, *description.inputs]
+        self.size, self.lags = len(description.outputs), lags
+        self.inputs = description.body.senses if description.body else len(description.inputs)
+        self.most_steps = _MOST_VALUES // (self.size + self.inputs)
 
     def states(self, batch: Batch) -> Tensor:
-        return batch.values.where(batch.mask, torch.nan)
+        values = batch.values.where(batch.mask, torch.nan)[..., self.order]
+        if batch.surroundings is None:
+            return values
+        # A step answers the surroundings that the step before it led to.
+        return torch.cat(
+            [values, pad(batch.surroundings[:, :-1], (0, 0, 1, 0), value=torch.nan)], -1
+        )
 
     def draw(self, context: Batch, states: Tensor) -> Tensor:
-        return states
+        return states[..., np.argsort(self.order).tolist()]

@@ -7,7 +7,8 @@ from seqdis.core import DataDescription, InputError, Registry
 
 def build_features(name: str | None, description: DataDescription, registry: Registry) -> nn.Module:
     """Without a name, take the built-in features that suit the data."""
-    usual = "posture" if description.body else "channels"
+    body = description.body
+    usual = "channels" if body is None else "social" if body.partners else "posture"
     name = name or ("motion" if description.kind == "video" else usual)
     features = registry.get("policy-features", name).load()(description)
     if not isinstance(features, nn.Module):

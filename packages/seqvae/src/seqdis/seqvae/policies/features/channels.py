@@ -1,4 +1,4 @@
-"""The features of a series: its own channels."""
+"""The features of a series: its own channels, with the given ones last."""
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,11 @@ class Channels(nn.Module):
             raise InputError(
                 "The policy features 'channels' need a series. For video use 'motion'."
             )
-        self.names = description.channels or [f"channel {i}" for i in range(description.shape[0])]
+        names = description.channels or [f"channel {i}" for i in range(description.shape[0])]
+        self.order = [*description.outputs, *description.inputs]
+        self.names = [names[channel] for channel in self.order]
+        self.inputs = len(description.inputs)
 
     def forward(self, batch: Batch) -> Tensor:
-        return batch.values.where(batch.mask, torch.nan)
+        values = batch.values.where(batch.mask, torch.nan)
+        return values[..., self.order] if self.inputs else values

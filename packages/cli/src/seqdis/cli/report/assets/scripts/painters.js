@@ -26,7 +26,9 @@ class Reel {
   get header() {
     if (this.kind !== "pose") return this.channels;
     const ways = ["forward", "right", ...(this.tall ? ["height"] : [])];
-    return ["x", "y", "heading", ...ways.flatMap((way) => this.parts.map((part) => `${part} ${way}`))];
+    const partner = ["x", "y"].flatMap((axis) => ["front", "centre", "back"].map((part) => `partner ${part} ${axis}`));
+    const own = ways.flatMap((way) => this.parts.map((part) => `${part} ${way}`));
+    return ["x", "y", "heading", ...own, ...(this.partner ? partner : [])];
   }
 
   numbers(row) {
@@ -115,6 +117,14 @@ const painters = {
       const marks = (middle) => range(2 * count + 1).map((i) => (Math.round(middle / spacing) + i - count) * spacing);
       marks(x).forEach((across) => marks(y).forEach((down) => pen.dot(...place(across, down), 1.2, FAINT)));
       curve(pen, rows.map((row) => place(xs[row], ys[row])), colourAt, size, 0.25);
+      if (reel.partner) {
+        const inView = ([across, down]) => [Math.min(Math.max(across, 0), width), Math.min(Math.max(down, 0), above)];
+        const at = (row, part) => place(places.at(part - 6)[row], places.at(part - 3)[row]);
+        const axis = range(3).map((part) => inView(at(rows[present], part)));
+        curve(pen, rows.map((row) => at(row, 1)), () => "black", size / 2, 0.25);
+        curve(pen, axis, () => "black", size, 0.7);
+        if (known(axis[0])) pen.dot(...axis[0], 1.4 * size, "black");
+      }
       body(pen, reel, rows, present, (row, part) => {
         const [cos, sin] = [Math.cos, Math.sin].map((turn) => turn(headings[row] / reel.levels));
         const [ahead, aside] = [forward[part][row], sideways[part][row]];
