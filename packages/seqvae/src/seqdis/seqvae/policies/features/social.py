@@ -2,10 +2,12 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from seqdis.core import Batch, DataDescription, InputError
 from seqdis.core.data.partners import RELATIONS, Relation
 
+_USUAL_SECONDS, _ASSUMED_RATE = 2.5, 25.0
 # As a share of the usual speed. Slower movement is the tracker's jitter.
 _JITTER = 0.3
 # Animals hide each other when they are closest, so long gaps are common, and tell much.
@@ -13,15 +15,19 @@ _LONGEST_BRIDGED = 300
 
 
 class Social(nn.Module):
-    """The direction of the animal's velocity in the partner's frame; nearness; both speeds.
+    """How the animal moves and stands towards its partner, and how it steers in answer to it.
 
-    The direction is towards the partner, round it either way, and along its course.
+    The first nine are the direction of its velocity (towards the partner, round it, and along its
+    course), the nearness of their parts, and both speeds. The other subset is its turning, given
+    the partner's bearing and course a step before. These three are mirrored to keep the partner on
+    one side, for a law of steering is the same to the left and to the right.
 
     Attributes:
         interpolates: Steps in which the animal is not seen have features too.
     """
 
-    groups = (3, 4, 1, 1)
+    groups, weights = (3, 4, 1, 1, 1), (1, 1, 1, 1, 0.3)
+    subsets, inputs = ((9,), tuple(range(9))), 2
     interpolates = True
     offset: Tensor
     scale: Tensor
@@ -30,6 +36,7 @@ class Social(nn.Module):
         super().__init__()
         if not (description.body and description.body.partners):
             raise InputError("The policy features 'social' need --partners.")
+        self.duration = _USUAL_SECONDS * (description.rate or _ASSUMED_RATE)
         self.parts = len(description.body.parts)
         self.register_buffer("offset", torch.tensor(description.offset), persistent=False)
         self.register_buffer("scale", torch.tensor(description.scale), persistent=False)
@@ -53,7 +60,11 @@ class Social(nn.Module):
         )
         apart = other.distance, other.front_to_front, other.front_to_back, other.back_to_front
         nearness = (-torch.stack(apart, -1).sinh()).exp()
-        return _bridged(torch.cat([torch.stack(direction, -1), nearness, speeds.log()], -1))
+        stance = _bridged(torch.cat([torch.stack(direction, -1), nearness, speeds.log()], -1))
+        ways = torch.stack([towards, course], -2)
+        angles = pad(ways[:, :-1, :, 1].atan2(ways[:, :-1, :, 0]), (0, 0, 1, 0), value=torch.nan)
+        steering = torch.cat([values[..., -1:], angles], -1) * angles[..., :1].sign()
+        return torch.cat([stance, steering], -1)
 
 
 def _bridged(features: Tensor) -> Tensor:
