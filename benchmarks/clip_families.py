@@ -8,7 +8,7 @@ from factor_families import values_of
 
 from seqdis.core import Sequences
 
-_FRAMES, _SIDE, _NOISE = 8, 32, 0.01
+_DRAWN, _FRAMES, _SIDE, _NOISE = 300, 8, 32, 0.01
 # Time runs from 0 to 1, and space is in pixels.
 _T, _Y, _X = np.mgrid[:_FRAMES, :_SIDE, :_SIDE][..., None]
 _T = _T / (_FRAMES - 1)
@@ -20,10 +20,9 @@ class ClipFamily(NamedTuple):
     draw: Callable[..., Any]
     factors: dict[str, tuple[float, float, int]]
 
-    def sequences(self, continuous: int = 0) -> Sequences:
-        """Return every combination of the levels, or `continuous` draws from the ranges."""
-        random = np.random.default_rng(0)
-        labels = values_of(self.factors, continuous, random)
+    def sequences(self, seed: int = 0, *, grid: bool = False) -> Sequences:
+        random = np.random.default_rng(seed)
+        labels = values_of(self.factors, None if grid else _DRAWN, random)
         clips = np.stack([self.draw(*each) for each in labels])
         noisy = (clips + random.normal(0, _NOISE, clips.shape)).clip(0, 1)
         return Sequences.from_array((255 * noisy).round().astype(np.uint8), labels)

@@ -4,18 +4,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.integrate import odeint
 
 from seqdis.core import Sequences
 
+_DRAWN = 400
+
 
 def values_of(
-    factors: dict[str, tuple[float, float, int]], continuous: int, random: np.random.Generator
+    factors: dict[str, tuple[float, float, int]], count: int | None, random: np.random.Generator
 ) -> Any:
+    """Return so many uniform draws from the ranges or, for None, every combination of levels."""
     low, high, levels = np.array(list(factors.values())).T
-    shares = np.array(list(np.ndindex(*levels.astype(int)))) / (levels - 1)
-    if continuous:
-        shares = random.random((continuous, len(levels)))
-    return low + (high - low) * shares
+    if count is None:
+        return low + (high - low) * np.array(list(np.ndindex(*levels.astype(int)))) / (levels - 1)
+    return random.uniform(low, high, (count, len(levels)))
 
 
 class Family(NamedTuple):
@@ -26,10 +29,9 @@ class Family(NamedTuple):
     noise: float
     steps: int = 64
 
-    def sequences(self, continuous: int = 0) -> Sequences:
-        """Return every combination of the levels, or `continuous` draws from the ranges."""
-        random = np.random.default_rng(0)
-        labels = values_of(self.factors, continuous, random)
+    def sequences(self, seed: int = 0, *, grid: bool = False) -> Sequences:
+        random = np.random.default_rng(seed)
+        labels = values_of(self.factors, None if grid else _DRAWN, random)
         clean = np.stack(self.draw(np.linspace(0, 1, self.steps), *labels.T[..., None]), -1)
         return Sequences.from_array(clean + random.normal(0, self.noise, clean.shape), labels)
 
@@ -65,6 +67,23 @@ def _response(t: Any, onset: Any, width: Any, size: Any, offset: Any) -> list[An
 def _spiral(t: Any, speed: Any, decay: Any, size: Any, offset: Any) -> list[Any]:
     radius = size * np.exp(-decay * t)
     return [radius * _wave(speed * t + 0.25) + offset, radius * _wave(speed * t)]
+
+
+def _bounce(t: Any, height: Any, restitution: Any, gravity: Any) -> list[Any]:
+    speed = np.sqrt(2 * gravity * height)
+    since, path = t + speed / gravity, 0
+    for _ in range(12):
+        path = path + (speed * since - gravity * since**2 / 2).clip(0)
+        since, speed = since - 2 * speed / gravity, restitution * speed
+    return [path]
+
+
+def _van_der_pol(t: Any, damping: Any, start: Any, rate: Any) -> list[Any]:
+    def slopes(state: Any, _: float) -> Any:
+        x, v = state.reshape(2, -1, 1)
+        return np.ravel([rate * v, rate * (damping * (1 - x**2) * v - x)])
+
+    return [odeint(slopes, np.ravel([start, 0 * start]), t)[:, : len(start)].T]
 
 
 TUNING = {
@@ -159,7 +178,7 @@ TUNING = {
     ),
 }
 
-# Written before the method, and not run until it was fixed.
+# The last three are not one curve warped in time, which is what the template assumes.
 SET_ASIDE = {
     "rings": Family(
         _ring,
@@ -177,5 +196,16 @@ SET_ASIDE = {
         {"speed": (1, 3, 6), "decay": (0, 2, 4), "size": (0.7, 1.5, 4), "offset": (-0.5, 0.5, 4)},
         0.04,
         80,
+    ),
+    "bounces": Family(
+        _bounce, {"height": (1, 2, 6), "restitution": (0.5, 0.8, 6), "gravity": (25, 45, 6)}, 0.03
+    ),
+    "van der Pol": Family(
+        _van_der_pol, {"damping": (0.3, 2, 6), "start": (0.3, 2, 6), "rate": (10, 16, 6)}, 0.05
+    ),
+    "two tones": Family(
+        lambda t, low, high, size: [_wave(low * t) + size * _wave(high * t)],
+        {"low": (1, 2, 6), "high": (4, 5, 6), "size": (0.4, 1, 6)},
+        0.05,
     ),
 }

@@ -16,12 +16,10 @@ from favae_runs import (
 def main() -> None:
     arguments = parser(__doc__, seeds=5)
     arguments.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS))
-    arguments.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options = arguments.parse_args()
-    changes = dict(assignment.split("=", 1) for assignment in options.set)
     cells = []
     for column in options.columns:
-        runs = runs_of(options, "favae", on_column(column) | changes)
+        runs = runs_of(options, "favae", on_column(column))
         cells.append(
             {
                 "MIG": spread(metric(runs, "mig")),

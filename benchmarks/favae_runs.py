@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from seqdis.core import Run, Sequences, train
 from seqdis.core.sweep import SweepRun, sweep
 
 COLUMNS = {
@@ -26,6 +27,7 @@ def parser(description: str | None, seeds: int) -> argparse.ArgumentParser:
     options.add_argument("--seeds", type=int, default=seeds)
     options.add_argument("--steps", type=int, help="train.steps, by default the preset's")
     options.add_argument("--jobs", type=int, help="runs at once, by default one for each core")
+    options.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     return options
 
 
@@ -42,7 +44,7 @@ def runs_of(
     options: argparse.Namespace, preset: str, settings: Mapping[str, Any], seeds: int | None = None
 ) -> list[SweepRun]:
     """Train, or find, the runs of one cell of a table. A failed run stops the benchmark."""
-    asked = ({"train.steps": options.steps} if options.steps else {}) | dict(settings)
+    asked = dict(settings) | _changes(options)
     parts = (f"{key.split('.')[1]}={Path(str(asked[key])).name}" for key in sorted(asked))
     folder = options.out / preset / ",".join(parts)
     count = seeds or options.seeds
@@ -51,6 +53,22 @@ def runs_of(
         if run.error:
             raise SystemExit(f"{run.path}: {run.error}")
     return runs
+
+
+def runs_on(options: argparse.Namespace, name: str, data: Sequences) -> list[Run]:
+    """Train, or find, the runs of `favae` on data in memory."""
+    changes = _changes(options)
+    folder = options.out / ",".join([name, *map("{}={}".format, changes, changes.values())])
+    folders = [folder / f"seed-{seed}" for seed in range(options.seeds)]
+    return [
+        train("favae", data=data, seed=seed, settings=changes, out=out, resume=out.exists())
+        for seed, out in enumerate(folders)
+    ]
+
+
+def _changes(options: argparse.Namespace) -> dict[str, Any]:
+    steps = {"train.steps": options.steps} if options.steps else {}
+    return steps | dict(assignment.split("=", 1) for assignment in options.set)
 
 
 def metric(runs: Iterable[SweepRun], name: str) -> list[float]:

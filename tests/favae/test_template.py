@@ -65,17 +65,15 @@ def test_one_latent_changes_the_length_and_one_moves_the_peak(run):
     assert np.sort(np.ptp(peaks, axis=1)) == pytest.approx([0, 0, 0.5], abs=0.1)
 
 
-def test_the_ladder_takes_what_the_template_leaves(tmp_path):
-    data, truth = bumps(200, 0)
+def test_the_ladder_models_series_of_which_a_template_leaves_more_than_noise(tmp_path):
+    data, _ = bumps(200, 0)
     random = np.random.default_rng(1)
-    # The template leaves 3% of the variance. Under 2% there would be no ladder.
-    ripples = 0.06 * random.normal(size=(200, 6)) @ random.normal(size=(6, 40))
+    # The template leaves more than 2% of the variance.
+    ripples = 0.1 * random.normal(size=(200, 6)) @ random.normal(size=(6, 40))
     values = np.asarray(data) + ripples[..., None]
     run = seqdis.train("favae", data=values, out=tmp_path, steps=150, device="cpu")
-    assert run.model.template
-    assert run.model.live.any()
+    assert run.model.template is None
     assert np.square(np.asarray(run.reconstruct(values)) - values).mean() < 0.25 * ripples.var()
-    assert matches(run.encode(values), truth[:, :1]).max() > 0.85
 
 
 def test_the_jacobian_equals_autograd():
@@ -87,10 +85,10 @@ def test_the_jacobian_equals_autograd():
         patterns=Splines(torch.randn(12, 3, 2), span),
     )
     parameters = 0.05 * torch.randn(14)
-    expected = jacobian_of(lambda each: template.draw(each[None], times)[0], parameters)
-    drawn, jacobian = template.with_jacobian(parameters[None], times)
+    expected = jacobian_of(lambda each: template.predict(each[None], times)[0], parameters)
+    predicted, jacobian = template.with_jacobian(parameters[None], times)
     torch.testing.assert_close(jacobian[0], expected, atol=1e-4, rtol=1e-3)
-    torch.testing.assert_close(drawn, template.draw(parameters[None], times))
+    torch.testing.assert_close(predicted, template.predict(parameters[None], times))
 
 
 @pytest.mark.parametrize("rank", [2, 40])
@@ -106,4 +104,4 @@ def test_the_search_ends_early_where_a_linear_model_is_far_better(monkeypatch):
     torch.manual_seed(0)
     values = (torch.randn(80, 2) @ torch.randn(2, 40) + 0.01 * torch.randn(80, 40))[..., None]
     assert find_template(values, torch.ones_like(values), Tuning()) is None
-    assert len(tried) == Tuning().scouts
+    assert len(tried) == Tuning().first_starts

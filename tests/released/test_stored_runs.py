@@ -70,8 +70,12 @@ def test_a_stored_taught_run_knows_its_examples_and_takes_more(copied, tmp_path)
 def test_a_stored_checkpoint_resumes_to_the_end_that_it_had(name, copied):
     data = UNFINISHED[name][1]
     run = train(data=data, out=copied(name), resume=True)
-    # A series' generator trains on, under today's augmentation.
-    check_outputs(run, data, ("generated", "generated_in_style") * (name == "unfinished-generator"))
+    # A series' generator trains on under today's augmentation, and a ladder gets today's flow.
+    changed = {
+        "unfinished-generator": ("generated", "generated_in_style"),
+        "unfinished-factors": ("mean",),
+    }
+    check_outputs(run, data, changed.get(name, ()))
     assert RunFolder(run.path).read_manifest().format == FORMAT
 
 

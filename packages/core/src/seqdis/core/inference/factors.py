@@ -46,6 +46,14 @@ class HasRungs(Protocol):
 
 
 @runtime_checkable
+class HasScales(Protocol):
+    """Its factors have these standard deviations (Z,) over the training sequences, and not 1."""
+
+    @property
+    def latent_scales(self) -> Tensor: ...
+
+
+@runtime_checkable
 class HasLengths(Protocol):
     """Its factors may say how long a sequence is."""
 
@@ -209,7 +217,8 @@ def traverse(
     # A latent can be near 0 in a few sequences and still be in use, but then it is precise.
     in_use = factors.active if measured else factors.active | (factors.log_std.mean(0) < -0.1)
     latents = np.flatnonzero(in_use | ~in_use.any())
-    low, high = np.outer([-1.5, 1.5], np.ones(len(latents)))
+    scales = model.latent_scales.numpy() if isinstance(model, HasScales) else np.ones(len(in_use))
+    low, high = np.outer([-1.5, 1.5], scales[latents])
     if measured:
         low, high = np.quantile(factors.mean[:, latents], [0.01, 0.99], axis=0)
     values = np.linspace(low, high, points, axis=1, dtype=np.float32)

@@ -4,7 +4,7 @@ from seqdis.core import Component, DataConfig, Preset, TrainConfig
 from seqdis.seqvae.papers.favae.configs import FavaeConfig
 
 _FAVAE = Preset(
-    model=FavaeConfig(name="favae", template=True, duration=True, regroup=True),
+    model=FavaeConfig(name="favae", template=True, duration=True),
     data=DataConfig(source="wavy-reaching"),
     train=TrainConfig(
         steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
@@ -17,7 +17,6 @@ _FAVAE = Preset(
             "model.total_correlation": 0.0,
             # Adam misses factors that cover only a few pixels.
             "model.optimizer": "muon",
-            "model.condense": True,
         }
     },
     departures=(
@@ -26,11 +25,9 @@ _FAVAE = Preset(
         "The decoder's variance is set from the data, and grows with what stays unexplained.",
         "For series, the loss has a total-correlation term. Video trains with Muon.",
         "C is held at the KL that β = 1 reached, with no new start.",
-        "Series that move in time get a template, and the ladder models what it leaves.",
+        "Series that are one curve, warped in time, get a template in place of the ladder.",
         "The length of a sequence is a latent, if lengths differ.",
-        "After training, latents that add nothing are switched off, and the rest made independent.",
-        "Where they stay dependent, further latents tell the kinds of sequences apart.",
-        "For video, a few independent axes replace the latents where they hold nearly as much.",
+        "After training, redundant latents are dropped, and a flow makes the rest independent.",
     ),
 )
 
@@ -41,7 +38,7 @@ COMPONENTS = (
         target="seqdis.seqvae.factors.model:IndependentFavae",
         config=FavaeConfig,
         summary="Ladder VAE of whole sequences, with capacities",
-        migrations={1: "seqdis.seqvae.stored.format_1:favae"},
+        migrations={1: "seqdis.seqvae.stored.factors.migration:favae"},
     ),
     Component(
         kind="preset",

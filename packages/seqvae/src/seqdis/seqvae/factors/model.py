@@ -1,4 +1,4 @@
-"""FAVAE with our additions: a template before the ladder, and independent latents after it."""
+"""FAVAE with our additions: a template in place of the ladder, and independent latents."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,152 +6,141 @@ from functools import partial
 import attrs
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from seqdis.core import (
-    Batch,
-    BatchSource,
-    DataDescription,
-    Fit,
-    Losses,
-    Registry,
-    Stage,
-    TrainConfig,
-)
+from seqdis.core import Batch, BatchSource, DataDescription, Fit, Registry, Stage, TrainConfig
 from seqdis.core.blocks import Gaussian
-from seqdis.seqvae.factors.coordinates import Coders
-from seqdis.seqvae.factors.fitting import find_code, find_condenser, holds_structure, settle_ladder
-from seqdis.seqvae.factors.independence.code import Code
-from seqdis.seqvae.factors.independence.condenser import Condenser
-from seqdis.seqvae.factors.independence.tuning import AxesTuning
-from seqdis.seqvae.factors.independence.tuning import Tuning as CodeTuning
+from seqdis.seqvae.factors.code import Code, fit_code
+from seqdis.seqvae.factors.coders import (
+    Coder,
+    Coordinates,
+    LadderCoder,
+    block_diagonal,
+    log_lengths,
+)
+from seqdis.seqvae.factors.ica import Budget
+from seqdis.seqvae.factors.selection import keeping, select
 from seqdis.seqvae.factors.template.coder import TemplateCoder, find_template
-from seqdis.seqvae.factors.template.tuning import Tuning as TemplateTuning
-from seqdis.seqvae.factors.untangling import Untangling
+from seqdis.seqvae.factors.template.tuning import Tuning
 from seqdis.seqvae.fitted import store_with
 from seqdis.seqvae.papers.favae.configs import FavaeConfig
 from seqdis.seqvae.papers.favae.model import Favae
 from seqdis.seqvae.papers.favae.survey import on_host
 
-_MOST_DERIVED = 4096
+# A template that needs more is only a flexible regression, whose parameters are far apart for
+# sequences that look alike.
+_MOST_TEMPLATE_FACTORS = 6
 
 
 class IndependentFavae(Favae):
-    """With all of its additions switched off in the config, it is the published model."""
+    """With all of its additions switched off in the config, it is the published model.
 
-    live: Tensor
+    Latents that are not in use equal the prior. With a template, those are all of the ladder's.
+    """
 
     def __init__(
         self, config: FavaeConfig, description: DataDescription, registry: Registry
     ) -> None:
         super().__init__(config, description, registry)
+        self.latents = sum(config.latents)
         self.template: TemplateCoder | None = None
         self.code: Code | None = None
-        self.condenser: Condenser | None = None
-        store_with(
-            self,
-            template=("template", TemplateCoder),
-            code=("code", Code),
-            condenser=("condenser", Condenser),
-        )
-        self.untangling = Untangling(sum(config.latents))
-        self.register_buffer("live", torch.ones(sum(config.latents), dtype=torch.bool))
+        store_with(self, template=("template", TemplateCoder), code=("code", Code))
 
     @property
     def rungs(self) -> tuple[int, ...]:
-        """The ladder's rungs, one for the template and the length, and one for the kinds.
+        """The ladder's rungs, and one for the template's latents and the length's."""
+        further = int((self._places(self.code) >= self.latents).sum()) if self.code else 0
+        return (*self.config.latents, further) if further else self.config.latents
 
-        A condenser's latents are a rung too.
-        """
-        if self.condenser:
-            return (*self.config.latents, len(self.condenser.log_std))
-        if self.code is None:
-            return self.config.latents
-        further = int((self.code.chart.kept >= len(self.live)).sum()), self.code.places
-        return (*self.config.latents, *filter(None, further))
+    @property
+    def latent_scales(self) -> Tensor:
+        ones = torch.ones(sum(self.rungs), dtype=torch.float64)
+        return ones.index_copy(0, self._places(self.code), self.code.scale) if self.code else ones
 
     def encode_factors(self, batch: Batch) -> Gaussian:
-        values = self.timeline.resample(batch).values
-        if self.condenser:
-            posterior = self.condenser.encode(self._coders().ladder(values).mean, values)
-            return posterior.map(lambda part: pad(part, (len(self.live), 0)).to(values.device))
         if self.code is None:
-            return self._coders().ladder(values)
-        blank = values.new_zeros(len(values), sum(self.rungs))
-        used = self._used(self.code).to(blank.device)
-        posterior = self.code.encode(self._coders().encode(batch), values)
-        return posterior.map(lambda part: blank.index_copy(1, used, part.to(blank)))
+            return super().encode_factors(batch)
+        coordinates = self._coder.encode(self.timeline.resample(batch))
+        posterior = self.code.encode(coordinates.joined(log_lengths(batch.lengths)))
+        prior = self.variance.new_zeros(len(batch.lengths), sum(self.rungs))
+        places = self._places(self.code).to(prior.device)
+        return posterior.map(lambda part: prior.index_copy(1, places, part.to(prior)))
 
     def decode_factors(self, factors: Tensor, length: int) -> Tensor:
-        if self.condenser:
-            factors = self.condenser.decode(factors[:, len(self.live) :])
         if self.code is None:
-            return self._coders().climb_down(factors, length)
-        return self._coders().decode(self._coordinates(self.code, factors), length)
+            return super().decode_factors(factors, length)
+        coordinates = self._coordinates(self.code, factors)[:, :-1]
+        return self._coder.decode(coordinates, length).to(factors.device)
 
     def lengths_of(self, factors: Tensor) -> Tensor | None:
-        if self.code is None or not self.code.keeps_last:
+        if self.code is None or not self.code.selection.keeps_last:
             return None
-        lengths = self._coordinates(self.code, factors)[:, -1].exp()
-        return lengths.clamp(1, 2 * self.timeline.span).round().long()
-
-    def loss(self, batch: Batch) -> Losses:
-        return super().loss(self._coders().left_by_template(batch))
+        return self.timeline.steps_of(self._coordinates(self.code, factors)[:, -1])
 
     def stages(self, train: TrainConfig) -> Iterator[Stage | Fit]:
         steps = min(train.steps, train.max_steps or train.steps)
         if self.config.template and self.description.kind == "series" and self.window is None:
-            tuning = TemplateTuning().within(steps)
-            yield Fit(name="template", fit=lambda source, _: self._find_template(tuning, source))
+            yield Fit(name="template", fit=lambda source, _: self._fit_template(steps, source))
         if self.template is None:
             *earlier, main = super().stages(train)
             assert isinstance(main, Stage)
-            yield from (*earlier, attrs.evolve(main, finish=partial(self._untangle, steps)))
-            return
-        if self.live.any():
-            # Whole sequences are derived, however long they are.
-            left, most = self._coders().left_by_template, _MOST_DERIVED * self.timeline.span
-            yield Fit(
-                name="scale",
-                fit=lambda source, _: self._measure_scale(map(left, self._batches(source))),
-            )
-            for stage in self._ladder_stages(train):
-                yield attrs.evolve(stage, derive=left, most_derived=most)
-        yield Fit(name="untangle", fit=lambda source, _: self._untangle(steps, source))
+            yield from (*earlier, attrs.evolve(main, finish=partial(self._fit_code, steps)))
 
     @torch.no_grad()
-    def _find_template(self, tuning: TemplateTuning, source: BatchSource) -> None:
+    def _fit_template(self, steps: int, source: BatchSource) -> None:
         batches = list(self._batches(source))
         series, observed = on_host(map(self.timeline.resample, batches))
-        self.template = find_template(series, observed, tuning)
-        if self.template:
-            left = torch.cat([self._coders().left_by_template(each).values for each in batches])
-            self.live.fill_(holds_structure(left.cpu(), series))
+        template = find_template(series, observed, Tuning().within(steps))
+        if template is None:
+            return
+        posteriors, metric, timed = self._measure(template, batches)
+        residuals = series - template.decode(posteriors.mean[:, :-1], self.timeline.length)
+        selection = select(
+            posteriors.mean,
+            metric,
+            variance=series.var(0).sum().item(),
+            noise=(residuals * observed).square().mean().item(),
+            given=timed,
+        )
+        if 0 < len(selection.kept) - len(timed) <= _MOST_TEMPLATE_FACTORS:
+            self.template = template
+            self.code = fit_code(posteriors, metric.mean(0), selection, self._budget(steps))
 
     @torch.no_grad()
-    def _untangle(self, steps: int, source: BatchSource) -> None:
-        config, batches = self.config, list(self._batches(source))
-        if self.live.any() and (config.untangle or self.template):
-            settle_ladder(self._coders(), batches, config.untangle)
-        if self.description.kind == "series":
-            self.code = find_code(self._coders(), batches, config, CodeTuning().within(steps))
-        elif config.untangle and config.condense:
-            tuning = AxesTuning().within(steps)
-            self.condenser = find_condenser(self._coders(), batches, self.noise.end, tuning)
+    def _fit_code(self, steps: int, source: BatchSource) -> None:
+        if not (self.config.untangle or self.config.duration):
+            return
+        posteriors, metric, timed = self._measure(self._coder, list(self._batches(source)))
+        kept = posteriors.active[:-1].nonzero()[:, 0].tolist() + timed
+        if timed or (kept and self.config.untangle):
+            selection = keeping(posteriors.mean, kept)
+            self.code = fit_code(posteriors, metric.mean(0), selection, self._budget(steps))
 
-    def _coders(self) -> Coders:
-        return Coders(
-            network=self.network,
-            untangling=self.untangling,
-            live=self.live,
-            template=self.template,
-            timeline=self.timeline,
-        )
+    def _measure(self, coder: Coder, batches: list[Batch]) -> tuple[Coordinates, Tensor, list[int]]:
+        """Return the posteriors with the log length last, their metric, and its index if used."""
+        parts = (coder.encode(self.timeline.resample(batch)) for batch in batches)
+        posteriors = Coordinates(*map(torch.cat, zip(*parts, strict=True)))
+        metric = coder.metric(posteriors.mean, self.timeline.length).double()
+        lengths = log_lengths(torch.cat([batch.lengths for batch in batches]))
+        timed = self.config.duration and self.window is None and len(lengths.mean.unique()) > 1
+        # The length changes no value. It counts as much as the average active coordinate.
+        effect = metric.new_zeros(1, 1, 1)
+        if timed:
+            effects = metric.mean(0).diagonal() * posteriors.mean.var(0)
+            effect += effects.sum() / posteriors.active.sum().clamp(min=1) / lengths.mean.var()
+        return posteriors.joined(lengths), block_diagonal(metric, effect), [metric.shape[1]] * timed
 
-    def _used(self, code: Code) -> Tensor:
-        """Where the code's latents stand among all. Those of the ladder keep their places."""
-        ladder = code.chart.kept[code.chart.kept < len(self.live)]
-        return torch.cat([ladder, torch.arange(len(self.live), sum(self.rungs))])
+    def _budget(self, steps: int) -> Budget | None:
+        return Budget().within(steps) if self.config.untangle else None
+
+    @property
+    def _coder(self) -> Coder:
+        return self.template or LadderCoder(self.network)
+
+    def _places(self, code: Code) -> Tensor:
+        """The index of each of the code's latents among all. The ladder's keep theirs."""
+        kept = code.selection.kept
+        return self.latents + torch.arange(len(kept)) if self.template else kept
 
     def _coordinates(self, code: Code, factors: Tensor) -> Tensor:
-        return code.decode(factors.cpu().double()[:, self._used(code)])
+        return code.decode(factors.cpu().double()[:, self._places(code)])

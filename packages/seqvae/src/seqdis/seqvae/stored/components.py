@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import frozen
 
 from seqdis.core import Component
+from seqdis.seqvae.papers.favae.configs import FavaeConfig
 from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
 from seqdis.seqvae.pdvae.config import PDVAEConfig
 
@@ -30,6 +31,13 @@ class KnnConfig(PDVAEConfig):
 
 
 COMPONENTS = (
+    Component(
+        kind="stored-model",
+        name="favae-0.1",
+        target="seqdis.seqvae.stored.factors.model:StoredFavae",
+        config=FavaeConfig,
+        summary="Opens the favae runs of the first release",
+    ),
     Component(
         kind="stored-model",
         name="pdvae-knn",

@@ -23,11 +23,6 @@ def pdvae(run: StoredRun) -> None:
     _add_beside(run, "grounded", "body", torch.zeros(2))
 
 
-def favae(run: StoredRun) -> None:
-    if (scales := run.weights.get("untangling.scales")) is not None:
-        run.weights.setdefault("untangling.matrix", torch.eye(scales.shape[1]))
-
-
 def _nearest_neighbours(run: StoredRun) -> None:
     """Policies that were found keep their classifier. Any others are yet to be discovered."""
     if evidence := run.settings.pop("model.dynamics_evidence", 0):

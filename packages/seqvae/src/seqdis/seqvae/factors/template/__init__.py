@@ -1,1 +1,1 @@
-"""Series as one learned curve that each shifts, stretches and scales in its own way."""
+"""Curve registration: series as one spline curve, warped in time and scaled."""

@@ -1,4 +1,4 @@
-"""A template as a coder of whole series, and whether the data calls for one."""
+"""A template as a `Coder` of whole series, and the test of whether it fits the data."""
 
 from functools import reduce
 from itertools import chain, islice
@@ -8,13 +8,20 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
+from seqdis.seqvae.factors.coders import Coordinates
 from seqdis.seqvae.factors.template.alignment import Aligner, Alignment, Sample
-from seqdis.seqvae.factors.template.learning import Fit, improve
+from seqdis.seqvae.factors.template.em import Estimate, expectation_maximisation
 from seqdis.seqvae.factors.template.search import Search
 from seqdis.seqvae.factors.template.tuning import Tuning
+from seqdis.seqvae.papers.favae.survey import on_host
+from seqdis.seqvae.papers.favae.timeline import Resampled
 
 _ROWS_AT_ONCE = 256
 _STARTS = 3
+# A smaller share of the variance is the template's own misfit.
+_MOST_STRUCTURE = 0.02
+# Resampled noise is not quite white.
+_TIMES_WHITE = 3
 
 
 @frozen(kw_only=True, eq=False)
@@ -34,46 +41,54 @@ class TemplateCoder:
     candidates: Annotated[Tensor, "candidates"]
     most_values: Annotated[int, "most_values"]
 
-    def encode(self, values: Tensor, observed: Tensor) -> Alignment:
-        sample = _sample(values, observed, self.centre, self.axes).thinned(self.most_values)
-        return _aligned(self.aligner, sample, self.candidates)
+    def encode(self, span: Resampled) -> Coordinates:
+        sample = _sample(*on_host([span]), self.centre, self.axes).subsampled(self.most_values)
+        found = _aligned(self.aligner, sample, self.candidates)
+        return Coordinates(found.parameters.double(), found.precision.inverse())
 
-    def decode(self, parameters: Tensor, length: int) -> Tensor:
-        drawn = self.aligner.template.draw(parameters, torch.linspace(-1, 1, length))
-        return self.centre + drawn @ self.axes.T
+    def decode(self, coordinates: Tensor, length: int) -> Tensor:
+        predicted = self.aligner.template.predict(
+            coordinates.float(), torch.linspace(-1, 1, length)
+        )
+        return self.centre + predicted @ self.axes.T
 
-    def sensitivity(self, parameters: Tensor, length: int) -> Tensor:
-        """Return (N, D, D), the summed squared change of a sequence as a form in the parameters."""
+    def metric(self, coordinates: Tensor, length: int) -> Tensor:
         times = torch.linspace(-1, 1, min(length, self.most_values // self.axes.shape[1]))
-        jacobian = self.aligner.template.with_jacobian(parameters, times)[1]
+        jacobian = self.aligner.template.with_jacobian(coordinates.float(), times)[1]
         jacobian = (jacobian * self.axes.norm(dim=0)[:, None]).flatten(1, 2)
         return jacobian.mT @ jacobian * (length / len(times))
 
 
 def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateCoder | None:
-    """Return a template of the series (N, L, C), if it explains more than a linear model does."""
+    """Return a template of the series (N, L, C), if it beats PCA and leaves only noise."""
     count, length, channels = values.shape
     spread = (values - values.mean(0)).std()
-    if count < tuning.fewest or length < tuning.shortest or not spread > 1e-4:
+    if count < tuning.fewest_sequences or length < tuning.fewest_steps or not spread > 1e-4:
         return None
     centre, axes = values.mean((0, 1)), torch.eye(channels) * spread
     if channels > tuning.channels:
         axes = torch.linalg.eigh(values.flatten(0, 1).T.cov())[1][:, -tuning.channels :] * spread
-    sample = _sample(values, observed, centre, axes).thinned(tuning.fitted_values)
-    few = sample.rows(torch.randperm(count)[: tuning.searched]).thinned(tuning.searched_values)
+    sample = _sample(values, observed, centre, axes).subsampled(tuning.fitted_values)
+    few = sample.rows(torch.randperm(count)[: tuning.searched_sequences]).subsampled(
+        tuning.searched_values
+    )
     search = Search(few, tuning)
     starts = search.starts()
-    scouts = list(islice(starts, tuning.scouts))
-    if all(_against_linear(each, few) > tuning.hopeless for each in scouts):
+    first_starts = list(islice(starts, tuning.first_starts))
+    if all(_error_over_pca(each, few) > tuning.most_at_first for each in first_starts):
         return None
-    fit = min(chain(scouts, starts), key=lambda each: each.nats)
-    if _against_linear(fit, few) > tuning.promising:
+    fit = min(chain(first_starts, starts), key=lambda each: each.cost)
+    if _error_over_pca(fit, few) > tuning.most_before_parts:
         return None
     fit = search.extend(fit)
-    if _against_linear(fit, few) > tuning.earning:
+    if _error_over_pca(fit, few) > tuning.most_at_last:
         return None
     found = _aligned(fit.aligner, sample, _candidates(fit, tuning))
-    fit = improve(fit.aligner, sample, found.parameters, tuning.rounds[2], tuning)
+    fit = expectation_maximisation(fit.aligner, sample, found.parameters, tuning.rounds[2], tuning)
+    if _has_structure(
+        sample.residuals(fit.aligner.template.predict(fit.parameters, sample.times)), sample.values
+    ):
+        return None
     return TemplateCoder(
         centre=centre,
         axes=axes,
@@ -83,15 +98,26 @@ def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateC
     )
 
 
+def _has_structure(residuals: Tensor, values: Tensor) -> bool:
+    """Whether the residuals of the series (N, L, C) are more than white noise."""
+    residuals = residuals - residuals.mean(0)
+    standard = (residuals / residuals.std((0, 1)).clamp(min=1e-9)).flatten(1)
+    variances = torch.linalg.svdvals(standard).square()
+    # The largest eigenvalue of white noise, by Marchenko and Pastur.
+    of_noise = sum(size**0.5 for size in standard.shape) ** 2
+    share = variances[variances > _TIMES_WHITE * of_noise].sum() / residuals.numel()
+    return bool(share * residuals.var(0).sum() > _MOST_STRUCTURE * values.var(0).sum())
+
+
 def _sample(values: Tensor, observed: Tensor, centre: Tensor, axes: Tensor) -> Sample:
     times = torch.linspace(-1, 1, values.shape[1])
     return Sample((values - centre) @ axes.pinverse().T, observed.mean(2, keepdim=True), times)
 
 
-def _candidates(fit: Fit, tuning: Tuning) -> Tensor:
+def _candidates(fit: Estimate, tuning: Tuning) -> Tensor:
     """The sequences' own parameters, and draws from a wider prior for corners that they miss."""
     root = torch.linalg.cholesky(fit.aligner.covariance).float()
-    draws = tuning.wider * torch.randn(tuning.candidates, len(root)) @ root.T
+    draws = tuning.prior_widening * torch.randn(tuning.candidates, len(root)) @ root.T
     return torch.cat([fit.parameters, fit.aligner.mean + draws])
 
 
@@ -100,19 +126,20 @@ def _aligned(aligner: Aligner, sample: Sample, candidates: Tensor) -> Alignment:
     for first in range(0, len(sample.values), _ROWS_AT_ONCE):
         rows = sample.rows(slice(first, first + _ROWS_AT_ONCE))
         tried = (
-            aligner.polish(rows, each, 5) for each in aligner.starts(rows, candidates, _STARTS)
+            aligner.gauss_newton(rows, each, 5)
+            for each in aligner.starts(rows, candidates, _STARTS)
         )
         parts.append(reduce(Alignment.or_better, tried))
     return Alignment(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def _against_linear(fit: Fit, sample: Sample) -> float:
+def _error_over_pca(fit: Estimate, sample: Sample) -> float:
     """Return the template's error over that of as many principal components as it has in use."""
     aligner = fit.aligner
-    found = aligner.polish(sample, fit.parameters, 1)
+    found = aligner.gauss_newton(sample, fit.parameters, 1)
     # A direction is in use if the data narrows its prior to under a tenth of the variance.
     narrowed = torch.linalg.eigvals(found.precision.mean(0) @ aligner.covariance).real
     centred = (sample.values - sample.values.mean(0)).flatten(1)
     linear = torch.linalg.svdvals(centred)[int((narrowed > 10).sum()) :].square().sum()
-    error = sample.errors(aligner.template.draw(found.parameters, sample.times)).sum()
+    error = sample.errors(aligner.template.predict(found.parameters, sample.times)).sum()
     return (error / linear.clamp(min=1e-12)).item()

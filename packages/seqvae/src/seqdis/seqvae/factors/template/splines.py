@@ -1,4 +1,4 @@
-"""Cubic B-splines on even knots, which stay level beyond their span."""
+"""Cubic B-splines on even knots, which are constant beyond their span."""
 
 from typing import Annotated
 
@@ -8,8 +8,8 @@ from torch import Tensor
 
 # From the powers 1, f, f², f³ of the place in a piece to the weights of its four knots.
 _PIECE = torch.tensor([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
-# Where no data reaches, these keep a curve level: as a share of the data, and of the noise.
-_STIFFNESS = 1e-4, 10
+# On differences of knots, so that a curve is flat where no data is: per value, and per noise.
+_ROUGHNESS_PENALTY = 1e-4, 10
 
 
 @frozen(eq=False)
@@ -48,15 +48,19 @@ def fit_knots(design: Tensor, amounts: Tensor, targets: Tensor, noise: float) ->
     count, length, knots = design.shape
     overlaps, reached = (design.mT @ design).flatten(1).T, design.mT @ targets
     steps = torch.eye(knots).diff(dim=0)
-    stiffness = steps.T @ steps * (_STIFFNESS[0] * count * length / knots + _STIFFNESS[1] * noise)
+    ridge = (
+        steps.T
+        @ steps
+        * (_ROUGHNESS_PENALTY[0] * count * length / knots + _ROUGHNESS_PENALTY[1] * noise)
+    )
     solved = []
-    for amount, aim in zip(amounts.unbind(2), reached.unbind(2), strict=True):
+    for amount, moment in zip(amounts.unbind(2), reached.unbind(2), strict=True):
         pairs = amount[:, :, None] * amount[:, None]
         normal = (overlaps @ pairs.flatten(1)).view(knots, knots, *pairs.shape[1:]).double()
-        normal += stiffness[..., None, None] * (pairs.mean(0) + 1e-6 * torch.eye(pairs.shape[1]))
+        normal += ridge[..., None, None] * (pairs.mean(0) + 1e-6 * torch.eye(pairs.shape[1]))
         normal = normal.transpose(1, 2).flatten(2).flatten(0, 1)
         normal.diagonal().add_(1e-6 * normal.diagonal().mean() + 1e-9)
-        solved.append(torch.linalg.solve(normal, (aim.T @ amount).flatten().double()))
+        solved.append(torch.linalg.solve(normal, (moment.T @ amount).flatten().double()))
     return torch.stack(solved, 1).float().unflatten(0, (knots, -1))
 
 

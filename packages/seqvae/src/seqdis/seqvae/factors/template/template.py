@@ -1,4 +1,4 @@
-"""How a few parameters turn the learned curves into one sequence."""
+"""The shape-invariant model: a sequence as a function of its parameters, and the Jacobian."""
 
 from typing import Annotated, NamedTuple, Self
 
@@ -12,7 +12,7 @@ _LOG_ENVELOPE = -12, 6
 
 
 class Parameters(NamedTuple):
-    """What N sequences do to the template, each (N, some number that may be 0).
+    """The parameters of N sequences. Each field is (N, its size), which may be 0.
 
     Attributes:
         warp: The shift, the stretch and up to two bends of time.
@@ -61,38 +61,40 @@ class Template:
     def split(self, parameters: Tensor) -> Parameters:
         return Parameters(*parameters.split(self.sizes.tolist(), 1))
 
-    def draw(self, parameters: Tensor, times: Tensor) -> Tensor:
+    def predict(self, parameters: Tensor, times: Tensor) -> Tensor:
         """Map (N, D) to the sequences (N, L, C) at the times (L,)."""
-        own = self.split(parameters)
-        warped = warp(own, times)
-        shapes = _mixed(self.curves.at(warped), own)
-        return envelope(own, times, warped) * shapes + self.added(own, times)
+        parts = self.split(parameters)
+        warped = warp(parts, times)
+        shapes = _mixed(self.curves.at(warped), parts)
+        return envelope(parts, times, warped) * shapes + self.added(parts, times)
 
     def with_jacobian(self, parameters: Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
         """Return the sequences, and how they change with each parameter, (N, L, C, D)."""
-        own = self.split(parameters)
-        warped = warp(own, times)
-        size = envelope(own, times, warped)[..., None]
+        parts = self.split(parameters)
+        warped = warp(parts, times)
+        size = envelope(parts, times, warped)[..., None]
         curves, slopes = (size * part for part in self.curves.with_slopes(warped))
-        shapes, speed = _mixed(curves, own), _mixed(slopes, own)
-        if own.taper.shape[1]:
-            speed = speed + shapes * (own.taper[:, :1] + 2 * own.taper[:, 1:] * warped)[..., None]
+        shapes, speed = _mixed(curves, parts), _mixed(slopes, parts)
+        if parts.taper.shape[1]:
+            speed = (
+                speed + shapes * (parts.taper[:, :1] + 2 * parts.taper[:, 1:] * warped)[..., None]
+            )
         channels = torch.eye(shapes.shape[2])
         columns = [
-            speed[..., None] * legendre(times, own.warp.shape[1])[:, None],
+            speed[..., None] * legendre(times, parts.warp.shape[1])[:, None],
             curves[:, :, 0, :, None] * channels,
             channels.expand(*shapes.shape, -1),
-            shapes[..., None] * _envelope_terms(own, times, warped)[:, :, None],
+            shapes[..., None] * _envelope_terms(parts, times, warped)[:, :, None],
             curves[:, :, 1:].mT,
             self.patterns.at(times)[:, 1:].mT.expand(len(parameters), -1, -1, -1),
         ]
-        return shapes + self.added(own, times), torch.cat(columns, -1)
+        return shapes + self.added(parts, times), torch.cat(columns, -1)
 
-    def added(self, own: Parameters, times: Tensor) -> Tensor:
+    def added(self, parts: Parameters, times: Tensor) -> Tensor:
         """Return the level and the patterns, (N, L, C)."""
         patterns = self.patterns.at(times)
-        varying = torch.einsum("nk,lkc->nlc", own.pattern, patterns[:, 1:])
-        return own.level[:, None] + patterns[:, 0] + varying
+        varying = torch.einsum("nk,lkc->nlc", parts.pattern, patterns[:, 1:])
+        return parts.level[:, None] + patterns[:, 0] + varying
 
 
 def legendre(times: Tensor, count: int) -> Tensor:
@@ -100,23 +102,23 @@ def legendre(times: Tensor, count: int) -> Tensor:
     return torch.special.legendre_polynomial_p(times[:, None], torch.arange(count))
 
 
-def warp(own: Parameters, times: Tensor) -> Tensor:
+def warp(parts: Parameters, times: Tensor) -> Tensor:
     """Return the template's time of each step, (N, L)."""
-    return (times + own.warp @ legendre(times, own.warp.shape[1]).T).cummax(1).values
+    return (times + parts.warp @ legendre(times, parts.warp.shape[1]).T).cummax(1).values
 
 
-def envelope(own: Parameters, times: Tensor, warped: Tensor) -> Tensor:
+def envelope(parts: Parameters, times: Tensor, warped: Tensor) -> Tensor:
     """Return (N, L, 1)."""
-    rates = torch.cat([own.fade, own.taper], 1)[:, None]
-    exponent = (_envelope_terms(own, times, warped) * rates).sum(2, keepdim=True)
+    rates = torch.cat([parts.fade, parts.taper], 1)[:, None]
+    exponent = (_envelope_terms(parts, times, warped) * rates).sum(2, keepdim=True)
     return exponent.clamp(*_LOG_ENVELOPE).exp()
 
 
-def _envelope_terms(own: Parameters, times: Tensor, warped: Tensor) -> Tensor:
+def _envelope_terms(parts: Parameters, times: Tensor, warped: Tensor) -> Tensor:
     terms = torch.stack([times.expand_as(warped), warped, warped.square()], 2)
-    return terms[..., 1 - own.fade.shape[1] : 1 + own.taper.shape[1]]
+    return terms[..., 1 - parts.fade.shape[1] : 1 + parts.taper.shape[1]]
 
 
-def _mixed(curves: Tensor, own: Parameters) -> Tensor:
-    further = (curves[:, :, 1:] * own.shape[:, None, :, None]).sum(2)
-    return curves[:, :, 0] * own.gain[:, None] + further
+def _mixed(curves: Tensor, parts: Parameters) -> Tensor:
+    further = (curves[:, :, 1:] * parts.shape[:, None, :, None]).sum(2)
+    return curves[:, :, 0] * parts.gain[:, None] + further

@@ -66,13 +66,11 @@ class FavaeConfig(LadderConfig):
         noise: The decoder's variance, as a share of a sequence's total variance. None is 1e-4.
         noise_start: The share from which it falls. None sets it by the number of sequences.
         error_weight: A fixed weight of the summed squared error in the data's units, instead.
-        template: Model series as one curve that each shifts, stretches and scales, if that
-            explains them better than a linear model does. The ladder takes what is left.
+        template: Model series as one curve that each shifts, stretches and scales, in place of
+            the ladder, if that beats PCA and leaves only noise.
         duration: Give the length of a sequence a latent, if lengths differ.
         untangle: After training, keep the latents that others do not explain, and make them
             independent.
-        regroup: Where the latents of series stay dependent, add some that tell their kinds apart.
-        condense: For video, `untangle` ends with a few axes in place of the latents.
         optimizer: "muon" learns faint directions as fast as plain ones, at a higher cost a step.
     """
 
@@ -86,8 +84,6 @@ class FavaeConfig(LadderConfig):
     template: bool = False
     duration: bool = False
     untangle: bool = True
-    regroup: bool = False
-    condense: bool = False
     optimizer: Literal["adam", "muon"] = "adam"
 
     def __attrs_post_init__(self) -> None:

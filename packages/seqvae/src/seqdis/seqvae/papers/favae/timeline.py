@@ -67,6 +67,10 @@ class Timeline:
             else description.sequences,
         )
 
+    def steps_of(self, log_lengths: Tensor) -> Tensor:
+        """Round decoded lengths, and bound them."""
+        return log_lengths.exp().clamp(1, 2 * self.span).round().long()
+
     def resample(self, batch: Batch) -> Resampled:
         """Stretch each sequence from its first step to its last. Padding is never read."""
         if batch.complete and batch.values.shape[1] == self.length:

@@ -1,1 +1,0 @@
-"""From whatever coordinates describe the sequences to a few independent factors, without labels."""

@@ -1,0 +1,1 @@
+"""Forward passes of the `favae` runs of format 1."""
