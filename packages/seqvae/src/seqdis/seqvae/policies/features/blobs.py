@@ -59,7 +59,7 @@ class Gaussians:
 
 
 @frozen(kw_only=True, eq=False)
-class Blobs:
+class BlobMixture:
     """Each foreground pixel belongs to one of K blobs, or to clutter. A blob has one place a frame.
 
     Attributes:

@@ -56,10 +56,8 @@ class Flow(nn.Module):
 
     def _measured(self, batch: Batch) -> Tensor:
         frames = shrunk(batch.values.flatten(0, 1).float(), SIDE)
-        frames, count = (
-            torch.cat([frames[:1], frames]),
-            max(1, _VALUES_AT_ONCE // frames[0].numel()),
-        )
+        frames = torch.cat([frames[:1], frames])
+        count = max(1, _VALUES_AT_ONCE // frames[0].numel())
         parts = [
             affine_flow(frames[first : first + count + 1], self.floor**2, wraps=self.wraps)
             for first in range(0, len(frames) - 1, count)
@@ -89,24 +87,18 @@ def affine_flow(frames: Tensor, floor: Tensor, *, wraps: bool) -> Tensor:
     (y, height, row), (x, width, _) = (_centred(weight.sum(axis), wraps) for axis in (3, 2))
     x, y = x[:, :, None], y[..., None]
     level = (weight * middle).sum((2, 3), keepdim=True) / (weight.sum((2, 3), keepdim=True) + 1e-6)
-    affine = (
-        across * x + down * y,
-        down * x - across * y,
-        across * x - down * y,
-        across * y + down * x,
-    )
-    modes = (
-        torch.stack([across, down, *affine, level - middle, -change], 1) * weight.sqrt()[:, None]
-    )
+    growth, rotation = across * x + down * y, down * x - across * y
+    stretch, shear = across * x - down * y, across * y + down * x
+    terms = [across, down, growth, rotation, stretch, shear, level - middle, -change]
+    modes = torch.stack(terms, 1) * weight.sqrt()[:, None]
     products = modes.flatten(2) @ modes.flatten(2).mT
     sizes = products.diagonal(dim1=1, dim2=2)
     steepness = (sizes[:, :2].mean(1, keepdim=True) + floor).sqrt()
     units = torch.cat([steepness.expand(-1, 2), (sizes[:, 2:-1] + floor).sqrt(), steepness], 1)
     products = products / (units[:, None] * units[:, :, None])
     pull = products[:, :-1, -1]
-    flow = torch.linalg.solve_ex(
-        products[:, :-1, :-1] + _DAMPING * torch.eye(pull.shape[1], device=pull.device), pull
-    )[0]
+    damping = _DAMPING * torch.eye(pull.shape[1], device=pull.device)
+    flow = torch.linalg.solve_ex(products[:, :-1, :-1] + damping, pull)[0]
     left = (products[:, -1, -1] - (flow * pull).sum(1)).clamp(min=0).sqrt()
     return torch.cat([flow, left[:, None], height.log(), width.log(), row], 1)
 

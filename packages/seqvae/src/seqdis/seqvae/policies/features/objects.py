@@ -7,7 +7,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policies.features.blobs import SIDE, Blobs
+from seqdis.seqvae.policies.features.blobs import SIDE, BlobMixture
 from seqdis.seqvae.policies.features.foreground import Clip, Foreground, Pixels
 from seqdis.seqvae.policies.features.steering import correlation, persistence, steeredness
 
@@ -22,9 +22,8 @@ _PRESENT, _LASTING, _DEPENDENT = 0.7, 0.45, 0.7
 # In usual speeds. A longer step is to another object, or round the edge of the frame.
 _JUMP = 4.0
 _LEAST_SPEED = 0.05
-# An end of its range is a wall if it is so many times oftener within these pixels of it than even
-# chances would have it.
-_CROWDED, _AT_WALL = 3.5, 0.75
+# An end of its range is a wall if the density within these pixels of it is so many times the mean.
+_AT_WALL, _CROWDED = 0.75, 3.5
 _RESTING = 0.4
 
 
@@ -61,14 +60,15 @@ class Object:
         low, high = self.walls
         outward = 1.0 * (place > high - _AT_WALL) - (place < low + _AT_WALL)
         resting = np.linalg.norm(velocity, axis=1, keepdims=True) < _RESTING
-        return np.where(resting, velocity + outward * np.arcsinh(1), velocity)
+        seen = area[:, self.blob, None] > _SEEN * self.area
+        return np.where(resting & seen, velocity + outward * np.arcsinh(1), velocity)
 
 
 @frozen(kw_only=True, eq=False)
 class Objects:
     """The blobs, and up to `MOST_OBJECTS` of them to follow, the most steered first."""
 
-    blobs: Annotated[Blobs, "blobs"]
+    blobs: Annotated[BlobMixture, "blobs"]
     followed: Annotated[tuple[Object, ...], "followed"]
 
     @classmethod
@@ -84,9 +84,11 @@ class Objects:
         for clip in clips:
             if sum(len(each.frame) for each in pixels) < _TRACKED_PIXELS:
                 pixels.append(foreground(clip))
-        if (count := sum(len(each.frame) for each in pixels)) < _FEWEST_PIXELS:
+        tracked = Pixels.joined(pixels)
+        sample = tracked.every(1 + len(tracked.frame) // _FITTED_PIXELS)
+        if len(sample.frame) < _FEWEST_PIXELS:
             return None
-        blobs = Blobs.fit(Pixels.joined(pixels).every(-(-count // _FITTED_PIXELS)))
+        blobs = BlobMixture.fit(sample)
         tracks = [_track(blobs, each) for each in pixels]
         centre, area = (np.concatenate(each) for each in zip(*tracks, strict=True))
         moving = [] if camera is None else [camera[: len(area), ::-1]]
@@ -114,7 +116,7 @@ class Objects:
         return np.hstack([one.push(centre, area) for one in self.followed])
 
 
-def _track(blobs: Blobs, pixels: Pixels) -> tuple[Array, Array]:
+def _track(blobs: BlobMixture, pixels: Pixels) -> tuple[Array, Array]:
     centre, area, _ = blobs.find(pixels)
     return centre.numpy(), area.numpy()
 
@@ -126,10 +128,10 @@ def _measured(blob: int, place: Array, area: Array) -> Object | None:
     if len(speeds) < _PRESENT * len(seen):
         return None
     # It may be at rest for most of the time, and it jumps between clips.
-    speed = float(np.median(speeds[speeds >= speeds.clip(max=np.quantile(speeds, 0.9)).mean()]))
+    moving = speeds >= 0.9 * speeds.clip(max=np.quantile(speeds, 0.9)).mean()
+    speed = float(np.median(speeds[moving]))
     ends = np.quantile(place[seen], [0.005, 0.995], axis=0)
-    crowding = (abs(place[seen, None] - ends) < _AT_WALL).mean(0) * (ends[1] - ends[0]) / _AT_WALL
-    walls = np.where(
-        (crowding > _CROWDED) & (ends[1] - ends[0] > 2 * speed), ends, [[-SIDE], [2 * SIDE]]
-    )
+    near, span = (abs(place[seen, None] - ends) < _AT_WALL).mean(0), ends[1] - ends[0]
+    stops = (near * span > _CROWDED * _AT_WALL) & (span > 2 * speed)
+    walls = np.where(stops, ends, [[-SIDE], [2 * SIDE]])
     return Object(blob=blob, area=usual, speed=speed, walls=walls) if speed > _LEAST_SPEED else None
