@@ -33,7 +33,7 @@ nav:
       - Finding policies: discovery.md
       - Generating: generation.md
       - Following a subject: follow.md
-      - A camera that moves: camera.md
+      - Generating video: video.md
       - PDVAE and TD-VAE: pdvae.md
       - PDVAE as published: pdvae-paper.md
       - FAVAE: favae.md

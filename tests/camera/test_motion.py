@@ -5,7 +5,7 @@ from scenes import DOWN, IN, LEFT, RIGHT, filmed, switching, with_overlay
 from sklearn.metrics import adjusted_rand_score
 
 from seqdis.core import Batch, DataDescription, Sequences, train
-from seqdis.seqvae.generators.camera.odometer import Odometer
+from seqdis.seqvae.policies.features.odometer import Odometer
 
 
 def described(frames, **options):

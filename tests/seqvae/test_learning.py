@@ -29,7 +29,7 @@ def centres(clips):
     ],
 )
 def test_pdvae_finds_policies_and_generates_under_the_chosen_one(tmp_path, path):
-    settings = QUICK | {"train.steps": 300} | path
+    settings = QUICK | {"train.steps": 50, "model.transition_width": 32} | path
     run = train(data=drifting_blobs(80)[0], policies=2, out=tmp_path, settings=settings)
     x, labels = drifting_blobs(20, seed=1)
     policy = run.encode(x).policy

@@ -26,6 +26,13 @@ def choose_device(name: str) -> torch.device:
     return torch.device(usable[name])
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for bfloat16. Elsewhere it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 def precise(values: Tensor) -> Tensor:
     """Return values in float64. Apple's GPUs lack that type, so from there they go to the CPU."""
     return (values.cpu() if values.is_mps else values).double()

@@ -95,6 +95,7 @@ class Preset:
         departures: How the recipe differs from its paper, a sentence each.
         by_kind: Settings, as dotted keys, that apply only to "video" or only to "series".
         by_source: Settings that apply only with the named dataset.
+        on_gpu: Settings that apply only to a training that starts on a CUDA device.
     """
 
     model: ModelConfig
@@ -103,6 +104,7 @@ class Preset:
     departures: tuple[str, ...] = ()
     by_kind: Mapping[str, Mapping[str, Any]] = field(factory=dict)
     by_source: Mapping[str, Mapping[str, Any]] = field(factory=dict)
+    on_gpu: Mapping[str, Any] = field(factory=dict)
 
 
 @frozen(kw_only=True)

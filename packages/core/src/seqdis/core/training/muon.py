@@ -6,7 +6,11 @@ import torch
 from torch import Tensor
 from torch.optim import Adam
 
+from seqdis.core.compute.devices import has_fast_bfloat16
+
 _FEWEST_ROWS = 12
+# From so many entries on, bfloat16 saves time.
+_LARGE = 2**13
 # The root mean square of an update, in learning rates. About that of Adam's.
 _SIZE = 0.3
 # Five rounds of this odd quintic bring every singular value near 1.
@@ -16,7 +20,7 @@ _ROUNDS, _QUINTIC = 5, (3.4445, -4.775, 2.0315)
 class Muon(Adam):
     """Moves a matrix equally far along every singular direction of its Nesterov momentum.
 
-    torch's own takes no convolutions, and computes in bfloat16, which is slow on most CPUs.
+    torch's own takes no convolutions, and always computes in bfloat16, which most CPUs lack.
     """
 
     @torch.no_grad()
@@ -28,6 +32,8 @@ class Muon(Adam):
                 state["momentum"] = torch.zeros_like(weight)
             ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - decay), decay)
             rows = ahead.flatten(1)
+            if group["fused"] and rows.numel() >= _LARGE and has_fast_bfloat16(rows.device):
+                rows = rows.bfloat16()
             size = _SIZE * max(rows.shape) ** 0.5
             weight.sub_((orthogonalised(rows) * group["lr"]).reshape(weight.shape), alpha=size)
             # Adam passes over what has no gradient.

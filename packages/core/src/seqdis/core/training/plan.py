@@ -59,6 +59,10 @@ class Plan:
         provisional = provisional or resolve_before_reading(asked, registry)
         device = choose_device(provisional.train.device)
         ranks.check_own_cards(device)
+        preset = registry.get("preset", provisional.preset).load()
+        if not stored and device.type == "cuda" and provisional.model.name == preset.model.name:
+            asked = {**preset.on_gpu, **asked}
+            provisional = resolve_before_reading(asked, registry)
         earlier = _earlier(destination)
         split, body = (earlier.split, earlier.data.body) if earlier else (None, None)
         prepared = prepare(provisional.data, registry, data, split=split, body=body)

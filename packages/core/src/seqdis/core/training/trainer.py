@@ -92,7 +92,8 @@ class Trainer:
 
     def _start(self) -> tuple[Position, Mapping[str, Tensor]]:
         if checkpoint := Checkpoint.read(self.folder):
-            self.model.load_state_dict(checkpoint.model)
+            # A migration drops the tensors of a retired generator, and today's then starts afresh.
+            self.model.load_state_dict(self.model.state_dict() | dict(checkpoint.model))
             set_random_state(checkpoint.random, self.device)
             return checkpoint.position, checkpoint.optimizers
         ranks.lead(self.model, lambda: calibrate(self.model, self.source))
@@ -126,7 +127,7 @@ class Trainer:
         if stage.begin and not position.step:
             ranks.lead(self.model, partial(stage.begin, self.source))
         step = make_step(self.model, stage, self.source, self.config, self.device)
-        step.load_state(optimizers)
+        step.load_state(optimizers if position.step else {})
         self._run_stage(stage, step, position)
 
     def _run_stage(self, stage: Stage, step: Step, position: Position) -> None:

@@ -20,6 +20,7 @@ COMPONENTS = tuple(
         ("forecast", "Roll-outs against the real future, and against constant baselines"),
         ("realism", "Discriminative accuracy of real data against roll-outs, and their motion"),
         ("divergence", "How far the policies' roll-outs differ"),
+        ("obedience", "How often roll-outs, labelled again, have the policy asked for"),
         ("pi_accuracy", "π-Acc: whether a judge of real clips sees the policy that was asked for"),
         ("counterfactual", "PSNR under other policies, where the dataset can render the truth"),
         ("frechet.metric", "FID, FVD and other Fréchet distances, by the extractors asked for"),

@@ -11,6 +11,8 @@ from seqdis.seqvae.metrics.matching import matching
 from seqdis.seqvae.metrics.openings import HORIZON, cut_clips, openings
 
 _FEWEST_PER_CLASS = 4
+# A judge is at chance unless it gets this share of the way from guessing to being always right.
+_LEAST_KAPPA = 0.25
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -45,6 +47,9 @@ def measure(evaluation: Evaluation) -> Findings:
         return (judge.classify(frames) == index).float().mean().item()
 
     on_real = np.mean([recognised(real[m[::4]], index) for index, m in enumerate(members)])
+    chance = 1 / len(members)
+    if on_real - chance < _LEAST_KAPPA * (1 - chance):
+        return Findings(metrics={"judge_accuracy": float(on_real)})
     total = 0.0
     for index, policy in paired.policy_of.items():
         generated = run.generate(clips, policy=policy, length=HORIZON, context=context, seed=policy)
@@ -53,10 +58,13 @@ def measure(evaluation: Evaluation) -> Findings:
 
 
 def describe(found: Findings) -> Findings:
-    if (accuracy := found.metrics.get("pi_accuracy")) is None:
+    if (on_real := found.metrics.get("judge_accuracy")) is None:
         return Findings()
-    sentence = (
-        f"A judge sees the policy that was asked for in {accuracy:.1%} of the generated clips "
-        f"(π-Acc). On real clips it is right {found.metrics['judge_accuracy']:.1%} of the time."
-    )
+    if (accuracy := found.metrics.get("pi_accuracy")) is None:
+        sentence = f"There is no π-Acc, for its judge is near chance on real clips ({on_real:.1%})."
+    else:
+        sentence = (
+            f"A judge sees the policy that was asked for in {accuracy:.1%} of the generated clips "
+            f"(π-Acc). On real clips it is right {on_real:.1%} of the time."
+        )
     return Findings(summary=(sentence,))

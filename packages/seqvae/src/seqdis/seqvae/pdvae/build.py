@@ -5,16 +5,16 @@ from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Model, Registry
 from seqdis.core.compute.devices import seeded
-from seqdis.seqvae.generators.camera.view import CameraView
 from seqdis.seqvae.generators.followed_subject.follower import Follower
 from seqdis.seqvae.generators.followed_subject.view import SubjectView
-from seqdis.seqvae.generators.transition.view import SeriesView, View
+from seqdis.seqvae.generators.transition.view import SeriesView
 from seqdis.seqvae.papers.pdvae.build import build_quantised_route
 from seqdis.seqvae.papers.pdvae.model import PDVAE
 from seqdis.seqvae.papers.tdvae.build import build_networks, fit_recipe
 from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedPDVAEConfig
 from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
 from seqdis.seqvae.pdvae.sampled import SampledPDVAE
+from seqdis.seqvae.pdvae.video import VideoPDVAE
 from seqdis.seqvae.policies.features.build import build_features
 from seqdis.seqvae.policies.features.subject import Subject
 from seqdis.seqvae.policies.finder import PolicyFinder
@@ -28,9 +28,28 @@ def build_pdvae(
     registry: Registry,
     kind: type[PolicyFinder] = PolicyFinder,
 ) -> Model:
-    recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
+    finder = build_finder(config, description, registry, kind)
+    # The generator draws from a stream of its own, so its options cannot change the policies.
+    with seeded(int(torch.randint(2**31, ())), torch.device("cpu")):
+        if not config.samples:
+            recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
+            networks = build_networks(config, description, registry)
+            return PDVAE(networks, recipe, DiscoveredRoute(finder))
+        width = config.transition_width
+        if isinstance(finder.features, Subject):
+            view = SubjectView(description, finder.features.follower)
+            return SampledPDVAE(finder, view, width=width)
+        if description.kind == "video":
+            return VideoPDVAE(finder, resolution=config.resolution, width=max(2, width // 2))
+        return SampledPDVAE(finder, SeriesView(description, config.linear_lags), width=width)
+
+
+def build_finder(
+    config: PDVAEConfig, description: DataDescription, registry: Registry, kind: type[PolicyFinder]
+) -> PolicyFinder:
+    window = fit_recipe(config, description).window
     policies = None if config.policies == "auto" else config.policies
-    windows = max(description.sequences, description.steps // recipe.window)
+    windows = max(description.sequences, description.steps // window)
     if (policies or 1) > windows:
         raise InputError(
             f"{policies} policies cannot be found in {windows} training windows. "
@@ -38,7 +57,7 @@ def build_pdvae(
         )
     duration = duration_in_steps(config.duration, description.rate)
     follower = build_follower(config, description)
-    finder = kind(
+    return kind(
         Subject(follower)
         if follower
         else build_features(config.policy_features, description, registry),
@@ -46,15 +65,9 @@ def build_pdvae(
         policies=policies,
         duration=duration,
         feature_steps=config.scout_steps,
-        window=recipe.window,
+        window=window,
         styles=config.styles,
     )
-    # The generator draws from a stream of its own, so its options cannot change the policies.
-    with seeded(int(torch.randint(2**31, ())), torch.device("cpu")):
-        if view := build_view(config, description, follower):
-            return SampledPDVAE(finder, view, width=config.transition_width)
-        route = DiscoveredRoute(finder, head_start=config.head_start)
-        return PDVAE(build_networks(config, description, registry), recipe, route)
 
 
 def build_follower(config: PDVAEConfig, description: DataDescription) -> Follower | None:
@@ -69,20 +82,6 @@ def build_follower(config: PDVAEConfig, description: DataDescription) -> Followe
             "Leave out model.policy_features, or add --no-follow."
         )
     return Follower(description, mirrors=config.ignore == "direction")
-
-
-def build_view(
-    config: PDVAEConfig, description: DataDescription, follower: Follower | None
-) -> View | None:
-    """Return what the sampled transition takes for a state, or None if TD-VAE is to generate."""
-    built_in = config.encoder in ("patch", "dense")
-    if config.transition != "sampled" or not built_in:
-        return None
-    if follower:
-        return SubjectView(description, follower)
-    if description.camera_moves:
-        return CameraView(description)
-    return SeriesView(description, config.linear_lags) if description.kind == "series" else None
 
 
 def build_quantised_pdvae(

@@ -19,16 +19,17 @@ _PDVAE = Preset(
         "They can change within a sequence, and the generator trains on them as on labels.",
         "Each bout has a continuous style beside its policy.",
         "There is one level of state, and the Siamese term is weighted by 0.1.",
-        "For series, a followed subject and a moving camera, a transition that samples by flow "
-        "matching replaces TD-VAE, and with it all the above but discovery.",
+        "A transition that samples replaces TD-VAE, and with it all the above but discovery and "
+        "style. For video it is a conditional VAE that warps the last frame.",
     ),
-    by_kind={"video": {**VIDEO, "model.head_start": 4}, "series": SERIES},
+    by_kind={"video": VIDEO, "series": SERIES},
+    on_gpu={"model.resolution": 128},
     by_source={
         **KNOWN_POLICIES,
         "kth": _KTH,
         # The first run that anybody makes should be short.
-        "moving-digits": {"model.policies": 4, "train.steps": 700},
-        "moving-mnist": {"model.policies": 4, "train.steps": 2000},
+        "moving-digits": {"model.policies": 4, "train.steps": 175},
+        "moving-mnist": {"model.policies": 4, "train.steps": 400},
     },
 )
 
@@ -46,6 +47,7 @@ _LARGE = evolve(
     train=evolve(_PDVAE.train, steps=4000),
     by_kind={"video": VIDEO, "series": {**SERIES, "model.width": 256}},
     by_source={**KNOWN_POLICIES, "kth": _KTH},
+    on_gpu={"model.resolution": 192},
 )
 
 _QUANTISED = Preset(
@@ -74,7 +76,7 @@ COMPONENTS = (
         name="pdvae-hqa",
         target="seqdis.seqvae.pdvae.build:build_quantised_pdvae",
         config=QuantisedPDVAEConfig,
-        migrations={1: "seqdis.seqvae.stored.papers_format_1:hqa"},
+        migrations={1: "seqdis.seqvae.stored.papers_format_1:quantised_pdvae"},
         summary="The same networks, with the paper's quantised route to a policy",
     ),
     Component(kind="preset", name="pdvae", target=_PDVAE, summary="The default: minutes on a CPU"),

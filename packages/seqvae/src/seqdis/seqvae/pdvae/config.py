@@ -11,6 +11,7 @@ from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
 
 # A subject is a small part of its frame, and its limbs must still show.
 _FOLLOWED_SIDE = 192
+_FILE_SIDE = 64
 DURATION = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|s|min)?")
 
 
@@ -33,15 +34,14 @@ class PDVAEConfig(TDVAEConfig):
         duration: How long a policy should last on average: steps, or a time in ms, s or min.
             None learns it.
         siamese_weight: Factor of KL(p_B ‖ p_O), which keeps the policy out of the state.
-        head_start: TD-VAE's learning rate starts at so many times `train.learning_rate`, and is
-            back there after a tenth of the steps. At 1 it only warms up.
         policy_features: The registered features in which policies are sought. None takes
             `channels`, `posture` or `motion`, by the kind of data.
         scout_steps: Steps that those features train for, if they learn, as those of `follow` do.
         transition: "gaussian" is TD-VAE's. "sampled" learns the distribution of the next state.
-            It gives way to TD-VAE for video of which it has no view, and if `encoder`, which is
-            TD-VAE's, is not a built-in one.
-        transition_width: Of the sampled transition's memory.
+            It gives way to TD-VAE if `encoder`, which is TD-VAE's, is not a built-in one.
+        transition_width: Of the sampled transition. That of video has half as many channels.
+        resolution: The most pixels along a frame's longer side at which the generator of video
+            works. Larger frames keep their size and their detail.
         linear_lags: How many earlier steps of a series its ridge regression sees. 0 leaves it out.
         styles: How many latents may describe the style of a bout.
         follow: Model the one subject of a still camera in its own moving frame.
@@ -53,15 +53,20 @@ class PDVAEConfig(TDVAEConfig):
     policies: int | Literal["auto"] = field(default="auto", validator=_policy_count)
     duration: str | None = field(default=None, validator=_duration)
     siamese_weight: float = field(default=0.1, validator=between(0))
-    head_start: float = field(default=1.0, validator=between(1))
     policy_features: str | None = None
     scout_steps: int = field(default=1500, validator=between(1))
     transition: Literal["gaussian", "sampled"] = "gaussian"
     transition_width: int = field(default=128, validator=between(1, 2048))
+    resolution: int = field(default=_FILE_SIDE, validator=between(8, 512))
     linear_lags: int = field(default=3, validator=between(0, 12))
     styles: int = field(default=0, validator=between(0, 16))
     follow: bool | None = None
     ignore: Literal["direction"] | None = None
+
+    @property
+    def samples(self) -> bool:
+        """Whether a transition that samples generates, and not TD-VAE."""
+        return self.transition == "sampled" and self.encoder in ("patch", "dense")
 
     @property
     def follows(self) -> bool:
@@ -69,7 +74,7 @@ class PDVAEConfig(TDVAEConfig):
 
     @property
     def frame_side(self) -> int | None:
-        return _FOLLOWED_SIDE if self.follows else None
+        return _FOLLOWED_SIDE if self.follows else max(self.resolution, _FILE_SIDE)
 
 
 @frozen(kw_only=True)

@@ -14,17 +14,12 @@ from seqdis.seqvae.policies.finder import PolicyFinder
 
 
 class DiscoveredRoute(PolicyRoute):
-    """A code for each of the finder's policies.
+    """A code for each of the finder's policies."""
 
-    Args:
-        head_start: Factor of the generator's first learning rates.
-    """
-
-    def __init__(self, finder: PolicyFinder, *, head_start: float) -> None:
+    def __init__(self, finder: PolicyFinder) -> None:
         super().__init__()
         self.codebook = nn.Parameter(torch.randn(finder.most_policies, CONDITION_SIZE))
         self.finder = finder
-        self.head_start = head_start
 
     def codes(self) -> Tensor:
         return self.codebook[: self.finder.policies]
@@ -51,8 +46,7 @@ class DiscoveredRoute(PolicyRoute):
     def stages(self, train: TrainConfig, dynamics: Dynamics) -> Iterator[Stage | Fit]:
         yield from self.finder.stages(train)
         peak = train.learning_rate
-        start = (0.005, self.head_start * peak) if self.head_start > 1 else (0.02, peak)
-        rate = Piecewise((0, 0), start, (0.1, peak), (0.38, peak), (0.85, peak / 4), (1, peak / 50))
+        rate = Piecewise((0, 0), (0.02, peak), (0.38, peak), (0.85, peak / 4), (1, peak / 50))
         stage = dynamics.joint_stage(
             "generator", train.steps, train, lambda batch, _: self.choose(batch, dynamics), rate
         )

@@ -7,7 +7,7 @@ from attrs import frozen
 from seqdis.core import Component
 from seqdis.seqvae.papers.favae.configs import FavaeConfig
 from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
-from seqdis.seqvae.pdvae.config import PDVAEConfig
+from seqdis.seqvae.pdvae.config import PDVAEConfig, QuantisedPDVAEConfig
 
 
 @frozen(kw_only=True)
@@ -24,10 +24,27 @@ class ScoutConfig(TDVAEConfig):
 
 @frozen(kw_only=True)
 class KnnConfig(PDVAEConfig):
-    """The options of a `pdvae` whose policies were found under format 1."""
+    """The options of a `pdvae` whose policies were found under format 1.
+
+    Attributes:
+        keep_moved: Whether its TD-VAE copies the detail of what moves from the last real frame.
+        camera_painter: Whether it draws a moving camera by one warp and a painter.
+    """
 
     name: str = "pdvae-knn"
     dynamics_evidence: float = 0.0
+    keep_moved: bool = False
+    camera_painter: bool = False
+
+
+@frozen(kw_only=True)
+class MovedTDVAEConfig(TDVAEConfig):
+    name: str = "tdvae-moved"
+
+
+@frozen(kw_only=True)
+class MovedHQAConfig(QuantisedPDVAEConfig):
+    name: str = "pdvae-hqa-moved"
 
 
 COMPONENTS = (
@@ -51,5 +68,15 @@ COMPONENTS = (
         target="seqdis.seqvae.stored.scout_model:build",
         config=ScoutConfig,
         summary="Opens the pdvae runs of the first release",
+    ),
+    *(
+        Component(
+            kind="stored-model",
+            name=config().name,
+            target="seqdis.seqvae.stored.moved_detail:build",
+            config=config,
+            summary="Opens the runs that were trained with model.keep_moved",
+        )
+        for config in (MovedTDVAEConfig, MovedHQAConfig)
     ),
 )

@@ -18,6 +18,7 @@ def pdvae(run: StoredRun) -> None:
         return
     _nearest_neighbours(run)
     run.settings["model.linear_lags"] = 0
+    _video_generator(run)
     _add_beside(run, "transition.reach", "heat", torch.tensor(1.0))
     _add_beside(run, "grounded", "steadies", torch.tensor(False))
     _add_beside(run, "grounded", "body", torch.zeros(2))
@@ -43,6 +44,29 @@ def _nearest_neighbours(run: StoredRun) -> None:
             run.weights[new + key.removeprefix(old)] = tensor
     run.weights[f"{new}significant"] = run.weights.pop(f"{new}chosen", torch.tensor(0)) >= 0
     run.weights.setdefault(f"{new}switches", torch.tensor(True))
+
+
+def _video_generator(run: StoredRun) -> None:
+    """A finished run keeps its TD-VAE or its camera's painter. Any other gets today's generator."""
+    settings, data = run.settings, run.manifest.data
+    settings.pop("model.head_start", None)
+    if settings["model.name"] == "pdvae":
+        settings.pop("model.keep_moved", None)
+    follow = settings.get("model.follow")
+    follows = follow if isinstance(follow, bool) else settings.get("model.ignore") == "direction"
+    samples = settings.get("model.transition") == "sampled"
+    if data.kind != "video" or follows or not samples:
+        return
+    if settings["model.encoder"] not in ("patch", "dense"):
+        return
+    if run.manifest.generator and run.manifest.weights_digest:
+        camera = {"model.camera_painter": True}
+        settings |= camera if data.camera_moves else {"model.transition": "gaussian"}
+    elif run.position:
+        tensors = {key.removeprefix("route."): one for key, one in run.weights.items()}
+        run.weights = {key: one for key, one in tensors.items() if key.startswith("finder.")}
+        if run.position["stage"] > 0:
+            run.position |= {"stage": 1, "step": 0, "unlogged": []}
 
 
 def _scout(run: StoredRun) -> None:

@@ -9,6 +9,17 @@ def hqa(run: StoredRun) -> None:
         run.position["stage"] = max(0, run.position["stage"] - 1)
 
 
+def tdvae(run: StoredRun) -> None:
+    """`model.keep_moved` is now a model that only stored runs have."""
+    if run.settings.pop("model.keep_moved", False):
+        run.settings["model.name"] += "-moved"
+
+
+def quantised_pdvae(run: StoredRun) -> None:
+    hqa(run)
+    tdvae(run)
+
+
 def baseline(run: StoredRun) -> None:
     """The time-convolution autoencoder held our recipe's additions, all at their identity."""
     for name in list(run.weights):

@@ -49,12 +49,10 @@ class PDVAE(TDVAE):
     def without_generator(self) -> Model | None:
         return self.route.without_generator()
 
-    def roll_out(
-        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
-    ) -> Tensor:
+    def _codes_of(self, context: Batch, steps: int, policy: Tensor | None) -> Tensor:
         if policy is None:
             policy = self.policy_posterior(context).argmax(1, keepdim=True).expand(-1, steps)
-        return self.continue_with(context, self.route.codes()[policy], temperature)
+        return self.route.codes()[policy]
 
     def joint_stage(
         self,

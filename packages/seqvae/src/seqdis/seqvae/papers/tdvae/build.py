@@ -34,8 +34,6 @@ def fit_recipe(config: TDVAEConfig, description: DataDescription) -> Recipe:
         rollout_temperature=config.rollout_temperature,
         max_jump=min(config.max_jump, context - 1),
         dynamics_weight=config.dynamics_weight,
-        keeps_moved=config.keep_moved,
-        wraps=description.wraps,
         optimizer="muon" if config.muon else "adam",
     )
 

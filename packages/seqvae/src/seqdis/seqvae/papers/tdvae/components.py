@@ -7,12 +7,12 @@ DEPARTURES = (
     "The state is a grid of cells, and the D blocks are convolutional.",
     "The transition carries a gated share of the state forward; smoothing corrects the belief.",
     "The pixel loss of an open-loop roll-out is added, and the dynamics terms are weighted by 0.1.",
-    "Generated video takes from the last real frame what the model predicts to stay or to shift.",
+    "Generated video takes from the last real frame what the model predicts to stay.",
     "A belief is formed from a few recent steps, not from the whole past.",
     "On video, the weight matrices are trained with Muon.",
 )
 
-VIDEO = {"model.muon": True, "model.keep_moved": True}
+VIDEO = {"model.muon": True}
 SERIES = {
     "model.encoder": "dense",
     "model.features": 48,
@@ -38,6 +38,7 @@ COMPONENTS = (
         name="tdvae",
         target="seqdis.seqvae.papers.tdvae.build:build_tdvae",
         config=TDVAEConfig,
+        migrations={1: "seqdis.seqvae.stored.papers_format_1:tdvae"},
         summary="Temporal-difference VAE: predicts, but has no policies",
     ),
     Component(kind="preset", name="tdvae", target=_TDVAE, summary="Two levels, jumps of 1 to 4"),

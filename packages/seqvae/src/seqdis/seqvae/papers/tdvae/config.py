@@ -23,7 +23,6 @@ class TDVAEConfig(ModelConfig):
             little; at 0 the bound alone sets how much a sample varies.
         max_jump: The two time steps of a training pair are 1 to this many steps apart.
         dynamics_weight: Factor of the smoothing and transition terms.
-        keep_moved: What moves in generated video gets its detail from the last real frame.
         muon: Train the weight matrices with Muon in place of Adam.
     """
 
@@ -39,7 +38,6 @@ class TDVAEConfig(ModelConfig):
     rollout_temperature: float = field(default=1.0, validator=between(0, 1))
     max_jump: int = field(default=1, validator=between(1, 255))
     dynamics_weight: float = field(default=0.1, validator=between(0))
-    keep_moved: bool = False
     muon: bool = False
 
     def __attrs_post_init__(self) -> None:

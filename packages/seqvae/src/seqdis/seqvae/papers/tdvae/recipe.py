@@ -42,8 +42,6 @@ class Recipe:
         published: As in the PDVAE paper: a clip trains on so many random `pairs` of neighbours,
             and generated frames are left as they are decoded.
         decays: Whether the learning rate warms up and then falls.
-        keeps_moved: What moves in generated video gets its detail from the last real frame.
-        wraps: What leaves a frame comes back at the other side.
     """
 
     context: int
@@ -55,8 +53,6 @@ class Recipe:
     published: bool = False
     pairs: int = 1
     decays: bool = True
-    keeps_moved: bool = False
-    wraps: bool = False
     optimizer: OptimizerName = "adam"
 
     @property

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from seqdis.core import Batch, DataDescription, InputError
-from seqdis.seqvae.generators.camera.odometer import Odometer
+from seqdis.seqvae.policies.features.odometer import Odometer
 
 _NAMES = ("pan", "tilt", "zoom", "roll")
 # A zoom or a roll moves the usual pixel less far than it moves the edge.

@@ -11,15 +11,18 @@ from torch import Tensor
 from seqdis.core import Batch, Component, DataDescription, Model, Registry
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.papers.pdvae.model import PDVAE
-from seqdis.seqvae.pdvae.build import build_pdvae
+from seqdis.seqvae.pdvae.build import build_finder, build_pdvae
+from seqdis.seqvae.pdvae.sampled import SampledPDVAE
 from seqdis.seqvae.policies.classifier import Labels
 from seqdis.seqvae.policies.discovery.discover import Summary
 from seqdis.seqvae.policies.finder import PolicyFinder, real_steps
 from seqdis.seqvae.policies.scaling import Scaling
+from seqdis.seqvae.stored.camera.view import CameraView
 from seqdis.seqvae.stored.components import KnnConfig
 from seqdis.seqvae.stored.knn.classifier import KnnClassifier
 from seqdis.seqvae.stored.knn.edits import StoredEdit
 from seqdis.seqvae.stored.learned_motion import LearnedMotion
+from seqdis.seqvae.stored.moved_detail import with_moved_detail
 
 _MOTION = Component(kind="policy-features", name="learned-motion", target=LearnedMotion)
 
@@ -78,7 +81,12 @@ def build(config: KnnConfig, description: DataDescription, registry: Registry) -
         if name == "motion":
             name, registry = _MOTION.name, registry.including(_MOTION)
         config = evolve(config, policy_features=name)
+    if config.camera_painter:
+        own = build_finder(config, description, registry, KnnFinder)
+        return SampledPDVAE(own, CameraView(description), width=config.transition_width)
     model = build_pdvae(config, description, registry, KnnFinder)
+    if isinstance(model, PDVAE) and config.keep_moved:
+        with_moved_detail(model, description)
     if isinstance(model, PDVAE) and config.dynamics_evidence:
 
         def dynamics(batch: Batch) -> Tensor:

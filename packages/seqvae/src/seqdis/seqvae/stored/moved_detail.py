@@ -1,10 +1,17 @@
-"""Copying detail from the last real frame: in place where it is still, else by block matching."""
+"""The TD-VAE of format 1, which copied the detail of what moves from the last real frame."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, fold, unfold
+
+from seqdis.core import DataDescription, Registry
+from seqdis.seqvae.papers.tdvae.build import build_tdvae
+from seqdis.seqvae.papers.tdvae.model import TDVAE
+from seqdis.seqvae.pdvae.build import build_quantised_pdvae
+from seqdis.seqvae.stored.components import MovedHQAConfig, MovedTDVAEConfig
 
 # Patches are compared as so many cells a side, of which the frame's longer side has so many.
 _CELLS, _CELLS_A_FRAME = 6, 16
@@ -16,8 +23,19 @@ _MIXED, _RIVAL = 4, 0.3
 # A match is trusted while its mismatch is under this share of the patch's own variance.
 _TRUSTED = 0.25
 _FLAT_VARIANCE = 1e-4
-# A change of brightness this large, in the 3×3 pixels around one, counts as movement.
-_MOVEMENT = 0.1
+
+
+def build(
+    config: MovedTDVAEConfig | MovedHQAConfig, description: DataDescription, registry: Registry
+) -> TDVAE:
+    if isinstance(config, MovedHQAConfig):
+        return with_moved_detail(build_quantised_pdvae(config, description, registry), description)
+    return with_moved_detail(build_tdvae(config, description, registry), description)
+
+
+def with_moved_detail(model: TDVAE, description: DataDescription) -> TDVAE:
+    model.retouch = partial(keep_moved_parts, wraps=description.wraps)
+    return model
 
 
 def keep_moved_parts(
@@ -89,17 +107,3 @@ def _padded(frames: Tensor, half: int, wraps: bool) -> Tensor:
         at = torch.arange(-half, size + half + -size % half, device=frames.device)
         frames = frames.index_select(axis, at % size if wraps else at.clamp(0, size - 1))
     return frames
-
-
-def still_parts(generated: Tensor, decoded_last: Tensor) -> Tensor:
-    """Return (B, T, 1, H, W): 1 where the model predicts no change, and the real frame is kept.
-
-    The state is too small for a scene's texture, and need not hold it: only what moves is drawn.
-
-    Args:
-        generated: (B, T, C, H, W).
-        decoded_last: (B, 1, C, H, W), the last real frame as the model would draw it.
-    """
-    change = (generated - decoded_last).square().mean(2)
-    nearby = avg_pool2d(change, 3, stride=1, padding=1, count_include_pad=False)[:, :, None]
-    return torch.exp(-nearby / _MOVEMENT**2)

@@ -1,32 +1,25 @@
 """The camera's motion as the state, and frames drawn by warping the last real one."""
 
-from collections.abc import Iterator
-
 import torch
-from attrs import evolve
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainConfig
+from seqdis.core import Batch, DataDescription
 from seqdis.core.blocks.warps import chained, shrunk
-from seqdis.core.compute.reducer import masked_mean
-from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.generators.camera.canvas import Canvas, filled
-from seqdis.seqvae.generators.camera.mirrors import detail_of, eased, mirrored
-from seqdis.seqvae.generators.camera.odometer import Odometer
-from seqdis.seqvae.generators.camera.painter import Painter
 from seqdis.seqvae.generators.transition.view import View
+from seqdis.seqvae.policies.features.odometer import Odometer
+from seqdis.seqvae.stored.camera.canvas import Canvas, filled
+from seqdis.seqvae.stored.camera.mirrors import detail_of, eased, mirrored
+from seqdis.seqvae.stored.camera.painter import Painter
 
 # The painter's flow and paint are smooth, so it works on frames of at most this size.
 _PAINTED_SIDE = 32
-# It learns from this many frames of context, and from so many of the frames that follow.
-_CONTEXT, _TARGETS = 3, 3
+# It learned from this many frames of context.
+_CONTEXT = 3
 # The steps that it paints. Each later leg of a roll-out fades into mirrored scenery.
 _LEG = 32
 # Further back, the errors of the chained motion show as seams.
 _REMEMBERED = 16
-# A pixel of an overlay changes less than this share of what the usual one does.
-_STILL = 0.5
 
 
 class CameraView(View):
@@ -49,42 +42,10 @@ class CameraView(View):
         self.size = self.odometer.size
         self.window = min(_CONTEXT + _LEG, description.length)
         self.register_buffer("overlay", torch.zeros(1, 1, *description.shape[1:]))
-        self._small = shrunk(torch.zeros(1, *description.shape), _PAINTED_SIDE).shape[1:]
-        self.painter = Painter(self._small[0], 2 * self.size + 1)
-
-    def calibrate(self, batch: Batch) -> None:
-        self.odometer.calibrate(batch)
-        clips = batch.values[batch.present.all(1)]
-        if len(clips):
-            change = clips.diff(dim=1).abs().mean((1, 2)).quantile(0.75, dim=0)
-            scene = interpolate(self.odometer.alignment.scene, change.shape)
-            self.overlay.copy_((scene == 0) & (change <= _STILL * change.median()))
+        self.painter = Painter(description.shape[0], 2 * self.size + 1).requires_grad_(False)
 
     def states(self, batch: Batch) -> Tensor:
         return self.odometer(batch)
-
-    def stages(self, train: TrainConfig) -> Iterator[Stage]:
-        peak = train.learning_rate
-        objective = Objective(
-            loss=lambda batch, _: self._painting_loss(batch),
-            parameters=list(self.painter.parameters()),
-            learning_rate=Piecewise((0, 0), (0.05, peak), (0.4, peak), (1, peak / 20)),
-            optimizer="muon",
-        )
-        yield Stage(
-            name="painter",
-            steps=train.steps,
-            batch_size=train.batch_size,
-            window=self.window,
-            objectives=[objective],
-            derive=self._packed,
-            most_derived=self.most_steps,
-        )
-
-    def loss(self, batch: Batch) -> Losses:
-        if batch.times.shape[1] < 2:
-            return Losses(terms={})
-        return self._painting_loss(self._packed(batch))
 
     def draw(self, context: Batch, states: Tensor) -> Tensor:
         with torch.autocast(states.device.type, enabled=False):
@@ -136,30 +97,5 @@ class CameraView(View):
         )
         last = small[:, -1, :-1].repeat_interleave(chosen.shape[1], 0)
         strokes = self.painter(sketch, last, warps, way.flatten(0, 1))
-        drawn, unknown = strokes.drawn(
-            canvas, warps, size, "bilinear" if self.training else "bicubic"
-        )
+        drawn, unknown = strokes.drawn(canvas, warps, size, "bicubic")
         return drawn.unflatten(0, chosen.shape), unknown.unflatten(0, chosen.shape)
-
-    @torch.no_grad()
-    def _packed(self, batch: Batch) -> Batch:
-        """Return each step as its motion followed by its small frame, in half precision."""
-        small = shrunk(batch.values.flatten(0, 1), _PAINTED_SIDE).reshape(*batch.times.shape, -1)
-        values = torch.cat([self.states(batch).nan_to_num(), small], 2).half()
-        return evolve(batch, values=values, mask=batch.present[..., None])
-
-    def _painting_loss(self, packed: Batch) -> Losses:
-        motion, frames = packed.values.float().tensor_split([self.size], 2)
-        frames, (count, length) = frames.unflatten(2, self._small), packed.times.shape
-        given = min(_CONTEXT, length // 2)
-        rows = torch.arange(count, device=frames.device)[:, None]
-        room = (packed.lengths[:, None] - given).clamp(min=1)
-        chosen = (torch.rand(count, _TARGETS, device=frames.device) * room).long()
-        with torch.autocast(frames.device.type, enabled=False):
-            drawn, _ = self._painted(
-                frames[:, :given], motion[:, :given], motion[:, given:], chosen
-            )
-        shown = 1 - interpolate(self.overlay, frames.shape[-2:], mode="area").ceil()
-        error = ((drawn - frames[rows, given + chosen]).square() * shown).mean((2, 3, 4))
-        painting = masked_mean(error, packed.present[rows, given + chosen])
-        return Losses(terms={"painting": painting}, weights={"painting": 100.0})

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, interpolate, pad, silu
 
 from seqdis.core.blocks.warps import from_offsets, sources
-from seqdis.seqvae.generators.camera.canvas import Canvas
+from seqdis.seqvae.stored.camera.canvas import Canvas
 
 _WIDTHS = (16, 32, 64)
 _SUMMARY, _SUMMARY_SIDE = 128, 4
@@ -67,8 +67,6 @@ class Painter(nn.Module):
             nn.Conv2d(given, made, 1)
             for given, made in zip(_WIDTHS, (5 + channels, fine, middle), strict=True)
         )
-        for parameter in self.up[0].parameters():
-            nn.init.zeros_(parameter)
 
     def forward(self, canvas: Canvas, last: Tensor, warps: Tensor, way: Tensor) -> Strokes:
         """Paint N views, each with its context's `last` frame (N, C, h, w) and its `way` (N, E)."""

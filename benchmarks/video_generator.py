@@ -1,0 +1,121 @@
+"""The generator of video with the actions given: synthetic scenes, Atari games, and a robot.
+
+    python benchmarks/video_generator.py scene100 tennis robot
+
+A scene is named by its seed. The robot has no actions, so its policies are discovered.
+"""
+
+from argparse import Namespace
+from itertools import groupby
+from pathlib import Path
+
+import games
+import numpy as np
+import polars as pl
+import scenes
+from measured import arguments, cost_of, measured_training, print_header, print_row
+from PIL import Image
+
+from seqdis.core import Run, load
+from seqdis.core.data.sequences import Array
+
+_TESTED, _CONTEXT, _FORECAST, _LONG = 12, 4, 8, 200
+# A sprite is there if it matches this well in one of the last frames. Another may hide it in some.
+_PRESENT, _LAST_FRAMES = 0.6, 8
+
+
+def bouts(actions: Array) -> pl.DataFrame:
+    rows = []
+    for sequence, own in enumerate(actions):
+        for action, steps in groupby(range(len(own)), own.__getitem__):
+            first, *rest = steps
+            rows.append((sequence, first, first + len(rest), f"action {action}"))
+    return pl.DataFrame(rows, ["sequence", "start", "end", "name"], orient="row")
+
+
+def forecast_gain(run: Run, frames: Array, policy: Array) -> float:
+    """Return the dB over repeating the last frame, in every stretch of the episodes."""
+    length = _CONTEXT + _FORECAST
+    whole = frames.shape[1] // length * length
+    clips = frames[:, :whole].reshape(-1, length, *frames.shape[2:])
+    asked = policy[:, :whole].reshape(-1, length)[:, _CONTEXT:]
+    made = np.asarray(run.generate(clips, policy=asked, context=_CONTEXT, temperature=0))
+    ours, frozen = (
+        np.square(each / 255 - clips[:, _CONTEXT:] / 255).mean()
+        for each in (made, clips[:, _CONTEXT - 1, None])
+    )
+    return float(10 * np.log10(frozen / ours))
+
+
+def moves_as_asked(run: Run, scene: scenes.Scene, policy_of: Array) -> float:
+    """Ask for each move that stays clear of the walls, and see which one the sprite makes."""
+    steps = scene.speed * _FORECAST * scenes.MOVES[: len(policy_of)]
+    clips, starts = scene.frames[-_TESTED:], scene.centres[-_TESTED:, _CONTEXT - 1, 0]
+    margin, obeyed = scene.radii[0], []
+    for action, policy in enumerate(policy_of):
+        made = np.asarray(run.generate(clips, policy=int(policy), length=_FORECAST))
+        for start, frame in zip(starts, made[:, -1], strict=True):
+            end = start + steps[action]
+            if margin <= end.min() and end.max() <= len(frame) - 1 - margin:
+                travelled = scene.locate(frame)[0][0] - start
+                obeyed.append(np.linalg.norm(steps - travelled, axis=1).argmin() == action)
+    return float(np.mean(obeyed))
+
+
+def with_actions(name: str, options: Namespace) -> None:
+    scene = scenes.scene(int(name[5:])) if name.startswith("scene") else None
+    frames, actions = (scene.frames, scene.actions) if scene else games.record(name)
+    folder = options.out / f"video-{name}"
+    np.save(data := folder.with_suffix(".npy"), frames[:-_TESTED])
+    bouts(actions[:-_TESTED]).write_csv(examples := folder.with_suffix(".csv"))
+    result = measured_training(folder, "--data", data, "--examples", examples, *options.extra)
+    run = load(folder)
+    policy_of = np.array([run.policy_names.index(f"action {one}") for one in np.unique(actions)])
+    gain = forecast_gain(run, frames[-_TESTED:], policy_of[actions[-_TESTED:]])
+    asked = policy_of[np.resize(actions, (_TESTED, _LONG))]
+    long = np.asarray(run.generate(frames[-_TESTED:], policy=asked))
+    save_sheet(long, folder.with_suffix(".png"))
+    scores = ["", ""]
+    if scene:
+        matches = [[scene.locate(frame)[1] for frame in own[-_LAST_FRAMES:]] for own in long]
+        whole = (np.max(matches, 1) > _PRESENT).all(1).mean()
+        scores = [f"{moves_as_asked(run, scene, policy_of):.2f}", f"{whole:.2f}"]
+    print_row(
+        name, f"{gain:.1f}", f"{result['metrics']['obedience']:.2f}", *scores, cost_of(result)
+    )
+
+
+def robot(options: Namespace) -> None:
+    folder = options.out / "video-robot"
+    result = measured_training(folder, "--data", options.data / "robot/clips", *options.extra)
+    run, metrics = load(folder), result["metrics"]
+    made = [run.generate(policy=policy, length=50) for policy in range(run.model.policies)]
+    save_sheet(np.stack([np.asarray(one)[0] for one in made]), folder.with_suffix(".png"))
+    gain, obedience = metrics["forecast_gain_over_last"], metrics["obedience"]
+    print_row("robot", f"{gain:.1f}", f"{obedience:.2f}", "", "", cost_of(result))
+
+
+def save_sheet(clips: Array, file: Path) -> None:
+    """Save 16 frames of each roll-out, side by side."""
+    shown = clips[:, np.linspace(0, clips.shape[1] - 1, 16, dtype=int)]
+    Image.fromarray(np.vstack([np.hstack(row) for row in shown])).save(file)
+
+
+def main() -> None:
+    parser = arguments(__doc__, seeds=1)
+    parser.add_argument("names", nargs="+")
+    parser.add_argument("--steps", type=int, help="a cap on the generator's steps")
+    options = parser.parse_args()
+    options.extra = ["--steps", options.steps] if options.steps else []
+    options.out.mkdir(parents=True, exist_ok=True)
+    titles = "Forecast, dB", "Obedience", "Moves as asked", f"All three after {_LONG}"
+    print_header("Data", *titles, "CPU, memory")
+    for name in options.names:
+        if name == "robot":
+            robot(options)
+        else:
+            with_actions(name, options)
+
+
+if __name__ == "__main__":
+    main()

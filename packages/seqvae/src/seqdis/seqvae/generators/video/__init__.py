@@ -1,0 +1,1 @@
+"""The generator of video: a conditional VAE that warps its last frame."""

@@ -1,0 +1,81 @@
+"""A roll-out under way, at the size of the input."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample
+
+from seqdis.core.blocks.warps import blurred
+from seqdis.seqvae.generators.video.flow import pixel_grid, resized, warp
+from seqdis.seqvae.generators.video.pool import history
+from seqdis.seqvae.generators.video.predictor import Prediction, Predictor
+
+# The picture moves as a whole if most of its pixels are warped by more than this many.
+_LEAST_FLOW = 0.1
+# Once the picture has moved by these shares of its side, what enters begins to be, and wholly is,
+# the mirrored scene. Until then the repeated edge is the better guess of its colour.
+_NEAR, _FAR = 0.4, 1.0
+
+
+class Rollout:
+    """Continues a context (B, T, C, H, W).
+
+    The predictor works at its own size. At another, its flow and shares are also applied to the
+    frames as they came, and the detail that they hold is added to its picture.
+    """
+
+    def __init__(self, predictor: Predictor, context: Tensor, temperature: float) -> None:
+        self._predictor, self._temperature = predictor, temperature
+        past = history(context, torch.full_like(context[:, 0, 0, 0, 0], context.shape[1]).long())
+        self._state = predictor.start(resized(past, predictor.size))
+        self._frame = past[:, -1]
+        self._background = predictor.background_of(self._frame)
+        self._scenery = _Scenery(self._frame)
+
+    def step(self, code: Tensor, afresh: Tensor) -> Tensor:
+        """Return the next frame (B, C, H, W) under a code (B, D).
+
+        Args:
+            afresh: (B,) true where the motion so far is to be forgotten.
+        """
+        self._state = self._state.forgetting(afresh)
+        predictor, size = self._predictor, self._frame.shape[-2:]
+        prediction, _ = predictor(self._state, code, self._temperature)
+        frame, after = predictor.advance(self._state, prediction)
+        if size != predictor.size:
+            prediction = prediction.resized(size)
+            large = prediction.compose(self._frame, self._background, wraps=predictor.wraps)
+            frame = large + resized(frame - resized(large, predictor.size), size)
+        if not predictor.wraps:
+            frame = self._scenery.entering(frame, prediction)
+        self._frame = frame.clamp(0, 1)
+        self._background = self._frame.where(prediction.settles > 0, self._background)
+        self._state = self._state.after(resized(self._frame, predictor.size), after.background)
+        return self._frame
+
+
+class _Scenery:
+    """Gives texture to what a moving camera brings into view, from the context's mirrored frame.
+
+    The best guess of what no frame has shown is a blur, and in the end that would fill the picture.
+    """
+
+    def __init__(self, frame: Tensor) -> None:
+        self._layers = torch.cat([frame, frame - blurred(frame, 4)], 1)
+        self._offsets = frame.new_zeros(len(frame), 2, *frame.shape[-2:])
+
+    def entering(self, frame: Tensor, prediction: Prediction) -> Tensor:
+        flow = prediction.flow * prediction.shares[:, :1] * prediction.opacity
+        moves = (flow.norm(dim=1, keepdim=True) > _LEAST_FLOW).float().mean((2, 3), True) > 0.5
+        if not moves.any():
+            return frame
+        flow, grid = flow * moves, pixel_grid(frame)
+        size = frame.new_tensor(frame.shape[:-3:-1])[:, None, None]
+        outside = torch.maximum(flow - grid, grid - flow + 1 - size).amax(1, True).clamp(0, 1)
+        self._offsets = warp(self._offsets, flow, wraps=False) + flow
+        at = (2 * (grid - self._offsets) + 1) / size - 1
+        scene, detail = grid_sample(
+            self._layers, at.movedim(1, -1), padding_mode="reflection", align_corners=False
+        ).chunk(2, 1)
+        travel = (self._offsets / size).norm(dim=1, keepdim=True)
+        far = ((travel - _NEAR) / (_FAR - _NEAR)).clamp(0, 1)
+        return frame.lerp((blurred(frame, 4) + detail).lerp(scene, far), outside)

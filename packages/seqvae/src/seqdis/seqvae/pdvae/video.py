@@ -1,0 +1,174 @@
+"""PDVAE with the generator of video."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from seqdis.core import Batch, Fit, Losses, Model, Objective, Simulator, Stage, TrainConfig
+from seqdis.core.compute.reducer import batch_mean
+from seqdis.core.data.batch import BatchSource
+from seqdis.core.inference.simulator import Advance
+from seqdis.core.refining.wishes import MOST_POLICIES
+from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.fitted import store_with
+from seqdis.seqvae.generators.video import training
+from seqdis.seqvae.generators.video.flow import resized
+from seqdis.seqvae.generators.video.pool import Pool
+from seqdis.seqvae.generators.video.predictor import Predictor
+from seqdis.seqvae.generators.video.rollout import Rollout
+from seqdis.seqvae.policies.finder import PolicyFinder
+
+_CODE_SIZE = 16
+_CLIP_FRAMES = 32
+# A switch is rare below this share of what it would have if each frame drew its policy afresh.
+_RARE = 0.01
+_MEASURED_PAIRS, _MEASURED_VALUES = 256, 2**25
+# The keys of `train` are set for windows of many frames. A step here predicts one for each row.
+_STEPS_FACTOR, _ROWS_FACTOR, _RATE_FACTOR = 4, 2, 0.4
+# An error in the flow adds up over a roll-out, so the rate ends in a long, low tail.
+_RATES = (0, 0), (0.02, 1), (0.3, 1), (0.8, 0.15), (1, 0.005)
+# Half of the clips are told no style, so that the generator also reads it from the past frames.
+_STYLED_CLIPS, _GIVEN_LATENTS = 0.5, 0.7
+
+
+class VideoPDVAE(Simulator, Model):
+    """The finder labels each frame, and the predictor learns the next frame under its labels.
+
+    Args:
+        resolution: The most pixels along the longer side at which the predictor works.
+        width: Channels of its network.
+
+    Attributes:
+        switches: How often training saw one policy follow another, frame by frame.
+        pool: The roll-outs in training. A checkpoint holds them, and a finished run does not.
+    """
+
+    takes_style = True
+    switches: Tensor
+
+    def __init__(self, finder: PolicyFinder, *, resolution: int, width: int) -> None:
+        super().__init__()
+        self.finder = finder
+        self.codebook = nn.Parameter(torch.randn(finder.most_policies, _CODE_SIZE))
+        self.predictor = Predictor(
+            finder.description,
+            resolution=resolution,
+            code=_CODE_SIZE + 2 * finder.styles,
+            width=width,
+        )
+        self.register_buffer("switches", torch.zeros(MOST_POLICIES, MOST_POLICIES))
+        self.pool: Pool | None = None
+        store_with(self, pool=("pool", Pool))
+
+    @property
+    def policies(self) -> int:
+        return self.finder.policies
+
+    def without_generator(self) -> Model:
+        return self.finder
+
+    def policy_costs(self, batch: Batch) -> Tensor:
+        return self.finder.policy_costs(batch)
+
+    def policy_posterior(self, batch: Batch) -> Tensor:
+        return self.finder.policy_posterior(batch)
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.finder.policy_path(batch)
+
+    def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
+        rollout = Rollout(self.predictor, context.values, temperature)
+        unset = context.values.new_full((len(context.values), self.finder.styles), torch.nan)
+        given = unset if style is None else style
+        length = context.times.shape[1]
+        last = self.policy_path(context.steps(max(0, length - _CLIP_FRAMES), length))[0][:, -1]
+        # At a switch that training hardly showed, the old motion would contradict the new policy.
+        unseen = self.switches < self.switches.sum() * _RARE / self.policies**2
+        unseen.fill_diagonal_(False)
+
+        def advance(steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+            nonlocal last
+            frames = []
+            for own in last.expand(steps, -1) if policy is None else policy.T:
+                frames.append(rollout.step(self._code(own, given), unseen[last, own]))
+                last = own
+            return torch.stack(frames, 1)
+
+        return advance
+
+    def loss(self, batch: Batch) -> Losses:
+        """Predict one frame of each window from its real past."""
+        pool = self._pool_of(batch)
+        return self._step(pool, len(pool.times), batch.values.new_ones(()), fast=False)
+
+    def stages(self, train: TrainConfig) -> Iterator[Stage | Fit]:
+        yield from self.finder.stages(train)
+        window = min(_CLIP_FRAMES, self.finder.description.length)
+        rows = training.Rows.of(_ROWS_FACTOR * train.batch_size, window)
+        peak = _RATE_FACTOR * train.learning_rate
+
+        def loss(batch: Batch, progress: Tensor) -> Losses:
+            if not self.training:
+                return self.loss(batch)
+            fresh = self._pool_of(batch)
+            self.pool = (self.pool or rows.filled(fresh)).to(progress.device)
+            self._count_switches(fresh)
+            training.refresh(self.pool, fresh, rows)
+            return self._step(self.pool.select(slice(-1)), rows.guided, progress, train.accelerate)
+
+        objective = Objective(
+            loss=loss,
+            parameters=[self.codebook, *self.predictor.parameters()],
+            learning_rate=Piecewise(*((at, share * peak) for at, share in _RATES)),
+            optimizer="muon",
+            clip_norm=1.0,
+        )
+        yield Stage(
+            name="generator",
+            steps=_STEPS_FACTOR * train.steps,
+            batch_size=rows.fresh,
+            window=window,
+            objectives=[objective],
+            mark=self._labels,
+            begin=self._measure,
+            finish=lambda _: setattr(self, "pool", None),
+        )
+
+    def _step(self, pool: Pool, guided: int, progress: Tensor, fast: bool) -> Losses:
+        rows = torch.arange(len(pool.times), device=progress.device)
+        labels = pool.labels[rows, pool.times.clamp(max=pool.labels.shape[1] - 1)]
+        code = self._code(labels[:, 0].long(), labels[:, 1:].where(pool.given, torch.nan))
+        with torch.autocast(progress.device.type, enabled=False):
+            return training.step(self.predictor, pool, code, guided, progress, fast=fast)
+
+    def _code(self, policy: Tensor, style: Tensor) -> Tensor:
+        """Join each policy's code (B,), its style (B, Z), and which latents of that are not NaN."""
+        own = nn.functional.embedding(policy, self.codebook)
+        return torch.cat([own, style.nan_to_num(), style.isfinite().float()], 1)
+
+    def _labels(self, batch: Batch) -> Tensor:
+        """Return (B, T, 1 + Z): the policy and the style of each frame."""
+        found = self.finder.label(batch, styles=True)
+        policy, style = torch.from_numpy(found.policy), torch.from_numpy(found.style[:, :, 0])
+        return torch.cat([policy[..., None].float(), style], 2).to(batch.times.device)
+
+    @torch.no_grad()
+    def _pool_of(self, batch: Batch) -> Pool:
+        labels = self._labels(batch) if batch.marks is None else batch.marks
+        chance = torch.rand_like(labels[:, :1])
+        given = (chance[..., :1] < _STYLED_CLIPS) & (chance[..., 1:] < _GIVEN_LATENTS)
+        clips = resized(batch.values, self.predictor.size)
+        return Pool.of(clips, labels, given[:, 0], batch.lengths, self.predictor)
+
+    def _count_switches(self, clips: Pool) -> None:
+        every = torch.arange(len(self.switches), device=clips.labels.device)
+        real = torch.arange(clips.labels.shape[1], device=every.device) < clips.lengths[:, None]
+        policy = ((clips.labels[..., :1] == every) & real[..., None]).float()
+        self.switches += batch_mean(policy[:, :-1].mT @ policy[:, 1:])
+
+    def _measure(self, source: BatchSource) -> None:
+        self.switches.zero_()
+        affordable = _MEASURED_VALUES // (2 * self.predictor.median.numel())
+        batch = source.sample(min(_MEASURED_PAIRS, max(16, affordable)), 2)
+        self.predictor.measure(batch.values[batch.lengths == batch.lengths.max()])
