@@ -1,6 +1,6 @@
 """On Moving MNIST: no Siamese term, and the quantised routes against discovery.
 
-The networks are the default's throughout. `equal time` gives the HQA layers a third of the time
+The generator is TD-VAE throughout. `equal time` gives the HQA layers a third of the time
 that the default took; `trained stack` takes those of the paper's method for free.
 """
 
@@ -8,14 +8,15 @@ from measured import cost_of, print_header, print_row
 from pdvae_runs import Trial, Trials, arguments
 
 RATES = {"pi_accuracy": "π-Acc", "policy_accuracy": "Real clips"}
+_TDVAE: dict[str, object] = {"model.transition": "gaussian", "train.steps": 2000}
 VARIANTS = ("default", "no-siamese", "hqa-equal-time", "hqa-trained-stack", "ladder")
 
 
 def variant(trials: Trials, name: str) -> Trial:
-    default = trials.default()
+    default = trials.train("pdvae", _TDVAE, name="gaussian")
     match name:
         case "no-siamese":
-            return trials.train("pdvae", {"model.siamese_weight": 0}, name=name)
+            return trials.train("pdvae", _TDVAE | {"model.siamese_weight": 0}, name=name)
         case "hqa-equal-time":
             stack = trials.stack()
             share = default.result["cpu_seconds"] / 3 / stack.result["cpu_seconds"]

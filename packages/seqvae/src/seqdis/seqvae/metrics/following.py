@@ -25,7 +25,8 @@ def measure(evaluation: Evaluation) -> Findings:
     clips = openings(evaluation.sequences, run.description, run.device, _CLIPS)
     if not isinstance(finder.features, Subject):
         still = not (run.description.camera_moves or run.description.wraps)
-        return _hint(clips) if still else Findings()
+        several_objects = len(getattr(finder.features, "subsets", ())) > 2
+        return _hint(clips) if still and not several_objects else Findings()
     if run.description.camera_moves:
         return Findings(details={"following": "camera_moves"})
     return _crowding(finder.features.follower, clips)
