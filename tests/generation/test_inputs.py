@@ -10,7 +10,8 @@ from seqdis.core import InputError, load, train
 from seqdis.seqvae.generators.transition.linear import Ridge
 
 GAINS = {"along": 1.0, "against": -1.0}
-SMALL = {"train.steps": 150, "train.batch_size": 12, "model.transition_width": 32}
+SMALL = {"train.steps": 200, "train.batch_size": 12, "train.learning_rate": 0.015}
+SMALL |= {"model.transition_width": 32}
 
 
 def plant(seed):

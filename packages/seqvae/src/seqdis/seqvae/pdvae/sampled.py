@@ -27,8 +27,9 @@ from seqdis.seqvae.policies.finder import PolicyFinder
 _CODE_SIZE = 16
 _MEASURED_WINDOWS, _COOLING_WINDOWS = 2048, 512
 _REGRESSION_WINDOWS = 2**15
-# Stretches of so many steps alternate between the folds that choose the penalty.
-_FOLD_STEPS = 256
+# Pieces of so many steps are dealt out to the folds. The network is kept from the last fold for
+# this share of its training.
+_FOLD_STEPS, _FOLDS, _HELD_UNTIL = 256, 8, 0.85
 # A state of video is far smaller than the frames for which `train.batch_size` is set.
 _VIDEO_BATCH_FACTOR = 4
 
@@ -83,7 +84,7 @@ class SampledPDVAE(Simulator, Model):
         yield from self.view.stages(train)
         peak, video = train.learning_rate, self.finder.description.kind == "video"
         objective = Objective(
-            loss=lambda batch, _: self._transition_loss(batch),
+            loss=self._transition_loss,
             parameters=[self.codebook, *self.transition.parameters()],
             learning_rate=Piecewise((0, 0), (0.03, peak), (0.3, peak), (1, peak / 50)),
             optimizer="muon" if self.transition.lags else "adam",
@@ -169,15 +170,14 @@ class SampledPDVAE(Simulator, Model):
         if lags := self.transition.lags:
             length = min(self.window, lags + 1 + int(self.transition.reach))
             batch = source.sample(_REGRESSION_WINDOWS, length)
-            fold = (batch.ids + batch.times[:, 0] // _FOLD_STEPS) % 2 == 0
-            self.transition.regress(self._states(batch), fold)
+            self.transition.regress(self._states(batch), _folds(batch) % 2 == 0)
 
     def _cool(self, source: BatchSource) -> None:
         batch = source.sample(_COOLING_WINDOWS, self.window)
         assert batch.marks is not None
         self.transition.cool(self._states(batch), self._codes_of(batch), batch.marks)
 
-    def _transition_loss(self, batch: Batch) -> Losses:
+    def _transition_loss(self, batch: Batch, progress: Tensor | float = 0) -> Losses:
         states, codes, view = self._states(batch), self._codes_of(batch), self.view
         if not self.training:
             return self.transition.loss(states, codes)
@@ -192,9 +192,9 @@ class SampledPDVAE(Simulator, Model):
         chosen = torch.rand_like(errors[:, :1, :1]) < TUNING.corrupted
         slack = faded * self.transition.reach / view.fade_steps
         slack = slack + chosen * errors.square().mean(1, keepdim=True).sqrt()
-        return self.transition.loss(
-            corrupted.where(chosen, spliced), codes, chosen * errors, slack / 2
-        )
+        held = (_folds(batch) == _FOLDS - 1) & (progress < _HELD_UNTIL) & bool(self.transition.lags)
+        states = corrupted.where(chosen, spliced)
+        return self.transition.loss(states, codes, chosen * errors, slack / 2, held)
 
     def _corrupted(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Return a series, and errors of its past that only the inputs and the code can undo."""
@@ -210,3 +210,7 @@ class SampledPDVAE(Simulator, Model):
 
     def _codes(self, policy: Tensor, style: Tensor) -> Tensor:
         return torch.cat([nn.functional.embedding(policy, self.codebook), style], -1)
+
+
+def _folds(batch: Batch) -> Tensor:
+    return (batch.ids + batch.times[:, 0] // _FOLD_STEPS) % _FOLDS

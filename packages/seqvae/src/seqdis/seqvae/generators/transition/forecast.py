@@ -34,7 +34,7 @@ class Forecast(nn.Module):
     l is a ridge regression's forecast, and h gives c, a, m and g. They start at c = 1 and 0, so
     the network learns only what the regression misses. The u_k are directions that the caller
     offers, and the pace is a moving average of absolute changes, so an oscillation keeps its level
-    and size, however faint.
+    and size, however faint. The mean, which temperature 0 follows, lies between l and the location.
 
     Args:
         size: Numbers in a state.
@@ -50,18 +50,19 @@ class Forecast(nn.Module):
         self.linear, zeroed = linear, [self.head]
         if linear:
             self.read, self.gate = nn.Linear(size, width), nn.Linear(width, size)
-            self.blend = nn.Linear(width, 2 * size)
+            self.blend = nn.Linear(width, size)
             zeroed += [self.read, self.gate, self.blend]
         for parameter in nn.ModuleList(zeroed).parameters():
             nn.init.zeros_(parameter)
 
     def errors(
-        self, change: Tensor, known: Tensor, given: Condition, slack: Tensor
+        self, change: Tensor, known: Tensor, given: Condition, slack: Tensor, held: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Return the loss of the location and scale of a change where known, and the flow's.
 
         `slack` is the deviation that augmentation has added. Where there is any, the change
-        teaches the location, and leaves the noise as real data has it.
+        teaches the location, and leaves the noise as real data has it. The windows that are `held`
+        (B, 1, 1) teach only the mean, which so learns how far the network overfits.
         """
         hidden, location, scale, mean, unit = self._parameters_of(given)
         scale = scale.hypot(slack)
@@ -69,10 +70,10 @@ class Forecast(nn.Module):
         degrees = TUNING.degrees
         loss = (degrees + 1) / 2 * (residual.square() / degrees).log1p() + scale.log()
         if mean is not None:
-            loss = loss + ((change - mean) * known / unit.hypot(slack)).square()
+            loss = ((change - mean) * known / unit.hypot(slack)).square().where(held, loss)
         compressed = TUNING.squeeze * (residual.detach() / TUNING.squeeze).asinh()
         error = self.flow.error(compressed.where(known, torch.randn_like(compressed)), hidden)
-        return masked_mean(loss, known), masked_mean(error, known & (slack == 0))
+        return masked_mean(loss, known), masked_mean(error, known & ~held & (slack == 0))
 
     def sample(self, given: Condition, temperature: float) -> Tensor:
         hidden, location, scale, mean, _ = self._parameters_of(given)
@@ -100,7 +101,5 @@ class Forecast(nn.Module):
         if not self.linear:
             return hidden, location, scale, None, unit
         location = location + 2 * self.gate(hidden).float().sigmoid() * linear
-        # The location is robust and so passes over rare jumps, which the mean must count.
-        share, offset = self.blend(hidden).float().chunk(2, -1)
-        mean = linear.lerp(location.detach(), (2 * share).sigmoid()) + unit * offset / 3
-        return hidden, location, scale, mean, unit
+        share = (self.blend(hidden.detach()).float() + TUNING.trust).sigmoid()
+        return hidden, location, scale, linear.lerp(location.detach(), share), unit

@@ -144,15 +144,18 @@ class SampledTransition(nn.Module):
         codes: Tensor,
         corruption: Tensor | None = None,
         slack: Tensor | None = None,
+        held: Tensor | None = None,
     ) -> Losses:
         """Score states, NaN where missing, under the code (B, T, E) that led to each.
 
         The past is seen with `corruption` (B, T, size) added, which the waypoint has to undo.
-        `slack` (B, 1, size) is how far augmentation has made a waypoint unforeseeable.
+        `slack` (B, 1, size) is how far augmentation has made a waypoint unforeseeable. `held` (B,)
+        marks the windows that the network does not learn from.
         """
         size, unit = self.size, self.unit[: self.size]
         error = torch.zeros_like(states[..., :size]) if corruption is None else corruption / unit
         slack = torch.zeros_like(unit) if slack is None else slack / unit
+        held = states.new_zeros((), dtype=torch.bool) if held is None else held[:, None, None]
         scaled = self._scaled(self._inputs_ahead(states))
         whole = Past.of(scaled + pad(error, (0, states.shape[-1] - size)))
         past, own = whole.steps(slice(-1)), whole.first_dimensions(size)
@@ -168,14 +171,16 @@ class SampledTransition(nn.Module):
             displacement = own.level[at] - corrected * error[at] - own.level[:, :-1]
             return displacement, own.seen[at] & own.seen[:, :-1] & lasts[..., None]
 
-        far = self.waypoint.errors(*ahead(self.reach), self._for_waypoint(past, hidden), slack)
+        far = self.waypoint.errors(
+            *ahead(self.reach), self._for_waypoint(past, hidden), slack, held
+        )
         if self.step is None:
             return Losses(terms={"next_state": far[0], "flow": far[1]})
         left = 1 + (torch.rand(hidden.shape[:2], device=states.device) * self.reach).long()
         (displacement, known), (change, seen) = ahead(left), ahead(left.sign(), 1 / left[..., None])
         known = known & seen & (left > 1)[..., None]
         given = self._for_step(past, hidden, displacement, left)
-        near = self.step.errors(change, known, given, slack / left[..., None])
+        near = self.step.errors(change, known, given, slack / left[..., None], held)
         return Losses(terms={"waypoint": far[0], "next_state": near[0], "flow": far[1] + near[1]})
 
     def roll_out(self, states: Tensor, codes: Tensor, temperature: float) -> Tensor:

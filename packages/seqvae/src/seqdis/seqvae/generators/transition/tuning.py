@@ -22,6 +22,8 @@ class Tuning:
     most_log_factor: float = 6.0
     # Of the typical change. Without it, values that repeat exactly would be all the loss sees.
     least_spread: float = 0.05
+    # The logit of the network's share in the mean, until held-out windows teach another.
+    trust: float = 3.0
     # Each step of the flow is one pass of its network, for every step that is generated.
     sampling_steps: int = 4
     # As a share of its range, how far a number may pass the values that it had in training.
