@@ -20,7 +20,7 @@ CONTEXT, HORIZON = 32, 128
 _COMPARED = 32
 _LONG = 1000
 _DRAWS = 5
-_TITLES = "Told", "Real from real", "Motion", "After 1,000", "At T = 0", "Obeys", "Distance"
+_TITLES = "Told", "Real from real", "Motion", "After 1,000", "At T = 0", "Obeys", "Distance", "Out"
 
 
 def stretches(data: Sequences) -> tuple[Sequences, Array]:
@@ -51,6 +51,14 @@ def obedience(run: Run, clips: Sequences) -> float:
     return float(np.mean(run.segment(made).policy == asked.ravel()))
 
 
+def escaped(made: Sequences, training: Sequences) -> float:
+    """Return the share of a body's steps beyond the rectangle that training covers."""
+    if made.anchors is None or training.anchors is None:
+        return np.nan
+    low, high = np.nanquantile(training.anchors[:, :2], [0, 1], axis=0)
+    return float(((made.anchors[:, :2] < low) | (made.anchors[:, :2] > high)).any(1).mean())
+
+
 def scores(run: Run, part: str) -> list[float]:
     data = resolve_data(RunFolder(run.path).read_config(), run.registry)
     parts = prepare(data, run.registry).parts
@@ -73,6 +81,9 @@ def scores(run: Run, part: str) -> list[float]:
         *(amount_of_motion(one) / amount_of_motion(real) for one in (made[0], late, calm)),
         obedience(run, clips),
         distance_to(known, made[0]) / distance_to(known, real),
+        escaped(
+            run.generate(clips, policy=np.tile(policy, 4), context=CONTEXT), parts.train.copy()
+        ),
     ]
 
 
@@ -81,6 +92,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--transitions", nargs="+", default=["sampled", "gaussian"])
     parser.add_argument("--part", choices=("validation", "test"), default="test")
+    parser.add_argument("--steps", type=int, default=1200)
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     print_header("Data", "Transition", "Seed", *_TITLES, "CPU, memory")
@@ -89,7 +101,8 @@ def main() -> None:
         for transition in options.transitions:
             for seed in range(options.seeds):
                 folder = options.out / f"realism-{name}-{transition}-{seed}"
-                chosen = "--set", f"model.transition={transition}", "--seed", seed
+                chosen = ["--set", f"model.transition={transition}", "--seed", seed]
+                chosen += ["--steps", options.steps]
                 result = measured_training(folder, "--data", options.data / file, *flags, *chosen)
                 cells = (f"{one:.2f}" for one in scores(load(folder), options.part))
                 print_row(name, transition, seed, *cells, cost_of(result))

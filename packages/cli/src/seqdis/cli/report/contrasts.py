@@ -103,6 +103,8 @@ class Contrasts:
         means = {trait.family: (trait.words[mean < 0], mean) for trait, mean in pairs}
         if "approach" not in means:
             return ""
+        if np.isnan(means["distance"][1]):
+            return "not seen"
         means["circling"] = "circling", _CIRCLING * means["circling"][1]
         said, strength = max((means[one] for one in _MOVES), key=lambda one: abs(one[1]))
         words = [said] if abs(strength) > _PLAIN_COSINE else []

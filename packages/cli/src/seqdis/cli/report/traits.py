@@ -144,34 +144,26 @@ def _of_poses(clips: Array, sizes: Array, body: BodyFrame, rate: float, pace: st
 
 
 def _of_partners(clips: Array, other: Relation[Array]) -> Measures:
-    """Directions are cosines, so they do not depend on the speed."""
+    """Directions are cosines, so they do not depend on the speed. The policies rest on these."""
     towards, heading = (
         other.forward + 1j * other.sideways,
         other.heading_cos + 1j * other.heading_sin,
     )
     velocity = clips[..., -3] + 1j * clips[..., -2]
     course = velocity / np.nanmean(abs(velocity), 1, keepdims=True)
+    cosine, apart = "as a cosine", np.nanmean(np.sinh(other.distance), 1)
+    radial = np.nanmean(course * towards.conj(), 1)
+    along, behind = (np.nanmean(way * heading.conj(), 1).real for way in (course, towards))
     rows = (
-        ("approach", ("closing", "retreating"), (course * towards.conj()).real),
-        ("company", ("going its way", "going against it"), (course * heading.conj()).real),
-        ("aspect", ("from behind", "from the front"), (towards * heading.conj()).real),
-    )
-    distance = Trait(
-        family="distance", words=("further apart", "closer together"), unit="body lengths"
-    )
-    circling = Trait(
-        family="circling", words=("circling more", "circling less"), unit="of its motion"
+        ("approach", ("closing", "retreating"), cosine, radial.real),
+        ("company", ("going its way", "going against it"), cosine, along),
+        ("aspect", ("from behind", "from the front"), cosine, behind),
+        ("distance", ("further apart", "closer together"), "body lengths", apart),
+        ("circling", ("circling more", "circling less"), "of its motion", abs(radial.imag)),
     )
     return [
-        *(
-            (
-                Trait(family=family, words=words, unit="as a cosine", signed=True),
-                np.nanmean(values, 1),
-            )
-            for family, words, values in rows
-        ),
-        (distance, np.nanmean(np.sinh(other.distance), 1)),
-        (circling, abs(np.nanmean((course * towards.conj()).imag, 1))),
+        (Trait(family=family, words=words, unit=unit, signed=unit == cosine, weight=2), values)
+        for family, words, unit, values in rows
     ]
 
 

@@ -24,6 +24,8 @@ from seqdis.core.reading.dataset import Data, Dataset, origin_of, read_dataset, 
 from seqdis.core.reading.new_data import open_like
 from seqdis.core.registry.registry import Registry
 
+_JUDGED_STEPS = 5000
+
 
 @frozen(kw_only=True, eq=False)
 class TrainingData:
@@ -171,9 +173,13 @@ def _as_animals(sequences: Sequences, origin: str) -> Sequences:
 
 
 def _has_several_animals(sequences: Sequences) -> bool:
-    axes = {plain(re.sub(r"[(\[].*", "", name))[-1:] for name in sequences.channels}
-    tracked = sequences.body_parts or axes in ({"x", "y"}, {"x", "y", "z"})
-    return bool(tracked) and 1 < np.bincount(recordings_of(sequences)).max() <= MOST_ANIMALS
+    """Accelerations have an x and a y too, but a place changes little from step to step."""
+    axes = sorted(plain(re.sub(r"[(\[].*", "", name))[-1:] for name in sequences.channels)
+    tracked = bool(sequences.body_parts)
+    if axes in (["x", "y"], ["x", "y", "z"]) and not np.ptp(sequences.lengths):
+        track = np.ma.masked_invalid(sequences.values[: min(sequences.lengths[0], _JUDGED_STEPS)])
+        tracked |= bool(abs(np.ma.diff(track, axis=0)).mean() < track.std(0).mean() / 10)
+    return tracked and 1 < np.bincount(recordings_of(sequences)).max() <= MOST_ANIMALS
 
 
 def _given_parts(train: Sequences, config: DataConfig, registry: Registry) -> dict[str, Sequences]:

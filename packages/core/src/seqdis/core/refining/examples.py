@@ -9,7 +9,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.column_names import listed
-from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.data.partners import recordings_of
+from seqdis.core.data.sequences import Array, Sequences, count_within, times_at
 from seqdis.core.errors import InputError
 from seqdis.core.inference.policy_names import name_for_label
 from seqdis.core.reading.dataset import Indexed
@@ -114,6 +115,15 @@ class NamedBouts:
         both = self.joined([earlier.only(~wrong), self])
         note = f"Earlier examples that give way to a new one of another name: {wrong.sum():,}."
         return evolve(both, notices=both.notices + (note,) * bool(wrong.any()))._apart()
+
+    def events(self, sequences: Sequences) -> Array:
+        """Number the bouts (B,). Those that partners share at one time have one number."""
+        if sequences.others is None:
+            return np.arange(len(self.first))
+        recordings = recordings_of(sequences)[sequences.owners(self.first)].tolist()
+        keys = zip(recordings, times_at(sequences, self.first).tolist(), self.names, strict=True)
+        numbers: dict[object, int] = {}
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
     def records(self, sequences: Sequences) -> tuple[Example, ...]:
         owners, starts = sequences.owners(self.first), sequences.starts

@@ -140,30 +140,15 @@ class Revision:
         sequences, rows = self.material.sequences, self.material.part.rows
         bouts = new.after(self._earlier_examples())
         self.notices += bouts.notices[len(new.notices) :]
-        by_step = np.full(len(rows), -1)
-        numbers = np.arange(len(bouts.names))
-        by_step[np.searchsorted(rows, bouts.rows)] = numbers.repeat(bouts.stop - bouts.first)
+        bouts = self._observed(bouts)
+        # What partners share is one example, or it would be held out and taught at once.
+        by_step, events = np.full(len(rows), -1), bouts.events(sequences)
+        by_step[np.searchsorted(rows, bouts.rows)] = events.repeat(bouts.stop - bouts.first)
         by_step[~self._seen] = -1
-        # Features may bridge a gap in which nothing was tracked.
-        spans = zip(bouts.first, bouts.stop, strict=True)
-        tracked = [np.isfinite(read_rows(sequences.values, slice(*span))).any() for span in spans]
-        if not (observed := np.isin(numbers, by_step) & tracked).all():
-            if lost := sorted(set(bouts.names) - set(bouts.names[observed])):
-                raise InputError(
-                    f"{bouts.places[bouts.names == lost[0]][0]}: nothing was observed in any "
-                    f"example of '{lost[0]}'. Mark another."
-                )
-            # One animal of a pair may be hidden while the other is seen.
-            if skipped := sorted(set(bouts.places) - set(bouts.places[observed])):
-                self._warnings.append(
-                    f"Examples in which nothing was observed are skipped: {len(skipped):,}. The "
-                    f"first is {skipped[0]}."
-                )
-            by_step = np.r_[np.where(observed, observed.cumsum() - 1, -1), -1][by_step]
-            bouts = bouts.only(observed)
         names = list(dict.fromkeys(bouts.names.tolist()))
         policy = [names.index(name) for name in bouts.names.tolist()]
-        teaching = self._editor.teach(by_step, np.array(policy), proposals)
+        firsts = np.unique(events, return_index=True)[1]
+        teaching = self._editor.teach(by_step, np.array(policy)[firsts], proposals)
         self.names = names + [""] * (self._finder.policies - len(names))
         self.kept = np.full(len(self.kept), -1)
         records = zip(bouts.records(sequences), policy, strict=True)
@@ -177,6 +162,29 @@ class Revision:
             names=np.array([*names, ""])[guess],
             places=np.full(len(first), ""),
         )
+
+    def _observed(self, bouts: NamedBouts) -> NamedBouts:
+        """Skip the examples in which nothing was observed, though features may bridge the gap."""
+        sequences, rows = self.material.sequences, self.material.part.rows
+        observed = np.array(
+            [
+                self._seen[slice(*np.searchsorted(rows, span))].any()
+                and np.isfinite(read_rows(sequences.values, slice(*span))).any()
+                for span in zip(bouts.first, bouts.stop, strict=True)
+            ]
+        )
+        if (lost := ~np.isin(bouts.names, bouts.names[observed])).any():
+            raise InputError(
+                f"{bouts.places[lost][0]}: nothing was observed in any example of "
+                f"'{bouts.names[lost][0]}'. Mark another."
+            )
+        events = bouts.events(sequences)
+        if (skipped := ~np.isin(events, events[observed])).any():
+            self._warnings.append(
+                "Examples in which nothing was observed are skipped: "
+                f"{len(set(events[skipped])):,}. The first is {bouts.places[skipped][0]}."
+            )
+        return bouts.only(observed)
 
     def _earlier_examples(self) -> NamedBouts:
         """Return them under their policies' present names, which the user may have changed."""
