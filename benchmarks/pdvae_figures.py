@@ -15,8 +15,8 @@ from sklearn.decomposition import PCA
 from seqdis.cli.figures.style import blank, colour_of, styled
 from seqdis.core import InfersPolicies, Run, Sequences, write
 from seqdis.core.data.sheet import Sheet
+from seqdis.seqvae.metrics.contexts import HORIZON, VIDEO_CONTEXT
 from seqdis.seqvae.metrics.matching import Matching
-from seqdis.seqvae.metrics.openings import HORIZON, VIDEO_CONTEXT
 from seqdis.seqvae.papers.hqa.compressor import find_compressor
 
 _FRAMES = slice(0, 20, 3)

@@ -11,9 +11,9 @@ from scipy.optimize import linear_sum_assignment
 from seqdis.core import DataDescription, InfersPolicies, Run, Sequences
 from seqdis.core.compute.devices import seeded
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.metrics.contexts import HORIZON
 from seqdis.seqvae.metrics.judge import Judge
 from seqdis.seqvae.metrics.matching import Matching
-from seqdis.seqvae.metrics.openings import HORIZON
 
 _MOST_TAUGHT, _MOST_TESTED, _FEWEST_GENERATED = 700, 256, 200
 _SHUFFLES = 1000

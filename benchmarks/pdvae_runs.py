@@ -16,8 +16,8 @@ from seqdis.core import Dataset, Evaluation, Progress, Registry, Run, Sequences,
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.reading.dataset import open_dataset
+from seqdis.seqvae.metrics.contexts import VIDEO_CONTEXT
 from seqdis.seqvae.metrics.frechet import metric as frechet
-from seqdis.seqvae.metrics.openings import VIDEO_CONTEXT
 
 Settings = Mapping[str, object]
 

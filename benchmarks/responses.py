@@ -16,7 +16,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from seqdis.core import Run, Sequences, train
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.metrics.openings import cut_clips
+from seqdis.seqvae.metrics.contexts import cut_clips
 
 Scores = Iterator[tuple[str, dict[str, float]]]
 CONTEXT = 8

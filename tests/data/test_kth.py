@@ -13,7 +13,7 @@ from seqdis.core import InputError
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.reading.dataset import open_dataset
 from seqdis.core.testing import check_dataset
-from seqdis.data.kth import dataset as kth_dataset
+from seqdis.data.datasets import kth as kth_dataset
 
 # One person of each official part: training, validation and test.
 PERSONS = (11, 19, 22)

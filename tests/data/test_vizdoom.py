@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from seqdis.core import InputError
-from seqdis.data.doom import dataset, recorder
-from seqdis.data.doom.components import VizdoomConfig
+from seqdis.data.datasets import doom as dataset
+from seqdis.data.datasets import doom_recorder as recorder
+from seqdis.data.datasets.components import VizdoomConfig
 
 needs_vizdoom = pytest.mark.skipif(not find_spec("vizdoom"), reason="needs the group vizdoom")
 

@@ -11,7 +11,7 @@ from made_up_states import regimes
 
 from seqdis.core import DataDescription, InputError, Sequences, train
 from seqdis.core.data import on_disk
-from seqdis.core.data.screening import foreign_warnings, wild_notices
+from seqdis.core.data.screening import outlier_notices, range_warnings
 from seqdis.core.inference import pieces
 from seqdis.core.pass_progress import watched_by
 
@@ -43,7 +43,7 @@ def test_pieces_give_the_labels_bouts_and_warnings_of_the_whole(run, shrink):
 
     def results():
         found, ranges = run.segment(data), run.description.ranges
-        said = *foreign_warnings(data, ranges), *wild_notices(data, ranges)
+        said = *range_warnings(data, ranges), *outlier_notices(data, ranges)
         return found, found.columns() | {"bouts": np.c_[*found.bouts().columns().values()]}, said
 
     (_, whole, said), shares, told = results(), run.encode(data).probability, []

@@ -8,13 +8,13 @@ from importlib import import_module
 import typer
 
 from seqdis.cli import commands
+from seqdis.cli.options import name_plugins, takes_plugins
 from seqdis.cli.output import (
     complain,
     discard_unwritten_output,
     escape_unprintable,
     print_warnings_once,
 )
-from seqdis.cli.plugin_files import name_plugins, takes_plugins
 from seqdis.cli.process import collect_garbage_rarely, keep_freed_memory, limit_threads
 from seqdis.core import InputError, SeqdisError
 from seqdis.core.errors import lack_of_memory_as

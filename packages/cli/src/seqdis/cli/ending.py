@@ -34,7 +34,7 @@ def end_with(run: "Run", data: str | None, as_json: bool) -> None:
     """Evaluate a new run, write its report, and print the result."""
     from seqdis.cli.conclusion import conclude
     from seqdis.cli.report.verdict import next_steps
-    from seqdis.core.refining.account import account_of
+    from seqdis.core.refining.summary import describe_refinements
     from seqdis.core.storage.folder import PROPOSALS, RunFolder
 
     with console(stderr=True).status("Evaluating on held-out sequences"):
@@ -57,7 +57,7 @@ def end_with(run: "Run", data: str | None, as_json: bool) -> None:
     out = console()
     found = [sentence for sentence in findings.summary if "\n" not in sentence]
     # What a refinement did comes first, and does not count.
-    shown = len(account_of(run.refinements).summary) + _SENTENCES
+    shown = len(describe_refinements(run.refinements).summary) + _SENTENCES
     out.print(*found[:shown], *_levels(run), *_new_numbers(run), sep="\n", soft_wrap=True)
     print_warnings(findings.warnings)
     look = f"Look at {' and '.join(map(str, files))}" if files else f"The run is in {run.path}"

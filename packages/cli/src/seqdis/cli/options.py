@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +14,7 @@ from seqdis.cli.progress import working
 from seqdis.core import InputError, Registry
 from seqdis.core.config.recordings import PATH_KEYS
 from seqdis.core.config.settings import Settings, parse_assignments
+from seqdis.core.registry.plugins import PLUGIN_FILES
 
 if TYPE_CHECKING:
     from seqdis.core import Run, Sequences
@@ -31,6 +33,10 @@ DeviceOption = Annotated[str, Option("--device", help="auto, cpu, cuda, cuda:N o
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 _PANEL = "Reading the data"
+PluginOption = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE", help="A .py file that registers components. Repeatable."),
+]
 
 
 def _flag(name: str, metavar: str, text: str, kind: Any = str | None) -> inspect.Parameter:
@@ -108,7 +114,7 @@ def _with_flags(
     return wrapper
 
 
-def read_aloud(run: "Run", data: str | None, settings: Settings) -> "Sequences":
+def read_with_notes(run: "Run", data: str | None, settings: Settings) -> "Sequences":
     """Read data for a run, and print what was left out, masked or assumed."""
     with working("Reading"):
         sequences = run.read(data, settings=settings)
@@ -146,3 +152,24 @@ def _is_read_with(file: Path, folder: Path, registry: Registry) -> bool:
         return file.suffix.lower() in registry.for_file("reader", folder).suffixes
     except InputError:
         return True
+
+
+def name_plugins(plugin: PluginOption = None) -> None:
+    """Have every registry of this process, and of its children, load these files."""
+    if plugin:
+        files = [os.environ.get(PLUGIN_FILES, ""), *(str(file.absolute()) for file in plugin)]
+        os.environ[PLUGIN_FILES] = os.pathsep.join(filter(None, files))
+
+
+def takes_plugins(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def wrapper(*, plugin: list[Path] | None, **options: Any) -> None:
+        name_plugins(plugin)
+        command(**options)
+
+    signature = inspect.signature(command)
+    added = inspect.signature(name_plugins).parameters["plugin"]
+    parameters = [*signature.parameters.values(), added.replace(kind=added.KEYWORD_ONLY)]
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {part.name: part.annotation for part in parameters}
+    return wrapper

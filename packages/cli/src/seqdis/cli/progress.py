@@ -1,16 +1,20 @@
-"""Progress bars: for each stage of training, and for long passes over the data."""
+"""Progress bars for training and for long passes over the data, and logging to TensorBoard."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import progress as bars
 
 from seqdis.cli.output import console, tell
+from seqdis.core import InputError
 from seqdis.core.pass_progress import watched_by
 
 if TYPE_CHECKING:
     from seqdis.core import Progress
+
+_FLUSH_SECONDS = 5
 
 
 @contextmanager
@@ -86,3 +90,30 @@ def waiting(
             spinner.start()
 
         yield stepped, notify
+
+
+@contextmanager
+def logged_to(
+    folder: Path | None, then: Callable[["Progress"], None]
+) -> Iterator[Callable[["Progress"], None]]:
+    """Yield a `progress` callback that logs each record as STAGE/LOSS, and then calls `then`."""
+    if folder is None:
+        yield then
+        return
+    try:
+        from torch.utils.tensorboard import SummaryWriter
+
+        writer = SummaryWriter(str(folder), flush_secs=_FLUSH_SECONDS)
+    except ImportError as error:
+        raise InputError("--tensorboard needs its extra: pip install tensorboard") from error
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+
+    def log(progress: "Progress") -> None:
+        for name, value in (progress.record or {}).items():
+            if name not in ("stage", "step"):
+                writer.add_scalar(f"{progress.stage}/{name}", value, progress.step)
+        then(progress)
+
+    with writer:
+        yield log

@@ -5,7 +5,7 @@ from pathlib import Path
 from seqdis.cli.report.recordings import ALL_THE_DATA, bounded, recordings
 from seqdis.cli.stored import findings_of
 from seqdis.core import Findings, Run, SegmentsPolicies
-from seqdis.core.evaluation import worded
+from seqdis.core.evaluation import described
 from seqdis.core.section import Subject
 from seqdis.seqvae.metrics.label_table import LabelTable
 from seqdis.seqvae.metrics.shares import Usage
@@ -13,7 +13,7 @@ from seqdis.seqvae.metrics.shares import Usage
 
 def subject_of(run: Run, findings: Findings, videos: Path | None = None) -> Subject:
     """Return what the report is about, with shares and labels counted over all the data."""
-    held_out = run.description.tamed(bounded(run.read()))
+    held_out = run.description.mask_outliers(bounded(run.read()))
     subject = Subject(run=run, sequences=held_out, findings=findings, videos=videos)
     found = subject.shared(recordings)
     if found is None or (not found.whole and Usage.stored(findings)):
@@ -38,4 +38,4 @@ def over_all_the_data(run: Run, findings: Findings | None = None) -> Findings:
 def _recounted(run: Run, findings: Findings, usage: Usage, table: LabelTable | None) -> Findings:
     """Replace the counts of the held-out data. The metrics stay as they are."""
     details = usage.details() | (table.details() if table else {}) | {"recounted": True}
-    return worded(findings | Findings(details=details), run)
+    return described(findings | Findings(details=details), run)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core.blocks import Gaussian
-from seqdis.core.compute.reducer import batch_mean
 from seqdis.core.model import Losses
+from seqdis.core.reducer import batch_mean
 from seqdis.core.schedules import Schedule
 
 __all__ = ["CapacityLoss", "kl_by_rung", "total_correlation"]

@@ -10,7 +10,7 @@ from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.findings import Findings
 from seqdis.core.reading.dataset import Truth
-from seqdis.core.refining.account import account_of
+from seqdis.core.refining.summary import describe_refinements
 from seqdis.core.storage.folder import EVALUATION, RunFolder
 from seqdis.core.storage.manifest import FORMAT
 
@@ -44,15 +44,15 @@ class Evaluation:
         return self._shared[compute]
 
 
-def worded(findings: Findings, run: "Run") -> Findings:
+def described(findings: Findings, run: "Run") -> Findings:
     """Say what the numbers mean, in place of whatever was said of them before."""
-    numbers, said = findings.unworded(), account_of(run.refinements)
+    numbers, said = findings.without_descriptions(), describe_refinements(run.refinements)
     for metric in run.registry.of_kind("metric"):
         # `Run.evaluate` warns of a metric that cannot be imported.
         with suppress(InputError):
             if describe := metric.load_describe():
                 said |= describe(numbers)
-    return numbers.worded_as(said)
+    return numbers.with_descriptions(said)
 
 
 def stored_evaluation(run: "Run") -> Findings | None:
@@ -63,4 +63,4 @@ def stored_evaluation(run: "Run") -> Findings | None:
     if version < FORMAT:
         # Its numbers stand. Some that today's sentences need were not stored, and are measured.
         stored = run.evaluate() | Findings(metrics=stored.metrics, details=stored.details)
-    return worded(stored, run)
+    return described(stored, run)

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 
-class _Worded(str):
+class _Description(str):
     """A sentence that was made from the numbers, and so need not be stored."""
 
 
@@ -37,15 +37,17 @@ class Findings:
             taught=self.taught or other.taught,
         )
 
-    def worded_as(self, words: "Findings") -> "Findings":
+    def with_descriptions(self, words: "Findings") -> "Findings":
         """Put first the sentences of `words`, which were made from these numbers."""
-        summary, warnings = (tuple(map(_Worded, own)) for own in (words.summary, words.warnings))
+        summary, warnings = (
+            tuple(map(_Description, own)) for own in (words.summary, words.warnings)
+        )
         return evolve(words, summary=summary, warnings=warnings) | self
 
-    def unworded(self) -> "Findings":
-        """Return the numbers, and only those sentences that cannot be worded from them again."""
+    def without_descriptions(self) -> "Findings":
+        """Return the numbers, and only those sentences that cannot be made from them again."""
         return evolve(
             self,
-            summary=tuple(one for one in self.summary if not isinstance(one, _Worded)),
-            warnings=tuple(one for one in self.warnings if not isinstance(one, _Worded)),
+            summary=tuple(one for one in self.summary if not isinstance(one, _Description)),
+            warnings=tuple(one for one in self.warnings if not isinstance(one, _Description)),
         )

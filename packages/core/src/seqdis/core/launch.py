@@ -23,7 +23,7 @@ from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run, load
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, warn_if_copied, with_encoder
-from seqdis.core.storage.refinements import Wish
+from seqdis.core.storage.refinements import RefineRequest
 from seqdis.core.training.destination import Destination, is_finished
 from seqdis.core.training.plan import Plan
 from seqdis.core.training.refine import check_examples_are_kept
@@ -113,13 +113,13 @@ def train(
         None if out is None else Path(out), resume=resume, overwrite=overwrite
     )
     with ranks.joined(), lack_of_memory_as(TrainingError, _LESS_MEMORY):
-        asked, wish, notices = gather(config, settings, named), None, tuple[str, ...]()
+        asked, request, notices = gather(config, settings, named), None, tuple[str, ...]()
         if each_table(examples):
             check_examples_are_kept(destination, examples)
-            asked, wish = with_room_to_teach(asked, registry)
+            asked, request = with_room_to_teach(asked, registry)
         plan = Plan.of(asked, data, destination, registry)
-        if wish:
-            plan, notices = _with_examples(plan, examples, wish, destination)
+        if request:
+            plan, notices = _with_examples(plan, examples, request, destination)
         leads = ranks.rank() == 0
         if notify and leads:
             for notice in (*plan.manifest.notices, *notices):
@@ -131,12 +131,12 @@ def train(
                     "--inputs and --partners need the preset pdvae, with its default generator."
                 )
             part = None if generator else without_generator(model, plan.config)
-            if wish and not isinstance(
+            if request and not isinstance(
                 without_generator(model, plan.config, "--examples"), Refinable
             ):
                 raise no_finder(plan.config, "--examples")
             ranks.lead(model, lambda: _load_pretrained(model, destination.earlier()))
-            path = _carry_out(plan, model, part, destination, progress if leads else None)
+            path = _train_in_folder(plan, model, part, destination, progress if leads else None)
         model = part or model
         if leads:
             run = load(path, device=str(plan.device), registry=registry)
@@ -157,14 +157,14 @@ def train(
 
 
 def _with_examples(
-    plan: Plan, examples: Tables | None, wish: Wish, destination: Destination
+    plan: Plan, examples: Tables | None, request: RefineRequest, destination: Destination
 ) -> tuple[Plan, tuple[str, ...]]:
     """Refuse bad examples before anything trains. Return the notices about them too."""
     sequences = plan.data.parts.train.sequences
     bouts = NamedBouts.read(
         examples, sequences, plan.registry, getattr(plan.config.data, "encoding", "utf-8")
     )
-    manifest = evolve(plan.manifest, examples=bouts.records(sequences), to_teach=wish)
+    manifest = evolve(plan.manifest, examples=bouts.records(sequences), to_teach=request)
     ranks.decide(lambda: check_same_examples(destination.earlier(), manifest.examples))
     return evolve(plan, manifest=manifest), bouts.notices
 
@@ -174,7 +174,7 @@ def _load_pretrained(model: Model, earlier: RunFolder | None) -> None:
         load_pretrained(model)
 
 
-def _carry_out(
+def _train_in_folder(
     plan: Plan,
     model: Model,
     part: Model | None,

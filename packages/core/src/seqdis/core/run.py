@@ -17,10 +17,10 @@ from seqdis.core.compute.devices import choose_device, seeded
 from seqdis.core.config.resolve import IN_MEMORY, only_data, structure
 from seqdis.core.config.sections import DataConfig, RunConfig
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.screening import foreign_warnings, warn_if_foreign, wild_notices
+from seqdis.core.data.screening import outlier_notices, range_warnings, warn_if_out_of_range
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
-from seqdis.core.evaluation import Evaluation, worded
+from seqdis.core.evaluation import Evaluation, described
 from seqdis.core.findings import Findings
 from seqdis.core.inference import (
     factors,
@@ -45,10 +45,9 @@ from seqdis.core.inference.styles import StyleChoice, chosen_style
 from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
-from seqdis.core.refining.account import without_examples
-from seqdis.core.refining.examples import Tables, each_table
-from seqdis.core.refining.step_marks import among
-from seqdis.core.refining.wishes import Policy, wish_for
+from seqdis.core.refining.examples import Tables, each_table, has_hash_in
+from seqdis.core.refining.request import Policy, checked_request
+from seqdis.core.refining.summary import without_examples
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CONFIG, WEIGHTS, RunFolder
 from seqdis.core.storage.manifest import Manifest
@@ -164,8 +163,8 @@ class Run:
         if held_out and dataset.split:
             sequences = sequences.select(dataset.split.test)
         fitted = self.description.fit(sequences, origin_of(source_name(data)))
-        warn_if_foreign(fitted, self.description.ranges)
-        return fitted.noting(*wild_notices(fitted, self.description.ranges))
+        warn_if_out_of_range(fitted, self.description.ranges)
+        return fitted.noting(*outlier_notices(fitted, self.description.ranges))
 
     def encode(self, data: Data | None = None) -> Policies | Factors:
         """Return the policy of each sequence with its probabilities and style, or its factors."""
@@ -366,7 +365,7 @@ class Run:
             notify: Called with each notice about the data and the examples.
         """
         count, taught = refinable(self).policies, each_table(examples)
-        wish = wish_for(
+        request = checked_request(
             count,
             self.policy_names,
             policies=policies,
@@ -374,9 +373,9 @@ class Run:
             split=split,
             proposals=proposals,
         )
-        edited = wish.policies or wish.merge or wish.split or taught
+        edited = request.policies or request.merge or request.split or taught
         if level is not None:
-            wish = evolve(wish, level=checked_level(self.model, level))
+            request = evolve(request, level=checked_level(self.model, level))
             if edited or self.taught:
                 raise InputError("--level takes a run that was not taught, and no other change.")
             if not level:
@@ -403,7 +402,7 @@ class Run:
             self,
             source,
             sequences,
-            wish,
+            request,
             examples,
             destination,
             forget=forget,
@@ -422,7 +421,7 @@ class Run:
         rows = np.arange(len(given.values))
         if not self.taught:
             return np.zeros(len(rows), bool)
-        return among(given, rows, RunFolder(self.path).read_taught_steps())
+        return has_hash_in(given, rows, RunFolder(self.path).read_taught_steps())
 
     def evaluate(
         self,
@@ -448,14 +447,14 @@ class Run:
             findings |= left_out
         evaluation = Evaluation(
             run=self,
-            sequences=self.description.tamed(scored.unbroken()),
+            sequences=self.description.mask_outliers(scored.unbroken()),
             seen=data is None and self._manifest.surveyed_whole,
             truth=dataset.load_truth() if dataset else None,
             extractors=(extractors,) if isinstance(extractors, str) else tuple(extractors),
         )
         notices = evaluation.sequences.notices
         findings |= Findings(details={"notices": list(notices)} if notices else {})
-        findings |= Findings(warnings=foreign_warnings(given, self.description.ranges))
+        findings |= Findings(warnings=range_warnings(given, self.description.ranges))
         for metric in self.registry.of_kind("metric"):
             try:
                 measure = metric.load()
@@ -465,7 +464,7 @@ class Run:
                 continue
             with seeded(0, self.device):
                 findings |= measure(evaluation)
-        return worded(findings, self)
+        return described(findings, self)
 
     def _repr_html_(self) -> str | None:
         return _notebook_view(self)

@@ -15,8 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.batch import Batch, BatchSource
-from seqdis.core.data.derived import Derived
-from seqdis.core.data.survey import Marked, Survey
+from seqdis.core.data.survey import Derived, Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings

@@ -3,16 +3,14 @@
 from collections.abc import Callable
 
 from seqdis.core import Component, hookimpl
-from seqdis.data.doom import components as doom
+from seqdis.data.datasets import components as datasets
 from seqdis.data.factored import components as factored
-from seqdis.data.kth import components as kth
-from seqdis.data.moving import components as moving
 from seqdis.data.readers import components as readers
 from seqdis.data.writers import components as writers
 
 
 @hookimpl
 def seqdis_register(register: Callable[[Component], None]) -> None:
-    for family in (moving, kth, doom, factored, readers, writers):
+    for family in (datasets, factored, readers, writers):
         for component in family.COMPONENTS:
             register(component)

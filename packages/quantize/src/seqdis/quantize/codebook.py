@@ -6,7 +6,7 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from seqdis.core.compute.reducer import batch_sum
+from seqdis.core.reducer import batch_sum
 from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32
 
 _NUDGE = 0.01

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from seqdis.core.compute.devices import precise
-from seqdis.core.compute.reducer import batch_sum
+from seqdis.core.reducer import batch_sum
 from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32
 
 _LEAST_VARIANCE = 1e-10

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from seqdis.core.compute.reducer import batch_sum
+from seqdis.core.reducer import batch_sum
 from seqdis.quantize.codebook import Codebook, Quantized
 from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32, masked, zero_padding
 

@@ -9,8 +9,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import console, print_json, print_warnings
 from seqdis.cli.progress import working
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, remarks, save
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
 
@@ -75,7 +74,7 @@ def command(
         check_replaceable(path, overwrite)
         options.check_out(path, data, folder, inputs)
     run = load(folder, device=device)
-    sequences = options.read_aloud(run, data or required_source(run), settings)
+    sequences = options.read_with_notes(run, data or required_source(run), settings)
     encoding = settings.get("data.encoding", "utf-8")
     with working("Comparing"):
         result = compare(run, sequences, meta=meta, by=by, unit=unit, bin=bin, encoding=encoding)

@@ -9,12 +9,12 @@ from seqdis.cli.options import (
     JsonOption,
     OutOption,
     check_out,
+    takes_plugins,
     takes_settings,
     takes_training_settings,
     tell,
 )
 from seqdis.cli.output import console, print_json, print_written
-from seqdis.cli.plugin_files import takes_plugins
 from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
 from seqdis.core import Registry
 from seqdis.core.config.resolve import data_provider, only_data, resolve_data

@@ -3,8 +3,7 @@
 from seqdis.cli import options
 from seqdis.cli.output import print_written
 from seqdis.cli.progress import working
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, open_run, remarks, save
 from seqdis.core.config.settings import Settings
 
 
@@ -20,12 +19,9 @@ def command(
     settings: Settings,
 ) -> None:
     """Write one row for each sequence: its policy, probabilities and style, or its factors."""
-    from seqdis.core import load
 
-    options.check_out(out, data, folder, settings)
-    check_replaceable(out, overwrite)
-    run = load(folder, device=device)
-    given = options.read_aloud(run, data, settings)
+    run = open_run(folder, out, data, overwrite, device, settings)
+    given = options.read_with_notes(run, data, settings)
     with working("Encoding"):
         codes = run.encode(given)
     save(codes, out, run.registry)

@@ -8,8 +8,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import console, print_json, print_warnings, tell
 from seqdis.cli.progress import working
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, check_replaceable, remarks, save
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings, parse_assignments
 
@@ -84,7 +83,7 @@ def command(
         options.check_out(out, str(path) if path else None, folder, settings)
     check_replaceable(out, overwrite)
     run = load(folder, device=device)
-    sequences = options.read_aloud(run, data or required_source(run), settings)
+    sequences = options.read_with_notes(run, data or required_source(run), settings)
     with working("Aligning"):
         result = analysis.events(
             run,

@@ -8,8 +8,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import print_written, tell
 from seqdis.cli.progress import working
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, open_run, remarks, save
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
 
@@ -42,15 +41,12 @@ def command(
     """Film examples of each policy side by side, or one recording with its policies."""
     from seqdis.cli.films.film import film_of
     from seqdis.cli.stored import source_files
-    from seqdis.core import load
 
     if out.suffix.lower() not in (".mp4", ".gif"):
         raise InputError(f"--out {out} must end in .mp4 or .gif.")
-    options.check_out(out, data, folder, settings)
-    check_replaceable(out, overwrite)
-    run = load(folder, device=device)
+    run = open_run(folder, out, data, overwrite, device, settings)
     data = data or source_files(run)
-    sequences = options.read_aloud(run, data, settings)
+    sequences = options.read_with_notes(run, data, settings)
     with working("Labelling"):
         film = film_of(run, sequences, data, videos, sequence, policy, examples, width)
     if any(out.exists() and out.samefile(video) for video in film.sources):

@@ -53,7 +53,7 @@ def command(
         options.check_out(out, data, folder, settings)
         check_replaceable(out, overwrite)
     run = load(folder, device=device)
-    given = options.read_aloud(run, data, settings)
+    given = options.read_with_notes(run, data, settings)
     opening = contexts_of(given, context, str(given.ids[0]) if origin is None else origin, start)
     seeds, screen = count(seed), Screen(run, opening := opening.select([0]))
     # Whatever can be refused is refused before the game, not after it.

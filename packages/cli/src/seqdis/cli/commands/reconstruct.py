@@ -2,8 +2,7 @@
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, open_run, remarks, save
 from seqdis.core.config.settings import Settings
 
 
@@ -19,12 +18,9 @@ def command(
     settings: Settings,
 ) -> None:
     """Write each sequence as decoded from its mean code."""
-    from seqdis.core import load
 
-    options.check_out(out, data, folder, settings)
-    check_replaceable(out, overwrite)
-    run = load(folder, device=device)
-    given = options.read_aloud(run, data, settings)
+    run = open_run(folder, out, data, overwrite, device, settings)
+    given = options.read_with_notes(run, data, settings)
     decoded = run.reconstruct(given)
     save(decoded, out, run.registry)
     what = f"{len(decoded)} reconstructions"

@@ -10,8 +10,7 @@ from typer import Option
 from seqdis.cli import options
 from seqdis.cli.output import print_written, tell
 from seqdis.cli.progress import working
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, open_run, remarks, save
 from seqdis.core import InputError
 from seqdis.core.config.settings import Settings
 
@@ -73,10 +72,8 @@ def command(
         raise InputError("--lag applies only with --live.")
     if out is None:
         raise InputError("Give --out, the file to write, or else --live.")
-    options.check_out(out, data, folder, settings)
-    check_replaceable(out, overwrite)
-    run = load(folder, device=device)
-    sequences = options.read_aloud(run, data, settings)
+    run = open_run(folder, out, data, overwrite, device, settings)
+    sequences = options.read_with_notes(run, data, settings)
     with working("Labelling"):
         segments = run.segment(sequences, styles=bouts, level=level)
         stretches = segments.bouts()

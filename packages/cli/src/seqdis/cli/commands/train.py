@@ -7,8 +7,7 @@ from typer import Argument, Option
 
 from seqdis.cli.ending import end_with, exit_if_interrupted
 from seqdis.cli.options import ExamplesOption, JsonOption, takes_training_settings
-from seqdis.cli.progress import training_bars, waiting
-from seqdis.cli.tensorboard_log import logged_to
+from seqdis.cli.progress import logged_to, training_bars, waiting
 from seqdis.core.compute.launcher import follows
 from seqdis.core.config.settings import Settings
 

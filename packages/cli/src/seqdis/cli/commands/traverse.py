@@ -6,8 +6,7 @@ from typer import Option
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written
-from seqdis.cli.remarks import remarks
-from seqdis.cli.result_files import OverwriteOption, check_replaceable, save
+from seqdis.cli.result_files import OverwriteOption, open_run, remarks, save
 from seqdis.core.config.settings import Settings
 
 
@@ -37,12 +36,9 @@ def command(
     settings: Settings,
 ) -> None:
     """Show what each factor or style means, by varying one at a time across its range."""
-    from seqdis.core import load
 
-    options.check_out(out, data, folder, settings)
-    check_replaceable(out, overwrite)
-    run = load(folder, device=device)
-    given = options.read_aloud(run, data, settings)
+    run = open_run(folder, out, data, overwrite, device, settings)
+    given = options.read_with_notes(run, data, settings)
     traversal = run.traverse(given, sequence=origin, points=points, policy=policy)
     save(traversal, out, run.registry)
     latents = traversal.latents.tolist()

@@ -16,24 +16,12 @@ from seqdis.cli.report.contrasts import words_for_styles
 from seqdis.cli.stored import required_source
 from seqdis.core import InputError, Run, SegmentsPolicies
 from seqdis.core.data.sequences import Array
+from seqdis.core.data.tabular import Table
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.dataset import Data
 from seqdis.data.readers.meta import read_meta
 
 LEVEL = 0.05
-
-
-@frozen(eq=False)
-class Table:
-    """Equally long columns, which `seqdis.core.write` can write."""
-
-    _columns: dict[str, Array]
-
-    def columns(self) -> dict[str, Array]:
-        return self._columns
-
-    def arrays_by_name(self) -> dict[str, Array]:
-        return self._columns
 
 
 @frozen(kw_only=True, eq=False)

@@ -179,7 +179,7 @@ def words_for_styles(
         return {}
     stretches = stretches_of(bouts, sequences.kind)
     bout, firsts, sizes = (own[:: -(-len(own) // _MOST_STYLE_STRETCHES)] for own in stretches)
-    traits, values = measured(description.tamed(sequences), description, firsts, sizes)
+    traits, values = measured(description.mask_outliers(sequences), description, firsts, sizes)
     spread = np.sqrt(moments(values)[1] + np.square([trait.least for trait in traits]) + 1e-18)
     both = np.c_[values / spread, segments.styles.over(firsts, firsts + sizes)[:, 0]]
     for policy in np.unique(bouts.policy[bout]):

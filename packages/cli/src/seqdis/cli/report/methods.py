@@ -9,7 +9,7 @@ from seqdis.cli.report.provenance import changed_settings, typed
 from seqdis.cli.report.recordings import nothing_held_out
 from seqdis.core import EncodesFactors, InfersPolicies, Run
 from seqdis.core.config.resolve import IN_MEMORY
-from seqdis.core.refining.account import account_of
+from seqdis.core.refining.summary import describe_refinements
 from seqdis.core.section import Section, Subject
 from seqdis.core.storage.folder import RunFolder
 
@@ -53,7 +53,7 @@ def methods_paragraph(run: Run) -> str:
         *["Further notes on the data are in the run's run.json."]
         * (len(run.notices) > len(notices)),
         *_model(run),
-        *account_of(run.refinements).summary,
+        *describe_refinements(run.refinements).summary,
     ]
     if papers := _PAPERS.get(run.config.model.name):
         how = "The method is adapted from" if run.departures else "The method follows"

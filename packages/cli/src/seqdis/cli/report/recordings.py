@@ -61,7 +61,7 @@ def recordings(subject: Evaluation) -> Recordings | None:
     if not segments.in_bout.any():
         return None
     return Recordings(
-        sequences=run.description.tamed(sequences),
+        sequences=run.description.mask_outliers(sequences),
         segments=segments,
         name=name_of(sequences, name),
         whole=whole is not None,

@@ -11,7 +11,7 @@ from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
 from seqdis.cli.report.reels import how_to_read, pack
 from seqdis.cli.report.traits import measured
-from seqdis.core import DataDescription, Sequences
+from seqdis.core import DataDescription, RollsOut, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.simulator import takes_style
 from seqdis.core.inference.style_traversal import traverse_style
@@ -28,7 +28,7 @@ _LEAST_CHANGE = 0.1
 def style_sliders(subject: Subject) -> Section | None:
     """A slider for each latent that visibly changes one of the commonest policies."""
     run = subject.run
-    if not (takes_style(run.model) and any(run.style_names)):
+    if not (isinstance(run.model, RollsOut) and takes_style(run.model) and any(run.style_names)):
         return None
     if (found := subject.shared(recordings)) is None:
         return None

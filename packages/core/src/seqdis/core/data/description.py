@@ -121,17 +121,19 @@ class DataDescription:
 
     @property
     def ranges(self) -> Ranges | None:
-        """What tells a series' wild and foreign values from the rest."""
+        """The training ranges of a series, by which outliers are found."""
         return self.measured
 
-    def tamed(self, sequences: Sequences) -> Sequences:
-        """Return fitted sequences with NaN for the wild values, which a model does not see."""
+    def mask_outliers(self, sequences: Sequences) -> Sequences:
+        """Return fitted sequences with NaN for the outliers, which a model does not see."""
         ranges = self.ranges
-        if ranges is None or not any(ranges.wild(own).any() for own in blocks(sequences.values)):
+        if ranges is None or not any(
+            ranges.outliers(own).any() for own in blocks(sequences.values)
+        ):
             return sequences
         dtype = np.result_type(sequences.values, np.nan)
-        tamed = (ranges.tamed(block).astype(dtype) for block in blocks(sequences.values))
-        return evolve(sequences, values=gathered(tamed))
+        masked = (ranges.mask_outliers(block).astype(dtype) for block in blocks(sequences.values))
+        return evolve(sequences, values=gathered(masked))
 
     def fit(self, sequences: Sequences, origin: str = "The data") -> Sequences:
         """Return sequences with the model's channels, or refuse them. Twice is the same as once.
@@ -151,10 +153,10 @@ class DataDescription:
     def store(self, values: Array) -> Tensor:
         """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.
 
-        Video stays uint8 if it came so, at a quarter of the memory. Wild values become NaN.
+        Video stays uint8 if it came so, at a quarter of the memory. Outliers become NaN.
         """
         if self.kind == "series":
-            values = ranges.tamed(values) if (ranges := self.ranges) else values
+            values = ranges.mask_outliers(values) if (ranges := self.ranges) else values
             return torch.from_numpy(((values - self.offset) / self.scale).astype(np.float32))
         kept = np.require(values, np.uint8 if values.dtype == np.uint8 else np.float32, ["C", "W"])
         channels, height, width = self.shape
@@ -180,7 +182,7 @@ def _mean_and_spread(part: Part, ranges: Ranges) -> tuple[list[float], list[floa
         seen = channel[~np.isnan(channel)].astype(np.float64)
         return (seen.size, seen.mean(), seen.var()) if seen.size else (0, 0.0, 0.0)
 
-    by_block = [[*map(measured, ranges.tamed(values).T)] for values, _ in part.blocks()]
+    by_block = [[*map(measured, ranges.mask_outliers(values).T)] for values, _ in part.blocks()]
     counts, means, variances = np.moveaxis(np.array(by_block), -1, 0)
     shares = counts / np.maximum(counts.sum(0), 1)
     mean = (shares * means).sum(0)

@@ -17,7 +17,7 @@ _FILL_CODES = (999, 9999, 99999, 999999, 32767, 32768, 65535, 2**31 - 1, 2**31, 
 _HUGE_CODES_FROM = 1e20
 # A signal that saturates at a code also passes the values just below it.
 _CODE_REACHES = 2
-_WILD_REACHES = 25
+_OUTLIER_REACHES = 25
 # More values than this at one end of a channel are spikes or a rare state, however far they lie.
 _MOST_LONE = 3
 _FEWEST_VALUES = 16
@@ -27,7 +27,7 @@ _FOLDED = 64
 
 @frozen(kw_only=True)
 class Ranges:
-    """The least and greatest value of each channel, wild values aside.
+    """The least and greatest value of each channel, outliers aside.
 
     Attributes:
         quietest: The least of the `sizes` of short stretches. 0 if it is not known.
@@ -50,25 +50,25 @@ class Ranges:
         """Return true where values (..., C) lie further out than that."""
         return _beyond(values, np.array(self.low), np.array(self.high), reaches)
 
-    def wild(self, values: Array) -> Array:
+    def outliers(self, values: Array) -> Array:
         """Return true where values (..., C) are fill codes, or are too far out to be measured."""
-        return _wild(values, np.array(self.low), np.array(self.high))
+        return _outliers(values, np.array(self.low), np.array(self.high))
 
-    def tamed(self, values: Array) -> Array:
-        """Return values (..., C) with NaN for the wild ones. If there are none, it is no copy."""
-        wild = self.wild(values)
-        return np.where(wild, np.nan, values) if wild.any() else values
+    def mask_outliers(self, values: Array) -> Array:
+        """Return values (..., C) with NaN for the outliers. If there are none, it is no copy."""
+        far = self.outliers(values)
+        return np.where(far, np.nan, values) if far.any() else values
 
     def sizes(self, values: Array, lengths: Array) -> Array:
         """Return the root mean square of consecutive stretches, in each channel's greatest size."""
         peak = np.maximum(np.abs(self.low), np.abs(self.high))
 
         def sums(block: Array) -> Array:
-            tamed = self.tamed(block)
-            if peak.all() and not np.isnan(tamed).any():
-                squares = np.square(tamed, dtype=float) @ peak**-2.0
+            masked = self.mask_outliers(block)
+            if peak.all() and not np.isnan(masked).any():
+                squares = np.square(masked, dtype=float) @ peak**-2.0
                 return np.c_[np.full(len(block), len(peak)), squares]
-            scaled = tamed / np.where(peak > 0, peak, np.nan)
+            scaled = masked / np.where(peak > 0, peak, np.nan)
             seen = np.isfinite(scaled)
             scaled[~seen] = 0
             return np.c_[np.einsum("sc->s", seen, dtype=int), np.einsum("sc,sc->s", scaled, scaled)]
@@ -83,11 +83,11 @@ def is_fill_code(values: Array) -> Array:
 
 
 def stray_codes(values: Array) -> Array:
-    """Return true at the fill codes of one recording (T, C) that are wild by its own ranges."""
+    """Return true at the fill codes of one recording (T, C) that are outliers by its own ranges."""
     stray = is_fill_code(values)
     for column in np.flatnonzero(stray.any(0)):
         low, high = map(np.array, _tame_range(values[:, column]))
-        stray[:, column] &= _wild(values[:, column], low, high)
+        stray[:, column] &= _outliers(values[:, column], low, high)
     return stray
 
 
@@ -106,11 +106,11 @@ def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
     return (values < low) | (values > high)
 
 
-def _wild(values: Array, low: Array, high: Array) -> Array:
-    wild = _beyond(values, low, high, _CODE_REACHES)
-    if wild.any():
-        wild[wild] = is_fill_code(values[wild]) | _beyond(values, low, high, _WILD_REACHES)[wild]
-    return wild
+def _outliers(values: Array, low: Array, high: Array) -> Array:
+    far = _beyond(values, low, high, _CODE_REACHES)
+    if far.any():
+        far[far] = is_fill_code(values[far]) | _beyond(values, low, high, _OUTLIER_REACHES)[far]
+    return far
 
 
 def _extremes(channel: Array) -> Array:
@@ -133,8 +133,8 @@ def _tame_range(channel: Array) -> tuple[float, float]:
         # A channel of events rests at one value, beside which nothing can be called far.
         events = seen if len(codes) > _MOST_LONE else plain
         low, high = events.min(), events.max()
-    doubted = np.r_[plain[:_MOST_LONE], plain[-_MOST_LONE:], np.unique(codes)]
-    while not (wild := _wild(doubted, low, high)).all():
-        low, high = doubted[~wild].min(initial=low), doubted[~wild].max(initial=high)
-        doubted = doubted[wild]
+    candidates = np.r_[plain[:_MOST_LONE], plain[-_MOST_LONE:], np.unique(codes)]
+    while not (far := _outliers(candidates, low, high)).all():
+        low, high = candidates[~far].min(initial=low), candidates[~far].max(initial=high)
+        candidates = candidates[far]
     return float(low), float(high)

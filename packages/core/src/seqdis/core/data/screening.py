@@ -1,4 +1,4 @@
-"""Which steps of a series a run cannot speak for, and what to tell the user about them."""
+"""Screening a series for outliers and out-of-range stretches, and the messages about them."""
 
 import warnings
 from collections.abc import Callable
@@ -13,15 +13,15 @@ from seqdis.core.data.sequences import Array, Sequences, times_at
 
 # Outside is further beyond the range of training than that range is wide.
 _OUTSIDE_REACHES = 3
-# The share of steps outside that makes a stretch foreign. A spike does not.
+# The share of steps outside that puts a stretch out of range. A spike does not.
 _CROWDED = 0.25
 _QUIETER = 3
 
 
-def foreign_steps(sequences: Sequences, ranges: Ranges | None) -> Array:
+def out_of_range_steps(sequences: Sequences, ranges: Ranges | None) -> Array:
     """Return (S,) true in stretches that are unlike all the training data.
 
-    A sequence that is mostly so, or is too quiet, has other units, and so is foreign throughout.
+    A sequence that is mostly so, or is too quiet, has other units, and counts as a whole.
     """
     values, lengths = sequences.values, sequences.lengths
     if ranges is None:
@@ -31,22 +31,24 @@ def foreign_steps(sequences: Sequences, ranges: Ranges | None) -> Array:
     if not outside.any():
         return whole.repeat(lengths)
     crowded = [_crowded(outside, span, sequences) for span in spans(len(values))]
-    foreign = np.concatenate(crowded)
-    whole |= reduced(np.add, foreign, sequences.starts) > lengths / 2
-    return foreign | whole.repeat(lengths)
+    outside = np.concatenate(crowded)
+    whole |= reduced(np.add, outside, sequences.starts) > lengths / 2
+    return outside | whole.repeat(lengths)
 
 
 def missing_shares(sequences: Sequences, ranges: Ranges | None) -> Array:
-    """Return (S,) the share of each step's values that are absent or wild."""
+    """Return (S,) the share of each step's values that are absent or outliers."""
     if ranges is None:
         return np.zeros(len(sequences.values), np.float32)
-    absent = (np.isnan(ranges.tamed(block)) for block in blocks(sequences.values))
+    absent = (np.isnan(ranges.mask_outliers(block)) for block in blocks(sequences.values))
     return gathered(np.einsum("sc->s", own, dtype=np.float32) / own.shape[1] for own in absent)
 
 
 def unsure_steps(sequences: Sequences, ranges: Ranges | None, missing: Array) -> Array:
-    """Return (S,) true where a step is foreign, is marked as unsure, or is all `missing`."""
-    unsure = foreign_steps(sequences, ranges) | np.concatenate([b == 1 for b in blocks(missing)])
+    """Return (S,) true where a step is out of range, is marked as unsure, or is all `missing`."""
+    unsure = out_of_range_steps(sequences, ranges) | np.concatenate(
+        [b == 1 for b in blocks(missing)]
+    )
     return unsure if sequences.unsure is None else unsure | sequences.unsure
 
 
@@ -61,12 +63,14 @@ def marked_unsure(sequences: Sequences, steps: Array, cause: str) -> Sequences:
     )
 
 
-def wild_notices(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
-    """Name the wild values, but for those of foreign stretches, which have their own warning."""
-    if ranges is None or not any(ranges.wild(block).any() for block in blocks(sequences.values)):
+def outlier_notices(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
+    """Name the outliers, but for those in stretches that have a warning of their own."""
+    if ranges is None or not any(
+        ranges.outliers(block).any() for block in blocks(sequences.values)
+    ):
         return ()
-    known = ~foreign_steps(sequences, ranges)[:, None]
-    return _naming(lambda span, block: ranges.wild(block) & known[span], sequences)
+    known = ~out_of_range_steps(sequences, ranges)[:, None]
+    return _naming(lambda span, block: ranges.outliers(block) & known[span], sequences)
 
 
 def without_fill_codes(points: Sequences) -> Sequences:
@@ -82,31 +86,31 @@ def without_fill_codes(points: Sequences) -> Sequences:
     return evolve(points, values=masked).noting(*notices)
 
 
-def foreign_warnings(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
-    if ranges is None or not (foreign := foreign_steps(sequences, ranges)).any():
+def range_warnings(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
+    if ranges is None or not (outside := out_of_range_steps(sequences, ranges)).any():
         return ()
     counts, lows, highs = np.zeros(len(ranges.low), int), [], []
-    for span in spans(len(foreign), len(counts)):
-        if len(values := read_rows(sequences.values, span)[foreign[span]]):
+    for span in spans(len(outside), len(counts)):
+        if len(values := read_rows(sequences.values, span)[outside[span]]):
             counts += _outside(values, ranges).sum(0)
             lows.append(np.fmin.reduce(values))
             highs.append(np.fmax.reduce(values))
     column = int(
         counts.argmax() if counts.any() else np.argmax(np.ptp([ranges.low, ranges.high], 0))
     )
-    names = sequences.ids[np.logical_or.reduceat(foreign, sequences.starts)]
+    names = sequences.ids[np.logical_or.reduceat(outside, sequences.starts)]
     least, most = np.fmin.reduce(lows)[column], np.fmax.reduce(highs)[column]
     return (
-        f"{foreign.sum():,} of {len(foreign):,} steps, in {listed(names)}, are far outside what "
+        f"{outside.sum():,} of {len(outside):,} steps, in {listed(names)}, are far outside what "
         f"the run was trained on, so its results do not hold for them. There "
         f"'{_channels(sequences)[column]}' runs from {least:.4g} to {most:.4g}, and in training "
         f"from {ranges.low[column]:.4g} to {ranges.high[column]:.4g}. Are the units the same?",
     )
 
 
-def warn_if_foreign(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
+def warn_if_out_of_range(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ...]:
     """Issue the warnings, and return them."""
-    for warning in (found := foreign_warnings(sequences, ranges)):
+    for warning in (found := range_warnings(sequences, ranges)):
         warnings.warn(warning, stacklevel=2)
     return found
 

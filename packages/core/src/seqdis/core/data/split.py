@@ -122,7 +122,7 @@ def split_sequences(
 
 
 def _order_keys(sequences: Sequences, digests: list[str]) -> list[str]:
-    """Hash one step of each series, so that a wild or missing row elsewhere moves none across.
+    """Hash one step of each series, so that an outlier or a hole elsewhere moves none across.
 
     Sequences that share that step, and are not copies, are told apart by their `digests`.
     """

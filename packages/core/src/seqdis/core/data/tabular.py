@@ -22,6 +22,19 @@ class Tabular(Protocol):
         ...
 
 
+@frozen(eq=False)
+class Table:
+    """Equally long columns, which `seqdis.core.write` can write."""
+
+    _columns: dict[str, Array]
+
+    def columns(self) -> dict[str, Array]:
+        return self._columns
+
+    def arrays_by_name(self) -> dict[str, Array]:
+        return self._columns
+
+
 def columns_in_pieces(result: Tabular) -> Iterable[dict[str, Array]]:
     """A result that may be larger than memory has a method of this name."""
     return getattr(result, "columns_in_pieces", lambda: [result.columns()])()

@@ -110,7 +110,7 @@ class Segments:
         filled: (R,) true where a value was missing or resampling dropped the frame.
         begins: (R,) true at the first row of a sequence, and after a gap.
         seconds: (R,) how long each row lasts, if the rate is known.
-        missing: (R,) the share of each row's values that are absent or wild.
+        missing: (R,) the share of each row's values that are absent or outliers.
         novelty: (R,) how unlike the training data each row is. Above 1 it is unsure.
             0 where the model does not measure it.
         unsure: (R,) true where nothing was observed, or the data is unlike the training data.

@@ -16,7 +16,7 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.partners import MOST_ANIMALS, check_partners, recordings_of
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
-from seqdis.core.data.screening import wild_notices
+from seqdis.core.data.screening import outlier_notices
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.split import Parts, Split, split_sequences
 from seqdis.core.errors import InputError, suggest
@@ -117,7 +117,7 @@ def prepare(
             f"'{body.back}' to '{body.front}'."
         )
     if sequences.kind == "series":
-        notices += wild_notices(parts.train.sequences, Ranges.of(parts.train))
+        notices += outlier_notices(parts.train.sequences, Ranges.of(parts.train))
     if given and parts.rule != "as given":
         parts = evolve(parts, rule=f"{parts.rule}, with the {next(iter(given))} data as given")
     hashed = [*as_read, *(digest for own in held_out.values() for digest in own)]

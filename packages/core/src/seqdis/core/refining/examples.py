@@ -1,5 +1,6 @@
 """Tables of named bouts, placed in the recordings."""
 
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,12 +10,12 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.column_names import listed
+from seqdis.core.data.on_disk import read_rows
 from seqdis.core.data.partners import recordings_of
 from seqdis.core.data.sequences import Array, Sequences, count_within, times_at
 from seqdis.core.errors import InputError
 from seqdis.core.inference.policy_names import name_for_label
 from seqdis.core.reading.dataset import Indexed
-from seqdis.core.refining.step_marks import among
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.refinements import Example
 
@@ -22,6 +23,7 @@ Table = str | os.PathLike[str] | Mapping[str, Any] | Indexed
 Tables = Table | Sequence[Table]
 # One policy must be left for what resembles no example.
 _MOST_NAMES = 63
+_BYTES_AT_ONCE = 2**24
 
 
 @frozen(kw_only=True, eq=False)
@@ -106,7 +108,7 @@ class NamedBouts:
 
     def placed(self, sequences: Sequences, marks: Array) -> Array:
         """Return (B,): whether each bout begins at one of the steps with these marks."""
-        return (self.stop > self.first) & among(sequences, self.first, marks)
+        return (self.stop > self.first) & has_hash_in(sequences, self.first, marks)
 
     def after(self, earlier: Self) -> Self:
         """Add to earlier examples. One that a new bout of another name overlaps is corrected."""
@@ -166,3 +168,33 @@ def each_table(tables: Tables | None) -> list[Any]:
     """Return the tables one by one, and a path as a `Path`."""
     given = [] if tables is None else tables if isinstance(tables, list | tuple) else [tables]
     return [Path(one).expanduser() if isinstance(one, str | os.PathLike) else one for one in given]
+
+
+def step_hashes(sequences: Sequences, rows: Array) -> Array:
+    """Return (R, 2): a hash of each row's time and values, and one of its time and sequence.
+
+    A sequence's number means little, for any other array has the same. There both are the first.
+    """
+    times = (sequences.positions if sequences.times is None else sequences.times)[rows]
+    spelled = (times.astype(float) if times.dtype.kind in "iuf" else times).astype(str).tolist()
+    ids = sequences.ids.astype(str)[sequences.owners(rows)].tolist()
+    marks = np.empty((len(rows), 2), np.int64)
+    at_once = max(1, _BYTES_AT_ONCE // sequences.values[:1].nbytes)
+    for first in range(0, len(rows), at_once):
+        values = read_rows(sequences.values, rows[first : first + at_once])
+        values = values if values.dtype == np.uint8 else np.nan_to_num(values.astype(np.float32))
+        for index, step in enumerate(values, first):
+            time, name = spelled[index].encode(), ids[index]
+            own = _hashed(time, step.tobytes())
+            marks[index] = own, own if name.isdecimal() else _hashed(time, name.encode())
+    return marks
+
+
+def has_hash_in(sequences: Sequences, rows: Array, marks: Array) -> Array:
+    """Return (R,): whether each row is one of the steps that have these marks."""
+    return np.asarray(np.isin(step_hashes(sequences, rows), marks).any(1))
+
+
+def _hashed(time: bytes, content: bytes) -> int:
+    digest = hashlib.blake2b(time + b"\0" + content, digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -9,13 +9,17 @@ from attrs import define, evolve, field
 
 from seqdis.core.data.on_disk import read_rows
 from seqdis.core.data.sequences import Array
+from seqdis.core.data.tabular import Table
 from seqdis.core.errors import InputError
 from seqdis.core.inference.policy_names import names_for_labels
+from seqdis.core.refining.corpus import Corpus
 from seqdis.core.refining.editing import Change, PolicyEditor, Refinable, Steps
-from seqdis.core.refining.examples import NamedBouts
-from seqdis.core.refining.material import Material
-from seqdis.core.refining.step_marks import marks_of
-from seqdis.core.storage.refinements import Example, Refinement, Wish
+from seqdis.core.refining.examples import NamedBouts, step_hashes
+from seqdis.core.registry.registry import Registry
+from seqdis.core.storage.files import atomic
+from seqdis.core.storage.folder import EXAMPLES, PROPOSALS, TAUGHT_STEPS, RunFolder
+from seqdis.core.storage.manifest import Manifest
+from seqdis.core.storage.refinements import Example, Refinement, RefineRequest
 
 
 @define(kw_only=True, eq=False)
@@ -29,7 +33,7 @@ class Revision:
         proposals: The bouts to mark next, if examples were given.
     """
 
-    material: Material
+    corpus: Corpus
     names: list[str]
     examples: tuple[Example, ...]
     marks: Array
@@ -48,7 +52,7 @@ class Revision:
     def begin(
         cls,
         finder: Refinable,
-        material: Material,
+        corpus: Corpus,
         steps: Steps,
         seed: int,
         *,
@@ -58,7 +62,7 @@ class Revision:
     ) -> Self:
         editor = finder.editor(steps, seed)
         return cls(
-            material=material,
+            corpus=corpus,
             names=list(names or [""] * finder.policies),
             examples=examples,
             marks=np.empty(0, np.int64) if marks is None else marks,
@@ -70,21 +74,21 @@ class Revision:
             seed=seed,
         )
 
-    def carry_out(self, wish: Wish, bouts: NamedBouts | None) -> Refinement:
+    def apply(self, request: RefineRequest, bouts: NamedBouts | None) -> Refinement:
         """Merge, split, teach, and discover again, in this order."""
-        if wish.level:
-            self._follow(self._editor.adopt(wish.level))
-        self._merge(wish.merge)
-        for policy in self.kept[list(wish.split)].tolist():
+        if request.level:
+            self._follow(self._editor.adopt(request.level))
+        self._merge(request.merge)
+        for policy in self.kept[list(request.split)].tolist():
             self._split(policy)
         if bouts:
-            self._teach(bouts, wish.proposals)
-        if wish.policies:
-            self._rediscover(wish.policies, strictly=not bouts)
+            self._teach(bouts, request.proposals)
+        if request.policies:
+            self._rediscover(request.policies, strictly=not bouts)
         return Refinement(
-            data=self.material.source,
+            data=self.corpus.source,
             seed=self._seed,
-            wish=wish,
+            wish=request,
             before=len(self.kept),
             after=len(self.names),
             kept=tuple(None if policy < 0 else policy for policy in self.kept.tolist()),
@@ -112,7 +116,7 @@ class Revision:
         parts = policy, len(self.names) - 1
         if name:
             self._name(dict.fromkeys(parts, name), taken=[*self.names, name])
-        bouts, rows = NamedBouts.recorded(earlier, self.material.sequences), self.material.part.rows
+        bouts, rows = NamedBouts.recorded(earlier, self.corpus.sequences), self.corpus.part.rows
         examples = []
         for one, parted, first, stop in zip(earlier, own, bouts.first, bouts.stop, strict=True):
             labels = self._editor.labels[slice(*np.searchsorted(rows, [first, stop]))]
@@ -137,7 +141,7 @@ class Revision:
             self._follow(self._editor.rediscover(wanted, taught))
 
     def _teach(self, new: NamedBouts, proposals: int) -> None:
-        sequences, rows = self.material.sequences, self.material.part.rows
+        sequences, rows = self.corpus.sequences, self.corpus.part.rows
         bouts = new.after(self._earlier_examples())
         self.notices += bouts.notices[len(new.notices) :]
         bouts = self._observed(bouts)
@@ -153,7 +157,7 @@ class Revision:
         self.kept = np.full(len(self.kept), -1)
         records = zip(bouts.records(sequences), policy, strict=True)
         self.examples = tuple(evolve(one, policy=own) for one, own in records)
-        self.marks = np.union1d(self.marks, marks_of(sequences, bouts.rows))
+        self.marks = np.union1d(self.marks, step_hashes(sequences, bouts.rows))
         self._expected = {names[own]: round(f1, 3) for own, f1 in teaching.expected.items()}
         first, stop, guess = teaching.proposals.T
         self.proposals = NamedBouts(
@@ -165,7 +169,7 @@ class Revision:
 
     def _observed(self, bouts: NamedBouts) -> NamedBouts:
         """Skip the examples in which nothing was observed, though features may bridge the gap."""
-        sequences, rows = self.material.sequences, self.material.part.rows
+        sequences, rows = self.corpus.sequences, self.corpus.part.rows
         observed = np.array(
             [
                 self._seen[slice(*np.searchsorted(rows, span))].any()
@@ -193,8 +197,8 @@ class Revision:
             for one in self.examples
             if one.policy is not None and self.names[one.policy]
         ]
-        bouts = NamedBouts.recorded(named, self.material.sequences)
-        if not (placed := bouts.placed(self.material.sequences, self.marks)).all():
+        bouts = NamedBouts.recorded(named, self.corpus.sequences)
+        if not (placed := bouts.placed(self.corpus.sequences, self.marks)).all():
             raise InputError(
                 f"The run was taught from {bouts.places[~placed][0]}, which this data lacks. Give "
                 "--data that holds the old examples too, or refine the run that was not taught."
@@ -224,3 +228,37 @@ class Revision:
     def _name(self, labels: dict[int, str], taken: Sequence[str]) -> None:
         for policy, name in names_for_labels(labels, taken).items():
             self.names[policy] = name
+
+
+def recorded(
+    folder: RunFolder,
+    manifest: Manifest,
+    revision: Revision,
+    refinement: Refinement,
+    registry: Registry,
+) -> Manifest:
+    """Write the names and the tables, and return the manifest that goes with them."""
+    names, digests, tables = revision.names, dict(manifest.digests), {}
+    if any(names):
+        folder.write_names(names)
+    examples = tuple(
+        evolve(one, name=names[one.policy]) for one in revision.examples if one.policy is not None
+    )
+    if examples:
+        digests[TAUGHT_STEPS] = folder.write_taught_steps(revision.marks)
+        tables[EXAMPLES] = {
+            column: np.array([getattr(one, column) for one in examples])
+            for column in ("sequence", "start", "end", "name")
+        }
+    if revision.proposals:
+        tables[PROPOSALS] = revision.proposals.columns(revision.corpus.sequences)
+    for name, columns in tables.items():
+        with atomic(folder.path / name) as temporary:
+            registry.for_file("writer", temporary).load()(Table(columns), temporary)
+    return evolve(
+        manifest,
+        digests=digests,
+        examples=examples,
+        refinements=(*manifest.refinements, refinement),
+        to_teach=None,
+    )

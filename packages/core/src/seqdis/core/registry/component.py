@@ -56,7 +56,7 @@ class Component:
             holds.
         truth: For a dataset that can render what would have happened, a `Truth` or its name.
         describe: For a metric, a function or its name from the `Findings` of all metrics to the
-            `summary` and `warnings` that word this one's numbers. It runs whenever they are shown.
+            `summary` and `warnings` on this one's numbers. It runs whenever they are shown.
         migrations: For a model, by format, a function or its name that takes a `StoredRun` of
             that format to the next.
     """
@@ -82,7 +82,7 @@ class Component:
         return self._imported(self.truth)
 
     def load_describe(self) -> Any:
-        """Return the function that words a metric's numbers, or None."""
+        """Return the function that describes a metric's numbers, or None."""
         return self._imported(self.describe)
 
     def load_migration(self, version: int) -> Any:

@@ -205,11 +205,11 @@ class RunFolder:
             return records
 
     def write_evaluation(self, findings: Findings) -> None:
-        content = attrs.asdict(findings.unworded()) | {"format": FORMAT}
+        content = attrs.asdict(findings.without_descriptions()) | {"format": FORMAT}
         self._write(EVALUATION, json.dumps(content, indent=2).encode())
 
     def read_evaluation(self) -> tuple[Findings, int]:
-        """Return it unworded, and its format, for an older run can be evaluated anew."""
+        """Return it without descriptions, and its format, as an older run can be evaluated anew."""
         with self._reading(EVALUATION) as path:
             content = dict(json.loads(path.read_bytes()))
             return cattrs.structure(content, Findings), int(content.get("format", 1))

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from seqdis.core.data.description import DataDescription
 from seqdis.core.registry.component import Kind
-from seqdis.core.storage.refinements import Example, Refinement, Wish
+from seqdis.core.storage.refinements import Example, Refinement, RefineRequest
 
 FORMAT = 2
 
@@ -62,5 +62,5 @@ class Manifest:
     surveyed_whole: bool = False
     refinements: tuple[Refinement, ...] = ()
     examples: tuple[Example, ...] = ()
-    to_teach: Wish | None = None
+    to_teach: RefineRequest | None = None
     weights_digest: str | None = None

@@ -4,7 +4,7 @@ from attrs import frozen
 
 
 @frozen(kw_only=True)
-class Wish:
+class RefineRequest:
     """What was asked, beside examples. Policies have the numbers of the run that was refined.
 
     Attributes:
@@ -45,6 +45,7 @@ class Refinement:
         run: The folder that was refined. None if `train` was given the examples.
         weights_digest: Hash of that folder's weights.
         data: The source of the recordings that were used.
+        wish: The request. Stored runs have this name for it.
         before: With `after`, the number of policies.
         kept: The new number of each earlier policy, or None if its steps were drawn anew.
         examples: How many bouts of each name it was taught from, the earlier ones included.
@@ -56,7 +57,7 @@ class Refinement:
     weights_digest: str | None = None
     data: str
     seed: int
-    wish: Wish
+    wish: RefineRequest
     before: int
     after: int
     kept: tuple[int | None, ...]

@@ -13,13 +13,13 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.model import Model
+from seqdis.core.refining.corpus import Corpus
 from seqdis.core.refining.editing import Refinable
 from seqdis.core.refining.examples import NamedBouts, Tables, each_table
-from seqdis.core.refining.material import Material
 from seqdis.core.refining.revision import Revision
 from seqdis.core.storage.folder import OWN_FILES, RunFolder
 from seqdis.core.storage.migration import read_finished
-from seqdis.core.storage.refinements import Wish
+from seqdis.core.storage.refinements import RefineRequest
 from seqdis.core.training.destination import Destination
 from seqdis.core.training.refined_run import RefinedRun
 from seqdis.core.training.trainer import Progress
@@ -60,7 +60,7 @@ def refine(
     run: "Run",
     source: str,
     sequences: Sequences,
-    wish: Wish,
+    request: RefineRequest,
     examples: Tables | None,
     destination: Destination,
     *,
@@ -87,37 +87,37 @@ def refine(
     needed = NamedBouts.joined(
         [NamedBouts.recorded(manifest.examples, sequences), *filter(None, [bouts])]
     )
-    material = Material.of(source, sequences, Part.of(held_out), needed, finder.most_surveyed)
+    corpus = Corpus.of(source, sequences, Part.of(held_out), needed, finder.most_surveyed)
     with seeded(seed, run.device):
         revision = Revision.begin(
             finder,
-            material,
-            material.steps(finder, run.description, run.device, whole=manifest.surveyed_whole),
+            corpus,
+            corpus.steps(finder, run.description, run.device, whole=manifest.surveyed_whole),
             seed,
             names=run.policy_names,
             examples=manifest.examples,
             marks=parent.read_taught_steps() if manifest.examples else None,
         )
-        refinement = revision.carry_out(wish, bouts)
+        refinement = revision.apply(request, bouts)
         for notice in revision.notices:
             notify(notice)
         new = RefinedRun.of(
             stored.settings, manifest, run.model, finder, revision, run.device, run.registry
         )
-        learns = manifest.generator or wish.split or wish.policies or bouts
+        learns = manifest.generator or request.split or request.policies or bouts
         refinement = evolve(
             refinement,
             run=str(run.path.resolve()),
             weights_digest=manifest.weights_digest,
             generator_steps=new.retraining(steps),
             warnings=refinement.warnings
-            + (_NOTHING_ELSE,) * bool(learns and material.held_out.all()),
+            + (_NOTHING_ELSE,) * bool(learns and corpus.held_out.all()),
         )
         try:
             with destination.emptied(run.config.preset) as folder:
                 new.begin(folder, revision, refinement)
                 try:
-                    new.finish(folder, material.training, held_out, progress)
+                    new.finish(folder, corpus.training, held_out, progress)
                 except KeyboardInterrupt as interruption:
                     interruption.add_note(f"Continue with: {folder.resume_command}")
                     raise

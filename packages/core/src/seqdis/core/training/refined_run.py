@@ -16,8 +16,7 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.model import Model, Stage
-from seqdis.core.refining.records import recorded
-from seqdis.core.refining.revision import Revision
+from seqdis.core.refining.revision import Revision, recorded
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
 from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
@@ -68,7 +67,7 @@ class RefinedRun:
             _inherit(model, trained, without_generator(trained, config), revision.origins)
         else:
             load_pretrained(model)
-            calibrate(model, Windows(revision.material.training, manifest.data, device))
+            calibrate(model, Windows(revision.corpus.training, manifest.data, device))
         without_generator(model, config).load_state_dict(edited.state_dict())
         return cls(
             settings=settings,

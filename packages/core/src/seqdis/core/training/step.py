@@ -10,10 +10,10 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Adam, Optimizer, RAdam
 
 from seqdis.core.compute import ranks
-from seqdis.core.compute.reducer import batch_mean
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import Batch, BatchSource, sample_share
 from seqdis.core.model import Losses, Model, Objective, Stage
+from seqdis.core.reducer import batch_mean
 from seqdis.core.training.muon import Muon
 
 

@@ -9,32 +9,31 @@ from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings
 from seqdis.core.data.split import Parts
 from seqdis.core.errors import InputError
+from seqdis.core.refining.corpus import Corpus
 from seqdis.core.refining.editing import Refinable
 from seqdis.core.refining.examples import NamedBouts
-from seqdis.core.refining.material import Material
-from seqdis.core.refining.records import recorded
-from seqdis.core.refining.revision import Revision
-from seqdis.core.refining.wishes import wish_for
+from seqdis.core.refining.request import checked_request
+from seqdis.core.refining.revision import Revision, recorded
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import RunFolder
 from seqdis.core.storage.manifest import Manifest
-from seqdis.core.storage.refinements import Example, Wish
+from seqdis.core.storage.refinements import Example, RefineRequest
 from seqdis.core.training.checkpoint import Checkpoint, random_state
 from seqdis.core.training.refined_run import ANY_NUMBER
 from seqdis.core.training.trainer import Trainer
 
 
-def with_room_to_teach(asked: Settings, registry: Registry) -> tuple[Settings, Wish]:
+def with_room_to_teach(asked: Settings, registry: Registry) -> tuple[Settings, RefineRequest]:
     """Let discovery choose its own K. The one that was asked for holds after the teaching."""
     count = asked.get("model.policies", "auto")
-    wish = wish_for(0, (), policies=None if count == "auto" else count)
+    request = checked_request(0, (), policies=None if count == "auto" else count)
     model: Settings = {key: asked[key] for key in ("preset", "model.name") if key in asked}
     config = resolve_before_reading(model, registry)
     try:
         resolve_before_reading(model | ANY_NUMBER, registry)
     except InputError as error:
         raise no_finder(config, "--examples") from error
-    return asked | ANY_NUMBER, wish
+    return asked | ANY_NUMBER, request
 
 
 def check_same_examples(folder: RunFolder | None, examples: tuple[Example, ...]) -> None:
@@ -66,10 +65,10 @@ def teach(
         model.eval()
         sequences, source = parts.train.sequences, config.data.source
         bouts = NamedBouts.recorded(manifest.examples, sequences)
-        material = Material.of(source, sequences, parts.test, bouts, finder.most_surveyed)
-        steps = material.steps(finder, manifest.data, device, whole=whole)
-        revision = Revision.begin(finder, material, steps, config.train.seed)
-        refinement = revision.carry_out(manifest.to_teach, bouts)
+        corpus = Corpus.of(source, sequences, parts.test, bouts, finder.most_surveyed)
+        steps = corpus.steps(finder, manifest.data, device, whole=whole)
+        revision = Revision.begin(finder, corpus, steps, config.train.seed)
+        refinement = revision.apply(manifest.to_teach, bouts)
         state, random = model.state_dict(), random_state(device)
         Checkpoint(position=position, model=state, optimizers={}, random=random).save(folder)
         manifest = recorded(folder, manifest, revision, refinement, registry)

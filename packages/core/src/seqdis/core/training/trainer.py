@@ -17,8 +17,7 @@ from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import BatchSource
-from seqdis.core.data.derived import Derived
-from seqdis.core.data.survey import Marked, Survey
+from seqdis.core.data.survey import Derived, Marked, Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.model import Calibrated, Fit, Model, Stage

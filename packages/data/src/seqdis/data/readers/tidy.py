@@ -1,5 +1,6 @@
 """From one table with a row for each step to sequences."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,11 +15,10 @@ from seqdis.core.data.column_names import find, plain
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.shell import quoted
-from seqdis.data.readers.cells import Cells
+from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.centroids import by_centroid
 from seqdis.data.readers.id_spellings import similar_label_notices
 from seqdis.data.readers.left_out import Cause, LeftOut
-from seqdis.data.readers.lists import with_items
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.poses.long_form import with_points_side_by_side
 from seqdis.data.readers.poses.trackers import by_animal, without_scores
@@ -37,6 +37,10 @@ from seqdis.data.readers.timing.rates import Rates, TimeColumns, with_gaps_and_r
 from seqdis.data.readers.timing.timeline import Timeline, find_timeline
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
 from seqdis.data.readers.wanted import Wanted
+
+# One number in round brackets is a negative one, as accountants write it.
+_LIST = re.compile(r"(\[+|\((?=.*, ))\s*[+\-]?\.?\d[\d\s,.eE+\-naNifIo\[\]]*[\])]")
+_ITEM = r"[^\s,\[\]()]+"
 
 
 @frozen(kw_only=True, eq=False)
@@ -276,3 +280,37 @@ def _first_change(by_step: Array, sequences: Sequences) -> int | None:
 def _as_array(text: pl.Series) -> Array:
     names = text.unique().to_list()
     return np.array(names)[text.cast(pl.Enum(names)).to_physical().to_numpy()]
+
+
+def with_items(cells: Cells) -> Cells:
+    """Give each item of a list of numbers a column: action_0, action_1, …"""
+    columns = [item for column in cells.frame for item in _items(column, cells)]
+    names = [column.name for column in columns]
+    if names == cells.frame.columns:
+        return cells
+    check_size(cells.origin, rows=cells.frame.height, columns=len(columns))
+    return evolve(cells, frame=pl.DataFrame(dict(zip(unique_names(names), columns, strict=True))))
+
+
+def _items(column: pl.Series, cells: Cells) -> list[pl.Series]:
+    if isinstance(column.dtype, pl.Struct):
+        fields = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
+        return [item for field in fields for item in _items(field, cells)]
+    if column.dtype == pl.String and _LIST.fullmatch((column[0] or "").strip()):
+        lists = column.str.extract_all(_ITEM)
+    elif _holds_numbers(column.dtype):
+        lists = column.arr.to_list() if column.dtype == pl.Array else column
+    else:
+        return [column]
+    longest = int(lists.list.len().fill_null(0).to_numpy().max())
+    check_size(cells.origin, rows=len(column), columns=longest)
+    items = (
+        lists.list.get(n, null_on_oob=True).alias(f"{column.name}_{n}") for n in range(longest)
+    )
+    return [inner for item in items for inner in _items(item, cells)]
+
+
+def _holds_numbers(kind: pl.DataType) -> bool:
+    if not isinstance(kind, pl.List | pl.Array):
+        return False
+    return kind.inner.is_numeric() or _holds_numbers(kind.inner)  # type: ignore[arg-type]

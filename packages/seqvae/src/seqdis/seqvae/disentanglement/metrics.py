@@ -65,7 +65,9 @@ def disentanglement(evaluation: Evaluation) -> Findings:
     if not any(factor.varies for factor in known):
         return Findings(details={"constant_factors": [factor.name for factor in known]})
     codes = evaluation.shared(_encode)
-    return score(codes.mean, labels, codes.log_std, names=sequences.label_names).unworded()
+    return score(
+        codes.mean, labels, codes.log_std, names=sequences.label_names
+    ).without_descriptions()
 
 
 def _encode(evaluation: Evaluation) -> Factors:

@@ -61,7 +61,7 @@ def score(
     scores = {**gaps, **dci(centres, factors), "sap": sap(centres, factors)}
     constant = {"constant_factors": [each.name for each in columns if not each.varies]}
     found = Findings(metrics=scores, details=constant) | _assignment(information, factors)
-    return found.worded_as(wording.disentanglement(found))
+    return found.with_descriptions(wording.disentanglement(found))
 
 
 def _assignment(information: Array, factors: Sequence[KnownFactor]) -> Findings:

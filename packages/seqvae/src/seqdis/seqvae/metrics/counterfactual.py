@@ -4,18 +4,18 @@ import numpy as np
 
 from seqdis.core import Evaluation, Findings, Sequences
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.metrics.contexts import HORIZON, context_clips, mean_rollouts
 from seqdis.seqvae.metrics.distances import in_model_units, psnr, squared_error
 from seqdis.seqvae.metrics.matching import matching
-from seqdis.seqvae.metrics.openings import HORIZON, mean_rollouts, openings
 
 
 def measure(evaluation: Evaluation) -> Findings:
     """Squared error is pooled over all clips and policies before it becomes decibels."""
     truth = evaluation.truth
-    paired, opened = evaluation.shared(matching), evaluation.shared(openings)
-    if truth is None or paired is None or opened is None:
+    paired, contexts = evaluation.shared(matching), evaluation.shared(context_clips)
+    if truth is None or paired is None or contexts is None:
         return Findings()
-    clips, context = opened.clips, opened.context
+    clips, context = contexts.clips, contexts.context
     given = np.asarray(clips)[:, :context]
     labels = paired.classes[list(paired.policy_of)]
     policies = np.array(list(paired.policy_of.values()))

@@ -4,8 +4,8 @@ import math
 from itertools import combinations
 
 from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.metrics.contexts import context_clips, mean_rollouts
 from seqdis.seqvae.metrics.distances import in_model_units, squared_error
-from seqdis.seqvae.metrics.openings import mean_rollouts, openings
 
 _ALIKE_BELOW = 0.15
 _CLIPS = 32
@@ -14,10 +14,10 @@ _MOST_NAMED = 6
 
 def measure(evaluation: Evaluation) -> Findings:
     """Distances are in units of how far the real sequences move from their first step."""
-    rollouts, opened = evaluation.shared(mean_rollouts), evaluation.shared(openings)
-    if opened is None or len(rollouts) < 2:
+    rollouts, contexts = evaluation.shared(mean_rollouts), evaluation.shared(context_clips)
+    if contexts is None or len(rollouts) < 2:
         return Findings()
-    clips = opened.clips
+    clips = contexts.clips
     real = in_model_units(evaluation, clips)
     movement = max(squared_error(real[:, 1:], real[:, :1]), 1e-10)
     few = range(0, len(clips), max(1, len(clips) // _CLIPS))

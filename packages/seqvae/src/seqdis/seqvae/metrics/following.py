@@ -7,7 +7,7 @@ from torch import Tensor
 
 from seqdis.core import Evaluation, Findings
 from seqdis.seqvae.generators.followed_subject.follower import CLEAR_TRAVEL, Follower
-from seqdis.seqvae.generators.followed_subject.scene import Outlines, openings
+from seqdis.seqvae.generators.followed_subject.scene import Outlines, first_frames
 from seqdis.seqvae.metrics.discovery import finder_of
 from seqdis.seqvae.policies.features.subject import Subject
 
@@ -22,7 +22,7 @@ def measure(evaluation: Evaluation) -> Findings:
     run, finder = evaluation.run, finder_of(evaluation)
     if finder is None or run.description.kind != "video":
         return Findings()
-    clips = openings(evaluation.sequences, run.description, run.device, _CLIPS)
+    clips = first_frames(evaluation.sequences, run.description, run.device, _CLIPS)
     if not isinstance(finder.features, Subject):
         still = not (run.description.camera_moves or run.description.wraps)
         several_objects = len(getattr(finder.features, "subsets", ())) > 2

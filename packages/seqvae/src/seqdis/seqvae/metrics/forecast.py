@@ -4,20 +4,20 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import Evaluation, Findings, Model, Run
+from seqdis.seqvae.metrics.contexts import context_clips
 from seqdis.seqvae.metrics.distances import in_model_units, psnr, squared_error
 from seqdis.seqvae.metrics.matching import segmentation
-from seqdis.seqvae.metrics.openings import openings
 
 _LEAST_GAIN_DB = 0.5
 
 
 def measure(evaluation: Evaluation) -> Findings:
     """Each step is generated under the policy that the real step is found to follow."""
-    if (opened := evaluation.shared(openings)) is None:
+    if (contexts := evaluation.shared(context_clips)) is None:
         return Findings()
-    clips, context = opened.clips, opened.context
+    clips, context = contexts.clips, contexts.context
     segments = evaluation.shared(segmentation)
-    policy = None if segments is None else segments.policy[opened.rows[:, context:]]
+    policy = None if segments is None else segments.policy[contexts.rows[:, context:]]
     run, real = evaluation.run, in_model_units(evaluation, clips)
     # Inputs are copied, and not forecast.
     own = run.description.outputs if run.description.inputs else slice(None)

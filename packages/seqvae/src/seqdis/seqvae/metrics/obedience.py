@@ -6,8 +6,8 @@ from attrs import evolve
 from seqdis.core import Evaluation, Findings, Run, Sequences
 from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.metrics.contexts import HORIZON, context_clips, cut_clips
 from seqdis.seqvae.metrics.matching import segmentation
-from seqdis.seqvae.metrics.openings import HORIZON, cut_clips, openings
 
 # A series shows its policy over more steps than a video does.
 _HORIZON = {"video": HORIZON, "series": 128}
@@ -22,10 +22,10 @@ def measure(evaluation: Evaluation) -> Findings:
     The baseline is how often a real stretch of the same length keeps its policy when it is
     labelled alone. It is low where the policies show only over longer times.
     """
-    opened, segments = evaluation.shared(openings), evaluation.shared(segmentation)
-    if opened is None or segments is None or (count := segments.probability.shape[1]) < 2:
+    contexts, segments = evaluation.shared(context_clips), evaluation.shared(segmentation)
+    if contexts is None or segments is None or (count := segments.probability.shape[1]) < 2:
         return Findings()
-    run, sequences, context = evaluation.run, evaluation.sequences, opened.context
+    run, sequences, context = evaluation.run, evaluation.sequences, contexts.context
     length = min(context + _HORIZON[sequences.kind], int(np.median(sequences.lengths)))
     clips, rows = cut_clips(sequences, length, _ROLLOUTS)
     chosen = even_sample(len(clips), max(_FEWEST_CONTEXTS, _ROLLOUTS // count))

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 
 from seqdis.core import Evaluation, Findings
+from seqdis.seqvae.metrics.contexts import HORIZON, context_clips, cut_clips
 from seqdis.seqvae.metrics.distances import video_tensor
 from seqdis.seqvae.metrics.judge import Judge
 from seqdis.seqvae.metrics.matching import matching
-from seqdis.seqvae.metrics.openings import HORIZON, cut_clips, openings
 
 _FEWEST_PER_CLASS = 4
 # A judge is at chance unless it gets this share of the way from guessing to being always right.
@@ -17,15 +17,15 @@ _LEAST_KAPPA = 0.25
 
 def measure(evaluation: Evaluation) -> Findings:
     """Classes weigh the same, and one without a policy scores 0. Roll-outs have temperature 1."""
-    paired, opened = evaluation.shared(matching), evaluation.shared(openings)
-    if paired is None or opened is None:
+    paired, contexts = evaluation.shared(matching), evaluation.shared(context_clips)
+    if paired is None or contexts is None:
         return Findings()
-    sequences, context = evaluation.sequences, opened.context
+    sequences, context = evaluation.sequences, contexts.context
     if sequences.kind != "video":
         return Findings()
     # As many of each class as there are, up to an equal share, so that a rare class is judged too.
-    share = max(_FEWEST_PER_CLASS, len(opened.clips) // len(paired.classes))
-    length = opened.rows.shape[1]
+    share = max(_FEWEST_PER_CLASS, len(contexts.clips) // len(paired.classes))
+    length = contexts.rows.shape[1]
     by_class = [
         cut_clips(sequences, length, share, among=sequences.class_labels() == label)[1]
         for label in paired.classes

@@ -8,9 +8,9 @@ from torch.nn.functional import avg_pool2d
 
 from seqdis.core import Evaluation, Findings, RollsOut, Sequences
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.metrics.contexts import cut_clips
 from seqdis.seqvae.metrics.distances import in_model_units
 from seqdis.seqvae.metrics.matching import segmentation
-from seqdis.seqvae.metrics.openings import cut_clips
 
 # The steps that are given, and those that follow.
 _STEPS = {"series": (32, 128), "video": (4, 16)}

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, Fit, Losses, Model, Objective, Simulator, Stage, TrainConfig
-from seqdis.core.compute.reducer import batch_mean
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.inference.simulator import Advance
-from seqdis.core.refining.wishes import MOST_POLICIES
+from seqdis.core.reducer import batch_mean
+from seqdis.core.refining.request import MOST_POLICIES
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.fitted import store_with
 from seqdis.seqvae.generators.video import training

@@ -22,7 +22,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.data.survey import Survey
 from seqdis.core.inference.discovered import Level, StepLabels
 from seqdis.core.refining.editing import Steps
-from seqdis.core.refining.wishes import MOST_POLICIES
+from seqdis.core.refining.request import MOST_POLICIES
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.fitted import store_with
 from seqdis.seqvae.policies.classifier import Labels

@@ -13,7 +13,7 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.inference.discovered import NOVEL_FROM, Level
-from seqdis.core.refining.wishes import MOST_POLICIES
+from seqdis.core.refining.request import MOST_POLICIES
 from seqdis.seqvae.policies.discovery.discover import discover
 from seqdis.seqvae.policies.discovery.selection import Request
 from seqdis.seqvae.policies.scaling import unseen
@@ -58,8 +58,8 @@ class Segmenter(ClusterMixin, BaseEstimator):
         values, lengths = _joined(X)
         self.n_features_in_, recordings = values.shape[1], np.arange(len(lengths))
         self.ranges_ = Ranges.of(Part.of(Sequences(values=values, lengths=lengths, ids=recordings)))
-        tamed = np.ma.masked_invalid(self.ranges_.tamed(values))
-        self.mean_, self.scale_ = tamed.mean(0).filled(0), tamed.std(0).filled(0)
+        masked = np.ma.masked_invalid(self.ranges_.mask_outliers(values))
+        self.mean_, self.scale_ = masked.mean(0).filled(0), masked.std(0).filled(0)
         self.scale_[self.scale_ == 0] = 1
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
@@ -88,7 +88,7 @@ class Segmenter(ClusterMixin, BaseEstimator):
         return self._label(X, 2)
 
     def _standardised(self, values: Array) -> Array:
-        return ((self.ranges_.tamed(values) - self.mean_) / self.scale_).astype(np.float32)
+        return ((self.ranges_.mask_outliers(values) - self.mean_) / self.scale_).astype(np.float32)
 
     def _label(self, X: Any, wanted: int) -> Array | list[Array]:
         check_is_fitted(self)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from seqdis.core import Batch, DataDescription, Fit, InputError, Losses, Objective, Stage
-from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.data.survey import Survey
+from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.generators.followed_subject.agreement import agreed
 from seqdis.seqvae.generators.followed_subject.blobs import Blobs

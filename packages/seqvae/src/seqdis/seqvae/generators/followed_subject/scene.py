@@ -25,7 +25,7 @@ def pieces(batch: Batch) -> Iterator[tuple[int, slice]]:
         yield from ((row, slice(*ends)) for ends in pairwise(edges))
 
 
-def openings(
+def first_frames(
     sequences: Sequences, description: DataDescription, device: torch.device, most: int
 ) -> Iterator[Tensor]:
     """Yield the first piece (T, C, H, W) of sequences from all over the data."""

@@ -6,7 +6,7 @@ import torch
 from seqdis.core import Run, Sequences
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.generators.followed_subject.follower import Follower
-from seqdis.seqvae.generators.followed_subject.scene import openings
+from seqdis.seqvae.generators.followed_subject.scene import first_frames
 
 _CLIPS, _FRAMES = 16, 10
 
@@ -18,7 +18,7 @@ def contact_sheet(run: Run, sequences: Sequences) -> Array:
     """
     follower = next(one for one in run.model.modules() if isinstance(one, Follower))
     rows = []
-    for frames in openings(sequences, run.description, run.device, _CLIPS):
+    for frames in first_frames(sequences, run.description, run.device, _CLIPS):
         crops = follower.cropped(frames)
         shown = np.linspace(0, len(frames) - 1, _FRAMES).astype(int).tolist()
         outlines = crops.alpha * (1 + crops.whole.view(-1, 1, 1, 1)) / 2

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainConfig
-from seqdis.core.compute.reducer import masked_mean
 from seqdis.core.data.batch import BatchSource
+from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.generators.followed_subject.crops import CELLS, SPAN
 from seqdis.seqvae.generators.followed_subject.follower import MOST_FRAMES, Follower

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from seqdis.core.compute.reducer import masked_mean
+from seqdis.core.reducer import masked_mean
 from seqdis.seqvae.generators.transition.flow import ConditionalFlow
 from seqdis.seqvae.generators.transition.linear import Ridge
 from seqdis.seqvae.generators.transition.tuning import TUNING

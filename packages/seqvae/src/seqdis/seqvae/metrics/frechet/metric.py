@@ -9,10 +9,10 @@ from torch import Tensor
 
 from seqdis.core import Evaluation, Findings, InputError, RollsOut, Sequences
 from seqdis.core.compute.devices import precise
+from seqdis.seqvae.metrics.contexts import HORIZON, VIDEO_CONTEXT, cut_clips
 from seqdis.seqvae.metrics.distances import video_tensor
 from seqdis.seqvae.metrics.frechet.extractors import Extractor, open_extractor
 from seqdis.seqvae.metrics.matching import class_labels, matching
-from seqdis.seqvae.metrics.openings import HORIZON, VIDEO_CONTEXT, cut_clips
 
 _MOST_FOR_A_CLASS = 512
 _FEWEST_FOR_A_CLASS = 4

@@ -16,7 +16,7 @@ from seqdis.core import (
     TrainConfig,
 )
 from seqdis.core.blocks import Gaussian
-from seqdis.core.compute.reducer import batch_mean
+from seqdis.core.reducer import batch_mean
 from seqdis.core.schedules import FlatThenCosine
 from seqdis.seqvae.papers.favae.configs import BetaVaeConfig
 from seqdis.seqvae.papers.favae.steps import build_step_coder

@@ -21,7 +21,7 @@ from seqdis.core import (
 )
 from seqdis.core.blocks import Gaussian
 from seqdis.core.capacity import CapacityLoss, kl_by_rung, total_correlation
-from seqdis.core.compute.reducer import batch_mean
+from seqdis.core.reducer import batch_mean
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
 from seqdis.seqvae.papers.favae.configs import FavaeConfig, LadderConfig
 from seqdis.seqvae.papers.favae.network import Network

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from seqdis.core import Batch, BatchSource
 from seqdis.core.compute.devices import widest
-from seqdis.core.compute.reducer import batch_sum
+from seqdis.core.reducer import batch_sum
 from seqdis.seqvae.papers.favae.timeline import Resampled, Timeline
 
 _MOST_SPANS = 1024

@@ -10,7 +10,7 @@ from attrs import evolve
 from torch import Tensor, nn
 
 from seqdis.core import BatchSource, Losses, Stage
-from seqdis.core.compute.reducer import batch_mean
+from seqdis.core.reducer import batch_mean
 from seqdis.quantize import Codebook, StochasticQuantizer
 from seqdis.quantize.hqa_layer import PENALTY_WEIGHT
 from seqdis.seqvae.papers.hqa.compressor import Compressor

@@ -5,7 +5,7 @@ from attrs import evolve
 from torch import Tensor, nn
 
 from seqdis.core import Batch, Losses, Model
-from seqdis.core.compute.reducer import masked_mean
+from seqdis.core.reducer import masked_mean
 from seqdis.seqvae.papers.tdvae.hierarchy import GRID
 from seqdis.seqvae.papers.tdvae.recipe import Networks, Recipe
 

@@ -1,4 +1,4 @@
-"""KTH's official files, and its clips of running and walking, split by person."""
+"""KTH Actions (Schüldt, Laptev and Caputo, 2004), as the PDVAE paper prepares it."""
 
 import re
 import zipfile
@@ -16,7 +16,7 @@ from seqdis.core import DataDescription, Dataset, InputError, Sequences, Split
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.windows import Windows
 from seqdis.core.storage.files import cache_home
-from seqdis.data.kth.components import KthConfig
+from seqdis.data.datasets.components import KthConfig
 from seqdis.data.readers.video.clip import UnreadableClipError
 from seqdis.data.readers.video.opening import opened_video
 

@@ -12,8 +12,7 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.inference.pieces import MOST_VALUES_AT_ONCE
 from seqdis.core.refining.editing import Refinable, Steps
-from seqdis.core.refining.examples import NamedBouts
-from seqdis.core.refining.step_marks import among, marks_of
+from seqdis.core.refining.examples import NamedBouts, has_hash_in, step_hashes
 
 _FEWEST_PIECES = 64
 # Steps to either side of an example, on which its features depend.
@@ -21,7 +20,7 @@ _CONTEXT = 128
 
 
 @frozen(kw_only=True, eq=False)
-class Material:
+class Corpus:
     """Stretches of S steps in all.
 
     Attributes:
@@ -54,8 +53,8 @@ class Material:
                 start, end = sequences.starts[owner] + np.array([0, sequences.lengths[owner]])
                 kept[max(first - _CONTEXT, start) : min(stop + _CONTEXT, end)] = True
         part = _where(whole, kept).in_pieces(MOST_VALUES_AT_ONCE)
-        scored = marks_of(held_out.sequences, held_out.rows)
-        return cls(source=source, part=part, held_out=among(sequences, part.rows, scored))
+        scored = step_hashes(held_out.sequences, held_out.rows)
+        return cls(source=source, part=part, held_out=has_hash_in(sequences, part.rows, scored))
 
     @property
     def sequences(self) -> Sequences:

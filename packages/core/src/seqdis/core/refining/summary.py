@@ -1,4 +1,4 @@
-"""What a refined run says of itself, and what a taught one may be scored on."""
+"""The summary of a run's refinements, and leaving its examples out of its scores."""
 
 import attrs
 import numpy as np
@@ -8,20 +8,20 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.findings import Findings
 from seqdis.core.storage.refinements import Refinement
 
-_DOUBTFUL_BELOW = 0.6
+_WEAK_F1 = 0.6
 
 
-def account_of(refinements: tuple[Refinement, ...]) -> Findings:
+def describe_refinements(refinements: tuple[Refinement, ...]) -> Findings:
     """Return what was done, as a methods section could say it."""
     if not refinements:
         return Findings()
-    lessons = [one for one in refinements if one.examples]
+    taught = [one for one in refinements if one.examples]
     findings = Findings(
         summary=tuple(sentence for one in refinements for sentence in _sentences(one)),
         warnings=refinements[-1].warnings,
         details={"refinements": [attrs.asdict(one) for one in refinements]},
     )
-    return findings | _expectation(lessons[-1]) if lessons else findings
+    return findings | _cross_validation(taught[-1]) if taught else findings
 
 
 def without_examples(sequences: Sequences, taught: Array) -> tuple[Sequences, Findings]:
@@ -43,16 +43,16 @@ def without_examples(sequences: Sequences, taught: Array) -> tuple[Sequences, Fi
 
 
 def _sentences(one: Refinement) -> list[str]:
-    wish = one.wish
-    deeds = [
-        *[f"level {wish.level} was taken"] * bool(wish.level),
-        *(f"policies {', '.join(map(str, group))} were merged" for group in wish.merge),
-        *(f"policy {policy} was split in two" for policy in wish.split),
-        *[f"{wish.policies} policies were sought"] * bool(wish.policies),
+    request = one.wish
+    edits = [
+        *[f"level {request.level} was taken"] * bool(request.level),
+        *(f"policies {', '.join(map(str, group))} were merged" for group in request.merge),
+        *(f"policy {policy} was split in two" for policy in request.split),
+        *[f"{request.policies} policies were sought"] * bool(request.policies),
     ]
     sentences = []
-    if deeds:
-        sentences.append(f"Refined from {one.before} to {one.after} policies: {'; '.join(deeds)}.")
+    if edits:
+        sentences.append(f"Refined from {one.before} to {one.after} policies: {'; '.join(edits)}.")
     if one.examples:
         bouts = ", ".join(f"{name} {count}" for name, count in one.examples.items())
         rest = one.after - len(one.examples)
@@ -65,20 +65,20 @@ def _sentences(one: Refinement) -> list[str]:
     return sentences
 
 
-def _expectation(lesson: Refinement) -> Findings:
-    expected, summary, warnings = lesson.expected_f1, [], []
+def _cross_validation(refinement: Refinement) -> Findings:
+    expected, summary, warnings = refinement.expected_f1, [], []
     if expected:
         scores = ", ".join(f"{name} {f1:.2f}" for name, f1 in expected.items())
         summary.append(f"Expected F1, from examples that were held out in turn: {scores}.")
-    if lone := [name for name in lesson.examples if name not in expected]:
+    if lone := [name for name in refinement.examples if name not in expected]:
         summary.append(f"No F1 can be expected from one example: {', '.join(lone)}.")
-    if weak := [name for name, f1 in expected.items() if f1 < _DOUBTFUL_BELOW]:
+    if weak := [name for name, f1 in expected.items() if f1 < _WEAK_F1]:
         warnings.append(
             f"Often mistaken in held-out examples: {', '.join(weak)}. Mark more such bouts."
         )
     return Findings(
         summary=tuple(summary),
         warnings=tuple(warnings),
-        details={"expected_f1": {name: expected.get(name) for name in lesson.examples}},
+        details={"expected_f1": {name: expected.get(name) for name in refinement.examples}},
         taught=True,
     )

@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from seqdis.core import Dataset, InputError
-from seqdis.data.moving.clips import SIDE, moving_dataset
-from seqdis.data.moving.components import MovingMnistConfig
+from seqdis.data.datasets.components import MovingMnistConfig
+from seqdis.data.datasets.moving import SIDE, moving_dataset
 
 _DIGIT = 28
 _IDX_HEADER = struct.Struct(">4I")

@@ -15,7 +15,7 @@ _MOST_CONTEXT_VALUES = 2**19
 
 
 @frozen(kw_only=True, eq=False)
-class Openings:
+class ContextClips:
     """Equally long clips from all over the sequences, to generate from.
 
     Attributes:
@@ -28,7 +28,7 @@ class Openings:
     context: int
 
 
-def openings(evaluation: Evaluation) -> Openings | None:
+def context_clips(evaluation: Evaluation) -> ContextClips | None:
     """Evenly spread clips, if the model can continue them."""
     sequences = evaluation.sequences
     context = _CONTEXT[sequences.kind]
@@ -37,7 +37,7 @@ def openings(evaluation: Evaluation) -> Openings | None:
         return None
     count = min(_MOST_CONTEXTS, max(16, _MOST_CONTEXT_VALUES // sequences.values[0].size))
     clips, rows = cut_clips(sequences, length, count)
-    return Openings(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
+    return ContextClips(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
 
 
 def cut_clips(
@@ -52,13 +52,15 @@ def cut_clips(
 
 
 def mean_rollouts(evaluation: Evaluation) -> list[Sequences]:
-    """The openings continued under each policy in turn, with no noise."""
-    run, opened = evaluation.run, evaluation.shared(openings)
-    if opened is None or not isinstance(run.model, InfersPolicies):
+    """The clips continued under each policy in turn, with no noise."""
+    run, contexts = evaluation.run, evaluation.shared(context_clips)
+    if contexts is None or not isinstance(run.model, InfersPolicies):
         return []
     # Inputs and partners have no more future than the clips hold.
-    length = opened.rows.shape[1] - opened.context if run.description.driven else HORIZON
+    length = contexts.rows.shape[1] - contexts.context if run.description.driven else HORIZON
     return [
-        run.generate(opened.clips, policy=k, length=length, context=opened.context, temperature=0)
+        run.generate(
+            contexts.clips, policy=k, length=length, context=contexts.context, temperature=0
+        )
         for k in range(run.model.policies)
     ]

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from operator import index
 
 from seqdis.core.errors import InputError, suggest
-from seqdis.core.storage.refinements import Wish
+from seqdis.core.storage.refinements import RefineRequest
 
 Policy = int | str
 MOST_POLICIES = 64
 _MOST_PROPOSALS = 1000
 
 
-def wish_for(
+def checked_request(
     count: int,
     names: Sequence[str],
     *,
@@ -19,7 +19,7 @@ def wish_for(
     merge: Sequence[Sequence[Policy]] | Sequence[Policy] | str = (),
     split: Sequence[Policy] | Policy = (),
     proposals: int | None = None,
-) -> Wish:
+) -> RefineRequest:
     """Turn the names of `count` policies into numbers. A group to merge may be text, as "1,4"."""
 
     def number(policy: Policy) -> int:
@@ -44,11 +44,11 @@ def wish_for(
         )
     if count + len(parted) - sum(len(group) - 1 for group in groups) > MOST_POLICIES:
         raise InputError(f"A run has at most {MOST_POLICIES} policies. Split fewer.")
-    return Wish(
+    return RefineRequest(
         policies=None if policies is None else _within("--policies", policies, 1, MOST_POLICIES),
         merge=groups,
         split=parted,
-        proposals=Wish().proposals
+        proposals=RefineRequest().proposals
         if proposals is None
         else _within("--proposals", proposals, 1, _MOST_PROPOSALS),
     )

@@ -1,4 +1,4 @@
-"""The recordings on disk: made once, continued if they are short, and mapped into memory."""
+"""Episodes of ViZDoom's take_cover (Kempka et al., 2016), recorded once and mapped into memory."""
 
 import subprocess
 import sys
@@ -13,8 +13,8 @@ from rich.progress import track
 
 from seqdis.core import Dataset, InputError, Sequences, Split
 from seqdis.core.storage.files import cache_home
-from seqdis.data.doom import recorder
-from seqdis.data.doom.components import VizdoomConfig
+from seqdis.data.datasets import doom_recorder as recorder
+from seqdis.data.datasets.components import VizdoomConfig
 
 _CLASSES = ("avoiding", "facing fire")
 _FRAME = (recorder.SIDE, recorder.SIDE, 3)

@@ -5,8 +5,8 @@ from sklearn.datasets import load_digits
 from torch.nn import functional
 
 from seqdis.core import Dataset
-from seqdis.data.moving.clips import SIDE, moving_dataset
-from seqdis.data.moving.components import MovingConfig
+from seqdis.data.datasets.components import MovingConfig
+from seqdis.data.datasets.moving import SIDE, moving_dataset
 
 _ENLARGED = 20
 _VALIDATION = 100

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from seqdis.core import Batch, Dataset, Sequences, Split
 from seqdis.core.data.sequences import Array
-from seqdis.data.moving.components import MovingConfig
+from seqdis.data.datasets.components import MovingConfig
 
 SIDE = 32
 DIRECTIONS = ("left", "right", "up", "down")

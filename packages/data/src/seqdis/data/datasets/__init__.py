@@ -1,0 +1,1 @@
+"""The built-in datasets of video: moving digits, KTH and ViZDoom."""

@@ -1,1 +1,0 @@
-"""KTH Actions (Schüldt, Laptev and Caputo, 2004), as the PDVAE paper prepares it."""

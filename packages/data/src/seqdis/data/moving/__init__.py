@@ -1,1 +1,0 @@
-"""Handwritten digits that move across a frame and wrap round."""
