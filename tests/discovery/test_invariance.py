@@ -42,15 +42,12 @@ def test_idle_channels_sit_at_another_level_in_each_episode(seed):
     assert score(np.concatenate(episodes), [*map(np.hstack, zip(busy, idle, strict=True))]) > 0.9
 
 
-def test_a_level_follows_set_points_that_are_reached_with_a_lag(seed):
+def test_set_points_are_reached_with_a_lag(seed):
     random = np.random.default_rng(seed)
     labels, keep = bouts(random, 3, 20, 400, 800), np.exp(-1 / 60)
     x = lfilter([1 - keep], [1, -keep], labels) + 0.03 * random.normal(size=len(labels))
-    # The level cannot show a new set-point until it is half way there.
-    nearest = np.round(x).clip(0, 2)
-    found = Segmenter(random_state=0).fit(x)
-    paths = [found.set_params(level=level).predict(x) for level in range(len(found.levels_))]
-    assert max(ami(labels, path) for path in paths) > 0.9 * ami(labels, nearest)
+    found = Segmenter(random_state=0).fit_predict(x)
+    assert found.max() == 2 and ami(labels, found) > 0.85
 
 
 def test_rhythms_follow_a_strict_timetable(seed):

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from seqdis.core import InputError
 from seqdis.seqvae.pdvae.build import duration_in_steps
 from seqdis.seqvae.policies import windows
+from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.classifier import Discriminant
 from seqdis.seqvae.policies.discovery.agreement import normalised_information
 from seqdis.seqvae.policies.discovery.clustering import agglomerate, bisecting_partition
@@ -97,7 +98,7 @@ def test_features_are_the_same_in_pieces_at_single_steps_and_beside_other_stretc
 
 def test_the_first_neighbour_is_the_nearest_subsequence_that_does_not_overlap(random):
     x, at = random.normal(size=300), np.arange(4, 296)
-    blocks = windows.Blocks(at, at + 1, 0 * at, 0 * at + 300)
+    blocks = Blocks(at, at + 1, 0 * at, 0 * at + 300)
     found = nearest_subsequences(signal_of(x), blocks, 8).target.reshape(-1, 3)
     distances = cdist(*[np.lib.stride_tricks.sliding_window_view(x, 8)[:-1]] * 2, "correlation")
     distances[(at - at[:, None] >= -12) & (at - at[:, None] < 12)] = np.inf
@@ -119,7 +120,7 @@ def test_merging_passes_through_the_true_states_and_their_true_pairs(random):
     states = random.integers(4, size=40).repeat(20)
     points = np.float32([[0, 0], [0, 3], [9, 0], [9, 3]])[states] + random.normal(size=(800, 2))
     points = np.float32(points - points.mean(0))
-    paths = agglomerate(points, np.full(800, 4.0), bisecting_partition(points, 12))
+    paths = agglomerate(points, np.full(800, 4.0), bisecting_partition(points, 12), None)
     by_count = {path.max() + 1: path for path in paths}
     assert adjusted_rand_score(states, by_count[4]) > 0.97
     assert adjusted_rand_score(states // 2, by_count[2]) == 1
@@ -136,7 +137,7 @@ def test_agreement_is_normalised_mutual_information(random):
 def test_a_discriminant_is_that_of_scikit_learn(random):
     labels = np.arange(3000) % 3
     x = np.float32((random.normal(size=(3000, 4)) + np.eye(4)[labels]) @ random.normal(size=(4, 4)))
-    features = Features(*np.split(x, 4, 1))
+    features = Features(*np.split(x, [1, 2, 3, 3], 1))
     found = np.exp(-Discriminant.fit(features, labels, 1, 1e9)(features)) - 0.01
     expected = LinearDiscriminantAnalysis().fit(x, labels).predict_proba(x)
     np.testing.assert_allclose(found, expected, atol=0.02)

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from seqdis.core import Evaluation, Findings
+from seqdis.core import Evaluation, Findings, Stage
 from seqdis.core.data.column_names import listed
-from seqdis.core.model import FindsPoliciesFirst
+from seqdis.core.inference.discovered import labelling_part
 from seqdis.seqvae.pdvae.config import PDVAEConfig
 from seqdis.seqvae.policies.finder import PolicyFinder
 
 
 def finder_of(evaluation: Evaluation) -> PolicyFinder | None:
-    model = evaluation.run.model
-    part = model.without_generator() if isinstance(model, FindsPoliciesFirst) else None
+    part = labelling_part(evaluation.run.model)
     return part if isinstance(part, PolicyFinder) else None
 
 
@@ -21,7 +20,8 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     names = getattr(finder.features, "names", ())
     drifting = np.flatnonzero(found.scaling.drifts)
-    trains = finder.learns or hasattr(finder.features, "stages")
+    stages = getattr(finder.features, "stages", lambda _: ())(1)
+    trains = finder.learns or any(isinstance(one, Stage) for one in stages)
     details = {
         "policies": finder.policies,
         "given": finder.request.policies is not None,

@@ -11,8 +11,8 @@ from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, add_by_
 
 # The ridge is this share of the features' total variance, over the independent windows.
 _RIDGE = 0.1
-# The size of a change in level, log energy, shape and slope that the ridge takes for equal.
-_UNITS = (1.0, 3.0, 0.3, 1.0)
+# The size of a change in level, log energy, shape, modes and slope that the ridge takes for equal.
+_UNITS = (1.0, 3.0, 0.3, 1.0, 1.0)
 # No window alone rules a policy out.
 _LEAST_PROBABILITY = 0.01
 _INVERSE_TEMPERATURES = 2.0 ** np.arange(-6, 2)

@@ -65,7 +65,9 @@ class Editor:
             -1,
             np.array([policy, self._policies])[np.argsort(-found.summaries[0].shares)],
         )
-        edit = Edit(count=count, kept=kept, into=into, scaling=found.scaling, classifier=classifier)
+        edit = Edit(
+            count=count, kept=kept, into=into, scaling=found.scaling_of(0), classifier=classifier
+        )
         return self._add(edit, _warnings(found, what, 2))
 
     def rediscover(self, count: int, fixed: Sequence[int]) -> Change:
@@ -73,7 +75,7 @@ class Editor:
         what = "What is unnamed" if fixed else "The data"
         found, steps = self._discover(free, wanted, what), self._steps
         classifier = found.levels[0].classifier
-        costs = classifier.costs(found.scaling.signal(steps.features, steps.lengths))
+        costs = classifier.costs(found.scaling_of(0).signal(steps.features, steps.lengths))
         new = classifier.decode(costs * free[:, None], steps.lengths).path
         shape = self._policies, classifier.policies
         same = same_policies(self.labels[free], new[free], shape, _SAME)
@@ -86,7 +88,7 @@ class Editor:
         kept[staying], into[fresh] = np.split(np.arange(len(staying) + len(fresh)), [len(staying)])
         edit = Edit(count=count, kept=kept, into=into)
         if fresh.size:
-            edit = evolve(edit, scaling=found.scaling, classifier=classifier)
+            edit = evolve(edit, scaling=found.scaling_of(0), classifier=classifier)
         return self._add(edit, _warnings(found, what, wanted))
 
     def adopt(self, level: int) -> Change:
@@ -105,11 +107,13 @@ class Editor:
         first = min([place for place, one in enumerate(self._edits) if one.taught], default=None)
         self._begin(untaught, self._edits[:first] if untaught is self._discovery else ())
         others = range(1, len(untaught.summaries))
-        levels = [untaught.label(steps.features, steps.lengths, one)[0].path for one in others]
-        scaling = Scaling.fit(steps.features, steps.lengths, self._request.weighting)
-        signal = scaling.signal(steps.features, steps.lengths)
+        levels = [untaught.label(steps.features, steps.lengths, one).path for one in others]
+        scaling, signal = Scaling.with_transitions(
+            steps.features, steps.lengths, self._request.weighting, steps.seen & steps.learnable
+        )
         examples = TrainingSet.of(signal, steps.learnable, bouts, names, [self.labels, *levels])
         classifier = examples.classifier()
+        scaling = evolve(scaling, transitions=examples.signal.transitions)
         into = np.arange(classifier.policies)
         edit = Edit(count=len(into), kept=np.full(self._policies, -1), into=into, taught=True)
         self._add(evolve(edit, scaling=scaling, classifier=classifier))
@@ -121,7 +125,7 @@ class Editor:
     def _begin(self, discovery: Labeller, edits: tuple[Edit, ...]) -> None:
         steps = self._steps
         self._discovery, self._edits = discovery, edits
-        self._labels: Labels = discovery.label(steps.features, steps.lengths)[0]
+        self._labels: Labels = discovery.label(steps.features, steps.lengths)
         for edit in edits:
             self._labels = edit(self._labels, steps.features, steps.lengths)
         self._policies = self._labels.probability.shape[1]
@@ -135,6 +139,8 @@ class Editor:
         if among.sum() < fewest:
             raise InputError(f"{what} has {among.sum():,} steps, too few for {count} policies.")
         request = evolve(self._request, policies=count, duration=None, levels=1)
+        if subset := self._discovery.subset:
+            request = evolve(request, subsets=[(subset, 0.0)])
         return discover(steps.features, steps.lengths, steps.recordings, request, self._seed, among)
 
     def _add(self, edit: Edit, warnings: tuple[str, ...] = ()) -> Change:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from attrs import evolve
 from torch import Tensor, nn
 
 from seqdis.core import (
@@ -66,18 +67,7 @@ class PolicyFinder(Model):
         super().__init__()
         self.features = features
         self.description = description
-        self.request = Request(
-            policies=policies,
-            duration=duration,
-            usual_duration=getattr(features, "duration", None),
-            weighting=Weighting(
-                **{
-                    one: getattr(features, one)
-                    for one in Weighting._fields
-                    if hasattr(features, one)
-                }
-            ),
-        )
+        self.asked = Request(policies=policies, duration=duration)
         self.feature_steps = feature_steps
         self.window = window
         self.styles = styles
@@ -94,11 +84,25 @@ class PolicyFinder(Model):
         self.train()
 
     @property
+    def request(self) -> Request:
+        """Features may know what they suggest only once they are fitted."""
+        own = self.features
+        subsets = getattr(own, "subsets", ())
+        priors = getattr(own, "subset_priors", np.zeros(len(subsets)))
+        weighting = {one: getattr(own, one) for one in Weighting._fields if hasattr(own, one)}
+        return evolve(
+            self.asked,
+            usual_duration=getattr(own, "duration", None),
+            weighting=Weighting(**weighting),
+            subsets=tuple(zip(subsets, priors, strict=True)),
+        )
+
+    @property
     def policies(self) -> int:
         if self.edits:
             return self.edits[-1].count
         found = len(self.discovery.summaries[0].shares) if self.discovery else 1
-        return self.request.policies or found
+        return self.asked.policies or found
 
     @property
     def levels(self) -> tuple[Level, ...]:
@@ -122,7 +126,7 @@ class PolicyFinder(Model):
 
     @property
     def most_policies(self) -> int:
-        return self.request.policies or MOST_POLICIES
+        return self.asked.policies or MOST_POLICIES
 
     @property
     def most_surveyed(self) -> int:
@@ -182,7 +186,7 @@ class PolicyFinder(Model):
         (path, probability), novelty = self._labels(batch, features, level)
         # Policies that were asked for, but not found, have no probability.
         found.probability[real] = np.pad(probability, ((0, 0), (0, count - probability.shape[1])))
-        found.policy[real], found.novelty[real] = path, 0 if novelty is None else novelty
+        found.policy[real], found.novelty[real] = path, novelty
         if styles and self.style:
             own = self.style.by_step(features, real.sum(1)[real.any(1)], path)
             found.style[..., : own.shape[2]][real] = own
@@ -226,10 +230,10 @@ class PolicyFinder(Model):
             usable &= batch.present[..., None]
         return features.float().where(usable, torch.nan)[real_steps(batch)].numpy(force=True)
 
-    def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array | None]:
+    def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array]:
         assert self.discovery
         lengths = batch.lengths[batch.lengths > 0].numpy(force=True)
-        labels, novelty = self.discovery.label(features, lengths, level)
+        labels, novelty = self.discovery.label_with_novelty(features, lengths, level)
         for edit in () if level else self.edits:
             labels = edit(labels, features, lengths)
         return labels, novelty
@@ -246,11 +250,13 @@ class PolicyFinder(Model):
         del stretches
         self.discovery = discover(features, lengths, np.array(order)[:, 0], self.request, seed)
         if self.styles:
-            self._find_style(features, lengths, self.discovery.label(features, lengths)[0].path)
+            self._find_style(features, lengths, self.discovery.label(features, lengths).path)
 
     def _find_style(self, features: Array, lengths: Array, path: Array) -> None:
-        if self.styles:
-            weighting = self.request.weighting
+        if self.styles and self.discovery:
+            # How other things move is no style of this one. Examples may be of any of them.
+            only = () if any(edit.taught for edit in self.edits) else self.discovery.subset
+            weighting = self.request.weighting._replace(only=only)
             self.style = fit_style(features, lengths, path, self.policies, self.styles, weighting)
 
 

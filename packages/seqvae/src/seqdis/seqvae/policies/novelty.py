@@ -6,15 +6,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.blocks import golden_sequence
 from seqdis.seqvae.policies.discovery.clustering import bisecting_partition
-from seqdis.seqvae.policies.windows import (
-    RESOLUTION,
-    Features,
-    Signal,
-    add_by_step,
-    golden_sequence,
-    window_means,
-)
+from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, add_by_step, window_means
 
 _WIDEST, _WINDOWS = 32, 4096
 _MOST_COMPONENTS, _WINDOWS_IN_A_COMPONENT = 24, 12

@@ -8,6 +8,8 @@ from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.discovered import LONGEST_BRIDGED
+from seqdis.seqvae.policies.blocks import Blocks
+from seqdis.seqvae.policies.transition import Transition, block_of
 from seqdis.seqvae.policies.windows import Signal, principal_axes
 
 _MOST_MEASURED, _MOST_SAMPLED = 2**16, 2**13
@@ -18,6 +20,8 @@ _TRIMMED = 0.005
 _VOTING_STRETCHES, _SHORTEST_DRIFT = 16, 128
 # A feature drifts if a short time never holds this share of its largest change.
 _ABRUPT = 0.65
+# Transitions are fitted to means over so many steps, and read so many components of the inputs.
+_STRIDES, _MOST_INPUTS = (1, 4, 16), 8
 
 
 class Weighting(NamedTuple):
@@ -29,12 +33,14 @@ class Weighting(NamedTuple):
         presence: A feature is weighted by this power of the share of steps in which it is known.
         inputs: So many of the last features are given, and belong to no group. Policies are the
             ways in which the others answer them.
+        only: If any, the features that count at all.
     """
 
     groups: Sequence[int] = ()
     weights: Sequence[float] = ()
     presence: float = 0.0
     inputs: int = 0
+    only: Sequence[int] = ()
 
 
 @frozen(kw_only=True, eq=False)
@@ -47,6 +53,7 @@ class Scaling:
         basis: (F, C).
         limit: (F,) beyond this distance from the centre, a feature counts only by its logarithm.
         axes: See `Signal`.
+        inputs: The scaling of the given features, which follow these F.
     """
 
     centre: Annotated[Array, "centre"]
@@ -54,6 +61,8 @@ class Scaling:
     basis: Annotated[Array, "basis"]
     limit: Annotated[Array | None, "reach"] = None
     axes: Annotated[Array | None, "axes"] = None
+    inputs: Annotated["Scaling | None", "inputs"] = None
+    transitions: Annotated[tuple[Transition, ...], "transitions"] = ()
 
     @classmethod
     def fit(
@@ -85,8 +94,9 @@ class Scaling:
         at = np.arange(0, len(values), -(-len(values) // _MOST_SAMPLED))
         memory, presence = _autocorrelation(values, at), np.isfinite(features).mean(0)
         scale *= np.sqrt(memory / memory.max()) * (presence / presence.max()) ** weighting.presence
-        basis = np.diag(scale)
-        if len(scale) > channels:
+        counts = np.isin(np.arange(len(scale)), weighting.only) | (not weighting.only)
+        basis = np.diag(scale := scale * counts)[:, counts]
+        if counts.sum() > channels:
             from sklearn.utils.extmath import randomized_svd
 
             sample = (values[at] - values[at].mean(0)) * scale
@@ -94,6 +104,29 @@ class Scaling:
         basis *= np.sqrt(basis.shape[1] / max(np.sum(scale**2 * variances), 1e-12))
         found = cls(centre=centre, drifts=drifts, basis=basis.astype(np.float32), limit=limit)
         return evolve(found, axes=principal_axes(_sample(values) @ basis))
+
+    @classmethod
+    def with_transitions(
+        cls, features: Array, lengths: Array, weighting: Weighting, usable: Array
+    ) -> tuple[Self, Signal]:
+        """Fit the inputs' scaling too, and the transitions of the `usable` (S,) steps."""
+        found = cls.fit(features, lengths, weighting)
+        if weighting.inputs:
+            given = features[:, -weighting.inputs :]
+            own = cls.fit(given, lengths, Weighting(), channels=_MOST_INPUTS, robust=False)
+            found = evolve(found, inputs=own)
+        signal, counted = found.signal(features, lengths), np.r_[0, usable.cumsum()]
+        fits = (
+            Transition.fit(
+                signal.transition_sums,
+                signal.axes.shape[1],
+                Blocks.of(lengths, block_of(stride)).mostly(counted),
+                stride,
+            )
+            for stride in _STRIDES
+        )
+        transitions = tuple(filter(None, fits))
+        return evolve(found, transitions=transitions), evolve(signal, transitions=transitions)
 
     def __call__(self, features: Array, lengths: Array) -> Array:
         """Map (S, F) to (S, C), with nothing missing."""
@@ -103,8 +136,15 @@ class Scaling:
 
     def signal(self, features: Array, lengths: Array) -> Signal:
         assert self.axes is not None
-        values, seen = self(features, lengths), ~unseen(features[:, : len(self.centre)])
-        return Signal(values=values, lengths=lengths, seen=seen, axes=self.axes)
+        own, given = np.split(features, [len(self.centre)], 1)
+        return Signal(
+            values=self(own, lengths),
+            lengths=lengths,
+            seen=~unseen(own),
+            axes=self.axes,
+            inputs=self.inputs and self.inputs.signal(given, lengths),
+            transitions=self.transitions,
+        )
 
 
 def forward_filled(values: Array, lengths: Array) -> Array:
@@ -202,7 +242,7 @@ def _wanders(values: Array) -> Array:
         return np.abs(sums[at + scale] - 2 * sums[at] + sums[at - scale]) / scale
 
     at = np.arange(0, length - 2 * long, max(1, long // 4))
-    slow = ((sums[at + 2 * long] - sums[at]) / (2 * long)).var(0) > values.var(0) / 4
+    slow = ((sums[at + 2 * long] - sums[at]) / (2 * long)).var(0) > values.var(0) / 2
     brief, lengthy = changes_over(max(1, long // 16)), changes_over(long)
     # Between the ramps from one level to another, longer means only average more noise away.
     restless = np.median(lengthy, 0) > np.median(brief, 0)

@@ -101,8 +101,9 @@ class Segmenter(ClusterMixin, BaseEstimator):
         if self.level not in range(len(self.levels_)):
             raise ValueError(f"level must be below {len(self.levels_)}, not {self.level}.")
         features = self._standardised(values)
-        (path, probability), novelty = self.discovery_.label(features, lengths, self.level)
-        novelty = np.zeros(len(path), np.float32) if novelty is None else novelty
+        (path, probability), novelty = self.discovery_.label_with_novelty(
+            features, lengths, self.level
+        )
         count = self.policies if self.policies and not self.level else probability.shape[1]
         probability = np.pad(probability, ((0, 0), (0, count - probability.shape[1])))
         probability[(novelty > NOVEL_FROM) | unseen(features)] = 1 / count

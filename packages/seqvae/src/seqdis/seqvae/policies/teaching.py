@@ -18,7 +18,7 @@ _WIDTHS = (1 / 4, 1, 4)
 # Each round adds this share of every class's unlabelled steps, the most confident first.
 _ROUNDS, _CONFIDENT = 3, 0.8
 _FOLDS = 5
-_FEW_ERRORS = 0.01
+_FEW_ERRORS, _FEWER_ERRORS = 0.01, 0.6
 # A step is unlike the examples if it lies further from them than this share of held-out ones.
 _USUAL = 0.95
 # A discovered policy stays unnamed if this share of it is so, and is this share of the data.
@@ -72,7 +72,10 @@ class TrainingSet:
         shown = marked[(sizes.cumsum() - sizes)[bout] + within]
         pool = np.flatnonzero(learnable & signal.seen)
         pool = pool[even_sample(len(pool), _UNLABELLED_STEPS)] if pool.size else marked
-        typical = float(np.median(sizes))
+        # The partners that share an example have it in a stretch each.
+        stretch = np.searchsorted(signal.lengths.cumsum(), marked, "right")
+        pieces = np.unique(np.c_[bouts[marked], stretch], axis=0, return_counts=True)[1]
+        typical = float(np.median(pieces))
         widths = {2 ** round(np.log2(max(1, share * typical))) for share in _WIDTHS}
         steps = np.r_[shown, pool]
         features = {width: signal.features_at(steps, width) for width in sorted(widths)}
@@ -97,20 +100,34 @@ class TrainingSet:
             unnamed=_unnamed(unlike, best[pool], int(names.max()) + 1),
             bout_steps=typical,
         )
-        narrowest = evolve(found, features={min(widths): features[min(widths)]})
-        return narrowest if narrowest._is_enough() else found
+        return found._simplest()
 
-    def _is_enough(self) -> bool:
-        """Whether held-out examples of some name are told without fail.
+    def _simplest(self) -> Self:
+        """Keep the modes and the wider windows only if held-out examples need them.
 
-        Examples show no changes, so wider windows would then only blur its boundaries.
+        Modes can tell one subject from another, which a few examples cannot correct. And examples
+        show no changes, so they cannot show that wide windows blur them.
         """
+        plain = evolve(
+            self,
+            signal=evolve(self.signal, transitions=()),
+            features={
+                width: own._replace(modes=own.modes[:, :0]) for width, own in self.features.items()
+            },
+        )
+        narrowest = evolve(plain, features=dict([min(plain.features.items())]))
+        if (narrowest._errors() < _FEW_ERRORS * np.bincount(self.name)).any():
+            return narrowest
+        return self if self._errors().sum() < _FEWER_ERRORS * plain._errors().sum() else plain
+
+    def _errors(self) -> Array:
+        """Count, for each name, the held-out steps that it misses or wrongly takes."""
         errors = np.zeros(self.name.max() + 1)
         for fold in self._folds():
             costs = self._costs(self._fit(~fold, np.full(len(self.unnamed), -1)))
             true, guess = self.name[fold], costs[: len(fold)][fold].argmin(1)
             np.add.at(errors, np.r_[true[true != guess], guess[true != guess]], 1)
-        return bool((errors < _FEW_ERRORS * np.bincount(self.name)).any())
+        return errors
 
     def points_at(self, steps: Array) -> Array:
         """Return the coordinates in which the likeness of steps is measured."""
@@ -119,7 +136,7 @@ class TrainingSet:
     def classifier(self) -> Classifier:
         experts = self._self_trained(np.ones(len(self.name), bool))
         switch = float(np.log(2 + self.bout_steps * (len(experts[0].bias) - 1)))
-        temperature = self.bout_steps / switch / 2
+        temperature = self.bout_steps / switch / 4
         return Classifier(experts=experts, temperature=temperature, switch=switch)
 
     def expected_f1(self, classes: Array) -> dict[int, float]:

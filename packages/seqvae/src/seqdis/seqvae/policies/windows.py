@@ -1,21 +1,22 @@
-"""Features of a window: level, energy by octave, random convolutional features and slope."""
+"""Features of a window: level, energy by octave, random convolutions, modes and slope."""
 
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from attrs import Factory, field, frozen
+from attrs import Factory, evolve, field, frozen
 from numba import njit
 
-from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.blocks import GOLDEN, Blocks
+from seqdis.seqvae.policies.transition import Transition
 
 # A window is the mean of so many blocks, and windows are one block apart.
 BLOCKS_IN_A_WINDOW = 4
 # A longer block is measured at so many of its steps, which bounds the cost of long data.
 _MOST_PROBES = 64
 _BLOCKS_AT_ONCE = 4096
-_GOLDEN = (5**0.5 - 1) / 2
 # The random filters: their number, taps, input channels and dilations.
 _FILTERS, _TAPS, _FILTERED_CHANNELS, _FILTERED_OCTAVES = 24, 6, 4, 6
 # In deviations of the channels. Smaller changes count as stillness.
@@ -24,33 +25,13 @@ _STILL = 1e-3
 RESOLUTION = 0.01
 
 
-class Blocks(NamedTuple):
-    """N blocks of steps from `first` up to `stop`, each within the stretch `low` up to `high`."""
-
-    first: Array
-    stop: Array
-    low: Array
-    high: Array
-
-    @property
-    def joined(self) -> Array:
-        """(N,) true where a block follows the one before it with no step between."""
-        return np.r_[False, (self.first[1:] == self.stop[:-1]) & (self.first[1:] > self.low[1:])]
-
-    def at(self, steps: Array) -> Array:
-        """Return the block that holds each step, or else the one before it."""
-        return np.maximum(np.searchsorted(self.first, steps, "right") - 1, 0)
-
-    def only(self, chosen: Array | slice) -> "Blocks":
-        return Blocks(*(part[chosen] for part in self))
-
-
 class Features(NamedTuple):
     """Each is (N, D)."""
 
     level: Array
     energy: Array
     shape: Array
+    modes: Array
     slope: Array
 
 
@@ -62,13 +43,16 @@ class Signal:
         values: (S, C) standardised, with nothing missing.
         lengths: (M,).
         seen: (S,) false where no feature was observed, and the values are filled in.
-        axes: (C, c) the principal axes along which shapes are measured.
+        axes: (C, c) the principal axes along which shapes and transitions are measured.
+        inputs: The channels that are given, if any.
     """
 
     values: Array
     lengths: Array
     axes: Array
     seen: Array = field(default=Factory(lambda self: np.ones(len(self.values), bool), True))
+    inputs: "Signal | None" = None
+    transitions: tuple[Transition, ...] = ()
 
     @cached_property
     def sums(self) -> Array:
@@ -81,12 +65,17 @@ class Signal:
     def principal_sums(self) -> Array:
         return np.asarray(self.sums @ self.axes)
 
-    def blocks(self, hop: int) -> Blocks:
-        """Cut each stretch into blocks of `hop` steps. Its last block may be shorter."""
-        counts, stops = -(-self.lengths // hop), self.lengths.cumsum()
-        low, high = (stops - self.lengths).repeat(counts), stops.repeat(counts)
-        first = low + hop * count_within(counts)
-        return Blocks(first, np.minimum(first + hop, high), low, high)
+    @cached_property
+    def transition_sums(self) -> Array:
+        own = self.principal_sums
+        return np.c_[own, self.inputs.sums] if self.inputs else own
+
+    def until(self, stop: int) -> "Signal":
+        """Return its first steps."""
+        lengths = np.trim_zeros(np.diff(np.minimum(self.lengths.cumsum(), stop), prepend=0))
+        values, seen, inputs = self.values[:stop], self.seen[:stop], self.inputs
+        inputs = inputs and inputs.until(stop)
+        return evolve(self, values=values, lengths=lengths, seen=seen, inputs=inputs)
 
     def features(self, blocks: Blocks, width: int) -> Features:
         """Describe the window of `width` steps round each of the blocks, which are a hop long."""
@@ -94,18 +83,21 @@ class Signal:
         dilations = 2 ** np.arange(hop.bit_length())
         filtered = dilations[2 * dilations <= max(2, hop)][-_FILTERED_OCTAVES:]
         filters = _filters(self.axes.shape[1])
-        sizes = (blocks.stop - blocks.first)[:, None].astype(np.float32)
+        sizes = blocks.sizes[:, None].astype(np.float32)
         level = (self.sums[blocks.stop] - self.sums[blocks.first]).astype(np.float32) / sizes
         energy = _haar_energies(self.sums, *blocks, dilations)
         responses = _filter_responses(self.principal_sums, *blocks, filtered, filters)
-        level, energy, responses = (
-            window_means(part, blocks, width) for part in (level, energy, responses)
+        modes = [one(self.transition_sums, blocks) for one in self.transitions if one.stride <= hop]
+        level, energy, responses, posterior = (
+            window_means(part, blocks, width)
+            for part in (level, energy, responses, np.hstack([sizes[:, :0], *modes]))
         )
         responses = responses.reshape(len(sizes), len(filtered), -1)
         # The last response is the size of the patch, so the shape does not depend on that.
         shape = responses[..., :-1] / (responses[..., -1:] + np.float32(_STILL))
         energy = np.log(energy + np.float32(_STILL**2)) / 2
-        return Features(level, energy, shape.reshape(len(sizes), -1), self._slope(blocks, width))
+        shape = shape.reshape(len(sizes), -1)
+        return Features(level, energy, shape, posterior, self._slope(blocks, width))
 
     def _slope(self, blocks: Blocks, width: int) -> Array:
         """Return the mean of the later half of each window, less that of the earlier half."""
@@ -131,7 +123,7 @@ class Signal:
 
     def by_block(self, width: int, apply: Callable[[Features], Array]) -> tuple[Blocks, Array]:
         """Apply a function to the features of every block, in pieces that bound the memory."""
-        blocks, reach, parts = self.blocks(hop_of(width)), BLOCKS_IN_A_WINDOW // 2, []
+        blocks, reach, parts = Blocks.of(self.lengths, hop_of(width)), BLOCKS_IN_A_WINDOW // 2, []
         for first in range(0, len(blocks.first), _BLOCKS_AT_ONCE):
             before = min(first, reach)
             own = blocks.only(slice(first - before, first + _BLOCKS_AT_ONCE + reach))
@@ -143,11 +135,6 @@ def hop_of(width: int) -> int:
     return max(1, width // BLOCKS_IN_A_WINDOW)
 
 
-def golden_sequence(count: int) -> Array:
-    """Return numbers from 0 to 1 of which any first few are evenly spread."""
-    return (0.5 + np.arange(count) * _GOLDEN) % 1
-
-
 def principal_axes(values: Array) -> Array:
     """Return `Signal.axes` for values (S, C)."""
     axes = np.linalg.eigh(values.T @ values)[1][:, ::-1][:, :_FILTERED_CHANNELS]
@@ -156,9 +143,8 @@ def principal_axes(values: Array) -> Array:
 
 def window_means(by_block: Array, blocks: Blocks, width: int) -> Array:
     """Average (N, D) over the window round each block, sliding it inwards at an end."""
-    return _triangular_means(
-        by_block, blocks.joined, blocks.stop - blocks.first, min(width, BLOCKS_IN_A_WINDOW)
-    )
+    by_block = np.ascontiguousarray(by_block)
+    return _triangular_means(by_block, blocks.joined, blocks.sizes, min(width, BLOCKS_IN_A_WINDOW))
 
 
 @njit(cache=True, fastmath=True)
@@ -218,7 +204,7 @@ def _probe_count(size: int, dilation: int) -> int:
 @njit(cache=True, inline="always")
 def _probe(first: int, size: int, index: int, count: int) -> int:
     """Evenly spaced steps would see only some phases of a rhythm, so each is jittered."""
-    return first + int((index + (0.5 + index * _GOLDEN) % 1) * size / count)
+    return first + int((index + (0.5 + index * GOLDEN) % 1) * size / count)
 
 
 @njit(cache=True, fastmath=True)

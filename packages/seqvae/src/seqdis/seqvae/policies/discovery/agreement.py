@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.blocks import golden_sequence
 from seqdis.seqvae.policies.discovery.search import Scale
-from seqdis.seqvae.policies.windows import golden_sequence
 
 _PROBES = 512
 

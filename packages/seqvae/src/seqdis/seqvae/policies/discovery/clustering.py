@@ -9,6 +9,8 @@ from seqdis.seqvae.policies.hmm import viterbi
 # This share of the total variance within states is added to the variance along every axis.
 _SHRINKAGE = 0.03
 _FIRST_ROUNDS = 3
+# From one path to the next, one state in so many is merged away.
+_THINNING = 6
 
 
 def bisecting_partition(points: Array, count: int) -> Array:
@@ -73,27 +75,32 @@ def fit_gaussians(points: Array, scatter: Array, labels: Array) -> tuple[Array, 
     return sizes, means, np.dot(means, precision) * (len(points) / distance)
 
 
-def agglomerate(points: Array, switch: Array, labels: Array) -> list[Array]:
-    """Return a path (N,) for each number of states on the way from `labels` down to two.
+def agglomerate(points: Array, switch: Array, labels: Array, wanted: int | None) -> list[Array]:
+    """Return paths (N,) with ever fewer states, on the way from `labels` down to two.
 
     Args:
         switch: (N,) the cost of a change of state into each point, in mean squared distances.
+        wanted: A number of states that is not to be skipped.
     """
     scatter, labels, paths = (points.T @ points).astype(float), labels.copy(), []
+    sizes, means, duals = fit_gaussians(points, scatter, labels)
     rounds = _FIRST_ROUNDS
     while True:
         for _ in range(rounds):
-            _, means, duals = fit_gaussians(points, scatter, labels)
             costs = points @ (-2 * duals.T).astype(np.float32)
             costs += (means * duals).sum(1, dtype=np.float32)
             labels = viterbi(costs, switch)
-        sizes, means, duals = fit_gaussians(points, scatter, labels)
+            sizes, means, duals = fit_gaussians(points, scatter, labels)
         if len(sizes) > 1:
             paths.append(labels.astype(np.uint8))
         if len(sizes) <= 2:
             return paths
         rounds = 1
-        _merge_nearest(labels, switch, sizes, means @ duals.T)
+        for _ in range(max(1, len(sizes) // _THINNING)):
+            _merge_nearest(labels, switch, sizes, means @ duals.T)
+            sizes, means, duals = fit_gaussians(points, scatter, labels)
+            if len(sizes) == wanted:
+                break
 
 
 @njit(cache=True, fastmath=True)

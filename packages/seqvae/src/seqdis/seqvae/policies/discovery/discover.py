@@ -1,12 +1,14 @@
 """From features to policies: search, rank the candidates, and fit a classifier to each level."""
 
-from typing import Annotated, Protocol, Self
+from typing import Annotated, NamedTuple, Protocol, Self
 
 import numpy as np
 from attrs import evolve, frozen
+from scipy.special import log_expit
 
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError
+from seqdis.seqvae.policies.blocks import golden_sequence
 from seqdis.seqvae.policies.classifier import Classifier, Discriminant, Labels
 from seqdis.seqvae.policies.discovery.ranker import Ranker
 from seqdis.seqvae.policies.discovery.search import search
@@ -14,7 +16,7 @@ from seqdis.seqvae.policies.discovery.selection import Candidate, Request, selec
 from seqdis.seqvae.policies.hmm import switch_costs, viterbi
 from seqdis.seqvae.policies.novelty import Novelty
 from seqdis.seqvae.policies.scaling import Scaling, seen_steps, unseen
-from seqdis.seqvae.policies.windows import Signal, golden_sequence
+from seqdis.seqvae.policies.windows import Signal
 
 # Each expert's window is this many times narrower than the one before.
 _EXPERTS, _NARROWER = 3, 4
@@ -25,8 +27,6 @@ _TEMPERATURES = 2.0 ** np.array([-2, -3, -1, -4, 0, 1, 2])
 _PREFERENCE = 0.001
 # This share of the candidates' disagreement is spread over all policies.
 _SMOOTHING = 0.3
-# A signal that changes at a smaller share of its steps is searched with noise of this deviation.
-_FEWEST_CHANGES, _DITHER = 0.1, 0.03
 # A set duration is met on so many steps.
 _TIMED_STEPS, _BISECTIONS = 2**17, 14
 
@@ -48,8 +48,11 @@ class Summary:
 
 @frozen(kw_only=True, eq=False)
 class FittedLevel:
+    """Its `scaling` is that of a subset of the features, or None for that of them all."""
+
     classifier: Annotated[Classifier, "classifier"]
     summary: Annotated[Summary, "summary"]
+    scaling: Annotated[Scaling | None, "scaling"] = None
 
 
 class Labeller(Protocol):
@@ -69,8 +72,19 @@ class Labeller(Protocol):
         """Of its widest window."""
         ...
 
-    def label(self, features: Array, lengths: Array, level: int = 0) -> tuple[Labels, Array | None]:
-        """Return the labels of stretches with features (S, F), and their novelty (S,)."""
+    @property
+    def subset(self) -> tuple[int, ...]:
+        """The features of its default level, unless that has all."""
+        ...
+
+    def label(self, features: Array, lengths: Array, level: int = 0) -> Labels:
+        """Label stretches that have the features (S, F)."""
+        ...
+
+    def label_with_novelty(
+        self, features: Array, lengths: Array, level: int
+    ) -> tuple[Labels, Array]:
+        """Novelty (S,) is above 1 where a step is unlike the training data."""
         ...
 
     def untaught(self) -> Self:
@@ -99,9 +113,23 @@ class Discovery:
     def width(self) -> int:
         return self.levels[0].classifier.width
 
-    def label(self, features: Array, lengths: Array, level: int = 0) -> tuple[Labels, Array | None]:
-        signal = self.scaling.signal(features, lengths)
-        return self.levels[level].classifier(signal), self.novelty(signal) if self.novelty else None
+    @property
+    def subset(self) -> tuple[int, ...]:
+        own = self.levels[0].scaling
+        return tuple(np.flatnonzero(own.basis.any(1)).tolist()) if own else ()
+
+    def scaling_of(self, level: int) -> Scaling:
+        return self.levels[level].scaling or self.scaling
+
+    def label(self, features: Array, lengths: Array, level: int = 0) -> Labels:
+        return self.levels[level].classifier(self.scaling_of(level).signal(features, lengths))
+
+    def label_with_novelty(
+        self, features: Array, lengths: Array, level: int
+    ) -> tuple[Labels, Array]:
+        signal, own = self.scaling.signal(features, lengths), self.levels[level]
+        labels = own.classifier(own.scaling.signal(features, lengths) if own.scaling else signal)
+        return labels, self.novelty(signal) if self.novelty else np.zeros(len(features), np.float32)
 
     def untaught(self) -> Self:
         return self
@@ -125,25 +153,45 @@ def discover(
     usable = np.asarray(seen_steps(features) & among)
     if np.count_nonzero(usable & ~unseen(features)) < 2:
         raise InputError("The training data has no two steps with features to learn from.")
-    scaling = Scaling.fit(features, lengths, request.weighting)
-    signal, offset = scaling.signal(features, lengths), np.random.default_rng(seed).random()
-    scales = [*search(_dithered(signal), usable, recordings, request.policies, offset)]
-    chosen, significant = select(scales, signal.values.shape[1], request, ranker or Ranker.load())
-    levels = [_fitted(signal, one) if one else _one_policy(lengths) for one in chosen]
-    levels[1:] = [level for level in levels[1:] if level.classifier.experts]
-    if request.duration and levels[0].classifier.policies > 1:
-        levels[0] = _lasting(request.duration, levels[0], signal)
+    offset, found = np.random.default_rng(seed).random(), []
+    for subset, prior in request.subsets or [((), 0.0)]:
+        weighting = request.weighting._replace(only=tuple(subset))
+        scaling, signal = Scaling.with_transitions(features, lengths, weighting, usable)
+        scales = [*search(signal, usable, recordings, request.policies, offset)]
+        chosen, logit = select(scales, request, ranker or Ranker.load())
+        found.append(_Search(chosen, logit, prior, scaling if subset else None))
+    if request.subsets:
+        scaling = Scaling.fit(features, lengths, request.weighting)
+        signal = scaling.signal(features, lengths)
+    found.sort(key=lambda one: (one.levels[0] is None, -one.prior - log_expit(one.logit)))
+    # The default of every subset goes before the second level of any.
+    first, *others = (
+        (one.levels[rank], one.scaling)
+        for rank in range(request.levels)
+        for one in found
+        if rank < len(one.levels)
+    )
+    levels = [
+        evolve(_fitted(one, None if place else request.duration), scaling=own)
+        if one
+        else _one_policy(lengths)
+        for place, (one, own) in enumerate(
+            [first, *(one for one in others if one[0])][: request.levels]
+        )
+    ]
     return Discovery(
-        scaling=scaling, levels=tuple(levels), novelty=Novelty.fit(signal), significant=significant
+        scaling=scaling,
+        levels=(levels[0], *(level for level in levels[1:] if level.classifier.experts)),
+        novelty=Novelty.fit(signal),
+        significant=found[0].logit > 0,
     )
 
 
-def _dithered(signal: Signal) -> Signal:
-    """Without any noise, the steps round a jump are so unlike all others that they form states."""
-    if np.diff(signal.values, axis=0).any(1).mean() > _FEWEST_CHANGES:
-        return signal
-    noise = np.random.default_rng(0).standard_normal(signal.values.shape, np.float32)
-    return evolve(signal, values=signal.values + np.float32(_DITHER) * noise)
+class _Search(NamedTuple):
+    levels: list[Candidate | None]
+    logit: float
+    prior: float
+    scaling: Scaling | None
 
 
 def _one_policy(lengths: Array) -> FittedLevel:
@@ -151,10 +199,10 @@ def _one_policy(lengths: Array) -> FittedLevel:
     return FittedLevel(classifier=Classifier(), summary=summary)
 
 
-def _fitted(signal: Signal, candidate: Candidate) -> FittedLevel:
+def _fitted(candidate: Candidate, duration: float | None) -> FittedLevel:
     """Distil a candidate into a classifier."""
     blocks, width, bout_steps = candidate.scale.blocks, candidate.scale.width, candidate.bout_steps
-    sizes, path = blocks.stop - blocks.first, candidate.path
+    signal, sizes, path = candidate.scale.signal, blocks.sizes, candidate.path
     # One step of each block, anywhere in it.
     steps = blocks.first + (golden_sequence(len(sizes)) * sizes).astype(int)
     widths = {max(1, width // _NARROWER**rung) for rung in range(_EXPERTS)}
@@ -185,7 +233,8 @@ def _fitted(signal: Signal, candidate: Candidate) -> FittedLevel:
     )
     switches = bool(1.2 * bout_steps <= signal.lengths.mean())
     summary = Summary(shares=shares, bout_steps=bout_steps, switches=switches)
-    return FittedLevel(classifier=classifier, summary=summary)
+    level = FittedLevel(classifier=classifier, summary=summary)
+    return _lasting(duration, level, signal) if duration else level
 
 
 def _order(path: Array, shares: Array) -> Array:
@@ -200,10 +249,8 @@ def _order(path: Array, shares: Array) -> Array:
 
 def _lasting(duration: float, level: FittedLevel, signal: Signal) -> FittedLevel:
     """Price a change so that bouts of the training data last that long on average."""
-    ends = np.minimum(signal.lengths.cumsum(), _TIMED_STEPS)
-    lengths, kept = np.trim_zeros(np.diff(ends, prepend=0)), slice(_TIMED_STEPS)
-    part = evolve(signal, values=signal.values[kept], seen=signal.seen[kept], lengths=lengths)
-    costs, within = level.classifier.costs(part), switch_costs(1, lengths)
+    part = signal.until(_TIMED_STEPS)
+    costs, within = level.classifier.costs(part), switch_costs(1, part.lengths)
     cheap, dear = -10.0, 10.0
     for _ in range(_BISECTIONS):
         middle = (cheap + dear) / 2

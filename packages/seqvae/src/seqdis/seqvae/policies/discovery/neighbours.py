@@ -8,7 +8,8 @@ import scipy
 from numba import njit
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policies.windows import Blocks, Signal
+from seqdis.seqvae.policies.blocks import Blocks
+from seqdis.seqvae.policies.windows import Signal
 
 NEIGHBOURS = 3
 # A subsequence is averaged down to about so many numbers.

@@ -37,12 +37,12 @@ class Ranker:
     def load(cls, path: Path = WEIGHTS) -> Self:
         return cls(load_file(path))
 
-    def __call__(self, statistics: Array) -> tuple[Array, bool]:
-        """Return the scores of candidates (N, D), and whether the data has more than one state."""
+    def __call__(self, statistics: Array) -> tuple[Array, float]:
+        """Return the scores of candidates (N, D), and the logit of there being several states."""
         own = self.tensors
         hidden = ((statistics - own["mean"]) / own["scale"]).clip(-CLIP, CLIP)
         for layer in range(LAYERS):
             hidden = hidden * scipy.special.expit(hidden) if layer else hidden
             hidden = hidden @ own[f"weight.{layer}"] + own[f"bias.{layer}"]
         scores, logits = np.moveaxis(hidden, -1, 0)
-        return scores.mean(0), bool((scipy.special.softmax(scores, 1) * logits).sum() > 0)
+        return scores.mean(0), float((scipy.special.softmax(scores, 1) * logits).sum(1).mean())

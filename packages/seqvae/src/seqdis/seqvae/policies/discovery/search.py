@@ -7,6 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.blocks import Blocks, golden_sequence
 from seqdis.seqvae.policies.discovery.clustering import (
     agglomerate,
     bisecting_partition,
@@ -18,9 +19,9 @@ from seqdis.seqvae.policies.discovery.embedding import (
     slow_features,
 )
 from seqdis.seqvae.policies.discovery.neighbours import Edges, diffusion_map, nearest_subsequences
-from seqdis.seqvae.policies.windows import Blocks, Signal, golden_sequence, hop_of, window_means
+from seqdis.seqvae.policies.windows import Signal, hop_of, window_means
 
-FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "all", "within recordings")
+FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "all", "within recordings")
 # The cost of a change of state, in mean squared distances of a block from its state.
 SWITCH_COSTS = (2.0, 16.0)
 _FIRST_STATES, _MOST_UNIQUE_STATES = 32, 10
@@ -49,9 +50,11 @@ class Scale:
         width: The steps of a window.
         recordings: (N,) numbered from 0.
         coverage: The share of the data that the blocks cover.
+        embeddings: Of the feature sets, and of the inputs, which propose nothing.
         links: Between steps, by the length of the subsequences: a short one and a long one.
     """
 
+    signal: Signal
     width: int
     blocks: Blocks
     recordings: Array
@@ -81,15 +84,13 @@ def search(
     typical = np.median(signal.lengths[np.searchsorted(signal.lengths.cumsum(), _spread(used, 99))])
     widest = min(used[-1] / _WINDOWS_IN_THE_DATA, typical / _WINDOWS_IN_A_STRETCH)
     for width in 1, *2 ** np.arange(2, int(widest).bit_length()):
-        blocks = signal.blocks(hop := hop_of(width := int(width)))
-        sizes = blocks.stop - blocks.first
-        blocks = blocks.only(2 * (used[blocks.stop] - used[blocks.first]) > sizes)
-        if 2 * (whole := (blocks.stop - blocks.first).sum()) < used[-1]:
+        blocks = Blocks.of(signal.lengths, hop := hop_of(width := int(width))).mostly(used)
+        if 2 * (whole := blocks.sizes.sum()) < used[-1]:
             continue
-        kept, follows = _sample(blocks, hop, offset), blocks.joined
+        kept, follows = blocks.sample(_MOST_BLOCKS, _RUN * hop, offset), blocks.joined
         blocks = blocks.only(kept)
         cuts = np.count_nonzero(follows[kept] & ~blocks.joined)
-        steps = (blocks.stop - blocks.first).sum()
+        steps = blocks.sizes.sum()
         links = {}
         for length in max(4, width // 4), max(8, width):
             if (length, steps) not in known:
@@ -101,13 +102,14 @@ def search(
         embeddings = _embeddings(signal, blocks, width, own, edges)
         count = min(max(_FIRST_STATES, 2 * (states or 0)), max(len(own) // 4, states or 2))
         dendrograms, joined = [], blocks.joined
-        for name, (points, _) in embeddings.items():
-            start = bisecting_partition(points, count)
+        for name in filter(embeddings.__contains__, FEATURE_SETS):
+            start = bisecting_partition(points := embeddings[name].points, count)
             for cost in SWITCH_COSTS:
-                paths = agglomerate(points, cost * joined, start)
+                paths = agglomerate(points, cost * joined, start, states)
                 if paths := [path for path in paths if _is_plausible(path, joined, cuts, states)]:
                     dendrograms.append(Dendrogram(name, cost, paths))
         yield Scale(
+            signal=signal,
             width=width,
             blocks=blocks,
             recordings=own,
@@ -133,20 +135,9 @@ def _spread(used: Array, count: int) -> Array:
     return np.searchsorted(used, np.linspace(1, used[-1], count))
 
 
-def _sample(blocks: Blocks, hop: int, offset: float) -> Array:
-    """Choose the runs that hold the first points of one sequence, so that finer samples nest."""
-    if len(blocks.first) <= _MOST_BLOCKS:
-        return np.ones(len(blocks.first), bool)
-    run = np.cumsum(((blocks.first - blocks.low) % (_RUN * hop) == 0) | ~blocks.joined) - 1
-    ends = (blocks.stop - blocks.first).cumsum()
-    drawn = run[np.searchsorted(ends, (golden_sequence(_MOST_BLOCKS) + offset) % 1 * ends[-1])]
-    drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
-    return np.isin(run, drawn[np.bincount(run)[drawn].cumsum() <= _MOST_BLOCKS])
-
-
 def _queries(blocks: Blocks) -> Blocks:
     """Return single steps from all over the blocks, jittered so that they meet every phase."""
-    ends = (blocks.stop - blocks.first).cumsum()
+    ends = blocks.sizes.cumsum()
     count = min(_SUBSEQUENCES, ends[-1])
     places = ((np.arange(count) + golden_sequence(count)) * ends[-1] / count).astype(int)
     own = np.searchsorted(ends, places, "right")
@@ -158,7 +149,7 @@ def _embeddings(
     signal: Signal, blocks: Blocks, width: int, recordings: Array, edges: list[Edges]
 ) -> dict[str, Embedding]:
     count, lag, runs = len(recordings), lag_of(width), np.cumsum(~blocks.joined)
-    windows = (blocks.stop - blocks.first).sum() / max(2, width)
+    windows = blocks.sizes.sum() / max(2, width)
     paired = np.flatnonzero(runs[lag:] == runs[:-lag])
 
     def moments(features: Array) -> tuple[Array, Array, Array]:
@@ -168,15 +159,17 @@ def _embeddings(
         return features, total, total - changes.T @ changes / max(1, 2 * len(paired))
 
     described = signal.features(blocks, width)
-    features, total, lagged = moments(np.c_[described.level, described.energy, described.shape])
-    channels = described.level.shape[1]
+    features, total, lagged = moments(np.hstack(described[:4]))
+    channels, energies, shapes, modes = np.cumsum([part.shape[1] for part in described[:4]])
     found = {
         name: slow_features(features[:, part], total[part, part], lagged[part, part], windows)
         for name, part in (
-            ("spectrum", slice(channels + described.energy.shape[1])),
-            ("dynamics", slice(channels, None)),
-            ("all", slice(None)),
+            ("spectrum", slice(energies)),
+            ("dynamics", slice(channels, shapes)),
+            ("modes", slice(shapes, modes)),
+            ("all", slice(modes)),
         )
+        if features[:, part].size
     }
     level = features[:, :channels], total[:channels, :channels], lagged[:channels, :channels]
     found["level"] = principal_components(*level)
@@ -188,4 +181,7 @@ def _embeddings(
         found["within recordings"] = slow_features(
             features, total + _BETWEEN_RECORDINGS * between, lagged - between, windows
         )
+    if signal.inputs:
+        given = signal.inputs.features(blocks, width)
+        found["inputs"] = slow_features(*moments(np.hstack(given[:3])), windows)
     return found

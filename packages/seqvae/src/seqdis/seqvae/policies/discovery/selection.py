@@ -34,6 +34,8 @@ class Request:
         duration: The mean steps of a bout that the user asks for.
         usual_duration: The same as the features suggest it.
         levels: The most segmentations to offer.
+        subsets: If any, the features that are searched apart from each other, as those of things
+            that move independently. Each comes with the log of a prior weight.
     """
 
     policies: int | None = None
@@ -41,6 +43,7 @@ class Request:
     usual_duration: float | None = None
     weighting: Weighting = Factory(Weighting)
     levels: int = 5
+    subsets: Sequence[tuple[Sequence[int], float]] = ()
 
 
 @frozen(kw_only=True, eq=False)
@@ -64,7 +67,7 @@ class Candidate:
         """The mean steps of a bout. The end of a stretch ends one, but not that of a run."""
         blocks = self.scale.blocks
         changes = np.count_nonzero((self.path[1:] != self.path[:-1]) & blocks.joined[1:])
-        sizes = blocks.stop - blocks.first
+        sizes = blocks.sizes
         return float(sizes.sum() / (changes + (sizes / (blocks.high - blocks.low)).sum()))
 
 
@@ -79,16 +82,16 @@ def candidates_of(scales: Sequence[Scale]) -> list[Candidate]:
 
 
 def select(
-    scales: Sequence[Scale], channels: int, request: Request, ranker: Ranker
-) -> tuple[list[Candidate | None], bool]:
-    """Return the levels, in which None is one policy, and whether the data has states at all."""
+    scales: Sequence[Scale], request: Request, ranker: Ranker
+) -> tuple[list[Candidate | None], float]:
+    """Return the levels, in which None is one policy, and the logit of there being states."""
     if not (candidates := candidates_of(scales)):
-        return [None], False
-    scores, significant = ranker(candidate_statistics(scales, channels))
+        return [None], -np.inf
+    scores, logit = ranker(candidate_statistics(scales))
     asked = _as_asked(candidates, scores, request)
     voters = np.argsort(-asked, kind="stable")[:_VOTERS]
     voters = voters[np.isfinite(asked[voters])]
-    if not (significant or request.policies or request.duration):
+    if not (logit > 0 or request.policies or request.duration):
         voters = voters[:0]
     # Gumbel's trick draws without replacement.
     noise = np.random.default_rng(0).gumbel(size=len(scores))
@@ -106,7 +109,7 @@ def select(
         chosen.append(int(gains.argmax()))
     disagreements = 1 - table @ softmax(scores[pool])
     levels += [evolve(candidates[pool[one]], disagreement=disagreements[one]) for one in chosen]
-    return levels, significant
+    return levels, logit
 
 
 def _as_asked(candidates: Sequence[Candidate], scores: Array, request: Request) -> Array:
@@ -125,8 +128,8 @@ def _as_asked(candidates: Sequence[Candidate], scores: Array, request: Request) 
 
 
 def _agreements(candidates: Sequence[Candidate]) -> Array:
-    widths = np.array([one.scale.width for one in candidates])
-    groups = [np.flatnonzero(widths == width) for width in np.unique(widths)]
+    scales = dict.fromkeys(one.scale for one in candidates)
+    groups = [np.flatnonzero([one.scale is scale for one in candidates]) for scale in scales]
     paths = [np.stack([candidates[index].path for index in own]) for own in groups]
     table = np.zeros((len(candidates), len(candidates)))
     for (rows, left), (columns, right) in combinations_with_replacement(

@@ -36,7 +36,7 @@ class KnnDiscovery:
     bout_steps: Annotated[float, "bout_length"]
     switches: Annotated[bool, "switches"]
     significant: Annotated[bool, "significant"]
-    width = 0
+    width, subset = 0, ()
 
     @property
     def scaling(self) -> Scaling:
@@ -49,14 +49,20 @@ class KnnDiscovery:
         own = counts / counts.sum()
         return (Summary(shares=own, bout_steps=self.bout_steps, switches=self.switches),)
 
-    def label(self, features: Array, lengths: Array, level: int = 0) -> tuple[Labels, None]:
+    def label(self, features: Array, lengths: Array, level: int = 0) -> Labels:
         labels = self.classifier.decode(self.classifier.costs(features, lengths), lengths)
         for edit in self.edits:
             labels = edit.own(labels, features, lengths)
-        return labels, None
+        return labels
+
+    def label_with_novelty(
+        self, features: Array, lengths: Array, level: int
+    ) -> tuple[Labels, Array]:
+        return self.label(features, lengths), np.zeros(len(features), np.float32)
 
     def untaught(self) -> Self:
-        return evolve(self, edits=tuple(takewhile(lambda edit: edit.relabelling, self.edits)))
+        edits = tuple(takewhile(lambda edit: edit.relabelling, self.edits))
+        return self if len(edits) == len(self.edits) else evolve(self, edits=edits)
 
 
 class KnnFinder(PolicyFinder):
@@ -65,14 +71,14 @@ class KnnFinder(PolicyFinder):
     labeller = KnnDiscovery
     dynamics: Callable[[Batch], Tensor] | None = None
 
-    def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array | None]:
+    def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array]:
         found = self.discovery
         if not (self.dynamics and isinstance(found, KnnDiscovery)) or found.edits or self.edits:
             return super()._labels(batch, features, level)
         lengths = batch.lengths[batch.lengths > 0].numpy(force=True)
         costs = found.classifier.costs(features, lengths)
         costs += self.dynamics(batch)[real_steps(batch)].numpy(force=True)[:, : costs.shape[1]]
-        return found.classifier.decode(costs, lengths), None
+        return found.classifier.decode(costs, lengths), np.zeros(len(features), np.float32)
 
 
 def build(config: KnnConfig, description: DataDescription, registry: Registry) -> Model:

@@ -6,6 +6,7 @@ from numba import njit
 from seqdis.core.data.sequences import Array
 
 TINY = 1e-3
+_SPANS = 8
 
 
 @njit(cache=True)
@@ -74,7 +75,7 @@ def durations(edges: Array, states: Array, joined: Array, lag: int) -> Array:
 
 @njit(cache=True, fastmath=True)
 def ordering(path: Array, edges: Array, states: Array, joined: Array, recordings: Array) -> Array:
-    """How fixed the order of states is, how far they cycle, and how they follow the recording."""
+    """How fixed the order of states is, how far they cycle, and how they follow place and time."""
     count, length = states.max() + 1, len(path)
     moves, by_recording = np.zeros((count, count)), np.zeros((count, recordings.max() + 1))
     for bout, state in enumerate(states):
@@ -84,6 +85,10 @@ def ordering(path: Array, edges: Array, states: Array, joined: Array, recordings
     shares = by_recording.sum(1) / length
     shared = entropy_of(shares) + entropy_of(by_recording.sum(0)) - entropy_of(by_recording)
     onward = entropy_of(moves) - entropy_of(moves.sum(1))
+    by_span = np.zeros((count, _SPANS), np.int32)
+    for step in range(length):
+        by_span[path[step], step * _SPANS // length] += 1
+    timed = entropy_of(shares) + entropy_of(by_span.sum(0)) - entropy_of(by_span)
     chance, cycle = (shares * shares).sum(), length / len(states)
     echoes = np.zeros(5)
     for index, factor in enumerate((0.5, 1.0, 2.0, float(count), 4.0 * count)):
@@ -95,6 +100,7 @@ def ordering(path: Array, edges: Array, states: Array, joined: Array, recordings
             echoes[index] = max((same / (length - lag) - chance) / (1 - chance), -1.0)
     return np.array(
         [
+            timed / entropy_of(shares),
             shared / entropy_of(shares),
             shared / (entropy_of(by_recording.sum(0)) + 0.1),
             (onward + 0.1) / (np.log(count - 1) + 0.1),

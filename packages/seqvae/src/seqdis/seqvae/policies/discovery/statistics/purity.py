@@ -6,28 +6,35 @@ from numba import njit
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, entropy_of, safe_log
 
+# Places run up to this, as whole numbers, which add up several times as fast as floats.
+_PLACES = 1024
+
 
 @njit(cache=True, fastmath=True)
 def purity(path: Array, edges: Array, source: Array, target: Array) -> Array:
     """How far nearest neighbours share a state, and within it a bout or a place in their bouts."""
     count, bouts = path.max() + 1, len(edges) - 1
-    bout, place = np.empty(len(path), np.int64), np.empty(len(path), np.float32)
+    bout, place = np.empty(len(path), np.int32), np.empty(len(path), np.int32)
     sizes, squared = np.zeros(count), np.zeros(count)
     for number in range(bouts):
         first, size = edges[number], edges[number + 1] - edges[number]
         sizes[path[first]] += size
         squared[path[first]] += size * size
         for index in range(size):
-            bout[first + index], place[first + index] = number, (index + 0.5) / size
-    table, pairs, near = np.zeros((count, count)), np.zeros(2), np.zeros(2)
+            bout[first + index], place[first + index] = number, (index + 0.5) * _PLACES / size
+    counts, pairs, apart = (
+        np.zeros((count, count), np.int32),
+        np.zeros(3, np.int32),
+        np.zeros(3, np.int32),
+    )
     for index, one in enumerate(source):
         other = target[index]
-        table[path[one], path[other]] += 1
-        if path[one] == path[other]:
-            elsewhere = int(bout[one] != bout[other])
-            pairs[elsewhere] += 1
-            near[elsewhere] += 1 - 3 * abs(place[one] - place[other])
-    table /= target.size
+        counts[path[one], path[other]] += 1
+        # In the same bout, in another of its state, or in another state.
+        kind = np.uint8((bout[one] != bout[other]) + (path[one] != path[other]))
+        pairs[kind] += 1
+        apart[kind] += abs(place[one] - place[other])
+    table, near = counts / target.size, pairs - 3 * apart / _PLACES
     sent, received = table.sum(1) + 1e-9, table.sum(0) + 1e-9
     score = chance = expected = leak = 0.0
     least = 1.0
@@ -60,20 +67,21 @@ def purity_at_any_length(
 ) -> Array:
     """Judge each pair of states, and each state's unity, by the graph that tells most of it."""
     count = path.max() + 1
-    sizes, place = np.zeros(count), np.empty(len(path), np.float32)
+    sizes, place = np.zeros(count), np.empty(len(path), np.int32)
     for index, state in enumerate(path):
         place[index] = sizes[state]
         sizes[state] += 1
     for index, state in enumerate(path):
-        place[index] /= sizes[state]
+        place[index] = place[index] * _PLACES / sizes[state]
     leaks, evidence = np.full((count, count), 2.0), np.zeros((count, count))
     most = total = strongest = local = widest = 0.0
     for graph in range(len(independent)):
-        table, near = np.zeros((count, count)), np.zeros(count)
-        for edge in range(starts[graph], starts[graph + 1]):
-            a, b = path[source[edge]], path[target[edge]]
-            table[a, b] += 1
-            near[a] += (a == b) * (1 - 3 * abs(place[source[edge]] - place[target[edge]]))
+        # A cell's low bits count its edges, and its high ones sum how far apart their places are.
+        cells, first, stop = np.zeros((count, count), np.int64), starts[graph], starts[graph + 1]
+        for one, other in zip(source[first:stop], target[first:stop]):  # noqa: B905
+            cells[path[one], path[other]] += 1 + (abs(place[one] - place[other]) << 24)
+        table = (cells & (2**24 - 1)).astype(np.float64)
+        near = np.diag(table) - 3 * (np.diag(cells) >> 24) / _PLACES
         edges = starts[graph + 1] - starts[graph]
         sent, received, score = table.sum(1), table.sum(0), 0.0
         for a in range(count):

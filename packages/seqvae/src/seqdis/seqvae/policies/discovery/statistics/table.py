@@ -10,6 +10,7 @@ import numpy as np
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.agreement import agreement_across
+from seqdis.seqvae.policies.discovery.embedding import Embedding
 from seqdis.seqvae.policies.discovery.neighbours import Edges
 from seqdis.seqvae.policies.discovery.search import FEATURE_SETS, Dendrogram, Scale, lag_of
 from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, bout_edges, durations, ordering
@@ -18,21 +19,26 @@ from seqdis.seqvae.policies.discovery.statistics.variance import cumulative, sep
 from seqdis.seqvae.policies.windows import hop_of
 
 # Every candidate is measured in its own embedding, and in these.
-_SHARED_SETS = FEATURE_SETS[:4]
+_SHARED_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "inputs")
 _WINDOWS_IN_A_BOUT = 8
 
 
-def candidate_statistics(scales: Sequence[Scale], channels: int) -> Array:
+def candidate_statistics(scales: Sequence[Scale]) -> Array:
     """Return a row for each path, in the order of the scales and their dendrograms."""
     proposing = [scale for scale in scales if scale.dendrograms]
-    rows = [_of_scale(scale, scales, channels) for scale in proposing]
+    rows = [_of_scale(scale, scales) for scale in proposing]
     return np.c_[np.concatenate(rows), agreement_across(proposing)].astype(np.float32)
 
 
-def _of_scale(scale: Scale, scales: Sequence[Scale], channels: int) -> Array:
+def _of_scale(scale: Scale, scales: Sequence[Scale]) -> Array:
     joined, lag = scale.blocks.joined, lag_of(scale.width)
-    prepared = {name: cumulative(own.points, lag) for name, own in scale.embeddings.items()}
-    own_edges = [own.between(scale.blocks) for own in scale.links.values()]
+    nothing = Embedding(np.zeros((len(joined), 1), np.float32), np.zeros(1))
+    embeddings = dict.fromkeys(_SHARED_SETS, nothing) | scale.embeddings
+    prepared = {name: cumulative(own.points, lag) for name, own in embeddings.items()}
+    own_edges = [
+        [ends.astype(np.uint16) for ends in own.between(scale.blocks)]
+        for own in scale.links.values()
+    ]
     graphs, middles = _graphs(scale, scales), (scale.blocks.first + scale.blocks.stop) // 2
     coarser = [one for one in scales if one.width >= scale.width]
 
@@ -43,27 +49,27 @@ def _of_scale(scale: Scale, scales: Sequence[Scale], channels: int) -> Array:
         own = lag_of(other.width) * hop_of(other.width) // hop_of(scale.width)
         return own, *cumulative(points - points.mean(0), own)
 
-    steps = (scale.blocks.stop - scale.blocks.first).sum()
-    sizes = scale.width, len(joined), steps / scale.coverage, channels
+    steps = scale.blocks.sizes.sum()
+    sizes = scale.width, len(joined), steps / scale.coverage, scale.signal.values.shape[1]
     general = [*np.log(sizes), np.log(scale.coverage), np.log(scale.recordings.max() + 1)]
     general.append(np.log(len(joined) / np.count_nonzero(~joined)))
 
     def of_path(path: Array, name: str, scatter: Array) -> Array:
-        path = path.astype(np.int64)
         edges = bout_edges(path, joined)
-        states = path[edges[:-1]]
+        states, sizes = path[edges[:-1]], edges[1:] - edges[:-1]
         # The same segmentation should look the same from any scale, so its bouts choose one too.
-        bout = np.square(np.diff(edges)).sum() / len(path) * hop_of(scale.width)
+        bout = int(sizes @ sizes) / len(path) * hop_of(scale.width)
         fitting = sum(one.width * _WINDOWS_IN_A_BOUT <= bout for one in coarser[1:])
+        within = {
+            one: variances(edges, states, joined, lag, *prepared[one])
+            for one in {name, *_SHARED_SETS}
+        }
         return np.concatenate(
             [
-                separation(scale.embeddings[name].points, scatter, path, edges),
+                separation(embeddings[name].points, scatter, path.astype(np.int64), edges),
                 purity_at_any_length(path, *graphs),
                 variances(edges, states, joined, *at_scale(fitting)),
-                *(
-                    variances(edges, states, joined, lag, *prepared[one])
-                    for one in (name, *_SHARED_SETS)
-                ),
+                *(within[one] for one in (name, *_SHARED_SETS)),
                 *(purity(path, edges, *own) for own in own_edges),
                 durations(edges, states, joined, lag),
                 ordering(path, edges, states, joined, scale.recordings),
@@ -73,12 +79,12 @@ def _of_scale(scale: Scale, scales: Sequence[Scale], channels: int) -> Array:
 
     def of_dendrogram(tree: Dendrogram) -> Array:
         name = tree.feature_set
-        points = scale.embeddings[name].points
+        points = embeddings[name].points
         scatter = (points.T @ points).astype(float)
         rows = np.stack([of_path(path, name, scatter) for path in tree.paths])
         context = [*general, np.log(tree.switch_cost), *(name == one for one in FEATURE_SETS)]
         for one in name, *_SHARED_SETS:
-            own = scale.embeddings[one].autocorrelation
+            own = embeddings[one].autocorrelation
             context += [np.log(1.01 - own[0]), np.log(np.square(own).sum() + TINY)]
         # An elbow shows in the step to one state more, and to one less.
         padded = np.r_[rows[:1], rows, rows[-1:]][:, _ELBOWS]
@@ -104,10 +110,7 @@ def _graphs(scale: Scale, scales: Sequence[Scale]) -> tuple[Array, Array, Array,
             edges = other.links[length].between(scale.blocks)
             if 4 * len(edges.source) >= len(other.links[length].source):
                 found[length] = edges
-    sizes, steps = (
-        [len(own.source) for own in found.values()],
-        (scale.blocks.stop - scale.blocks.first).sum(),
-    )
+    sizes, steps = [len(own.source) for own in found.values()], scale.blocks.sizes.sum()
     source, target = (
         np.concatenate(ends).astype(np.uint16) for ends in zip(*found.values(), strict=True)
     )
