@@ -1,4 +1,4 @@
-"""Discovery on 14 public sets, each by a ranker that was trained without that whole domain.
+"""Discovery on 17 public sets, each by a ranker that was trained without that whole domain.
 
 `--peers` adds other methods, on the sets whose series are short enough for them. It needs:
 uv run --group peers python benchmarks/states.py --peers. What is already in --out is reused.
@@ -19,7 +19,7 @@ from safetensors.numpy import save_file
 from sklearn.metrics import adjusted_mutual_info_score
 from state_methods import PEERS
 from state_prior import Problem
-from state_sets import BENCHMARKS, problems
+from state_sets import BENCHMARKS, SET_ASIDE, problems
 from train_ranker import examples, trained
 
 from seqdis.core.data.sequences import Array
@@ -28,6 +28,7 @@ from seqdis.seqvae.policies.discovery.ranker import Ranker
 from seqdis.seqvae.policies.discovery.selection import Request
 
 _FOR_PEERS = ("tssb", "mocap", "skab", "actrectut")
+_SETS, _FOLDS = (*BENCHMARKS, *SET_ASIDE), 4
 
 
 def covering(labels: Array, found: Array) -> float:
@@ -51,14 +52,14 @@ def ours(problem: Problem, ranker: Ranker) -> dict[str, float]:
     fit = partial(discover, x, lengths, np.arange(len(lengths)), seed=0, ranker=ranker)
     started = time.process_time()
     found = fit(request=Request())
-    paths = [found.label(x, lengths)[0].path]
+    paths = [found.label(x, lengths).path]
     seconds = time.process_time() - started
-    paths += [found.label(x, lengths, level)[0].path for level in range(1, len(found.levels))]
+    paths += [found.label(x, lengths, level).path for level in range(1, len(found.levels))]
     told = fit(request=Request(policies=len(np.unique(labels[labels >= 0])), levels=1))
     return {
         "AMI": _ami(labels, paths[0]),
         "Best level": max(_ami(labels, path) for path in paths),
-        "K given": _ami(labels, told.label(x, lengths)[0].path),
+        "K given": _ami(labels, told.label(x, lengths).path),
         "Covering": covering(labels[labels >= 0], paths[0][labels >= 0]),
         "CPU s": seconds,
     }
@@ -90,15 +91,16 @@ def _compare(options: argparse.Namespace, folder: Path) -> None:
 
 def main() -> None:
     parser = arguments(__doc__, seeds=1)
-    parser.add_argument("--sets", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("--sets", nargs="+", choices=_SETS, default=_SETS)
     parser.add_argument("--peers", action="store_true")
-    options, rows = parser.parse_args(), []
+    options, rows = parser.parse_args(), {}
     (folder := options.out / "states").mkdir(parents=True, exist_ok=True)
     every = cache(partial(examples, options))
 
     def measure(domain: str) -> Iterator[dict[str, float]]:
-        if not (file := folder / f"without-{domain}.safetensors").exists():
-            save_file(trained([one for one in every() if one.domain != domain]).tensors, file)
+        left_out = _SETS[_SETS.index(domain) % _FOLDS :: _FOLDS]
+        if not (file := folder / f"without-{'-'.join(left_out)}.safetensors").exists():
+            save_file(trained([one for one in every() if one.domain not in left_out]).tensors, file)
         for problem in problems(options.data, domain):
             yield ours(problem, Ranker.load(file))
 
@@ -106,9 +108,11 @@ def main() -> None:
     x, labels = regimes("both", 3, 200, 2, seed=0)
     print_header("Set", *ours(Problem([x], labels), Ranker.load()))
     for domain in options.sets:
-        rows.append([*_means(folder / f"{domain}.json", measure(domain)).values()])
-        print_row(domain, *(f"{one:.3f}" for one in rows[-1]))
-    print_row("Mean", *(f"{one:.3f}" for one in np.mean(rows, 0)))
+        rows[domain] = [*_means(folder / f"{domain}.json", measure(domain)).values()]
+        print_row(domain, *(f"{one:.3f}" for one in rows[domain]))
+    for name, sets in ("Mean of those tuned on", BENCHMARKS), ("Mean of the others", SET_ASIDE):
+        if own := [rows[one] for one in sets if one in rows]:
+            print_row(name, *(f"{one:.3f}" for one in np.mean(own, 0)))
     if options.peers:
         _compare(options, folder)
 

@@ -8,7 +8,7 @@ import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import count, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,27 +17,55 @@ import torch
 from measured import arguments
 from safetensors.numpy import save_file
 from scipy.special import entr
-from state_prior import Problem, drawn_problem, drawn_ranges
+from state_prior import (
+    Problem,
+    drawn_control,
+    drawn_problem,
+    drawn_ranges,
+    drawn_set_points,
+    drawn_steady,
+    drawn_steering,
+    drawn_subjects,
+)
+from state_schedules import Draw
 from state_sets import DOMAINS, problems, variant
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, silu
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.discovery.clustering import class_sums
 from seqdis.seqvae.policies.discovery.ranker import CLIP, LAYERS, WEIGHTS, Ranker
-from seqdis.seqvae.policies.discovery.search import search
-from seqdis.seqvae.policies.discovery.selection import Candidate, candidates_of
+from seqdis.seqvae.policies.discovery.search import Scale, search
+from seqdis.seqvae.policies.discovery.selection import candidates_of
 from seqdis.seqvae.policies.discovery.statistics.table import candidate_statistics
 from seqdis.seqvae.policies.scaling import Scaling, Weighting
 
-_DRAWS, _CLIP_DRAWS, _RANGE_DRAWS, _FEWEST_VARIANTS = 2000, 300, 140, 14
+# Each family of the prior, with its first seed and its number of draws.
+_FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
+    "": (drawn_problem, 0, 2200),
+    # Among clips, a range and distinct states are hard to tell apart.
+    "clips": (partial(drawn_problem, kind="clips"), 2200, 200),
+    "range": (drawn_ranges, 0, 140),
+    "control": (drawn_control, 10**6, 360),
+    "subjects": (drawn_subjects, 3 * 10**6, 360),
+    "steady": (drawn_steady, 4 * 10**6, 400),
+    "steering": (drawn_steering, 6 * 10**6, 160),
+    "points": (drawn_set_points, 5 * 10**6, 160),
+}
+# Short series cost a third as much, and the ranker gains from every further problem.
+_SHORT_DRAWS, _SHORT, _FEWEST_VARIANTS = 2000, 4000, 16
 # The share of training batches that are real, equally from each domain.
-_REAL_SHARE = 0.3
+_REAL_SHARE = 0.12
+# States that no candidate finds to this NMI teach nothing.
+_LEAST_QUALITY = 0.25
 # NMI hardly sees a rare state that is lost, or a seam that is found. Users do.
 _BONUS = 0.12
-_MEMBERS, _WIDTH = 4, 64
-_STEPS, _PROBLEMS, _CANDIDATES = 1500, 16, 96
+_MEMBERS, _WIDTH = 4, 96
+_STEPS, _PROBLEMS, _CANDIDATES = 3500, 16, 96
+# So many lists of candidates are drawn from each problem.
+_LISTS = 24
 # The weight of the logit's loss, and that of a problem with states in it.
-_LOGIT_WEIGHT, _STATES_COUNT = 4.0, 0.6
+_LOGIT_WEIGHT, _STATES_COUNT = 4.0, 0.5
 # In deviations: all candidates of a problem are shifted alike, which keeps domains from showing.
 _SHIFT = 0.25
 
@@ -52,41 +80,44 @@ class Example(NamedTuple):
     states: int
 
 
-def _quality(candidate: Candidate, before: Array) -> float:
-    """Return its NMI with the labels of all steps, as estimated from its sample.
+def _qualities(scale: Scale, before: Array) -> Iterator[float]:
+    """Yield each path's NMI with the labels of all steps, as estimated from the sample.
 
     A sample overstates the information, by Miller and Madow's term, and may lack some labels.
 
     Args:
         before: (S + 1, labels) how many steps before each have each label.
     """
-    blocks = candidate.scale.blocks
-    table = np.eye(candidate.count)[candidate.path].T @ (before[blocks.stop] - before[blocks.first])
-    own, true, both, whole = (
-        entr(one / (one.sum() + 1e-9)).sum()
-        for one in (table.sum(1), table.sum(0), table, before[-1])
-    )
-    cells = (
-        np.count_nonzero(table) - np.count_nonzero(table.sum(1)) - np.count_nonzero(table.sum(0))
-    )
-    bouts = np.count_nonzero((np.diff(candidate.path) != 0) | ~blocks.joined[1:]) + 1
-    bias = (1 - candidate.scale.coverage) * max(0, cells + 1) / (2 * bouts)
-    return float(
-        2 * max(0, own + true - both - bias) / (own + true + 1e-12) * min(1, true / (whole + 1e-9))
-    )
+    members, cuts = before[scale.blocks.stop] - before[scale.blocks.first], ~scale.blocks.joined[1:]
+    true, whole = _entropy(members.sum(0)), _entropy(before[-1])
+    for candidate in candidates_of([scale]):
+        table = class_sums(members, candidate.path, candidate.count)[1]
+        own, both = _entropy(table.sum(1)), _entropy(table)
+        rows, columns = (np.count_nonzero(table.sum(axis)) for axis in (1, 0))
+        bouts = np.count_nonzero((candidate.path[1:] != candidate.path[:-1]) | cuts) + 1
+        bias = max(0, np.count_nonzero(table) - rows - columns + 1) / (2 * bouts)
+        shared = max(0, own + true - both - (1 - scale.coverage) * bias)
+        yield 2 * shared / (own + true + 1e-12) * min(1, true / (whole + 1e-9))
 
 
-def _searched(problem: Problem) -> dict[str, Array]:
-    x, labels = np.concatenate(problem.recordings, dtype=np.float32), problem.labels
-    lengths = np.array([*map(len, problem.recordings)])
-    signal = Scaling.fit(x, lengths, Weighting()).signal(x, lengths)
-    scales = [*search(signal, signal.seen, np.arange(len(lengths)), None, 0.0)]
+def _entropy(counts: Array) -> float:
+    return float(entr(counts / (counts.sum() + 1e-9)).sum())
+
+
+def _scales(problem: Problem) -> list[Scale]:
+    x = np.concatenate(problem.recordings, dtype=np.float32)
+    lengths, every = np.array([*map(len, problem.recordings)]), np.ones(len(x), bool)
+    signal = Scaling.with_transitions(x, lengths, Weighting(inputs=problem.inputs), every)[1]
+    return [*search(signal, every, np.arange(len(lengths)), None, 0.0)]
+
+
+def _measured(scales: list[Scale], labels: Array) -> dict[str, Array]:
     members = labels[:, None] == np.unique(labels[labels >= 0])
-    before, candidates = np.pad(members.cumsum(0), ((1, 0), (0, 0))), candidates_of(scales)
+    before = np.pad(members.cumsum(0), ((1, 0), (0, 0)))
     return {
-        "statistics": candidate_statistics(scales, signal.values.shape[1]).astype(np.float16),
-        "counts": np.array([one.count for one in candidates]),
-        "quality": np.array([_quality(one, before) for one in candidates]),
+        "statistics": candidate_statistics(scales).astype(np.float16),
+        "counts": np.array([one.count for one in candidates_of(scales)]),
+        "quality": np.array([one for scale in scales for one in _qualities(scale, before)]),
         "states": np.array(members.shape[1]),
     }
 
@@ -99,13 +130,12 @@ def _sources(data: Path) -> Iterator[tuple[str, str, Callable[[], Problem]]]:
         for index in range(max(_FEWEST_VARIANTS, 2 * len(own))):
             random = np.random.default_rng([3, index])
             yield domain, f"v{index}", partial(variant, own[index % len(own)], random)
-    for seed in range(_DRAWS):
-        yield "prior", str(seed), partial(drawn_problem, seed)
-    # Among clips, a range and distinct states are hard to tell apart.
-    for seed in range(_DRAWS, _DRAWS + _CLIP_DRAWS):
-        yield "prior", str(seed), partial(drawn_problem, seed, "clips")
-    for seed in range(_RANGE_DRAWS):
-        yield "prior", f"range{seed}", partial(drawn_ranges, seed)
+    for name, (draw, first, draws) in _FAMILIES.items():
+        for index in range(draws):
+            yield "prior", f"{name}{index}", partial(draw, first + index)
+    short = (seed for seed in count(2 * 10**6) if Draw(seed).steps <= _SHORT)
+    for index, seed in enumerate(islice(short, _SHORT_DRAWS)):
+        yield "prior", f"short{index}", partial(drawn_problem, seed)
 
 
 def examples(options: argparse.Namespace) -> list[Example]:
@@ -113,9 +143,14 @@ def examples(options: argparse.Namespace) -> list[Example]:
     found = []
     for domain, name, make in _sources(options.data):
         if not (file := folder / f"{domain}-{name}.npz").exists():
-            np.savez(file, allow_pickle=False, **_searched(make()))
+            problem = make()
+            np.savez(file, allow_pickle=False, **_measured(_scales(problem), problem.labels))
         with np.load(file) as own:
             example = Example(domain, *(own[key] for key in Example._fields[1:]))
+        # What is left of a real series when one label is kept still has states of some kind.
+        cut_down = example.states == 1 and domain != "prior" and name[0] == "v"
+        if cut_down or (example.states > 1 and example.quality.max() < _LEAST_QUALITY):
+            continue
         exact = (example.counts == example.states) & (
             example.quality > 0.85 * example.quality.max()
         )
@@ -125,13 +160,14 @@ def examples(options: argparse.Namespace) -> list[Example]:
 
 
 def _some_candidates(example: Example, random: np.random.Generator) -> Array:
-    """Draw a few of the best, and mostly ones with few states, which are the close rivals."""
+    """Return lists (L, N): a few of the best, and mostly their close rivals, with few states."""
     best, few = np.argsort(-example.quality), np.argsort(example.counts, kind="stable")
     few = few[: max(1, np.count_nonzero(example.counts <= 8))]
     drawn = [
-        random.choice(own, count) for own, count in ((best[:4], 2), (best[:24], 2), (best, 32))
+        random.choice(own, (_LISTS, size))
+        for own, size in ((best[:4], 2), (best[:24], 2), (best, 32), (few, _CANDIDATES - 36))
     ]
-    return np.concatenate([*drawn, random.choice(few, _CANDIDATES - 36)])
+    return np.hstack(drawn)
 
 
 def _loss(outputs: Tensor, quality: Tensor, has_states: Tensor) -> Tensor:
@@ -162,11 +198,14 @@ def trained(given: list[Example]) -> Ranker:
         tensors[f"bias.{layer}"] = torch.zeros(_MEMBERS, 1, columns, requires_grad=True)
     optimizer = torch.optim.AdamW(tensors.values(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=_STEPS)
-    for _ in range(_STEPS):
-        drawn = random.choice(len(given), _MEMBERS * _PROBLEMS, p=chances / chances.sum())
-        batch = [(given[index], _some_candidates(given[index], random)) for index in drawn]
+    lists, shape = [_some_candidates(one, random) for one in given], (_STEPS, _MEMBERS * _PROBLEMS)
+    for drawn in random.choice(len(given), shape, p=chances / chances.sum()):
+        numbers = random.integers(_LISTS, size=len(drawn))
+        batch = [
+            (given[one], lists[one][number]) for one, number in zip(drawn, numbers, strict=True)
+        ]
         inputs = torch.from_numpy(np.stack([one.statistics[rows] for one, rows in batch])).float()
-        inputs = ((inputs - torch.from_numpy(mean)) / torch.from_numpy(scale)).clamp(-CLIP, CLIP)
+        inputs.sub_(torch.from_numpy(mean)).div_(torch.from_numpy(scale)).clamp_(-CLIP, CLIP)
         inputs += _SHIFT * torch.randn(len(batch), 1, len(mean), generator=generator)
         hidden = inputs.view(_MEMBERS, -1, len(mean))
         for layer in range(LAYERS):
