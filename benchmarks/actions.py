@@ -3,25 +3,28 @@
 Scenes and games train on 60 episodes with K given, and are scored on 20 others.
 """
 
+import time
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
 import games
 import numpy as np
 import scenes
 import torch
-from measured import arguments, cost_of, measured_training, print_header, print_row
+from measured import arguments, print_header, print_row
 from scipy.optimize import linear_sum_assignment
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import adjusted_mutual_info_score, confusion_matrix
 
-from seqdis.core import Batch, Run, load
+from seqdis.core import Batch, Run, train
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.generators.followed_subject.follower import Follower
 from seqdis.seqvae.generators.followed_subject.tuning import TUNING
 from seqdis.seqvae.policies.finder import PolicyFinder
 
 _TRAINED, _TESTED = 60, 20
-_COLUMNS = "Default level", "Best level", "Supervised", "Share", "CPU, memory"
+_COLUMNS = "Default level", "Best level", "Supervised", "Share", "CPU seconds"
 _NEIGHBOURS = range(-4, 5)
 
 
@@ -43,25 +46,22 @@ def supervised(run: Run, frames: Array, actions: Array) -> float:
 
 
 def found(name: str, frames: Array, actions: Array, options: Namespace, *, compare: bool) -> None:
-    folder = options.out / f"actions-{name}"
-    np.save(data := folder.with_suffix(".npy"), frames[:_TRAINED])
-    flags = "--policies", actions.max() + 1, "--no-generator"
-    result = measured_training(folder, "--data", data, *flags)
-    run = load(folder)
+    started = time.process_time()
+    run = _trained(frames[:_TRAINED], options.out / name, policies=int(actions.max()) + 1)
+    seconds = time.process_time() - started
     scores = [
         accuracy(actions[_TRAINED:], run.segment(frames[_TRAINED:], level=n, styles=False).policy)
         for n in range(len(run.levels))
     ]
     ceiling = supervised(run, frames, actions) if compare else 1.0
     figures = scores[0], max(scores), ceiling, max(scores) / ceiling
-    print_row(name, *(f"{one:.2f}" for one in figures), cost_of(result))
+    print_row(name, *(f"{one:.2f}" for one in figures), f"{seconds:.0f}")
 
 
 def mouse(options: Namespace) -> None:
     """Labels that are shifted in time show the AMI that long bouts have by chance."""
-    folder, source = options.out / "actions-mouse", options.data / "open_field"
-    measured_training(folder, "--data", source, "--ignore", "direction", "--no-generator")
-    run = load(folder)
+    source = options.data / "open_field"
+    run = _trained(source, options.out / "mouse", ignore="direction")
     data = run.read(source)
     follower = next(one for one in run.model.modules() if isinstance(one, Follower))
     pieces = (torch.from_numpy(np.array(data.values))[:, None] / 255).split(TUNING.longest_piece)
@@ -80,6 +80,10 @@ def mouse(options: Namespace) -> None:
             for quarters in range(4)
         )
         print_row(name, f"{own:.2f}", f"{np.mean(shifted):.2f}")
+
+
+def _trained(data: Array | Path, out: Path, **options: Any) -> Run:
+    return train(data=data, out=out, overwrite=True, generator=False, device="cpu", **options)
 
 
 def _quantile(values: Array, count: int) -> Array:
