@@ -55,10 +55,12 @@ def command(
     run = load(folder, device=device)
     given = options.read_with_notes(run, data, settings)
     opening = contexts_of(given, context, str(given.ids[0]) if origin is None else origin, start)
-    seeds, screen = count(seed), Screen(run, opening := opening.select([0]))
+    opening, body = opening.select([0]), run.description.body
     # Whatever can be refused is refused before the game, not after it.
-    first = run.generate(opening, length=1, context=len(opening.values), seed=seed)
-    recording = Recording(out, first, screen, rate, run.registry) if out else None
+    run.simulate(opening, temperature, seed)
+    shown = body.to_points(opening) if body else opening
+    seeds, screen = count(seed), Screen(run, shown)
+    recording = Recording(out, shown, screen, rate, run.registry) if out else None
     console(stderr=True).print(KEYS)
     policies, steps = getattr(run.model, "policies", 0), 0
     game = play(lambda: run.simulate(opening, temperature, next(seeds)), screen, policies, rate)

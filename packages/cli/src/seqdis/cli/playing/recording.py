@@ -20,7 +20,7 @@ class Recording:
     """Keeps steps for the file `out`. It refuses at once a format that cannot hold them.
 
     Args:
-        like: Generated steps of the same kind, with the id and channels to write.
+        like: Steps of the same kind, with the id and channels to write.
     """
 
     def __init__(

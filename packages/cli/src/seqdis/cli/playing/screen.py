@@ -23,7 +23,7 @@ _PAPER, _INK, _FAINT = "white", "#222222", "#98a2b3"
 
 
 class Screen:
-    """Draws the steps that follow `context`, which is as `Run.read` gives it."""
+    """Draws the steps that follow `context`, in which a pose is points."""
 
     def __init__(self, run: Run, context: Sequences) -> None:
         self._description = run.description
@@ -33,8 +33,8 @@ class Screen:
             height, width = context.values.shape[1:3]
             zoom = max(1, _SIDE // max(height, width))
             self._stage = zoom * width, zoom * height
-        if body := run.description.body:
-            track = Track.of(body.to_points(context))
+        if run.description.body:
+            track = Track.of(context)
             self._skeleton, self._length = Skeleton.of(track.shape), track.length
         legend = _LINE * math.ceil(len(self._titles) / _COLUMNS)
         self.size = max(_SIDE, self._stage[0]), self._stage[1] + legend
