@@ -29,7 +29,8 @@ class Coordinates(NamedTuple):
     @property
     def active(self) -> Tensor:
         log_std = self.covariance.diagonal(0, 1, 2).log() / 2
-        return torch.from_numpy(active_latents(self.mean.numpy(), log_std.numpy()))
+        varies = (self.mean != self.mean[0]).any(0)
+        return varies & torch.from_numpy(active_latents(self.mean.numpy(), log_std.numpy()))
 
     def only(self, kept: Tensor) -> "Coordinates":
         return Coordinates(self.mean[:, kept], self.covariance[:, kept][:, :, kept])
