@@ -90,7 +90,7 @@ def agents(family: str, seed: int, count: int = 12, steps: int = 1000) -> pl.Dat
     for step in range(steps):
         wanted = heading.copy()
         for index, agent in enumerate(AGENTS[:-1]):
-            own = course(agent, *place, heading[1], sides[:, step])
+            own = course(agent, place[0], place[1], heading[1], sides[:, step])
             wanted[0] = np.where(policy[0, :, step] == index, own, wanted[0])
         outside = np.maximum(abs(place.real), abs(place.imag)) > world["arena"]
         turn = np.angle(np.where(outside, -place, wanted) / heading)

@@ -76,7 +76,7 @@ class BodyFrame:
         moved, length = points_at(np.minimum(steps + 1, count - 1)) - points, None
         with _all_missing_allowed():
             if len(parts) == 1:
-                front, back, shape = 0, 0, np.zeros(1, complex)
+                front, back, shape = 0, 0, _complex(np.zeros(2))
                 length = _STEPS_IN_A_LENGTH * float(np.nanquantile(np.abs(moved), 0.9))
                 length = length if length > 0 else 1.0
             else:

@@ -1,7 +1,7 @@
 """What a model offers to continue sequences: in one call, or keeping its state between calls."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeGuard, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -58,7 +58,7 @@ class Simulator(ABC):
         return self.start(context, temperature=temperature)(steps, policy, None)
 
 
-def takes_style(model: object) -> bool:
+def takes_style(model: object) -> TypeGuard[Simulator]:
     return isinstance(model, Simulator) and model.takes_style
 
 

@@ -57,15 +57,11 @@ def traverse_style(
     styles, ids = varied_codes(bouts.mean[start], latents, values)
     rows, count = bouts.first[start] + np.arange(lasting[start]), values.size
     contexts = sequences.take(rows, lasting[[start]], sequences.owners(rows[:1]))
-    # Inputs go on as they really did, and then stay.
-    later = np.minimum(
-        rows[-1] + 1 + np.arange(new), bouts.first[start] + bouts.duration[start] - 1
-    )
-    future = (
-        sequences.take(np.tile(later, count), np.full(count, new), np.zeros(count, int))
-        if description.driven
-        else None
-    )
+    future = None
+    if description.driven:
+        # Inputs go on as they really did, and stay as they are from the bout's end.
+        later = (rows[-1] + 1 + np.arange(new)).clip(max=rows[0] + bouts.duration[start] - 1)
+        future = sequences.take(np.tile(later, count), np.full(count, new), np.zeros(count, int))
     made = continue_sequences(
         model,
         contexts.select([0] * count),

@@ -109,10 +109,8 @@ class SampledPDVAE(Simulator, Model):
             seen = context.present[..., None] + 1e-9
             own = (self._labels(context)[1] * seen).sum(1) / seen.sum(1)
             style = own.where(style.isnan(), style)
-        kept, context = (
-            style.nan_to_num()[:, None],
-            context.steps(max(0, length - self.window), length),
-        )
+        kept = style.nan_to_num()[:, None]
+        context = context.steps(max(0, length - self.window), length)
         unknown = self.codebook.new_zeros(*context.times.shape, _CODE_SIZE + self.finder.styles)
         step = self.transition.start(self.view.states(context), unknown, temperature)
         made: list[Tensor] = []
@@ -132,8 +130,8 @@ class SampledPDVAE(Simulator, Model):
         return advance
 
     def linear_baseline(self) -> Self | None:
-        """Return a copy that forecasts by its ridge regressions alone, if it has them."""
-        if not self.transition.lags:
+        """Return a copy that forecasts by its ridge regressions alone, if any were fitted."""
+        if not ((ridge := self.transition.waypoint.linear) and ridge.weight.any()):
             return None
         baseline = copy.deepcopy(self, {id(self.finder): self.finder})
         for parameter in baseline.transition.parameters():

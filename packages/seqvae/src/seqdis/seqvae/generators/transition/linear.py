@@ -42,7 +42,8 @@ class Ridge(nn.Module):
         for fitted, (gram, cross) in zip(halves, halves[::-1], strict=True):
             weights = _solutions(*fitted, len(x) / 2)
             errors += (weights * (gram @ weights - 2 * cross)).sum(1)
-        weights = _solutions(*(one + other for one, other in zip(*halves, strict=True)), len(x))
+        gram, cross = (one + other for one, other in zip(*halves, strict=True))
+        weights = _solutions(gram, cross, len(x))
         best = weights[errors.argmin(0), :, torch.arange(y.shape[1])].T.float() / scale[:, None]
         self.weight[:, which], self.bias[which] = best, mean - centre @ best
         self.error[which] = (targets - features @ best).std(0) + _LEAST_ERROR
