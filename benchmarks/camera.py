@@ -42,7 +42,7 @@ def photographs(options: Namespace) -> None:
             camera, folder = _CAMERAS[name], options.out / f"camera-{name}-{seed}"
             np.save(data := folder.with_suffix(".npy"), camera.film(seen, _CLIPS, seed)[0])
             result = measured_training(
-                folder, "--data", data, "--policies", len(MOVES), "--seed", seed
+                folder, "--data", data, "--policies", len(MOVES), "--seed", seed, *options.extra
             )
             run = load(folder)
             clips, moves = camera.film([unseen], 4 * _TESTED, seed=1000)
@@ -59,7 +59,7 @@ def vizdoom(options: Namespace) -> None:
     for seed in range(options.seeds):
         folder = options.out / f"camera-vizdoom-{seed}"
         result = measured_training(
-            folder, "--data", "vizdoom", *data, "--policies", 3, "--seed", seed
+            folder, "--data", "vizdoom", *data, "--policies", 3, "--seed", seed, *options.extra
         )
         accuracy, gain = (
             result["metrics"][name] for name in ("policy_accuracy", "forecast_gain_over_last")
@@ -71,7 +71,9 @@ def main() -> None:
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--films", nargs="*", choices=_CAMERAS, default=list(_CAMERAS))
     parser.add_argument("--no-vizdoom", action="store_true")
+    parser.add_argument("--steps", type=int, help="a cap on the generator's steps")
     options = parser.parse_args()
+    options.extra = ["--steps", options.steps] if options.steps else []
     options.out.mkdir(parents=True, exist_ok=True)
     if options.films:
         photographs(options)

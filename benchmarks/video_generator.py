@@ -75,6 +75,7 @@ def with_actions(name: str, options: Namespace) -> None:
     asked = policy_of[np.resize(actions, (_TESTED, _LONG))]
     long = np.asarray(run.generate(frames[-_TESTED:], policy=asked))
     save_sheet(long, folder.with_suffix(".png"))
+    save_film(long, folder.with_suffix(".gif"))
     scores = ["", ""]
     if scene:
         matches = [[scene.locate(frame)[1] for frame in own[-_LAST_FRAMES:]] for own in long]
@@ -99,6 +100,13 @@ def save_sheet(clips: Array, file: Path) -> None:
     """Save 16 frames of each roll-out, side by side."""
     shown = clips[:, np.linspace(0, clips.shape[1] - 1, 16, dtype=int)]
     Image.fromarray(np.vstack([np.hstack(row) for row in shown])).save(file)
+
+
+def save_film(clips: Array, file: Path) -> None:
+    """Save the first four roll-outs, side by side and enlarged."""
+    strips = np.concatenate(clips[:4], 2).repeat(3, 1).repeat(3, 2)
+    first, *others = map(Image.fromarray, strips)
+    first.save(file, save_all=True, append_images=others, duration=60, loop=0)
 
 
 def main() -> None:
