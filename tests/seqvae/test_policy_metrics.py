@@ -10,7 +10,7 @@ from toys import TINY
 
 from seqdis.core import Sequences, train
 from seqdis.core.evaluation import Evaluation
-from seqdis.seqvae.metrics import agreement, confounds, counterfactual
+from seqdis.seqvae.metrics import agreement, confounds, counterfactual, pi_accuracy
 from seqdis.seqvae.metrics.matching import Matching
 from seqdis.seqvae.policies.finder import PolicyFinder
 
@@ -66,6 +66,7 @@ def test_a_perfect_model_scores_perfectly(run, clips):
     assert metrics["policy_accuracy"] == metrics["policy_nmi"] == 1
     assert min(metrics["pi_accuracy"], metrics["judge_accuracy"]) >= 0.95
     assert metrics["forecast_psnr"] == 100
+    assert metrics["obedience"] == metrics["obedience_baseline"] == 1
     assert metrics["policy_shares"] == pytest.approx(np.bincount(clips.labels)[DIRECTION] / 48)
     assert findings.details["label_of_policy"] == {
         "0": "up",
@@ -80,7 +81,15 @@ def test_a_model_that_ignores_two_policies_is_caught(run, clips):
     findings = evolve(run, model=Shifter(obeys=(0, 0, 2, 2))).evaluate(clips)
     assert findings.metrics["pi_accuracy"] == pytest.approx(0.5, abs=0.04)
     assert findings.metrics["policy_divergence"] == 0
+    assert findings.details["obedience_by_policy"] == [1, 0, 1, 0]
+    assert any("does not obey: only 50%" in each for each in findings.warnings)
     assert any("0 and 1; 2 and 3 generate nearly the same" in each for each in findings.warnings)
+
+
+def test_there_is_no_pi_accuracy_where_its_judge_is_at_chance(run, clips):
+    blank = evolve(clips, values=0 * clips.values)
+    found = pi_accuracy.measure(Evaluation(run=evolve(run, model=Shifter()), sequences=blank))
+    assert found.metrics == {"judge_accuracy": 0.25}
 
 
 def test_counterfactual_psnr_of_a_known_error(run, clips, installed):
