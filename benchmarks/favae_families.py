@@ -6,14 +6,14 @@ A run is scored on a fresh draw. Each factor is matched to a latent of its own.
 import clip_families
 import factor_families
 import numpy as np
-from favae_runs import parser, print_table, runs_on, spread
+from favae_runs import factors_of, parser, print_table, runs_on, spread
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import spearmanr
 
 from seqdis.core import Factors
 from seqdis.core.data.sequences import Array
 
-FAMILIES = {
+FAMILIES: dict[str, factor_families.Family | clip_families.ClipFamily] = {
     **factor_families.TUNING,
     **factor_families.SET_ASIDE,
     **clip_families.TUNING,
@@ -39,7 +39,7 @@ def main() -> None:
         family = FAMILIES[name]
         data, fresh = (family.sequences(seed, grid=options.grid) for seed in (0, 1))
         runs = runs_on(options, f"{name}-{len(data)}", data)
-        codes = [run.encode(fresh) for run in runs]
+        codes = [factors_of(run, fresh) for run in runs]
         ranks = [rank_correlations(each, np.asarray(fresh.labels)) for each in codes]
         return [
             name,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import real_sets
-from favae_runs import parser, print_table, runs_on, spread
+from favae_runs import factors_of, parser, print_table, runs_on, spread
 from recording_baselines import resampled, standardised
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -28,7 +28,7 @@ def main() -> None:
     def row(name: str) -> list[str]:
         data = real_sets.read(name, options.data, options.aeon)
         runs, labels = runs_on(options, name, data), np.ravel(np.asarray(data.labels))
-        codes = [run.encode(data) for run in runs]
+        codes = [factors_of(run, data) for run in runs]
         return [
             name,
             f"{len(data)}, {len(np.unique(labels))}",

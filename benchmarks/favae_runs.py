@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from seqdis.core import Run, Sequences, train
+from seqdis.core import Factors, Run, Sequences, train
 from seqdis.core.sweep import SweepRun, sweep
 
 COLUMNS = {
@@ -64,6 +64,12 @@ def runs_on(options: argparse.Namespace, name: str, data: Sequences) -> list[Run
         train("favae", data=data, seed=seed, settings=changes, out=out, resume=out.exists())
         for seed, out in enumerate(folders)
     ]
+
+
+def factors_of(run: Run, data: Sequences) -> Factors:
+    codes = run.encode(data)
+    assert isinstance(codes, Factors)
+    return codes
 
 
 def _changes(options: argparse.Namespace) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def read(name: str, data: Path, aeon: Path) -> Sequences:
             recordings = _open(data / "pose/hapt/hapt_waist_acc.csv")
             pairs = [
                 (bout[start : start + _WINDOW], label)
-                for bout, label in _bouts(recordings.values, recordings.step_labels)
+                for bout, label in _bouts(recordings.values, np.asarray(recordings.step_labels))
                 for start in range(0, len(bout) - _WINDOW + 1, _WINDOW)
                 if label
             ]
@@ -42,7 +42,11 @@ def read(name: str, data: Path, aeon: Path) -> Sequences:
             pairs = [(bout, label) for bout, label in pairs if label > 0]
         case _:
             parts = [_open(aeon / name / f"{name}_{part}.ts") for part in ("TRAIN", "TEST")]
-            pairs = [one for part in parts for one in zip(part.arrays(), part.labels, strict=True)]
+            pairs = [
+                one
+                for part in parts
+                for one in zip(part.arrays(), np.asarray(part.labels), strict=True)
+            ]
     arrays, labels = zip(*pairs, strict=True)
     return Sequences.from_arrays(list(arrays), np.array(labels))
 
