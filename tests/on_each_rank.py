@@ -55,6 +55,8 @@ def gradients(preset):
     )
     description = DataDescription.of(clips)
     settings = {"preset": preset, "data.source": "<memory>", "train.max_steps": 1, **shrunk(preset)}
+    # The generator of video trains on a pool for each rank, which no joined batch equals.
+    settings |= {"model.transition": "gaussian"} if preset == "pdvae" else {}
     config, source = (
         resolve(settings, registry, "video"),
         OneBatch(Windows(clips, description, CPU)),
@@ -87,7 +89,8 @@ def weights_before_each_broadcast(name, out):
     seen, lead = [], ranks.lead
 
     def watched(model, work):
-        seen.append(copy.deepcopy(model.state_dict()))
+        shared = {key: one for key, one in model.state_dict().items() if "pool." not in key}
+        seen.append(copy.deepcopy(shared))
         lead(model, work)
 
     # Dead codes are reset after 20 steps.
