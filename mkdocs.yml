@@ -33,6 +33,7 @@ nav:
       - Finding policies: discovery.md
       - Generating: generation.md
       - Following a subject: follow.md
+      - Finding actions in video: video-features.md
       - Generating video: video.md
       - PDVAE and TD-VAE: pdvae.md
       - PDVAE as published: pdvae-paper.md
