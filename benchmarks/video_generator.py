@@ -90,7 +90,8 @@ def robot(options: Namespace) -> None:
     folder = options.out / "video-robot"
     result = measured_training(folder, "--data", options.data / "robot/clips", *options.extra)
     run, metrics = load(folder), result["metrics"]
-    made = [run.generate(policy=policy, length=50) for policy in range(run.model.policies)]
+    policies = range(run.levels[0].policies)
+    made = [run.generate(policy=policy, length=50) for policy in policies]
     save_sheet(np.stack([np.asarray(one)[0] for one in made]), folder.with_suffix(".png"))
     gain, obedience = metrics["forecast_gain_over_last"], metrics["obedience"]
     print_row("robot", f"{gain:.1f}", f"{obedience:.2f}", "", "", cost_of(result))

@@ -104,8 +104,8 @@ class UNet(nn.Module):
         self.flow_head = nn.Conv2d(width, 3, 1)
         self.pixel_head = nn.Conv2d(width, outputs * PATCH**2, 1)
         for head in (self.latent_scale, self.affine_head, self.flow_head, self.pixel_head):
-            nn.init.zeros_(head.weight)
-            nn.init.zeros_(head.bias)
+            for parameter in head.parameters():
+                nn.init.zeros_(parameter)
 
     def encode(self, images: Sequence[Tensor], flow: Tensor, code: Tensor) -> Features:
         condition = self.embed_code(code)

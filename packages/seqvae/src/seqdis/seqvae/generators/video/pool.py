@@ -26,7 +26,7 @@ class Pool:
         times: (N,) the index of the frame that is predicted next.
         true_backgrounds: (N, C, H, W) what the whole clip shows of its background.
         frames: With `backgrounds`, the `State`.
-        errors: (N,) a running mean of how wrong the roll-out is.
+        errors: (N,) of a free row, a running mean of its histogram's largest error.
     """
 
     clips: Annotated[Tensor, "clips"]
