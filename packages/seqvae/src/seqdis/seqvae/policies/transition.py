@@ -65,10 +65,10 @@ class Transition:
         weights = (pooled @ weights).astype(np.float32)
         return cls(stride=stride, scale=scale, weights=weights) if len(weights) > 1 else None
 
-    def __call__(self, sums: Array, blocks: Blocks) -> Array:
-        """Return (N, M): the mean posterior of a block's single changes."""
+    def __call__(self, sums: Array, blocks: Blocks, hop: int) -> Array:
+        """Return (N, M): the mean posterior of the single changes in blocks of `hop` steps."""
         modes, _, outputs = self.weights.shape
-        count = int(np.clip(blocks.sizes.max() // self.stride, 1, _MOST_PROBES))
+        count = min(hop // self.stride, _MOST_PROBES)
         # Evenly spaced steps would see only some phases of a rhythm, so each is jittered.
         places = (np.arange(count) + golden_sequence(count)) / count
         rows = _regressors(_means(sums, blocks, places, self.stride), self.scale, outputs)

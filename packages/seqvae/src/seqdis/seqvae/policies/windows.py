@@ -87,7 +87,9 @@ class Signal:
         level = (self.sums[blocks.stop] - self.sums[blocks.first]).astype(np.float32) / sizes
         energy = _haar_energies(self.sums, *blocks, dilations)
         responses = _filter_responses(self.principal_sums, *blocks, filtered, filters)
-        modes = [one(self.transition_sums, blocks) for one in self.transitions if one.stride <= hop]
+        modes = [
+            one(self.transition_sums, blocks, hop) for one in self.transitions if one.stride <= hop
+        ]
         level, energy, responses, posterior = (
             window_means(part, blocks, width)
             for part in (level, energy, responses, np.hstack([sizes[:, :0], *modes]))

@@ -1,5 +1,6 @@
 """From features to policies: search, rank the candidates, and fit a classifier to each level."""
 
+from itertools import chain, islice, zip_longest
 from typing import Annotated, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -165,20 +166,10 @@ def discover(
         signal = scaling.signal(features, lengths)
     found.sort(key=lambda one: (one.levels[0] is None, -one.prior - log_expit(one.logit)))
     # The default of every subset goes before the second level of any.
-    first, *others = (
-        (one.levels[rank], one.scaling)
-        for rank in range(request.levels)
-        for one in found
-        if rank < len(one.levels)
-    )
-    levels = [
-        evolve(_fitted(one, None if place else request.duration), scaling=own)
-        if one
-        else _one_policy(lengths)
-        for place, (one, own) in enumerate(
-            [first, *(one for one in others if one[0])][: request.levels]
-        )
-    ]
+    ranks = zip_longest(*([(level, one.scaling) for level in one.levels] for one in found))
+    (default, own), *others = filter(None, chain(*ranks))
+    levels = [_fitted(default, own, request.duration) if default else _one_policy(lengths)]
+    levels += islice((_fitted(one, own) for one, own in others if one), request.levels - 1)
     return Discovery(
         scaling=scaling,
         levels=(levels[0], *(level for level in levels[1:] if level.classifier.experts)),
@@ -199,7 +190,9 @@ def _one_policy(lengths: Array) -> FittedLevel:
     return FittedLevel(classifier=Classifier(), summary=summary)
 
 
-def _fitted(candidate: Candidate, duration: float | None) -> FittedLevel:
+def _fitted(
+    candidate: Candidate, scaling: Scaling | None, duration: float | None = None
+) -> FittedLevel:
     """Distil a candidate into a classifier."""
     blocks, width, bout_steps = candidate.scale.blocks, candidate.scale.width, candidate.bout_steps
     signal, sizes, path = candidate.scale.signal, blocks.sizes, candidate.path
@@ -233,7 +226,7 @@ def _fitted(candidate: Candidate, duration: float | None) -> FittedLevel:
     )
     switches = bool(1.2 * bout_steps <= signal.lengths.mean())
     summary = Summary(shares=shares, bout_steps=bout_steps, switches=switches)
-    level = FittedLevel(classifier=classifier, summary=summary)
+    level = FittedLevel(classifier=classifier, summary=summary, scaling=scaling)
     return _lasting(duration, level, signal) if duration else level
 
 
@@ -257,7 +250,8 @@ def _lasting(duration: float, level: FittedLevel, signal: Signal) -> FittedLevel
         changes = (np.diff(viterbi(costs, np.exp(middle) * within)) != 0) @ within[1:]
         cheap, dear = (middle, dear) if changes * duration > within.sum() else (cheap, middle)
     temperature = level.classifier.temperature * np.exp(dear) / level.classifier.switch
-    return FittedLevel(
+    return evolve(
+        level,
         classifier=evolve(level.classifier, temperature=float(temperature)),
         summary=evolve(level.summary, bout_steps=duration),
     )
