@@ -229,9 +229,9 @@ def drawn_steering(seed: int) -> Problem:
     random, labels, draw.channels = draw.random, draw.labels.copy(), 2
     for own in np.split(labels, draw.cuts)[1 : draw.pick(1, None) : 2]:
         own[:] = 0
-    laws = [(0, 0), (0, np.pi), (0, np.pi / 2), (1, 0), (1, np.pi), (0, 0.8), (1, np.pi / 2)]
-    laws = [laws[one] for one in np.argsort(np.arange(7) + 4 * random.random(7))]
-    laws = [None, *laws] if draw.chance(0.8) else laws
+    rules = [(0, 0), (0, np.pi), (0, np.pi / 2), (1, 0), (1, np.pi), (0, 0.8), (1, np.pi / 2)]
+    shuffled = [rules[one] for one in np.argsort(np.arange(7) + 4 * random.random(7))]
+    laws = [None] * draw.chance(0.8) + shuffled
     cues = np.cumsum(
         draw.smooth_noise(draw.log(0.3, 10)) * [draw.log(0.02, 0.15), draw.log(0.05, 0.3)], 0
     )

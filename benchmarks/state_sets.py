@@ -94,7 +94,7 @@ def variant(problem: Problem, random: np.random.Generator) -> Problem:
     count = np.exp(random.uniform(np.log(min(fewest, len(pairs))), np.log(len(pairs) + 1)))
     pairs = [pairs[index] for index in random.permutation(len(pairs))[: int(count)]]
     if random.random() < 0.5 and (steps := len(pairs[0][0])) > 2000:
-        kept = slice(first := random.integers(steps // 2), first + steps // 2)
+        kept = slice(start := random.integers(steps // 2), start + steps // 2)
         pairs = [
             (x[kept], labels[kept]) for x, labels in pairs if (labels[kept] >= 0).sum() > 200
         ] or pairs

@@ -142,7 +142,7 @@ class Scaling:
             lengths=lengths,
             seen=~unseen(own),
             axes=self.axes,
-            inputs=self.inputs and self.inputs.signal(given, lengths),
+            inputs=self.inputs.signal(given, lengths) if self.inputs else None,
             transitions=self.transitions,
         )
 
