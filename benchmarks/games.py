@@ -38,7 +38,9 @@ def record(
     ale, random = ALEInterface(), np.random.default_rng(seed)
     ale.setInt("random_seed", seed)
     ale.setFloat("repeat_action_probability", 0)
-    ale.loadROM(roms.get_rom_path(game))
+    rom = roms.get_rom_path(game)
+    assert rom
+    ale.loadROM(rom)
     choices = [getattr(Action, name) for name in ACTIONS[game]]
 
     def step(action: int, fire: bool) -> NDArray[np.uint8]:

@@ -65,7 +65,8 @@ class Track:
         # Another blob has been taken for the subject, or the film was cut.
         stride[np.abs(np.nan_to_num(stride)).max(1) > size] = np.nan
         if body.skew:
-            heading, angle = np.ones(len(area)), body.angles(Cues.of(blobs, whole, size))
+            angle = body.angles(Cues.of(blobs, whole, size))
+            heading = np.ones_like(angle)
         else:
             heading, angle = _heading(blobs, stride[:, 0] / size, there, whole), np.zeros(len(area))
         return cls(
