@@ -29,7 +29,8 @@ def warp(frames: Tensor, flow: Tensor, *, wraps: bool) -> Tensor:
     if wraps:
         frames, x, y = pad(frames, (0, 1, 0, 1), edge), x % width, y % height
     at = torch.stack([(2 * x + 1) / frames.shape[-1], (2 * y + 1) / frames.shape[-2]], -1) - 1
-    moved = grid_sample(frames, at, padding_mode="border", align_corners=False)
+    # At a NaN, which a diverged training gives, the backward pass writes out of bounds.
+    moved = grid_sample(frames, at.nan_to_num(0, 1, -1), padding_mode="border", align_corners=False)
     with torch.no_grad():
         fraction = flow - flow.floor()
         across, down = (fraction * (1 - fraction) / 2).split(1, 1)
