@@ -250,8 +250,11 @@ def drawn_steering(seed: int) -> Problem:
     return Problem(np.split(values, draw.cuts), labels, 2)
 
 
-def drawn_ranges(seed: int) -> Problem:
-    """Clips of one rhythm in a wide range of styles. Only a gap in the range parts two states."""
+def drawn_ranges(seed: int, by_state: bool = False) -> Problem:
+    """Clips of one rhythm in a wide range of styles. Only a gap in the range parts two states.
+
+    The clips may come `by_state`, as in a folder for each.
+    """
     draw = Draw(seed, "clips")
     random, draw.channels = draw.random, draw.pick(1, 1, 2, 3)
     clips, length, count = int(draw.log(50, 160)), int(draw.log(40, 140)), draw.pick(1, 1, 2, 2, 3)
@@ -265,4 +268,5 @@ def drawn_ranges(seed: int) -> Problem:
     size, level = np.exp(random.uniform(0, 0.8) * style[1]), random.uniform(0, 1.5) * style[2]
     values = size[..., None] * waves + level[..., None]
     values += draw.log(0.02, 0.2) * random.normal(size=values.shape)
-    return Problem(list(values), states.repeat(length))
+    order = np.argsort(states * by_state, kind="stable")
+    return Problem(list(values[order]), states[order].repeat(length))

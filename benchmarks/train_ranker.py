@@ -46,6 +46,7 @@ _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
     # Among clips, a range and distinct states are hard to tell apart.
     "clips": (partial(drawn_problem, kind="clips"), 2200, 200),
     "range": (drawn_ranges, 0, 420),
+    "sorted": (partial(drawn_ranges, by_state=True), 1000, 120),
     "control": (drawn_control, 10**6, 360),
     "subjects": (drawn_subjects, 3 * 10**6, 360),
     "steady": (drawn_steady, 4 * 10**6, 400),

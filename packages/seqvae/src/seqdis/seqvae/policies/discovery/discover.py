@@ -26,6 +26,8 @@ _ROUNDS = 4
 # In widths of the window. Among those that give back the candidate, the first is preferred.
 _TEMPERATURES = 2.0 ** np.array([-2, -3, -1, -4, 0, 1, 2])
 _PREFERENCE = 0.001
+# Flicker mislabels few steps, so the log ratio of the numbers of bouts counts too, by this weight.
+_FLICKER = 0.01
 # This share of the candidates' disagreement is spread over all policies.
 _SMOOTHING = 0.3
 # A set duration is met on so many steps.
@@ -214,7 +216,9 @@ def _fitted(
         costs = np.mean([expert(features[expert.width]) for expert in experts], 0) * sizes[:, None]
         switch = float(np.log(2 + bout_steps * (count - 1)))
         paths = [viterbi(costs / (one * width), switch * blocks.joined) for one in _TEMPERATURES]
-        errors = np.mean(paths != path, 1) + _PREFERENCE * np.arange(len(paths))
+        bouts = 1 + np.count_nonzero(np.diff([path, *paths]), axis=1)
+        errors = np.mean(paths != path, 1) + _FLICKER * np.abs(np.log(bouts[1:] / bouts[0]))
+        errors += _PREFERENCE * np.arange(len(paths))
         path = paths[best := errors.argmin()]
         if len(np.unique(path)) == count:
             break
