@@ -162,10 +162,12 @@ def test_a_sweep_spreads_its_processes_over_the_cards(monkeypatch, tmp_path, dev
 def test_a_sweep_keeps_to_the_card_that_is_named(monkeypatch, tmp_path):
     for name, value in {"is_available": True, "device_count": 2, "current_device": 0}.items():
         monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
-    monkeypatch.setattr(workers, "in_turns", in_turns := mock.Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(
+        workers, "on_streams", on_streams := mock.Mock(side_effect=KeyboardInterrupt)
+    )
     with pytest.raises(KeyboardInterrupt):
         launch.sweep("favae", seeds=12, jobs=None, device="cuda:1", out=tmp_path)
-    _, at_once, card, _ = in_turns.call_args.args
+    _, at_once, card, _ = on_streams.call_args.args
     assert (at_once, card) == (10, 1)
 
 

@@ -114,13 +114,14 @@ def test_the_player_carries_on_the_recordings_own_time(name, request, visit):
 def test_an_example_of_a_pose_rests_on_its_middle(poses, visit):
     drawn = """() => {
         const screen = screens.get(document.querySelector(".cards canvas"));
-        const pen = new SvgPen(100, 100), fronts = [];
-        pen.dot = (x, y, radius) => radius > 3 && fronts.push([x, y]);
+        const pen = new SvgPen(100, 100), poses = [];
+        pen.dot = (x, y, radius) => radius > 2 && poses.at(-1).push([x, y]);
         for (const step of [screen.step, Math.floor(screen.step / 2), screen.step - 1]) {
             screen.step = step;
+            poses.push([]);
             painters.pose(screen, pen, 100, 100);
         }
-        return fronts;
+        return poses;
     }"""
     at_rest, middle, late = visit(poses.file).evaluate(drawn)
     assert at_rest == middle != late

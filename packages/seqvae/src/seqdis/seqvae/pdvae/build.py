@@ -28,6 +28,8 @@ def build_pdvae(
     registry: Registry,
     kind: type[PolicyFinder] = PolicyFinder,
 ) -> Model:
+    if config.encoder == "dense" and description.kind == "video":
+        raise InputError("The encoder dense takes series, but the data is video.")
     finder = build_finder(config, description, registry, kind)
     # The generator draws from a stream of its own, so its options cannot change the policies.
     with seeded(int(torch.randint(2**31, ())), torch.device("cpu")):
