@@ -18,12 +18,19 @@ ROOT = Path(__file__).parents[2]
 MEMBERS = {"core", "quantize", "data", "seqvae", "cli"}
 TRAIN = "seqdis train --steps 2 --json"
 # Nothing is imported that a package does not declare, even by a module that its example skips.
+# A module may lack only what an extra of its package declares.
 IMPORT_ALL = """
-import importlib, pkgutil, sys
+import importlib, importlib.metadata, pkgutil, re, sys
 package = importlib.import_module(sys.argv[1])
+needs = importlib.metadata.requires(sys.argv[1].replace(".", "-"))
+extras = {re.match(r"[\\w-]+", need)[0] for need in needs if "extra ==" in need}
 for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-    if not module.name.endswith("__main__"):
-        importlib.import_module(module.name)
+    try:
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+    except ModuleNotFoundError as error:
+        if error.name not in extras:
+            raise
 """
 
 
