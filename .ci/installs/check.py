@@ -23,13 +23,14 @@ IMPORT_ALL = """
 import importlib, importlib.metadata, pkgutil, re, sys
 package = importlib.import_module(sys.argv[1])
 needs = importlib.metadata.requires(sys.argv[1].replace(".", "-"))
-extras = {re.match(r"[\\w-]+", need)[0] for need in needs if "extra ==" in need}
+extras = {re.match(r"[a-z]+", need)[0] for need in needs if "extra ==" in need}
 for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
     try:
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
-    except ModuleNotFoundError as error:
-        if error.name not in extras:
+    except Exception as error:
+        missing = error.__cause__ or error
+        if not (isinstance(missing, ModuleNotFoundError) and missing.name in extras):
             raise
 """
 
