@@ -28,13 +28,11 @@ def build_pdvae(
     registry: Registry,
     kind: type[PolicyFinder] = PolicyFinder,
 ) -> Model:
-    if config.encoder == "dense" and description.kind == "video":
-        raise InputError("The encoder dense takes series, but the data is video.")
-    finder = build_finder(config, description, registry, kind)
+    recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
+    finder = build_finder(config, description, registry, kind, recipe.window)
     # The generator draws from a stream of its own, so its options cannot change the policies.
     with seeded(int(torch.randint(2**31, ())), torch.device("cpu")):
-        if not config.samples:
-            recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
+        if not config.samples(description.kind):
             networks = build_networks(config, description, registry)
             return PDVAE(networks, recipe, DiscoveredRoute(finder))
         width = config.transition_width
@@ -47,9 +45,12 @@ def build_pdvae(
 
 
 def build_finder(
-    config: PDVAEConfig, description: DataDescription, registry: Registry, kind: type[PolicyFinder]
+    config: PDVAEConfig,
+    description: DataDescription,
+    registry: Registry,
+    kind: type[PolicyFinder],
+    window: int,
 ) -> PolicyFinder:
-    window = fit_recipe(config, description).window
     policies = None if config.policies == "auto" else config.policies
     windows = max(description.sequences, description.steps // window)
     if (policies or 1) > windows:

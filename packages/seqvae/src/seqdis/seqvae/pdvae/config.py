@@ -38,7 +38,7 @@ class PDVAEConfig(TDVAEConfig):
             `channels`, `posture` or `motion`, by the kind of data.
         scout_steps: Steps that those features train for, if they learn, as those of `follow` do.
         transition: "gaussian" is TD-VAE's. "sampled" learns the distribution of the next state.
-            It gives way to TD-VAE if `encoder`, which is TD-VAE's, is not a built-in one.
+            It gives way to TD-VAE if `encoder`, which is TD-VAE's, is not the usual one.
         transition_width: Of the sampled transition. That of video has half as many channels.
         resolution: The most pixels along a frame's longer side at which the generator of video
             works. Larger frames keep their size and their detail.
@@ -63,10 +63,10 @@ class PDVAEConfig(TDVAEConfig):
     follow: bool | None = None
     ignore: Literal["direction"] | None = None
 
-    @property
-    def samples(self) -> bool:
-        """Whether a transition that samples generates, and not TD-VAE."""
-        return self.transition == "sampled" and self.encoder in ("patch", "dense")
+    def samples(self, kind: str) -> bool:
+        """Whether a transition that samples generates this kind of data, and not TD-VAE."""
+        usual = ("patch", "dense") if kind == "series" else ("patch",)
+        return self.transition == "sampled" and self.encoder in usual
 
     @property
     def follows(self) -> bool:

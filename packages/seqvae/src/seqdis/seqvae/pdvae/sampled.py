@@ -8,7 +8,7 @@ import torch
 from attrs import evolve
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Fit, Losses, Model, Objective, Simulator, Stage, TrainConfig
+from seqdis.core import Batch, Fit, Losses, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.inference.simulator import Advance
 from seqdis.core.schedules import Piecewise
@@ -22,9 +22,9 @@ from seqdis.seqvae.generators.transition.lessons import (
 from seqdis.seqvae.generators.transition.transition import SampledTransition
 from seqdis.seqvae.generators.transition.tuning import TUNING
 from seqdis.seqvae.generators.transition.view import View
+from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
 from seqdis.seqvae.policies.finder import PolicyFinder
 
-_CODE_SIZE = 16
 _MEASURED_WINDOWS, _COOLING_WINDOWS = 2048, 512
 _REGRESSION_WINDOWS = 2**15
 # Pieces of so many steps are dealt out to the folds. The network is kept from the last fold for
@@ -34,7 +34,7 @@ _FOLD_STEPS, _FOLDS, _HELD_UNTIL = 256, 8, 0.85
 _VIDEO_BATCH_FACTOR = 4
 
 
-class SampledPDVAE(Simulator, Model):
+class SampledPDVAE(ConditionalGenerator):
     """The finder labels each step, the view gives it a state, and the transition learns the next.
 
     The transition is told a code: that of the policy, and the style.
@@ -43,38 +43,20 @@ class SampledPDVAE(Simulator, Model):
         width: Of the transition's memory.
     """
 
-    takes_style = takes_inputs = True
+    takes_inputs = True
 
     def __init__(self, finder: PolicyFinder, view: View, *, width: int) -> None:
-        super().__init__()
-        self.finder = finder
+        super().__init__(finder)
         self.view = view
-        self.codebook = nn.Parameter(torch.randn(finder.most_policies, _CODE_SIZE))
         self.transition = SampledTransition(
             view.size,
-            _CODE_SIZE + finder.styles,
+            CODE_SIZE + finder.styles,
             width,
             inputs=view.inputs,
             lags=view.lags,
             waypoints=not finder.description.driven,
         )
         self.window = min(view.remembered, finder.description.length)
-
-    @property
-    def policies(self) -> int:
-        return self.finder.policies
-
-    def without_generator(self) -> Model:
-        return self.finder
-
-    def policy_costs(self, batch: Batch) -> Tensor:
-        return self.finder.policy_costs(batch)
-
-    def policy_posterior(self, batch: Batch) -> Tensor:
-        return self.finder.policy_posterior(batch)
-
-    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.finder.policy_path(batch)
 
     def loss(self, batch: Batch) -> Losses:
         return self._transition_loss(self._labelled_states(batch)) | self.view.loss(batch)
@@ -107,11 +89,11 @@ class SampledPDVAE(Simulator, Model):
             style = context.values.new_full((size, self.finder.styles), torch.nan)
         if self.finder.style and style.isnan().any():
             seen = context.present[..., None] + 1e-9
-            own = (self._labels(context)[1] * seen).sum(1) / seen.sum(1)
+            own = (self._policy_and_style(context)[1] * seen).sum(1) / seen.sum(1)
             style = own.where(style.isnan(), style)
         kept = style.nan_to_num()[:, None]
         context = context.steps(max(0, length - self.window), length)
-        unknown = self.codebook.new_zeros(*context.times.shape, _CODE_SIZE + self.finder.styles)
+        unknown = self.codebook.new_zeros(*context.times.shape, CODE_SIZE + self.finder.styles)
         step = self.transition.start(self.view.states(context), unknown, temperature)
         made: list[Tensor] = []
 
@@ -138,16 +120,10 @@ class SampledPDVAE(Simulator, Model):
             nn.init.zeros_(parameter)
         return baseline
 
-    def _labels(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return the policy (B, T) and the style (B, T, Z) of each step."""
-        found, device = self.finder.label(batch, styles=True), batch.times.device
-        policy, style = torch.from_numpy(found.policy), torch.from_numpy(found.style[:, :, 0])
-        return policy.to(device), style.to(device)
-
     @torch.no_grad()
     def _labelled_states(self, batch: Batch) -> Batch:
         """The style follows the state as further channels."""
-        states, (policy, style) = self.view.states(batch), self._labels(batch)
+        states, (policy, style) = self.view.states(batch), self._policy_and_style(batch)
         both = torch.cat([states, style], -1)
         return evolve(
             batch,

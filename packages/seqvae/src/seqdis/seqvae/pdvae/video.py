@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from seqdis.core import Batch, Fit, Losses, Model, Objective, Simulator, Stage, TrainConfig
+from seqdis.core import Batch, Fit, Losses, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.inference.simulator import Advance
 from seqdis.core.reducer import batch_mean
@@ -17,9 +17,9 @@ from seqdis.seqvae.generators.video.flow import resized
 from seqdis.seqvae.generators.video.pool import Pool
 from seqdis.seqvae.generators.video.predictor import Predictor
 from seqdis.seqvae.generators.video.rollout import Rollout
+from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
 from seqdis.seqvae.policies.finder import PolicyFinder
 
-_CODE_SIZE = 16
 _CLIP_FRAMES = 32
 # A switch is rare below this share of what it would have if each frame drew its policy afresh.
 _RARE = 0.01
@@ -32,7 +32,7 @@ _RATES = (0, 0), (0.02, 1), (0.3, 1), (0.8, 0.15), (1, 0.005)
 _STYLED_CLIPS, _GIVEN_LATENTS = 0.5, 0.7
 
 
-class VideoPDVAE(Simulator, Model):
+class VideoPDVAE(ConditionalGenerator):
     """The finder labels each frame, and the predictor learns the next frame under its labels.
 
     Args:
@@ -44,38 +44,19 @@ class VideoPDVAE(Simulator, Model):
         pool: The roll-outs in training. A checkpoint holds them, and a finished run does not.
     """
 
-    takes_style = True
     switches: Tensor
 
     def __init__(self, finder: PolicyFinder, *, resolution: int, width: int) -> None:
-        super().__init__()
-        self.finder = finder
-        self.codebook = nn.Parameter(torch.randn(finder.most_policies, _CODE_SIZE))
+        super().__init__(finder)
         self.predictor = Predictor(
             finder.description,
             resolution=resolution,
-            code=_CODE_SIZE + 2 * finder.styles,
+            code=CODE_SIZE + 2 * finder.styles,
             width=width,
         )
         self.register_buffer("switches", torch.zeros(MOST_POLICIES, MOST_POLICIES))
         self.pool: Pool | None = None
         store_with(self, pool=("pool", Pool))
-
-    @property
-    def policies(self) -> int:
-        return self.finder.policies
-
-    def without_generator(self) -> Model:
-        return self.finder
-
-    def policy_costs(self, batch: Batch) -> Tensor:
-        return self.finder.policy_costs(batch)
-
-    def policy_posterior(self, batch: Batch) -> Tensor:
-        return self.finder.policy_posterior(batch)
-
-    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.finder.policy_path(batch)
 
     def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
         rollout = Rollout(self.predictor, context.values, temperature)
@@ -149,9 +130,8 @@ class VideoPDVAE(Simulator, Model):
 
     def _labels(self, batch: Batch) -> Tensor:
         """Return (B, T, 1 + Z): the policy and the style of each frame."""
-        found = self.finder.label(batch, styles=True)
-        policy, style = torch.from_numpy(found.policy), torch.from_numpy(found.style[:, :, 0])
-        return torch.cat([policy[..., None].float(), style], 2).to(batch.times.device)
+        policy, style = self._policy_and_style(batch)
+        return torch.cat([policy[..., None].float(), style], 2)
 
     @torch.no_grad()
     def _pool_of(self, batch: Batch) -> Pool:

@@ -11,6 +11,7 @@ from torch import Tensor
 from seqdis.core import Batch, Component, DataDescription, Model, Registry
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.papers.pdvae.model import PDVAE
+from seqdis.seqvae.papers.tdvae.build import fit_recipe
 from seqdis.seqvae.pdvae.build import build_finder, build_pdvae
 from seqdis.seqvae.pdvae.sampled import SampledPDVAE
 from seqdis.seqvae.policies.classifier import Labels
@@ -88,7 +89,8 @@ def build(config: KnnConfig, description: DataDescription, registry: Registry) -
             name, registry = _MOTION.name, registry.including(_MOTION)
         config = evolve(config, policy_features=name)
     if config.camera_painter:
-        own = build_finder(config, description, registry, KnnFinder)
+        window = fit_recipe(config, description).window
+        own = build_finder(config, description, registry, KnnFinder, window)
         return SampledPDVAE(own, CameraView(description), width=config.transition_width)
     model = build_pdvae(config, description, registry, KnnFinder)
     if isinstance(model, PDVAE) and config.keep_moved:

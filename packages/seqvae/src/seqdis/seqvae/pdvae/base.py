@@ -1,0 +1,42 @@
+"""What the generators of series and of video share."""
+
+import torch
+from torch import Tensor, nn
+
+from seqdis.core import Batch, Model, Simulator
+from seqdis.seqvae.policies.finder import PolicyFinder
+
+CODE_SIZE = 16
+
+
+class ConditionalGenerator(Simulator, Model):
+    """A generator with a learned code for each policy. Its finder labels the steps."""
+
+    takes_style = True
+
+    def __init__(self, finder: PolicyFinder) -> None:
+        super().__init__()
+        self.finder = finder
+        self.codebook = nn.Parameter(torch.randn(finder.most_policies, CODE_SIZE))
+
+    @property
+    def policies(self) -> int:
+        return self.finder.policies
+
+    def without_generator(self) -> Model:
+        return self.finder
+
+    def policy_costs(self, batch: Batch) -> Tensor:
+        return self.finder.policy_costs(batch)
+
+    def policy_posterior(self, batch: Batch) -> Tensor:
+        return self.finder.policy_posterior(batch)
+
+    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.finder.policy_path(batch)
+
+    def _policy_and_style(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the policy (B, T) and the style (B, T, Z) of each step."""
+        found, device = self.finder.label(batch, styles=True), batch.times.device
+        policy, style = torch.from_numpy(found.policy), torch.from_numpy(found.style[:, :, 0])
+        return policy.to(device), style.to(device)
