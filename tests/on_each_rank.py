@@ -47,36 +47,44 @@ class OneBatch:
         return self.sample(size, length).rows(list(range(8))[4 * ranks.rank() :][:4])
 
 
-def gradients(preset):
-    """Of every stage's first step. The sequences differ in length, and so the ranks' shares."""
+def first_steps(preset, changes=()):
+    """Yield each stage's step. The sequences differ in length, and so the ranks' shares."""
     registry = Registry.installed()
     clips = Sequences.from_arrays(
         [clip[: 3 + n // 2] for n, clip in enumerate(drifting_blobs(8)[0])]
     )
     description = DataDescription.of(clips)
     settings = {"preset": preset, "data.source": "<memory>", "train.max_steps": 1, **shrunk(preset)}
-    # The generator of video trains on a pool for each rank, which no joined batch equals.
-    settings |= {"model.transition": "gaussian"} if preset == "pdvae" else {}
-    config, source = (
-        resolve(settings, registry, "video"),
-        OneBatch(Windows(clips, description, CPU)),
-    )
+    config = resolve(settings | dict(changes), registry, "video")
+    source = OneBatch(Windows(clips, description, CPU))
     torch.manual_seed(0)
     model = build_model(config, description, registry)
     with ranks.alone():
         calibrate(model, source)
     for norm in (module for module in model.modules() if isinstance(module, _BatchNorm)):
         norm.eval()
-    found = {}
     for stage in model.stages(config.train):
-        if not getattr(stage, "objectives", None):
-            continue
-        step = make_step(model, stage, source, config.train, CPU)
-        with ConstantNoise():
-            step._prepare_update(0, step._sample())
-        parameters = stage.objectives[0].parameters
-        found[stage.name] = torch.cat([each.grad.flatten() for each in parameters])
-    return found
+        if getattr(stage, "objectives", None):
+            yield make_step(model, stage, source, config.train, CPU)
+
+
+def gradient(step, batch):
+    with ConstantNoise():
+        step._prepare_update(0, batch)
+    return torch.cat([each.grad.flatten() for each in step.stage.objectives[0].parameters])
+
+
+def gradients(preset):
+    steps = first_steps(preset, {"model.transition": "gaussian"} if preset == "pdvae" else {})
+    return {step.stage.name: gradient(step, step._sample()) for step in steps}
+
+
+def video_generator_gradient(rows=None):
+    """Unclipped, on these rows of the batch or else on this rank's. Each rank has its own pool."""
+    [step] = first_steps("pdvae")
+    batch = step._sample() if rows is None else step._sample().rows(rows)
+    with mock.patch.object(torch.nn.utils, "clip_grad_norm_"):
+        return gradient(step, batch)
 
 
 def line(out, **options):
@@ -112,6 +120,7 @@ def everything(out):
     found = {
         "weights": {name: weights_before_each_broadcast(name, own) for name in MODELS},
         "gradients": {preset: gradients(preset) for preset in COMPARED},
+        "video generator": video_generator_gradient(),
         "unbroken": line(own / "unbroken"),
         "occupied": refusal(lambda: line(own / "unbroken")),
         "other data": refusal(lambda: line(own / "other", data=DOUBLING + ranks.rank())),

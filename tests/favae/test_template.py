@@ -66,14 +66,15 @@ def test_one_latent_changes_the_length_and_one_moves_the_peak(run):
 
 
 def test_the_ladder_models_series_of_which_a_template_leaves_more_than_noise(tmp_path):
-    data, _ = bumps(200, 0)
+    data, truth = bumps(200, 0)
     random = np.random.default_rng(1)
-    # The template leaves more than 2% of the variance.
-    ripples = 0.1 * random.normal(size=(200, 6)) @ random.normal(size=(6, 40))
+    # The template leaves 3% of the variance. Under 2% it would be kept.
+    ripples = 0.06 * random.normal(size=(200, 6)) @ random.normal(size=(6, 40))
     values = np.asarray(data) + ripples[..., None]
     run = seqdis.train("favae", data=values, out=tmp_path, steps=150, device="cpu")
     assert run.model.template is None
     assert np.square(np.asarray(run.reconstruct(values)) - values).mean() < 0.25 * ripples.var()
+    assert matches(run.encode(values), truth[:, :1]).max() > 0.8
 
 
 def test_the_jacobian_equals_autograd():

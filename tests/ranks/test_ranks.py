@@ -58,6 +58,14 @@ def test_the_gradient_is_that_of_one_process_on_the_joined_batch(job, preset):
             assert (found["gradients"][preset][stage] - expected).norm() < 1e-4 * expected.norm()
 
 
+def test_the_video_generators_gradient_is_the_mean_of_those_of_the_two_shares(job):
+    first, second = map(on_each_rank.video_generator_gradient, ([0, 1, 2, 3], [4, 5, 6, 7]))
+    expected = (first + second) / 2
+    assert (first - second).norm() > 0.01 * expected.norm()
+    for found in job.found:
+        assert (found["video generator"] - expected).norm() < 1e-4 * expected.norm()
+
+
 def test_the_data_is_sharded(job):
     first, second = (found["drawn"] for found in job.found)
     assert not first & second and first | second == set(range(20))

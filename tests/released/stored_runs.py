@@ -10,9 +10,11 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 import polars as pl
+import torch
 from attrs import evolve
 from scenes import DOWN, LEFT, RIGHT, switching
 from toys import drifting_blobs, interrupt_at, shrunk
@@ -27,6 +29,7 @@ from seqdis.core import (
     load,
     train,
 )
+from seqdis.core.data.windows import whole_batches
 from seqdis.core.storage.folder import RunFolder
 from seqdis.core.storage.manifest import FORMAT
 from seqdis.core.sweep import sweep
@@ -255,6 +258,27 @@ UNFINISHED = {
 }
 
 
+def ladder_posterior(out, data):
+    """Resume FAVAE, and return its ladder's latents, which come before any fitted flow."""
+    run = train(data=data, out=out, resume=True)
+    [(_, batch)] = whole_batches(run.read(), run.description, run.device)
+    return run.model.network.encode(batch.values).map(torch.detach)._asdict()
+
+
+def generated_without_updates(out, data):
+    """Resume with an optimiser that stands still, so that no augmentation reaches the weights."""
+    with mock.patch.object(torch.optim.Adam, "step"):
+        found = outputs(train(data=data, out=out, resume=True), data)
+    return {name: values for name, values in found.items() if name.startswith("generated")}
+
+
+# Runs whose last steps have changed since, with what those do not affect, and what they do.
+RETRAINED = {
+    "unfinished-generator": (generated_without_updates, ("generated", "generated_in_style")),
+    "unfinished-factors": (ladder_posterior, ("mean",)),
+}
+
+
 def _record(folder):
     """Write the runs that `folder` lacks, and add the outputs that their records lack."""
     for name, data in RUNS.items():
@@ -272,6 +296,10 @@ def _record(folder):
     for name, options in UNFINISHED.items():
         if not (folder / name).exists():
             _write_unfinished(folder / name, *options)
+    for name, (resume, _) in RETRAINED.items():
+        if not (record := folder / name / "unaffected.npz").exists():
+            copy = shutil.copytree(folder / name, name)
+            np.savez_compressed(record, **resume(copy, UNFINISHED[name][1]))
     for checkpoint in folder.rglob("resume.safetensors"):
         manifest = json.loads(checkpoint.with_name("run.json").read_bytes())
         if manifest["weights_digest"] and manifest["generator"]:

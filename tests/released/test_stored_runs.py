@@ -9,7 +9,7 @@ import pytest
 import torch
 from attrs import evolve
 from released import stored_runs
-from released.stored_runs import FOLDER, GAITS, RUNS, UNFINISHED, check_outputs
+from released.stored_runs import FOLDER, GAITS, RETRAINED, RUNS, UNFINISHED, check_outputs
 from toys import DOUBLING, line_registry
 
 from seqdis.core import InputError, load, train, write
@@ -70,13 +70,17 @@ def test_a_stored_taught_run_knows_its_examples_and_takes_more(copied, tmp_path)
 def test_a_stored_checkpoint_resumes_to_the_end_that_it_had(name, copied):
     data = UNFINISHED[name][1]
     run = train(data=data, out=copied(name), resume=True)
-    # A series' generator trains on under today's augmentation, and a ladder gets today's flow.
-    changed = {
-        "unfinished-generator": ("generated", "generated_in_style"),
-        "unfinished-factors": ("mean",),
-    }
-    check_outputs(run, data, changed.get(name, ()))
+    check_outputs(run, data, but=RETRAINED[name][1] if name in RETRAINED else ())
     assert RunFolder(run.path).read_manifest().format == FORMAT
+
+
+@pytest.mark.parametrize("name", RETRAINED)
+def test_a_resume_by_a_changed_method_gives_all_that_the_change_does_not_affect(name, copied):
+    found = RETRAINED[name][0](copied(name), UNFINISHED[name][1])
+    with np.load(FOLDER / name / "unaffected.npz") as expected:
+        assert len(found) == 2 and found.keys() == expected.keys()
+        for key, values in expected.items():
+            np.testing.assert_allclose(found[key], values, 1e-3, 1e-3, err_msg=key)
 
 
 def test_a_stored_run_gets_its_generator_and_keeps_its_policies(copied):
