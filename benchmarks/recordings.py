@@ -23,8 +23,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from seqdis.core import Run, Segments, load
 from seqdis.core.data.sequences import Array
 from seqdis.data.datasets.components import MovingConfig
-from seqdis.data.datasets.digits import moving_digits
-from seqdis.data.datasets.moving import shifted
+from seqdis.data.datasets.moving import moving_digits, shifted
 from seqdis.seqvae.metrics.confounds import arena_cells
 
 # A method, a measure, and its value for one seed.

@@ -24,7 +24,7 @@ from seqdis.core import (
 )
 from seqdis.core.schedules import Piecewise
 from seqdis.data.datasets.components import MovingConfig
-from seqdis.data.datasets.digits import moving_digits
+from seqdis.data.datasets.moving import moving_digits
 from speeds.timing import Row, in_turns
 
 _BATCH, _RATE, _EPOCHS, _IMAGES = 64, 1e-3, 8, 4096

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from seqdis.core import InputError
-from seqdis.data.factored.components import SpritesConfig, TrajectoryConfig
-from seqdis.data.factored.sprites import sprites
-from seqdis.data.factored.trajectories import reaching, wavy_reaching
+from seqdis.data.datasets.components import SpritesConfig, TrajectoryConfig
+from seqdis.data.datasets.sprites import sprites
+from seqdis.data.datasets.trajectories import reaching, wavy_reaching
 
 
 def make(build, length):

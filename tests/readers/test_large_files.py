@@ -62,7 +62,7 @@ def shrink(monkeypatch):
     """Make a few thousand rows large. Unless `whole_allowed`, nothing can be read whole."""
 
     def apply(whole_allowed=False):
-        monkeypatch.setattr(table_files, "MOST_BYTES_READ_WHOLE", 0)
+        monkeypatch.setattr(table_files, "MAX_BYTES_READ_WHOLE", 0)
         monkeypatch.setattr(table_files, "PIECE_CELLS", 1000)
         monkeypatch.setattr(body, "PIECE_CELLS", 1000)
         monkeypatch.setattr(body, "_BLOCK", 1000)

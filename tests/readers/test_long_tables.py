@@ -122,7 +122,7 @@ def test_a_tag_that_repeats_a_time_is_refused(read_text):
 
 
 def test_a_large_long_table_reads_the_same(read_text, monkeypatch):
-    monkeypatch.setattr(table_files, "MOST_BYTES_READ_WHOLE", 0)
+    monkeypatch.setattr(table_files, "MAX_BYTES_READ_WHOLE", 0)
     assert read_text(BY_TAG.write_csv()).values.tolist() == VALUES.tolist()
 
 

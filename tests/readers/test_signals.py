@@ -118,7 +118,7 @@ def test_slow_sound_keeps_its_samples_whatever_their_type(read, tmp_path, kind):
 
 
 def test_fast_sound_has_the_same_spectrogram_at_any_sampling_rate(read, tmp_path, monkeypatch):
-    monkeypatch.setattr("seqdis.data.readers.formats.sound._SAMPLES_AT_ONCE", 1)
+    monkeypatch.setattr("seqdis.data.readers.formats.sound._SAMPLES_PER_CHUNK", 1)
     for name, rate in (("a.wav", 16_000), ("b.flac", 22_050), ("c.wav", 44_100)):
         times = np.arange(3 * rate) / rate
         tones = 0.5 * np.sin(2 * np.pi * np.where(times < 2.5, 1000, 3000) * times)

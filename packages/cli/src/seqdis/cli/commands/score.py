@@ -26,7 +26,7 @@ def command(
     """Score the factors or the policies of any model against known labels."""
     import numpy as np
 
-    from seqdis.data.factored.codes import read_entries
+    from seqdis.data.readers.arrays import read_entries
     from seqdis.seqvae.disentanglement import score, score_policies
 
     entries = read_entries(codes, ("mean", "log_std", "policy", "labels", "label_names"))

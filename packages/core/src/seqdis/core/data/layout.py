@@ -7,6 +7,8 @@ from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 
 RATE_TOLERANCE = 0.1
+# A pause of more than this many usual steps is a gap.
+GAP = 5
 
 
 @frozen(kw_only=True)

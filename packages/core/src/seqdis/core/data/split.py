@@ -45,6 +45,11 @@ class Split:
         parts = np.split(np.arange(train + validation + test), [train, train + validation])
         return cls(train=parts[0], validation=parts[1], test=parts[2])
 
+    @classmethod
+    def nothing_held_out(cls, count: int) -> Self:
+        """Train and score on every sequence, as benchmarks of disentanglement do."""
+        return cls(train=np.arange(count), validation=np.arange(0), test=np.arange(count))
+
 
 @frozen(kw_only=True, eq=False)
 class Parts:

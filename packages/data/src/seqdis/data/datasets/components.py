@@ -1,4 +1,4 @@
-"""The datasets of the PDVAE paper, and their options."""
+"""The datasets of the PDVAE and FAVAE papers, and their options."""
 
 from attrs import field, frozen
 
@@ -62,11 +62,31 @@ class VizdoomConfig(DataConfig):
     label_by: str = field(default="hit", validator=one_of("hit", "action"))
 
 
+@frozen(kw_only=True)
+class TrajectoryConfig(DataConfig):
+    """`length` is the points on each trajectory. The paper uses 100 and 1000."""
+
+    length: int = field(default=100, validator=between(2, 10_000))
+
+
+@frozen(kw_only=True)
+class SpritesConfig(DataConfig):
+    """Options of `sprites`.
+
+    Attributes:
+        root: The folder that holds body/, bottomwear/, topwear/, hair/ and shoes/.
+        size: "small" has two looks of each layer (144 clips), "full" six (11,664).
+    """
+
+    root: str | None = None
+    size: str = field(default="small", validator=one_of("small", "full"))
+
+
 COMPONENTS = (
     Component(
         kind="dataset",
         name="moving-digits",
-        target="seqdis.data.datasets.digits:moving_digits",
+        target="seqdis.data.datasets.moving:moving_digits",
         config=MovingConfig,
         truth=_TRUTH,
         summary="scikit-learn's digits, enlarged, moving in four directions; no download",
@@ -74,7 +94,7 @@ COMPONENTS = (
     Component(
         kind="dataset",
         name="moving-mnist",
-        target="seqdis.data.datasets.mnist:moving_mnist",
+        target="seqdis.data.datasets.moving:moving_mnist",
         config=MovingMnistConfig,
         truth=_TRUTH,
         summary="MNIST digits moving in four directions, as in the PDVAE paper",
@@ -92,5 +112,26 @@ COMPONENTS = (
         target="seqdis.data.datasets.doom:vizdoom",
         config=VizdoomConfig,
         summary="Doom's take_cover under random actions, recorded here. Needs the extra vizdoom",
+    ),
+    Component(
+        kind="dataset",
+        name="reaching",
+        target="seqdis.data.datasets.trajectories:reaching",
+        summary="20 arcs in the plane: 2 goals, 2 bends, 5 curvatures",
+        config=TrajectoryConfig,
+    ),
+    Component(
+        kind="dataset",
+        name="wavy-reaching",
+        target="seqdis.data.datasets.trajectories:wavy_reaching",
+        summary="320 paths in the plane: 5 goals, and a shape and curvature for each half",
+        config=TrajectoryConfig,
+    ),
+    Component(
+        kind="dataset",
+        name="sprites",
+        target="seqdis.data.datasets.sprites:sprites",
+        summary="Game characters in 8 frames: 4 colours, facing and motion. Needs data.root",
+        config=SpritesConfig,
     ),
 )

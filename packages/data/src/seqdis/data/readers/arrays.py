@@ -3,11 +3,13 @@
 import math
 import zipfile
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 from attrs import evolve
 from numpy.lib import format as npy
+from numpy.lib.npyio import NpzFile
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
@@ -128,3 +130,12 @@ def _as_text(labels: Array) -> Array:
         names = np.char.decode(names, errors="replace")
     texts = np.array(names.astype(str).tolist())
     return gathered(texts[np.searchsorted(distinct, block)] for block in blocks(labels))
+
+
+def read_entries(path: Path, names: Collection[str]) -> dict[str, Array]:
+    """Return those of the named arrays that an `.npz` file has. Pickles are never opened."""
+    try:
+        with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+            return {name: archive[name] for name in names if name in archive.files}
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} cannot be read as an .npz file of arrays: {error}.") from error

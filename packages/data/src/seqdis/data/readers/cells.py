@@ -113,11 +113,8 @@ class Cells:
         cells = self.frame[column]
         if cells.dtype != pl.String:
             return not cells.dtype.is_numeric()
-        return (
-            not cells.head(1000)
-            .str.contains(r"^[\s+\-−]*[\d\s]*[.,]?\d+([eE][+\-]?\d+)?\s*$")
-            .any()
-        )
+        number = r"^[\s+\-−]*[\d\s]*[.,]?\d+([eE][+\-]?\d+)?\s*$"
+        return not cells.head(1000).str.contains(number).any()
 
     def first(self, column: str) -> str:
         """Return the first cell as text, which tells at no cost what a column cannot be."""

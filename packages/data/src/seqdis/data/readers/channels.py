@@ -12,19 +12,19 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, explained, leaving_out
 from seqdis.data.readers.poses.bodies import as_poses, keeps_raw_points
 from seqdis.data.readers.poses.points import points_in
+from seqdis.data.readers.requested import Requested
 from seqdis.data.readers.timing.clocks import is_ramp
 from seqdis.data.readers.vocabulary import names_a_quantity
-from seqdis.data.readers.wanted import Wanted
 
 _FIRST_ROWS = 2000
-_MOST_RAMP_ROWS = 2**20
+_MAX_RAMP_ROWS = 2**20
 
 
 def choose_channels(
-    sequences: Sequences, config: TableConfig, origin: str, *, poses: bool, headless: bool
+    sequences: Sequences, config: TableConfig, origin: str, *, poses: bool, named: bool
 ) -> Sequences:
     """Leave out what cannot be learned from, unless it was asked for. Mark poses as such."""
-    wanted = Wanted.among(sequences.channels, config.channels)
+    wanted = Requested.among(sequences.channels, config.channels)
     if not keeps_raw_points(config):
         points = points_in(sequences.channels)
         whole = len(points) > 1 and sum(map(len, points.values())) == len(sequences.channels)
@@ -39,7 +39,7 @@ def choose_channels(
     moving = (low < high).any(0)
     # Such a column is an id or a condition, and a ramp is a clock. They stay if nothing else does.
     static = ~moving & ~constant & ~empty & moving.any()
-    ramps = _ramps(sequences, headless) & moving
+    ramps = _ramps(sequences, named) & moving
     ramps &= (moving & ~ramps).any()
     causes = {
         Cause.EMPTY: empty,
@@ -62,9 +62,9 @@ def choose_channels(
     return with_channels(sequences, kept, origin)
 
 
-def _ramps(sequences: Sequences, headless: bool) -> Array:
+def _ramps(sequences: Sequences, named: bool) -> Array:
     """Find the channels that rise like a clock, and are not called like something measured."""
-    rows = min(len(sequences.values), _MOST_RAMP_ROWS)
+    rows = min(len(sequences.values), _MAX_RAMP_ROWS)
     within = ~np.isin(np.arange(1, rows), sequences.starts)
     head = np.diff(sequences.values[:_FIRST_ROWS], axis=0)
     # Whole numbers may also count down.
@@ -73,7 +73,7 @@ def _ramps(sequences: Sequences, headless: bool) -> Array:
     for index in np.flatnonzero(ramps):
         name = sequences.channels[index]
         column = signs[index] * read_rows(sequences.values[:, index], slice(rows))
-        measured = not headless and names_a_quantity(name)
+        measured = named and names_a_quantity(name)
         steps = np.diff(column)[within]
         ramps[index] = not measured and is_ramp(column[~np.isnan(column)], steps[~np.isnan(steps)])
     return ramps

@@ -124,9 +124,8 @@ def with_common_channels(
     skipped = [name for name in files if name not in kept]
     first = next(iter(kept))
     kept[first] = leaving_out(kept[first], Cause.RARE, extra)
-    return kept, [f"Skipped because they have none of the channels: {listed(skipped)}."] * bool(
-        skipped
-    )
+    notice = f"Skipped because they have none of the channels: {listed(skipped)}."
+    return kept, [notice] if skipped else []
 
 
 def _with_unrecorded(part: Sequences, channels: Sequence[str], name: str) -> Sequences:

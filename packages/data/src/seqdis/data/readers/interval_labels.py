@@ -15,8 +15,7 @@ from seqdis.data.readers.boris import in_time_of_videos
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.id_spellings import matching_rows, similar_label_notices, spellings
 from seqdis.data.readers.intervals import Intervals
-from seqdis.data.readers.timing.set_back import hours_set_back
-from seqdis.data.readers.timing.times import epoch_tick, read_times
+from seqdis.data.readers.timing.times import epoch_tick, hours_set_back, read_times
 
 _FIRST_ROWS = 1000
 

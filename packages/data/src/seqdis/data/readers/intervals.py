@@ -13,8 +13,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, needed_numbers
 from seqdis.data.readers.table_files import file_records
-from seqdis.data.readers.timing.set_back import hours_set_back
-from seqdis.data.readers.timing.times import Times, read_times
+from seqdis.data.readers.timing.times import Times, hours_set_back, read_times
 from seqdis.data.readers.vocabulary import FRAMES, UNIT, mentions, seconds_in
 
 _STARTS, _ENDS = (

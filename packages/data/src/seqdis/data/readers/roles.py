@@ -31,7 +31,7 @@ _AROUND_LABELS = {*IDS, "code", "name", "type", "index", "true", "sleep"}
 _DECIMAL = r"^\s*[+\-]?\d*[.,]\d"
 _WHOLE = r"^\s*[+\-]?\d+([.,]0*)?\s*$"
 _SAMPLED = 1000
-_MOST_CLASSES = 64
+_MAX_CLASSES = 64
 _LONGEST_LABEL = 200
 _SHORTEST_BOUT = 5
 _SHORTEST_CYCLE, _LONG_CYCLE = 8, 128
@@ -210,7 +210,7 @@ def columns_of_classes(cells: Cells, columns: list[str], order: Array) -> list[s
         own, column = set(words(name)) - _AROUND_LABELS, cells.frame[name]
         if not own or not own <= LABELS or column.dtype.is_nested():
             continue
-        if not 1 < column.n_unique() <= _MOST_CLASSES:
+        if not 1 < column.n_unique() <= _MAX_CLASSES:
             continue
         runs = np.bincount(column.gather(order).rle_id().to_numpy())
         if cells.holds_words(name) or (
@@ -227,7 +227,7 @@ def _holds_ids(cells: Cells, name: str) -> bool:
 
 def _names_rows(cells: Cells, name: str) -> bool:
     """Whether every row has a label of its own, of letters and a number."""
-    if cells.frame[name].dtype != pl.String or cells.frame.height <= _MOST_CLASSES:
+    if cells.frame[name].dtype != pl.String or cells.frame.height <= _MAX_CLASSES:
         return False
     head = cells.text(name, _SAMPLED)
     return head.is_unique().all() and head.str.contains(r"^[A-Za-z_]+\d+$").all()

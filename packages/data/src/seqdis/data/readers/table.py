@@ -19,6 +19,7 @@ from seqdis.data.readers.formats.choice import files_of_one_family
 from seqdis.data.readers.large_table import large_table
 from seqdis.data.readers.left_out import explained
 from seqdis.data.readers.meta import with_meta
+from seqdis.data.readers.requested import Requested
 from seqdis.data.readers.spill import Spill
 from seqdis.data.readers.table_files import (
     DATA_FRAME,
@@ -28,10 +29,9 @@ from seqdis.data.readers.table_files import (
     is_read_in_pieces,
 )
 from seqdis.data.readers.tags import tag_columns
-from seqdis.data.readers.tidy import Table, tidy_table
+from seqdis.data.readers.tidy import Kind, Table, tidy_table
 from seqdis.data.readers.timing.rates import Rates
 from seqdis.data.readers.timing.resampling import at_even_steps
-from seqdis.data.readers.wanted import Wanted
 
 
 def read_table(source: Path | Any, config: TableConfig) -> Sequences:
@@ -50,19 +50,17 @@ def read_table(source: Path | Any, config: TableConfig) -> Sequences:
     else:
         found = _opened(source, config, source.name)
         table = found if isinstance(found, Table) else _one_file(found, config, source.name, source)
-    sequences = table.sequences
+    sequences, kind = table.sequences, table.kind
     if isinstance(source, Path) and sequences.files is None:
         sequences = evolve(sequences, files=np.full(len(sequences), source.name))
-    if missing := Wanted.among(sequences.channels, config.channels).absent:
+    if missing := Requested.among(sequences.channels, config.channels).absent:
         raise InputError(f"{origin} has no column {listed(missing)}, which is needed as a channel.")
     if not sequences.channels:
         notices = " ".join(explained(sequences).notices)
         raise InputError(f"{origin} has no column of numbers. {notices}")
-    sequences = choose_channels(
-        sequences, config, origin, poses=table.poses, headless=table.headless
-    )
+    sequences = choose_channels(sequences, config, origin, poses=kind.poses, named=kind.named)
     sequences = at_even_steps(explained(sequences), table.rates, config, origin)
-    return with_meta(sequences, config, labelled=table.labelled)
+    return with_meta(sequences, config, labelled=kind.labelled)
 
 
 def _opened(file: Path, config: TableConfig, name: str) -> Table | dict[str, Cells]:
@@ -109,19 +107,19 @@ def _folder(folder: Path, config: TableConfig) -> Table:
             continue
         kept[name] = table.spilled_to(spill)
     read = {name: table() for name, table in kept.items()}
-    stacked = [table.sequences.channels for table in read.values() if table.stacked]
+    stacked = [table.sequences.channels for table in read.values() if table.kind.stacked]
     if 0 < len(stacked) < len(read) and not config.channels:
         # Animals that move apart in one file are as many in a file where they stay together.
         return _folder(folder, evolve(config, channels=stacked[0]))
     # Beside its poses, a tracker writes tables of errors and settings.
-    points = {c for table in read.values() if table.poses for c in table.sequences.channels}
+    points = {c for table in read.values() if table.kind.poses for c in table.sequences.channels}
     if faults and not points:
         raise next(iter(faults.values()))
     if points:
         read = {
             name: table
             for name, table in read.items()
-            if table.poses or points.issubset(table.sequences.channels)
+            if table.kind.poses or points.issubset(table.sequences.channels)
         }
     if others := [name for name in files if name not in read]:
         notices.append(f"Skipped because they hold no poses: {listed(others)}.")
@@ -136,20 +134,18 @@ def _joined(tables: dict[str, Table], place: Path, *, by_folder: bool) -> Table:
         kept = [channel for channel in table.sequences.channels if channel not in excluded]
         parts[name] = with_channels(table.sequences, kept, name)
     notices = []
-    if any(table.poses for table in tables.values()) and (others := _of_other_bodies(parts)):
+    if any(table.kind.poses for table in tables.values()) and (others := _of_other_bodies(parts)):
         parts = {name: part for name, part in parts.items() if name not in others}
         notices.append(f"Left out because they have other body parts: {listed(others)}.")
     parts, skipped = with_common_channels(parts, place)
     used = [tables[name] for name in parts]
+    kind = Kind(*map(any, zip(*(table.kind for table in used), strict=True)))
     return Table(
         sequences=join_files(parts, place, by_folder=by_folder).noting(*notices, *skipped),
         rates=Rates.joined(
             [one.rates for one in used], [len(one.sequences.values) for one in used]
         ),
-        poses=any(table.poses for table in used),
-        stacked=any(table.stacked for table in used),
-        labelled=any(table.labelled for table in tables.values()),
-        headless=all(table.headless for table in used),
+        kind=kind._replace(labelled=any(table.kind.labelled for table in tables.values())),
         excluded=excluded,
     )
 

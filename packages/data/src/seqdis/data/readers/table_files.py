@@ -24,10 +24,10 @@ from seqdis.data.readers.text.delimited import delimited_pieces, parse_delimited
 from seqdis.data.readers.text.records import is_among, parse_records
 
 DATA_FRAME = "The data frame"
-MOST_BYTES_READ_WHOLE = 2**23
+MAX_BYTES_READ_WHOLE = 2**23
 # Beside a table with this share of the rows, the others are settings and summaries.
 _MAIN_SHARE = 0.8
-_MOST_DESCRIBED = 8
+_MAX_DESCRIBED = 8
 
 
 def file_records(path: Path, encoding: str, names: Collection[str]) -> Cells:
@@ -75,7 +75,7 @@ def file_tables(path: Path, config: TableConfig, *, as_labels: bool = False) -> 
 
 def is_read_in_pieces(path: Path) -> bool:
     with _refusing(path):
-        return not format_of(path) and path.stat().st_size > MOST_BYTES_READ_WHOLE
+        return not format_of(path) and path.stat().st_size > MAX_BYTES_READ_WHOLE
 
 
 def file_pieces(path: Path, config: TableConfig) -> Iterator[Cells]:
@@ -188,6 +188,6 @@ def _described(tables: dict[str, Cells]) -> str:
     described = [
         f"'{name}' ({cells.frame.height:,} rows from row {cells.rows[0]}: "
         f"{listed(cells.frame.columns)})"
-        for name, cells in list(tables.items())[:_MOST_DESCRIBED]
+        for name, cells in list(tables.items())[:_MAX_DESCRIBED]
     ]
-    return ", ".join(described) + ", …" * (len(tables) > _MOST_DESCRIBED)
+    return ", ".join(described) + ", …" * (len(tables) > _MAX_DESCRIBED)

@@ -13,6 +13,7 @@ from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.numbers import has_decimal_commas, standardised
+from seqdis.data.readers.requested import Requested, named_columns
 from seqdis.data.readers.roles import Roles, find_roles, is_id_name, sequence_of_rows
 from seqdis.data.readers.timing.clocks import (
     Clocks,
@@ -23,7 +24,6 @@ from seqdis.data.readers.timing.clocks import (
 )
 from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import LABELS, mentions, words
-from seqdis.data.readers.wanted import Wanted, named_columns
 
 _TAGS = frozenset(
     {
@@ -46,14 +46,14 @@ _QUALITIES = frozenset({"quality", "status"})
 _ABOUT_VALUES = (
     _VALUES | _QUALITIES | LABELS | {"min", "max", "count", "flags", "validity", "id", "table", "t"}
 )
-_FEWEST_READINGS = 20
+_MIN_READINGS = 20
 # OPC's codes: 192 is good, and those below 64 are bad.
 _GOOD, _UNCERTAIN = 192, 64
 
 
 def tag_columns(cells: Cells, config: TableConfig) -> tuple[str, list[str]] | None:
     """Return the column of values and those that say what each is of, if the table is long."""
-    wanted = Wanted.among(cells.frame.columns, config.channels)
+    wanted = Requested.among(cells.frame.columns, config.channels)
     taken = {*cells.unnamed, *named_columns(cells.frame.columns, config)}
     free = [
         name
@@ -105,7 +105,7 @@ def _is_value(name: str) -> bool:
 
 def _separates_ranges(cells: Cells, column: str, value: str) -> bool:
     """Under any name, a column holds tags if their values are plainly of different quantities."""
-    if cells.frame[column].n_unique() * _FEWEST_READINGS > cells.frame.height:
+    if cells.frame[column].n_unique() * _MIN_READINGS > cells.frame.height:
         return False
     number = pl.col("value").str.replace(",", ".").cast(pl.Float64, strict=False)
     groups = pl.DataFrame({"tag": cells.text(column), "value": cells.text(value)}).group_by("tag")

@@ -16,12 +16,13 @@ from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells, check_size, unique_names
-from seqdis.data.readers.centroids import by_centroid
 from seqdis.data.readers.id_spellings import similar_label_notices
 from seqdis.data.readers.left_out import Cause, LeftOut
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
+from seqdis.data.readers.poses.centroids import by_centroid
 from seqdis.data.readers.poses.long_form import with_points_side_by_side
 from seqdis.data.readers.poses.trackers import by_animal, without_scores
+from seqdis.data.readers.requested import Requested
 from seqdis.data.readers.roles import (
     Roles,
     columns_of_classes,
@@ -36,31 +37,35 @@ from seqdis.data.readers.timing.clocks import Clocks
 from seqdis.data.readers.timing.rates import Rates, TimeColumns, with_gaps_and_rate
 from seqdis.data.readers.timing.timeline import Timeline, find_timeline
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
-from seqdis.data.readers.wanted import Wanted
 
 # One number in round brackets is a negative one, as accountants write it.
 _LIST = re.compile(r"(\[+|\((?=.*, ))\s*[+\-]?\.?\d[\d\s,.eE+\-naNifIo\[\]]*[\])]")
 _ITEM = r"[^\s,\[\]()]+"
 
 
-@frozen(kw_only=True, eq=False)
-class Table:
-    """Sequences, and what is known about their table.
+class Kind(NamedTuple):
+    """What is known of a table, apart from its values.
 
     Attributes:
         poses: Whether it is known to hold pose points.
         stacked: Whether animals that shared a row were stacked, each in rows of its own.
         labelled: Whether it has the column of `--label`.
-        headless: Whether the names of its columns are made up.
-        excluded: Columns that are no channels here, and so are none in the other files.
+        named: Whether it has a header.
     """
 
-    sequences: Sequences
-    rates: Rates
     poses: bool
     stacked: bool
     labelled: bool
-    headless: bool
+    named: bool
+
+
+@frozen(kw_only=True, eq=False)
+class Table:
+    """A table as sequences. Its `excluded` columns are no channels in the other files either."""
+
+    sequences: Sequences
+    rates: Rates
+    kind: Kind
     excluded: frozenset[str]
 
     def spilled_to(self, spill: Spill) -> Callable[[], "Table"]:
@@ -74,10 +79,7 @@ class Schema(NamedTuple):
     roles: Roles
     time_columns: TimeColumns
     decimal_comma: bool
-    poses: bool
-    stacked: bool
-    labelled: bool
-    headless: bool
+    kind: Kind
 
 
 @frozen(kw_only=True, eq=False)
@@ -112,15 +114,7 @@ class Rows:
         if schema.roles.label:
             sequences = _labelled(sequences, self.labels, schema.roles.label)
         sequences, rates = with_gaps_and_rate(sequences, schema.time_columns, self.steps)
-        return Table(
-            sequences=sequences,
-            rates=rates,
-            poses=schema.poses,
-            stacked=schema.stacked,
-            labelled=schema.labelled,
-            headless=schema.headless,
-            excluded=self.excluded,
-        )
+        return Table(sequences=sequences, rates=rates, kind=schema.kind, excluded=self.excluded)
 
 
 def tidy_table(cells: Cells, config: TableConfig, name: str) -> Table:
@@ -144,7 +138,7 @@ def tidy_rows(
 
     `roles` are those of an earlier piece of the table.
     """
-    wanted = Wanted.among(cells.frame.columns, config.channels)
+    wanted = Requested.among(cells.frame.columns, config.channels)
     asked = set(wanted.columns)
     roles = roles or find_roles(cells, config, asked)
     cells, untracked = _without_untracked(cells, roles)
@@ -183,18 +177,11 @@ def tidy_rows(
     if roles.group:
         sequences = evolve(sequences, groups=_groups(sequences, cells, roles.group, line.order))
     labelled = bool(config.label and find(config.label, cells.frame.columns))
+    kind = Kind(cells.poses, bool(cells.individual), labelled, not cells.headless)
     rows = Rows(
         sequences=sequences,
         steps=line.steps,
-        schema=Schema(
-            roles,
-            line.time_columns,
-            comma,
-            cells.poses,
-            bool(cells.individual),
-            labelled,
-            cells.headless,
-        ),
+        schema=Schema(roles, line.time_columns, comma, kind),
         excluded=excluded,
         labels=frozenset(labels.unique()),
         untracked=untracked,

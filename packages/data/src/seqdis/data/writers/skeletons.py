@@ -19,7 +19,7 @@ from seqdis.core.data.sequences import Array
 
 _GROUND, _MARKS, _TRAIL, _BONE = "#f4f5f7", "#c3c9d3", "#98a2b3", "#344054"
 # In body lengths.
-_MIDLINE, _LEAST_VIEW, _TALLEST = 0.07, 2.2, 2.0
+_MIDLINE, _MIN_VIEW, _TALLEST = 0.07, 2.2, 2.0
 _STEADYING_STEPS, _TRAIL_STEPS = 1.5, 45
 _SIDE_VIEW_SHARE = 0.36
 # Pillow draws with hard edges, so a plain ground is drawn larger and then shrunk.
@@ -79,7 +79,7 @@ class Skeleton:
         return cls(
             bones=np.argwhere(minimum_spanning_tree(cost).toarray()),
             colours=tuple(map(to_hex, colormaps["turbo"](0.1 + 0.8 * ranks))),
-            view=max(_LEAST_VIEW, 2.6 * abs(shape).max()),
+            view=max(_MIN_VIEW, 2.6 * abs(shape).max()),
         )
 
     def draw(self, picture: Image.Image, pixels: Array, radius: float, line: str) -> None:

@@ -19,7 +19,7 @@ from seqdis.data.readers.formats.signals import TIME, Signal, signal_cells
 _MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 _BLOCK = 512
 # The header counts frames in 16 bits.
-_MOST_COUNTED = 2**16 - 1
+_MAX_COUNTED = 2**16 - 1
 _MAGIC = 0x50
 _INTEL, _MIPS = 84, 86
 
@@ -33,9 +33,9 @@ def c3d_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     origin, header, group = str(path), file["header"], file["parameters"]["POINT"]
     # (frames, points, 3), NaN where the residual marks a point as invalid.
     points = file["data"]["points"][:3].T
-    if len(points) == _MOST_COUNTED < most - _BLOCK:
+    if len(points) == _MAX_COUNTED < most - _BLOCK:
         raise InputError(
-            f"{path} goes on past frame {_MOST_COUNTED:,}, where ezc3d stops reading it. "
+            f"{path} goes on past frame {_MAX_COUNTED:,}, where ezc3d stops reading it. "
             "Export it in shorter parts, or as .trc or CSV."
         )
     labels = _texts(group, "LABELS")

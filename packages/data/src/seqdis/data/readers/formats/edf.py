@@ -19,7 +19,7 @@ from seqdis.data.extras import needing_extra
 from seqdis.data.readers.cells import Cells, check_size
 from seqdis.data.readers.formats.signals import TIME, Signal, signal_cells
 from seqdis.data.readers.left_out import Cause
-from seqdis.data.readers.wanted import Wanted
+from seqdis.data.readers.requested import Requested
 
 _HEADER_BYTES = 256
 _LABEL_BYTES = 16
@@ -33,7 +33,7 @@ def edf_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
     recording = _opened(path)
     if not recording.signals:
         raise InputError(f"{path} holds annotations only. Pass it as --labels, beside the signals.")
-    asked = {*Wanted.among(recording.labels, config.channels).columns, config.label}
+    asked = {*Requested.among(recording.labels, config.channels).columns, config.label}
     status = [name for name in recording.labels if name == _STATUS and name not in asked]
     signals = [
         Signal(signal.label, signal.sampling_frequency, partial(getattr, signal, "data"))

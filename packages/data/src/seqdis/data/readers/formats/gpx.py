@@ -39,11 +39,9 @@ def gpx_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
             ["sequence", "time"], maintain_order=True, keep="first"
         )
     skipped = len(rows) - frame.height
-    notices = [f"Skipped because they have no time or repeat one: {skipped:,} points."] * bool(
-        skipped
-    )
+    notice = f"Skipped because they have no time or repeat one: {skipped:,} points."
     frame = frame if len(tracks) > 1 else frame.drop("sequence")
-    return {"tracks": Cells.typed(frame, str(path)).noting(*notices)}
+    return {"tracks": Cells.typed(frame, str(path)).noting(*[notice] * bool(skipped))}
 
 
 def _measurements(point: Any) -> dict[str, Any]:

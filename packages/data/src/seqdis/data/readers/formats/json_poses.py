@@ -27,7 +27,7 @@ from seqdis.data.readers.formats.named_arrays import RATES, point_cells
 from seqdis.data.readers.text.decoding import whole_text
 
 # A numbered file with a bare list of this many poses or fewer is a frame, not a short video.
-_MOST_IN_A_FRAME = 10
+_MAX_IN_A_FRAME = 10
 # A point's third number is z if this share of them could be no score.
 _ODD_SHARE = 0.2
 
@@ -91,7 +91,7 @@ def _is_run_of_frames(files: list[Path], config: TableConfig) -> bool:
 
 
 def _is_one_frame(frames: dict[Frame, list[Pose]]) -> bool:
-    listed_only = not any(frame.stated for frame in frames) and len(frames) <= _MOST_IN_A_FRAME
+    listed_only = not any(frame.stated for frame in frames) and len(frames) <= _MAX_IN_A_FRAME
     return len(frames) == 1 or listed_only
 
 

@@ -12,7 +12,7 @@ from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells, check_size, unique_names
-from seqdis.data.readers.wanted import Wanted
+from seqdis.data.readers.requested import Requested
 
 TIME = "time_s"
 
@@ -29,7 +29,7 @@ def signal_cells(
     """Load the signals that `--channels` asks for, at the highest of their rates."""
     given = [signal.name.strip() or f"signal_{n}" for n, signal in enumerate(signals)]
     named = dict(zip(unique_names([TIME, *given])[1:], signals, strict=True))
-    wanted = Wanted.among(list(named), config.channels)
+    wanted = Requested.among(list(named), config.channels)
     label = find(config.label or "label", named)
     if wanted.only and wanted.columns and not wanted.absent:
         kept = {*wanted.columns, label}

@@ -75,10 +75,9 @@ def slp_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
 
 
 def _with_scores(instance: Any) -> Array:
-    scored = "score" in instance.points.dtype.names
-    return np.c_[
-        instance.numpy(), instance.points["score"] if scored else [np.nan] * len(instance.points)
-    ]
+    points = instance.points
+    scores = points["score"] if "score" in points.dtype.names else np.full(len(points), np.nan)
+    return np.c_[instance.numpy(), scores]
 
 
 def _cells(

@@ -22,7 +22,7 @@ _WINDOW_SECONDS = 0.025
 _MELS_PER_BAND = 70
 # About the quantisation noise of 16 bits, per Hz.
 _SILENCE = 1e-14
-_SAMPLES_AT_ONCE = 2**20
+_SAMPLES_PER_CHUNK = 2**20
 # A recorder that streams leaves a size of about this or more in the header.
 _UNKNOWN_SIZE = 0x7FFF0000
 
@@ -51,7 +51,7 @@ def _spectrogram(sound: soundfile.SoundFile, origin: str) -> Cells:
     centres, filters = _mel_filters(np.fft.rfftfreq(window, 1 / rate), rate / 2)
     check_size(origin, rows=sound.frames * _FRAME_RATE // rate, columns=len(centres))
     # Whole seconds because only they hold a whole number of both samples and frames.
-    seconds = max(1, _SAMPLES_AT_ONCE // (rate * sound.channels))
+    seconds = max(1, _SAMPLES_PER_CHUNK // (rate * sound.channels))
     starts = np.arange(seconds * _FRAME_RATE) * rate // _FRAME_RATE
     samples = sound.read(window, always_2d=True)
     if len(samples) < window:

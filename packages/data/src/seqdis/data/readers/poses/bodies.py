@@ -12,7 +12,7 @@ from seqdis.core.data.ranges import stray_codes
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, leaving_out
 from seqdis.data.readers.poses.points import Points, bare_point, landmarks, measured_rows, points_in
-from seqdis.data.readers.wanted import Wanted
+from seqdis.data.readers.requested import Requested
 
 _MEASURED_SEQUENCES = 50
 # With another axis up, these keep their handedness as x, y and z.
@@ -23,7 +23,9 @@ def keeps_raw_points(config: TableConfig) -> bool:
     return [plain(name) for name in config.align] == ["none"]
 
 
-def as_poses(sequences: Sequences, config: TableConfig, wanted: Wanted, origin: str) -> Sequences:
+def as_poses(
+    sequences: Sequences, config: TableConfig, wanted: Requested, origin: str
+) -> Sequences:
     """Keep the coordinates of the parts that are seen and move, part by part."""
     low, high = (reduced(way, sequences.values, np.zeros(1, int))[0] for way in (np.fmin, np.fmax))
     points = _seen_points(sequences, np.isfinite(high), config, origin)

@@ -9,8 +9,8 @@ from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells, check_size, unique_names
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.poses.points import bare_point, spelled_alike
+from seqdis.data.readers.requested import Requested
 from seqdis.data.readers.vocabulary import DIAGNOSTICS, mentions, stem
-from seqdis.data.readers.wanted import Wanted
 
 _POINTS = ("bodypart", "keypoint", "landmark", "joint", "node", "marker", "part", "point")
 
@@ -22,7 +22,7 @@ def with_points_side_by_side(cells: Cells, config: TableConfig) -> Cells:
     if part is None or not (axes := bare_point(frame.columns)):
         return cells
     named = filter(None, (config.label, *(config.sequence or "").split(",")))
-    asked = Wanted.among(frame.columns, config.channels).columns
+    asked = Requested.among(frame.columns, config.channels).columns
     if any(find(name, [part]) for name in named) or set(axes) & set(asked):
         return cells
     scores = [name for name in frame.columns if mentions(name, DIAGNOSTICS)]

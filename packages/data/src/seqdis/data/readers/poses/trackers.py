@@ -24,8 +24,8 @@ from seqdis.data.readers.poses.points import (
     points_in,
     stationary,
 )
+from seqdis.data.readers.requested import Requested, named_columns
 from seqdis.data.readers.vocabulary import DIAGNOSTICS, SCORES, mentions, words
-from seqdis.data.readers.wanted import Wanted, named_columns
 
 # These count only after the name of one of several points.
 _ABBREVIATED_SCORES = (
@@ -59,7 +59,7 @@ def without_scores(cells: Cells, config: TableConfig) -> Cells:
         return cells
     points = points or {"": bare}
     coordinates = {column for point in points.values() for column in point}
-    taken = {*coordinates, *Wanted.among(columns, config.channels).columns}
+    taken = {*coordinates, *Requested.among(columns, config.channels).columns}
     taken |= named_columns(columns, config)
     free = [column for column in columns if column not in taken]
     scores = _score_columns(points, free)
@@ -106,7 +106,7 @@ def by_animal(cells: Cells, config: TableConfig) -> Cells:
     """Give each animal rows of its own, if the parts of several stand side by side."""
     columns = cells.frame.columns
     points = points_in(columns)
-    wanted = Wanted.among(columns, config.channels)
+    wanted = Requested.among(columns, config.channels)
     aligned = not keeps_raw_points(config) and bool(cells.poses or config.align or config.partners)
     # Names that are not in the table may be those of one body, as a run keeps them.
     if not (wanted.absent if wanted.only else aligned) or not (animals := _individuals(points)):
@@ -122,7 +122,7 @@ def by_animal(cells: Cells, config: TableConfig) -> Cells:
         for owner, parts in animals.items()
     }
     stacked = cells.stacked(renamed)
-    if wanted.only and Wanted.among(stacked.frame.columns, config.channels).absent:
+    if wanted.only and Requested.among(stacked.frame.columns, config.channels).absent:
         return cells
     notice = f"Each row holds several bodies, and each is a sequence: {listed(animals)}."
     return stacked.noting(notice)

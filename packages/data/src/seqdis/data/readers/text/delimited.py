@@ -23,7 +23,7 @@ from seqdis.data.spreadsheet_safety import unguarded
 _FIRST_LINES = 200
 _LONGEST_PREAMBLE = 2000
 _LONGEST_FOOTER = 20
-_MOST_TABLES = 200
+_MAX_TABLES = 200
 _TOTALS = ("total", "totals", "sum")
 
 
@@ -77,8 +77,8 @@ def _tables(file: TextIO, origin: str, min_likelihood: float, skipped: int) -> l
         skipped += heading.lines
         [(cells, text, skipped)] = read_body(start, file, heading, origin, skipped, whole=True)
         tables.append(_under(heading, cells, min_likelihood))
-        if len(tables) > _MOST_TABLES:
-            raise InputError(f"{origin} is past the limit of {_MOST_TABLES} tables in one file.")
+        if len(tables) > _MAX_TABLES:
+            raise InputError(f"{origin} is past the limit of {_MAX_TABLES} tables in one file.")
     return tables
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import accumulate
 
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
 
@@ -43,11 +44,8 @@ def _distinct(names: list[str], used: set[int]) -> int:
     return len({name for column, name in enumerate(names) if column in used} - {""})
 
 
-def _carried(row: list[str]) -> list[str]:
-    carried = [""]
-    for cell in row:
-        carried.append(cell or carried[-1])
-    return carried[1:]
+def _filled_forward(row: list[str]) -> list[str]:
+    return list(accumulate(row, lambda before, cell: cell or before))
 
 
 def _repeated(names: list[str]) -> set[str]:
@@ -55,7 +53,7 @@ def _repeated(names: list[str]) -> set[str]:
 
 
 def _over(names: list[str], lower: list[str]) -> list[str]:
-    groups = _carried(names)
+    groups = _filled_forward(names)
     spanning = _repeated([group for group, cell in zip(groups, lower, strict=True) if cell])
     return [
         f"{group}_{_NUMBERED_AXIS.sub('', cell)}" if cell and group in spanning else name
@@ -70,5 +68,5 @@ def _under(names: list[str], upper: list[str]) -> list[str]:
         return names
     return [
         (f"{group}_{name}" if group and name in repeated else name) if name else cell
-        for name, group, cell in zip(names, _carried(upper), upper, strict=True)
+        for name, group, cell in zip(names, _filled_forward(upper), upper, strict=True)
     ]

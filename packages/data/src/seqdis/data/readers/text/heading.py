@@ -17,10 +17,10 @@ from seqdis.data.readers.vocabulary import UNIT
 
 _ROLES = ("sequence", "time", "timestamp", "frame", "frame#")
 _POSE_ROWS = ("scorer", "individuals", "bodyparts", "coords")
-_JUDGED_ROWS = 20
+_SAMPLED_ROWS = 20
 # Fewer rows of numbers above the header are settings, not a table.
 _SHORTEST_TABLE = 10
-_MOST_HEADER_ROWS = 8
+_MAX_HEADER_ROWS = 8
 Row = list[str]
 
 
@@ -73,7 +73,7 @@ class _Data:
         if run is None:
             return None
         later = run[len(run) // 2 :]
-        sample = [rows[index] for index in later[:: -(-len(later) // _JUDGED_ROWS)]]
+        sample = [rows[index] for index in later[:: -(-len(later) // _SAMPLED_ROWS)]]
         cells = [(column, cell) for row in sample for column, cell in enumerate(row) if cell]
         numbers = Counter(column for column, cell in cells if is_number(cell))
         present = Counter(column for column, cell in cells if cell.lower() not in MISSING)
@@ -196,8 +196,8 @@ def _with_header(rows: list[Row], data: _Data, main: int, separator: str, skippe
     under = takewhile(is_heading, range(main + 1, data.inside))
     below = [index for index in under if any(rows[index])]
     # In a table of words, a few numbers do not make the rows above them a header.
-    below = below if len(below) <= min(data.length, _MOST_HEADER_ROWS) else []
-    upwards = range(main - 1, max(-1, main - _MOST_HEADER_ROWS), -1)
+    below = below if len(below) <= min(data.length, _MAX_HEADER_ROWS) else []
+    upwards = range(main - 1, max(-1, main - _MAX_HEADER_ROWS), -1)
     above = [rows[index] for index in takewhile(lambda index: any(rows[index]), upwards)][::-1]
     names = joined_names(above, rows[main], [rows[index] for index in below], data.used)
     tables = [run for run in _runs(rows[:main], 2) if len(run) >= _SHORTEST_TABLE]

@@ -8,7 +8,7 @@ SPACES = " "
 SEPARATORS = "\t;|,"
 _STARTS_AS_NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,:/+\-\sTZeE]*")
 _GROUPED = re.compile(r"\s*[+\-−]?\d{1,3}( \d{3})+([.,]\d*)?\s*")
-_JUDGED_LINES = 50
+_SAMPLED_LINES = 50
 
 
 def is_number(cell: str) -> bool:
@@ -27,7 +27,7 @@ def split(line: str, separator: str) -> list[str]:
 def find_separator(lines: list[str]) -> str:
     """Take the first separator that nearly all of the later lines have."""
     written = [line for line in lines if line.strip()]
-    later = written[len(written) // 2 :][-_JUDGED_LINES:]
+    later = written[len(written) // 2 :][-_SAMPLED_LINES:]
     for separator in SEPARATORS:
         having = sum(len(split(line, separator)) > 1 for line in later)
         if having >= 0.8 * len(later) and not _only_in_text(written, separator):

@@ -10,8 +10,7 @@ from attrs import evolve, field, frozen
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
-from seqdis.data.readers.timing.set_back import hours_set_back
-from seqdis.data.readers.timing.times import Times, epoch_tick, read_times
+from seqdis.data.readers.timing.times import Times, epoch_tick, hours_set_back, read_times
 from seqdis.data.readers.vocabulary import (
     CLOCKS,
     COUNTERS,
@@ -25,7 +24,7 @@ from seqdis.data.readers.vocabulary import (
 
 _CLOCK_TIME = re.compile(r"['\[]?\d\d?:\d\d")
 _DATE = re.compile(r"(\d{4}[\-/.]\d\d?[\-/.]\d\d?|\d\d?[\-/.]\d\d?[\-/.]\d{4})")
-_FEWEST_ROWS = 10
+_MIN_ROWS = 10
 # Of fewer rows, a steady rise may be chance, or an example that someone typed.
 _SHORTEST_RAMP = 30
 _SHORTEST_CYCLE = 9
@@ -90,7 +89,7 @@ class Clocks:
                 continue
             steps = steps_within(times.ticks, order, owners)
             by_time = steps_within(times.ticks, np.lexsort((times.ticks, owners)), owners)
-            shuffled = len(steps) >= _FEWEST_ROWS and (steps < 0).mean() > 0.3 and is_even(by_time)
+            shuffled = len(steps) >= _MIN_ROWS and (steps < 0).mean() > 0.3 and is_even(by_time)
             if (len(steps) > 1 and (steps > 0).all()) or (shuffled and by_time.all()):
                 ranks[name] = (not times.tick, not mentions(name, FRAMES), 0)
             elif times.tick and in_bursts(steps) and advances_steadily(steps, times.tick):
@@ -160,7 +159,7 @@ def steps_within(ticks: Array, order: Array, owners: Array) -> Array:
 def in_bursts(steps: Array) -> bool:
     """Whether rows in their order share stamps so often that it is the logger's way."""
     repeats = (steps == 0).sum()
-    often = repeats >= max(_FEWEST_ROWS, 0.05 * len(steps))
+    often = repeats >= max(_MIN_ROWS, 0.05 * len(steps))
     return bool(often and (steps >= 0).all() and (steps > 0).sum() > 1)
 
 

@@ -10,7 +10,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.shell import quoted
 from seqdis.data.readers.cells import Cells
 
-_TRIED_CELLS = 50
+SAMPLED_CELLS = 50
 # The day, what separates hours from minutes, and a year that comes last.
 _LAYOUTS = tuple(
     map(
@@ -32,7 +32,7 @@ _DURATION = r"^(?:(\d{1,6}) days?,? )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)$"
 
 def read_dates(cells: Cells, column: str, text: pl.Series, time_format: str | None) -> Array:
     """Return microseconds since 1970. Day and month that could be swapped are refused."""
-    example = max(text.head(_TRIED_CELLS), key=len)
+    example = max(text.head(SAMPLED_CELLS), key=len)
     formats = _as_given(time_format) if time_format else _formats_like(example)
     try:
         readings = {forms[0]: _parsed(text, forms) for forms in formats}
@@ -72,7 +72,7 @@ def _parsed(text: pl.Series, formats: list[str]) -> pl.Series:
     """Read each cell by the first format that fits it: exports leave out seconds that are 0."""
     ticks = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     for form in formats:
-        tried = text.filter(ticks.is_null()).head(_TRIED_CELLS)
+        tried = text.filter(ticks.is_null()).head(SAMPLED_CELLS)
         if tried.str.to_datetime(form, strict=False).count():
             dates = text.str.to_datetime(form, time_unit="us", strict=False)
             ticks = ticks.fill_null(dates.dt.epoch("us"))
@@ -133,7 +133,7 @@ def _directive(field: str) -> str:
 
 def normalised(text: pl.Series) -> pl.Series:
     """Take off quotation marks and names of zones, and write parts of a second after a point."""
-    if text.head(_TRIED_CELLS).str.contains(r"[',\[(]|[A-Za-z]{3}").any():
+    if text.head(SAMPLED_CELLS).str.contains(r"[',\[(]|[A-Za-z]{3}").any():
         text = text.str.strip_chars("'[]").str.replace(r"(:\d\d),(\d)", "${1}.${2}")
         text = text.str.replace(r"\s*[(\[].*", "").str.replace(_ZONE_NAME, "${1}")
         text = text.str.replace(r"(:.*[+\-])(\d(:\d\d)?)$", "${1}0${2}")

@@ -8,24 +8,22 @@ import polars as pl
 from attrs import evolve, frozen
 
 from seqdis.core import Sequences
-from seqdis.core.data.layout import RATE_TOLERANCE
+from seqdis.core.data.layout import GAP, RATE_TOLERANCE
 from seqdis.core.data.on_disk import Spool, concatenated, read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, count_within
 
-# A pause of more than this many usual steps is a gap.
-GAP = 5
 # Loggers send samples in bursts, so the usual step is a high quantile and not the median.
 _USUAL_STEP = 0.9
 # Dropped samples and jitter make the rate of an uneven recording less certain.
 _UNEVEN_TOLERANCE = 0.4
-_FEWEST_EVEN_STEPS, _FEWEST_UNEVEN_STEPS = 10, 100
-_MOST_SKIPPED = 4
+_MIN_EVEN_STEPS, _MIN_UNEVEN_STEPS = 10, 100
+_MAX_SKIPPED = 4
 # A longer pause, in seconds, is a logger that sleeps and not one that waits for a packet.
 _LONGEST_WAIT = 1.1
-_FEWEST_BURSTS = 5
+_MIN_BURSTS = 5
 # In a longer recording, each part has a usual step of its own.
-ROWS_AT_ONCE = 2**19
+ROWS_PER_CHUNK = 2**19
 
 
 class TimeColumns(NamedTuple):
@@ -65,16 +63,16 @@ class Rates:
     skipped: Array | None
 
     @classmethod
-    def joined(cls, paces: list[Self], rows: list[int]) -> Self:
+    def joined(cls, parts: list[Self], rows: list[int]) -> Self:
         skipped = [
             np.broadcast_to(np.int32(0), count) if one.skipped is None else one.skipped
-            for one, count in zip(paces, rows, strict=True)
+            for one, count in zip(parts, rows, strict=True)
         ]
         names = ("rates", "tolerances", "in_seconds")
         return cls(
-            **{name: np.concatenate([getattr(one, name) for one in paces]) for name in names},
-            assumed=next(filter(None, (one.assumed for one in paces)), None),
-            skipped=None if all(one.skipped is None for one in paces) else concatenated(skipped),
+            **{name: np.concatenate([getattr(one, name) for one in parts]) for name in names},
+            assumed=next(filter(None, (one.assumed for one in parts)), None),
+            skipped=None if all(one.skipped is None for one in parts) else concatenated(skipped),
         )
 
 
@@ -84,8 +82,8 @@ def with_gaps_and_rate(
     """Give sequences their gaps and their rate, from the `steps_to` each row on each clock."""
     gaps, skipped = np.zeros(len(sequences.values), bool), Spool()
     sums, skips = np.zeros((len(sequences), 4)), False
-    parts = Part.of(sequences).chopped(ROWS_AT_ONCE)
-    for group in map(parts.only, parts.groups(ROWS_AT_ONCE)) if columns.time else ():
+    parts = Part.of(sequences).chopped(ROWS_PER_CHUNK)
+    for group in map(parts.only, parts.groups(ROWS_PER_CHUNK)) if columns.time else ():
         rows, lengths = slice(group.starts[0], group.starts[0] + group.lengths.sum()), group.lengths
         own = {name: read_rows(column, rows) for name, column in steps.items()}
         if columns.clock and columns.tick:
@@ -103,14 +101,14 @@ def with_gaps_and_rate(
         rates, tolerances, rate = _measured(sums, sequences.lengths, columns.tick)
     else:
         rates, tolerances = np.full(count, rate or np.nan), np.full(count, RATE_TOLERANCE)
-    pace = Rates(
+    measured = Rates(
         rates=rates,
         tolerances=tolerances,
         in_seconds=np.full(count, bool(columns.tick if columns.clock else rate)),
         assumed=columns.clock if columns.assumed else None,
         skipped=skipped.array() if skips else None,
     )
-    return evolve(sequences, gaps=gaps if gaps.any() else None, rate=rate), pace
+    return evolve(sequences, gaps=gaps if gaps.any() else None, rate=rate), measured
 
 
 def steps_to(ticks: Array, lengths: Array) -> Array:
@@ -134,7 +132,7 @@ def _as_bursts(steps: Array, lengths: Array, tick: float) -> Array:
         np.add.reduceat(np.where(chosen, own, 0), starts)
         for chosen, own in ((waits, 1), (waits, steps), (brief, steps))
     )
-    inside = ((count >= _FEWEST_BURSTS) & (waited > 0.9 * total)).repeat(lengths) & brief & ~waits
+    inside = ((count >= _MIN_BURSTS) & (waited > 0.9 * total)).repeat(lengths) & brief & ~waits
     spent = np.where(inside, steps, 0).cumsum()
     joined = np.where(inside, 0, steps)
     joined[~inside] += np.diff(spent[~inside], prepend=0)
@@ -166,7 +164,7 @@ def _count_skipped(steps: Array, lengths: Array, gaps: Array, out: Array) -> Non
     frames = own / _quantile(steps, lengths, 0.25)[within]
     missing = np.maximum(frames.round() - 1, 0)
     on_time = np.abs(frames - frames.round()) < 0.2
-    if on_time.mean() >= 0.95 and missing.sum() <= _MOST_SKIPPED * len(steps):
+    if on_time.mean() >= 0.95 and missing.sum() <= _MAX_SKIPPED * len(steps):
         out[within] = missing
 
 
@@ -187,7 +185,7 @@ def _measured(sums: Array, lengths: Array, tick: float | None) -> tuple[Array, A
     counts, spans, near, repeats = sums.T
     spans, even = spans * (tick or 1), (near >= 0.9 * (lengths - 1)) & (not repeats.any())
     tolerances = np.select(
-        [even & (counts >= _FEWEST_EVEN_STEPS), counts >= _FEWEST_UNEVEN_STEPS],
+        [even & (counts >= _MIN_EVEN_STEPS), counts >= _MIN_UNEVEN_STEPS],
         [RATE_TOLERANCE, _UNEVEN_TOLERANCE if tick else np.inf],
         np.inf,
     )

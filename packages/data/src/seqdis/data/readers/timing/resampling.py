@@ -22,18 +22,22 @@ _ON_A_ROW = 1e-3
 _ABRUPT = 30
 
 
-def at_even_steps(sequences: Sequences, pace: Rates, config: TableConfig, origin: str) -> Sequences:
+def at_even_steps(
+    sequences: Sequences, measured: Rates, config: TableConfig, origin: str
+) -> Sequences:
     """Return sequences at one rate that remember their own rows, if any had to change."""
-    if pace.assumed and len(sequences) > 1 and _is_normalised_time(sequences):
-        pace = evolve(pace, in_seconds=np.zeros(len(sequences), bool))
+    if measured.assumed and len(sequences) > 1 and _is_normalised_time(sequences):
+        measured = evolve(measured, in_seconds=np.zeros(len(sequences), bool))
         sequences = evolve(sequences, rate=None)
-    elif pace.assumed and not config.fps:
-        sequences = sequences.noting(f"'{pace.assumed}' is taken for seconds; --fps changes that.")
+    elif measured.assumed and not config.fps:
+        sequences = sequences.noting(
+            f"'{measured.assumed}' is taken for seconds; --fps changes that."
+        )
     read = sequences
-    if pace.skipped is not None:
+    if measured.skipped is not None:
         check_size(origin, rows=len(sequences.values), columns=len(sequences.channels))
-        sequences = _with_skipped_frames(sequences, pace.skipped)
-    ratios, rate = _ratios(sequences, pace, config)
+        sequences = _with_skipped_frames(sequences, measured.skipped)
+    ratios, rate = _ratios(sequences, measured, config)
     if (ratios != 1).any():
         check_size(
             origin, rows=int((sequences.lengths / ratios).sum()), columns=len(sequences.channels)
@@ -53,12 +57,14 @@ def at_even_steps(sequences: Sequences, pace: Rates, config: TableConfig, origin
     return evolve(sequences, own_times=own_times, own_rows=covers.cumsum() - covers)
 
 
-def _ratios(sequences: Sequences, pace: Rates, config: TableConfig) -> tuple[Array, float | None]:
+def _ratios(
+    sequences: Sequences, measured: Rates, config: TableConfig
+) -> tuple[Array, float | None]:
     """Return how many of its own steps each sequence has in a common one, and the common rate."""
-    in_seconds = bool(pace.in_seconds.any())
-    rates = np.where(pace.in_seconds == in_seconds, pace.rates, np.nan)
-    common = _common_rate(np.where(np.isinf(pace.tolerances), np.nan, rates), sequences.lengths)
-    ratios, tolerances = _beyond_tolerance(rates, common, pace.tolerances), pace.tolerances
+    in_seconds = bool(measured.in_seconds.any())
+    rates = np.where(measured.in_seconds == in_seconds, measured.rates, np.nan)
+    common = _common_rate(np.where(np.isinf(measured.tolerances), np.nan, rates), sequences.lengths)
+    ratios, tolerances = _beyond_tolerance(rates, common, measured.tolerances), measured.tolerances
     far_apart = np.abs(np.log(ratios)).max() > np.log(_WIDEST_RATIO)
     if not in_seconds and (far_apart or _is_normalised_time(sequences)):
         ratios[:] = 1
@@ -123,12 +129,8 @@ def _resampled(sequences: Sequences, ratios: Array) -> Sequences:
     between = np.flatnonzero(share)
     later = sequences.values[rows[between] + 1]
     steps.values[between] = _interpolated(steps.values[between], later, share[between, None])
-    before = np.r_[
-        0,
-        (
-            np.ones(len(sequences.values), int) if sequences.covers is None else sequences.covers
-        ).cumsum(),
-    ]
+    covers = np.ones(len(sequences.values), int) if sequences.covers is None else sequences.covers
+    before = np.r_[0, covers.cumsum()]
     gaps = None if steps.gaps is None else steps.gaps & (count_within(counts) == 0)
     return evolve(steps, gaps=gaps, covers=np.diff(before[firsts], append=before[-1]))
 

@@ -21,7 +21,7 @@ from seqdis.data.readers.timing.rates import TimeColumns, steps_to
 from seqdis.data.readers.timing.times import Times
 from seqdis.data.readers.vocabulary import CLOCKS, FRAMES, UNIT, mentions
 
-_FEWEST_REPEATS = 10
+_MIN_REPEATS = 10
 # Dates as Excel and MATLAB count them, where their steps are not round.
 _SERIAL_DAYS = 30_000, 800_000
 _CALENDAR = frozenset({"date", "year", "years", "month", "months", "week", "weeks", "day"})
@@ -146,7 +146,7 @@ def _stamped_in_bursts(times: Times, steps: dict[str, Array], name: str, owners:
         return True
     repeats = steps[name] == 0
     counted = any(own[repeats].all() for own in steps.values())
-    return bool(counted and repeats.sum() >= _FEWEST_REPEATS and (as_written >= 0).all())
+    return bool(counted and repeats.sum() >= _MIN_REPEATS and (as_written >= 0).all())
 
 
 def _repeated(

@@ -1,4 +1,4 @@
-"""A column of times: numbers, dates or clock times."""
+"""A column of times: numbers, dates or clock times, which may wrap round or be set back."""
 
 import re
 
@@ -6,23 +6,32 @@ import numpy as np
 import polars as pl
 from attrs import frozen
 
+from seqdis.core.data.layout import GAP
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import standardised
-from seqdis.data.readers.timing.dates import compact_dates, durations, normalised, read_dates
+from seqdis.data.readers.timing.dates import (
+    SAMPLED_CELLS,
+    compact_dates,
+    durations,
+    normalised,
+    read_dates,
+)
 from seqdis.data.readers.vocabulary import COUNTDOWNS, FRAMES, mentions, seconds_in
 
-_TRIED_CELLS = 50
 # Seconds since 1970, from the year 1989 to 2103.
 _EPOCH = 6e8, 4.2e9
 # Minutes and seconds, which is also all that a spreadsheet shows of a time with fractions.
 _STOPWATCH = r"(\d{1,6}):(\d\d[.,]\d+)"
-_DAY = 86_400_000_000
+_MICROSECONDS_IN_A_DAY = 86_400_000_000
 _DATED = frozenset({"time", "timestamp", "date", "datetime", "day"})
 # A spreadsheet counts days, here from 1982 to 2064, and loggers keep round steps in seconds.
 _SERIAL_DAYS = 30_000, 60_000
 _ROUND_STEPS = 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600
 _REGISTERS = 2**16, 2**24, 2**32
+_HOUR = 3600
+# With longer steps, two swapped or repeated rows look like a clock that is set back.
+_LONGEST_CLEAR_STEP = 300
 
 
 @frozen(kw_only=True, eq=False)
@@ -68,7 +77,7 @@ def read_times(cells: Cells, column: str, decimal_comma: bool, time_format: str 
         ignore_nulls=False
     ):
         return _numeric(plain, cells, column)
-    tried = standardised(text.head(_TRIED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
+    tried = standardised(text.head(SAMPLED_CELLS), decimal_comma).cast(pl.Float64, strict=False)
     if 2 * tried.null_count() <= len(tried):
         numbers = standardised(text, decimal_comma).cast(pl.Float64, strict=False)
         if (bad := (~numbers.is_finite().fill_null(False)).arg_true()).len():
@@ -93,7 +102,7 @@ def _of_dates(cells: Cells, column: str, text: pl.Series, time_format: str | Non
     if dated or not (time_format or re.fullmatch(r"\d\d?:\d\d[\d:.+\-\sZAPMapm]*", text[0])):
         return read_dates(cells, column, text, time_format)
     ticks = read_dates(cells, column, "1970-01-01 " + text, time_format and f"%F {time_format}")
-    return _unwrapped(ticks, _DAY, _DAY // 2)
+    return _unwrapped(ticks, _MICROSECONDS_IN_A_DAY, _MICROSECONDS_IN_A_DAY // 2)
 
 
 def _refuse_empty(cells: Cells, column: str, times: pl.Series) -> None:
@@ -111,7 +120,7 @@ def epoch_tick(value: float) -> float | None:
 def _numeric(numbers: pl.Series, cells: Cells, column: str) -> Times:
     own = ticks = numbers.to_numpy()
     tick = seconds_in(column) or seconds_in(cells.units.get(column, ""))
-    steps = np.abs(np.diff(own[:_TRIED_CELLS].astype(float)))
+    steps = np.abs(np.diff(own[:SAMPLED_CELLS].astype(float)))
     usual = float(np.median(steps[steps > 0])) if steps.any() else 0
     if not tick and not mentions(column, FRAMES) and epoch_tick(own.min()) == epoch_tick(own.max()):
         tick = epoch_tick(own.min())
@@ -149,3 +158,40 @@ def _unwrapped(ticks: Array, period: int, longest_step: float) -> Array:
 
 def _as_text(column: pl.Series) -> Array:
     return column.cast(pl.String).to_numpy().astype(str)
+
+
+def hours_set_back(seconds: Array, owners: Array, *, steady: bool = True) -> Array:
+    """Count, for each row, how often its sequence's clock was set back before it.
+
+    Only the order of the rows tells the two passes of an hour apart: oldest or newest first.
+    Times that are not `steady` are taken for set back only in the night when summer time ends.
+    """
+    order = np.argsort(owners, kind="stable")
+    moves = np.diff(seconds[order])[np.diff(owners[order]) == 0]
+    rising, falling = (moves > 0).sum(), (moves < 0).sum()
+    counts = np.zeros(len(seconds), int)
+    if not moves.any() or min(rising, falling) > max(1, 0.1 * len(moves)):
+        return counts
+    order = order if rising >= falling else order[::-1]
+    usual = np.median(np.abs(moves[moves != 0]))
+    times, within = seconds[order], np.diff(owners[order]) == 0
+    steps = np.diff(times)
+    hourly = steady and _HOUR / 2 < usual < _HOUR * 1.1
+    back = np.flatnonzero(within & (steps >= -_HOUR) & ((steps <= 0) if hourly else (steps < 0)))
+    clear = steady and usual <= _LONGEST_CLEAR_STEP
+    seamless = (steps[back] + _HOUR <= GAP * usual) & clear
+    if steady:
+        # A stamp that is a little late is no change of the clock.
+        back, seamless = (own[steps[back] < usual - _HOUR / 2] for own in (back, seamless))
+    counts[order[back[seamless | _in_autumn_night(times[back + 1])] + 1]] = 1
+    total = counts[order].cumsum()
+    counts[order] = total - np.maximum.accumulate(total * np.r_[True, ~within])
+    return counts
+
+
+def _in_autumn_night(seconds: Array) -> Array:
+    """Summer time ends between Saturday 23:00 and Sunday 04:00, in either hemisphere's autumn."""
+    moments = (seconds + _HOUR).astype("M8[s]")
+    month = moments.astype("M8[M]").astype(int) % 12 + 1
+    sunday = np.is_busday(moments.astype("M8[D]"), weekmask="Sun")
+    return sunday & ((seconds + _HOUR) % 86_400 < 5 * _HOUR) & np.isin(month, (4, 10, 11))

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from attrs import frozen
 
+from seqdis.core.data.layout import GAP
 from seqdis.core.data.sequences import Array
 
-# A pause of more than this many frames is a gap, and is not filled with repeats.
-GAP = 5
 WHITE_16 = 2**16 - 1
 Frames = Callable[[int, int], Iterator[tuple[float, Array]]]
 

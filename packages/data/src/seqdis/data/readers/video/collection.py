@@ -30,7 +30,7 @@ from seqdis.data.readers.video.levels import found_levels, levels_notices, with_
 _COLOUR_SPREAD = 12
 _COLOUR_SHARE = 0.002
 _LUMA = np.array([77, 150, 29], np.uint16)
-_PIXELS_AT_ONCE = 2**20
+_PIXELS_PER_CHUNK = 2**20
 MAX_DECODED_BYTES = 256 * 2**30
 MAX_CLIPS = 100_000
 # A source holds one clip, unless it is a stack with several stage positions.
@@ -69,7 +69,7 @@ def write_clip(
 def make_grey(path: Path) -> None:
     """Turn a file of RGB pixels to grey in place."""
     with path.open("rb") as source, path.open("rb+") as out:
-        while block := source.read(3 * _PIXELS_AT_ONCE):
+        while block := source.read(3 * _PIXELS_PER_CHUNK):
             out.write(_to_grey(np.frombuffer(block, np.uint8).reshape(-1, 3)).tobytes())
         out.truncate()
 

@@ -13,10 +13,11 @@ from av.video.stream import VideoStream
 
 from seqdis.core import Sequences
 from seqdis.core.config.recordings import VideoConfig
+from seqdis.core.data.layout import GAP
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.folders import files_to_read
-from seqdis.data.readers.video.clip import GAP, WHITE_16, Clip, UnreadableClipError
+from seqdis.data.readers.video.clip import WHITE_16, Clip, UnreadableClipError
 from seqdis.data.readers.video.collection import read_clips
 from seqdis.data.readers.video.opening import Orientation, opened_video
 
@@ -30,7 +31,7 @@ _JITTER = 0.5
 # Where fewer of the steps are that regular, the rate is the mean one.
 _REGULAR_SHARE = 0.7
 # Evened times stay within this many frames of the true ones.
-_MOST_DRIFT = 3
+_MAX_DRIFT = 3
 
 
 def read_videos(path: Path, config: VideoConfig) -> Sequences:
@@ -156,5 +157,5 @@ def dejittered(
             step = stamp - true if stamp is not None and stamp > true else period
             true += step
             even += period if abs(step * rate - 1) < _JITTER else step
-            even = min(max(even, true - _MOST_DRIFT * period), true + _MOST_DRIFT * period)
+            even = min(max(even, true - _MAX_DRIFT * period), true + _MAX_DRIFT * period)
         yield even, pixels

@@ -20,7 +20,7 @@ from seqdis.data.readers.vocabulary import SECONDS_IN, words
 
 _COLOURS = 3
 # A file that names no axes has its planes as channels, but more than this many are frames.
-_MOST_CHANNELS = 4
+_MAX_CHANNELS = 4
 _SECONDS_IN = SECONDS_IN | {"h": 3600.0}
 
 
@@ -81,7 +81,7 @@ def _planes(series: Any) -> Array:
     # The leading axes count the pages, and the others lie within one.
     outer = np.cumprod([1, *series.shape]).tolist().index(len(pages))
     axes, pages = list(series.axes[:outer]), pages.reshape(series.shape[:outer])
-    if axes == ["C"] and len(pages) > _MOST_CHANNELS:
+    if axes == ["C"] and len(pages) > _MAX_CHANNELS:
         axes = ["T"]
     time = "T" if "T" in axes else next((axis for axis in axes if axis != "C"), "T")
     for place, axis in enumerate((time, "C")):

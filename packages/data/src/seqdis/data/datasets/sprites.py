@@ -7,10 +7,9 @@ import numpy as np
 from attrs import evolve
 from PIL import Image
 
-from seqdis.core import Dataset, InputError, Sequences
+from seqdis.core import Dataset, InputError, Sequences, Split
 from seqdis.core.data.sequences import Array
-from seqdis.data.factored.components import SpritesConfig
-from seqdis.data.factored.factorial import combinations, nothing_held_out
+from seqdis.data.datasets.components import SpritesConfig
 
 _CELL = 64
 _SHEET = (832, 1344)
@@ -42,7 +41,7 @@ def sprites(config: SpritesConfig) -> Dataset:
         for layer, sheets in _SMALL.items()
     ]
     shoes = _frames(root / "shoes" / "1.png")
-    labels = combinations([*map(len, layers), len(_MOTIONS), _FACINGS])
+    labels = np.array([*np.ndindex(*map(len, layers), len(_MOTIONS), _FACINGS)])
     clips = np.empty((len(labels), len(_MOTIONS[0][1]), _CELL, _CELL, 3), np.uint8)
     looks = clips.reshape(-1, shoes.height, _CELL, 3)
     for look, chosen in zip(looks, product(*layers), strict=True):
@@ -52,7 +51,7 @@ def sprites(config: SpritesConfig) -> Dataset:
         look[:] = np.asarray(canvas.convert("RGB"))
     return Dataset(
         sequences=evolve(Sequences.from_array(clips, labels), label_names=_FACTORS),
-        split=nothing_held_out(len(clips)) if small else None,
+        split=Split.nothing_held_out(len(clips)) if small else None,
     )
 
 

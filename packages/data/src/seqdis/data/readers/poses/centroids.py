@@ -14,16 +14,16 @@ from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.numbers import has_decimal_commas, to_numbers
 from seqdis.data.readers.poses.points import bare_point, points_in
-from seqdis.data.readers.wanted import Wanted
+from seqdis.data.readers.requested import Requested
 
 _NUMBERED = re.compile(r"(?P<before>\D*?)[\s_.#\-]*(?P<number>\d+)[\s_.\-]*(?P<after>\D*)")
-_JUDGED_ROWS, _FEWEST_ROWS = 5000, 30
+_SAMPLED_ROWS, _MIN_ROWS = 5000, 30
 _STRETCH = 1.6
 
 
 def by_centroid(cells: Cells, config: TableConfig) -> Cells:
     """Give each point rows of its own, if they wander apart, or `--channels` asks."""
-    wanted = Wanted.among(cells.frame.columns, config.channels)
+    wanted = Requested.among(cells.frame.columns, config.channels)
     asked = [name for name in config.channels if not find(name, cells.frame.columns)]
     if not (asked if wanted.only else not (config.align or (cells.poses and not config.partners))):
         return cells
@@ -43,11 +43,11 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
     items = (
         second == first + 1
         and not config.partners
-        and not Wanted.among(cells.frame.columns, names).absent
+        and not Requested.among(cells.frame.columns, names).absent
     )
     if items or set(names) & set(shared.columns):
         return cells
-    if wanted.only and Wanted.among([*shared.columns, *names], config.channels).absent:
+    if wanted.only and Requested.among([*shared.columns, *names], config.channels).absent:
         return cells
     columns = [own[axis] for own in animals.values() for axis in points[0]]
     comma = has_decimal_commas(cells, columns)
@@ -57,7 +57,7 @@ def by_centroid(cells: Cells, config: TableConfig) -> Cells:
     places: Array = pl.DataFrame(numbers).to_numpy().reshape(len(cells.rows), len(animals), -1)
     places = np.where((lost := placeholders(places))[..., None], np.nan, places)
     several = _are_no_body if config.partners else _move_independently
-    if not wanted.only and not several(places[:_JUDGED_ROWS]):
+    if not wanted.only and not several(places[:_SAMPLED_ROWS]):
         return cells
     if lost.any():
         masked = pl.DataFrame(places.reshape(len(places), -1), columns, orient="row")
@@ -73,7 +73,7 @@ def _are_no_body(points: Array) -> bool:
     """Whether no two of the points (T, P, axes) keep their distance, as the parts of a body do."""
     for one, other in combinations(points.swapaxes(0, 1), 2):
         distance = np.linalg.norm(one - other, axis=1)
-        if len(distance := distance[np.isfinite(distance)]) >= _FEWEST_ROWS:
+        if len(distance := distance[np.isfinite(distance)]) >= _MIN_ROWS:
             usual, far = np.quantile(distance, [0.25, 0.99])
             if far < _STRETCH * usual:
                 return False
@@ -85,7 +85,7 @@ def _move_independently(points: Array) -> bool:
 
     The parts of one body move together. Accelerations have three axes, or hover about 0.
     """
-    if points.shape[2] != 2 or np.isfinite(points).sum(0).min() < _FEWEST_ROWS:
+    if points.shape[2] != 2 or np.isfinite(points).sum(0).min() < _MIN_ROWS:
         return False
     places = pl.DataFrame(points.reshape(len(points), -1), orient="row").fill_nan(None)
     places = places.fill_null(strategy="forward").fill_null(strategy="backward")

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from attrs import evolve
 
-from seqdis.core import Dataset, Sequences
+from seqdis.core import Dataset, Sequences, Split
 from seqdis.core.data.sequences import Array
-from seqdis.data.factored.components import TrajectoryConfig
-from seqdis.data.factored.factorial import combinations, nothing_held_out
+from seqdis.data.datasets.components import TrajectoryConfig
 
 _REACHING = {"goal": 2, "bend": 2, "curvature": 5}
 _WAVY = {"goal": 5, "shape_1": 2, "curvature_1": 4, "shape_2": 2, "curvature_2": 4}
@@ -17,7 +16,7 @@ _AMPLITUDES = np.array([-1.5, -0.75, 0.75, 1.5])
 
 def reaching(config: TrajectoryConfig) -> Dataset:
     """Arcs from the origin to (∓0.1, 1), about a centre k chord lengths to the side."""
-    goal, bend, curvature = combinations(_REACHING.values()).T[..., None]
+    goal, bend, curvature = _all_combinations(_REACHING).T[..., None]
     end = 0.2 * goal - 0.1 + 1j
     k = np.where(bend == 0, 10 - 1.25 * curvature, -5 - 1.25 * curvature)
     centre = end / 2 - 1j * k * end
@@ -29,7 +28,7 @@ def reaching(config: TrajectoryConfig) -> Dataset:
 
 def wavy_reaching(config: TrajectoryConfig) -> Dataset:
     """Two cycloid arches, each with or without a ripple, turned towards one of five goals."""
-    labels = combinations(_WAVY.values())
+    labels = _all_combinations(_WAVY)
     half, phase = np.divmod(2 * np.arange(config.length), config.length)
     angle = 2 * np.pi * phase / config.length
     rippled = labels[:, 1 + 2 * half] == 0
@@ -41,9 +40,13 @@ def wavy_reaching(config: TrajectoryConfig) -> Dataset:
 
 def _dataset(points: Array, factors: Mapping[str, int]) -> Dataset:
     sequences = Sequences.from_array(
-        np.stack([points.real, points.imag], -1).astype(np.float32), combinations(factors.values())
+        np.stack([points.real, points.imag], -1).astype(np.float32), _all_combinations(factors)
     )
     return Dataset(
         sequences=evolve(sequences, label_names=tuple(factors), channels=("x", "y")),
-        split=nothing_held_out(len(sequences)),
+        split=Split.nothing_held_out(len(sequences)),
     )
+
+
+def _all_combinations(factors: Mapping[str, int]) -> Array:
+    return np.array([*np.ndindex(*factors.values())])

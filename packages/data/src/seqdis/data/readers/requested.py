@@ -12,7 +12,7 @@ from seqdis.data.readers.poses.points import points_in
 
 
 @frozen(kw_only=True)
-class Wanted:
+class Requested:
     """The columns that were asked for.
 
     Attributes:

@@ -1,1 +1,0 @@
-"""Datasets made from known factors."""
