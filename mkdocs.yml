@@ -51,7 +51,7 @@ nav:
       - Python API: reference-python.md
       - Your data: data.md
       - File formats: formats.md
-      - Wild and missing values: bad-values.md
+      - Outliers and missing values: bad-values.md
       - The run folder: run-folder.md
       - Architecture: architecture.md
       - Contributing: contributing.md
