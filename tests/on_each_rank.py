@@ -94,17 +94,22 @@ def line(out, **options):
 
 def weights_before_each_broadcast(name, out):
     """Rank 0's weights are sent round after a stage, which would hide ranks that had drifted."""
-    seen, lead = [], ranks.lead
+    models, seen, lead = [], [], ranks.lead
 
-    def watched(model, work):
+    def look(model):
+        models.append(model)
         shared = {key: one for key, one in model.state_dict().items() if "pool." not in key}
         seen.append(copy.deepcopy(shared))
+
+    def watched(model, work):
+        look(model)
         lead(model, work)
 
     # Dead codes are reset after 20 steps.
     steps, settings = 21 if name == "hqa" else 3, shrunk(name) | {"train.batch_size": 8}
     with mock.patch.object(ranks, "lead", watched):
         train(name, data=CLIPS, out=out / name, steps=steps, settings=settings, device="cpu")
+    look(models[0])
     return seen
 
 

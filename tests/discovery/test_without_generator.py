@@ -18,7 +18,8 @@ from seqdis.core import (
     train,
 )
 from seqdis.core.data.part import Part
-from seqdis.core.data.survey import Marked, Survey
+from seqdis.core.data.sources import Marked
+from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 
 LABELS = np.repeat([0, 1, 2, 1, 0, 2], [70, 50, 90, 60, 80, 50])

@@ -30,7 +30,7 @@ def described(channel):
 
 
 def masked_rows(channel):
-    return described(channel).store(channel[:, None]).isnan().nonzero()[:, 0].tolist()
+    return np.flatnonzero(np.isnan(described(channel).store(channel[:, None]))).tolist()
 
 
 @pytest.fixture

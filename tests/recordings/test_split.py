@@ -147,7 +147,7 @@ def test_wild_rows_change_neither_the_split_nor_the_rest_of_a_batch(fit):
     assert stretches(runs[0]) == stretches(runs[1])
     trained = [int(name) for name, _, _ in stretches(runs[0])["train"]]
     rest = np.delete(clean[trained], 7, 1)
-    seen = runs[1].description.store(wild[0]).numpy()
+    seen = runs[1].description.store(wild[0])
     expected = (clean[0] - rest.mean((0, 1))) / rest.std((0, 1))
     expected[7] = np.nan
     np.testing.assert_allclose(seen, expected, atol=1e-5)

@@ -7,7 +7,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.fitted import store_with, to_tensors
+from seqdis.seqvae.fitted import store_with, to_arrays
 
 
 @frozen(eq=False)
@@ -53,4 +53,4 @@ def test_a_field_must_declare_its_name():
         value: float
 
     with pytest.raises(TypeError, match=r"Nameless\.value"):
-        to_tensors(Nameless(1.0), "part")
+        to_arrays(Nameless(1.0), "part")

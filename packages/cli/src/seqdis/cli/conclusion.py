@@ -9,7 +9,7 @@ from seqdis.cli.figures.style import numbered, policy_titles
 from seqdis.cli.output import console
 from seqdis.cli.recount import subject_of
 from seqdis.cli.report.page import renewed_page, save_page, subject_page, sweep_page
-from seqdis.core import Findings, InfersPolicies, RollsOut, Run, Sequences, TrainingError, write
+from seqdis.core import Findings, RollsOut, Run, Sequences, TrainingError, write
 from seqdis.core.data.sheet import Sheet
 from seqdis.core.shell import quoted
 from seqdis.core.storage.folder import PREVIEW, REPORT, RunFolder
@@ -68,7 +68,7 @@ def _report(folder: Path, page: Callable[[], str], work: str = "Training") -> li
 
 def preview_sheet(run: Run, findings: Findings) -> Sheet | None:
     """Lay out held-out clips by policy, and under a switch."""
-    if not isinstance(run.model, RollsOut) or run.description.kind != "video":
+    if run.description.kind != "video" or not run.offers(RollsOut):
         return None
     held_out = run.read()
     order = np.arange(len(held_out))
@@ -81,8 +81,8 @@ def preview_sheet(run: Run, findings: Findings) -> Sheet | None:
     context = min(_CONTEXT, int(clips.lengths.min()))
     schedules: dict[str, str | None] = {"predicted": None}
     title = f"{context} real frames (orange), then {_LENGTH} generated"
-    if isinstance(run.model, InfersPolicies):
-        count, usage = run.model.policies, Usage.stored(findings)
+    if run.policies:
+        count, usage = run.policies, Usage.stored(findings)
         shown = sorted((usage.by_share if usage else range(count))[:_MOST_POLICIES])
         titles = numbered(policy_titles(run, count, findings))
         schedules = {"policy " * titles[k].isdecimal() + titles[k]: str(k) for k in shown}

@@ -132,7 +132,7 @@ class _Stream:
     def _labelled(self, recording: _Recording, count: int) -> Iterator[str]:
         """Return the output for each of the next `count` rows: a line for each of its animals."""
         past = len(recording.rows) - recording.waiting
-        steps = remembered_steps(self.run.model, self.run.description)
+        steps = remembered_steps(self.run.labeller, self.run.description)
         steps = max(steps, _REMEMBERED_POSES) if self.run.description.body else steps
         if (old := past - round(steps * self.rows_per_step)) > 0:
             del recording.rows[:old]

@@ -25,6 +25,7 @@ _SECTIONS = (
     ("methods", "methods", "A paragraph for the methods of a paper"),
     ("provenance", "repeat", "The command that repeats the run"),
 )
+_OF_A_GENERATOR = ("player", "styles", "factors")
 
 
 @hookimpl
@@ -50,5 +51,11 @@ def seqdis_register(register: Callable[[Component], None]) -> None:
     for module, name, summary in _SECTIONS:
         target = f"seqdis.cli.report.{module}:{name}"
         register(
-            Component(kind="section", name=name.replace("_", "-"), target=target, summary=summary)
+            Component(
+                kind="section",
+                name=name.replace("_", "-"),
+                target=target,
+                summary=summary,
+                needs="generator" if module in _OF_A_GENERATOR else None,
+            )
         )

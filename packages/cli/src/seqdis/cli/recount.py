@@ -28,7 +28,7 @@ def over_all_the_data(run: Run, findings: Findings | None = None) -> Findings:
     """Do the same to findings, by default the stored ones. What training counted is reused."""
     stored = findings_of(run, findings)
     findings = findings or stored
-    if not isinstance(run.model, SegmentsPolicies):
+    if not run.offers(SegmentsPolicies):
         return findings
     if (usage := Usage.stored(stored)) and usage.of.endswith(ALL_THE_DATA):
         return _recounted(run, findings, usage, LabelTable.stored(stored))

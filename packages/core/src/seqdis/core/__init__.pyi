@@ -1,3 +1,4 @@
+from .building import Pretrained as Pretrained
 from .config.sections import DataConfig as DataConfig
 from .config.sections import ModelConfig as ModelConfig
 from .config.sections import Preset as Preset
@@ -32,7 +33,6 @@ from .model import Fit as Fit
 from .model import Losses as Losses
 from .model import Model as Model
 from .model import Objective as Objective
-from .model import Pretrained as Pretrained
 from .model import Stage as Stage
 from .reading.dataset import Dataset as Dataset
 from .reading.dataset import Truth as Truth
@@ -45,4 +45,4 @@ from .section import Section as Section
 from .section import Subject as Subject
 from .storage.files import write as write
 from .storage.migration import StoredRun as StoredRun
-from .training.trainer import Progress as Progress
+from .training.progress import Progress as Progress

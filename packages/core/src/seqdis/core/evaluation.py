@@ -47,7 +47,7 @@ class Evaluation:
 def described(findings: Findings, run: "Run") -> Findings:
     """Say what the numbers mean, in place of whatever was said of them before."""
     numbers, said = findings.without_descriptions(), describe_refinements(run.refinements)
-    for metric in run.registry.of_kind("metric"):
+    for metric in run.components("metric"):
         # `Run.evaluate` warns of a metric that cannot be imported.
         with suppress(InputError):
             if describe := metric.load_describe():

@@ -3,32 +3,43 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
-from seqdis.core.building import build_model, load_pretrained, no_finder, without_generator
+from seqdis.core.building import (
+    build_finder,
+    build_model,
+    finder_in,
+    load_pretrained,
+    no_finder,
+    without_generator,
+)
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
+from seqdis.core.compute.tensor_files import to_bytes
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.config.settings import gather
 from seqdis.core.errors import InputError, TrainingError, lack_of_memory_as
 from seqdis.core.inference.simulator import takes_inputs
-from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, source_name
 from seqdis.core.refining.editing import Refinable
 from seqdis.core.refining.examples import NamedBouts, Tables, each_table
 from seqdis.core.registry.registry import Registry
-from seqdis.core.run import Run, load
+from seqdis.core.run import Run, load, opened
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.storage.own_parts import OWN_ENCODER, EncoderFactory, warn_if_copied, with_encoder
 from seqdis.core.storage.refinements import RefineRequest
 from seqdis.core.training.destination import Destination, is_finished
 from seqdis.core.training.plan import Plan
+from seqdis.core.training.progress import Progress
 from seqdis.core.training.refine import check_examples_are_kept
 from seqdis.core.training.teaching import check_same_examples, with_room_to_teach
-from seqdis.core.training.trainer import Progress
+
+if TYPE_CHECKING:
+    from seqdis.core.model import Model
 
 _LESS_MEMORY = (
     "Train again with a lower train.batch_size or, for video, data.size; in a sweep, lower --jobs. "
@@ -117,43 +128,51 @@ def train(
         if each_table(examples):
             check_examples_are_kept(destination, examples)
             asked, request = with_room_to_teach(asked, registry)
-        plan = Plan.of(asked, data, destination, registry)
+        plan = Plan.of(asked, data, destination, registry, generator=generator)
         if request:
             plan, notices = _with_examples(plan, examples, request, destination)
         leads = ranks.rank() == 0
         if notify and leads:
             for notice in (*plan.manifest.notices, *notices):
                 notify(notice)
-        with seeded(plan.config.train.seed, plan.device):
-            model = build_model(plan.config, plan.manifest.data, registry).to(plan.device)
-            if plan.manifest.data.driven and not takes_inputs(model):
-                raise InputError(
-                    "--inputs and --partners need the preset pdvae, with its default generator."
-                )
-            part = None if generator else without_generator(model, plan.config)
-            if request and not isinstance(
-                without_generator(model, plan.config, "--examples"), Refinable
-            ):
-                raise no_finder(plan.config, "--examples")
-            ranks.lead(model, lambda: _load_pretrained(model, destination.earlier()))
-            path = _train_in_folder(plan, model, part, destination, progress if leads else None)
-        model = part or model
-        if leads:
-            run = load(path, device=str(plan.device), registry=registry)
-            model = run.model
-        # The others may be on machines that cannot see the folder.
-        ranks.lead(model, lambda: None)
-    if leads:
-        in_memory = plan.config.data.source == IN_MEMORY
-        return evolve(run, in_memory=plan.data.parts.train.sequences if in_memory else None)
-    return Run(
-        path=path,
-        config=plan.config,
-        model=model.eval(),
-        device=plan.device,
-        registry=registry,
-        manifest=evolve(plan.manifest, generator=generator),
-    )
+        # Ranks share a model, and a checkpoint may hold one.
+        alone = not (generator or ranks.count() > 1 or destination.earlier())
+        if alone and (finder := build_finder(plan.config, plan.manifest.data, registry)):
+            path = _in_folder(plan, destination, generator, partial(plan.find, finder))
+        else:
+            path = _train_model(plan, destination, generator, progress if leads else None)
+        run = load(path, device=plan.config.train.device, registry=registry) if leads else None
+        run = run if ranks.count() == 1 else _on_every_rank(run, path, plan, generator)
+    assert run
+    in_memory = plan.config.data.source == IN_MEMORY
+    return evolve(run, in_memory=plan.data.parts.train.sequences if in_memory else None)
+
+
+def _train_model(
+    plan: Plan,
+    destination: Destination,
+    generator: bool,
+    progress: Callable[[Progress], None] | None,
+) -> Path:
+    with seeded(plan.config.train.seed, plan.device):
+        model = build_model(plan.config, plan.manifest.data, plan.registry).to(plan.device)
+        if plan.manifest.data.driven and not takes_inputs(model):
+            raise InputError(
+                "--inputs and --partners need the preset pdvae, with its default generator."
+            )
+        part = None if generator else without_generator(model, plan.config)
+        if plan.manifest.to_teach and not isinstance(finder_in(model), Refinable):
+            raise no_finder(plan.config, "--examples")
+        earlier = destination.earlier()
+        ranks.lead(model, lambda: _load_pretrained(model, earlier))
+        return _in_folder(plan, destination, generator, partial(plan.fit, model, part, progress))
+
+
+def _on_every_rank(run: Run | None, path: Path, plan: Plan, generator: bool) -> Run:
+    """The other ranks may be on machines that cannot see the folder."""
+    weights = to_bytes(ranks.share_tensors(run.model.state_dict() if run else {}))
+    manifest, device = evolve(plan.manifest, generator=generator), plan.config.train.device
+    return run or opened(path, plan.config, manifest, plan.registry, weights, device)
 
 
 def _with_examples(
@@ -169,33 +188,29 @@ def _with_examples(
     return evolve(plan, manifest=manifest), bouts.notices
 
 
-def _load_pretrained(model: Model, earlier: RunFolder | None) -> None:
+def _load_pretrained(model: "Model", earlier: RunFolder | None) -> None:
     if not (earlier and (earlier.has(CHECKPOINT) or is_finished(earlier))):
         load_pretrained(model)
 
 
-def _train_in_folder(
-    plan: Plan,
-    model: Model,
-    part: Model | None,
-    destination: Destination,
-    progress: Callable[[Progress], None] | None,
+def _in_folder(
+    plan: Plan, destination: Destination, generator: bool, work: Callable[[RunFolder | None], None]
 ) -> Path:
     folder = None
 
     def claim() -> tuple[str, bool]:
         nonlocal folder
         folder = held.enter_context(destination.claimed(plan.config, plan.manifest))
-        return str(folder.path), is_finished(folder, generator=part is None)
+        return str(folder.path), is_finished(folder, generator=generator)
 
     try:
         with ExitStack() as held:
             path, finished = ranks.decide(claim)
             if not finished:
-                plan.fit(model, part, folder, progress)
+                work(folder)
     except KeyboardInterrupt as interruption:
         if folder:
-            flag = " --no-generator" if part else ""
+            flag = "" if generator else " --no-generator"
             interruption.add_note(f"Continue with: {folder.resume_command}{flag}")
         raise
     except OSError as error:

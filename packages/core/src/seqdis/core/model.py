@@ -115,22 +115,6 @@ class Calibrated(Protocol):
     def calibrate(self, batch: Batch) -> None: ...
 
 
-@runtime_checkable
-class Pretrained(Protocol):
-    """A module that takes weights from elsewhere when a run starts, but not when one is loaded."""
-
-    def load_pretrained(self) -> None: ...
-
-
-@runtime_checkable
-class FindsPoliciesFirst(Protocol):
-    """A model whose policies are settled before its generator trains."""
-
-    def without_generator(self) -> "Model | None":
-        """Return the part that finds and assigns policies. Its stages are the model's first."""
-        ...
-
-
 class Model(nn.Module, ABC):
     """A module that the trainer can run. All that it learns must be in its state dict.
 

@@ -1,19 +1,22 @@
 """A trained model with all that is needed to apply it to data."""
 
+from __future__ import annotations
+
 import html
 import math
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from attrs import evolve, field, frozen
 
-from seqdis.core.building import build_model, without_generator
-from seqdis.core.compute.devices import choose_device, seeded
+from seqdis.core.compute.deferred import torch
+from seqdis.core.compute.devices import check_device, seeded
 from seqdis.core.config.resolve import IN_MEMORY, only_data, structure
 from seqdis.core.config.sections import DataConfig, RunConfig
 from seqdis.core.data.description import DataDescription
@@ -22,41 +25,38 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
 from seqdis.core.evaluation import Evaluation, described
 from seqdis.core.findings import Findings
-from seqdis.core.inference import (
-    factors,
-    generation,
-    policies,
-    policy_schedule,
-    reconstruction,
-    segments,
-)
-from seqdis.core.inference.discovered import Level, checked_level, labelling_part
-from seqdis.core.inference.factors import EncodesFactors, Factors
+from seqdis.core.inference import factors, policies, policy_schedule, segments
+from seqdis.core.inference.discovered import LabelsSteps, Level, checked_level
+from seqdis.core.inference.factors import EncodesFactors, Factors, Traversal
 from seqdis.core.inference.live import Live
+from seqdis.core.inference.model_labeller import ModelLabeller
 from seqdis.core.inference.policies import InfersPolicies, Policies
 from seqdis.core.inference.policy_names import renamed
 from seqdis.core.inference.policy_schedule import PolicySchedule
-from seqdis.core.inference.reconstruction import Reconstructs
 from seqdis.core.inference.segments import Segments, SegmentsPolicies
-from seqdis.core.inference.simulation import Simulation, one_sequence
 from seqdis.core.inference.simulator import RollsOut, takes_style
-from seqdis.core.inference.style_traversal import traverse_style
 from seqdis.core.inference.styles import StyleChoice, chosen_style
-from seqdis.core.model import Model
 from seqdis.core.reading.dataset import Data, origin_of, source_name
 from seqdis.core.reading.new_data import open_like, refuse_training_options
 from seqdis.core.refining.examples import Tables, each_table, has_hash_in
 from seqdis.core.refining.request import Policy, checked_request
 from seqdis.core.refining.summary import without_examples
+from seqdis.core.registry.component import Component, Kind
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import CONFIG, WEIGHTS, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.migration import read_finished
 from seqdis.core.storage.own_parts import IN_A_MODEL, EncoderFactory, require_plugins, with_encoder
 from seqdis.core.storage.refinements import Refinement
+from seqdis.core.trained import Trained, labeller_of
 from seqdis.core.training.destination import Destination
+from seqdis.core.training.progress import Progress
 from seqdis.core.training.refine import check_destination, refinable, refine
-from seqdis.core.training.trainer import Progress
+
+# These import torch, so the methods that need them import them.
+if TYPE_CHECKING:
+    from seqdis.core.inference.simulation import Simulation
+    from seqdis.core.model import Model
 
 
 @frozen(kw_only=True, eq=False)
@@ -69,12 +69,32 @@ class Run:
 
     path: Path
     config: RunConfig = field(repr=False)
-    model: Model = field(repr=False)
-    device: torch.device = field(repr=False)
     registry: Registry = field(repr=False)
     _manifest: Manifest = field(repr=False)
+    _trained: Trained = field(repr=False)
+    # If given, it stands in for the run's own.
+    _model: Model | None = field(default=None, repr=False)
     # What it was given from Python, which no folder keeps.
     _in_memory: Sequences | None = field(default=None, repr=False)
+
+    @property
+    def model(self) -> Model:
+        """The torch module. A run that labels without it builds it at first use."""
+        return self._trained.model if self._model is None else self._model
+
+    @property
+    def labeller(self) -> LabelsSteps:
+        own = self._model
+        return self._trained.labeller if own is None else labeller_of(own, self.device)
+
+    @property
+    def device(self) -> torch.device:
+        return self._trained.device
+
+    @property
+    def policies(self) -> int:
+        """How many policies it tells sequences into. 0 if it has none."""
+        return self.labeller.policies if self.offers(InfersPolicies) else 0
 
     @property
     def description(self) -> DataDescription:
@@ -112,25 +132,23 @@ class Run:
     @property
     def policy_names(self) -> tuple[str, ...]:
         """What each policy is called, "" if it has no name. Empty until one is named."""
-        if not isinstance(self.model, InfersPolicies):
-            return ()
-        return RunFolder(self.path).read_names(self.model.policies)
+        return RunFolder(self.path).read_names(self.policies) if self.policies else ()
 
     @property
     def style_names(self) -> tuple[str, ...]:
         """What each latent of style is called, "" if it is off. Empty if the model has none."""
-        return part.style_names if (part := labelling_part(self.model)) else ()
+        return self.labeller.style_names
 
     @property
     def levels(self) -> tuple[Level, ...]:
         """Up to five segmentations that the run offers, its own first."""
-        return part.levels if (part := labelling_part(self.model)) else ()
+        return self.labeller.levels
 
     def name_policies(self, names: Mapping[int, str]) -> None:
         """Store names, by policy, in the run folder. "" takes a name away."""
-        if not isinstance(self.model, InfersPolicies):
+        if not self.policies:
             raise self._cannot("name its policies: it has none")
-        checked = renamed(self.policy_names, names, self.model.policies)
+        checked = renamed(self.policy_names, names, self.policies)
         try:
             RunFolder(self.path).write_names(checked)
         except OSError as error:
@@ -168,8 +186,8 @@ class Run:
 
     def encode(self, data: Data | None = None) -> Policies | Factors:
         """Return the policy of each sequence with its probabilities and style, or its factors."""
-        if isinstance(self.model, InfersPolicies):
-            return self._policies(self.model, self.read(data))
+        if self.policies:
+            return self._policies(self.read(data))
         if isinstance(self.model, EncodesFactors):
             given = self.read(data).unbroken()
             return factors.encode(self.model, given, self.description, self.device)
@@ -182,25 +200,27 @@ class Run:
             level: Which of `levels` to label by. Only level 0 has names and styles.
             styles: Measure the styles that `Segments.bouts` gives. Labels come sooner without.
         """
-        if not isinstance(self.model, SegmentsPolicies):
+        if not self.offers(SegmentsPolicies):
             raise self._cannot("segment: it has no policies")
-        level = checked_level(self.model, level)
+        level = checked_level(self.labeller, level)
         names, styles = ((), False) if level else (self.policy_names, styles)
-        about = self.description, self.device, names
-        return segments.segment(self.model, self.read(data), *about, styles, level)
+        given = self.read(data)
+        return segments.segment(self.labeller, given, self.description, names, styles, level)
 
     def live(self, lag: int | None = None) -> Live:
         """Label one recording as it arrives, each step at most `lag` steps late.
 
         By default the lag is one second, or 32 steps if the rate is not known.
         """
-        if not isinstance(self.model, SegmentsPolicies):
+        if not self.offers(SegmentsPolicies):
             raise self._cannot("segment: it has no policies")
-        return Live(self.model, self.description, self.device, self.policy_names, lag)
+        return Live(self.labeller, self.description, self.policy_names, lag)
 
     def reconstruct(self, data: Data | None = None) -> Sequences:
         """Decode each sequence from its mean code. A pose is put where the real one was."""
-        if not isinstance(self.model, EncodesFactors | Reconstructs):
+        from seqdis.core.inference import reconstruction
+
+        if not isinstance(self.model, EncodesFactors | reconstruction.Reconstructs):
             raise self._cannot("reconstruct: it has no factors")
         given, body = self.read(data), self.description.body
         values = reconstruction.reconstruct(
@@ -216,12 +236,14 @@ class Run:
         sequence: str | int | None = None,
         points: int = 7,
         policy: Policy | None = None,
-    ) -> "factors.Traversal":
+    ) -> Traversal:
         """Vary one factor at a time, in `points` steps, from the sequence of this id.
 
         By default it starts from the most typical sequence. A run with policies varies its style
         under `policy`, by default the commonest.
         """
+        from seqdis.core.inference.style_traversal import traverse_style
+
         model, about = self.model, (self.description, self.device)
         if isinstance(model, EncodesFactors) and policy is None:
             given = self.read(data).unbroken()
@@ -270,6 +292,8 @@ class Run:
             sequence: The id of the only sequence to continue.
             start: The time at which the context begins, in the data's own times.
         """
+        from seqdis.core.inference import generation
+
         model, given = self._generator(temperature, seed), self.read(data)
         contexts, wanted = (
             generation.contexts_of(given, context, sequence, start),
@@ -277,7 +301,7 @@ class Run:
         )
         if isinstance(model, InfersPolicies):
             if policy is None:
-                policy = policy_schedule.keeping(self._policies(model, contexts).policy, length)
+                policy = policy_schedule.keeping(self._policies(contexts).policy, length)
             schedule = policy_schedule.expand(policy, model.policies, length, self.policy_names)
             policy, length = policy_schedule.for_each(schedule, len(contexts)), schedule.shape[-1]
         elif policy is not None:
@@ -312,11 +336,13 @@ class Run:
 
         The steps equal those of `generate` with the same context, temperature, seed and style.
         """
+        from seqdis.core.inference.simulation import Simulation, one_sequence
+
         model = self._generator(temperature, seed)
         given = self.read(one_sequence(context, self.description))
         if len(given) != 1:
             raise InputError(f"A simulation continues one sequence, not {len(given)}.")
-        own = self._policies(model, given) if isinstance(model, InfersPolicies) else None
+        own = self._policies(given) if self.policies else None
         return Simulation(
             model,
             given,
@@ -347,7 +373,7 @@ class Run:
         overwrite: bool = False,
         progress: Callable[[Progress], None] | None = None,
         notify: Callable[[str], None] | None = None,
-    ) -> "Run":
+    ) -> Run:
         """Return a new run with other policies. This one stays as it is.
 
         Args:
@@ -375,7 +401,7 @@ class Run:
         )
         edited = request.policies or request.merge or request.split or taught
         if level is not None:
-            request = evolve(request, level=checked_level(self.model, level))
+            request = evolve(request, level=checked_level(self.labeller, level))
             if edited or self.taught:
                 raise InputError("--level takes a run that was not taught, and no other change.")
             if not level:
@@ -438,6 +464,8 @@ class Run:
         Args:
             extractors: Add Fréchet distances for each: `timm/MODEL`, `inception:FILE`, `i3d:FILE`.
         """
+        if extractors:
+            self._require_generator()
         source = self.config.data.source if data is None else source_name(data)
         dataset = self.registry.find("dataset", source)
         given = self.read(data, settings=settings, held_out=True)
@@ -455,16 +483,32 @@ class Run:
         notices = evaluation.sequences.notices
         findings |= Findings(details={"notices": list(notices)} if notices else {})
         findings |= Findings(warnings=range_warnings(given, self.description.ranges))
-        for metric in self.registry.of_kind("metric"):
+        for metric in self.components("metric"):
             try:
                 measure = metric.load()
             except InputError as error:
                 skipped = f"{error} It is left out. Its plugin is '{self.registry.owner(metric)}'."
                 findings |= Findings(warnings=(skipped,))
                 continue
-            with seeded(0, self.device):
+            with self.seeded():
                 findings |= measure(evaluation)
         return described(findings, self)
+
+    def offers(self, protocol: type) -> bool:
+        """Whether the model meets a protocol. It is not built where the finder can tell."""
+        finds = not isinstance(self.labeller, ModelLabeller)
+        if finds and protocol in (InfersPolicies, SegmentsPolicies):
+            return True
+        return self.generator and isinstance(self.model, protocol)
+
+    def components(self, kind: Kind) -> list[Component]:
+        """List the registered metrics or sections whose `needs` this run meets."""
+        met = {None: True, "generator": self.generator, "video": self.description.kind == "video"}
+        return [one for one in self.registry.of_kind(kind) if met[one.needs]]
+
+    def seeded(self) -> AbstractContextManager[None]:
+        """Seed torch for a while, if it has been imported."""
+        return seeded(0, self.device) if "torch" in sys.modules else nullcontext()
 
     def _repr_html_(self) -> str | None:
         return _notebook_view(self)
@@ -485,8 +529,8 @@ class Run:
             raise InputError(f"The run's data {where}. Give it again, with --data or as `data`.")
         return own if data is None else source_name(data), data
 
-    def _policies(self, model: InfersPolicies, sequences: Sequences) -> Policies:
-        return policies.encode(model, sequences, self.description, self.device, self.policy_names)
+    def _policies(self, sequences: Sequences) -> Policies:
+        return policies.encode(self.labeller, sequences, self.description, self.policy_names)
 
     def _require_generator(self) -> None:
         if not self.generator:
@@ -553,31 +597,35 @@ def load(
             f"Continue it with: {folder.resume_command}"
         )
     require_plugins(manifest, registry, folder.path, IN_A_MODEL)
-    stored, target = read_finished(folder, manifest, registry), choose_device(device)
-    manifest, settings = stored.manifest, stored.settings
+    manifest, settings, weights = read_finished(folder, manifest, registry)
+    check_device(device)
     try:
-        data = DataConfig(source=str(settings.get("data.source")))
-        config = structure(settings, registry, data=data)
-        with seeded(0, target):
-            model = build_model(config, manifest.data, registry)
-        model = model if manifest.generator else without_generator(model, config)
+        config = structure(
+            settings, registry, data=DataConfig(source=str(settings.get("data.source")))
+        )
     except InputError as error:
         raise InputError(f"{folder.path / CONFIG}: {error}") from error
-    try:
-        model.load_state_dict(stored.weights)
-    except RuntimeError as error:
-        cause = "Has a plugin or encoder changed?" if manifest.plugins else "Was it edited?"
-        raise InputError(
-            f"{folder.path / CONFIG} does not describe the model in {WEIGHTS}. {cause}"
-        ) from error
-    return Run(
-        path=folder.path,
-        config=config,
-        model=model.to(target).eval(),
-        device=target,
-        registry=registry,
-        manifest=manifest,
-    )
+    return opened(folder.path, config, manifest, registry, weights, device)
+
+
+def opened(
+    path: Path,
+    config: RunConfig,
+    manifest: Manifest,
+    registry: Registry,
+    weights: bytes,
+    device: str,
+) -> Run:
+    """Make a run, or refuse weights that do not fit what labels by them."""
+    about: dict[str, Any] = {
+        "path": path,
+        "config": config,
+        "manifest": manifest,
+        "registry": registry,
+    }
+    trained = Trained(weights=weights, device_name=device, **about)
+    _ = trained.labeller
+    return Run(trained=trained, **about)
 
 
 def _notebook_view(run: Run) -> str | None:

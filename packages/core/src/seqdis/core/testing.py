@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.batch import Batch, BatchSource
-from seqdis.core.data.survey import Derived, Marked, Survey
+from seqdis.core.data.sources import Derived, Marked
 from seqdis.core.data.windows import Windows
 from seqdis.core.evaluation import Evaluation
 from seqdis.core.findings import Findings
@@ -152,7 +152,7 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
             continue
         own: BatchSource = source
         if stage.derive:
-            own = Derived(Survey.of(source), stage.derive, stage.most_derived)
+            own = Derived(source.survey(), stage.derive, stage.most_derived)
         marked = Marked(own, stage.mark) if stage.mark else own
         for objective in stage.objectives:
             yield stage.name, objective, marked.sample(_CHECKED_SEQUENCES, stage.window)

@@ -6,29 +6,51 @@ stored name needs a migration. A field holds an array, a tensor, a number, anoth
 parts, or None.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, MutableMapping
 from functools import partial
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import attrs
-import numpy as np
-import torch
-from torch import Tensor, nn
+
+from seqdis.core.compute.deferred import torch
+from seqdis.core.compute.tensor_files import as_array
+from seqdis.core.data.sequences import Array
+
+Parts = Mapping[str, tuple[str, Any]]
 
 
-def store_with(module: nn.Module, **fields: tuple[str, Any]) -> None:
-    """Put attributes of a module, each None or a fitted part, in its state dict.
+def store_with(module: torch.nn.Module, **fields: tuple[str, Any]) -> None:
+    """Put attributes of a module, each a fitted part, a tuple of them or None, in its state dict.
 
     Args:
         fields: By attribute, the name that it is stored under and its type.
     """
     module.register_state_dict_post_hook(partial(_save, fields))
-    module.register_load_state_dict_pre_hook(partial(_load, fields))
+    module.register_load_state_dict_pre_hook(partial(pop_parts, fields))
 
 
-def to_tensors(value: Any, name: str) -> dict[str, Tensor]:
-    """Return the tensors of a part, with names that begin with `name`."""
+def arrays_of(fields: Parts, owner: object, prefix: str = "") -> dict[str, Array]:
+    """Return copies of the arrays in the `fields` of any object, by their stored names."""
+    arrays: dict[str, Array] = {}
+    for field, (name, _) in fields.items():
+        arrays |= to_arrays(getattr(owner, field), prefix + name)
+    return arrays
+
+
+def pop_parts(
+    fields: Parts, owner: object, state: MutableMapping[str, Any], prefix: str = "", *_: object
+) -> None:
+    """Set the `fields` from what `arrays_of` made of them, and take that out of `state`."""
+    for field, (name, kind) in fields.items():
+        optional = kind if get_origin(kind) is tuple else kind | None
+        setattr(owner, field, _pop_part(optional, state, prefix + name))
+
+
+def to_arrays(value: Any, name: str) -> dict[str, Array]:
+    """Return the arrays of a part, with names that begin with `name`."""
     if value is None:
         return {}
     if attrs.has(type(value)):
@@ -36,32 +58,30 @@ def to_tensors(value: Any, name: str) -> dict[str, Tensor]:
     elif isinstance(value, tuple):
         members = {str(index): member for index, member in enumerate(value)}
     else:
-        tensor = value if isinstance(value, Tensor) else torch.from_numpy(np.array(value))
-        return {name: tensor.clone(memory_format=torch.contiguous_format)}
-    tensors: dict[str, Tensor] = {}
+        return {name: as_array(value).copy()}
+    arrays: dict[str, Array] = {}
     for key, member in members.items():
-        tensors |= to_tensors(member, f"{name}.{key}")
-    return tensors
+        arrays |= to_arrays(member, f"{name}.{key}")
+    return arrays
 
 
-def pop_part(kind: Any, tensors: MutableMapping[str, Tensor], name: str) -> Any:
-    """Take from `tensors` what `to_tensors` made of a value of type `kind`, and return it."""
+def _pop_part(kind: Any, state: MutableMapping[str, Any], name: str) -> Any:
     if get_origin(kind) in (Union, UnionType):
-        return pop_part(get_args(kind)[0], tensors, name) if _holds(tensors, name) else None
+        return _pop_part(get_args(kind)[0], state, name) if _holds(state, name) else None
     if get_origin(kind) is tuple:
         members: list[Any] = []
-        while _holds(tensors, member := f"{name}.{len(members)}"):
-            members.append(pop_part(get_args(kind)[0], tensors, member))
+        while _holds(state, member := f"{name}.{len(members)}"):
+            members.append(_pop_part(get_args(kind)[0], state, member))
         return tuple(members)
     if attrs.has(kind):
         fields = _fields(kind)
-        return kind(**{field: pop_part(of, tensors, f"{name}.{key}") for field, key, of in fields})
-    if name not in tensors:
+        return kind(**{field: _pop_part(of, state, f"{name}.{key}") for field, key, of in fields})
+    if name not in state:
         raise RuntimeError(f"The weights lack the tensor {name}.")
-    tensor = tensors.pop(name).cpu().clone()
+    array = as_array(state.pop(name)).copy()
     if kind in (int, float, bool):
-        return kind(tensor.item())
-    return tensor if kind is Tensor else tensor.numpy()
+        return kind(array.item())
+    return torch.from_numpy(array) if kind.__module__ == "torch" else array
 
 
 def _fields(kind: type) -> Iterator[tuple[str, str, Any]]:
@@ -74,27 +94,13 @@ def _fields(kind: type) -> Iterator[tuple[str, str, Any]]:
         yield field.name, stored, of
 
 
-def _holds(tensors: Mapping[str, Tensor], name: str) -> bool:
-    return name in tensors or any(key.startswith(f"{name}.") for key in tensors)
+def _holds(state: Mapping[str, Any], name: str) -> bool:
+    return name in state or any(key.startswith(f"{name}.") for key in state)
 
 
 def _save(
-    fields: Mapping[str, tuple[str, Any]],
-    module: nn.Module,
-    state: MutableMapping[str, Tensor],
-    prefix: str,
-    _: object,
+    fields: Parts, module: object, state: MutableMapping[str, Any], prefix: str, _: object
 ) -> None:
-    for field, (name, _kind) in fields.items():
-        state.update(to_tensors(getattr(module, field), prefix + name))
-
-
-def _load(
-    fields: Mapping[str, tuple[str, Any]],
-    module: nn.Module,
-    state: MutableMapping[str, Tensor],
-    prefix: str,
-    *_: object,
-) -> None:
-    for field, (name, kind) in fields.items():
-        setattr(module, field, pop_part(kind | None, state, prefix + name))
+    for name, array in arrays_of(fields, module, prefix).items():
+        # NumPy gives an empty array strides that torch cannot view as bytes.
+        state[name] = torch.from_numpy(array).clone(memory_format=torch.contiguous_format)

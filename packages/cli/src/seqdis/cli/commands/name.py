@@ -23,14 +23,14 @@ def command(
     """Give policies names, which generate accepts and encode and segment write. Or show them."""
     from seqdis.cli.conclusion import renew_report
     from seqdis.cli.recount import over_all_the_data
-    from seqdis.core import Findings, InfersPolicies, load
+    from seqdis.core import Findings, load
     from seqdis.core.inference.policy_names import names_for_labels
     from seqdis.core.storage.folder import EVALUATION, RunFolder
     from seqdis.seqvae.metrics.label_table import LabelTable
 
     given = dict(map(_parse, names or []))
     run = load(folder, device="cpu")
-    if not isinstance(run.model, InfersPolicies):
+    if not run.policies:
         raise InputError(f"The model {run.config.model.name} in {folder} has no policies to name.")
     wanted = from_labels or RunFolder(folder).has(EVALUATION)
     findings = over_all_the_data(run) if wanted else Findings()
@@ -47,7 +47,7 @@ def command(
     if given or from_labels:
         run.name_policies((suggested if from_labels else {}) | given)
         files = list(map(str, renew_report(run)))
-    current = run.policy_names or ("",) * run.model.policies
+    current = run.policy_names or ("",) * run.policies
     if as_json:
         print_json({"run": str(folder), "names": current, "suggested": suggested, "files": files})
         return

@@ -69,7 +69,7 @@ def compare(
     """
     bins = None if bin is None else Bin.parsed(bin)
     sequences = run.read(required_source(run) if data is None else data)
-    if not isinstance(run.model, SegmentsPolicies):
+    if not run.offers(SegmentsPolicies):
         raise InputError(f"The model in {run.path} has no policies to compare.")
     about = read_meta(Path(meta), sequences.ids, [by, unit], encoding)
     design = design_of(about[unit], about[by], Path(meta), by, unit)

@@ -9,7 +9,7 @@ from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_t
 from seqdis.cli.recount import over_all_the_data
 from seqdis.cli.stored import findings_of
 from seqdis.cli.transitions import transition_counts
-from seqdis.core import Findings, InfersPolicies, InputError, Run
+from seqdis.core import Findings, InputError, Run
 from seqdis.core.data.sequences import Array
 from seqdis.core.reading.dataset import Data
 from seqdis.seqvae.metrics.label_table import LabelTable, unscored
@@ -62,7 +62,7 @@ def confusion_figure(run: Run, findings: Findings | None = None) -> Figure:
 def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
     """Show the evidence on which the number of policies was chosen."""
     metrics = (findings or findings_of(run)).metrics
-    if not isinstance(run.model, InfersPolicies) or "held_out_likelihood_by_count" not in metrics:
+    if not run.policies or "held_out_likelihood_by_count" not in metrics:
         return _levels_figure(run)
     figure = blank(3.6, 3.2, "Held-out likelihood and agreement of restarts by number of policies")
     curves = {
@@ -70,12 +70,12 @@ def policy_count_figure(run: Run, findings: Findings | None = None) -> Figure:
         "agreement\nof restarts": metrics["restart_agreement_by_count"],
     }
     for axes, (name, values) in zip(figure.subplots(2, sharex=True), curves.items(), strict=True):
-        axes.axvline(run.model.policies, color=FAINT, linewidth=10)
+        axes.axvline(run.policies, color=FAINT, linewidth=10)
         axes.plot(range(1, len(values) + 1), values, "o-", markersize=4, color=colour_of(0))
         axes.set_ylabel(name)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("number of policies")
-    figure.suptitle(f"Why {run.model.policies}", fontsize=10)
+    figure.suptitle(f"Why {run.policies}", fontsize=10)
     return figure
 
 

@@ -7,7 +7,7 @@ from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.paths import Paths, is_path
 from seqdis.cli.report.provenance import changed_settings, typed
 from seqdis.cli.report.recordings import nothing_held_out
-from seqdis.core import EncodesFactors, InfersPolicies, Run
+from seqdis.core import EncodesFactors, Run
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.refining.summary import describe_refinements
 from seqdis.core.section import Section, Subject
@@ -112,8 +112,8 @@ def _model(run: Run) -> list[str]:
         f"The data were analysed with seqdis {version.partition('+')[0]}, using the preset "
         f"{config.preset} with seed {config.train.seed} and {settings}."
     ]
-    if isinstance(run.model, InfersPolicies):
-        count = run.refinements[0].before if run.refinements else run.model.policies
+    if run.policies:
+        count = run.refinements[0].before if run.refinements else run.policies
         chosen = getattr(config.model, "policies", None) == "auto" and not run.refinements
         found = counted(count, "policy (a discrete state)", "policies (discrete states)")
         sentences.append(f"The model found {found}{', and chose that number itself' * chosen}.")
@@ -122,7 +122,7 @@ def _model(run: Run) -> list[str]:
                 "Candidate segmentations came from sticky hidden Markov models of window features "
                 "at several time scales, and a pretrained ranking chose among them."
             )
-    elif isinstance(run.model, EncodesFactors):
+    elif run.offers(EncodesFactors):
         sentences.append("The model encodes each sequence as continuous factors.")
     if manifest.surveyed_whole:
         sentences.append("The policies were sought in the held-out steps too.")

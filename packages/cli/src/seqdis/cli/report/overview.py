@@ -4,9 +4,7 @@ from seqdis.cli.figures.style import policy_titles
 from seqdis.cli.figures.timeline import draw_ethogram
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.examples import examples
-from seqdis.cli.report.factors import coded, factor_sliders
 from seqdis.cli.report.markup import figure_widget, widget
-from seqdis.cli.report.player import stage, steady
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import Recordings, recordings
 from seqdis.cli.report.reels import pack
@@ -24,6 +22,10 @@ def overview(subject: Subject) -> Section | None:
     """Show the commonest policies, or else the strongest factors, or else what is generated."""
     if found := subject.shared(recordings):
         return Section(title="", parts=_policies(subject, found))
+    # These import torch, which a run that stopped at its policies does without.
+    from seqdis.cli.report.factors import coded, factor_sliders
+    from seqdis.cli.report.player import stage, steady
+
     if subject.shared(coded):
         _, reel, rungs = factor_sliders(subject, _MOST_SLIDERS)
         together = {"": [slider for own in rungs.values() for slider in own]}

@@ -16,7 +16,6 @@ from seqdis.cli.report.source_clips import TITLE as SOURCE_CLIPS
 from seqdis.cli.report.sweep import sweep_sections
 from seqdis.cli.stored import findings_of, sweep_record
 from seqdis.core import Findings, InputError, Run, load
-from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import IN_MEMORY
 from seqdis.core.section import Section, Subject
 from seqdis.core.storage.files import result_file
@@ -109,13 +108,14 @@ def _run_sections(
 ) -> tuple[list[Section], list[str]]:
     """Return the sections, and a warning for each that failed. That costs none of the others."""
     run, made, failures = subject.run, dict(ready or {}), list[str]()
-    components = run.registry.of_kind("section")
+    components = run.components("section")
     # The verdict comes last, so that it can tell of the failures.
     for component in sorted(components, key=lambda each: each.name == "verdict"):
         warned = subject.with_findings(subject.findings | Findings(warnings=tuple(failures)))
         try:
-            with seeded(0, run.device):
-                section = component.load()(warned if component.name == "verdict" else subject)
+            make = component.load()
+            with run.seeded():
+                section = make(warned if component.name == "verdict" else subject)
                 made |= {component.name: _rendered(section)} if section else {}
         except InputError:
             raise

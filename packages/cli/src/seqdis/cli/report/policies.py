@@ -10,7 +10,7 @@ from seqdis.cli.report.examples import examples, in_surroundings, origins_of
 from seqdis.cli.report.markup import as_html, counted, number, widget
 from seqdis.cli.report.recordings import Recordings, recordings
 from seqdis.cli.report.reels import Reel, channel_names, how_to_read, pack
-from seqdis.core import DataDescription, InfersPolicies
+from seqdis.core import DataDescription
 from seqdis.core.inference.segments import Bouts
 from seqdis.core.section import Section, Subject
 from seqdis.seqvae.metrics.label_table import LabelTable, percent
@@ -21,8 +21,7 @@ def by_share(subject: Subject) -> list[int]:
     """Return the policies in the order of the page: the commonest first."""
     if usage := Usage.stored(subject.findings):
         return usage.by_share
-    model = subject.run.model
-    return list(range(model.policies)) if isinstance(model, InfersPolicies) else []
+    return list(range(subject.run.policies))
 
 
 def cards(subject: Subject) -> Section | None:

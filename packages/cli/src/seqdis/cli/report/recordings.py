@@ -50,7 +50,7 @@ class Recordings:
 def recordings(subject: Evaluation) -> Recordings | None:
     """Return all the data if its files are still at hand, or else the held-out data."""
     run = subject.run
-    if not isinstance(run.model, SegmentsPolicies):
+    if not run.offers(SegmentsPolicies):
         return None
     sequences, name = subject.sequences, scored_name(run.path)
     if (whole := _source(subject)) is not None:

@@ -7,7 +7,7 @@ from seqdis.cli.report.paths import Paths, paths
 from seqdis.cli.report.provenance import repeat_command
 from seqdis.cli.report.recordings import nothing_held_out, recordings, source_warnings
 from seqdis.cli.stored import is_refinable
-from seqdis.core import EncodesFactors, Findings, InfersPolicies, RollsOut, Run, SegmentsPolicies
+from seqdis.core import EncodesFactors, Findings, RollsOut, Run, SegmentsPolicies
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
 from seqdis.seqvae.metrics.label_table import HEADING
@@ -31,10 +31,8 @@ def verdict(subject: Subject) -> Section:
         for name, (form, meaning) in _HEADLINE.items()
         if findings.metrics.get(name) is not None
     ]
-    if isinstance(run.model, InfersPolicies):
-        tiles.insert(
-            0, (str(run.model.policies), "policy" if run.model.policies == 1 else "policies")
-        )
+    if run.policies:
+        tiles.insert(0, (str(run.policies), "policy" if run.policies == 1 else "policies"))
     on_cards, places = subject.shared(recordings) is not None, subject.shared(paths)
     summary = [each for each in findings.summary if not (on_cards and each.startswith(HEADING))]
     box = widget(
@@ -85,19 +83,19 @@ def next_steps(
     run: Run, findings: Findings, folder: Path, data: str | Path | None
 ) -> dict[str, str]:
     """Return commands by what they do, the most useful first."""
-    model, on_data = run.model, (folder, "--data", data) if data else (folder,)
+    on_data = (folder, "--data", data) if data else (folder,)
     picture = "gif" if run.description.kind == "video" else "png"
     steps: dict[str, tuple[object, ...]] = {}
-    if isinstance(model, SegmentsPolicies):
+    if run.offers(SegmentsPolicies):
         steps["Label every step"] = "segment", *on_data, "--out", "segments.csv"
         steps["Watch each policy"] = "film", folder, "--out", "policies.mp4"
     if not run.generator:
         steps["Add the generator"] = "train", "--out", folder, "--resume"
-    elif isinstance(model, RollsOut):
-        switches = isinstance(model, InfersPolicies) and model.policies > 1
+    elif run.offers(RollsOut):
+        switches = run.policies > 1
         schedule = ("--policy", "0:8,1:8") if switches else ()
         steps["Generate"] = "generate", folder, *schedule, "--out", f"new.{picture}"
-    if isinstance(model, InfersPolicies):
+    if run.policies:
         labelled = findings.details.get("label_of_policy")
         steps["Name the policies"] = "name", folder, "--from-labels" if labelled else "0=NAME"
         if is_refinable(run):
@@ -108,7 +106,7 @@ def next_steps(
         ):
             columns = "--meta", "animals.csv", "--by", "group", "--unit", "animal"
             steps["Compare groups"] = "compare", folder, *columns, "--out", "groups.svg"
-    if isinstance(model, EncodesFactors):
+    if run.offers(EncodesFactors):
         steps["Draw the traversals"] = "traverse", folder, "--out", f"factors.{picture}"
         steps["Export the codes"] = "encode", *on_data, "--out", "factors.csv"
         steps["Reconstruct"] = "reconstruct", *on_data, "--out", f"decoded.{picture}"

@@ -1,11 +1,11 @@
 """Choosing a device, and seeding work without disturbing the caller's generators."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
-from torch import Tensor
-
+from seqdis.core.compute.deferred import torch
 from seqdis.core.errors import InputError
 
 
@@ -26,6 +26,12 @@ def choose_device(name: str) -> torch.device:
     return torch.device(usable[name])
 
 
+def check_device(name: str) -> None:
+    """Refuse a device that is not here. One that every machine has needs no torch to tell."""
+    if name not in ("auto", "cpu"):
+        choose_device(name)
+
+
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the device has instructions for bfloat16. Elsewhere it is slower than float32."""
     if device.type == "cuda":
@@ -33,12 +39,12 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def precise(values: Tensor) -> Tensor:
+def precise(values: torch.Tensor) -> torch.Tensor:
     """Return values in float64. Apple's GPUs lack that type, so from there they go to the CPU."""
     return (values.cpu() if values.is_mps else values).double()
 
 
-def widest(values: Tensor) -> Tensor:
+def widest(values: torch.Tensor) -> torch.Tensor:
     """Return values in the most precise type that their own device has."""
     return values.float() if values.is_mps else values.double()
 

@@ -1,19 +1,19 @@
 """The processes that `torchrun` starts for one training. Without it there is one, of rank 0."""
 
+from __future__ import annotations
+
 import json
 import os
 import platform
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
-import torch
-import torch.distributed as dist
-from torch import Tensor, nn
-
-from seqdis.core.compute.devices import seeded
+from seqdis.core.compute.deferred import torch
+from seqdis.core.compute.devices import choose_device, seeded
 from seqdis.core.compute.launcher import has_peers
 from seqdis.core.compute.tensor_files import from_bytes, to_bytes
 from seqdis.core.errors import InputError, TrainingError
@@ -23,12 +23,13 @@ _alone = ContextVar("alone", default=False)
 
 def count() -> int:
     """Return how many ranks work together at this point."""
-    together = dist.is_available() and dist.is_initialized() and not _alone.get()
-    return dist.get_world_size() if together else 1
+    if _alone.get() or "torch" not in sys.modules or not torch.distributed.is_available():
+        return 1
+    return torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
 
 
 def rank() -> int:
-    return dist.get_rank() if count() > 1 else 0
+    return torch.distributed.get_rank() if count() > 1 else 0
 
 
 @contextmanager
@@ -38,25 +39,25 @@ def joined(patience: timedelta | None = None) -> Iterator[None]:
     Args:
         patience: How long a rank waits for a silent one. By default torch's half an hour.
     """
-    if not has_peers() or dist.is_initialized() or _alone.get():
+    if not has_peers() or torch.distributed.is_initialized() or _alone.get():
         yield
         return
     backend = "gloo"
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
-        backend = "cpu:gloo,cuda:nccl" if dist.is_nccl_available() else backend
-    dist.init_process_group(backend, timeout=patience)
+        backend = "cpu:gloo,cuda:nccl" if torch.distributed.is_nccl_available() else backend
+    torch.distributed.init_process_group(backend, timeout=patience)
     try:
         yield
     finally:
-        dist.destroy_process_group()
+        torch.distributed.destroy_process_group()
 
 
-def check_own_cards(device: torch.device) -> None:
+def check_own_cards(name: str) -> None:
     """Refuse ranks that share a GPU, which NCCL would reject only at the first step."""
     if count() == 1:
         return
-    if device.type == "mps":
+    if (device := choose_device(name)).type == "mps":
         raise InputError("Several ranks cannot train on mps. Use one process, or --device cpu.")
     card = str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
     every = [share([platform.node(), card], source) for source in range(count())]
@@ -83,12 +84,12 @@ def alone() -> Iterator[None]:
 def own_noise(device: torch.device) -> Iterator[None]:
     """Give each rank other random numbers, all of which follow from rank 0's generator."""
     seed = torch.randint(2**31, (1,))
-    dist.broadcast(seed, 0)
+    torch.distributed.broadcast(seed, 0)
     with seeded(int(seed) + rank(), device):
         yield
 
 
-def lead(model: nn.Module, work: Callable[[], object]) -> None:
+def lead(model: torch.nn.Module, work: Callable[[], object]) -> None:
     """Let rank 0 alone change the model, and give the others the result."""
 
     def without_result() -> None:
@@ -117,7 +118,7 @@ def decide(work: Callable[[], Any]) -> Any:
     return outcome["result"]
 
 
-def share_tensors(tensors: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+def share_tensors(tensors: Mapping[str, torch.Tensor]) -> Mapping[str, torch.Tensor]:
     """Return rank 0's tensors on every rank."""
     if count() == 1:
         return tensors
@@ -133,7 +134,7 @@ def share(value: Any, source: int = 0) -> Any:
 
 def _broadcast(content: bytes, source: int) -> bytes:
     size = torch.tensor([len(content)])
-    dist.broadcast(size, source)
+    torch.distributed.broadcast(size, source)
     buffer = bytearray(content if rank() == source else int(size))
-    dist.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), source)
+    torch.distributed.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), source)
     return bytes(buffer)

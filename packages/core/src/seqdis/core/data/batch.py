@@ -1,11 +1,15 @@
 """Windows of sequences in model units, and where they come from."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any, Protocol, Self
 
-import torch
+import numpy as np
 from attrs import asdict, evolve, frozen
-from torch import Tensor
+
+from seqdis.core.compute.deferred import torch
+from seqdis.core.data.stretches import Stretches
 
 
 @frozen(kw_only=True, eq=False)
@@ -25,18 +29,18 @@ class Batch:
         complete: True if it is known, without a look at the mask, that nothing is missing.
     """
 
-    values: Tensor
-    mask: Tensor
-    lengths: Tensor
-    ids: Tensor
-    times: Tensor
-    labels: Tensor | None = None
-    marks: Tensor | None = None
-    surroundings: Tensor | None = None
+    values: torch.Tensor
+    mask: torch.Tensor
+    lengths: torch.Tensor
+    ids: torch.Tensor
+    times: torch.Tensor
+    labels: torch.Tensor | None = None
+    marks: torch.Tensor | None = None
+    surroundings: torch.Tensor | None = None
     complete: bool = False
 
     @classmethod
-    def of(cls, values: Tensor) -> Self:
+    def of(cls, values: torch.Tensor) -> Self:
         """Wrap whole sequences in which nothing is missing."""
         size, length = values.shape[:2]
         device = values.device
@@ -50,8 +54,33 @@ class Batch:
             complete=True,
         )
 
+    @classmethod
+    def from_stretches(cls, stretches: Stretches, device: torch.device | str) -> Self:
+        """Put unpadded stretches on a device."""
+        values, around = torch.as_tensor(stretches.values, device=device), stretches.surroundings
+        batch = cls.of(values / 255 if values.dtype == torch.uint8 else values)
+        if values.ndim == 3 and np.isnan(stretches.values).any():
+            mask = ~values.isnan()
+            batch = evolve(batch, values=values.masked_fill(~mask, 0), mask=mask, complete=False)
+        return evolve(
+            batch,
+            ids=torch.as_tensor(stretches.ids, device=device),
+            times=batch.times + torch.as_tensor(stretches.first[:, None], device=device),
+            surroundings=None if around is None else torch.as_tensor(around, device=device),
+        )
+
+    def to_stretches(self) -> Stretches:
+        around = self.surroundings
+        return Stretches(
+            values=self.values.float().where(self.mask, torch.nan).numpy(force=True),
+            lengths=self.lengths.numpy(force=True),
+            ids=self.ids.numpy(force=True),
+            first=self.times[:, 0].numpy(force=True),
+            surroundings=None if around is None else around.numpy(force=True),
+        )
+
     @property
-    def present(self) -> Tensor:
+    def present(self) -> torch.Tensor:
         """(B, T) true where a step has any observed value."""
         return self.mask.flatten(2).any(2)
 
@@ -59,10 +88,10 @@ class Batch:
         """Keep some of the windows."""
         return self.with_tensors([tensor[indices] for tensor in self.tensors().values()])
 
-    def tensors(self) -> dict[str, Tensor]:
-        return asdict(self, recurse=False, filter=lambda _, value: isinstance(value, Tensor))
+    def tensors(self) -> dict[str, torch.Tensor]:
+        return asdict(self, recurse=False, filter=lambda _, value: isinstance(value, torch.Tensor))
 
-    def with_tensors(self, tensors: Iterable[Tensor]) -> Self:
+    def with_tensors(self, tensors: Iterable[torch.Tensor]) -> Self:
         """Replace the tensors, given in the order of `tensors()`."""
         changes: dict[str, Any] = dict(zip(self.tensors(), tensors, strict=True))
         return evolve(self, **changes)

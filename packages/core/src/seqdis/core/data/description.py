@@ -1,14 +1,14 @@
 """What a model needs to know of its data, and the way between user units and model units."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np
-import torch
 from attrs import evolve, frozen
-from torch import Tensor
 
+from seqdis.core.compute.deferred import torch
 from seqdis.core.compute.devices import precise
-from seqdis.core.data.camera import picture_moves
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.part import Part
@@ -89,7 +89,7 @@ class DataDescription:
             rate=source.rate,
             wraps=wraps,
             # What wraps round is a thing on a blank ground, even if it is the whole picture.
-            camera_moves=not wraps and picture_moves(part),
+            camera_moves=source.kind == "video" and not wraps and _picture_moves(part),
             channels=source.channels,
             inputs=inputs,
             offset=tuple(offset),
@@ -150,19 +150,19 @@ class DataDescription:
         poses = self.body.from_points(self.body.screened(sequences))
         return with_rate_checked(poses, self.rate, self.speeds)
 
-    def store(self, values: Array) -> Tensor:
+    def store(self, values: Array) -> Array:
         """Convert steps (S, ...) to (S, *shape), in the form kept on the training device.
 
         Video stays uint8 if it came so, at a quarter of the memory. Outliers become NaN.
         """
         if self.kind == "series":
             values = ranges.mask_outliers(values) if (ranges := self.ranges) else values
-            return torch.from_numpy(((values - self.offset) / self.scale).astype(np.float32))
-        kept = np.require(values, np.uint8 if values.dtype == np.uint8 else np.float32, ["C", "W"])
+            return ((values - self.offset) / self.scale).astype(np.float32)
+        kept = values.astype(np.uint8 if values.dtype == np.uint8 else np.float32, order="C")
         channels, height, width = self.shape
-        return torch.from_numpy(kept).reshape(-1, height, width, channels).movedim(-1, 1)
+        return np.moveaxis(kept.reshape(-1, height, width, channels), -1, 1)
 
-    def restore(self, steps: Tensor, like: Array) -> Array:
+    def restore(self, steps: torch.Tensor, like: Array) -> Array:
         """Convert model steps (S, *shape) to the layout, type and units of the steps `like`."""
         if self.kind == "series":
             values = precise(steps).numpy(force=True) * self.scale + self.offset
@@ -173,6 +173,12 @@ class DataDescription:
             limits = np.iinfo(like.dtype)
             values = values.clip(limits.min, limits.max)
         return (values if like.dtype.kind == "f" else values.round()).astype(like.dtype)
+
+
+def _picture_moves(part: Part) -> bool:
+    from seqdis.core.data.camera import picture_moves
+
+    return picture_moves(part)
 
 
 def _mean_and_spread(part: Part, ranges: Ranges) -> tuple[list[float], list[float]]:

@@ -1,25 +1,22 @@
 """Cutting batches out of sequences."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
-import numpy as np
-import torch
-from torch import Tensor
-
 from seqdis.core.compute import ranks
+from seqdis.core.compute.deferred import torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.on_disk import mapping_of, read_rows, spans
+from seqdis.core.data.on_disk import mapping_of, read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.stretches import surroundings_at, whole_stretches
+from seqdis.core.data.survey import Survey
 
-# Values in one batch of inference: 0.5M keeps a model's activations in cache.
-_INFERENCE_VALUES = 2**19
 # Data on disk that takes more is read batch by batch.
 MOST_LOADED_BYTES = 2**28
 _TIMES_MORE_ON_A_GPU = 8
-# About how many numbers it takes to measure the surroundings of one step.
-_SENSED_WIDTH = 128
 
 
 class Windows:
@@ -83,7 +80,7 @@ class Windows:
         ids = torch.searchsorted(ends, draws, right=True)
         return self.cut(ids, draws - (ends - counts)[ids], length)
 
-    def cut(self, ids: Tensor, first: Tensor, length: int) -> Batch:
+    def cut(self, ids: torch.Tensor, first: torch.Tensor, length: int) -> Batch:
         """Take `length` steps of the stretches `ids`, each from its step `first`.
 
         A window may pass the end of its stretch only if that is shorter than `length`.
@@ -116,26 +113,28 @@ class Windows:
             complete=complete,
         )
 
-    def _surroundings(self, rows: Array) -> Tensor:
-        body, poses, flat = self.description.body, self.part.sequences, rows.ravel()
-        assert body is not None
-        blocks = [body.surroundings(poses, flat[span]) for span in spans(len(flat), _SENSED_WIDTH)]
-        return torch.from_numpy(np.concatenate(blocks)).to(self.device).unflatten(0, rows.shape)
+    def survey(self) -> Survey:
+        return Survey(self.part, self.description, self.device)
 
-    def _gather(self, rows: Tensor) -> Tensor:
+    def _surroundings(self, rows: Array) -> torch.Tensor:
+        around = surroundings_at(rows, self.part.sequences, self.description)
+        return torch.as_tensor(around, device=self.device)
+
+    def _gather(self, rows: torch.Tensor) -> torch.Tensor:
         if not self.streamed and self._steps.ndim == 2:
             # Several times faster than indexing, which frames need to keep their memory layout.
             return self._steps.index_select(0, rows.flatten()).unflatten(0, rows.shape)
         if not self.streamed:
             return self._steps[rows]
         steps = read_rows(self._on_disk, rows.flatten().numpy(force=True))
-        return self.description.store(steps).to(rows.device).unflatten(0, rows.shape)
+        stored = torch.as_tensor(self.description.store(steps), device=rows.device)
+        return stored.unflatten(0, rows.shape)
 
 
-def _loaded(part: Part, description: DataDescription, device: torch.device) -> Tensor:
+def _loaded(part: Part, description: DataDescription, device: torch.device) -> torch.Tensor:
     steps, first = None, 0
     for values, _ in part.blocks():
-        block = description.store(values)
+        block = torch.from_numpy(description.store(values))
         if steps is None:
             shape = (int(part.lengths.sum()), *block.shape[1:])
             steps = torch.empty_strided(shape, block.stride(), dtype=block.dtype, device=device)
@@ -151,21 +150,7 @@ def whole_batches(
     device: torch.device,
     *,
     extra: int = 0,
-    policies: int = 1,
 ) -> Iterator[tuple[Array, Batch]]:
-    """Yield every sequence or stretch once, unpadded, in batches of one length, with its index.
-
-    `extra` is how many more steps the caller will make for each, which counts towards memory.
-    So do the `policies` for which it will give every step a cost.
-    """
-    part = sequences
-    if not isinstance(part, Part):
-        part = Part(sequences=part, starts=part.starts, lengths=part.lengths)
-    width = max(part.sequences.values[0].size, policies)
-    for length in np.unique(part.lengths).tolist():
-        alike = np.flatnonzero(part.lengths == length)
-        size = max(1, _INFERENCE_VALUES // ((length + extra) * width))
-        for indices in np.split(alike, range(size, len(alike), size)):
-            windows = Windows(part.only(indices), description, device)
-            ids = torch.arange(len(indices), device=device)
-            yield indices, windows.cut(ids, torch.zeros_like(ids), length)
+    """Yield `whole_stretches` as batches."""
+    for indices, stretches in whole_stretches(sequences, description, extra=extra):
+        yield indices, Batch.from_stretches(stretches, device)

@@ -1,14 +1,12 @@
 """What a model offers if it discovers its policies: levels, novelty and styles."""
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.core.data.stretches import Stretches
 from seqdis.core.errors import InputError
-
-if TYPE_CHECKING:
-    from seqdis.core.data.batch import Batch
 
 # A step is unsure above this novelty.
 NOVEL_FROM = 1.0
@@ -43,7 +41,10 @@ class StepLabels(NamedTuple):
 
 @runtime_checkable
 class LabelsSteps(Protocol):
-    """The part of a model that labels steps with no generator."""
+    """What labels steps: the part of a model that finds its policies, or else `ModelLabeller`."""
+
+    @property
+    def policies(self) -> int: ...
 
     @property
     def levels(self) -> tuple[Level, ...]: ...
@@ -58,17 +59,11 @@ class LabelsSteps(Protocol):
         """How many neighbouring steps a step's evidence comes from."""
         ...
 
-    def label(self, batch: "Batch", *, level: int = 0, styles: bool = False) -> StepLabels: ...
+    def label(self, batch: Stretches, *, level: int = 0, styles: bool = False) -> StepLabels: ...
 
 
-def labelling_part(model: object) -> LabelsSteps | None:
-    part = getattr(model, "without_generator", lambda: None)()
-    return part if isinstance(part, LabelsSteps) else None
-
-
-def checked_level(model: object, level: int) -> int:
-    count = len(part.levels) if (part := labelling_part(model)) else 1
-    if level not in range(count):
+def checked_level(labeller: LabelsSteps, level: int) -> int:
+    if level not in range(count := max(1, len(labeller.levels))):
         offered = f"levels 0 to {count - 1}" if count > 1 else "only level 0"
         raise InputError(f"There is no --level {level}: this run offers {offered}.")
     return int(level)

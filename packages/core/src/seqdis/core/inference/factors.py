@@ -1,14 +1,14 @@
 """Continuous factors: what a model offers, and encoding and traversing with it."""
 
+from __future__ import annotations
+
 from itertools import groupby
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
-import torch
 from attrs import evolve, frozen
-from torch import Tensor
 
-from seqdis.core.blocks import Gaussian
+from seqdis.core.compute.deferred import no_grad, torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.even_sample import even_sample
@@ -17,6 +17,9 @@ from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.data.sheet import Sheet
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
+
+if TYPE_CHECKING:
+    from seqdis.core.blocks import Gaussian
 
 _LEAST_SIGNAL = 0.05
 # With fewer sequences than this, the prior says more about a latent's range than they do.
@@ -32,7 +35,7 @@ class EncodesFactors(Protocol):
         """Return the posterior of each sequence, (B, Z)."""
         ...
 
-    def decode_factors(self, factors: Tensor, length: int) -> Tensor:
+    def decode_factors(self, factors: torch.Tensor, length: int) -> torch.Tensor:
         """Map (B, Z) to the expected sequences, (B, length, ...)."""
         ...
 
@@ -50,14 +53,14 @@ class HasScales(Protocol):
     """Its factors have these standard deviations (Z,) over the training sequences, and not 1."""
 
     @property
-    def latent_scales(self) -> Tensor: ...
+    def latent_scales(self) -> torch.Tensor: ...
 
 
 @runtime_checkable
 class HasLengths(Protocol):
     """Its factors may say how long a sequence is."""
 
-    def lengths_of(self, factors: Tensor) -> Tensor | None:
+    def lengths_of(self, factors: torch.Tensor) -> torch.Tensor | None:
         """Map (B, Z) to steps, (B,), or to None if they do not."""
         ...
 
@@ -182,7 +185,7 @@ def pieces_of(model: EncodesFactors, sequences: Sequences, most_bytes: int = 2**
     return timed.take(part.rows, part.lengths, part.owners)
 
 
-@torch.no_grad()
+@no_grad
 def encode(
     model: EncodesFactors, sequences: Sequences, description: DataDescription, device: torch.device
 ) -> Factors:
@@ -199,7 +202,7 @@ def encode(
     return Factors(ids=ids, mean=mean, log_std=log_std, times=times)
 
 
-@torch.no_grad()
+@no_grad
 def traverse(
     model: EncodesFactors,
     sequences: Sequences,

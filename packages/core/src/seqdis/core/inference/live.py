@@ -4,15 +4,15 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-import torch
 from attrs import evolve
 
+from seqdis.core.compute.tensor_files import as_array
 from seqdis.core.data.column_names import matched
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.errors import InputError
-from seqdis.core.inference.discovered import labelling_part
-from seqdis.core.inference.segments import Segments, SegmentsPolicies, segment
+from seqdis.core.inference.discovered import LabelsSteps
+from seqdis.core.inference.segments import Segments, segment
 from seqdis.core.reading.in_memory import is_data_frame
 
 MOST_LAG = 10_000
@@ -24,10 +24,9 @@ _BY_ROW = ("policy", "probability", "filled", "missing", "unsure", "novelty")
 _ORIGIN = "What was pushed"
 
 
-def remembered_steps(model: object, description: DataDescription) -> int:
+def remembered_steps(labeller: LabelsSteps, description: DataDescription) -> int:
     """Return how many past steps a live label is told from."""
-    part = labelling_part(model)
-    return max(_REMEMBERED[description.kind], 2 * part.receptive_field if part else 0)
+    return max(_REMEMBERED[description.kind], 2 * labeller.receptive_field)
 
 
 class Live:
@@ -39,9 +38,8 @@ class Live:
 
     def __init__(
         self,
-        model: SegmentsPolicies,
+        labeller: LabelsSteps,
         description: DataDescription,
-        device: torch.device,
         names: tuple[str, ...],
         lag: int | None,
     ) -> None:
@@ -51,9 +49,8 @@ class Live:
         if description.body and description.body.partners:
             raise InputError("A run with partners cannot label one animal live. Segment the file.")
         self.lag = lag
-        self._model, self._description, self._device = model, description, device
-        self._names = names
-        self._steps: deque[Array] = deque(maxlen=remembered_steps(model, description) + lag + 1)
+        self._labeller, self._description, self._names = labeller, description, names
+        self._steps = deque[Array](maxlen=remembered_steps(labeller, description) + lag + 1)
         self._bodies: deque[Array] = deque(maxlen=_BODY_MEASURES)
         self._pushed = self._told = 0
         self._closed = False
@@ -84,7 +81,7 @@ class Live:
         if is_data_frame(given) and layout.columns:
             given = given[matched(layout.columns, list(map(str, given.columns)), _ORIGIN)]
         try:
-            steps = np.asarray(given.numpy(force=True) if torch.is_tensor(given) else given)
+            steps = as_array(given)
             steps = steps if len(layout.shape) > 1 else steps.astype(float)
         except (TypeError, ValueError) as error:
             raise InputError(f"{_ORIGIN} is not numbers: {error}.") from error
@@ -103,9 +100,7 @@ class Live:
 
     def _tell(self, count: int) -> dict[str, Array]:
         window, description = self._window(), self._description
-        found = segment(
-            self._model, window, description, self._device, self._names, with_styles=False
-        )
+        found = segment(self._labeller, window, description, self._names, with_styles=False)
         first = len(self._steps) - (self._pushed - self._told)
         self._told += count
         return {name: getattr(found, name)[first : first + count] for name in _BY_ROW}
@@ -131,7 +126,7 @@ class Live:
 
     def _rows(self, first: int, blocks: list[dict[str, Array]]) -> Segments:
         times, rate = np.arange(first, self._told), self._description.rate
-        policies = getattr(self._model, "policies", 0)
+        policies = self._labeller.policies
         nothing = np.empty(0, int), np.empty((0, policies), np.float32), *np.empty((3, 0), bool)
         nothing += (np.empty(0, np.float32),)
         by_row = {

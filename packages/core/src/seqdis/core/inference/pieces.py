@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 from attrs import evolve
 
-from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.data.windows import whole_batches
+from seqdis.core.data.stretches import Stretches, whole_stretches
 from seqdis.core.pass_progress import tell_progress
 
 MOST_VALUES_AT_ONCE = 2**24
@@ -26,8 +24,8 @@ def pieces_in_memory(sequences: Sequences) -> Part:
 
 
 def overlapping_batches(
-    sequences: Sequences, description: DataDescription, device: torch.device, policies: int
-) -> Iterator[tuple[slice, Iterator[tuple[Batch, Array]]]]:
+    sequences: Sequences, description: DataDescription, policies: int
+) -> Iterator[tuple[slice, Iterator[tuple[Stretches, Array]]]]:
     """Yield consecutive spans of rows, each with the batches that cover it.
 
     A batch comes with (B, T): where in the span each step belongs, or -1 if it is of a margin.
@@ -39,19 +37,19 @@ def overlapping_batches(
     starts, ends = stretches.starts + skipped, pieces.starts + pieces.lengths
     stops = np.minimum(ends + margin, stretches.starts + stretches.lengths)
     widened = evolve(pieces, starts=starts, lengths=stops - starts)
-    before: Batch | None = None
+    before: Stretches | None = None
 
-    def batches(group: Array) -> Iterator[tuple[Batch, Array]]:
+    def batches(group: Array) -> Iterator[tuple[Stretches, Array]]:
         nonlocal before
         alone = len(group) == 1
-        for indices, batch in whole_batches(
-            widened.only(group), description, device, policies=policies
-        ):
+        for indices, batch in whole_stretches(widened.only(group), description, policies=policies):
             own = group[indices, None]
             if alone and before and skipped[group[0]] and description.kind == "series":
-                _carry_last_seen(before.steps(0, starts[group[0]] - starts[group[0] - 1]), batch)
+                _carry_last_seen(
+                    before.values[0, : starts[group[0]] - starts[group[0] - 1]], batch.values[0]
+                )
             before = batch
-            rows = starts[own] + np.arange(batch.times.shape[1])
+            rows = starts[own] + np.arange(batch.values.shape[1])
             kept = (rows >= pieces.starts[own]) & (rows < ends[own])
             yield batch, np.where(kept, rows - pieces.starts[group[0]], -1)
 
@@ -65,10 +63,8 @@ def overlapping_batches(
         tell_progress("Labelling", ends[group[-1]] / ends[-1])
 
 
-def _carry_last_seen(before: Batch, batch: Batch) -> None:
+def _carry_last_seen(before: Array, piece: Array) -> None:
     """Open a piece with each absent channel's last value, which a model may have held on to."""
-    absent = ~batch.mask[0, 0] & before.mask[0].any(0)
-    if absent.any():
-        last = (before.mask[0] * before.times[0, :, None]).amax(0, keepdim=True)
-        batch.values[0, 0, absent] = before.values[0].gather(0, last)[0, absent]
-        batch.mask[0, 0, absent] = True
+    for channel in np.flatnonzero(np.isnan(piece[0])):
+        if len(seen := np.flatnonzero(~np.isnan(before[:, channel]))):
+            piece[0, channel] = before[seen[-1], channel]

@@ -1,20 +1,22 @@
 """Discrete policies: what a model offers, and encoding with it."""
 
+from __future__ import annotations
+
 from typing import Protocol, runtime_checkable
 
 import numpy as np
-import torch
 from attrs import frozen
-from torch import Tensor
 
+from seqdis.core.compute.deferred import torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.inference.discovered import NOVEL_FROM, labelling_part
+from seqdis.core.inference.discovered import NOVEL_FROM, LabelsSteps
+from seqdis.core.inference.model_labeller import ModelLabeller
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
-from seqdis.core.inference.segments import SegmentsPolicies, step_labels
+from seqdis.core.inference.segments import SegmentsPolicies
 from seqdis.core.inference.styles import style_arrays, style_columns
 
 # A novel step keeps this share of its probabilities, so that the likeliest policy still shows.
@@ -27,11 +29,11 @@ class InfersPolicies(Protocol):
 
     policies: int
 
-    def policy_costs(self, batch: Batch) -> Tensor:
+    def policy_costs(self, batch: Batch) -> torch.Tensor:
         """Return (B, T, K): the nats that each step costs under each policy. 0 for padding."""
         ...
 
-    def policy_posterior(self, batch: Batch) -> Tensor:
+    def policy_posterior(self, batch: Batch) -> torch.Tensor:
         """Return (B, K): the probability that a whole sequence follows each policy."""
         ...
 
@@ -76,42 +78,41 @@ class NamedPolicies(Policies):
         return first | name_column(self.names, self.policy) | super().columns()
 
 
-@torch.no_grad()
 def encode(
-    model: InfersPolicies,
+    labeller: LabelsSteps,
     sequences: Sequences,
     description: DataDescription,
-    device: torch.device,
     names: tuple[str, ...],
 ) -> NamedPolicies:
     """A sequence with gaps, or in pieces, gets the mean of their probabilities over its steps.
 
     In one that has no sure step, all policies are equally probable.
     """
-    total, steps = np.zeros((len(sequences), model.policies)), np.zeros((len(sequences), 1))
-    part = labelling_part(model)
-    style = np.zeros((len(sequences), 2, len(part.style_names) if part else 0))
-    for span, batches in overlapping_batches(sequences, description, device, model.policies):
+    total, steps = np.zeros((len(sequences), labeller.policies)), np.zeros((len(sequences), 1))
+    style = np.zeros((len(sequences), 2, len(labeller.style_names)))
+    for span, batches in overlapping_batches(sequences, description, labeller.policies):
         for batch, places in batches:
-            seen = (places >= 0) * (batch.present.numpy(force=True) + 1e-9)
+            seen = (places >= 0) * (batch.present + 1e-9)
             weights = seen.sum(1, keepdims=True)
             owners = sequences.owners(span.start + places.max(1))
             # The margins of a piece must not count.
-            if isinstance(model, SegmentsPolicies) and (part or (places < 0).any()):
-                found = step_labels(model, batch, styles=True)
+            if isinstance(labeller, ModelLabeller) and not (
+                isinstance(labeller.model, SegmentsPolicies) and (places < 0).any()
+            ):
+                own = weights * labeller.posterior(batch)
+            else:
+                found = labeller.label(batch, styles=True)
                 trust = seen * np.where(found.novelty > NOVEL_FROM, _KEPT_IF_NOVEL, 1)
                 own = np.einsum("bt,btk->bk", trust, found.probability)
-                own += (weights - trust.sum(1, keepdims=True)) / model.policies
+                own += (weights - trust.sum(1, keepdims=True)) / labeller.policies
                 np.add.at(style, owners, np.einsum("bt,btmz->bmz", seen, found.style))
-            else:
-                own = weights * model.policy_posterior(batch).numpy(force=True)
             np.add.at(total, owners, own)
             np.add.at(steps, owners, weights)
     probability = (total / steps).astype(np.float32)
     ranges = description.ranges
     unsure = unsure_steps(sequences, ranges, missing_shares(sequences, ranges))
     unknown = np.logical_and.reduceat(unsure, sequences.starts)
-    probability[unknown], style[unknown] = 1 / model.policies, 0
+    probability[unknown], style[unknown] = 1 / labeller.policies, 0
     mean, log_std = (style.swapaxes(0, 1) / steps).astype(np.float32) if style.size else (None,) * 2
     return NamedPolicies(
         ids=sequences.ids, probability=probability, mean=mean, log_std=log_std, names=names

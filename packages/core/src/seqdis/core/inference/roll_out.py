@@ -45,7 +45,8 @@ class RollOut:
         given, body = list(self._description.inputs), self._description.body
         count, inputs = len(self.last), None
         if future is not None and given:
-            inputs = self._description.store(future.values)[:, given].unflatten(0, (count, steps))
+            stored = torch.from_numpy(self._description.store(future.values))
+            inputs = stored[:, given].unflatten(0, (count, steps))
         # What a body senses depends on where its last step took it.
         stride = 1 if self._closed_loop else steps
         pieces = []

@@ -1,13 +1,14 @@
 """A policy for every row or frame, and the bouts that they form."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Protocol, runtime_checkable
 
 import numpy as np
-import torch
 from attrs import Factory, evolve, field, frozen
-from torch import Tensor
 
+from seqdis.core.compute.deferred import torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.on_disk import Spool, blocks, changes, read_rows, reduced, spans
@@ -15,7 +16,7 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.errors import InputError
-from seqdis.core.inference.discovered import LONGEST_BRIDGED, NOVEL_FROM, StepLabels, labelling_part
+from seqdis.core.inference.discovered import LONGEST_BRIDGED, NOVEL_FROM, LabelsSteps, StepLabels
 from seqdis.core.inference.pieces import overlapping_batches
 from seqdis.core.inference.policy_names import name_column
 from seqdis.core.inference.seconds import seconds_at
@@ -27,7 +28,7 @@ from seqdis.core.pass_progress import tell_progress
 class SegmentsPolicies(Protocol):
     """Tells which policy holds at each step."""
 
-    def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def policy_path(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the likeliest path (B, T), and each step's probabilities (B, T, K)."""
         ...
 
@@ -226,12 +227,10 @@ class Segments:
         }
 
 
-@torch.no_grad()
 def segment(
-    model: SegmentsPolicies,
+    labeller: LabelsSteps,
     sequences: Sequences,
     description: DataDescription,
-    device: torch.device,
     names: tuple[str, ...],
     with_styles: bool = True,
     level: int = 0,
@@ -241,14 +240,13 @@ def segment(
     unsure = unsure_steps(sequences, description.ranges, missing)
     policy, probability, novelty = Spool(), Spool(), Spool()
     styles: list[StyleRuns] = []
-    part = labelling_part(model)
-    for span, found in _labels(model, sequences, description, device, with_styles, level):
+    for span, found in _labels(labeller, sequences, description, with_styles, level):
         unsure[span] |= found.novelty > NOVEL_FROM
         found.probability[unsure[span]] = 1 / found.probability.shape[1]
         for spool, own in zip((policy, probability, novelty), found, strict=False):
             spool.append(own)
-        if part and found.style.size:
-            styles.append(StyleRuns.of(found.style, span.start, part.style_names))
+        if found.style.size:
+            styles.append(StyleRuns.of(found.style, span.start, labeller.style_names))
     begins = np.zeros(len(unsure), bool)
     begins[Part.of(sequences).starts] = True
     rate = sequences.rate or description.rate
@@ -270,32 +268,20 @@ def segment(
     return by_step if sequences.covers is None else _by_frame(by_step, sequences)
 
 
-def step_labels(model: SegmentsPolicies, batch: Batch, styles: bool, level: int = 0) -> StepLabels:
-    """Label a batch by any model. One that does not discover its policies has no novelty."""
-    if part := labelling_part(model):
-        return part.label(batch, level=level, styles=styles)
-    path, chances = (own.numpy(force=True) for own in model.policy_path(batch))
-    return StepLabels(
-        policy=path.astype(np.int64),
-        probability=chances.astype(np.float32),
-        novelty=np.zeros(path.shape, np.float32),
-        style=np.zeros((*path.shape, 2, 0), np.float32),
-    )
-
-
 def _labels(
-    model: SegmentsPolicies,
+    labeller: LabelsSteps,
     sequences: Sequences,
     description: DataDescription,
-    device: torch.device,
     with_styles: bool,
     level: int,
 ) -> Iterator[tuple[slice, StepLabels]]:
     """Yield consecutive spans of rows, with the labels of those rows."""
-    policies = getattr(model, "policies", 1)
-    for span, batches in overlapping_batches(sequences, description, device, policies):
+    for span, batches in overlapping_batches(sequences, description, labeller.policies):
         found = [
-            [own[places >= 0] for own in (places, *step_labels(model, batch, with_styles, level))]
+            [
+                own[places >= 0]
+                for own in (places, *labeller.label(batch, level=level, styles=with_styles))
+            ]
             for batch, places in batches
         ]
         places, *by_row = map(np.concatenate, zip(*found, strict=True))

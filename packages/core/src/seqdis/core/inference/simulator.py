@@ -1,11 +1,11 @@
 """What a model offers to continue sequences: in one call, or keeping its state between calls."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from typing import Protocol, TypeGuard, runtime_checkable
 
-import torch
-from torch import Tensor
-
+from seqdis.core.compute.deferred import torch
 from seqdis.core.compute.devices import RandomState
 from seqdis.core.data.batch import Batch
 
@@ -15,8 +15,8 @@ class RollsOut(Protocol):
     """Continues sequences."""
 
     def roll_out(
-        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
-    ) -> Tensor:
+        self, context: Batch, steps: int, *, policy: torch.Tensor | None, temperature: float
+    ) -> torch.Tensor:
         """Return (B, steps, ...): what follows an unpadded context.
 
         `policy` is (B, steps) for a model that infers policies, and None for any other.
@@ -28,7 +28,9 @@ class RollsOut(Protocol):
 class Advance(Protocol):
     """A roll-out under way. However its steps are shared among the calls, they are the same."""
 
-    def __call__(self, steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+    def __call__(
+        self, steps: int, policy: torch.Tensor | None, inputs: torch.Tensor | None
+    ) -> torch.Tensor:
         """Return the next steps (B, steps, ...).
 
         `policy` is (B, steps), as in `RollsOut`. `inputs` is (B, steps, I) or None: the given
@@ -49,12 +51,14 @@ class Simulator(ABC):
     takes_inputs: bool = False
 
     @abstractmethod
-    def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
+    def start(
+        self, context: Batch, *, temperature: float, style: torch.Tensor | None = None
+    ) -> Advance:
         """Read an unpadded context. Where `style` (B, Z) is NaN or None, the context's holds."""
 
     def roll_out(
-        self, context: Batch, steps: int, *, policy: Tensor | None, temperature: float
-    ) -> Tensor:
+        self, context: Batch, steps: int, *, policy: torch.Tensor | None, temperature: float
+    ) -> torch.Tensor:
         return self.start(context, temperature=temperature)(steps, policy, None)
 
 
@@ -66,12 +70,14 @@ def takes_inputs(model: object) -> bool:
     return isinstance(model, Simulator) and model.takes_inputs
 
 
-def start(model: RollsOut, context: Batch, temperature: float, style: Tensor | None) -> Advance:
+def start(
+    model: RollsOut, context: Batch, temperature: float, style: torch.Tensor | None
+) -> Advance:
     """Begin a roll-out of any model."""
     if isinstance(model, Simulator):
         return model.start(context, temperature=temperature, style=style)
 
-    def whole(steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+    def whole(steps: int, policy: torch.Tensor | None, inputs: torch.Tensor | None) -> torch.Tensor:
         return model.roll_out(context, steps, policy=policy, temperature=temperature)
 
     return Replay(whole, context.values.device)
@@ -88,9 +94,11 @@ class Replay:
         self._whole = whole
         self._noise = RandomState(device)
         self._steps = 0
-        self._policies: list[Tensor] = []
+        self._policies: list[torch.Tensor] = []
 
-    def __call__(self, steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
+    def __call__(
+        self, steps: int, policy: torch.Tensor | None, inputs: torch.Tensor | None
+    ) -> torch.Tensor:
         self._steps += steps
         self._policies += [] if policy is None else [policy]
         self._noise.restore()

@@ -3,13 +3,12 @@
 from typing import Self
 
 import numpy as np
-import torch
 from attrs import frozen
 
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.data.windows import whole_batches
+from seqdis.core.data.stretches import whole_stretches
 from seqdis.core.inference.pieces import MOST_VALUES_AT_ONCE
 from seqdis.core.refining.editing import Refinable, Steps
 from seqdis.core.refining.examples import NamedBouts, has_hash_in, step_hashes
@@ -65,12 +64,10 @@ class Corpus:
         """What is not held out, unless that is nothing."""
         return self.part if self.held_out.all() else _where(self.part, ~self.held_out)
 
-    def steps(
-        self, finder: Refinable, description: DataDescription, device: torch.device, *, whole: bool
-    ) -> Steps:
+    def steps(self, finder: Refinable, description: DataDescription, *, whole: bool) -> Steps:
         """Return the features. `whole` lets policies be sought in held-out steps too."""
         features: dict[int, Array] = {}
-        for indices, batch in whole_batches(self.part, description, device):
+        for indices, batch in whole_stretches(self.part, description):
             own = np.split(finder.step_features(batch), len(indices))
             features.update(zip(indices.tolist(), own, strict=True))
         return Steps(

@@ -6,8 +6,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from attrs import frozen
 
-from seqdis.core.data.batch import Batch
 from seqdis.core.data.sequences import Array
+from seqdis.core.data.stretches import Stretches
 
 
 @frozen(kw_only=True, eq=False)
@@ -99,7 +99,7 @@ class Refinable(Protocol):
         """How many steps it looks at, at most."""
         ...
 
-    def step_features(self, batch: Batch) -> Array:
+    def step_features(self, batch: Stretches) -> Array:
         """Return (S, F) for all steps but the padding."""
         ...
 

@@ -59,6 +59,10 @@ class Component:
             `summary` and `warnings` on this one's numbers. It runs whenever they are shown.
         migrations: For a model, by format, a function or its name that takes a `StoredRun` of
             that format to the next.
+        finder: For a model, a function or its name that takes the target's arguments, and gives
+            the part that finds policies if that works without torch, else None.
+        needs: What a metric or section is not even imported without: "video", or a "generator",
+            which only a run that stopped at its policies lacks.
     """
 
     kind: Kind = field(validator=validators.in_(KINDS))
@@ -72,6 +76,8 @@ class Component:
     truth: Any = None
     describe: Any = None
     migrations: Mapping[int, Any] = field(factory=dict, hash=False)
+    finder: Any = None
+    needs: Literal["generator", "video"] | None = None
 
     def load(self) -> Any:
         """Return the target, importing it if need be."""
@@ -84,6 +90,10 @@ class Component:
     def load_describe(self) -> Any:
         """Return the function that describes a metric's numbers, or None."""
         return self._imported(self.describe)
+
+    def load_finder(self) -> Any:
+        """Return the builder of a model's finder, or None."""
+        return self._imported(self.finder)
 
     def load_migration(self, version: int) -> Any:
         """Return the model's migration from this format, or None."""

@@ -4,10 +4,11 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from seqdis.core.compute.deferred import torch
 from seqdis.core.registry.listing import files_below
 
 
@@ -20,12 +21,14 @@ def of_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def of_content(content: object, tensors: Mapping[str, Tensor] | None = None) -> str:
+def of_content(content: object, tensors: Mapping[str, Any] | None = None) -> str:
     """Hash what a text says, so that its line endings and spacing may change."""
     digest = hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode())
     for name, tensor in sorted((tensors or {}).items()):
         digest.update(name.encode())
-        digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+        if not isinstance(tensor, np.ndarray):
+            tensor = tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
+        digest.update(np.ascontiguousarray(tensor).data)
     return digest.hexdigest()
 
 

@@ -1,5 +1,7 @@
 """The run folder: its files, its format version, and who may write to it."""
 
+from __future__ import annotations
+
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,8 +19,8 @@ import numpy as np
 import tomli_w
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
-from torch import Tensor
 
+from seqdis.core.compute.deferred import torch
 from seqdis.core.compute.tensor_files import from_bytes, to_bytes
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings, read_toml
@@ -171,24 +173,24 @@ class RunFolder:
             self._check(CONFIG, digests.of_content(settings))
             return settings
 
-    def write_weights(self, weights: Mapping[str, Tensor]) -> str:
+    def write_weights(self, weights: Mapping[str, Any]) -> str:
         """Return the digest of the file."""
         content = to_bytes(weights)
         self._write(WEIGHTS, content)
         return digests.of_bytes(content)
 
-    def read_weights(self, digest: str) -> dict[str, Tensor]:
+    def read_weights(self, digest: str) -> bytes:
         with self._reading(WEIGHTS) as path:
             content = path.read_bytes()
             digests.check(digest, digests.of_bytes(content))
-            return from_bytes(content)
+            return content
 
-    def write_checkpoint(self, tensors: Mapping[str, Tensor], state: Mapping[str, Any]) -> None:
+    def write_checkpoint(self, tensors: Mapping[str, Any], state: Mapping[str, Any]) -> None:
         """Save both in one file, the JSON in its header, so that they cannot fall out of step."""
         header = {"state": json.dumps(state), _OWN: digests.of_content(state, tensors)}
         self._write(CHECKPOINT, to_bytes(tensors, header))
 
-    def read_checkpoint(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    def read_checkpoint(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
         with self._reading(CHECKPOINT) as path, safe_open(path, "pt") as file:
             header = file.metadata()
             tensors, state = from_bytes(path.read_bytes()), json.loads(header["state"])

@@ -1,5 +1,7 @@
 """Migrations, which bring a run of an earlier format up to the present one."""
 
+from __future__ import annotations
+
 import math
 from contextlib import suppress
 from typing import Any
@@ -7,8 +9,9 @@ from typing import Any
 import attrs
 import numpy as np
 from attrs import define, evolve
-from torch import Tensor
 
+from seqdis.core.compute.deferred import torch
+from seqdis.core.compute.tensor_files import from_bytes, to_bytes
 from seqdis.core.config.settings import Settings
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.errors import InputError
@@ -37,7 +40,7 @@ class StoredRun:
     folder: RunFolder
     manifest: Manifest
     settings: Settings
-    weights: dict[str, Tensor]
+    weights: dict[str, torch.Tensor]
     position: dict[str, Any] = attrs.Factory(dict)
 
     def note(self, text: str) -> None:
@@ -45,14 +48,18 @@ class StoredRun:
         self.manifest = evolve(self.manifest, notices=(*self.manifest.notices, text))
 
 
-def read_finished(folder: RunFolder, manifest: Manifest, registry: Registry) -> StoredRun:
-    """Read a finished run in the present format. The folder stays as it is."""
+def read_finished(
+    folder: RunFolder, manifest: Manifest, registry: Registry
+) -> tuple[Manifest, Settings, bytes]:
+    """Return a finished run in the present format, the weights as a file. Nothing is written."""
     assert manifest.weights_digest
-    weights = folder.read_weights(manifest.weights_digest)
-    run = StoredRun(
-        folder=folder, manifest=manifest, settings=folder.read_config(), weights=weights
-    )
-    return _migrated(run, registry)
+    content, settings = folder.read_weights(manifest.weights_digest), folder.read_config()
+    if manifest.format == FORMAT:
+        return manifest, settings, content
+    weights = from_bytes(content)
+    run = StoredRun(folder=folder, manifest=manifest, settings=settings, weights=weights)
+    run = _migrated(run, registry)
+    return run.manifest, run.settings, to_bytes(run.weights)
 
 
 def read_settings(folder: RunFolder, registry: Registry) -> Settings:
@@ -91,13 +98,15 @@ def _finished(folder: RunFolder, manifest: Manifest, registry: Registry) -> Stor
     """Return None for lost or damaged weights too, which training restores from the checkpoint."""
     if manifest.weights_digest:
         with suppress(InputError):
-            return read_finished(folder, manifest, registry)
+            manifest, settings, content = read_finished(folder, manifest, registry)
+            weights = from_bytes(content)
+            return StoredRun(folder=folder, manifest=manifest, settings=settings, weights=weights)
     return None
 
 
 def _checkpoint(
     folder: RunFolder, manifest: Manifest, registry: Registry
-) -> tuple[StoredRun, dict[str, Tensor]]:
+) -> tuple[StoredRun, dict[str, torch.Tensor]]:
     """Return the run as of its checkpoint, and the tensors that are not the model's."""
     tensors, position = folder.read_checkpoint() if folder.has(CHECKPOINT) else ({}, {})
     others = {name: tensor for name, tensor in tensors.items() if not name.startswith(_MODEL)}

@@ -1,11 +1,12 @@
 """The parts of a run that are not built in: an encoder passed from Python, and plugins."""
 
+from __future__ import annotations
+
 import copy
 import warnings
 from collections.abc import Callable, Collection
 
-from torch import nn
-
+from seqdis.core.compute.deferred import torch
 from seqdis.core.config.resolve import IN_MEMORY, data_provider
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.data.description import DataDescription
@@ -15,7 +16,7 @@ from seqdis.core.registry.registry import Registry
 from seqdis.core.shell import quoted
 from seqdis.core.storage.manifest import Manifest
 
-EncoderFactory = Callable[..., nn.Module]
+EncoderFactory = Callable[..., "torch.nn.Module"]
 
 OWN_ENCODER = "<python>"
 IN_A_MODEL: tuple[Kind, ...] = ("model", "encoder", "sequence-encoder", "policy-features")
@@ -26,8 +27,8 @@ def with_encoder(registry: Registry, factory: EncoderFactory | None) -> Registry
     if factory is None:
         return registry
 
-    def build(description: DataDescription, channels: int) -> nn.Module:
-        if isinstance(factory, nn.Module):
+    def build(description: DataDescription, channels: int) -> torch.nn.Module:
+        if isinstance(factory, torch.nn.Module):
             return copy.deepcopy(factory)
         given = description, channels
         for count in (2, 1, 0):
@@ -39,7 +40,7 @@ def with_encoder(registry: Registry, factory: EncoderFactory | None) -> Registry
 
 
 def warn_if_copied(factory: EncoderFactory | None) -> None:
-    if isinstance(factory, nn.Module) and any(p.requires_grad for p in factory.parameters()):
+    if any(one.requires_grad for one in getattr(factory, "parameters", tuple)()):
         warnings.warn(
             "The encoder is copied: the trained one is in run.model, and yours stays as it was. "
             "To train yours in place, pass encoder=lambda: module.",

@@ -21,7 +21,7 @@ from seqdis.core.reading.dataset import Data
 from seqdis.core.registry.registry import Registry
 from seqdis.core.run import Run
 from seqdis.core.storage.folder import EVALUATION, WEIGHTS, RunFolder
-from seqdis.core.training.trainer import Progress
+from seqdis.core.training.progress import Progress
 
 
 @frozen(kw_only=True, eq=False)

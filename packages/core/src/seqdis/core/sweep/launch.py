@@ -1,5 +1,7 @@
 """`sweep`: from a preset, seeds and a grid to a folder of runs and their tables."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -9,9 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import torch
-
 from seqdis.core.compute import ranks
+from seqdis.core.compute.deferred import torch
 from seqdis.core.compute.devices import choose_device
 from seqdis.core.config.resolve import IN_MEMORY, as_stored, resolve_before_reading, to_settings
 from seqdis.core.config.settings import Settings, gather

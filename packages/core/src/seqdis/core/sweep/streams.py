@@ -5,16 +5,17 @@ has a stream, and a thread that queues some steps on it and then makes way for t
 thread runs at a time, each run can have torch's global generators to itself.
 """
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextvars import copy_context
 from threading import Semaphore, Thread
 
-import torch
-
+from seqdis.core.compute.deferred import torch
 from seqdis.core.registry.registry import Registry
 from seqdis.core.sweep.jobs import Job, Outcome, run_job
-from seqdis.core.training.trainer import Progress
+from seqdis.core.training.progress import Progress
 
 # torch has so many streams for a card, and then hands out the same ones again.
 _MOST_AT_ONCE = 32

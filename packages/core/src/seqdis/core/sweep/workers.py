@@ -1,5 +1,7 @@
 """Who carries out the runs of a sweep: this process, several processes, or torchrun's ranks."""
 
+from __future__ import annotations
+
 import multiprocessing
 import os
 import threading
@@ -10,9 +12,8 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from seqdis.core.compute import ranks
+from seqdis.core.compute.deferred import torch
 from seqdis.core.registry.registry import Registry
 from seqdis.core.sweep.jobs import Job, Outcome, run_job
 from seqdis.core.sweep.streams import on_streams

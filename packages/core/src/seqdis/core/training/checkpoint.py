@@ -1,14 +1,15 @@
 """Everything that a resumed training needs to continue exactly."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, Self
 
 import attrs
-import torch
 from attrs import define, frozen
-from torch import Tensor
 
 from seqdis.core.compute import ranks
+from seqdis.core.compute.deferred import torch
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 
 
@@ -35,15 +36,20 @@ class Position:
 
 @frozen(kw_only=True, eq=False)
 class Checkpoint:
-    """Weights, optimiser state and random generators at a position."""
+    """Weights, optimiser state and random generators at a position.
+
+    Attributes:
+        finder: In place of all three, the state of a `Finder` whose model was not built.
+    """
 
     position: Position
-    model: Mapping[str, Tensor]
-    optimizers: Mapping[str, Tensor]
-    random: Mapping[str, Tensor]
+    model: Mapping[str, torch.Tensor] = attrs.Factory(dict)
+    optimizers: Mapping[str, torch.Tensor] = attrs.Factory(dict)
+    random: Mapping[str, torch.Tensor] = attrs.Factory(dict)
+    finder: Mapping[str, Any] = attrs.Factory(dict)
 
     def save(self, folder: RunFolder) -> None:
-        groups = {"model": self.model, "optimizers": self.optimizers, "random": self.random}
+        groups = attrs.asdict(self, recurse=False, filter=lambda one, _: one.name != "position")
         tensors = {
             f"{group}/{name}": tensor
             for group, members in groups.items()
@@ -55,7 +61,7 @@ class Checkpoint:
     @classmethod
     def read(cls, folder: RunFolder | None) -> Self | None:
         """Return the checkpoint in rank 0's folder, if it has one, on every rank."""
-        tensors: dict[str, Tensor] = {}
+        tensors: dict[str, torch.Tensor] = {}
 
         def read_position() -> dict[str, Any] | None:
             if not (folder and folder.has(CHECKPOINT)):
@@ -66,14 +72,14 @@ class Checkpoint:
 
         if (position := ranks.decide(read_position)) is None:
             return None
-        groups: dict[str, dict[str, Tensor]] = {"model": {}, "optimizers": {}, "random": {}}
+        groups: dict[str, dict[str, torch.Tensor]] = {}
         for key, tensor in ranks.share_tensors(tensors).items():
             group, _, name = key.partition("/")
-            groups[group][name] = tensor
+            groups.setdefault(group, {})[name] = tensor
         return cls(position=Position(**position), **groups)
 
 
-def random_state(device: torch.device) -> dict[str, Tensor]:
+def random_state(device: torch.device) -> dict[str, torch.Tensor]:
     """Return the states of the generators that training draws from."""
     states = {"cpu": torch.get_rng_state()}
     if device.type != "cpu":
@@ -81,7 +87,7 @@ def random_state(device: torch.device) -> dict[str, Tensor]:
     return states
 
 
-def set_random_state(states: Mapping[str, Tensor], device: torch.device) -> None:
+def set_random_state(states: Mapping[str, torch.Tensor], device: torch.device) -> None:
     """Restore what `random_state` returned, as far as the device is of the same kind."""
     torch.set_rng_state(states["cpu"])
     if device.type != "cpu" and device.type in states:

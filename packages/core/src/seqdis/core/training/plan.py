@@ -1,27 +1,32 @@
 """What a training will do, settled before anything is written."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import cattrs
-import torch
 from attrs import evolve, frozen
 
+from seqdis.core.building import Finder, finder_in
 from seqdis.core.compute import ranks
-from seqdis.core.compute.devices import choose_device
+from seqdis.core.compute.deferred import torch
+from seqdis.core.compute.devices import check_device, choose_device
+from seqdis.core.config.recordings import VideoConfig
 from seqdis.core.config.resolve import resolve, resolve_before_reading, to_settings
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings
-from seqdis.core.data.batch import BatchSource, Unlabelled
+from seqdis.core.data.batch import Unlabelled
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError
-from seqdis.core.model import FindsPoliciesFirst, Model
 from seqdis.core.reading.dataset import Data
 from seqdis.core.reading.training_data import TrainingData, prepare
+from seqdis.core.refining.editing import Refinable
+from seqdis.core.refining.revision import recorded
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
 from seqdis.core.storage.digests import source_stamp
@@ -29,9 +34,13 @@ from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
 from seqdis.core.storage.manifest import Manifest
 from seqdis.core.storage.migration import upgrade
 from seqdis.core.storage.own_parts import plugins_of
+from seqdis.core.training.checkpoint import Checkpoint, Position, random_state
 from seqdis.core.training.destination import Destination
+from seqdis.core.training.progress import Progress
 from seqdis.core.training.teaching import teach
-from seqdis.core.training.trainer import Progress, Trainer
+
+if TYPE_CHECKING:
+    from seqdis.core.model import Model
 
 # Of a user's held-out data, the run folder keeps an even sample of at most this size.
 MOST_HELD_OUT_BYTES = 2**26
@@ -39,17 +48,22 @@ MOST_HELD_OUT_BYTES = 2**26
 
 @frozen(kw_only=True, eq=False)
 class Plan:
-    """The resolved config, the data as it was read and split, and the device."""
+    """The resolved config, and the data as it was read and split."""
 
     config: RunConfig
     data: TrainingData
     manifest: Manifest
-    device: torch.device
     registry: Registry
 
     @classmethod
     def of(
-        cls, asked: Settings, data: Data | None, destination: Destination, registry: Registry
+        cls,
+        asked: Settings,
+        data: Data | None,
+        destination: Destination,
+        registry: Registry,
+        *,
+        generator: bool,
     ) -> Self:
         """Refuse what can be refused at once, and then read the data."""
         stored = ranks.decide(lambda: destination.stored_settings(asked, registry))
@@ -57,16 +71,18 @@ class Plan:
             registry.get("model", asked["model.name"])
         provisional = resolve(stored | asked, registry) if stored else None
         provisional = provisional or resolve_before_reading(asked, registry)
-        device = choose_device(provisional.train.device)
-        ranks.check_own_cards(device)
-        preset = registry.get("preset", provisional.preset).load()
-        if not stored and device.type == "cuda" and provisional.model.name == preset.model.name:
-            asked = {**preset.on_gpu, **asked}
+        check_device(provisional.train.device)
+        ranks.check_own_cards(provisional.train.device)
+        # Asking for the device imports torch, which the policies of a series do without.
+        if not stored and (generator or isinstance(provisional.data, VideoConfig)):
+            asked = _on_gpu(provisional, registry) | asked
             provisional = resolve_before_reading(asked, registry)
         earlier = _earlier(destination)
         split, body = (earlier.split, earlier.data.body) if earlier else (None, None)
         prepared = prepare(provisional.data, registry, data, split=split, body=body)
         kind = prepared.dataset.sequences.kind
+        if not stored and kind == "video":
+            asked = _on_gpu(provisional, registry) | asked
         config = provisional if stored else resolve(asked, registry, kind)
         manifest = _manifest(config, prepared, registry)
         ranks.decide(lambda: destination.check_same_data(config, manifest))
@@ -74,63 +90,116 @@ class Plan:
         moves = ranks.decide(lambda: (earlier or manifest).data.camera_moves)
         manifest = evolve(manifest, data=evolve(manifest.data, camera_moves=moves))
         _check_ranks_agree(config, manifest)
-        return cls(
-            config=config, data=prepared, manifest=manifest, device=device, registry=registry
-        )
+        return cls(config=config, data=prepared, manifest=manifest, registry=registry)
+
+    @property
+    def device(self) -> torch.device:
+        return choose_device(self.config.train.device)
+
+    def find(self, finder: Finder, folder: RunFolder | None) -> None:
+        """Find the policies with no model, and finish a new folder."""
+        assert folder
+        finder.discover(Survey(self._surveyed, self.manifest.data), self.config.train.seed)
+
+        def checkpoint() -> Checkpoint:
+            return Checkpoint(position=Position(stage=1), finder=finder.arrays())
+
+        if self.manifest.to_teach:
+            self._teach(finder, folder, checkpoint)
+        else:
+            checkpoint().save(folder)
+        self._finish(folder, finder.arrays(), Position(), generator=False, finds=True)
 
     def fit(
         self,
         model: Model,
         part: Model | None,
-        folder: RunFolder | None,
         progress: Callable[[Progress], None] | None,
+        folder: RunFolder | None,
     ) -> None:
         """Train the model, or only its `part`, and finish the folder. Only rank 0 has one."""
+        from seqdis.core.training.trainer import Trainer
+
         if folder:
             upgrade(folder, self.registry)
         manifest = folder.read_manifest() if folder else self.manifest
         if folder and not manifest.generator:
             manifest = self._reopened(folder, manifest)
-        parts, device = self.data.parts, self.device
+        parts, device, finder = self.data.parts, self.device, finder_in(model)
+        if stream := self.data.dataset.stream:
+            source = stream(device) if model.reads_labels else Unlabelled(stream(device))
+        else:
+            source = Windows(parts.train, manifest.data, device, labelled=model.reads_labels)
         validates = folder and parts.validation
-        # A state that occurs once could lie wholly in the held-out part of a lone recording.
-        lone = len(parts.train.sequences) == 1
         trainer = Trainer(
             model=model,
             part=part,
-            source=self._source(manifest.data, labelled=model.reads_labels),
+            source=source,
             validation=Windows(parts.validation, manifest.data, device) if validates else None,
-            survey=Survey(
-                Part.of(parts.train.sequences) if lone else parts.train, manifest.data, device
-            ),
+            survey=Survey(self._surveyed, manifest.data, device),
             config=self.config.train,
             device=device,
             folder=folder,
             progress=progress,
         )
         if ranks.decide(lambda: manifest.to_teach is not None):
-            manifest = teach(trainer, self.config, manifest, parts, self.registry, whole=lone)
+            found = evolve(trainer, part=finder).fit()
+
+            def checkpoint() -> Checkpoint:
+                state, random = model.state_dict(), random_state(device)
+                return Checkpoint(position=found, model=state, random=random)
+
+            ranks.lead(model.eval(), lambda: self._teach(finder, folder, checkpoint))
         position = trainer.fit()
-        if folder is None:
-            return
+        if folder:
+            weights = (part or model).state_dict()
+            self._finish(folder, weights, position, generator=not part, finds=bool(finder))
+
+    @property
+    def _lone(self) -> bool:
+        return len(self.data.parts.train.sequences) == 1
+
+    @property
+    def _surveyed(self) -> Part:
+        """A state that occurs once could lie wholly in the held-out part of a lone recording."""
+        train = self.data.parts.train
+        return Part.of(train.sequences) if self._lone else train
+
+    def _teach(
+        self, finder: object, folder: RunFolder | None, checkpoint: Callable[[], Checkpoint]
+    ) -> None:
+        """Teach the policies that were found, and leave a checkpoint to go on from."""
+        assert folder and isinstance(finder, Refinable)
+        manifest = folder.read_manifest()
+        taught = teach(finder, self.config, manifest, self.data.parts, whole=self._lone)
+        checkpoint().save(folder)
+        folder.write_manifest(recorded(folder, manifest, *taught, self.registry))
+
+    def _finish(
+        self,
+        folder: RunFolder,
+        weights: Mapping[str, Any],
+        position: Position,
+        *,
+        generator: bool,
+        finds: bool,
+    ) -> None:
+        manifest, parts = folder.read_manifest(), self.data.parts
         kept = parts.test.sampled(MOST_HELD_OUT_BYTES) if manifest.stretches else parts.test
         hashed = {
             HELD_OUT: folder.write_held_out(kept.copy()),
             LOG: digests.of_content(position.log),
         }
+        speed = position.total_steps / position.seconds if position.seconds else None
+        whole = finds and self._lone and parts.test.sequences is parts.train.sequences
         folder.write_manifest(
             evolve(
                 manifest,
                 digests=manifest.digests | hashed,
-                generator=part is None,
-                surveyed_whole=lone
-                and parts.test.sequences is parts.train.sequences
-                and isinstance(model, FindsPoliciesFirst)
-                and model.without_generator() is not None,
-                weights_digest=folder.write_weights((part or model).state_dict()),
-                steps_per_second=position.total_steps / position.seconds
-                if position.seconds
-                else None,
+                generator=generator,
+                surveyed_whole=whole,
+                weights_digest=folder.write_weights(weights),
+                steps_per_second=speed,
             )
         )
 
@@ -142,10 +211,12 @@ class Plan:
         folder.write_manifest(manifest)
         return manifest
 
-    def _source(self, description: DataDescription, *, labelled: bool) -> BatchSource:
-        if stream := self.data.dataset.stream:
-            return stream(self.device) if labelled else Unlabelled(stream(self.device))
-        return Windows(self.data.parts.train, description, self.device, labelled=labelled)
+
+def _on_gpu(config: RunConfig, registry: Registry) -> Settings:
+    """Return the settings that the preset has for a GPU, if the training starts on one."""
+    preset = registry.get("preset", config.preset).load()
+    on_gpu = choose_device(config.train.device).type == "cuda"
+    return dict(preset.on_gpu) if on_gpu and config.model.name == preset.model.name else {}
 
 
 def _earlier(destination: Destination) -> Manifest | None:

@@ -12,7 +12,6 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError, TrainingError
-from seqdis.core.model import Model
 from seqdis.core.refining.corpus import Corpus
 from seqdis.core.refining.editing import Refinable
 from seqdis.core.refining.examples import NamedBouts, Tables, each_table
@@ -21,8 +20,7 @@ from seqdis.core.storage.folder import OWN_FILES, RunFolder
 from seqdis.core.storage.migration import read_finished
 from seqdis.core.storage.refinements import RefineRequest
 from seqdis.core.training.destination import Destination
-from seqdis.core.training.refined_run import RefinedRun
-from seqdis.core.training.trainer import Progress
+from seqdis.core.training.progress import Progress
 
 if TYPE_CHECKING:
     from seqdis.core.run import Run
@@ -35,8 +33,7 @@ _NOTHING_ELSE = (
 
 def refinable(run: "Run") -> Refinable:
     """Return the part of the run's model whose policies can be changed, or refuse."""
-    finder = without_generator(run.model, run.config, "refine")
-    if not isinstance(finder, Refinable):
+    if not isinstance(finder := run.labeller, Refinable):
         raise no_finder(run.config, "refine")
     return finder
 
@@ -72,10 +69,12 @@ def refine(
     notify: Callable[[str], None],
 ) -> Path:
     """Nothing is written until the new policies are settled."""
-    parent, finder = RunFolder(run.path), copy.deepcopy(refinable(run))
-    assert isinstance(finder, Model)
-    stored = read_finished(parent, parent.read_manifest(), run.registry)
-    manifest, held_out = stored.manifest, parent.read_held_out()
+    from seqdis.core.training.refined_run import RefinedRun
+
+    parent, finder = RunFolder(run.path), copy.deepcopy(without_generator(run.model, run.config))
+    assert isinstance(finder, Refinable)
+    manifest, settings, _ = read_finished(parent, parent.read_manifest(), run.registry)
+    held_out = parent.read_held_out()
     manifest = evolve(manifest, examples=()) if forget else manifest
     bouts = (
         NamedBouts.read(examples, sequences, run.registry, encoding)
@@ -92,7 +91,7 @@ def refine(
         revision = Revision.begin(
             finder,
             corpus,
-            corpus.steps(finder, run.description, run.device, whole=manifest.surveyed_whole),
+            corpus.steps(finder, run.description, whole=manifest.surveyed_whole),
             seed,
             names=run.policy_names,
             examples=manifest.examples,
@@ -102,7 +101,7 @@ def refine(
         for notice in revision.notices:
             notify(notice)
         new = RefinedRun.of(
-            stored.settings, manifest, run.model, finder, revision, run.device, run.registry
+            settings, manifest, run.model, finder, revision, run.device, run.registry
         )
         learns = manifest.generator or request.split or request.policies or bouts
         refinement = evolve(

@@ -23,12 +23,12 @@ from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
 from seqdis.core.storage.manifest import Manifest, installed_versions
 from seqdis.core.storage.refinements import Refinement
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state
-from seqdis.core.training.trainer import Progress, Trainer, calibrate
+from seqdis.core.training.progress import Progress
+from seqdis.core.training.teaching import ANY_NUMBER
+from seqdis.core.training.trainer import Trainer, calibrate
 
 # The generator already knows how things move, and only has to learn which policy is which.
 _RETRAINING_SHARE = 0.25
-# This leaves the generator a code for every policy that an edit can bring.
-ANY_NUMBER = {"model.policies": "auto"}
 
 
 @frozen(kw_only=True, eq=False)

@@ -1,9 +1,6 @@
 """`train --examples`: teaching between the discovery of policies and the generator."""
 
-from attrs import evolve
-
-from seqdis.core.building import no_finder, without_generator
-from seqdis.core.compute import ranks
+from seqdis.core.building import no_finder
 from seqdis.core.config.resolve import resolve_before_reading
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.config.settings import Settings
@@ -13,14 +10,14 @@ from seqdis.core.refining.corpus import Corpus
 from seqdis.core.refining.editing import Refinable
 from seqdis.core.refining.examples import NamedBouts
 from seqdis.core.refining.request import checked_request
-from seqdis.core.refining.revision import Revision, recorded
+from seqdis.core.refining.revision import Revision
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage.folder import RunFolder
 from seqdis.core.storage.manifest import Manifest
-from seqdis.core.storage.refinements import Example, RefineRequest
-from seqdis.core.training.checkpoint import Checkpoint, random_state
-from seqdis.core.training.refined_run import ANY_NUMBER
-from seqdis.core.training.trainer import Trainer
+from seqdis.core.storage.refinements import Example, Refinement, RefineRequest
+
+# This leaves the generator a code for every policy that an edit can bring.
+ANY_NUMBER = {"model.policies": "auto"}
 
 
 def with_room_to_teach(asked: Settings, registry: Registry) -> tuple[Settings, RefineRequest]:
@@ -46,36 +43,16 @@ def check_same_examples(folder: RunFolder | None, examples: tuple[Example, ...])
 
 
 def teach(
-    trainer: Trainer,
-    config: RunConfig,
-    manifest: Manifest,
-    parts: Parts,
-    registry: Registry,
-    *,
-    whole: bool,
-) -> Manifest:
-    """Find the policies, teach them, and leave a checkpoint from which the trainer goes on."""
-    model, folder, device = trainer.model, trainer.folder, trainer.device
-    finder = without_generator(model, config)
-    position = evolve(trainer, part=finder).fit()
-
-    def work() -> None:
-        nonlocal manifest
-        assert folder and manifest.to_teach and isinstance(finder, Refinable)
-        model.eval()
-        sequences, source = parts.train.sequences, config.data.source
-        bouts = NamedBouts.recorded(manifest.examples, sequences)
-        corpus = Corpus.of(source, sequences, parts.test, bouts, finder.most_surveyed)
-        steps = corpus.steps(finder, manifest.data, device, whole=whole)
-        revision = Revision.begin(finder, corpus, steps, config.train.seed)
-        refinement = revision.apply(manifest.to_teach, bouts)
-        state, random = model.state_dict(), random_state(device)
-        Checkpoint(position=position, model=state, optimizers={}, random=random).save(folder)
-        manifest = recorded(folder, manifest, revision, refinement, registry)
-        folder.write_manifest(manifest)
-
-    ranks.lead(model, work)
-    return manifest
+    finder: Refinable, config: RunConfig, manifest: Manifest, parts: Parts, *, whole: bool
+) -> tuple[Revision, Refinement]:
+    """Teach the policies that were found from the manifest's examples."""
+    assert manifest.to_teach
+    sequences = parts.train.sequences
+    bouts = NamedBouts.recorded(manifest.examples, sequences)
+    corpus = Corpus.of(config.data.source, sequences, parts.test, bouts, finder.most_surveyed)
+    steps = corpus.steps(finder, manifest.data, whole=whole)
+    revision = Revision.begin(finder, corpus, steps, config.train.seed)
+    return revision, revision.apply(manifest.to_teach, bouts)
 
 
 def _spans(examples: tuple[Example, ...]) -> list[tuple[str, int, int, str]]:

@@ -6,46 +6,31 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
+from seqdis.core.building import finder_in
 from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import BatchSource
-from seqdis.core.data.survey import Derived, Marked, Survey
+from seqdis.core.data.sources import Derived, Marked
+from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.model import Calibrated, Fit, Model, Stage
 from seqdis.core.storage.folder import CHECKPOINT, RunFolder
 from seqdis.core.training.checkpoint import Checkpoint, Position, random_state, set_random_state
 from seqdis.core.training.cuda_step import GraphedStep
+from seqdis.core.training.progress import Progress
 from seqdis.core.training.step import ParallelStep, Step, scalars
 
 _CALIBRATION_WINDOWS = 64
 _CALIBRATION_STEPS = 4
 _VALIDATION_BATCHES = 4
-
-
-@frozen(kw_only=True)
-class Progress:
-    """What a `progress` callback is told after every step.
-
-    Attributes:
-        step: Steps done, of the `steps` that the stage has.
-        loss: The latest loss that was read from the device, if any was.
-        record: The line that this step added to `metrics.jsonl`, if it added one.
-    """
-
-    stage: str
-    step: int
-    steps: int
-    loss: float | None
-    record: Mapping[str, Any] | None = None
 
 
 @frozen(kw_only=True, eq=False)
@@ -90,12 +75,16 @@ class Trainer:
         return self._with_derived(stage)._with_marks(stage)
 
     def _start(self) -> tuple[Position, Mapping[str, Tensor]]:
-        if checkpoint := Checkpoint.read(self.folder):
+        checkpoint = Checkpoint.read(self.folder)
+        if checkpoint and checkpoint.model:
             # A migration drops the tensors of a retired generator, and today's then starts afresh.
             self.model.load_state_dict(self.model.state_dict() | dict(checkpoint.model))
             set_random_state(checkpoint.random, self.device)
             return checkpoint.position, checkpoint.optimizers
         ranks.lead(self.model, lambda: calibrate(self.model, self.source))
+        if checkpoint and checkpoint.finder and (finder := finder_in(self.model)):
+            finder.load_state_dict(checkpoint.finder)
+            return checkpoint.position, {}
         return Position(), {}
 
     def _with_derived(self, stage: Stage) -> "Trainer":
@@ -104,7 +93,7 @@ class Trainer:
 
         def derived(source: BatchSource, most: int) -> Derived:
             # A stream has no end, so its dataset's fixed sequences stand in for it.
-            survey = Survey.of(source) if isinstance(source, Windows) else self.survey
+            survey = source.survey() if isinstance(source, Windows) else self.survey
             return Derived(survey, derive, most)
 
         self.model.eval()

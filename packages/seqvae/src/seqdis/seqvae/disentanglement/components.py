@@ -9,6 +9,7 @@ COMPONENTS = tuple(
         target=f"seqdis.seqvae.disentanglement.metrics:{name}",
         describe=f"seqdis.seqvae.disentanglement.wording:{name}",
         summary=summary,
+        needs="generator",
     )
     for name, summary in (
         ("latents", "Active latents, and KL by latent and by rung"),

@@ -2,6 +2,8 @@
 
 from seqdis.core import Component
 
+_OF_LABELS = ("shares", "agreement", "discovery", "style", "confounds")
+
 COMPONENTS = tuple(
     Component(
         kind="metric",
@@ -9,6 +11,7 @@ COMPONENTS = tuple(
         target=f"seqdis.seqvae.metrics.{module}:measure",
         describe=f"seqdis.seqvae.metrics.{module}:describe",
         summary=summary,
+        needs=None if module in _OF_LABELS else "video" if module == "following" else "generator",
     )
     for module, summary in (
         ("shares", "How common each policy is, how long it lasts, and whether one is unused"),

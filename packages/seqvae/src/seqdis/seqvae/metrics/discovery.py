@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from seqdis.core import Evaluation, Findings, Stage
+from seqdis.core import Evaluation, Findings
 from seqdis.core.data.column_names import listed
-from seqdis.core.inference.discovered import labelling_part
 from seqdis.seqvae.pdvae.config import PDVAEConfig
 from seqdis.seqvae.policies.finder import PolicyFinder
 
 
 def finder_of(evaluation: Evaluation) -> PolicyFinder | None:
-    part = labelling_part(evaluation.run.model)
+    part = evaluation.run.labeller
     return part if isinstance(part, PolicyFinder) else None
 
 
@@ -21,13 +20,14 @@ def measure(evaluation: Evaluation) -> Findings:
     names = getattr(finder.features, "names", ())
     drifting = np.flatnonzero(found.scaling.drifts)
     stages = getattr(finder.features, "stages", lambda _: ())(1)
-    trains = finder.learns or any(isinstance(one, Stage) for one in stages)
+    trains = getattr(finder, "learns", False) or any(hasattr(one, "steps") for one in stages)
+    steps = getattr(evaluation.run.config.model, "scout_steps", None)
     details = {
         "policies": finder.policies,
         "given": finder.request.policies is not None,
         "supported": found.significant,
         "drifting": [*dict.fromkeys(names[i] if names else f"feature {i}" for i in drifting)],
-        "idle_scout_steps": not trains and finder.feature_steps != PDVAEConfig().scout_steps,
+        "idle_scout_steps": not trains and steps != PDVAEConfig().scout_steps,
         "rate": finder.description.rate,
     }
     metrics = {

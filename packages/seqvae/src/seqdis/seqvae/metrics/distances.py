@@ -1,11 +1,13 @@
 """Sequences in the units of the model, and how far apart they are."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
-from torch import Tensor
 
 from seqdis.core import Evaluation, Sequences
+from seqdis.core.compute.deferred import torch
 from seqdis.core.data.sequences import Array
 
 
@@ -20,11 +22,11 @@ def in_model_units(evaluation: Evaluation, sequences: Sequences | Array) -> Arra
     return values / np.float32(255) if values.dtype == np.uint8 else values.astype(np.float32)
 
 
-def video_tensor(evaluation: Evaluation, clips: Sequences) -> Tensor:
+def video_tensor(evaluation: Evaluation, clips: Sequences) -> torch.Tensor:
     """Return (N, T, C, H, W) in [0, 1], on the run's device."""
     values = in_model_units(evaluation, clips)
     frames = evaluation.run.description.store(values.reshape(-1, *values.shape[2:]))
-    return frames.unflatten(0, values.shape[:2]).to(evaluation.run.device)
+    return torch.as_tensor(frames, device=evaluation.run.device).unflatten(0, values.shape[:2])
 
 
 def squared_error(a: Array, b: Array) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve, frozen
 from scipy.optimize import linear_sum_assignment
 
-from seqdis.core import Evaluation, InfersPolicies, SegmentsPolicies, Sequences
+from seqdis.core import Evaluation, SegmentsPolicies, Sequences
 from seqdis.core.data.description import MOST_CLASSES
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
@@ -50,7 +50,7 @@ class Matching:
 
 def segmentation(evaluation: Evaluation) -> Segments | None:
     """The policy of each of the model's steps, if it has policies."""
-    if not isinstance(evaluation.run.model, SegmentsPolicies):
+    if not evaluation.run.offers(SegmentsPolicies):
         return None
     return evaluation.run.segment(evolve(evaluation.sequences, covers=None))
 
@@ -68,9 +68,9 @@ def class_labels(sequences: Sequences) -> Array | None:
 def matching(evaluation: Evaluation) -> Matching | None:
     """The pairing of the sequences' labels and policies, if there are both."""
     run, labels = evaluation.run, class_labels(evaluation.sequences)
-    if labels is None or not isinstance(run.model, InfersPolicies):
+    if labels is None or not run.policies:
         return None
-    return Matching.of(labels, _policy_of_each_sequence(evaluation), run.model.policies)
+    return Matching.of(labels, _policy_of_each_sequence(evaluation), run.policies)
 
 
 def _policy_of_each_sequence(evaluation: Evaluation) -> Array:

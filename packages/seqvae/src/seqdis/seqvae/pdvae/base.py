@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from seqdis.core import Batch, Model, Simulator
-from seqdis.seqvae.policies.finder import PolicyFinder
+from seqdis.seqvae.policies.finder_model import FinderModel
 
 CODE_SIZE = 16
 
@@ -14,7 +14,7 @@ class ConditionalGenerator(Simulator, Model):
 
     takes_style = True
 
-    def __init__(self, finder: PolicyFinder) -> None:
+    def __init__(self, finder: FinderModel) -> None:
         super().__init__()
         self.finder = finder
         self.codebook = nn.Parameter(torch.randn(finder.most_policies, CODE_SIZE))

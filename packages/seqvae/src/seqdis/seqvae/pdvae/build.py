@@ -11,22 +11,21 @@ from seqdis.seqvae.generators.transition.view import SeriesView
 from seqdis.seqvae.papers.pdvae.build import build_quantised_route
 from seqdis.seqvae.papers.pdvae.model import PDVAE
 from seqdis.seqvae.papers.tdvae.build import build_networks, fit_recipe
-from seqdis.seqvae.pdvae.config import DURATION, PDVAEConfig, QuantisedPDVAEConfig
+from seqdis.seqvae.pdvae.config import PDVAEConfig, QuantisedPDVAEConfig
 from seqdis.seqvae.pdvae.discovered import DiscoveredRoute
+from seqdis.seqvae.pdvae.finder import finder_options
 from seqdis.seqvae.pdvae.sampled import SampledPDVAE
 from seqdis.seqvae.pdvae.video import VideoPDVAE
 from seqdis.seqvae.policies.features.build import build_features
 from seqdis.seqvae.policies.features.subject import Subject
-from seqdis.seqvae.policies.finder import PolicyFinder
-
-_SECONDS = {"ms": 0.001, "s": 1.0, "min": 60.0}
+from seqdis.seqvae.policies.finder_model import FinderModel
 
 
 def build_pdvae(
     config: PDVAEConfig,
     description: DataDescription,
     registry: Registry,
-    kind: type[PolicyFinder] = PolicyFinder,
+    kind: type[FinderModel] = FinderModel,
 ) -> Model:
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
     finder = build_finder(config, description, registry, kind, recipe.window)
@@ -48,28 +47,18 @@ def build_finder(
     config: PDVAEConfig,
     description: DataDescription,
     registry: Registry,
-    kind: type[PolicyFinder],
+    kind: type[FinderModel],
     window: int,
-) -> PolicyFinder:
-    policies = None if config.policies == "auto" else config.policies
-    windows = max(description.sequences, description.steps // window)
-    if (policies or 1) > windows:
-        raise InputError(
-            f"{policies} policies cannot be found in {windows} training windows. "
-            "Lower --policies, or bring more data."
-        )
-    duration = duration_in_steps(config.duration, description.rate)
+) -> FinderModel:
     follower = build_follower(config, description)
     return kind(
         Subject(follower)
         if follower
         else build_features(config.policy_features, description, registry),
         description,
-        policies=policies,
-        duration=duration,
         feature_steps=config.scout_steps,
         window=window,
-        styles=config.styles,
+        **finder_options(config, description),
     )
 
 
@@ -93,17 +82,3 @@ def build_quantised_pdvae(
     recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
     route = build_quantised_route(config, description, registry)
     return PDVAE(build_networks(config, description, registry, config.code_size), recipe, route)
-
-
-def duration_in_steps(duration: str | None, rate: float | None) -> float | None:
-    """Convert `model.duration`, given the data's steps per second."""
-    if not (match := DURATION.fullmatch(duration or "")):
-        return None
-    steps, unit = float(match[1]), match[2]
-    if unit:
-        if rate is None:
-            raise InputError(f"A duration of {duration} needs the data's rate. Add --fps.")
-        steps *= _SECONDS[unit] * rate
-    if steps < 2:
-        raise InputError(f"A duration of {duration} is {steps:.3g} steps, but must be 2 or more.")
-    return steps

@@ -68,6 +68,7 @@ COMPONENTS = (
         name="pdvae",
         target="seqdis.seqvae.pdvae.build:build_pdvae",
         config=PDVAEConfig,
+        finder="seqdis.seqvae.pdvae.finder:build_alone",
         migrations={1: "seqdis.seqvae.stored.format_1:pdvae"},
         summary="Finds K policies, and generates under any of them",
     ),

@@ -10,13 +10,13 @@ from seqdis.core import Batch, Fit, Model, Stage, TrainConfig
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.papers.pdvae.route import Choice, Dynamics, PolicyRoute
 from seqdis.seqvae.papers.tdvae.recipe import CONDITION_SIZE
-from seqdis.seqvae.policies.finder import PolicyFinder
+from seqdis.seqvae.policies.finder_model import FinderModel
 
 
 class DiscoveredRoute(PolicyRoute):
     """A code for each of the finder's policies."""
 
-    def __init__(self, finder: PolicyFinder) -> None:
+    def __init__(self, finder: FinderModel) -> None:
         super().__init__()
         self.codebook = nn.Parameter(torch.randn(finder.most_policies, CONDITION_SIZE))
         self.finder = finder

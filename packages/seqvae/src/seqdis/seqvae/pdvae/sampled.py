@@ -23,7 +23,7 @@ from seqdis.seqvae.generators.transition.transition import SampledTransition
 from seqdis.seqvae.generators.transition.tuning import TUNING
 from seqdis.seqvae.generators.transition.view import View
 from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
-from seqdis.seqvae.policies.finder import PolicyFinder
+from seqdis.seqvae.policies.finder_model import FinderModel
 
 _MEASURED_WINDOWS, _COOLING_WINDOWS = 2048, 512
 _REGRESSION_WINDOWS = 2**15
@@ -45,7 +45,7 @@ class SampledPDVAE(ConditionalGenerator):
 
     takes_inputs = True
 
-    def __init__(self, finder: PolicyFinder, view: View, *, width: int) -> None:
+    def __init__(self, finder: FinderModel, view: View, *, width: int) -> None:
         super().__init__(finder)
         self.view = view
         self.transition = SampledTransition(

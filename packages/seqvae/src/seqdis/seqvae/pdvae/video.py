@@ -18,7 +18,7 @@ from seqdis.seqvae.generators.video.pool import Pool
 from seqdis.seqvae.generators.video.predictor import Predictor
 from seqdis.seqvae.generators.video.rollout import Rollout
 from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
-from seqdis.seqvae.policies.finder import PolicyFinder
+from seqdis.seqvae.policies.finder_model import FinderModel
 
 _CLIP_FRAMES = 32
 # A switch is rare below this share of what it would have if each frame drew its policy afresh.
@@ -46,7 +46,7 @@ class VideoPDVAE(ConditionalGenerator):
 
     switches: Tensor
 
-    def __init__(self, finder: PolicyFinder, *, resolution: int, width: int) -> None:
+    def __init__(self, finder: FinderModel, *, resolution: int, width: int) -> None:
         super().__init__(finder)
         self.predictor = Predictor(
             finder.description,

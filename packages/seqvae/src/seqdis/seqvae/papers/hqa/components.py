@@ -31,6 +31,7 @@ COMPONENTS = (
         name="compression",
         target="seqdis.seqvae.papers.hqa.metric:measure",
         describe="seqdis.seqvae.papers.hqa.metric:describe",
+        needs="generator",
         summary="Distortion and code use of each HQA layer",
     ),
 )

@@ -1,14 +1,13 @@
 """The features of a series: its own channels, with the given ones last."""
 
-import torch
-from torch import Tensor, nn
+from seqdis.core import DataDescription, InputError
+from seqdis.core.data.sequences import Array
+from seqdis.core.data.stretches import Stretches
+from seqdis.seqvae.policies.features.build import ArrayFeatures
 
-from seqdis.core import Batch, DataDescription, InputError
 
-
-class Channels(nn.Module):
+class Channels(ArrayFeatures):
     def __init__(self, description: DataDescription) -> None:
-        super().__init__()
         if description.kind != "series":
             raise InputError(
                 "The policy features 'channels' need a series. For video use 'motion'."
@@ -18,6 +17,5 @@ class Channels(nn.Module):
         self.names = [names[channel] for channel in self.order]
         self.inputs = len(description.inputs)
 
-    def forward(self, batch: Batch) -> Tensor:
-        values = batch.values.where(batch.mask, torch.nan)
-        return values[..., self.order] if self.inputs else values
+    def __call__(self, stretches: Stretches) -> Array:
+        return stretches.values[..., self.order] if self.inputs else stretches.values

@@ -1,9 +1,11 @@
 """The features of poses: how the body is held, and how fast its parts move."""
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
-from seqdis.core import Batch, DataDescription, InputError
+from seqdis.core import DataDescription, InputError
+from seqdis.core.data.sequences import Array
+from seqdis.core.data.stretches import Stretches
+from seqdis.seqvae.policies.features.build import ArrayFeatures
 
 _USUAL_SECONDS = 1.0
 _ASSUMED_RATE = 25.0
@@ -12,7 +14,7 @@ _JITTER = 0.3
 _SIDEWAYS = 0.3
 
 
-class Posture(nn.Module):
+class Posture(ArrayFeatures):
     """Each part's place and height; the log of each part's speed; the body's speed and turning.
 
     The groups count alike. Bending or turning to a side counts less, for a behaviour is mostly the
@@ -22,33 +24,29 @@ class Posture(nn.Module):
         duration: The steps of a typical bout of behaviour. Labs want such syllables.
     """
 
-    offset: Tensor
-    scale: Tensor
-
     def __init__(self, description: DataDescription) -> None:
-        super().__init__()
         if (body := description.body) is None:
             raise InputError("The policy features 'posture' need poses that are aligned to a body.")
         self.parts = parts = len(body.parts)
         self.groups = (2 * parts, *[parts] * body.has_height, parts, 3)
         self.duration = _USUAL_SECONDS * (description.rate or _ASSUMED_RATE)
-        self.register_buffer("offset", torch.tensor(description.offset), persistent=False)
-        self.register_buffer("scale", torch.tensor(description.scale), persistent=False)
+        self.offset, self.scale = np.array([description.offset, description.scale], np.float32)
 
-    def forward(self, batch: Batch) -> Tensor:
-        values = (batch.values * self.scale + self.offset).where(batch.mask, torch.nan)
-        forward, sideways = values[..., : 2 * self.parts].unflatten(-1, (-1, 2)).unbind(-1)
+    def __call__(self, stretches: Stretches) -> Array:
+        values = stretches.values * self.scale + self.offset
+        forward, sideways = (values[..., first : 2 * self.parts : 2] for first in (0, 1))
         height, motion = values[..., 2 * self.parts : -3], values[..., -3:]
-        onward, aside, turning = motion.split(1, -1)
+        onward, aside, turning = np.split(motion, 3, -1)
         squared = (_change(forward) + onward - turning * sideways) ** 2
         squared += (_change(sideways) + aside + turning * forward) ** 2
         squared += _change(height) ** 2 if height.shape[-1] else 0
         jitter = _JITTER * self.scale[-3]
-        travel = (motion / (2 * _JITTER * self.scale[-3:])).asinh()
-        speeds = (squared.sqrt() + jitter).log()
+        travel = np.arcsinh(motion / (2 * _JITTER * self.scale[-3:]))
+        speeds = np.log(np.sqrt(squared) + jitter)
         lateral = _SIDEWAYS * sideways, _SIDEWAYS * travel[..., 1:]
-        return torch.cat([forward, lateral[0], height, speeds, travel[..., :1], lateral[1]], -1)
+        groups = [forward, lateral[0], height, speeds, travel[..., :1], lateral[1]]
+        return np.concatenate(groups, -1)
 
 
-def _change(values: Tensor) -> Tensor:
-    return values.diff(dim=1, prepend=values[:, :1])
+def _change(values: Array) -> Array:
+    return np.diff(values, axis=1, prepend=values[:, :1])

@@ -5,18 +5,21 @@ from itertools import takewhile
 from typing import Annotated, Self
 
 import numpy as np
+import torch
 from attrs import evolve, frozen
 from torch import Tensor
 
 from seqdis.core import Batch, Component, DataDescription, Model, Registry
 from seqdis.core.data.sequences import Array
+from seqdis.core.data.stretches import Stretches
 from seqdis.seqvae.papers.pdvae.model import PDVAE
 from seqdis.seqvae.papers.tdvae.build import fit_recipe
 from seqdis.seqvae.pdvae.build import build_finder, build_pdvae
 from seqdis.seqvae.pdvae.sampled import SampledPDVAE
 from seqdis.seqvae.policies.classifier import Labels
 from seqdis.seqvae.policies.discovery.discover import Summary
-from seqdis.seqvae.policies.finder import PolicyFinder, real_steps
+from seqdis.seqvae.policies.finder import real_lengths, real_steps
+from seqdis.seqvae.policies.finder_model import FinderModel
 from seqdis.seqvae.policies.scaling import Scaling
 from seqdis.seqvae.stored.camera.view import CameraView
 from seqdis.seqvae.stored.components import KnnConfig
@@ -66,19 +69,23 @@ class KnnDiscovery:
         return self if len(edits) == len(self.edits) else evolve(self, edits=edits)
 
 
-class KnnFinder(PolicyFinder):
+class KnnFinder(FinderModel):
     """`dynamics` gives further costs (B, T, K), if the generator had a say in the labels."""
 
     labeller = KnnDiscovery
     dynamics: Callable[[Batch], Tensor] | None = None
 
-    def _labels(self, batch: Batch, features: Array, level: int) -> tuple[Labels, Array]:
+    @torch.no_grad()
+    def _labels(
+        self, batch: Stretches | Batch, features: Array, level: int
+    ) -> tuple[Labels, Array]:
         found = self.discovery
         if not (self.dynamics and isinstance(found, KnnDiscovery)) or found.edits or self.edits:
             return super()._labels(batch, features, level)
-        lengths = batch.lengths[batch.lengths > 0].numpy(force=True)
+        lengths = real_lengths(batch)
         costs = found.classifier.costs(features, lengths)
-        costs += self.dynamics(batch)[real_steps(batch)].numpy(force=True)[:, : costs.shape[1]]
+        further = self.dynamics(self._on_own_device(batch)).numpy(force=True)
+        costs += further[real_steps(batch)][:, : costs.shape[1]]
         return found.classifier.decode(costs, lengths), np.zeros(len(features), np.float32)
 
 
