@@ -17,7 +17,7 @@ from seqdis.core import InfersPolicies, Run, Sequences, write
 from seqdis.core.data.sheet import Sheet
 from seqdis.seqvae.metrics.contexts import HORIZON, VIDEO_CONTEXT
 from seqdis.seqvae.metrics.matching import Matching
-from seqdis.seqvae.papers.hqa.compressor import find_compressor
+from seqdis.seqvae.papers.hqa.model import find_compressor
 
 _FRAMES = slice(0, 20, 3)
 

@@ -9,7 +9,7 @@ from attrs import evolve
 import seqdis.core as seqdis
 from seqdis.core import DataDescription, InputError, Sequences
 from seqdis.core.data.windows import Windows
-from seqdis.seqvae.papers.favae.timeline import Timeline
+from seqdis.seqvae.papers.favae.resampling import Resampler
 
 CPU = torch.device("cpu")
 SMALL = {"model.width": 8, "model.rungs": "3,2", "train.batch_size": 32}
@@ -93,7 +93,7 @@ def test_resampling_equals_numpy_and_never_reads_padding():
     )
     batch = Windows(sequences, description, CPU).sample(1, 11)
     batch = evolve(batch, values=batch.values.masked_fill(~batch.mask, 99))
-    resampled = Timeline.of(description, None).resample(batch)
+    resampled = Resampler.of(description, None).resample(batch)
     times, steps = np.linspace(0, 6, 11), np.arange(7)
     for channel, seen in enumerate(~np.isnan(values.T)):
         expected = np.interp(times, steps[seen], values[seen, channel])

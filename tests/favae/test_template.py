@@ -8,10 +8,10 @@ from torch.autograd.functional import jacobian as jacobian_of
 import seqdis.core as seqdis
 from seqdis.core import Sequences
 from seqdis.seqvae.factors.template.coder import find_template
+from seqdis.seqvae.factors.template.hyperparameters import Hyperparameters
 from seqdis.seqvae.factors.template.search import Search
 from seqdis.seqvae.factors.template.splines import Splines
 from seqdis.seqvae.factors.template.template import Template
-from seqdis.seqvae.factors.template.tuning import Tuning
 
 SMALL = {"model.width": 8, "model.rungs": "3,2"}
 
@@ -96,7 +96,7 @@ def test_the_jacobian_equals_autograd():
 def test_what_a_linear_model_explains_as_well_gets_no_template(rank):
     torch.manual_seed(0)
     values = (torch.randn(80, rank) @ torch.randn(rank, 40) + 0.01 * torch.randn(80, 40))[..., None]
-    assert find_template(values, torch.ones_like(values), Tuning().within(50)) is None
+    assert find_template(values, torch.ones_like(values), Hyperparameters().within(50)) is None
 
 
 def test_the_search_ends_early_where_a_linear_model_is_far_better(monkeypatch):
@@ -104,5 +104,5 @@ def test_the_search_ends_early_where_a_linear_model_is_far_better(monkeypatch):
     monkeypatch.setattr(Search, "_start", lambda *given: tried.append(1) or start(*given))
     torch.manual_seed(0)
     values = (torch.randn(80, 2) @ torch.randn(2, 40) + 0.01 * torch.randn(80, 40))[..., None]
-    assert find_template(values, torch.ones_like(values), Tuning()) is None
-    assert len(tried) == Tuning().first_starts
+    assert find_template(values, torch.ones_like(values), Hyperparameters()) is None
+    assert len(tried) == Hyperparameters().first_starts

@@ -4,7 +4,7 @@ import torch
 from toys import drifting_blobs
 
 from seqdis.core import InputError, Sequences, train
-from seqdis.seqvae.papers.mocogan.model import sameness, squared_slope
+from seqdis.seqvae.papers.mocogan.model import mode_seeking_loss, r1_penalty
 
 CLIPS, LABELS = drifting_blobs(60, 4, (8, 8))
 
@@ -39,11 +39,16 @@ def test_the_labelled_one_refuses_data_without_labels(tmp_path):
 
 def test_only_clips_that_are_more_alike_than_real_ones_are_penalised():
     real = torch.rand(5, 4, 1, 8, 8, generator=torch.Generator().manual_seed(0))
-    assert 0 == sameness(real, real) < sameness(real / 2, real) < sameness(real * 0, real)
-    assert sameness(real[:1], real[:1]) == 0
+    assert (
+        0
+        == mode_seeking_loss(real, real)
+        < mode_seeking_loss(real / 2, real)
+        < mode_seeking_loss(real * 0, real)
+    )
+    assert mode_seeking_loss(real[:1], real[:1]) == 0
 
 
 def test_the_penalty_is_the_squared_gradient_of_each_inputs_mean_logit():
     x = torch.tensor([[1.0, 2.0], [0.0, 3.0]], requires_grad=True)
     # The mean of two squares has the gradient x.
-    assert squared_slope(x.square(), x).item() == (5 + 9) / 2
+    assert r1_penalty(x.square(), x).item() == (5 + 9) / 2

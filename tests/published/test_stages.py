@@ -9,7 +9,7 @@ from toys import drifting_blobs, interrupt_at, same_weights, shrunk
 
 from seqdis.core import InputError, Sequences, load, train
 from seqdis.core.storage.folder import RunFolder
-from seqdis.seqvae.papers.hqa.compressor import find_compressor
+from seqdis.seqvae.papers.hqa.model import find_compressor
 
 CLIPS = Sequences.from_array(*drifting_blobs(20, 5, (8, 8)))
 

@@ -9,7 +9,7 @@ import torch
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
-from seqdis.seqvae.papers.hqa.compressor import find_compressor
+from seqdis.seqvae.papers.hqa.model import find_compressor
 from seqdis.seqvae.papers.pdvae.networks import DoublingConv
 
 

@@ -106,8 +106,8 @@ def test_a_training_by_a_retired_method_starts_again_and_says_so(name, kind, cop
 
 
 def test_a_retired_model_cannot_be_trained(tmp_path):
-    with pytest.raises(InputError, match="no model 'pdvae-scout'"):
-        train(data=GAITS, out=tmp_path, settings={"model.name": "pdvae-scout"})
+    with pytest.raises(InputError, match="no model 'pdvae-mixture'"):
+        train(data=GAITS, out=tmp_path, settings={"model.name": "pdvae-mixture"})
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from seqdis.core.blocks import Gaussian
 from seqdis.seqvae.encoders.patches import from_patches, to_patches
 from seqdis.seqvae.pdvae.build import build_pdvae
 from seqdis.seqvae.pdvae.config import PDVAEConfig
+from seqdis.seqvae.stored.dynamics import dynamics_costs
 
 VIDEO = DataDescription(kind="video", shape=(1, 8, 8), length=12, sequences=10)
 SMALL = PDVAEConfig(features=6, memory=3, state=2, width=8, policies=3)
@@ -79,8 +80,8 @@ def test_the_terms_of_two_levels_match_the_equations(installed, monkeypatch):
 def test_costs_under_all_codes_at_once_match_each_alone(installed):
     model, batch = shaken(installed, levels=2), Batch.of(torch.rand(2, 9, 1, 8, 8))
     codes = model.route.codes()
-    alone = torch.cat([model.dynamics_costs(batch, code[None]) for code in codes], -1)
-    torch.testing.assert_close(model.dynamics_costs(batch, codes), alone, rtol=1e-4, atol=1e-3)
+    alone = torch.cat([dynamics_costs(model, batch, code[None]) for code in codes], -1)
+    torch.testing.assert_close(dynamics_costs(model, batch, codes), alone, rtol=1e-4, atol=1e-3)
     assert (alone[:, 1:] > 0).all() and not alone[:, 0].any()
 
 
@@ -94,8 +95,8 @@ def test_padding_affects_neither_loss_nor_costs(installed, real):
         torch.manual_seed(1)
         totals.append(model.loss(evolve(batch, values=values)).total)
     torch.testing.assert_close(*totals)
-    costs = model.dynamics_costs(batch, model.route.codes())
-    unpadded = model.dynamics_costs(Batch.of(x[:, :real]), model.route.codes())
+    costs = dynamics_costs(model, batch, model.route.codes())
+    unpadded = dynamics_costs(model, Batch.of(x[:, :real]), model.route.codes())
     torch.testing.assert_close(costs[:, :real], unpadded, rtol=1e-3, atol=1e-3)
     assert not costs[:, real:].any()
 
@@ -103,7 +104,7 @@ def test_padding_affects_neither_loss_nor_costs(installed, real):
 def test_jumps_are_drawn_evenly_from_those_that_fit(installed):
     model = shaken(installed, context=5, max_jump=3)
     steps = torch.arange(5).expand(3000, 5)
-    earlier, _, codes = model._earlier_moments(steps, steps >= 0)
+    earlier, _, codes = model._earlier_steps(steps, steps >= 0)
     jumps = steps[:, 1:] - earlier
     assert torch.equal(codes, model.jump_codes[jumps - 1])
     for column, most in zip(jumps.T, (1, 2, 3, 3), strict=True):
@@ -114,7 +115,7 @@ def test_jumps_are_drawn_evenly_from_those_that_fit(installed):
 def test_a_model_of_wrapping_frames_has_no_favourite_place(installed):
     model, x = shaken(installed, evolve(VIDEO, wraps=True)), torch.rand(1, 4, 1, 8, 8)
     codes = model.route.codes()
-    costs = [model.dynamics_costs(Batch.of(x.roll(shift, -1)), codes) for shift in (0, 2)]
+    costs = [dynamics_costs(model, Batch.of(x.roll(shift, -1)), codes) for shift in (0, 2)]
     torch.testing.assert_close(*costs, rtol=1e-4, atol=1e-3)
 
 

@@ -7,7 +7,7 @@ import torch
 from toys import TINY, drifting_blobs
 
 from seqdis.core import load, train
-from seqdis.seqvae.papers.hqa.compressor import find_compressor
+from seqdis.seqvae.papers.hqa.model import find_compressor
 
 
 def share_of_variance_left(run, data):

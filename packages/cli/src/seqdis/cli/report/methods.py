@@ -22,7 +22,7 @@ _FAVAE = (
 _MOCOGAN = "Tulyakov et al., MoCoGAN: Decomposing Motion and Content for Video Generation, 2018"
 # By model. The baselines of factors are as the FAVAE paper has them.
 _PAPERS = {
-    **dict.fromkeys(("pdvae", "pdvae-knn", "pdvae-scout"), (_PDVAE,)),
+    **dict.fromkeys(("pdvae", "pdvae-knn", "pdvae-mixture"), (_PDVAE,)),
     **dict.fromkeys(("pdvae-hqa", "pdvae-hqa-moved", "pdvae-paper"), (_PDVAE, _TDVAE, _HQA)),
     **dict.fromkeys(("tdvae", "tdvae-moved", "tdvae-paper"), (_TDVAE,)),
     **dict.fromkeys(("favae", "favae-0.1", "time-conv-ae", "beta-vae", "fhvae"), (_FAVAE,)),

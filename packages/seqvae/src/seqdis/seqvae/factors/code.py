@@ -9,7 +9,7 @@ from torch import Tensor
 from seqdis.core.blocks import Gaussian
 from seqdis.seqvae.factors.coders import Coordinates
 from seqdis.seqvae.factors.flow import Flow, standardising
-from seqdis.seqvae.factors.ica import Budget, fit_flow, too_many
+from seqdis.seqvae.factors.ica import Budget, fit_flow, is_underdetermined
 from seqdis.seqvae.factors.selection import Selection
 
 # In standard deviations. Other factors leak into a latent by about this much.
@@ -58,7 +58,7 @@ def fit_code(
     inputs = posteriors.only(kept)
     flow = fit_flow(inputs, metric[kept][:, kept], budget) if budget else standardising(inputs.mean)
     code = Code(selection=selection, flow=flow, scale=metric.new_ones(len(kept)))
-    if not too_many(inputs):
+    if not is_underdetermined(inputs):
         return code
     steps = torch.eye(len(kept), dtype=metric.dtype)
     changes = code.decode(steps) - code.decode(-steps)

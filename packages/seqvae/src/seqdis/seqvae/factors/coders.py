@@ -8,11 +8,11 @@ from torch import Tensor
 
 from seqdis.core.blocks import Gaussian
 from seqdis.core.inference.factors import active_latents
-from seqdis.seqvae.papers.favae.network import Network
-from seqdis.seqvae.papers.favae.timeline import Resampled, stretch
+from seqdis.seqvae.papers.favae.networks import LadderNetwork
+from seqdis.seqvae.papers.favae.resampling import Resampled, stretch
 
 # The ladder's Jacobian is taken on as many sequences as hold this many values, within bounds.
-_JACOBIAN_VALUES, _FEWEST_SEQUENCES, _MOST_SEQUENCES = 2**21, 4, 64
+_JACOBIAN_VALUES, _MIN_SEQUENCES, _MAX_SEQUENCES = 2**21, 4, 64
 
 
 class Coordinates(NamedTuple):
@@ -62,7 +62,7 @@ class Coder(Protocol):
 
 @frozen(eq=False)
 class LadderCoder:
-    network: Network
+    network: LadderNetwork
 
     def encode(self, span: Resampled) -> Coordinates:
         return Coordinates.of(self.network.encode(span.values))
@@ -74,7 +74,7 @@ class LadderCoder:
     def metric(self, coordinates: Tensor, length: int) -> Tensor:
         """Return the mean for all, by secants: a decoder is flat at a discrete factor's levels."""
         count = _JACOBIAN_VALUES // self.decode(coordinates[:1], length).numel()
-        points = coordinates[: min(max(count, _FEWEST_SEQUENCES), _MOST_SEQUENCES)]
+        points = coordinates[: min(max(count, _MIN_SEQUENCES), _MAX_SEQUENCES)]
         inward = (
             coordinates.std(0, correction=0).clamp(min=1e-3).copysign(coordinates.mean(0) - points)
         )

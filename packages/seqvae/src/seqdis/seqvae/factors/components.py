@@ -1,7 +1,7 @@
 """The model `favae`, and our preset of it."""
 
 from seqdis.core import Component, DataConfig, Preset, TrainConfig
-from seqdis.seqvae.papers.favae.configs import FavaeConfig
+from seqdis.seqvae.papers.favae.config import FavaeConfig
 
 _FAVAE = Preset(
     model=FavaeConfig(name="favae", template=True, duration=True),
@@ -38,12 +38,12 @@ COMPONENTS = (
         target="seqdis.seqvae.factors.model:IndependentFavae",
         config=FavaeConfig,
         summary="Ladder VAE of whole sequences, with capacities",
-        migrations={1: "seqdis.seqvae.stored.factors.migration:favae"},
+        migrations={1: "seqdis.seqvae.stored.format_1:favae"},
     ),
     Component(
         kind="preset",
         name="favae",
         target=_FAVAE,
-        summary="Finds the factors of sequences, with no tuning",
+        summary="Finds the factors of sequences, with no options",
     ),
 )

@@ -9,7 +9,7 @@ from torch import Tensor
 # In standard deviations and in log scale. Unclipped, a stack of quadratic layers overflows.
 CLIP = 3.0
 # Keeps a divisor this many standard deviations from zero.
-_LEAST_DIVISOR = 0.2
+_MIN_DIVISOR = 0.2
 
 
 @frozen(eq=False)
@@ -100,4 +100,4 @@ def quadratic_terms(others: Tensor) -> Tensor:
 
 def divisor(values: Tensor) -> Tensor:
     """Return the values, pushed away from zero."""
-    return (values.square() + _LEAST_DIVISOR**2).sqrt().copysign(values)
+    return (values.square() + _MIN_DIVISOR**2).sqrt().copysign(values)

@@ -23,7 +23,7 @@ from seqdis.seqvae.factors.flow import (
     standardising,
 )
 
-_MOST_FACTORS = 8
+_MAX_FACTORS = 8
 _LAYERS_FOR_A_LATENT = 2
 _LEARNING_RATE = 0.04
 # In standard deviations. A wide kernel finds the basin, and a narrow one removes what still leaks.
@@ -39,7 +39,7 @@ _JITTER = 0.3
 # The largest angles of the random rotations in the first round, and in later ones.
 _FIRST_ANGLE, _LATER_ANGLE = 0.5, 0.8
 # In nats for each sequence, and over the whole sample.
-_LEAST_RATIO_GAIN, _RATIO_PENALTY = 0.1, 10
+_MIN_RATIO_GAIN, _RATIO_PENALTY = 0.1, 10
 _ORTHOGONALITY = 1.0
 # Of each posterior: for training, and for the search for ratios.
 _SAMPLES, _RATIO_SAMPLES = 32, 4
@@ -69,10 +69,10 @@ class _Trained(NamedTuple):
     layers: Tensor
 
 
-def too_many(posteriors: Coordinates) -> bool:
+def is_underdetermined(posteriors: Coordinates) -> bool:
     """Whether the sample is too small to show independence: that takes a point in each orthant."""
     count, size = posteriors.mean.shape
-    return size > _MOST_FACTORS or count < 2**size
+    return size > _MAX_FACTORS or count < 2**size
 
 
 def fit_flow(posteriors: Coordinates, metric: Tensor, budget: Budget) -> Flow:
@@ -89,7 +89,7 @@ def fit_flow(posteriors: Coordinates, metric: Tensor, budget: Budget) -> Flow:
         return flow
     metric = metric * flow.moments[0, 1] * flow.moments[0, 1, :, None]
     samples = posteriors.samples(_SAMPLES).flatten(0, 1)
-    if too_many(posteriors):
+    if is_underdetermined(posteriors):
         mixing, layers = _search(flow(samples), budget, metric=metric.float())
     else:
         unmixing, _ = _search(flow(samples), evolve(budget, rounds=min(budget.rounds, 2)))
@@ -153,7 +153,7 @@ def _ratios(latents: Tensor, effects: Tensor, count: int) -> tuple[Ratio, ...]:
         correlations = latents.corrcoef()[tuple(torch.tensor(pairs).T)]
         gains += (1 - correlations.square()).clamp(min=1e-9).log()[:, None] / 2
         gains = gains.where(_kurtosis(ratios) < 3, 0)
-        if gains.max() < _LEAST_RATIO_GAIN + _RATIO_PENALTY / count:
+        if gains.max() < _MIN_RATIO_GAIN + _RATIO_PENALTY / count:
             break
         pair, offset = divmod(int(gains.argmax()), len(offsets))
         found.append(Ratio(*pairs[pair], offsets[offset].item()))

@@ -20,15 +20,15 @@ from seqdis.seqvae.factors.coders import (
 from seqdis.seqvae.factors.ica import Budget
 from seqdis.seqvae.factors.selection import keeping, select
 from seqdis.seqvae.factors.template.coder import TemplateCoder, find_template
-from seqdis.seqvae.factors.template.tuning import Tuning
+from seqdis.seqvae.factors.template.hyperparameters import Hyperparameters
 from seqdis.seqvae.fitted import store_with
-from seqdis.seqvae.papers.favae.configs import FavaeConfig
+from seqdis.seqvae.papers.favae.config import FavaeConfig
 from seqdis.seqvae.papers.favae.model import Favae
-from seqdis.seqvae.papers.favae.survey import on_host
+from seqdis.seqvae.papers.favae.resampling import stacked_on_cpu
 
 # A template that needs more is only a flexible regression, whose parameters are far apart for
 # sequences that look alike.
-_MOST_TEMPLATE_FACTORS = 6
+_MAX_TEMPLATE_FACTORS = 6
 
 
 class IndependentFavae(Favae):
@@ -60,7 +60,7 @@ class IndependentFavae(Favae):
     def encode_factors(self, batch: Batch) -> Gaussian:
         if self.code is None:
             return super().encode_factors(batch)
-        coordinates = self._coder.encode(self.timeline.resample(batch))
+        coordinates = self._coder.encode(self.resampler.resample(batch))
         posterior = self.code.encode(coordinates.joined(log_lengths(batch.lengths)))
         prior = self.variance.new_zeros(len(batch.lengths), sum(self.rungs))
         places = self._places(self.code).to(prior.device)
@@ -75,7 +75,7 @@ class IndependentFavae(Favae):
     def lengths_of(self, factors: Tensor) -> Tensor | None:
         if self.code is None or not self.code.selection.keeps_last:
             return None
-        return self.timeline.steps_of(self._coordinates(self.code, factors)[:, -1])
+        return self.resampler.steps_of(self._coordinates(self.code, factors)[:, -1])
 
     def stages(self, train: TrainConfig) -> Iterator[Stage | Fit]:
         steps = min(train.steps, train.max_steps or train.steps)
@@ -89,12 +89,12 @@ class IndependentFavae(Favae):
     @torch.no_grad()
     def _fit_template(self, steps: int, source: BatchSource) -> None:
         batches = list(self._batches(source))
-        series, observed = on_host(map(self.timeline.resample, batches))
-        template = find_template(series, observed, Tuning().within(steps))
+        series, observed = stacked_on_cpu(map(self.resampler.resample, batches))
+        template = find_template(series, observed, Hyperparameters().within(steps))
         if template is None:
             return
         posteriors, metric, timed = self._measure(template, batches)
-        residuals = series - template.decode(posteriors.mean[:, :-1], self.timeline.length)
+        residuals = series - template.decode(posteriors.mean[:, :-1], self.resampler.length)
         selection = select(
             posteriors.mean,
             metric,
@@ -102,7 +102,7 @@ class IndependentFavae(Favae):
             noise=(residuals * observed).square().mean().item(),
             given=timed,
         )
-        if 0 < len(selection.kept) - len(timed) <= _MOST_TEMPLATE_FACTORS:
+        if 0 < len(selection.kept) - len(timed) <= _MAX_TEMPLATE_FACTORS:
             self.template = template
             self.code = fit_code(posteriors, metric.mean(0), selection, self._budget(steps))
 
@@ -118,9 +118,9 @@ class IndependentFavae(Favae):
 
     def _measure(self, coder: Coder, batches: list[Batch]) -> tuple[Coordinates, Tensor, list[int]]:
         """Return the posteriors with the log length last, their metric, and its index if used."""
-        parts = (coder.encode(self.timeline.resample(batch)) for batch in batches)
+        parts = (coder.encode(self.resampler.resample(batch)) for batch in batches)
         posteriors = Coordinates(*map(torch.cat, zip(*parts, strict=True)))
-        metric = coder.metric(posteriors.mean, self.timeline.length).double()
+        metric = coder.metric(posteriors.mean, self.resampler.length).double()
         lengths = log_lengths(torch.cat([batch.lengths for batch in batches]))
         timed = self.config.duration and self.window is None and len(lengths.mean.unique()) > 1
         # The length changes no value. It counts as much as the average active coordinate.

@@ -13,8 +13,8 @@ from torch import Tensor
 # A coordinate is selected if it explains this many variances of the noise, and either this share
 # of the data's variance, or has this share of its own variance unexplained. So weak factors stay,
 # and the error of the polynomial is not taken for one.
-_LEAST_SIGNAL, _LEAST_SHARE, _LEAST_UNEXPLAINED = 8, 0.002, 0.3
-_HIGHEST_DEGREE, _MOST_TERMS, _SEQUENCES_FOR_A_TERM = 5, 130, 3
+_MIN_SIGNAL, _MIN_SHARE, _MIN_UNEXPLAINED = 8, 0.002, 0.3
+_HIGHEST_DEGREE, _MAX_TERMS, _SEQUENCES_FOR_A_TERM = 5, 130, 3
 # In standard deviations. The inputs of the higher terms are clipped here.
 _CLIP = 3.5
 # Errors are winsorised at this quantile, so that a few badly aligned sequences do not count.
@@ -63,7 +63,7 @@ def select(
 
     @cache
     def regression(kept: frozenset[int]) -> _Regression:
-        most = min(_MOST_TERMS, len(coordinates) / _SEQUENCES_FOR_A_TERM)
+        most = min(_MAX_TERMS, len(coordinates) / _SEQUENCES_FOR_A_TERM)
         higher = range(2, _HIGHEST_DEGREE + 1)
         degrees = [1, *(each for each in higher if 1 < math.comb(len(kept) + each, each) <= most)]
         fits = (_regress(coordinates, metric, sorted(kept), each) for each in degrees)
@@ -78,9 +78,9 @@ def select(
             min=1e-18
         )
         removed = before.error - min(regression(others | {index}).error, _error(extended, metric))
-        matters = removed > _LEAST_SHARE * variance
-        matters |= bool(own.square().mean() > _LEAST_UNEXPLAINED * coordinates[:, index].var())
-        return removed if matters and removed > _LEAST_SIGNAL * noise else 0
+        matters = removed > _MIN_SHARE * variance
+        matters |= bool(own.square().mean() > _MIN_UNEXPLAINED * coordinates[:, index].var())
+        return removed if matters and removed > _MIN_SIGNAL * noise else 0
 
     kept = frozenset(given)
     varying = set((coordinates != coordinates[0]).any(0).nonzero()[:, 0].tolist())

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from seqdis.core import Batch
 
-_VALUES_AT_ONCE = 2**21
+_VALUES_PER_CHUNK = 2**21
 
 
 def opening_clips(batch: Batch, frames: int) -> Tensor:
@@ -23,7 +23,7 @@ def by_clip(batch: Batch, frames: int, function: Callable[[Tensor], Tensor]) -> 
     size, length = batch.times.shape
     steps = torch.arange(length, device=batch.times.device)
     firsts = steps[::frames].minimum((batch.lengths[:, None] - frames).clamp(min=0))
-    at_once = max(1, _VALUES_AT_ONCE // (size * frames * batch.values[0, 0].numel()))
+    at_once = max(1, _VALUES_PER_CHUNK // (size * frames * batch.values[0, 0].numel()))
     parts = [
         function(_clips_at(batch, some, frames).flatten(0, 1)).unflatten(0, some.shape)
         for some in firsts.split(at_once, 1)

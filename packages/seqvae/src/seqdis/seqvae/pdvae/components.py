@@ -77,7 +77,7 @@ COMPONENTS = (
         name="pdvae-hqa",
         target="seqdis.seqvae.pdvae.build:build_quantised_pdvae",
         config=QuantisedPDVAEConfig,
-        migrations={1: "seqdis.seqvae.stored.papers_format_1:quantised_pdvae"},
+        migrations={1: "seqdis.seqvae.stored.format_1:quantised_pdvae"},
         summary="The same networks, with the paper's quantised route to a policy",
     ),
     Component(kind="preset", name="pdvae", target=_PDVAE, summary="The default: minutes on a CPU"),

@@ -7,7 +7,7 @@ from attrs import Attribute, field, frozen
 
 from seqdis.core.config.sections import between
 from seqdis.seqvae.papers.pdvae.config import QuantisedOptions
-from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
+from seqdis.seqvae.papers.tdvae.components import TDVAEConfig
 
 # A subject is a small part of its frame, and its limbs must still show.
 _FOLLOWED_SIDE = 192

@@ -5,16 +5,16 @@ from typing import Literal
 from attrs import frozen
 
 from seqdis.core import Component
-from seqdis.seqvae.papers.favae.configs import FavaeConfig
-from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
+from seqdis.seqvae.papers.favae.config import FavaeConfig
+from seqdis.seqvae.papers.tdvae.components import TDVAEConfig
 from seqdis.seqvae.pdvae.config import PDVAEConfig, QuantisedPDVAEConfig
 
 
 @frozen(kw_only=True)
-class ScoutConfig(TDVAEConfig):
+class MixtureConfig(TDVAEConfig):
     """The options of the first release's `pdvae`."""
 
-    name: str = "pdvae-scout"
+    name: str = "pdvae-mixture"
     policies: int | Literal["auto"]
     duration: str | None
     siamese_weight: float
@@ -64,9 +64,9 @@ COMPONENTS = (
     ),
     Component(
         kind="stored-model",
-        name="pdvae-scout",
-        target="seqdis.seqvae.stored.scout_model:build",
-        config=ScoutConfig,
+        name="pdvae-mixture",
+        target="seqdis.seqvae.stored.mixture.model:build",
+        config=MixtureConfig,
         summary="Opens the pdvae runs of the first release",
     ),
     *(

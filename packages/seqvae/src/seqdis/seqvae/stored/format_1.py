@@ -14,7 +14,7 @@ def pdvae(run: StoredRun) -> None:
     for key in list(filter(_ACTION_DECODER.search, run.weights)):
         del run.weights[key]
     if "route.scout.means" in run.weights:
-        _scout(run)
+        _mixture(run)
         return
     _nearest_neighbours(run)
     run.settings["model.linear_lags"] = 0
@@ -69,16 +69,21 @@ def _video_generator(run: StoredRun) -> None:
             run.position |= {"stage": 1, "step": 0, "unlogged": []}
 
 
-def _scout(run: StoredRun) -> None:
+def _mixture(run: StoredRun) -> None:
     """The first release found policies by a Gaussian mixture, which it called the scout."""
     if run.manifest.weights_digest is None:
         del run.settings["model.dynamics_evidence"]
         _start_again(run)
         return
-    run.settings["model.name"] = "pdvae-scout"
+    run.settings["model.name"] = "pdvae-mixture"
     del run.weights["route.scout.evidence"], run.weights["route.scout.shares"]
-    for name in ("prior", "log_redraw"):
-        run.weights[f"route.{name}"] = run.weights.pop(f"route.switching.{name}")
+    _rename(run, {"route.scout.": "route.mixture.", "route.switching.": "route."})
+
+
+def _rename(run: StoredRun, prefixes: dict[str, str]) -> None:
+    for old, new in prefixes.items():
+        for name in [name for name in run.weights if name.startswith(old)]:
+            run.weights[new + name.removeprefix(old)] = run.weights.pop(name)
 
 
 def _start_again(run: StoredRun) -> None:
@@ -91,3 +96,50 @@ def _add_beside(run: StoredRun, sibling: str, name: str, value: torch.Tensor) ->
     for key in list(run.weights):
         if f".{key}".endswith(f".{sibling}"):
             run.weights.setdefault(f"{key.rpartition('.')[0]}.{name}", value)
+
+
+def hqa(run: StoredRun) -> None:
+    """An HQA stack's first layer was initialised in a stage of its own."""
+    if run.position and any(name.endswith("compressor.borrowed") for name in run.weights):
+        run.position["stage"] = max(0, run.position["stage"] - 1)
+
+
+def tdvae(run: StoredRun) -> None:
+    """`model.keep_moved` is now a model that only stored runs have."""
+    if run.settings.pop("model.keep_moved", False):
+        run.settings["model.name"] += "-moved"
+
+
+def quantised_pdvae(run: StoredRun) -> None:
+    hqa(run)
+    tdvae(run)
+
+
+def baseline(run: StoredRun) -> None:
+    """Drop our additions to the ladder, where they are all at their identity."""
+    for name in list(run.weights):
+        if name == "live" or name.startswith("untangling."):
+            del run.weights[name]
+
+
+def favae(run: StoredRun) -> None:
+    """A run with nothing fitted round its ladder is one of today's. Others keep their fits."""
+    for key in "model.regroup", "model.condense":
+        run.settings.pop(key, None)
+    weights = run.weights
+    fitted = any(name.startswith(("template.", "code.", "condenser.")) for name in weights)
+    scales = weights.get("untangling.scales")
+    if not fitted and (scales is None or (weights["live"].all() and (scales == 1).all())):
+        baseline(run)
+    elif run.manifest.weights_digest is None:
+        _start_again(run)
+    else:
+        _keep_fits(run)
+
+
+def _keep_fits(run: StoredRun) -> None:
+    run.settings["model.name"], weights = "favae-0.1", run.weights
+    weights.setdefault("untangling.matrix", torch.eye(len(weights["live"])))
+    _rename(run, {"live": "active", "code.chart.": "code.selection.", "code.kinds.": "kinds."})
+    if (kept := weights.get("code.selection.kept")) is not None:
+        weights["code.scale"] = torch.ones(len(kept), dtype=torch.float64)

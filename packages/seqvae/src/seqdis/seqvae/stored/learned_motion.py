@@ -12,8 +12,8 @@ from seqdis.seqvae.encoders.patches import patch_size, to_patches
 ACTION_SIZE = 8
 MEASURES = ACTION_SIZE + 4
 _FEATURES, _WIDTH = 16, 32
-_LEAST_ENERGY = 0.02
-_VALUES_AT_ONCE = 2**20
+_MIN_ENERGY = 0.02
+_VALUES_PER_CHUNK = 2**20
 _NOISE = (3 / 255) ** 2
 
 
@@ -45,7 +45,7 @@ class FrameActions(nn.Module):
     def _inputs(self, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         frame = self.embed_frame(to_patches(self.background.remove(before), self.size))
         change = to_patches(after - before, self.size) / self.typical_change
-        return frame, change, change.square().mean((-3, -2, -1)) + _LEAST_ENERGY
+        return frame, change, change.square().mean((-3, -2, -1)) + _MIN_ENERGY
 
     def _actions(self, frame: Tensor, change: Tensor, energy: Tensor) -> Tensor:
         changed = self.embed_change(change * energy.rsqrt()[..., None, None, None]).movedim(-3, -1)
@@ -78,7 +78,7 @@ def measure(actions: FrameActions, batch: Batch) -> tuple[Tensor, Tensor]:
     frames, present, lag = batch.values, batch.present, actions.lag
     if frames.shape[1] <= lag:
         return frames.new_zeros(*present.shape, MEASURES), torch.zeros_like(present[..., None])
-    at_once = max(1, _VALUES_AT_ONCE // frames[:, 0].numel())
+    at_once = max(1, _VALUES_PER_CHUNK // frames[:, 0].numel())
     pieces = frames[:, :-lag].split(at_once, 1), frames[:, lag:].split(at_once, 1)
     parts = [
         torch.cat([actions(before, after).float(), _extent(after - before)], -1)

@@ -34,7 +34,7 @@ def build(
 
 
 def with_moved_detail(model: TDVAE, description: DataDescription) -> TDVAE:
-    model.retouch = partial(keep_moved_parts, wraps=description.wraps)
+    model.postprocess = partial(keep_moved_parts, wraps=description.wraps)
     return model
 
 

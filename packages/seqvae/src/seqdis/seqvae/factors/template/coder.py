@@ -11,15 +11,14 @@ from torch import Tensor
 from seqdis.seqvae.factors.coders import Coordinates
 from seqdis.seqvae.factors.template.alignment import Aligner, Alignment, Sample
 from seqdis.seqvae.factors.template.em import Estimate, expectation_maximisation
+from seqdis.seqvae.factors.template.hyperparameters import Hyperparameters
 from seqdis.seqvae.factors.template.search import Search
-from seqdis.seqvae.factors.template.tuning import Tuning
-from seqdis.seqvae.papers.favae.survey import on_host
-from seqdis.seqvae.papers.favae.timeline import Resampled
+from seqdis.seqvae.papers.favae.resampling import Resampled, stacked_on_cpu
 
-_ROWS_AT_ONCE = 256
+_ROWS_PER_CHUNK = 256
 _STARTS = 3
 # A smaller share of the variance is the template's own misfit.
-_MOST_STRUCTURE = 0.02
+_MAX_STRUCTURE = 0.02
 # Resampled noise is not quite white.
 _TIMES_WHITE = 3
 
@@ -42,7 +41,9 @@ class TemplateCoder:
     most_values: Annotated[int, "most_values"]
 
     def encode(self, span: Resampled) -> Coordinates:
-        sample = _sample(*on_host([span]), self.centre, self.axes).subsampled(self.most_values)
+        sample = _sample(*stacked_on_cpu([span]), self.centre, self.axes).subsampled(
+            self.most_values
+        )
         found = _aligned(self.aligner, sample, self.candidates)
         return Coordinates(found.parameters.double(), found.precision.inverse())
 
@@ -59,32 +60,36 @@ class TemplateCoder:
         return jacobian.mT @ jacobian * (length / len(times))
 
 
-def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateCoder | None:
+def find_template(
+    values: Tensor, observed: Tensor, options: Hyperparameters
+) -> TemplateCoder | None:
     """Return a template of the series (N, L, C), if it beats PCA and leaves only noise."""
     count, length, channels = values.shape
     spread = (values - values.mean(0)).std()
-    if count < tuning.fewest_sequences or length < tuning.fewest_steps or not spread > 1e-4:
+    if count < options.fewest_sequences or length < options.fewest_steps or not spread > 1e-4:
         return None
     centre, axes = values.mean((0, 1)), torch.eye(channels) * spread
-    if channels > tuning.channels:
-        axes = torch.linalg.eigh(values.flatten(0, 1).T.cov())[1][:, -tuning.channels :] * spread
-    sample = _sample(values, observed, centre, axes).subsampled(tuning.fitted_values)
-    few = sample.rows(torch.randperm(count)[: tuning.searched_sequences]).subsampled(
-        tuning.searched_values
+    if channels > options.channels:
+        axes = torch.linalg.eigh(values.flatten(0, 1).T.cov())[1][:, -options.channels :] * spread
+    sample = _sample(values, observed, centre, axes).subsampled(options.fitted_values)
+    few = sample.rows(torch.randperm(count)[: options.searched_sequences]).subsampled(
+        options.searched_values
     )
-    search = Search(few, tuning)
+    search = Search(few, options)
     starts = search.starts()
-    first_starts = list(islice(starts, tuning.first_starts))
-    if all(_error_over_pca(each, few) > tuning.most_at_first for each in first_starts):
+    first_starts = list(islice(starts, options.first_starts))
+    if all(_error_over_pca(each, few) > options.most_at_first for each in first_starts):
         return None
     fit = min(chain(first_starts, starts), key=lambda each: each.cost)
-    if _error_over_pca(fit, few) > tuning.most_before_parts:
+    if _error_over_pca(fit, few) > options.most_before_parts:
         return None
     fit = search.extend(fit)
-    if _error_over_pca(fit, few) > tuning.most_at_last:
+    if _error_over_pca(fit, few) > options.most_at_last:
         return None
-    found = _aligned(fit.aligner, sample, _candidates(fit, tuning))
-    fit = expectation_maximisation(fit.aligner, sample, found.parameters, tuning.rounds[2], tuning)
+    found = _aligned(fit.aligner, sample, _candidates(fit, options))
+    fit = expectation_maximisation(
+        fit.aligner, sample, found.parameters, options.rounds[2], options
+    )
     if _has_structure(
         sample.residuals(fit.aligner.template.predict(fit.parameters, sample.times)), sample.values
     ):
@@ -93,8 +98,8 @@ def find_template(values: Tensor, observed: Tensor, tuning: Tuning) -> TemplateC
         centre=centre,
         axes=axes,
         aligner=fit.aligner,
-        candidates=_candidates(fit, tuning),
-        most_values=tuning.fitted_values,
+        candidates=_candidates(fit, options),
+        most_values=options.fitted_values,
     )
 
 
@@ -106,7 +111,7 @@ def _has_structure(residuals: Tensor, values: Tensor) -> bool:
     # The largest eigenvalue of white noise, by Marchenko and Pastur.
     of_noise = sum(size**0.5 for size in standard.shape) ** 2
     share = variances[variances > _TIMES_WHITE * of_noise].sum() / residuals.numel()
-    return bool(share * residuals.var(0).sum() > _MOST_STRUCTURE * values.var(0).sum())
+    return bool(share * residuals.var(0).sum() > _MAX_STRUCTURE * values.var(0).sum())
 
 
 def _sample(values: Tensor, observed: Tensor, centre: Tensor, axes: Tensor) -> Sample:
@@ -114,17 +119,17 @@ def _sample(values: Tensor, observed: Tensor, centre: Tensor, axes: Tensor) -> S
     return Sample((values - centre) @ axes.pinverse().T, observed.mean(2, keepdim=True), times)
 
 
-def _candidates(fit: Estimate, tuning: Tuning) -> Tensor:
+def _candidates(fit: Estimate, options: Hyperparameters) -> Tensor:
     """The sequences' own parameters, and draws from a wider prior for corners that they miss."""
     root = torch.linalg.cholesky(fit.aligner.covariance).float()
-    draws = tuning.prior_widening * torch.randn(tuning.candidates, len(root)) @ root.T
+    draws = options.prior_widening * torch.randn(options.candidates, len(root)) @ root.T
     return torch.cat([fit.parameters, fit.aligner.mean + draws])
 
 
 def _aligned(aligner: Aligner, sample: Sample, candidates: Tensor) -> Alignment:
     parts = []
-    for first in range(0, len(sample.values), _ROWS_AT_ONCE):
-        rows = sample.rows(slice(first, first + _ROWS_AT_ONCE))
+    for first in range(0, len(sample.values), _ROWS_PER_CHUNK):
+        rows = sample.rows(slice(first, first + _ROWS_PER_CHUNK))
         tried = (
             aligner.gauss_newton(rows, each, 5)
             for each in aligner.starts(rows, candidates, _STARTS)

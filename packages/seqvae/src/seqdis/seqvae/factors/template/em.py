@@ -8,9 +8,9 @@ from attrs import evolve
 from torch import Tensor
 
 from seqdis.seqvae.factors.template.alignment import Aligner, Sample
+from seqdis.seqvae.factors.template.hyperparameters import Hyperparameters
 from seqdis.seqvae.factors.template.splines import Splines, basis, fit_knots
 from seqdis.seqvae.factors.template.template import Template, envelope, warp
-from seqdis.seqvae.factors.template.tuning import Tuning
 
 
 class Estimate(NamedTuple):
@@ -22,14 +22,14 @@ class Estimate(NamedTuple):
 
 
 def expectation_maximisation(
-    aligner: Aligner, sample: Sample, parameters: Tensor, rounds: int, tuning: Tuning
+    aligner: Aligner, sample: Sample, parameters: Tensor, rounds: int, options: Hyperparameters
 ) -> Estimate:
     """Align and refit in turns. The cost is Laplace's approximation of the evidence."""
     count, _, channels = sample.values.shape
     values = sample.observed.sum().item() * channels / count
     for done in range(rounds):
         found = aligner.gauss_newton(sample, parameters, 2)
-        if done % tuning.restart_every == 1:
+        if done % options.restart_every == 1:
             # A sequence in a local minimum, such as a cycle off, restarts from another's.
             others = found.parameters[torch.randperm(count)[: count // 2]]
             found = found.or_better(
@@ -46,12 +46,14 @@ def expectation_maximisation(
             template=template,
             mean=parameters.mean(0),
             covariance=parameters.T.double().cov() + posterior + 1e-6 * torch.eye(len(prior)),
-            noise=(error + aligner.noise * fitted) / values + tuning.least_noise,
+            noise=(error + aligner.noise * fitted) / values + options.least_noise,
         )
     # Akaike's penalty for the curves, which the evidence of the sequences does not count.
     curves = template.curves.count + template.patterns.count + (template.patterns.count > 1)
     penalty = curves * min(len(template.curves.knots), len(sample.times)) * channels / count
-    return Estimate(aligner, parameters, cost.item() + penalty + tuning.parameter_cost * len(prior))
+    return Estimate(
+        aligner, parameters, cost.item() + penalty + options.parameter_cost * len(prior)
+    )
 
 
 def refit(template: Template, sample: Sample, parameters: Tensor, noise: float) -> Template:

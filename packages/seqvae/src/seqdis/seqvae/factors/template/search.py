@@ -15,11 +15,11 @@ from seqdis.seqvae.factors.template.em import (
     refit,
     warped_design,
 )
+from seqdis.seqvae.factors.template.hyperparameters import Hyperparameters
 from seqdis.seqvae.factors.template.template import Parameters, Template, legendre
-from seqdis.seqvae.factors.template.tuning import Tuning
 
 # The most parameters of each optional part.
-_MOST = {"warp": 4, "fade": 1, "taper": 2, "shape": 4, "pattern": 3}
+_MAX = {"warp": 4, "fade": 1, "taper": 2, "shape": 4, "pattern": 3}
 
 _cost = attrgetter("cost")
 
@@ -27,7 +27,7 @@ _cost = attrgetter("cost")
 @frozen(eq=False)
 class Search:
     sample: Sample
-    tuning: Tuning
+    options: Hyperparameters
 
     def starts(self, warps: int = 2, fades: int = 0, tapers: int = 0) -> Iterator[Estimate]:
         """Yield a fit with these parts from each start."""
@@ -38,7 +38,7 @@ class Search:
         typical = Parameters(
             *(torch.zeros(1, size) for size in (warps, channels, channels, fades, tapers, 0, 0))
         )._replace(gain=torch.ones(1, channels))
-        starts = product(self.tuning.exemplars, enumerate(self.tuning.anchors))
+        starts = product(self.options.exemplars, enumerate(self.options.anchors))
         for quantile, (place, anchor) in starts:
             yield self._start(typical, int(order[int(quantile * len(order)) + place]), *anchor)
 
@@ -53,12 +53,12 @@ class Search:
         if warps + fades + tapers == 2:
             return fit
         # The first curve is one of the bent sequences, and it takes all bends to straighten it.
-        warps = _MOST["warp"] if warps > 2 else 2
+        warps = _MAX["warp"] if warps > 2 else 2
         fit = min(fit, self._restarted(warps, fades, tapers), key=_cost)
         # Two envelopes are confounded, and the one that came first may now be redundant.
         for one in [(fades, 0), (0, tapers)] if fades and tapers else []:
             simpler = self._restarted(warps, *one)
-            if simpler.cost < fit.cost + self.tuning.least_gain:
+            if simpler.cost < fit.cost + self.options.least_gain:
                 return simpler
         return fit
 
@@ -69,42 +69,42 @@ class Search:
         self, typical: Parameters, exemplar: int, anchor: float, deviation: float
     ) -> Estimate:
         sample, one = self.sample, self.sample.rows(slice(exemplar, exemplar + 1))
-        template = Template.blank(typical, self.tuning.knots)
+        template = Template.blank(typical, self.options.knots)
         template = refit(template, one, typical._replace(level=one.values.mean(1)).joined(), 0.02)
         aligner = Aligner(
             template=template,
             mean=typical.joined()[0],
-            covariance=_first_covariance(typical, anchor, deviation, self.tuning),
+            covariance=_first_covariance(typical, anchor, deviation, self.options),
             noise=0,
         )
         grid, size = self._grid(aligner.mean, anchor), sample.values[0].numel()
-        for least in self.tuning.first_noises:
+        for least in self.options.first_noises:
             aligner = evolve(aligner, noise=max(aligner.noise, least))
-            rough = evolve(aligner, noise=aligner.noise * size / self.tuning.independent_steps)
+            rough = evolve(aligner, noise=aligner.noise * size / self.options.independent_steps)
             parameters = rough.starts(sample, grid, positive=True)[0]
             parameters = aligner.gauss_newton(sample, parameters, 2).parameters
             template = refit(aligner.template, sample, parameters, aligner.noise)
             noise = sample.errors(template.predict(parameters, sample.times)).mean().item() / size
-            aligner = evolve(aligner, template=template, noise=noise + self.tuning.least_noise)
-        spread = parameters.T.cov() + self.tuning.added_spread**2 * torch.eye(len(aligner.mean))
+            aligner = evolve(aligner, template=template, noise=noise + self.options.least_noise)
+        spread = parameters.T.cov() + self.options.added_spread**2 * torch.eye(len(aligner.mean))
         aligner = evolve(aligner, mean=parameters.mean(0), covariance=spread)
         return expectation_maximisation(
-            aligner, sample, parameters, self.tuning.rounds[0], self.tuning
+            aligner, sample, parameters, self.options.rounds[0], self.options
         )
 
     def _grid(self, typical: Tensor, anchor: float) -> Tensor:
         shift, rate = torch.cartesian_prod(
-            torch.linspace(-1, 1, self.tuning.shifts) * self.tuning.widest_shift,
-            (torch.linspace(-1, 1, self.tuning.stretches) * self.tuning.widest_stretch).exp(),
+            torch.linspace(-1, 1, self.options.shifts) * self.options.widest_shift,
+            (torch.linspace(-1, 1, self.options.stretches) * self.options.widest_stretch).exp(),
         ).T
         warps = torch.stack([shift * rate.clamp(min=1) - (rate - 1) * anchor, rate - 1], 1)
         return torch.cat([warps, typical[2:].expand(len(warps), -1)], 1)
 
     def _with_parts(self, fit: Estimate) -> Estimate:
-        for _ in range(self.tuning.additions):
+        for _ in range(self.options.additions):
             plain = self._fitted(fit.aligner, fit.parameters)
             fit = min(self._trials(fit), key=_cost)
-            if fit.cost > plain.cost - self.tuning.least_gain:
+            if fit.cost > plain.cost - self.options.least_gain:
                 return plain
         return fit
 
@@ -112,15 +112,15 @@ class Search:
         aligner, template = fit.aligner, fit.aligner.template
         parts, size = template.split(fit.parameters), len(aligner.mean)
         for place, (name, part) in enumerate(parts._asdict().items()):
-            if part.shape[1] >= _MOST.get(name, 0):
+            if part.shape[1] >= _MAX.get(name, 0):
                 continue
             new = self._first_amounts(fit, name)
             added, end = new.shape[1], int(template.sizes[: place + 1].sum())
             order = [*range(end), *range(size, size + added), *range(end, size)]
             parameters = torch.cat([fit.parameters, new], 1)[:, order]
             covariance = torch.block_diag(
-                2 * aligner.covariance + self.tuning.added_spread**2 * torch.eye(size),
-                torch.diag(new.var(0).clamp(min=self.tuning.new_spread**2)).double(),
+                2 * aligner.covariance + self.options.added_spread**2 * torch.eye(size),
+                torch.diag(new.var(0).clamp(min=self.options.new_spread**2)).double(),
             )
             growth = added * (torch.arange(len(parts)) == place)
             larger = evolve(template, sizes=template.sizes + growth)
@@ -144,20 +144,20 @@ class Search:
 
     def _fitted(self, aligner: Aligner, parameters: Tensor) -> Estimate:
         return expectation_maximisation(
-            aligner, self.sample, parameters, self.tuning.rounds[1], self.tuning
+            aligner, self.sample, parameters, self.options.rounds[1], self.options
         )
 
 
 def _first_covariance(
-    typical: Parameters, anchor: float, deviation: float, tuning: Tuning
+    typical: Parameters, anchor: float, deviation: float, options: Hyperparameters
 ) -> Tensor:
     """The template's time at the anchor has the given deviation, whatever the other warps are."""
     warps, channels = typical.warp.shape[1], typical.gain.shape[1]
     spreads = torch.tensor(
-        [deviation, *tuning.warp_spreads][:warps]
-        + [tuning.gain_spread] * channels
-        + [tuning.level_spread] * channels
-        + [tuning.envelope_spread] * (typical.fade.shape[1] + typical.taper.shape[1])
+        [deviation, *options.warp_spreads][:warps]
+        + [options.gain_spread] * channels
+        + [options.level_spread] * channels
+        + [options.envelope_spread] * (typical.fade.shape[1] + typical.taper.shape[1])
     )
     mixing = torch.eye(len(spreads))
     mixing[0, 1:warps] = -legendre(torch.tensor([anchor]), warps)[0, 1:]

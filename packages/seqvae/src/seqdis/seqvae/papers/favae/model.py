@@ -23,27 +23,31 @@ from seqdis.core.blocks import Gaussian
 from seqdis.core.capacity import CapacityLoss, kl_by_rung, total_correlation
 from seqdis.core.reducer import batch_mean
 from seqdis.core.schedules import Geometric, Piecewise, Schedule
-from seqdis.seqvae.papers.favae.configs import FavaeConfig, LadderConfig
-from seqdis.seqvae.papers.favae.network import Network
-from seqdis.seqvae.papers.favae.steps import build_step_coder
-from seqdis.seqvae.papers.favae.survey import distinct_spans, mean_and_variance
-from seqdis.seqvae.papers.favae.timeline import Resampled, Timeline, stretch
+from seqdis.seqvae.papers.favae.config import FavaeConfig, LadderConfig
+from seqdis.seqvae.papers.favae.networks import LadderNetwork, build_step_coder
+from seqdis.seqvae.papers.favae.resampling import (
+    Resampled,
+    Resampler,
+    distinct_spans,
+    mean_and_variance,
+    stretch,
+)
 
 _NOISE = 1e-4
-_MOST_FIRST_NOISE = 0.1
+_MAX_FIRST_NOISE = 0.1
 # A latent must explain this share of what is unexplained, so that noise does not get one.
 _UNEXPLAINED_AS_NOISE = 0.003
 _PROBE_SHARE = {"hold": 0.75, "auto": 0.25}
 _CAPACITY_RISE = Piecewise((0, 0), (0.75, 1))
-_LEAST_BATCH = 16
+_MIN_BATCH = 16
 _SCORED_FRAMES = 2
 
 
 class Favae(Model):
-    """Minimises w·‖x − x̂‖² + β·Σₗ|KLₗ − Cₗ| + γ·TC over whole sequences.
+    """Minimises w·‖x − x̂‖² + β·Σₗ|KLₗ − Cₗ| + γ·TC: Equation 8 for each rung l, where γ = 0.
 
     Unless it is given, w = 1 / 2σ², with σ² a share of the total variance of a sequence plus a
-    share of the present error.
+    share of the present error. A first stage with β = 1, the probe, can measure each Cₗ.
     """
 
     variance: Tensor
@@ -55,12 +59,12 @@ class Favae(Model):
     ) -> None:
         super().__init__()
         self.config, self.description = config, description
-        self.timeline = Timeline.of(description, config.window)
-        self.window = self.timeline.window
+        self.resampler = Resampler.of(description, config.window)
+        self.window = self.resampler.window
         steps = build_step_coder(config.encoder, description, registry)
-        self.network = Network(config, self.timeline.length, steps)
+        self.network = LadderNetwork(config, self.resampler.length, steps)
         self.keeps_probe = config.capacity == "hold"
-        self.noise = _falling_noise(config, self.timeline.population)
+        self.noise = _noise_schedule(config, self.resampler.population)
         self.bottleneck = CapacityLoss(
             config.latents,
             beta=Piecewise((0, config.beta))
@@ -83,7 +87,7 @@ class Favae(Model):
         return self.config.latents
 
     def encode_factors(self, batch: Batch) -> Gaussian:
-        return self.network.encode(self.timeline.resample(batch).values)
+        return self.network.encode(self.resampler.resample(batch).values)
 
     def decode_factors(self, factors: Tensor, length: int) -> Tensor:
         return self.network.steps.decode(stretch(self.network.decode_features(factors), length))
@@ -98,8 +102,8 @@ class Favae(Model):
     def _ladder_stages(self, train: TrainConfig) -> list[Stage]:
         size = train.batch_size
         if self.config.batch_values is not None:
-            values = self.timeline.length * math.prod(self.description.shape)
-            size = min(size, max(_LEAST_BATCH, self.config.batch_values // values))
+            values = self.resampler.length * math.prod(self.description.shape)
+            size = min(size, max(_MIN_BATCH, self.config.batch_values // values))
         # Batch norm cannot train on one value, which a rung may be down to.
         size = max(size, 2) if self.config.batch_norm else size
 
@@ -121,7 +125,7 @@ class Favae(Model):
                 name=name,
                 steps=max(1, steps),
                 batch_size=size,
-                window=self.timeline.span,
+                window=self.resampler.span,
                 objectives=[objective],
                 finish=finish,
             )
@@ -147,7 +151,7 @@ class Favae(Model):
 
     def _shared_losses(self, batch: Batch, noise: Tensor | float) -> tuple[Gaussian, Losses]:
         config = self.config
-        target = self.timeline.resample(batch)
+        target = self.resampler.resample(batch)
         posterior = self.network.encode(target.values)
         sample = posterior.sample()
         error = self._squared_error(self.network.decode_features(sample), target)
@@ -158,7 +162,7 @@ class Favae(Model):
             weight = config.error_weight
         terms = {"squared_error": error}
         if config.total_correlation:
-            population = self.timeline.population
+            population = self.resampler.population
             terms["total_correlation"] = total_correlation(posterior, sample, population)
         weights = {"squared_error": weight, "total_correlation": config.total_correlation}
         return posterior, Losses(terms=terms, weights=weights)
@@ -180,7 +184,7 @@ class Favae(Model):
 
     @torch.no_grad()
     def _measure_scale(self, batches: Iterable[Batch]) -> None:
-        mean, variance = mean_and_variance(map(self.timeline.resample, batches))
+        mean, variance = mean_and_variance(map(self.resampler.resample, batches))
         self.variance.copy_(variance.clamp(min=1e-8 * mean.numel()))
         if self.description.kind == "series" and self.config.encoder is None:
             self.network.centre.copy_(mean)
@@ -188,7 +192,7 @@ class Favae(Model):
 
     @torch.no_grad()
     def _set_capacity(self, source: BatchSource) -> None:
-        spans = map(self.timeline.resample, self._batches(source))
+        spans = map(self.resampler.resample, self._batches(source))
         parts = [torch.stack(self.network.encode(span.values)) for span in spans]
         self.bottleneck.capacity.copy_(
             kl_by_rung(Gaussian(*torch.cat(parts, 1)), self.config.latents)
@@ -199,18 +203,18 @@ class Favae(Model):
                 weight.copy_(first.view_as(weight))
 
     def _batches(self, source: BatchSource) -> Iterator[Batch]:
-        return distinct_spans(source, self.timeline, math.prod(self.description.shape))
+        return distinct_spans(source, self.resampler, math.prod(self.description.shape))
 
     def _trained(self) -> list[nn.Parameter]:
         return [weight for weight in self.network.parameters() if weight.requires_grad]
 
 
-def _falling_noise(config: FavaeConfig, population: int) -> Geometric:
-    """Much noise at first makes latents open one at a time, each for a whole factor.
+def _noise_schedule(config: FavaeConfig, population: int) -> Geometric:
+    """Anneal the decoder's variance, so that latents become active one factor at a time.
 
-    But a few sequences would then be strung along one latent, so they start with little.
+    But a few sequences would then be strung along one latent, so there it starts low.
     """
-    first = min(5e-4 * max(1, population / 20) ** 2, _MOST_FIRST_NOISE)
+    first = min(5e-4 * max(1, population / 20) ** 2, _MAX_FIRST_NOISE)
     last = config.noise or _NOISE
     return Geometric(start=config.noise_start or max(first, last), end=last, until=0.7)
 

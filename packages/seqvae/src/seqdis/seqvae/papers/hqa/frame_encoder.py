@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from seqdis.core import DataDescription, InputError, Registry
 from seqdis.quantize import HQAStack
-from seqdis.seqvae.papers.hqa.compressor import compressor_of, halvings
+from seqdis.seqvae.papers.hqa.model import compressor_of, halvings
 
 _GRID_SIDE = 8
 

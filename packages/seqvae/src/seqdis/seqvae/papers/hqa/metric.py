@@ -7,9 +7,9 @@ from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.part import Part
 from seqdis.core.data.windows import whole_batches
 from seqdis.seqvae.papers.clips import opening_clips
-from seqdis.seqvae.papers.hqa.compressor import find_compressor
+from seqdis.seqvae.papers.hqa.model import find_compressor
 
-_MOST_CLIPS = 512
+_MAX_CLIPS = 512
 
 
 @torch.no_grad()
@@ -20,7 +20,7 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     stack = compressor.stack
     clips = Part.of(evaluation.sequences).chopped(2 * compressor.frames - 1)
-    clips = clips.only(even_sample(len(clips), _MOST_CLIPS))
+    clips = clips.only(even_sample(len(clips), _MAX_CLIPS))
     errors = torch.zeros(len(stack), device=run.device)
     usage = [torch.zeros_like(layer.quantizer.codebook.usage) for layer in stack]
     for _, batch in whole_batches(clips, run.description, run.device):

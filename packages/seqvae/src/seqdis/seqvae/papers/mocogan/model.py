@@ -25,27 +25,27 @@ from seqdis.seqvae.papers.mocogan.components import MocoganConfig, UnlabelledMoc
 from seqdis.seqvae.papers.mocogan.networks import Generator, ImageDiscriminator, VideoDiscriminator
 
 _MEASURED_CLIPS, _MEASURED_BATCHES = 32, 8
-_STILLS = 4
+_FRAMES_PER_CLIP = 4
 # Clips of one category are more alike than any two real ones, and so need differ by less.
-_SAMENESS_WEIGHT, _ENOUGH_DIFFERENCE, _LEAST_DIFFERENCE = 3.0, 0.65, 1e-3
-_IMAGE_SLOPE_WEIGHT, _VIDEO_SLOPE_WEIGHT, _CATEGORY_WEIGHT = 0.1, 0.4, 0.2
+_MODE_SEEKING_WEIGHT, _TARGET_DIVERSITY, _MIN_DIFFERENCE = 3.0, 0.65, 1e-3
+_IMAGE_R1_WEIGHT, _VIDEO_R1_WEIGHT, _CATEGORY_WEIGHT = 0.1, 0.4, 0.2
 
 
-def squared_slope(logits: Tensor, inputs: Tensor) -> Tensor:
+def r1_penalty(logits: Tensor, inputs: Tensor) -> Tensor:
     """R1 (Mescheder et al., 2018): the mean squared norm of an input's mean logit's gradient."""
     total = logits.reshape(len(inputs), -1).mean(1).sum()
-    (slope,) = torch.autograd.grad(total, inputs, create_graph=True)
-    return slope.square().sum() / len(inputs)
+    (gradient,) = torch.autograd.grad(total, inputs, create_graph=True)
+    return gradient.square().sum() / len(inputs)
 
 
-def sameness(generated: Tensor, real: Tensor) -> Tensor:
-    """Penalise each step at which clips 0 and 1, 2 and 3, ... are more alike than real ones."""
+def mode_seeking_loss(generated: Tensor, real: Tensor) -> Tensor:
+    """After Mao et al. (2019): penalise clips 0 and 1, 2 and 3, … if more alike than real ones."""
 
     def differences(clips: Tensor) -> Tensor:
-        return (clips[:-1:2] - clips[1::2]).abs().flatten(2).mean(2) + _LEAST_DIFFERENCE
+        return (clips[:-1:2] - clips[1::2]).abs().flatten(2).mean(2) + _MIN_DIFFERENCE
 
-    shortfall = (_ENOUGH_DIFFERENCE * differences(real).mean() / differences(generated)).log()
-    return _SAMENESS_WEIGHT * shortfall.relu().sum() / max(shortfall.numel(), 1)
+    shortfall = (_TARGET_DIVERSITY * differences(real).mean() / differences(generated)).log()
+    return _MODE_SEEKING_WEIGHT * shortfall.relu().sum() / max(shortfall.numel(), 1)
 
 
 class Mocogan(Model):
@@ -76,7 +76,7 @@ class Mocogan(Model):
             content=config.content,
             motion=config.motion,
             width=config.width,
-            steered=config.aids,
+            conditioned=config.aids,
         )
         self.image_critic = ImageDiscriminator(description.shape, config.width, smooth=self.smooth)
         self.video_critic = VideoDiscriminator(
@@ -86,25 +86,27 @@ class Mocogan(Model):
     def loss(self, batch: Batch) -> Losses:
         """Return the generator's losses."""
         clips, category = self._generated(batch)
-        image, video, logits = self._judged(clips)
+        image, video, logits = self._discriminate(clips)
         terms = {
             "generator_image": softplus(-image).mean(),
             "generator_video": softplus(-video).mean(),
             "generator_category": cross_entropy(logits, category),
         }
         if self.aided:
-            terms["generator_sameness"] = sameness(clips, opening_clips(batch, self.frames))
+            terms["generator_mode_seeking"] = mode_seeking_loss(
+                clips, opening_clips(batch, self.frames)
+            )
         weights = {"generator_category": _CATEGORY_WEIGHT} if self.smooth else {}
         return Losses(terms=terms, weights=weights)
 
     def critic_loss(self, batch: Batch) -> Losses:
         with torch.no_grad():
             clips, category = self._generated(batch)
-        image, video, logits = self._judged(clips)
+        image, video, logits = self._discriminate(clips)
         penalised = self.smooth and torch.is_grad_enabled()
         real = opening_clips(batch, self.frames).requires_grad_(penalised)
-        stills = self._stills(real)
-        real_image, (real_video, real_logits) = self.image_critic(stills), self.video_critic(real)
+        frames = self._random_frames(real)
+        real_image, (real_video, real_logits) = self.image_critic(frames), self.video_critic(real)
         if self.reads_labels and batch.labels is not None:
             logits, category = real_logits, batch.labels
         terms = {
@@ -113,8 +115,8 @@ class Mocogan(Model):
             "critic_category": cross_entropy(logits, category),
         }
         if penalised:
-            terms["critic_image_slope"] = _IMAGE_SLOPE_WEIGHT * squared_slope(real_image, stills)
-            terms["critic_video_slope"] = _VIDEO_SLOPE_WEIGHT * squared_slope(real_video, real)
+            terms["critic_image_r1"] = _IMAGE_R1_WEIGHT * r1_penalty(real_image, frames)
+            terms["critic_video_r1"] = _VIDEO_R1_WEIGHT * r1_penalty(real_video, real)
         return Losses(terms=terms)
 
     def stages(self, train: TrainConfig) -> Sequence[Stage]:
@@ -138,12 +140,12 @@ class Mocogan(Model):
             batch_size=max(2, train.batch_size),
             window=self.frames,
             objectives=objectives,
-            finish=self._measure_real_clips,
+            finish=self._update_batch_norm,
         )
         return [stage]
 
     @torch.no_grad()
-    def _measure_real_clips(self, source: BatchSource) -> None:
+    def _update_batch_norm(self, source: BatchSource) -> None:
         """Training leaves running norms that mix real and generated clips, and suit neither."""
         batches = (source.sample(_MEASURED_CLIPS, self.frames) for _ in range(_MEASURED_BATCHES))
         update_bn((opening_clips(batch, self.frames) for batch in batches), self.video_critic)
@@ -173,10 +175,10 @@ class Mocogan(Model):
             category = category[torch.arange(len(category), device=category.device) // 2]
         return self.generator(category[:, None].expand(-1, self.frames)), category
 
-    def _judged(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.image_critic(self._stills(clips)), *self.video_critic(clips)
+    def _discriminate(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.image_critic(self._random_frames(clips)), *self.video_critic(clips)
 
-    def _stills(self, clips: Tensor) -> Tensor:
+    def _random_frames(self, clips: Tensor) -> Tensor:
         rows = torch.arange(len(clips), device=clips.device)
-        rows = rows.repeat(_STILLS if self.aided else 1)
+        rows = rows.repeat(_FRAMES_PER_CLIP if self.aided else 1)
         return clips[rows, torch.randint_like(rows, self.frames)]

@@ -8,7 +8,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-_SEED_SIDE = 4
+_SMALLEST_SIDE = 4
 _LEAK = 0.2
 _CATEGORY_SIZE, _NOISE_SIZE = 3.0, 0.1
 # Above 1, a GRU with a steady input keeps moving in place of settling.
@@ -17,14 +17,14 @@ _RECURRENT_GAIN = 2.5
 
 def _widths(shape: tuple[int, ...], width: int) -> list[int]:
     """One for each halving of the frame, down to about 4×4, and at least two."""
-    halvings = max(2, math.ceil(math.log2(max(shape[1:]) / _SEED_SIDE)))
+    halvings = max(2, math.ceil(math.log2(max(shape[1:]) / _SMALLEST_SIDE)))
     return [width * 2 ** min(level, 3) for level in range(halvings)]
 
 
 class Generator(nn.Module):
     """Draws each frame from a clip's content, the frame's category, and a GRU that is fed noise.
 
-    If `steered`, the GRU starts at rest and is fed the category too. Its state then tells the
+    If `conditioned`, the GRU starts at rest and is fed the category too. Its state then tells the
     time from the first step of training on, and the category is more than one input in sixty.
     """
 
@@ -36,17 +36,17 @@ class Generator(nn.Module):
         content: int,
         motion: int,
         width: int,
-        steered: bool = False,
+        conditioned: bool = False,
     ) -> None:
         super().__init__()
         colours, self.height, self.width = shape
         self.categories, self.content = categories, content
         widths = _widths(shape, width)[::-1]
         seed = (widths[0], *(math.ceil(side / 2 ** len(widths)) for side in shape[1:]))
-        self.steered = steered
-        self.move = nn.GRUCell(motion + categories * steered, motion)
-        self.spread = nn.BatchNorm1d(motion, affine=False) if steered else nn.Identity()
-        if steered:
+        self.conditioned = conditioned
+        self.move = nn.GRUCell(motion + categories * conditioned, motion)
+        self.spread = nn.BatchNorm1d(motion, affine=False) if conditioned else nn.Identity()
+        if conditioned:
             nn.init.orthogonal_(self.move.weight_hh[2 * motion :], _RECURRENT_GAIN)
         layers: list[nn.Module] = [
             nn.Linear(content + categories + motion, math.prod(seed), bias=False),
@@ -67,7 +67,7 @@ class Generator(nn.Module):
             temperature * torch.randn(size, motion, device=device) for _ in range(length + 1)
         )
         chosen = (category[..., None] == torch.arange(self.categories, device=device)).float()
-        if self.steered:
+        if self.conditioned:
             hidden, chosen = torch.zeros_like(hidden), _CATEGORY_SIZE * chosen
             pairs = zip(noises, chosen.unbind(1), strict=True)
             noises = [torch.cat([_NOISE_SIZE * noise, each], 1) for noise, each in pairs]
@@ -85,7 +85,7 @@ class ImageDiscriminator(nn.Module):
         super().__init__()
         widths = _widths(shape, width)
         halving = partial(nn.Conv2d, kernel_size=5, stride=2, padding=2)
-        layers = _halvings([shape[0], *widths], halving, None if smooth else nn.BatchNorm2d)
+        layers = _strided_layers([shape[0], *widths], halving, None if smooth else nn.BatchNorm2d)
         self.layers = nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 3, 1, 1))
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -110,7 +110,7 @@ class VideoDiscriminator(nn.Module):
         super().__init__()
         widths = _widths(shape, width)
         halving = partial(nn.Conv3d, kernel_size=3, stride=2, padding=1)
-        layers = _halvings([shape[0], *widths], halving, None if smooth else nn.BatchNorm3d)
+        layers = _strided_layers([shape[0], *widths], halving, None if smooth else nn.BatchNorm3d)
         self.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last_3d)
         self.head = nn.Linear(widths[-1], 1 + categories)
         self.whole = None
@@ -127,7 +127,7 @@ class VideoDiscriminator(nn.Module):
         return logits[:, 0] + (self.whole(seen)[:, 0] if self.whole else 0), logits[:, 1:]
 
 
-def _halvings(
+def _strided_layers(
     channels: list[int],
     convolution: Callable[..., nn.Conv2d | nn.Conv3d],
     norm: Callable[[int], nn.Module] | None,

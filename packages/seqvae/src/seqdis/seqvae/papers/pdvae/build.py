@@ -6,15 +6,13 @@ from seqdis.core import DataDescription, InputError, Registry
 from seqdis.core.blocks import BernoulliLikelihood
 from seqdis.quantize import StochasticQuantizer
 from seqdis.seqvae.encoders.build import EachStep
-from seqdis.seqvae.papers.hqa.compressor import Compressor, halvings
-from seqdis.seqvae.papers.pdvae.clip_codes import EncoderCoder, StackCoder
+from seqdis.seqvae.papers.hqa.model import Compressor, halvings
 from seqdis.seqvae.papers.pdvae.config import PaperPDVAEConfig, PaperTDVAEConfig, QuantisedOptions
 from seqdis.seqvae.papers.pdvae.model import PDVAE
 from seqdis.seqvae.papers.pdvae.networks import DenseLevel, FlatBelief, FrameDecoder, FrameMemory
-from seqdis.seqvae.papers.pdvae.quantised import QuantisedRoute
-from seqdis.seqvae.papers.tdvae.hierarchy import Hierarchy
-from seqdis.seqvae.papers.tdvae.model import TDVAE
-from seqdis.seqvae.papers.tdvae.recipe import Networks, Recipe
+from seqdis.seqvae.papers.pdvae.policy import EncoderExtractor, HQAExtractor, QuantisedRoute
+from seqdis.seqvae.papers.tdvae.model import TDVAE, Networks, Recipe
+from seqdis.seqvae.papers.tdvae.networks import Hierarchy
 
 
 def build_tdvae(config: PaperTDVAEConfig, description: DataDescription, _: Registry) -> TDVAE:
@@ -42,7 +40,7 @@ def build_quantised_route(
         compressor = Compressor(
             options, description, registry, layers=layers, top_codes=options.policies
         )
-        return QuantisedRoute(StackCoder(compressor, options))
+        return QuantisedRoute(HQAExtractor(compressor, options))
     if options.stack or options.pseudo_label_weight or options.differences:
         raise InputError(
             "model.stack, differences and pseudo_label_weight belong to the HQA layers, which "
@@ -51,7 +49,7 @@ def build_quantised_route(
     frames, dim = min(options.frames, description.length), options.code_size
     factory = registry.get("sequence-encoder", options.sequence_encoder).load()
     quantizer = StochasticQuantizer(options.policies, dim)
-    return QuantisedRoute(EncoderCoder(factory(description, frames, dim), frames, quantizer))
+    return QuantisedRoute(EncoderExtractor(factory(description, frames, dim), frames, quantizer))
 
 
 def _recipe(
@@ -102,6 +100,5 @@ def _networks(config: PaperTDVAEConfig, description: DataDescription, condition:
         hierarchy=Hierarchy(levels),
         decoder=EachStep(decoder, 3),
         likelihood=BernoulliLikelihood(),
-        cells=1,
         condition_size=condition,
     )

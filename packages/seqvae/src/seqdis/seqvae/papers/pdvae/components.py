@@ -152,7 +152,7 @@ COMPONENTS = (
         kind="model",
         name="pdvae-paper",
         target="seqdis.seqvae.papers.pdvae.build:build_pdvae",
-        migrations={1: "seqdis.seqvae.stored.papers_format_1:hqa"},
+        migrations={1: "seqdis.seqvae.stored.format_1:hqa"},
         config=PaperPDVAEConfig,
         summary="PDVAE with the paper's dense networks and HQA route",
     ),

@@ -4,7 +4,7 @@ from attrs import field, frozen
 
 from seqdis.core import ModelConfig
 from seqdis.core.config.sections import between
-from seqdis.seqvae.papers.hqa.config import StackOptions
+from seqdis.seqvae.papers.hqa.components import StackOptions
 
 
 @frozen(kw_only=True, slots=False)

@@ -1,31 +1,36 @@
-"""PDVAE: TD-VAE with a policy in its dynamics."""
+"""PDVAE (Section 3): TD-VAE with a policy in its dynamics, and the interface that infers that."""
 
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 
-import torch
+from attrs import field, frozen
 from torch import Tensor, nn
 
 from seqdis.core import Batch, Fit, Losses, Model, Objective, Stage, TrainConfig
+from seqdis.core.chain import StickyChain
 from seqdis.core.schedules import Schedule
-from seqdis.seqvae.papers.pdvae.route import Choice, PolicyRoute
-from seqdis.seqvae.papers.tdvae.model import TDVAE
-from seqdis.seqvae.papers.tdvae.recipe import Networks, Recipe
+from seqdis.seqvae.papers.tdvae.model import TDVAE, Networks, Recipe
 
-# Bounds the memory that scoring a long sequence under every code takes.
-_CELLS_AT_ONCE = 2**14
+
+@frozen(kw_only=True, eq=False)
+class Choice:
+    """The windows to train on, the code (B, T, D) of each step, and the route's own losses."""
+
+    batch: Batch
+    codes: Tensor
+    losses: Losses = field(factory=lambda: Losses(terms={}))
 
 
 class PDVAE(TDVAE):
-    """Smoothing and transition take a policy's code, and the Siamese term KL(p_B ‖ p_O) is added.
+    """Equation 4: q_S and p_T take a policy's code, and the Siamese term KL(p_B ‖ p_O) is added.
 
     p_O is the belief from the present frame alone. One frame cannot show the policy, so keeping
     the belief close to it leaves the policy to the code.
     """
 
-    def __init__(self, networks: Networks, recipe: Recipe, route: PolicyRoute) -> None:
+    def __init__(self, networks: Networks, recipe: Recipe, route: "PolicyRoute") -> None:
         super().__init__(networks, recipe)
         self.route = route
-        self._cells = networks.cells
 
     @property
     def policies(self) -> int:
@@ -62,6 +67,7 @@ class PDVAE(TDVAE):
         choose: Callable[[Batch, Tensor], Choice],
         learning_rate: Schedule,
     ) -> Stage:
+        """Train under the codes that `choose` picks, given a batch and the progress."""
         of_route = set(self.route.parameters())
         own = [each for each in self.parameters() if each.requires_grad and each not in of_route]
         objective = Objective(
@@ -78,39 +84,56 @@ class PDVAE(TDVAE):
             objectives=[objective],
         )
 
-    def dynamics_costs(self, batch: Batch, codes: Tensor) -> Tensor:
-        """Return (B, T, K), with no noise. A step costs nothing unless the one before is there.
-
-        The memory only ever trained on one context, so it reads the sequence in pieces of that
-        length, each starting on the last step of the one before.
-        """
-        size, length = batch.times.shape
-        if length == 1:
-            return codes.new_zeros(size, 1, len(codes))
-        pairs = self.recipe.context - 1
-        device = batch.times.device
-        firsts = torch.arange(0, length - 1, pairs, device=device)
-        steps = (firsts[:, None] + torch.arange(pairs + 1, device=device)).clamp(max=length - 1)
-        rows = torch.arange(size, device=device)[:, None, None].expand(-1, len(steps), 1)
-        pieces = torch.cat([rows, steps.expand(size, -1, -1)], -1).flatten(0, 1)
-        at_once = max(1, _CELLS_AT_ONCE // (pairs * len(codes) * self._cells))
-        costs = torch.cat(
-            [
-                self._piece_costs(batch.values[part[:, :1], part[:, 1:]], codes)
-                for part in pieces.split(at_once)
-            ]
-        )
-        paired = batch.present[:, :-1] & batch.present[:, 1:]
-        by_step = costs.reshape(size, -1, len(codes))[:, : length - 1] * paired[..., None]
-        return nn.functional.pad(by_step, (0, 0, 1, 0))
-
-    def _piece_costs(self, pieces: Tensor, codes: Tensor) -> Tensor:
-        beliefs = self.summary(self.memory(self.encoder(pieces)))[:, :, None]
-        later = self.hierarchy.believe(beliefs[:, 1:], 0)
-        smoothing, transition = self.hierarchy.dynamics(
-            beliefs[:, :-1], later, codes + self.jump_codes[0], sample=False
-        )
-        return smoothing + transition
-
     def _loss_under(self, choice: Choice) -> Losses:
         return self.bound(choice.batch, choice.codes) | choice.losses
+
+
+class PolicyRoute(nn.Module, ABC):
+    """Holds the K codes, and tells which one explains a step."""
+
+    @abstractmethod
+    def codes(self) -> Tensor:
+        """Return (K, D)."""
+
+    @abstractmethod
+    def costs(self, batch: Batch, model: PDVAE) -> Tensor:
+        """Return (B, T, K) in nats, 0 for padding."""
+
+    @abstractmethod
+    def path(self, batch: Batch, model: PDVAE) -> tuple[Tensor, Tensor]:
+        """Return the likeliest policies (B, T), and each step's probabilities (B, T, K)."""
+
+    @abstractmethod
+    def posterior(self, batch: Batch, model: PDVAE) -> Tensor:
+        """Return the probabilities (B, K) of each sequence."""
+
+    @abstractmethod
+    def choose(self, batch: Batch, model: PDVAE) -> Choice:
+        """Pick the codes as the last stage of training does."""
+
+    @abstractmethod
+    def stages(self, train: TrainConfig, model: PDVAE) -> Iterable[Stage | Fit]:
+        """Yield every stage of the model's training."""
+
+    @abstractmethod
+    def joint_parameters(self) -> Sequence[nn.Parameter]:
+        """Return what trains together with the rest of the model."""
+
+    def without_generator(self) -> Model | None:
+        """Return the part that finds the policies, if it needs no generator for that."""
+        return None
+
+
+class ChainRoute(PolicyRoute):
+    """A route whose costs are negative log likelihoods under a sticky Markov chain."""
+
+    @abstractmethod
+    def chain(self) -> StickyChain:
+        """Return the prior over policies and their changes."""
+
+    def path(self, batch: Batch, model: PDVAE) -> tuple[Tensor, Tensor]:
+        costs = self.costs(batch, model)
+        return self.chain().best_path(costs), self.chain().marginals(costs)[0]
+
+    def posterior(self, batch: Batch, model: PDVAE) -> Tensor:
+        return (self.chain().log_prior - self.costs(batch, model).sum(1)).softmax(-1)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv_transpose2d, pad
 
 from seqdis.core.blocks import ConvLSTM, DBlock, Gaussian, GridConv, HBBlock, ResBlock
-from seqdis.seqvae.papers.tdvae.transition import join
+from seqdis.seqvae.papers.tdvae.networks import join
 
 
 class FrameMemory(nn.Module):

@@ -7,11 +7,9 @@ from torch import nn
 from seqdis.core import DataDescription, InputError, Registry
 from seqdis.core.blocks import BernoulliLikelihood, DBlock, GaussianLikelihood, HBBlock
 from seqdis.seqvae.encoders.build import build_coder
-from seqdis.seqvae.papers.tdvae.config import TDVAEConfig
-from seqdis.seqvae.papers.tdvae.hierarchy import Hierarchy
-from seqdis.seqvae.papers.tdvae.model import TDVAE
-from seqdis.seqvae.papers.tdvae.recipe import CONDITION_SIZE, Networks, Recipe
-from seqdis.seqvae.papers.tdvae.transition import Level, Memory, Steering
+from seqdis.seqvae.papers.tdvae.components import TDVAEConfig
+from seqdis.seqvae.papers.tdvae.model import CONDITION_SIZE, TDVAE, Networks, Recipe
+from seqdis.seqvae.papers.tdvae.networks import ConditionBias, Hierarchy, Level, Memory
 
 # In standard deviations of a channel. A learned one would shrink without end on noiseless data.
 _SERIES_STD = 0.2
@@ -63,8 +61,8 @@ def build_networks(
             belief=DBlock.conv(features + above, config.features, state, 1),
             smoothing=smoothing,
             transition=HBBlock.conv(joined + above, config.width, 3 * state, kernel, wrap=wrap),
-            steer_smoothing=Steering(condition_size, smoothing_width, None),
-            steer_transition=Steering(condition_size, config.width, places),
+            steer_smoothing=ConditionBias(condition_size, smoothing_width, None),
+            steer_transition=ConditionBias(condition_size, config.width, places),
         )
 
     return Networks(
@@ -73,6 +71,5 @@ def build_networks(
         hierarchy=Hierarchy([level(state if index else 0) for index in range(config.levels)]),
         decoder=coder.decoder(joined),
         likelihood=BernoulliLikelihood() if video else GaussianLikelihood(_SERIES_STD),
-        cells=math.prod(grid),
         condition_size=condition_size,
     )

@@ -1,4 +1,4 @@
-"""All that a context has shown of a scene, laid out round its last frame."""
+"""The scene round a context's last frame: what was seen of it, and beyond that its mirror image."""
 
 from typing import Self
 
@@ -7,10 +7,14 @@ from attrs import frozen
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate, pad
 
-from seqdis.core.blocks.warps import blurred, sample, seen, sources
+from seqdis.core.blocks.warps import blurred, from_offsets, sample, seen, shrunk, sources
 
 # Of the frame's longer side. What lies further out is smooth, and repeats the canvas's edge.
 _MARGIN = 0.5
+# Detail is what an average down to this many pixels loses.
+_COARSE = 32
+# A picture that is magnified, shrunk or squeezed more than this is no longer worth drawing.
+_MAX_STRAIN = 2.0
 
 
 @frozen(eq=False)
@@ -63,3 +67,23 @@ def filled(weighted: Tensor, known: Tensor) -> Tensor:
     trusted = (2 * share).clamp(max=1)
     smooth = filled(coarse[:, :-1] * trusted / (share + 1e-9), trusted)
     return weighted + (1 - known) * interpolate(smooth, known.shape[-2:], mode="bilinear")
+
+
+def detail_of(scene: Tensor) -> Tensor:
+    """Return the fine texture of frames (B, C, H, W)."""
+    coarse = blurred(shrunk(scene, _COARSE))
+    return scene - interpolate(coarse, scene.shape[-2:], mode="bilinear")
+
+
+def mirrored(scene: Tensor, warps: Tensor) -> Tensor:
+    """Return the views (B, S, C, H, W) that warps (B, S, 3, 3) have of frames (B, C, H, W)."""
+    at = sources(warps.flatten(0, 1), *scene.shape[-2:])
+    views = sample(scene.repeat_interleave(warps.shape[1], 0), at, "reflection", "bicubic")
+    return views.unflatten(0, warps.shape[:2])
+
+
+def eased(warps: Tensor) -> Tensor:
+    """Keep only the shift of those warps (B, 3, 3) that strain the picture too much."""
+    strain = torch.linalg.svdvals(warps[:, :2, :2]).log().abs().amax(1).exp()
+    shifts = from_offsets(pad(warps[:, :2, 2:], (2, 0)))
+    return warps.where(strain[:, None, None] < _MAX_STRAIN, shifts)

@@ -8,8 +8,7 @@ from seqdis.core import Batch, DataDescription
 from seqdis.core.blocks.warps import chained, shrunk
 from seqdis.seqvae.generators.transition.view import View
 from seqdis.seqvae.policies.features.odometer import Odometer
-from seqdis.seqvae.stored.camera.canvas import Canvas, filled
-from seqdis.seqvae.stored.camera.mirrors import detail_of, eased, mirrored
+from seqdis.seqvae.stored.camera.canvas import Canvas, detail_of, eased, filled, mirrored
 from seqdis.seqvae.stored.camera.painter import Painter
 
 # The painter's flow and paint are smooth, so it works on frames of at most this size.

@@ -10,8 +10,8 @@ from torch.nn.functional import adaptive_avg_pool1d, conv1d, normalize, pad
 from seqdis.core.blocks import Gaussian
 
 _POOLED_VALUES = 2048
-_RESPONSES_AT_ONCE = 2**22
-_LEAST_SPREAD = 0.01
+_RESPONSES_PER_CHUNK = 2**22
+_MIN_SPREAD = 0.01
 
 
 @frozen(kw_only=True, eq=False)
@@ -41,7 +41,7 @@ class Embedding:
 
     def encode(self, latents: Gaussian, series: Tensor) -> Gaussian:
         """Return what the embedding of the series (N, L, C) leaves of the latents, and then it."""
-        rows = max(1, _RESPONSES_AT_ONCE // (series.shape[1] * self.filters.shape[1]))
+        rows = max(1, _RESPONSES_PER_CHUNK // (series.shape[1] * self.filters.shape[1]))
         features = torch.cat([self._features(part) for part in series.cpu().split(rows)])
         distances = torch.cdist(
             (features - self.centre) @ self.components,
@@ -50,7 +50,7 @@ class Embedding:
         )
         near = self.embedded[distances.topk(self.neighbours, largest=False).indices]
         mean = normalize(near.mean(1)) * self.embedded[0].norm()
-        spread = near.std(1) / self.neighbours**0.5 + _LEAST_SPREAD * self.embedded.std(0) + 1e-9
+        spread = near.std(1) / self.neighbours**0.5 + _MIN_SPREAD * self.embedded.std(0) + 1e-9
         return Gaussian(
             torch.cat([latents.mean - mean @ self.regression, mean], 1),
             torch.cat([latents.log_std, spread.log()], 1),

@@ -10,9 +10,9 @@ from seqdis.seqvae.factors.code import Code
 from seqdis.seqvae.factors.coders import Coordinates, LadderCoder, log_lengths
 from seqdis.seqvae.factors.template.coder import TemplateCoder
 from seqdis.seqvae.fitted import store_with
-from seqdis.seqvae.papers.favae.configs import FavaeConfig
+from seqdis.seqvae.papers.favae.config import FavaeConfig
 from seqdis.seqvae.papers.favae.model import Favae
-from seqdis.seqvae.papers.favae.timeline import Resampled
+from seqdis.seqvae.papers.favae.resampling import Resampled
 from seqdis.seqvae.stored.factors.embedding import Embedding
 from seqdis.seqvae.stored.factors.moves import Moves
 from seqdis.seqvae.stored.factors.projection import Projection
@@ -56,7 +56,7 @@ class StoredFavae(Favae):
         return (*self.config.latents, *filter(None, further))
 
     def encode_factors(self, batch: Batch) -> Gaussian:
-        span = self.timeline.resample(batch)
+        span = self.resampler.resample(batch)
         if self.code:
             posterior = self._encode_series(self.code, span, batch.lengths)
         else:
@@ -78,7 +78,7 @@ class StoredFavae(Favae):
     def lengths_of(self, factors: Tensor) -> Tensor | None:
         if self.code is None or not self.code.selection.keeps_last:
             return None
-        return self.timeline.steps_of(self._coordinates(factors)[:, -1])
+        return self.resampler.steps_of(self._coordinates(factors)[:, -1])
 
     def _ladder(self, values: Tensor) -> Gaussian:
         posterior = self.moves.encode(self.network.encode(values))
@@ -88,7 +88,7 @@ class StoredFavae(Favae):
         further, residuals = log_lengths(lengths), span.values
         if self.template:
             aligned = self.template.encode(span)
-            curves = self.template.decode(aligned.mean, self.timeline.length).to(residuals)
+            curves = self.template.decode(aligned.mean, self.resampler.length).to(residuals)
             further, residuals = aligned.joined(further), span.masked(residuals - curves)
         posterior = code.encode(Coordinates.of(self._ladder(residuals)).joined(further))
         if self.embedding:

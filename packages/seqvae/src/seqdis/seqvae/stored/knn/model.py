@@ -23,6 +23,7 @@ from seqdis.seqvae.policies.finder_model import FinderModel
 from seqdis.seqvae.policies.scaling import Scaling
 from seqdis.seqvae.stored.camera.view import CameraView
 from seqdis.seqvae.stored.components import KnnConfig
+from seqdis.seqvae.stored.dynamics import dynamics_costs
 from seqdis.seqvae.stored.knn.classifier import KnnClassifier
 from seqdis.seqvae.stored.knn.edits import StoredEdit
 from seqdis.seqvae.stored.learned_motion import LearnedMotion
@@ -105,7 +106,7 @@ def build(config: KnnConfig, description: DataDescription, registry: Registry) -
     if isinstance(model, PDVAE) and config.dynamics_evidence:
 
         def dynamics(batch: Batch) -> Tensor:
-            costs = model.dynamics_costs(batch, model.route.codes())
+            costs = dynamics_costs(model, batch, model.route.codes())
             return (costs - costs.amin(-1, keepdim=True)).clamp(max=config.dynamics_evidence)
 
         finder = model.without_generator()

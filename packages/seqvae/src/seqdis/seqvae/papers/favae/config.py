@@ -12,10 +12,6 @@ _OFF = ("false", "none", "off")
 _MEASURED = ("auto", "hold")
 
 
-def _lower(text: str) -> str:
-    return text.lower()
-
-
 def _check_rungs(_: Any, attribute: "Attribute[Any]", rungs: tuple[int, ...]) -> None:
     if not 1 <= len(rungs) <= 12 or not all(1 <= latents <= 64 for latents in rungs):
         raise ValueError(f"{attribute.name} must be 1 to 12 numbers from 1 to 64, such as 8,4,2")
@@ -76,7 +72,7 @@ class FavaeConfig(LadderConfig):
 
     beta: float = field(default=1.0, validator=between(0))
     beta_start: float | None = field(default=None, validator=between(1e-6))
-    capacity: str = field(default="hold", converter=_lower)
+    capacity: str = field(default="hold", converter=str.lower)
     total_correlation: float = field(default=3.0, validator=between(0))
     noise: float | None = field(default=None, validator=between(1e-8, 1))
     noise_start: float | None = field(default=None, validator=between(1e-8, 1))

@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 
 @frozen(kw_only=True)
-class Tuning:
+class Hyperparameters:
     """One setting serves all series. Time runs from −1 to 1, and sequences differ by about 1."""
 
     # Fewer or shorter sequences than this can be fitted by anything.

@@ -1,26 +1,27 @@
-"""How the quantised route gets from a clip to one of the K codes."""
+"""The paper's route to a policy (Section 3.2, Figure 2): encode a whole clip, and quantise it."""
 
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from attrs import evolve
 from torch import Tensor, nn
 
-from seqdis.core import BatchSource, Losses, Stage
+from seqdis.core import Batch, BatchSource, Losses, Stage, TrainConfig
+from seqdis.core.chain import StickyChain
 from seqdis.core.reducer import batch_mean
 from seqdis.quantize import Codebook, StochasticQuantizer
 from seqdis.quantize.hqa_layer import PENALTY_WEIGHT
-from seqdis.seqvae.papers.hqa.compressor import Compressor
+from seqdis.seqvae.papers.clips import costs_by_clip, opening_clips
+from seqdis.seqvae.papers.hqa.model import TEMPERATURE, Compressor, reset_dead_codes
 from seqdis.seqvae.papers.pdvae.config import QuantisedOptions
+from seqdis.seqvae.papers.pdvae.model import PDVAE, ChainRoute, Choice
 
-_BALANCE_WEIGHT = 1.0
 
-
-class ClipCoder(nn.Module, ABC):
-    """Takes clips (B, frames, ...)."""
+class PolicyExtractor(nn.Module, ABC):
+    """Maps clips (B, frames, ...) to one of K codes."""
 
     frames: int
 
@@ -30,7 +31,7 @@ class ClipCoder(nn.Module, ABC):
 
     @abstractmethod
     def embed(self, clips: Tensor) -> Tensor:
-        """Return (B, D), before it is snapped to a code."""
+        """Return (B, D), before it is quantised."""
 
     @abstractmethod
     def forward(self, clips: Tensor, temperature: Tensor) -> tuple[Tensor, Losses]:
@@ -45,8 +46,8 @@ class ClipCoder(nn.Module, ABC):
         return ()
 
 
-class StackCoder(ClipCoder):
-    """The paper's: frozen compression layers, and on top a policy layer with K codes.
+class HQAExtractor(PolicyExtractor):
+    """The paper's: the frozen compression module, and on top the policy module with K codes.
 
     With pseudo-labels, a frozen copy of the policy layer as it was trained alone labels each
     clip, and the cross entropy of q against that label is added.
@@ -87,9 +88,12 @@ class StackCoder(ClipCoder):
             options.layer_steps, options.layer_batch_size, options.layer_learning_rate
         )
         steps = options.layer_steps if options.policy_layer_alone else 0
-        return [*compression, evolve(alone, name="policy layer", steps=steps, finish=self._copy)]
+        return [
+            *compression,
+            evolve(alone, name="policy layer", steps=steps, finish=self._freeze_labeller),
+        ]
 
-    def _copy(self, _: BatchSource) -> None:
+    def _freeze_labeller(self, _: BatchSource) -> None:
         if self.labeller is not None:
             self.labeller.load_state_dict(self.compressor.stack[-1].state_dict())
 
@@ -97,7 +101,7 @@ class StackCoder(ClipCoder):
         return self.compressor.stack.input_of(self.compressor.planes(clips), -1)
 
 
-class EncoderCoder(ClipCoder):
+class EncoderExtractor(PolicyExtractor):
     """A registered sequence encoder, which learns from the dynamics alone.
 
     No decoder needs several codes here, so KL(the batch's mean q ‖ uniform) keeps them in use.
@@ -122,8 +126,52 @@ class EncoderCoder(ClipCoder):
         penalties = {name: each.mean() for name, each in quantized.losses.items()}
         return quantized.values, Losses(
             terms={**penalties, "balance": balance},
-            weights={**dict.fromkeys(penalties, PENALTY_WEIGHT), "balance": _BALANCE_WEIGHT},
+            weights=dict.fromkeys(penalties, PENALTY_WEIGHT),
         )
 
     def joint_parameters(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
+
+class QuantisedRoute(ChainRoute):
+    """q(π | clip) = softmax(−‖z − e_π‖²). A longer sequence is read clip by clip."""
+
+    def __init__(self, coder: PolicyExtractor) -> None:
+        super().__init__()
+        self.coder = coder
+
+    def codes(self) -> Tensor:
+        return self.coder.codebook.vectors
+
+    def chain(self) -> StickyChain:
+        codes = self.codes()
+        uniform = codes.new_full((len(codes),), -math.log(len(codes)))
+        return StickyChain(uniform, codes.new_full((), -math.log(self.coder.frames + 1)))
+
+    def costs(self, batch: Batch, model: PDVAE) -> Tensor:
+        coder = self.coder
+        return costs_by_clip(
+            batch, coder.frames, lambda clips: coder.codebook.closeness(coder.embed(clips))
+        )
+
+    def choose(self, batch: Batch, model: PDVAE) -> Choice:
+        return self._choose(batch, batch.values.new_ones(()))
+
+    def joint_parameters(self) -> Sequence[nn.Parameter]:
+        return self.coder.joint_parameters()
+
+    def stages(self, train: TrainConfig, model: PDVAE) -> Iterator[Stage]:
+        yield from self.coder.stages()
+        rate = model.recipe.learning_rate(train.learning_rate)
+        stage = model.joint_stage("joint", train.steps, train, self._choose, rate)
+        yield evolve(
+            stage,
+            window=max(stage.window, self.coder.frames),
+            between_steps=lambda done: reset_dead_codes(self.coder.codebook, done),
+        )
+
+    def _choose(self, batch: Batch, progress: Tensor) -> Choice:
+        code, losses = self.coder(opening_clips(batch, self.coder.frames), TEMPERATURE(progress))
+        return Choice(
+            batch=batch, codes=code[:, None].expand(-1, batch.times.shape[1], -1), losses=losses
+        )

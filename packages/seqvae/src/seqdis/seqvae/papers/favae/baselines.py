@@ -1,4 +1,4 @@
-"""The factorised hierarchical VAE (Hsu et al. 2017), the FAVAE paper's baseline."""
+"""The FAVAE paper's baselines: β-VAE (Higgins et al. 2016) and FHVAE (Hsu et al. 2017)."""
 
 import math
 from collections.abc import Sequence
@@ -19,11 +19,70 @@ from seqdis.core import (
 from seqdis.core.blocks import Gaussian, GaussianLikelihood
 from seqdis.core.reducer import batch_mean
 from seqdis.core.schedules import FlatThenCosine
-from seqdis.seqvae.papers.favae.configs import FhvaeConfig
-from seqdis.seqvae.papers.favae.steps import build_step_coder
-from seqdis.seqvae.papers.favae.timeline import Timeline, stretch
+from seqdis.seqvae.papers.favae.config import BetaVaeConfig, FhvaeConfig
+from seqdis.seqvae.papers.favae.networks import build_step_coder
+from seqdis.seqvae.papers.favae.resampling import Resampler, stretch
 
 _STD_WITHIN_GROUP = 0.5
+
+
+class BetaVae(Model):
+    """A β-VAE of single steps. A sequence's factors are their average, and decode to one point."""
+
+    variance: Tensor
+
+    def __init__(
+        self, config: BetaVaeConfig, description: DataDescription, registry: Registry
+    ) -> None:
+        super().__init__()
+        self.config = config
+        self.steps = build_step_coder(config.encoder, description, registry)
+        self.encoder = _mlp(self.steps.features, config.width, 2 * config.latents)
+        self.decoder = _mlp(config.latents, config.width, self.steps.features)
+        self.register_buffer("variance", torch.tensor(float(math.prod(description.shape))))
+
+    def calibrate(self, batch: Batch) -> None:
+        # A series is standardised already.
+        if batch.values.ndim > 3:
+            self.variance.copy_(batch.values[batch.present].var(0).sum().clamp(min=1e-6))
+
+    def encode_factors(self, batch: Batch) -> Gaussian:
+        present = batch.present[..., None]
+        share = present / present.sum(1, keepdim=True).clamp(min=1)
+        return self._encode_steps(batch).map(lambda part: (part * share).sum(1))
+
+    def decode_factors(self, factors: Tensor, length: int) -> Tensor:
+        return self.steps.decode(self.decoder(factors))[:, None].repeat_interleave(length, 1)
+
+    def loss(self, batch: Batch) -> Losses:
+        posterior = self._encode_steps(batch)
+        errors = (self.steps.decode(self.decoder(posterior.sample())) - batch.values).square()
+        return Losses(
+            terms={
+                "squared_error": batch_mean((errors * batch.mask).flatten(1).sum(1)),
+                "kl": batch_mean((posterior.kl().sum(2) * batch.present).sum(1)),
+            },
+            weights={
+                "squared_error": 0.5 / (self.config.noise * self.variance),
+                "kl": self.config.beta,
+            },
+        )
+
+    def stages(self, train: TrainConfig) -> Sequence[Stage]:
+        return [self.plain_stage(train, 1, FlatThenCosine(value=train.learning_rate))]
+
+    def _encode_steps(self, batch: Batch) -> Gaussian:
+        return Gaussian(*self.encoder(self.steps.encode(batch.values)).float().chunk(2, -1))
+
+
+def _mlp(inputs: int, width: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(inputs, width),
+        nn.ReLU(),
+        nn.Linear(width, width),
+        nn.ReLU(),
+        nn.Linear(width, outputs),
+    )
 
 
 class Fhvae(Model):
@@ -44,8 +103,8 @@ class Fhvae(Model):
                 "that many equal groups."
             )
         self.rungs = (config.latents, config.latents)
-        self.timeline = Timeline.of(description, config.window)
-        self.window = self.timeline.window
+        self.resampler = Resampler.of(description, config.window)
+        self.window = self.resampler.window
         self.steps = build_step_coder(config.encoder, description, registry)
         features = self.steps.features
         self.encode_z2 = _LstmEncoder(features, config.width, config.latents)
@@ -57,17 +116,17 @@ class Fhvae(Model):
         self.group_means = nn.Parameter(torch.randn(groups, config.latents) * _STD_WITHIN_GROUP)
 
     def encode_factors(self, batch: Batch) -> Gaussian:
-        z1, z2, _ = self._encode(self.timeline.resample(batch).values, temperature=0)
+        z1, z2, _ = self._encode(self.resampler.resample(batch).values, temperature=0)
         return Gaussian(*(torch.cat(parts, 1) for parts in zip(z1, z2, strict=True)))
 
     def decode_factors(self, factors: Tensor, length: int) -> Tensor:
-        hidden = _states(self.decoder, factors[:, None].expand(-1, self.timeline.length, -1))
+        hidden = _states(self.decoder, factors[:, None].expand(-1, self.resampler.length, -1))
         return self.steps.decode(stretch(self.output(hidden), length))
 
     def loss(self, batch: Batch) -> Losses:
-        target = self.timeline.resample(batch)
+        target = self.resampler.resample(batch)
         z1, z2, z2_sample = self._encode(target.values, temperature=1)
-        decoded = self.decode_factors(torch.cat([z1.sample(), z2_sample], 1), self.timeline.length)
+        decoded = self.decode_factors(torch.cat([z1.sample(), z2_sample], 1), self.resampler.length)
         groups = len(self.group_means)
         group = batch.ids % self.sequences * groups // self.sequences
         log_std = torch.full_like(self.group_means, math.log(_STD_WITHIN_GROUP))
@@ -78,7 +137,7 @@ class Fhvae(Model):
             "nll": target.masked(self.likelihood.nll(decoded, target.values)).flatten(1).sum(1),
             "kl_z1": z1.kl().sum(1),
             "kl_z2": z2.kl(own).sum(1),
-            "group_prior": 0.5 * own.mean.square().sum(1) * groups / self.timeline.population,
+            "group_prior": 0.5 * own.mean.square().sum(1) * groups / self.resampler.population,
             "group": nn.functional.cross_entropy(fit_of_groups, group, reduction="none"),
         }
         terms = {name: batch_mean(cost) for name, cost in costs.items()}
@@ -86,7 +145,7 @@ class Fhvae(Model):
 
     def stages(self, train: TrainConfig) -> Sequence[Stage]:
         return [
-            self.plain_stage(train, self.timeline.span, FlatThenCosine(value=train.learning_rate))
+            self.plain_stage(train, self.resampler.span, FlatThenCosine(value=train.learning_rate))
         ]
 
     def _encode(self, values: Tensor, temperature: float) -> tuple[Gaussian, Gaussian, Tensor]:

@@ -1,22 +1,35 @@
-"""A scout as it was fitted: it scores any step under each of its groups."""
+"""PDVAE with a Gaussian mixture, whose costs are added to the dynamics terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
+from attrs import evolve
 from torch import Tensor, nn
 
-from seqdis.core import Batch, DataDescription
+from seqdis.core import Batch, DataDescription, Registry, Stage, TrainConfig
+from seqdis.core.chain import StickyChain
+from seqdis.seqvae.papers.pdvae.model import PDVAE, ChainRoute, Choice
+from seqdis.seqvae.papers.tdvae.build import build_networks, fit_recipe
+from seqdis.seqvae.papers.tdvae.model import CONDITION_SIZE
+from seqdis.seqvae.stored.components import MixtureConfig
+from seqdis.seqvae.stored.dynamics import dynamics_costs
 from seqdis.seqvae.stored.learned_motion import ACTION_SIZE
-from seqdis.seqvae.stored.signals import SeriesSignal, Signal, VideoSignal
-from seqdis.seqvae.stored.statistics import local_statistics, reach, statistics_size
+from seqdis.seqvae.stored.mixture.features import (
+    SeriesSignal,
+    Signal,
+    VideoSignal,
+    local_statistics,
+    reach,
+    statistics_size,
+)
 
-_STEPS_AT_ONCE = 2**13
-_FEWEST_DIMENSIONS = 12
-_MOST_CHOSEN = 10
+_STEPS_PER_CHUNK = 2**13
+_MIN_DIMENSIONS = 12
+_MAX_CHOSEN = 10
 _SLOW_LAG = 3
 
 
-class Scout(nn.Module):
+class GaussianMixture(nn.Module):
     """Gives each policy a Gaussian over single actions, or over local statistics.
 
     Args:
@@ -36,13 +49,13 @@ class Scout(nn.Module):
     def __init__(self, description: DataDescription, policies: int | None) -> None:
         super().__init__()
         self.description = description
-        self.policies = policies or _MOST_CHOSEN
+        self.policies = policies or _MAX_CHOSEN
         video = description.kind == "video"
         self.signal = VideoSignal(description) if video else SeriesSignal(description)
         self.slow_signal = VideoSignal(description, _SLOW_LAG) if video else None
         self.span, self.slow = 0, False
         size = statistics_size(self.signal.channels)
-        kept = min(size, max(_FEWEST_DIMENSIONS, 2 * (policies or 0)))
+        kept = min(size, max(_MIN_DIMENSIONS, 2 * (policies or 0)))
         self.register_buffer("means", torch.zeros(self.policies, kept))
         self.register_buffer("own_shapes", torch.eye(ACTION_SIZE).repeat(self.policies, 1, 1))
         self.register_buffer("shared_shape", torch.eye(kept)[None])
@@ -77,10 +90,12 @@ class Scout(nn.Module):
     def _statistics(self, signal: Signal) -> Iterator[Tensor]:
         """Yield projected statistics piece by piece, so that any length fits in memory."""
         margin = reach(self.span)
-        for start in range(0, signal.values.shape[1], _STEPS_AT_ONCE):
+        for start in range(0, signal.values.shape[1], _STEPS_PER_CHUNK):
             first = max(0, start - margin)
-            piece = Signal(*(part[:, first : start + _STEPS_AT_ONCE + margin] for part in signal))
-            statistics = local_statistics(piece, self.span)[:, start - first :][:, :_STEPS_AT_ONCE]
+            piece = Signal(*(part[:, first : start + _STEPS_PER_CHUNK + margin] for part in signal))
+            statistics = local_statistics(piece, self.span)[:, start - first :][
+                :, :_STEPS_PER_CHUNK
+            ]
             yield (statistics - self.typical).nan_to_num() @ self.basis
 
 
@@ -91,3 +106,47 @@ def _costs(points: Tensor, means: Tensor, whiteners: Tensor) -> Tensor:
         return centres.square().sum(-1) / 2 - white @ centres.T
     white = torch.einsum("...kd,kde->...ke", points[..., None, :] - means, whiteners)
     return white.square().sum(-1) / 2 - whiteners.diagonal(dim1=1, dim2=2).log().sum(-1)
+
+
+def build(config: MixtureConfig, description: DataDescription, registry: Registry) -> PDVAE:
+    recipe = evolve(fit_recipe(config, description), siamese_weight=config.siamese_weight)
+    mixture = GaussianMixture(description, None if config.policies == "auto" else config.policies)
+    route = MixtureRoute(mixture, config.dynamics_evidence)
+    return PDVAE(build_networks(config, description, registry), recipe, route)
+
+
+class MixtureRoute(ChainRoute):
+    """A step's cost under a policy is the mixture's, plus its dynamics terms under that code."""
+
+    prior: Tensor
+    log_redraw: Tensor
+
+    def __init__(self, mixture: GaussianMixture, dynamics_evidence: float) -> None:
+        super().__init__()
+        self.codebook = nn.Parameter(torch.zeros(mixture.policies, CONDITION_SIZE))
+        self.mixture = mixture
+        self.dynamics_evidence = dynamics_evidence
+        self.register_buffer("prior", torch.ones(mixture.policies))
+        self.register_buffer("log_redraw", torch.zeros(()))
+
+    def codes(self) -> Tensor:
+        return self.codebook[: self.mixture.policies]
+
+    def chain(self) -> StickyChain:
+        return StickyChain(
+            self.prior[: self.mixture.policies].log().log_softmax(0), self.log_redraw
+        )
+
+    def costs(self, batch: Batch, model: PDVAE) -> Tensor:
+        costs = dynamics_costs(model, batch, self.codes())
+        most = self.dynamics_evidence * self.mixture.step_weight
+        return self.mixture.costs(batch) + (costs - costs.amin(-1, keepdim=True)).clamp(max=most)
+
+    def choose(self, batch: Batch, model: PDVAE) -> Choice:
+        return Choice(batch=batch, codes=self.codebook[self.path(batch, model)[0]])
+
+    def joint_parameters(self) -> Sequence[nn.Parameter]:
+        return ()
+
+    def stages(self, train: TrainConfig, model: PDVAE) -> Iterable[Stage]:
+        return ()

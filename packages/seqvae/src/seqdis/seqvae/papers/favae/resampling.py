@@ -1,5 +1,6 @@
-"""Bringing sequences of any length, with gaps, to the one length that a model has."""
+"""Resampling sequences of any length, with gaps, to a model's length, and statistics of those."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -7,14 +8,19 @@ from attrs import frozen
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from seqdis.core import Batch, DataDescription
+from seqdis.core import Batch, BatchSource, DataDescription
 from seqdis.core.compute.devices import widest
+from seqdis.core.reducer import batch_sum
 
 _FEW_RECORDINGS = 10
-_MOST_FRAMES = 16
+_MAX_FRAMES = 16
 # By kind of data: the longest sequence that is modelled whole, and the window of a longer one.
 _LONGEST = {"series": 10_000, "video": 150}
 _WINDOW = {"series": 64, "video": 16}
+_MAX_SPANS = 1024
+_MAX_VALUES = 2**26
+# So many draws for each span wanted miss about one span in 3,000.
+_DRAWS_PER_SPAN = 8
 
 
 class Resampled(NamedTuple):
@@ -34,8 +40,8 @@ class Resampled(NamedTuple):
 
 
 @frozen(kw_only=True)
-class Timeline:
-    """How a model sees time.
+class Resampler:
+    """Brings sequences, or windows of them, to one length.
 
     Attributes:
         span: Steps that training takes from a sequence.
@@ -60,7 +66,7 @@ class Timeline:
         windows = max(description.steps - description.sequences * (span - 1), longest - span + 1)
         return cls(
             span=span,
-            length=min(span, _MOST_FRAMES) if kind == "video" else span,
+            length=min(span, _MAX_FRAMES) if kind == "video" else span,
             window=span if span < longest else None,
             population=max(description.sequences, windows)
             if span < longest
@@ -103,3 +109,48 @@ def _interpolate(batch: Batch, times: Tensor) -> Resampled:
     seen = batch.mask.float()
     observed = seen.gather(1, floor).lerp(seen.gather(1, ceiling), times.frac().float())
     return Resampled(low.lerp(high, share), observed)
+
+
+def distinct_spans(
+    source: BatchSource, resampler: Resampler, values_in_step: int
+) -> Iterator[Batch]:
+    """Yield different training spans, once each: all, or some hundreds of them."""
+    values_in_span = resampler.span * values_in_step
+    wanted = min(resampler.population, _MAX_SPANS, max(128, _MAX_VALUES // values_in_span))
+    size = max(1, min(256, 2**20 // values_in_span))
+    seen: set[tuple[float, ...]] = set()
+    for _ in range(0, _DRAWS_PER_SPAN * wanted, size):
+        batch = source.sample(size, resampler.span)
+        # A stream reuses its ids, so the content counts too.
+        marks = batch.ids, batch.times[:, 0], batch.values.flatten(1).sum(1)
+        rows = {key: row for row, key in enumerate(zip(*(m.tolist() for m in marks), strict=True))}
+        fresh = [row for key, row in rows.items() if key not in seen]
+        seen.update(rows)
+        if fresh:
+            yield batch.rows(fresh)
+        if len(seen) >= wanted:
+            return
+
+
+def stacked_on_cpu(spans: Iterable[Resampled]) -> tuple[Tensor, Tensor]:
+    """Join series, and how far each value was observed, on the CPU."""
+    pairs = [
+        torch.stack([each.values, each.masked(torch.ones_like(each.values))]) for each in spans
+    ]
+    values, observed = torch.cat(pairs, 1).cpu()
+    return values, observed
+
+
+def mean_and_variance(spans: Iterator[Resampled]) -> tuple[Tensor, Tensor]:
+    """Return the mean span, and the mean of the summed squared distances from it."""
+    count = 0
+    sums: list[Tensor] = []
+    for span in spans:
+        values = widest(span.values)
+        moments = [span.masked(values**power).sum(0) for power in range(3)]
+        sums = [old + new for old, new in zip(sums, moments, strict=True)] if sums else moments
+        count += len(values)
+    weight, first, second = (batch_sum(part[None]) for part in sums)
+    count = int(batch_sum(weight.new_tensor([count])))
+    mean = first / weight.clamp(min=1e-9)
+    return mean.float(), ((second - mean * first).sum() / count).float()

@@ -1,18 +1,22 @@
-"""Each step as a vector, and back: a series as it is, or any step through an encoder."""
+"""FAVAE's ladder network (Section 4.1, Figure 2), and the coders of single steps round it."""
 
 import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
 
 from seqdis.core import Batch, DataDescription, Registry
+from seqdis.core.blocks import Gaussian, LadderDecoder, LadderEncoder
+from seqdis.core.blocks.ladder import silu
 from seqdis.seqvae.encoders.build import build_coder
+from seqdis.seqvae.papers.favae.config import LadderConfig
 
 _FRAME_FEATURES = 48
 _ENCODER_CHANNELS = 32
 _DECODER_CHANNELS = 16
-_PIXEL_FOR_A_LOGIT = 0.25
+_SIGMOID_SLOPE = 0.25
+# Over the number of inputs, this makes the linear path learn at one pace for any size of data.
+_SHORTCUT_GAIN = 56
 
 
 class StepCoder(nn.Module):
@@ -54,16 +58,16 @@ class FrameCoder(StepCoder):
         self.mean_frame.copy_(batch.values[batch.present].mean(0))
 
     def encode(self, steps: Tensor) -> Tensor:
-        cells = silu(self.encoder(steps)).movedim(-3, -1).flatten(-3)
+        cells = nn.functional.silu(self.encoder(steps)).movedim(-3, -1).flatten(-3)
         # Adam moves every weight alike, so a wide layer must be slowed to keep pace with the rest.
         return self.project(cells) * min(1, 256 / cells.shape[-1])
 
     def decode(self, features: Tensor) -> Tensor:
         cells = self.spread(features).unflatten(-1, self.grid).movedim(-1, -3)
         blank = self.decoder(torch.zeros_like(cells.flatten(0, -4)[:1]))[0].float()
-        base = self.mean_frame.sub(blank, alpha=_PIXEL_FOR_A_LOGIT)
-        painted = self.paint(features).unflatten(-1, self.mean_frame.shape)
-        frames = base.add(painted + self.decoder(cells), alpha=_PIXEL_FOR_A_LOGIT)
+        base = self.mean_frame.sub(blank, alpha=_SIGMOID_SLOPE)
+        linear = self.paint(features).unflatten(-1, self.mean_frame.shape)
+        frames = base.add(linear + self.decoder(cells), alpha=_SIGMOID_SLOPE)
         return frames if self.training else frames.clamp(0, 1)
 
 
@@ -96,3 +100,55 @@ def build_step_coder(
     if encoder is not None:
         return SeriesCoder(encoder, description, registry)
     return StepCoder(description.shape[0])
+
+
+class LadderNetwork(nn.Module):
+    """Equations 10 to 14, on features that are standardised by `centre` and `spread`."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, config: LadderConfig, length: int, steps: StepCoder) -> None:
+        super().__init__()
+        latents, values = sum(config.rungs), length * steps.features
+        rungs = (*[0] * (len(config.rungs) - len(config.latents)), *config.latents)
+        self.steps = steps
+        self.encoder, self.decoder = (
+            half(
+                steps.features,
+                length,
+                rungs,
+                width=config.width,
+                patch=-(-length // config.positions),
+                activation=_NormalisedRelu if config.batch_norm else silu,
+            )
+            for half in (LadderEncoder, LadderDecoder)
+        )
+        self.shortcut_in = self.shortcut_out = None
+        if config.shortcut:
+            self.shortcut_in = nn.Linear(values, latents, bias=False)
+            self.shortcut_out = nn.Linear(latents, values, bias=False)
+            nn.init.normal_(self.shortcut_out.weight, std=0.015)
+        self.register_buffer("centre", torch.zeros(length, steps.features))
+        self.register_buffer("spread", torch.tensor(1.0))
+
+    def encode(self, values: Tensor) -> Gaussian:
+        """Map (B, L, ...) to the posterior (B, Z)."""
+        features = (self.steps.encode(values) - self.centre) / self.spread
+        mean, log_std = self.encoder(features)
+        if self.shortcut_in is not None:
+            gain = min(1, _SHORTCUT_GAIN / self.centre.numel())
+            mean = mean.add(self.shortcut_in(features.flatten(1)), alpha=gain)
+        return Gaussian(mean, log_std)
+
+    def decode_features(self, latents: Tensor) -> Tensor:
+        """Map (B, Z) to (B, L, features), which `steps.decode` turns into the expected steps."""
+        features = self.decoder(latents)
+        if self.shortcut_out is not None:
+            features = features + self.shortcut_out(latents).view_as(features)
+        return self.centre.addcmul(features, self.spread)
+
+
+class _NormalisedRelu(nn.BatchNorm1d):
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.flatten(0, 1)).relu().view_as(x)
