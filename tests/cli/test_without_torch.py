@@ -24,6 +24,8 @@ for command in sys.argv[1:]:
         main(command.split())
     except SystemExit as exit:
         assert not exit.code, (command, exit.code)
+    # The first labels so few rows that nothing is worth compiling.
+    assert command != sys.argv[1] or "numba" not in sys.modules
 """
 
 
@@ -49,9 +51,9 @@ def test_labels_need_no_torch_and_equal_those_of_the_model(tmp_path):
     write_recordings(tmp_path)
     whole = train(data=tmp_path / "series.csv", policies=2, steps=1, out=tmp_path / "whole")
     commands = [
+        "segment whole --data series.csv --out labels.csv",
         "train --data poses.csv --align nose,back --policies 2 --no-generator --out poses",
         "segment poses --data poses.csv --bouts --out bouts.csv",
-        "segment whole --data series.csv --out labels.csv",
         "segment whole --live",
         "compare poses --meta meta.csv --by group --unit animal --out groups.csv",
         "events whole --events events.csv --before 1s --after 1s --out shares.csv",

@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from seqdis.core import InputError
-from seqdis.seqvae.pdvae.build import duration_in_steps
+from seqdis.seqvae.pdvae.finder import duration_in_steps
 from seqdis.seqvae.policies import windows
 from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.classifier import Discriminant
@@ -86,14 +86,18 @@ def test_features_are_the_same_in_pieces_at_single_steps_and_beside_other_stretc
 ):
     x, at = random.normal(size=(420, 3)), np.array([1, 100, 198, 210, 220, 330, 419])
     signal = signal_of(x, [200, 20, 200])
-    blocks, whole = signal.by_block(width, np.hstack)
+
+    def by_block(own):
+        return own.by_block(width, lambda blocks: np.hstack(own.features(blocks, width)))
+
+    blocks, whole = by_block(signal)
     np.testing.assert_allclose(
         np.hstack(signal.features_at(at, width)), whole[blocks.at(at)], atol=1e-5
     )
-    alone = signal_of(x[220:]).by_block(width, np.hstack)[1]
+    alone = by_block(signal_of(x[220:]))[1]
     np.testing.assert_allclose(alone, whole[-len(alone) :], atol=1e-4)
     monkeypatch.setattr(windows, "_BLOCKS_AT_ONCE", 7)
-    np.testing.assert_allclose(signal.by_block(width, np.hstack)[1], whole, atol=1e-5)
+    np.testing.assert_allclose(by_block(signal)[1], whole, atol=1e-5)
 
 
 def test_the_first_neighbour_is_the_nearest_subsequence_that_does_not_overlap(random):
@@ -182,3 +186,14 @@ def test_a_duration_in_time_needs_a_rate():
     assert duration_in_steps("12", None) == 12
     with pytest.raises(InputError, match=r"data\.fps"):
         duration_in_steps("0.4s", None)
+
+
+def test_blocks_are_interpolated_between_their_middles_and_never_across_stretches(random):
+    blocks, values = Blocks.of(np.array([12, 8]), 4), random.normal(size=(5, 2)).astype(np.float32)
+    middles = (blocks.first + blocks.stop - 1) / 2
+    for found, own in zip(windows.by_step(values, blocks).T, values.T, strict=True):
+        expected = (
+            np.interp(range(12), middles[:3], own[:3]),
+            np.interp(range(12, 20), middles[3:], own[3:]),
+        )
+        np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-6)

@@ -24,7 +24,8 @@ _LESS_MEMORY = "Give fewer or shorter sequences, lower --samples, or choose anot
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def build_app() -> typer.Typer:
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """Gather all the commands or, which is sooner done, only the one of this name."""
     app = typer.Typer(
         help="Find the policies and factors that drive unlabelled sequences. Start with train.",
         no_args_is_help=True,
@@ -32,12 +33,13 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(name_plugins)
-    for module in pkgutil.iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}").command
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [wanted] if wanted in names else names:
+        command = import_module(f"{commands.__name__}.{name}").command
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=module.name)
+            app.add_typer(command, name=name)
         else:
-            app.command(module.name)(takes_plugins(command))
+            app.command(name)(takes_plugins(command))
     return app
 
 
@@ -50,7 +52,8 @@ def main(arguments: list[str] | None = None) -> None:
     print_warnings_once()
     try:
         with lack_of_memory_as(SeqdisError, _LESS_MEMORY):
-            build_app()(arguments, prog_name="seqdis")
+            first = next(iter(sys.argv[1:] if arguments is None else arguments), None)
+            build_app(first)(arguments, prog_name="seqdis")
     except SeqdisError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -7,7 +7,7 @@ import os
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_PASSES_BEFORE_A_FULL_ONE = 200
+_OBJECTS_BEFORE_A_PASS = 50_000
 
 
 def limit_threads() -> None:
@@ -37,6 +37,6 @@ def keep_freed_memory() -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """Spare Python the passes over all of torch's objects, during its import and at the exit."""
-    gc.set_threshold(*gc.get_threshold()[:2], _PASSES_BEFORE_A_FULL_ONE)
+    """Spare Python the passes over the objects of libraries, as they load and at the exit."""
+    gc.set_threshold(_OBJECTS_BEFORE_A_PASS)
     atexit.register(gc.freeze)

@@ -1,13 +1,16 @@
 """What labels steps: linear discriminants at a few window widths, as the emissions of an HMM."""
 
+from functools import partial
+from itertools import groupby
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from attrs import frozen
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.hmm import forward_backward, switch_costs, viterbi
-from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, add_by_step
+from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, by_step, hop_of
 
 # The ridge is this share of the features' total variance, over the independent windows.
 _RIDGE = 0.1
@@ -58,7 +61,7 @@ class Discriminant:
 
     def __call__(self, features: Features) -> Array:
         """Return (N, K) negative log probabilities."""
-        return _surprise(np.hstack(features) @ self.weights + self.bias)
+        return _surprise((self.weights.T @ np.hstack(features).T + self.bias[:, None]).T)
 
 
 @frozen(kw_only=True, eq=False)
@@ -86,16 +89,13 @@ class Classifier:
 
     def costs(self, signal: Signal) -> Array:
         """Return (S, K) in nats. A step that was not seen costs nothing."""
-        costs = np.zeros((len(signal.values), self.policies), np.float32)
-        for expert in self.experts:
-            blocks, own = signal.by_block(expert.width, expert)
-            # A stretch that is shorter than the window shows the expert little that it knows.
-            fits = np.minimum((blocks.high - blocks.low) / expert.width, 1) ** 2
-            weights = fits[:, None] / (self.temperature * len(self.experts))
-            own = np.multiply(own, weights, dtype=np.float32, order="C")
-            add_by_step(costs, own, blocks.first, blocks.stop, blocks.joined)
+        costs = np.zeros((len(signal.values), self.policies), np.float32, "F")
+        for _, experts in groupby(self.experts, lambda expert: hop_of(expert.width)):
+            alike = list(experts)
+            blocks, own = signal.by_block(alike[0].width, partial(_summed_costs, alike, signal))
+            costs += by_step(own / np.float32(self.temperature * len(self.experts)), blocks)
         costs[~signal.seen] = 0
-        return costs
+        return np.ascontiguousarray(costs)
 
     def decode(self, costs: Array, lengths: Array) -> Labels:
         """Label stretches from their costs under some or all of the policies."""
@@ -105,6 +105,14 @@ class Classifier:
 
     def __call__(self, signal: Signal) -> Labels:
         return self.decode(self.costs(signal), signal.lengths)
+
+
+def _summed_costs(experts: list[Discriminant], signal: Signal, blocks: Blocks) -> Array:
+    described = signal.features_by_width(blocks, [expert.width for expert in experts])
+    # A stretch that is shorter than the window shows the expert little that it knows.
+    lengths = (blocks.high - blocks.low)[:, None].astype(np.float32)
+    pairs = zip(experts, described, strict=True)
+    return np.asarray(sum(one(own) * np.minimum(lengths / one.width, 1) ** 2 for one, own in pairs))
 
 
 def _surprise(logits: Array) -> Array:

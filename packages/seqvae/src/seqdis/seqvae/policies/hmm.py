@@ -4,12 +4,14 @@
 """
 
 import numpy as np
-from numba import njit
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.jit import njit
 
 # A posterior multiplies the chances of two changes, and a double must hold that.
 _MOST_NATS = 300.0
+# Python gets through so many costs in a quarter of the time that numba takes to start.
+_INTERPRETED = 2**15
 
 
 def switch_costs(cost: float, lengths: Array) -> Array:
@@ -19,7 +21,7 @@ def switch_costs(cost: float, lengths: Array) -> Array:
     return switch
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, interpreted=_INTERPRETED)
 def viterbi(costs: Array, switch: Array) -> Array:
     """Return the cheapest path (N,) through costs (N, K)."""
     length, count = costs.shape
@@ -42,12 +44,13 @@ def viterbi(costs: Array, switch: Array) -> Array:
 
 def forward_backward(costs: Array, switch: Array) -> Array:
     """Return each step's posterior (N, K), for costs (N, K)."""
-    evidence = np.subtract(costs.min(1, keepdims=True), costs, dtype=float)
+    # NumPy is slow along a short last axis.
+    evidence = np.subtract(costs.T.copy().min(0)[:, None], costs, dtype=float, order="C")
     np.exp(evidence.clip(-_MOST_NATS, out=evidence), out=evidence)
     return np.asarray(_posterior(evidence, np.exp(-np.minimum(switch, _MOST_NATS))))
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, interpreted=_INTERPRETED)
 def _posterior(evidence: Array, change: Array) -> Array:
     length, count = evidence.shape
     ahead, posterior = np.empty((length, count)), np.empty((length, count), np.float32)

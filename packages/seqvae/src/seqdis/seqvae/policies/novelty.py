@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.blocks import golden_sequence
 from seqdis.seqvae.policies.discovery.clustering import bisecting_partition
-from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, add_by_step, window_means
+from seqdis.seqvae.policies.windows import RESOLUTION, Signal, by_step, window_means
 
 _WIDEST, _WINDOWS = 32, 4096
 _MOST_COMPONENTS, _WINDOWS_IN_A_COMPONENT = 24, 12
@@ -45,7 +45,7 @@ class Novelty:
         if windows < _SPANS:
             return None
         places = (np.arange(_WINDOWS) + golden_sequence(_WINDOWS)) / _WINDOWS
-        inputs = _inputs(signal.features_at(steps[(places * len(steps)).astype(int)], width))
+        inputs = np.hstack(signal.features_at(steps[(places * len(steps)).astype(int)], width)[:2])
         fold = (places * _SPANS).astype(int) % _FOLDS
         held_out = [
             cls._mixture(inputs[fold != one], width, windows)._distances(inputs[fold == one])
@@ -84,13 +84,9 @@ class Novelty:
 
     def __call__(self, signal: Signal) -> Array:
         """Return (S,), above 1 where a step is novel. It is 0 in a stretch too short to judge."""
-        blocks, distances = signal.by_block(self.width, lambda own: self._distances(_inputs(own)))
+        blocks, distances = signal.by_block(
+            self.width, lambda own: self._distances(signal.levels_and_energies(own, self.width))
+        )
         logs = window_means(np.log(distances[:, None] + np.float32(1e-3)), blocks, self.width)
-        by_step = np.zeros((len(signal.values), 1), np.float32)
-        add_by_step(by_step, logs, blocks.first, blocks.stop, blocks.joined)
         judged = signal.seen & (signal.lengths >= self.width).repeat(signal.lengths)
-        return np.exp(by_step[:, 0]) / np.float32(self.threshold) * judged
-
-
-def _inputs(features: Features) -> Array:
-    return np.hstack([features.level, features.energy])
+        return np.exp(by_step(logs, blocks)[:, 0]) / np.float32(self.threshold) * judged

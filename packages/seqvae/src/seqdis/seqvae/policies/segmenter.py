@@ -9,14 +9,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from seqdis.core import DataDescription, Survey
 from seqdis.core.data.part import Part
-from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.inference.discovered import NOVEL_FROM, Level
+from seqdis.core.inference.segments import segment
 from seqdis.core.refining.request import MOST_POLICIES
-from seqdis.seqvae.policies.discovery.discover import discover
-from seqdis.seqvae.policies.discovery.selection import Request
-from seqdis.seqvae.policies.scaling import unseen
+from seqdis.seqvae.policies.features.channels import Channels
+from seqdis.seqvae.policies.finder import PolicyFinder
 
 
 class Segmenter(ClusterMixin, BaseEstimator):
@@ -55,20 +54,12 @@ class Segmenter(ClusterMixin, BaseEstimator):
             raise ValueError(f"policies must be from 1 to {MOST_POLICIES}, not {self.policies}.")
         if self.duration is not None and not self.duration >= 2:
             raise ValueError(f"duration must be 2 steps or more, not {self.duration}.")
-        values, lengths = _joined(X)
-        self.n_features_in_, recordings = values.shape[1], np.arange(len(lengths))
-        self.ranges_ = Ranges.of(Part.of(Sequences(values=values, lengths=lengths, ids=recordings)))
-        masked = np.ma.masked_invalid(self.ranges_.mask_outliers(values))
-        self.mean_, self.scale_ = masked.mean(0).filled(0), masked.std(0).filled(0)
-        self.scale_[self.scale_ == 0] = 1
-        seed = self.random_state
+        sequences, seed = _joined(X), self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
-        request = Request(policies=self.policies and int(self.policies), duration=self.duration)
-        self.discovery_ = discover(self._standardised(values), lengths, recordings, request, seed)
-        self.levels_ = tuple(
-            Level(policies=len(one.shares), bout_steps=one.bout_steps)
-            for one in self.discovery_.summaries
-        )
+        data, policies = DataDescription.of(sequences), self.policies and int(self.policies)
+        finder = PolicyFinder(Channels(data), data, policies=policies, duration=self.duration)
+        finder.discover(Survey(Part.of(sequences), data), seed)
+        self.finder_, self.levels_, self.n_features_in_ = finder, finder.levels, data.shape[0]
         return self
 
     def fit_predict(self, X: Any, y: object = None) -> Array | list[Array]:
@@ -77,38 +68,29 @@ class Segmenter(ClusterMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array | list[Array]:
         """Return the likeliest path of policies, (T,)."""
-        return self._label(X, 0)
+        return self._label(X, "policy")
 
     def predict_proba(self, X: Any) -> Array | list[Array]:
         """Return (T, K). All policies are equally probable at a step that is novel or missing."""
-        return self._label(X, 1)
+        return self._label(X, "probability")
 
     def novelty(self, X: Any) -> Array | list[Array]:
         """Return (T,): how unlike the training data each step is. Above 1 it is novel."""
-        return self._label(X, 2)
+        return self._label(X, "novelty")
 
-    def _standardised(self, values: Array) -> Array:
-        return ((self.ranges_.mask_outliers(values) - self.mean_) / self.scale_).astype(np.float32)
-
-    def _label(self, X: Any, wanted: int) -> Array | list[Array]:
+    def _label(self, X: Any, column: str) -> Array | list[Array]:
         check_is_fitted(self)
-        values, lengths = _joined(X)
-        if values.shape[1] != self.n_features_in_:
+        given, finder = _joined(X), self.finder_
+        if (channels := given.values.shape[1]) != self.n_features_in_:
             raise ValueError(
-                f"X has {values.shape[1]} features, but Segmenter is expecting "
+                f"X has {channels} features, but Segmenter is expecting "
                 f"{self.n_features_in_} features as input."
             )
         if self.level not in range(len(self.levels_)):
             raise ValueError(f"level must be below {len(self.levels_)}, not {self.level}.")
-        features = self._standardised(values)
-        (path, probability), novelty = self.discovery_.label_with_novelty(
-            features, lengths, self.level
-        )
-        count = self.policies if self.policies and not self.level else probability.shape[1]
-        probability = np.pad(probability, ((0, 0), (0, count - probability.shape[1])))
-        probability[(novelty > NOVEL_FROM) | unseen(features)] = 1 / count
-        result = (path, probability, novelty)[wanted]
-        return np.split(result, lengths.cumsum()[:-1]) if _are_several(X) else result
+        found = segment(finder, given, finder.description, (), with_styles=False, level=self.level)
+        result = np.array(getattr(found, column))
+        return np.split(result, given.starts[1:]) if _are_several(X) else result
 
 
 def _are_several(X: Any) -> bool:
@@ -117,7 +99,7 @@ def _are_several(X: Any) -> bool:
     return arrays or getattr(X, "ndim", 0) == 3
 
 
-def _joined(X: Any) -> tuple[Array, Array]:
+def _joined(X: Any) -> Sequences:
     recordings = [np.asarray(one, float) for one in (X if _are_several(X) else [X])]
     recordings = [one[:, None] if one.ndim == 1 else one for one in recordings]
     if not all(one.ndim == 2 and one.size for one in recordings):
@@ -125,4 +107,5 @@ def _joined(X: Any) -> tuple[Array, Array]:
     if len({one.shape[1] for one in recordings}) > 1:
         raise ValueError("All recordings in X must have the same channels.")
     values = np.concatenate(recordings)
-    return np.where(np.isfinite(values), values, np.nan), np.array([*map(len, recordings)])
+    values, lengths = np.where(np.isfinite(values), values, np.nan), [*map(len, recordings)]
+    return Sequences(values=values, lengths=np.array(lengths), ids=np.arange(len(lengths)))

@@ -83,12 +83,16 @@ def block_of(stride: int) -> int:
 
 
 def _means(sums: Array, blocks: Blocks, places: Array, stride: int) -> Array:
-    """Return (3, N · places, c + U): the last, the present and the next mean round each place."""
+    """Return (3, N · places, c + U): the last, the present and the next mean round each place.
+
+    Each channel is contiguous, here and in the regressors, for NumPy is slow along a short axis.
+    """
     low, high = blocks.low[:, None], blocks.high[:, None]
     at = blocks.first[:, None] + (places * blocks.sizes[:, None]).astype(int)
     at = np.minimum(np.maximum(at, low + 2 * stride), high - stride)
-    edges = np.clip(at + stride * np.arange(-2, 2)[:, None, None], low, high).reshape(4, -1)
-    return np.diff(sums.take(edges, 0), axis=0).astype(np.float32) / stride
+    edges = np.minimum(np.maximum(at + stride * np.arange(-2, 2)[:, None, None], low), high)
+    totals = sums.T.take(edges.reshape(4, -1), 1).transpose(1, 2, 0)
+    return (totals[1:] - totals[:-1]).astype(np.float32) / stride
 
 
 def _regressors(means: Array, scale: Array, outputs: int) -> Array:
@@ -97,7 +101,7 @@ def _regressors(means: Array, scale: Array, outputs: int) -> Array:
     speed, change = (present - last) / scale[1], (coming - present) / scale[1]
     present, coming = present / scale[0], (coming / scale[0])[:, outputs:]
     state = np.hstack([np.ones_like(present[:, :1]), present, coming])
-    hidden = np.maximum(state @ _random_weights(state.shape[1]), 0)
+    hidden = np.maximum(_random_weights(state.shape[1]).T @ state.T, 0).T
     situation = present, speed[:, :outputs], change[:, outputs:]
     return np.hstack([state[:, :1], hidden, *situation, change[:, :outputs]])
 

@@ -1,14 +1,13 @@
 """Features of a window: level, energy by octave, random convolutions, modes and slope."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from attrs import Factory, evolve, field, frozen
-from numba import njit
 
-from seqdis.core.data.sequences import Array
+from seqdis.core.data.sequences import Array, count_within
 from seqdis.seqvae.policies.blocks import GOLDEN, Blocks
 from seqdis.seqvae.policies.transition import Transition
 
@@ -16,7 +15,7 @@ from seqdis.seqvae.policies.transition import Transition
 BLOCKS_IN_A_WINDOW = 4
 # A longer block is measured at so many of its steps, which bounds the cost of long data.
 _MOST_PROBES = 64
-_BLOCKS_AT_ONCE = 4096
+_BLOCKS_AT_ONCE, _PROBES_AT_ONCE = 8000, 8192
 # The random filters: their number, taps, input channels and dilations.
 _FILTERS, _TAPS, _FILTERED_CHANNELS, _FILTERED_OCTAVES = 24, 6, 4, 6
 # In deviations of the channels. Smaller changes count as stillness.
@@ -67,8 +66,9 @@ class Signal:
 
     @cached_property
     def transition_sums(self) -> Array:
-        own = self.principal_sums
-        return np.c_[own, self.inputs.sums] if self.inputs else own
+        """The principal sums and those of the inputs, each channel contiguous."""
+        own = self.axes.T @ self.sums.T
+        return np.asarray(np.vstack([own, self.inputs.sums.T.copy()]) if self.inputs else own).T
 
     def until(self, stop: int) -> "Signal":
         """Return its first steps."""
@@ -79,34 +79,49 @@ class Signal:
 
     def features(self, blocks: Blocks, width: int) -> Features:
         """Describe the window of `width` steps round each of the blocks, which are a hop long."""
-        hop = hop_of(width)
+        return self.features_by_width(blocks, [width])[0]
+
+    def features_by_width(self, blocks: Blocks, widths: Sequence[int]) -> list[Features]:
+        """Do so for widths that have the same hop, and so share the measures of their blocks."""
+        hop, sums = hop_of(widths[0]), self.transition_sums
         dilations = 2 ** np.arange(hop.bit_length())
         filtered = dilations[2 * dilations <= max(2, hop)][-_FILTERED_OCTAVES:]
-        filters = _filters(self.axes.shape[1])
-        sizes = blocks.sizes[:, None].astype(np.float32)
-        level = (self.sums[blocks.stop] - self.sums[blocks.first]).astype(np.float32) / sizes
-        energy = _haar_energies(self.sums, *blocks, dilations)
-        responses = _filter_responses(self.principal_sums, *blocks, filtered, filters)
-        modes = [
-            one(self.transition_sums, blocks, hop) for one in self.transitions if one.stride <= hop
+        parts = [
+            *self._levels_and_energies(blocks, hop),
+            _filter_responses(sums.T[: self.axes.shape[1]], blocks, filtered),
+            *(one(sums, blocks, hop).T for one in self.transitions if one.stride <= hop),
         ]
-        level, energy, responses, posterior = (
-            window_means(part, blocks, width)
-            for part in (level, energy, responses, np.hstack([sizes[:, :0], *modes]))
-        )
-        responses = responses.reshape(len(sizes), len(filtered), -1)
-        # The last response is the size of the patch, so the shape does not depend on that.
-        shape = responses[..., :-1] / (responses[..., -1:] + np.float32(_STILL))
-        energy = np.log(energy + np.float32(_STILL**2)) / 2
-        shape = shape.reshape(len(sizes), -1)
-        return Features(level, energy, shape, posterior, self._slope(blocks, width))
+        measures, ends = np.concatenate(parts).T, np.cumsum([len(part) for part in parts[:3]])
+        found = []
+        for width in widths:
+            level, energy, responses, modes = np.split(
+                window_means(measures, blocks, width).T, ends
+            )
+            responses = responses.reshape(len(filtered), -1, len(measures))
+            # The last response is the size of the patch, so the shape does not depend on that.
+            shape = responses[:, :-1] / (responses[:, -1:] + np.float32(_STILL))
+            own = level, _log_size(energy), shape.reshape(-1, len(measures)), modes
+            found.append(Features(*(part.T for part in (*own, self._slope(blocks, width)))))
+        return found
+
+    def levels_and_energies(self, blocks: Blocks, width: int) -> Array:
+        """Return only the first two of `features`, side by side."""
+        level, energy = self._levels_and_energies(blocks, hop_of(width))
+        means = window_means(np.concatenate([level, energy]).T, blocks, width)
+        means[:, len(level) :] = _log_size(means[:, len(level) :])
+        return means
+
+    def _levels_and_energies(self, blocks: Blocks, hop: int) -> tuple[Array, Array]:
+        totals = _by_channel(self.sums.take(blocks.stop, 0) - self.sums.take(blocks.first, 0))
+        energy = _haar_energies(self.sums, blocks, 2 ** np.arange(hop.bit_length()))
+        return totals / blocks.sizes.astype(np.float32), energy
 
     def _slope(self, blocks: Blocks, width: int) -> Array:
         """Return the mean of the later half of each window, less that of the earlier half."""
         half = np.minimum(max(1, width // 2), (blocks.high - blocks.low) // 2)
-        middle = np.clip((blocks.first + blocks.stop) // 2, blocks.low + half, blocks.high - half)
-        change = self.sums[middle + half] + self.sums[middle - half] - 2 * self.sums[middle]
-        return np.asarray(change / np.maximum(half, 1)[:, None], np.float32)
+        middle = np.maximum((blocks.first + blocks.stop) // 2, blocks.low + half)
+        change = _second_differences(self.sums, np.minimum(middle, blocks.high - half), half)
+        return _by_channel(change) / np.maximum(half, 1).astype(np.float32)
 
     def features_at(self, steps: Array, width: int) -> Features:
         """Describe the window round the block that holds each of the steps."""
@@ -123,13 +138,13 @@ class Signal:
         rows = np.searchsorted(first, own[:, 0])
         return Features(*(part[rows] for part in found))
 
-    def by_block(self, width: int, apply: Callable[[Features], Array]) -> tuple[Blocks, Array]:
-        """Apply a function to the features of every block, in pieces that bound the memory."""
+    def by_block(self, width: int, apply: Callable[[Blocks], Array]) -> tuple[Blocks, Array]:
+        """Apply a function of windows to all blocks, in pieces that stay in the cache."""
         blocks, reach, parts = Blocks.of(self.lengths, hop_of(width)), BLOCKS_IN_A_WINDOW // 2, []
         for first in range(0, len(blocks.first), _BLOCKS_AT_ONCE):
             before = min(first, reach)
             own = blocks.only(slice(first - before, first + _BLOCKS_AT_ONCE + reach))
-            parts.append(apply(self.features(own, width))[before : before + _BLOCKS_AT_ONCE])
+            parts.append(apply(own)[before : before + _BLOCKS_AT_ONCE])
         return blocks, np.concatenate(parts)
 
 
@@ -144,45 +159,37 @@ def principal_axes(values: Array) -> Array:
 
 
 def window_means(by_block: Array, blocks: Blocks, width: int) -> Array:
-    """Average (N, D) over the window round each block, sliding it inwards at an end."""
-    by_block = np.ascontiguousarray(by_block)
-    return _triangular_means(by_block, blocks.joined, blocks.sizes, min(width, BLOCKS_IN_A_WINDOW))
+    """Average (N, D) over the window round each block, which is cut short at an end.
+
+    An even count of blocks is centred by giving the two outer ones half the weight.
+    """
+    if not (reach := min(width, BLOCKS_IN_A_WINDOW) // 2):
+        return by_block
+    values, runs = np.ascontiguousarray(by_block.T), np.cumsum(~blocks.joined)
+    sizes, near = blocks.sizes.astype(np.float32), np.arange(-reach, reach + 1)[:, None]
+    others = np.arange(len(runs)) + near
+    weights = sizes.take(others, mode="clip") * (runs.take(others, mode="clip") == runs)
+    weights[1:-1] *= 2
+    weights[(others < 0) | (others >= len(runs))] = 0
+    weights /= weights.sum(0)
+    means = values * weights[reach]
+    for offset in range(1, reach + 1):
+        means[:, offset:] += values[:, :-offset] * weights[reach - offset, offset:]
+        means[:, :-offset] += values[:, offset:] * weights[reach + offset, :-offset]
+    return np.asarray(means.T)
 
 
-@njit(cache=True, fastmath=True)
-def add_by_step(total: Array, by_block: Array, first: Array, stop: Array, joined: Array) -> None:
-    """Add (N, K) to the steps' (S, K), interpolating linearly between the middles of blocks."""
-    for block in range(len(first)):
-        size = stop[block] - first[block]
-        for step in range(first[block], stop[block]):
-            offset = (step - first[block] + 0.5) / size - 0.5
-            later = offset > 0 and block + 1 < len(first) and joined[block + 1]
-            other = block + later - (offset < 0 and joined[block])
-            share = np.float32(abs(offset))
-            for column in range(total.shape[1]):
-                own = by_block[block, column]
-                total[step, column] += own + share * (by_block[other, column] - own)
-
-
-@njit(cache=True, fastmath=True)
-def _triangular_means(values: Array, joined: Array, sizes: Array, count: int) -> Array:
-    """An even count is centred by giving the two outer blocks half the weight."""
-    means, reach, start = np.zeros_like(values), count // 2, 0
-    while start < len(values):
-        stop = start + 1
-        while stop < len(values) and joined[stop]:
-            stop += 1
-        for index in range(start, stop):
-            total = np.float32(0)
-            for other in range(max(start, index - reach), min(stop, index + reach + 1)):
-                weight = np.float32(sizes[other] * (1 if abs(other - index) == reach else 2))
-                total += weight
-                for column in range(values.shape[1]):
-                    means[index, column] += weight * values[other, column]
-            for column in range(values.shape[1]):
-                means[index, column] /= total
-        start = stop
-    return means
+def by_step(by_block: Array, blocks: Blocks) -> Array:
+    """Spread (N, K) over the steps (S, K), linearly between the middles of the blocks."""
+    sizes, joined, values = blocks.sizes, blocks.joined, np.ascontiguousarray(by_block.T)
+    if sizes.max() == 1:
+        return by_block
+    # The change into each block, and out of the last.
+    changes = np.zeros((len(values), len(sizes) + 1), np.float32)
+    changes[:, 1:-1] = (values[:, 1:] - values[:, :-1]) * joined[1:]
+    block = np.arange(len(sizes)).repeat(sizes)
+    offset = ((count_within(sizes) + 0.5) / sizes[block] - 0.5).astype(np.float32)
+    return np.asarray((values.take(block, 1) + offset * changes.take(block + (offset > 0), 1)).T)
 
 
 @cache
@@ -198,75 +205,81 @@ def _filters(channels: int) -> Array:
     return np.r_[weights / np.linalg.norm(weights, axis=0), [thresholds]].astype(np.float32)
 
 
-@njit(cache=True, inline="always")
-def _probe_count(size: int, dilation: int) -> int:
-    return min(_MOST_PROBES, max(1, size // max(1, dilation // 2)))
+class _Probes(NamedTuple):
+    """Q steps in each of n blocks. The first three are (Q, n).
+
+    Attributes:
+        weight: Averages the probes of one octave. It is 0 for those that a block does not need.
+        octaves: (O, Q) 1 where a probe belongs to an octave.
+    """
+
+    at: Array
+    dilation: Array
+    weight: Array
+    octaves: Array
 
 
-@njit(cache=True, inline="always")
-def _probe(first: int, size: int, index: int, count: int) -> int:
-    """Evenly spaced steps would see only some phases of a rhythm, so each is jittered."""
-    return first + int((index + (0.5 + index * GOLDEN) % 1) * size / count)
+def _probes(blocks: Blocks, dilations: Array, taps: int) -> Iterator[_Probes]:
+    """Yield, for some blocks at a time, where runs of `taps` means of each dilation begin."""
+    first, sizes, low, high = blocks.first, blocks.sizes, blocks.low, blocks.high
+    dilation = np.minimum(dilations[:, None], (high - low) // taps)
+    counts = np.minimum(np.maximum(sizes // np.maximum(dilation // 2, 1), 1), _MOST_PROBES)
+    weight = ((dilation > 0) / (counts * np.maximum(dilation, 1))).astype(np.float32)
+    most = counts.max(1)
+    octave, index = np.arange(len(most)).repeat(most), count_within(most)[:, None]
+    octaves = (np.arange(len(most))[:, None] == octave).astype(np.float32)
+    # Evenly spaced steps would see only some phases of a rhythm, so each is jittered.
+    places, size = index + (0.5 + index * GOLDEN) % 1, max(1, _PROBES_AT_ONCE // len(octave))
+    for own in (slice(start, start + size) for start in range(0, len(first), size)):
+        count, step = counts[:, own].take(octave, 0), dilation[:, own].take(octave, 0)
+        at = first[own] + (places * sizes[own] / count).astype(int) - taps // 2 * step
+        at = np.minimum(np.maximum(at, low[own]), high[own] - taps * step)
+        yield _Probes(at, step, weight[:, own].take(octave, 0) * (index < count), octaves)
 
 
-@njit(cache=True, fastmath=True)
-def _haar_energies(
-    sums: Array, first: Array, stop: Array, low: Array, high: Array, dilations: Array
-) -> Array:
-    """Return (N, octaves · C): the mean squared difference between neighbouring means."""
-    channels = sums.shape[1]
-    energies = np.zeros((len(first), len(dilations) * channels), np.float32)
-    for block in range(len(first)):
-        size = stop[block] - first[block]
-        for octave, asked in enumerate(dilations):
-            dilation = min(asked, (high[block] - low[block]) // 2)
-            count = _probe_count(size, dilation) if dilation else 0
-            for index in range(count):
-                at = _probe(first[block], size, index, count)
-                at = min(max(at, low[block] + dilation), high[block] - dilation)
-                share = 1 / (count * dilation * dilation)
-                for channel in range(channels):
-                    change = sums[at + dilation, channel] + sums[at - dilation, channel]
-                    change -= 2 * sums[at, channel]
-                    energies[block, octave * channels + channel] += share * change * change
-    return energies
+def _by_channel(values: Array) -> Array:
+    """Turn (..., C) into (C, ...), for NumPy is slow along a short last axis."""
+    return values.transpose(-1, *range(values.ndim - 1)).astype(np.float32, order="C")
 
 
-@njit(cache=True, fastmath=True)
-def _filter_responses(
-    sums: Array,
-    first: Array,
-    stop: Array,
-    low: Array,
-    high: Array,
-    dilations: Array,
-    filters: Array,
-) -> Array:
-    """Return (N, octaves · (filters + 1)): mean rectified responses, and the patches' mean norm."""
-    channels = sums.shape[1]
-    responses = np.zeros((len(first), len(dilations), _FILTERS + 1), np.float32)
-    patch, response = np.empty(_TAPS * channels + 1, np.float32), np.empty(_FILTERS, np.float32)
-    for block in range(len(first)):
-        size = stop[block] - first[block]
-        for octave, asked in enumerate(dilations):
-            dilation = min(asked, (high[block] - low[block]) // _TAPS)
-            count, span = _probe_count(size, dilation) if dilation else 0, _TAPS * dilation
-            for index in range(count):
-                at = _probe(first[block], size, index, count) - span // 2
-                at, norm = min(max(at, low[block]), high[block] - span), 0.0
-                for channel in range(channels):
-                    mean = (sums[at + span, channel] - sums[at, channel]) / _TAPS
-                    for tap in range(_TAPS):
-                        left = at + tap * dilation
-                        value = sums[left + dilation, channel] - sums[left, channel] - mean
-                        patch[tap * channels + channel] = value
-                        norm += value * value
-                patch[-1], share = -np.sqrt(norm), np.float32(1 / (count * dilation))
-                response[:] = 0
-                for row in range(len(patch)):
-                    for column in range(_FILTERS):
-                        response[column] += patch[row] * filters[row, column]
-                for column in range(_FILTERS):
-                    responses[block, octave, column] += share * max(response[column], np.float32(0))
-                responses[block, octave, _FILTERS] -= share * patch[-1]
-    return responses.reshape(len(first), -1)
+def _log_size(energy: Array) -> Array:
+    return np.log(energy + np.float32(_STILL**2)) / 2
+
+
+def _second_differences(sums: Array, at: Array, lag: Array) -> Array:
+    middle, change = sums.take(at, 0), sums.take(at + lag, 0)
+    change -= middle
+    middle -= sums.take(at - lag, 0)
+    change -= middle
+    return change
+
+
+def _haar_energies(sums: Array, blocks: Blocks, dilations: Array) -> Array:
+    """Return (octaves · C, N): the mean squared difference between neighbouring means."""
+    parts = []
+    for at, dilation, weight, octaves in _probes(blocks, dilations, 2):
+        squares = np.square(_by_channel(_second_differences(sums, at + dilation, dilation)))
+        squares *= weight / np.maximum(dilation, 1).astype(np.float32)
+        parts.append((octaves @ squares).swapaxes(0, 1))
+    return np.concatenate(parts, 2).reshape(-1, len(blocks.first))
+
+
+def _filter_responses(sums: Array, blocks: Blocks, dilations: Array) -> Array:
+    """Return (octaves · (filters + 1), N): mean rectified responses, and the patches' mean norm.
+
+    Args:
+        sums: (c, S + 1).
+    """
+    filters, parts = _filters(len(sums)), []
+    for at, dilation, weight, octaves in _probes(blocks, dilations, _TAPS):
+        edges = sums.take(at.ravel() + np.arange(_TAPS + 1)[:, None] * dilation.ravel(), 1)
+        taps = edges[:, 1:] - edges[:, :-1]
+        taps -= (edges[:, -1:] - edges[:, :1]) / _TAPS
+        patch = np.empty((len(filters), at.size), np.float32)
+        patch[:-1].reshape(_TAPS, len(sums), -1)[:] = taps.swapaxes(0, 1)
+        patch[-1] = -np.sqrt(np.einsum("rp,rp->p", patch[:-1], patch[:-1]))
+        responses = np.vstack([filters.T @ patch, -patch[-1]]).reshape(-1, *at.shape)
+        np.maximum(responses, 0, out=responses)
+        responses *= weight
+        parts.append((octaves @ responses).swapaxes(0, 1))
+    return np.concatenate(parts, 2).reshape(-1, len(blocks.first))

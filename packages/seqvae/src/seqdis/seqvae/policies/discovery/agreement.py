@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.blocks import golden_sequence
 from seqdis.seqvae.policies.discovery.search import Scale
+from seqdis.seqvae.policies.jit import njit
 
 _PROBES = 512
 

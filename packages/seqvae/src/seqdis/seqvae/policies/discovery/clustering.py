@@ -1,10 +1,10 @@
 """Viterbi training of a sticky HMM with one shared covariance, merging its states down to two."""
 
 import numpy as np
-from numba import njit
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.hmm import viterbi
+from seqdis.seqvae.policies.jit import njit
 
 # This share of the total variance within states is added to the variance along every axis.
 _SHRINKAGE = 0.03

@@ -5,7 +5,6 @@ from typing import Annotated, NamedTuple, Protocol, Self
 
 import numpy as np
 from attrs import evolve, frozen
-from scipy.special import log_expit
 
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import InputError
@@ -166,7 +165,7 @@ def discover(
     if request.subsets:
         scaling = Scaling.fit(features, lengths, request.weighting)
         signal = scaling.signal(features, lengths)
-    found.sort(key=lambda one: (one.levels[0] is None, -one.prior - log_expit(one.logit)))
+    found.sort(key=lambda one: (one.levels[0] is None, -one.prior + np.logaddexp(0, -one.logit)))
     # The default of every subset goes before the second level of any.
     ranks = zip_longest(*([(level, one.scaling) for level in one.levels] for one in found))
     (default, own), *others = filter(None, chain(*ranks))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
-from numba import njit
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.blocks import Blocks
+from seqdis.seqvae.policies.jit import njit
 from seqdis.seqvae.policies.windows import Signal
 
 NEIGHBOURS = 3

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
+import scipy
 from attrs import Factory, evolve, frozen
-from scipy.special import softmax
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.agreement import agreement
@@ -98,16 +98,20 @@ def select(
     drawn = np.argsort(-scores / _TEMPERATURE - noise, kind="stable")[:_DRAWN]
     pool = np.r_[voters, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:_VOTERS]], voters)]
     table, own = _agreements([candidates[index] for index in pool]), slice(len(voters))
-    chosen = [int((table[own, own] @ softmax(asked[voters])).argmax())] if voters.size else []
+    chosen = (
+        [int((table[own, own] @ scipy.special.softmax(asked[voters])).argmax())]
+        if voters.size
+        else []
+    )
     levels: list[Candidate | None] = [] if chosen else [None]
-    weights = softmax(scores[pool] / _TEMPERATURE)
+    weights = scipy.special.softmax(scores[pool] / _TEMPERATURE)
     while len(chosen) + len(levels) < request.levels:
         covered = table[chosen].max(0, initial=0)
         gains = np.maximum(table - covered, 0) @ weights * (covered < _DISTINCT)
         if not gains.any():
             break
         chosen.append(int(gains.argmax()))
-    disagreements = 1 - table @ softmax(scores[pool])
+    disagreements = 1 - table @ scipy.special.softmax(scores[pool])
     levels += [evolve(candidates[pool[one]], disagreement=disagreements[one]) for one in chosen]
     return levels, logit
 

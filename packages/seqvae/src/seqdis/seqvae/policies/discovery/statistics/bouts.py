@@ -1,9 +1,9 @@
 """Statistics of a path alone: how long its bouts last, and in what order they come."""
 
 import numpy as np
-from numba import njit
 
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.policies.jit import njit
 
 TINY = 1e-3
 _SPANS = 8

@@ -1,10 +1,10 @@
 """Statistics of a path on nearest-neighbour graphs: how far neighbours share a state."""
 
 import numpy as np
-from numba import njit
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, entropy_of, safe_log
+from seqdis.seqvae.policies.jit import njit
 
 # Places run up to this, as whole numbers, which add up several times as fast as floats.
 _PLACES = 1024

@@ -1,11 +1,11 @@
 """Statistics of a path in an embedding: the separation of its states, and their variance."""
 
 import numpy as np
-from numba import njit
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.discovery.clustering import fit_gaussians
 from seqdis.seqvae.policies.discovery.statistics.bouts import safe_log
+from seqdis.seqvae.policies.jit import njit
 
 
 def cumulative(points: Array, lag: int) -> tuple[Array, Array, Array]:
