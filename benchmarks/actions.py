@@ -20,7 +20,7 @@ from sklearn.metrics import adjusted_mutual_info_score, confusion_matrix
 from seqdis.core import Batch, Run, train
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.generators.followed_subject.follower import Follower
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+from seqdis.seqvae.generators.followed_subject.scene import LONGEST_PIECE
 from seqdis.seqvae.policies.finder import PolicyFinder
 
 _TRAINED, _TESTED = 60, 20
@@ -64,7 +64,7 @@ def mouse(options: Namespace) -> None:
     run = _trained(source, options.out / "mouse", ignore="direction")
     data = run.read(source)
     follower = next(one for one in run.model.modules() if isinstance(one, Follower))
-    pieces = (torch.from_numpy(np.array(data.values))[:, None] / 255).split(TUNING.longest_piece)
+    pieces = (torch.from_numpy(np.array(data.values))[:, None] / 255).split(LONGEST_PIECE)
     tracks = [follower.track(piece) for piece in pieces]
     angle = np.concatenate([track.angle for track in tracks])
     x, y = np.concatenate([track.centre for track in tracks]).T

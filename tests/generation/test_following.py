@@ -15,9 +15,9 @@ from seqdis.cli.app import build_app
 from seqdis.core import InputError, Registry, train
 from seqdis.core.config.resolve import resolve
 from seqdis.core.testing import check_model
-from seqdis.seqvae.generators.followed_subject.agreement import agreed
-from seqdis.seqvae.generators.followed_subject.collage import CELLS, FRAMES, _median, _with_limb
+from seqdis.seqvae.generators.followed_subject.copy_paste import CELLS, FRAMES, _median, _with_limb
 from seqdis.seqvae.generators.followed_subject.pictures import cut_out, put_back
+from seqdis.seqvae.generators.followed_subject.smoothing import smoothed_in_time
 
 WALK, RUN, HOP = range(3)
 QUICK = {"model.scout_steps": 400, "train.steps": 250, "model.transition_width": 48}
@@ -178,7 +178,7 @@ def test_a_part_at_rest_is_not_lost_and_one_that_moves_is_not_smeared(contrast):
         truth[step, :, 2:8, 4 * step : 4 * step + 4] = 1
     misread = truth.clone()
     misread[5, :, 10:] = 0
-    assert torch.equal(agreed(misread, 0.1 + contrast * truth).round(), truth)
+    assert torch.equal(smoothed_in_time(misread, 0.1 + contrast * truth).round(), truth)
 
 
 def test_a_limb_grows_from_the_subject_in_its_colour_and_swings():

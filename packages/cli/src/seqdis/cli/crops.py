@@ -10,7 +10,7 @@ from seqdis.cli.progress import training_bars
 from seqdis.core import InputError, train
 from seqdis.core.config.settings import Settings
 from seqdis.core.storage.files import result_file
-from seqdis.seqvae.generators.followed_subject.sheet import contact_sheet
+from seqdis.seqvae.generators.followed_subject.contact_sheet import contact_sheet
 
 
 def draw_crops(data: str, settings: Settings, out: Path, overwrite: bool) -> None:

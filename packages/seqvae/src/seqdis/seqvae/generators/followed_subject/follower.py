@@ -12,21 +12,29 @@ from seqdis.core import Batch, DataDescription, Fit, InputError, Losses, Objecti
 from seqdis.core.data.survey import Survey
 from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.generators.followed_subject.agreement import agreed
 from seqdis.seqvae.generators.followed_subject.blobs import Blobs
-from seqdis.seqvae.generators.followed_subject.collage import FRAMES, collage, cuttings
+from seqdis.seqvae.generators.followed_subject.copy_paste import FRAMES, cutouts, pasted
 from seqdis.seqvae.generators.followed_subject.crops import Crops
 from seqdis.seqvae.generators.followed_subject.pictures import difference, shrunk
 from seqdis.seqvae.generators.followed_subject.scene import Outlines, median_of, pieces
 from seqdis.seqvae.generators.followed_subject.segmenter import Segmenter
+from seqdis.seqvae.generators.followed_subject.smoothing import smoothed_in_time
 from seqdis.seqvae.generators.followed_subject.track import Track
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
 from seqdis.seqvae.generators.followed_subject.turning import Body, Cues
 
 MOST_FRAMES = 2**13
 # In its own breadths. A subject that goes so far is not in the median.
 CLEAR_TRAVEL = 2.0
 _PIXELS_AT_ONCE = 2**17
+# Frames are shrunk to the second side until the subject's height is known, and then until that is
+# about the first, which still shows limbs.
+_WORKING_SIZE, _FIRST_SIDE = 32, 128
+# In heights. Feet that rise further are going somewhere.
+_HIGHEST_JUMP = 0.6
+# The share of a typical clip in which a subject that enters or leaves is not whole.
+_OFTEN_AWAY = 0.1
+# The segmenter learns from about so many cutouts. With fewer steps, the median does better.
+_CUTOUTS, _FEWEST_STEPS, _SEGMENTER_RATE, _SEGMENTER_BATCH = 800, 150, 6e-3, 16
 
 
 class Follower(nn.Module):
@@ -42,7 +50,7 @@ class Follower(nn.Module):
         enters: Whether they commonly come into the frame, or leave it.
         body: The numbers of a `Body`. They are 0 unless it is turned by any angle.
         least_travel: What a piece needs for its first outlines to be trusted.
-        spacing: The frames between two cuttings.
+        spacing: The frames between two cutouts.
         lessons: The steps for which the segmenter has trained.
         steadies: Whether its outlines are made to agree between frames.
     """
@@ -76,8 +84,8 @@ class Follower(nn.Module):
         return bool(self.body.any())
 
     def stages(self, steps: int) -> Iterator[Stage | Fit]:
-        yield Fit(name="scene", fit=lambda _, survey: self._look(survey))
-        peak = TUNING.segmenter_rate
+        yield Fit(name="scene", fit=lambda _, survey: self._measure(survey))
+        peak = _SEGMENTER_RATE
         objective = Objective(
             loss=lambda batch, _: self._loss(batch),
             parameters=list(self.segmenter.parameters()),
@@ -86,10 +94,10 @@ class Follower(nn.Module):
         yield Stage(
             name="subject",
             steps=steps,
-            batch_size=TUNING.segmenter_batch,
+            batch_size=_SEGMENTER_BATCH,
             window=FRAMES,
             objectives=[objective],
-            derive=self._cuttings,
+            derive=self._cutouts,
             most_derived=MOST_FRAMES,
             between_steps=self._count,
         )
@@ -98,11 +106,7 @@ class Follower(nn.Module):
     def track(self, frames: Tensor) -> Track:
         """Follow the subject through one piece (T, C, H, W)."""
         frames = shrunk(frames.float(), int(self.stride))
-        blobs = (
-            self._blobs(frames)
-            if self.lessons >= TUNING.fewest_lessons
-            else Outlines.of(frames).blobs
-        )
+        blobs = self._blobs(frames) if self.lessons >= _FEWEST_STEPS else Outlines.of(frames).blobs
         size, area, _ = self.usual.tolist()
         track = Track.of(blobs, area, size, Body(*self.body.tolist()))
         return track if self.mirrors else evolve(track, heading=np.ones(len(frames)))
@@ -125,15 +129,15 @@ class Follower(nn.Module):
         at_once = max(1, _PIXELS_AT_ONCE // median[0].numel())
         parts = zip(frames.split(at_once), neighbours.split(at_once), strict=True)
         alpha = torch.cat([self.segmenter(*part, median).float().sigmoid() for part in parts])
-        alpha = agreed(alpha, frames) if self.steadies else alpha
+        alpha = smoothed_in_time(alpha, frames) if self.steadies else alpha
         # Of two things that look like a subject, it is the one that moves.
         moved = (8 * difference(frames, median)).tanh().square().amax(0).numpy(force=True)
         return Blobs.of(alpha[:, 0].numpy(force=True), 0.05 + moved)
 
-    def _look(self, survey: Survey) -> None:
+    def _measure(self, survey: Survey) -> None:
         found, cues = [], []
         for batch in survey.stretches(MOST_FRAMES):
-            stride = -(-max(batch.values.shape[-2:]) // TUNING.first_look_side)
+            stride = -(-max(batch.values.shape[-2:]) // _FIRST_SIDE)
             for piece in pieces(batch):
                 seen = Outlines.of(shrunk(batch.values[piece], stride))
                 if frames := seen.whole.sum():
@@ -152,27 +156,27 @@ class Follower(nn.Module):
         least = min(CLEAR_TRAVEL, 0.7 * np.quantile(travel, 0.9))
         trusted = np.array(measures)[:, travel >= least]
         size, area, ground, _, absence = np.median(trusted, 1)
-        stride = max(1, round(size / TUNING.working_size))
+        stride = max(1, round(size / _WORKING_SIZE))
         self.stride.fill_(stride)
         self.usual.copy_(torch.tensor([size / stride, area / stride**2, ground / stride]))
-        self.grounded.fill_(bool(np.quantile(trusted[3], 0.75) < TUNING.highest_jump))
-        self.enters.fill_(bool(absence > TUNING.often_away))
+        self.grounded.fill_(bool(np.quantile(trusted[3], 0.75) < _HIGHEST_JUMP))
+        self.enters.fill_(bool(absence > _OFTEN_AWAY))
         if self.mirrors and not self.grounded:
             self.body.copy_(torch.tensor(Body.of(Cues(*np.hstack(cues)))))
         self.least_travel.fill_(least)
-        self.spacing.fill_(1 + int(frames[travel >= least].sum()) // TUNING.cuttings)
+        self.spacing.fill_(1 + int(frames[travel >= least].sum()) // _CUTOUTS)
 
-    def _cuttings(self, batch: Batch) -> Batch:
+    def _cutouts(self, batch: Batch) -> Batch:
         cut = []
         for piece in pieces(batch):
             frames = shrunk(batch.values[piece], int(self.stride))
             outlines = Outlines.of(frames)
-            own = cuttings(frames, outlines, int(self.spacing))
+            own = cutouts(frames, outlines, int(self.spacing))
             cut.append(own if outlines.travel >= self.least_travel else own[:0])
         return Batch.of(torch.cat(cut).half())
 
     def _loss(self, batch: Batch) -> Losses:
-        *seen, outline = collage(batch.values)
+        *seen, outline = pasted(batch.values)
         errors = binary_cross_entropy_with_logits(
             self.segmenter(*seen).float(), outline.clamp(0, 1), reduction="none"
         )

@@ -50,10 +50,10 @@ class Painter(nn.Module):
 
     def forward(self, pose: Tensor, known_pose: Tensor, colours: Tensor) -> tuple[Tensor, Tensor]:
         """Return the colours and the outline's logits, both as fine as `colours` (N, C, n, n)."""
-        thought, known = silu(self.read(pose)), silu(self.read(known_pose))
+        wanted, known = silu(self.read(pose)), silu(self.read(known_pose))
         blurred = (pose * self.scale) @ self.basis.T + self.mean
-        logits = (10 * (blurred - 0.5) + self.sharpen(thought)).view(-1, 1, CELLS, CELLS)
-        flow = self.displace(silu(self.compare(torch.cat([thought, known], -1)))) / 4
+        logits = (10 * (blurred - 0.5) + self.sharpen(wanted)).view(-1, 1, CELLS, CELLS)
+        flow = self.displace(silu(self.compare(torch.cat([wanted, known], -1)))) / 4
         logits, flow = (
             interpolate(one.float(), colours.shape[-2:], mode="bilinear")
             for one in (logits, flow.view(-1, 2, _FLOW_CELLS, _FLOW_CELLS))

@@ -15,13 +15,19 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.data.windows import whole_batches
 from seqdis.seqvae.generators.followed_subject.blobs import IN_A_FRAME, Blobs
 from seqdis.seqvae.generators.followed_subject.pictures import difference
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+
+# Light, and the subject's distance, are taken to hold for so many frames.
+LONGEST_PIECE = 192
+_MEDIAN_FRAMES = 32
+# Foreground differs by so many times what most pixels do, by this share of the subject's most,
+# and by this much of full brightness.
+_ABOVE_NOISE, _OF_STRONGEST, _FAINTEST = 3.0, 0.25, 0.04
 
 
 def pieces(batch: Batch) -> Iterator[tuple[int, slice]]:
     """Yield the row and the steps of every piece that has a background of its own."""
     for row, length in enumerate(batch.lengths.tolist()):
-        edges = np.linspace(0, length, -(-length // TUNING.longest_piece) + 1).astype(int).tolist()
+        edges = np.linspace(0, length, -(-length // LONGEST_PIECE) + 1).astype(int).tolist()
         yield from ((row, slice(*ends)) for ends in pairwise(edges))
 
 
@@ -30,12 +36,12 @@ def first_frames(
 ) -> Iterator[Tensor]:
     """Yield the first piece (T, C, H, W) of sequences from all over the data."""
     for index in np.linspace(0, len(sequences) - 1, min(most, len(sequences))).astype(int):
-        piece = description.fit(sequences.select([index], slice(TUNING.longest_piece)))
+        piece = description.fit(sequences.select([index], slice(LONGEST_PIECE)))
         yield from (batch.values[0] for _, batch in whole_batches(piece, description, device))
 
 
 def median_of(frames: Tensor) -> Tensor:
-    return frames[:: -(-len(frames) // TUNING.median_frames)].median(0).values
+    return frames[:: -(-len(frames) // _MEDIAN_FRAMES)].median(0).values
 
 
 @frozen(kw_only=True, eq=False)
@@ -58,9 +64,7 @@ class Outlines:
         differs = difference(frames, background)[:, 0].numpy(force=True)
         strongest = np.quantile(scipy.ndimage.uniform_filter(differs, (1, 3, 3)).max((1, 2)), 0.75)
         noise = np.quantile(differs[:, ::3, ::3], 0.7)
-        solid = differs > max(
-            TUNING.above_noise * noise, TUNING.of_strongest * strongest, TUNING.faintest
-        )
+        solid = differs > max(_ABOVE_NOISE * noise, _OF_STRONGEST * strongest, _FAINTEST)
         # Lone pixels are noise, and small holes are clothes of the background's colour.
         solid &= scipy.ndimage.uniform_filter(solid.astype(np.float32), (1, 3, 3)) > 0.3
         solid |= scipy.ndimage.uniform_filter(solid.astype(np.float32), (1, 3, 3)) > 0.6

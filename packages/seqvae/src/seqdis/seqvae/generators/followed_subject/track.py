@@ -8,8 +8,15 @@ from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.generators.followed_subject.blobs import Blobs
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
-from seqdis.seqvae.generators.followed_subject.turning import Body, Cues
+from seqdis.seqvae.generators.followed_subject.turning import (
+    HEADING_STEPS,
+    SLOWEST_TRAVEL,
+    Body,
+    Cues,
+)
+
+# Shares of the usual area. Less than the second is no subject, unless a side cuts it.
+_LEAST_AREA, _MEASURABLE_AREA = 0.08, 0.2
 
 
 @frozen(kw_only=True, eq=False)
@@ -40,11 +47,11 @@ class Track:
     @classmethod
     def of(cls, blobs: Blobs, usual_area: float, usual_size: float, body: Body) -> Self:
         area, (at_side, at_end) = blobs.area, blobs.touches.T
-        there = area > np.where(at_side, TUNING.least_area, TUNING.measurable_area) * usual_area
+        there = area > np.where(at_side, _LEAST_AREA, _MEASURABLE_AREA) * usual_area
         full = np.quantile(area[there], 0.9) if there.any() else usual_area
         # A subject may fill the frame's height, or walk along its edge, and still be whole.
         whole = there & ~at_side & (area > np.where(at_end, 0.75, 0.4) * full)
-        clear = area > TUNING.measurable_area * usual_area
+        clear = area > _MEASURABLE_AREA * usual_area
         measured = whole if whole.any() else clear
         size, ground = usual_size, float(blobs.high[area.argmax(), 1])
         if measured.any():
@@ -122,12 +129,12 @@ def _heading(blobs: Blobs, speed: Array, there: Array, whole: Array) -> Array:
     """The way it travels; if it never does, the way it leans, or into the frame if it is cut."""
     known = np.isfinite(speed)
     total, count = (
-        scipy.ndimage.uniform_filter1d(one, TUNING.heading_steps, mode="constant")
+        scipy.ndimage.uniform_filter1d(one, HEADING_STEPS, mode="constant")
         for one in (np.nan_to_num(speed), known.astype(float))
     )
-    travels = known & (np.abs(total) > TUNING.slowest_travel * count)
+    travels = known & (np.abs(total) > SLOWEST_TRAVEL * count)
     # Swaying to and fro is no travel.
-    least_range = TUNING.slowest_travel * min(known.sum(), 64) * 0.6
+    least_range = SLOWEST_TRAVEL * min(known.sum(), 64) * 0.6
     if travels.any() and np.ptp(np.nancumsum(speed)) > least_range:
         nearest = scipy.ndimage.distance_transform_edt(~travels, return_indices=True)[1][0]
         return np.sign(total[nearest])

@@ -10,7 +10,13 @@ import scipy
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.generators.followed_subject.blobs import Blobs
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+
+# In sizes a step, averaged over so many steps. Anything slower has no heading.
+SLOWEST_TRAVEL, HEADING_STEPS = 0.006, 17
+# A subject is upright if the mean of its long axis keeps this share of that axis's length.
+_UPRIGHT = 0.7
+# An outline of less elongation is as good as round, and one of less skew as symmetric.
+_FAINT_CUE = 0.1
 
 
 class Cues(NamedTuple):
@@ -39,7 +45,7 @@ class Cues(NamedTuple):
 
         steps = np.diff(centre) / size * (whole[1:] & whole[:-1])
         steps = _smoothed(np.r_[steps[:1].sum(), steps], 2)
-        travel = steps / np.hypot(np.abs(steps), 2 * TUNING.slowest_travel)
+        travel = steps / np.hypot(np.abs(steps), 2 * SLOWEST_TRAVEL)
         return cls(moment(offset**2), moment(offset * np.abs(offset) ** 2), travel)
 
 
@@ -57,17 +63,17 @@ class Body(NamedTuple):
     @classmethod
     def of(cls, cues: Cues) -> Self:
         """A subject whose axis keeps one angle in the picture is upright, and does not turn."""
-        if abs(cues.axis.mean()) > max(TUNING.upright * np.abs(cues.axis).mean(), TUNING.faint_cue):
+        if abs(cues.axis.mean()) > max(_UPRIGHT * np.abs(cues.axis).mean(), _FAINT_CUE):
             return cls()
         ahead = (cues.skew @ cues.travel.conj()).real > 0
         return cls(float(np.angle(cues.axis @ cues.travel.conj() ** 2)), 1.0 if ahead else -1.0)
 
     def angles(self, cues: Cues) -> Array:
         """Return (T,) where its front points. Travel decides only what the outline leaves open."""
-        doubled = cues.axis * np.exp(-1j * self.axis) + TUNING.faint_cue * cues.travel**2
+        doubled = cues.axis * np.exp(-1j * self.axis) + _FAINT_CUE * cues.travel**2
         angles = np.unwrap(np.angle(_smoothed(doubled, 1))) / 2
-        front = self.skew * cues.skew + TUNING.faint_cue * cues.travel
-        ahead = _smoothed((front * np.exp(-1j * angles)).real, TUNING.heading_steps)
+        front = self.skew * cues.skew + _FAINT_CUE * cues.travel
+        ahead = _smoothed((front * np.exp(-1j * angles)).real, HEADING_STEPS)
         return np.asarray(angles + np.pi * (ahead < 0))
 
 

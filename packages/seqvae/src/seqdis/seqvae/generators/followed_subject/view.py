@@ -10,17 +10,24 @@ from seqdis.core import Batch, DataDescription, Losses, Objective, Stage, TrainC
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
+from seqdis.seqvae.generators.followed_subject.appearance import Appearance, scene_of, spread
 from seqdis.seqvae.generators.followed_subject.crops import CELLS, SPAN
 from seqdis.seqvae.generators.followed_subject.follower import MOST_FRAMES, Follower
 from seqdis.seqvae.generators.followed_subject.painter import POSE_SIZE, Painter
 from seqdis.seqvae.generators.followed_subject.pictures import put_back
-from seqdis.seqvae.generators.followed_subject.stage_set import Actor, scene_of, spread
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
 from seqdis.seqvae.generators.transition.view import View
 
 _PAINTER_BATCH_FACTOR = 4
 _MEASURED = 2048
 _FRAMES_AT_ONCE = 64
+# The painter learns to carry colours between frames up to this far apart.
+_APART = 16
+# Sampled poses are never quite those of the data.
+_POSE_NOISE = 0.6
+# In heights. A subject goes this far past a side before it comes back at the other.
+_BEYOND = 0.25
+# An outline that is in doubt is still drawn with an edge.
+_CRISP = 2.0
 
 
 class SubjectView(View):
@@ -87,45 +94,47 @@ class SubjectView(View):
         track, shrink = self.follower.track(frames), int(self.follower.stride)
         scene = scene_of(frames, track, shrink)
         if track.there.any():
-            actor = Actor.of(frames, track, shrink)
+            subject = Appearance.of(frames, track, shrink)
         elif self.follower.enters:
-            actor = self._entering()
+            subject = self._entering()
         else:
             return scene.expand(len(states), -1, -1, -1)
-        angles = actor.angle + states[:, 1].cumsum(0) * self.follower.turns
-        places = self._path(actor, states, angles, frames.new_tensor(frames.shape[:1:-1]) / shrink)
-        side = frames.new_tensor([actor.heading, 1]) * SPAN * actor.size * shrink
-        known, drawn = self.painter.pose_of(actor.alpha), []
+        angles = subject.angle + states[:, 1].cumsum(0) * self.follower.turns
+        places = self._path(
+            subject, states, angles, frames.new_tensor(frames.shape[:1:-1]) / shrink
+        )
+        side = frames.new_tensor([subject.heading, 1]) * SPAN * subject.size * shrink
+        known, drawn = self.painter.pose_of(subject.alpha), []
         parts = (one.split(_FRAMES_AT_ONCE) for one in (places * shrink, angles, states[:, 2:]))
         for centre, angle, pose in zip(*parts, strict=True):
             count = len(pose)
             colours, logits = self.painter(
-                pose, known.expand(count, -1), actor.colours.expand(count, -1, -1, -1)
+                pose, known.expand(count, -1), subject.colours.expand(count, -1, -1, -1)
             )
-            figure = torch.cat([colours, (TUNING.crisp * logits).sigmoid()], 1)
+            figure = torch.cat([colours, (_CRISP * logits).sigmoid()], 1)
             figure = put_back(figure, centre, side.expand(count, 2), scene.shape[-2:], angle)
             drawn.append(scene.lerp(figure[:, :-1], figure[:, -1:].clamp(0, 1)))
         return torch.cat(drawn)
 
-    def _path(self, actor: Actor, states: Tensor, angles: Tensor, extent: Tensor) -> Tensor:
+    def _path(self, subject: Appearance, states: Tensor, angles: Tensor, extent: Tensor) -> Tensor:
         """Return (S, 2) centres in a frame of this width and height."""
         if self.follower.turns:
-            place, margin, walked = actor.place, actor.size / 2, []
+            place, margin, walked = subject.place, subject.size / 2, []
             # It has nowhere to leave to, so it slides along the edge.
-            for step in actor.size * states[:, :1] * torch.stack([angles.cos(), angles.sin()], 1):
+            for step in subject.size * states[:, :1] * torch.stack([angles.cos(), angles.sin()], 1):
                 walked.append(place := (place + step).clamp(min=margin).minimum(extent - margin))
             return torch.stack(walked)
-        steps = states[:, :2] * states.new_tensor([actor.heading, 1]) * actor.size
-        margin = TUNING.beyond * actor.size
-        start = actor.place.clamp(min=-margin).minimum(extent + margin)
+        steps = states[:, :2] * states.new_tensor([subject.heading, 1]) * subject.size
+        margin = _BEYOND * subject.size
+        start = subject.place.clamp(min=-margin).minimum(extent + margin)
         places = (start + steps.cumsum(0) + margin) % (extent + 2 * margin) - margin
         if self.follower.grounded:
-            places[:, 1] = actor.ground - steps[:, 1]
+            places[:, 1] = subject.ground - steps[:, 1]
         return places
 
-    def _entering(self) -> Actor:
+    def _entering(self) -> Appearance:
         size, _, ground = self.follower.usual.tolist()
-        return Actor(
+        return Appearance(
             colours=self.stand_in[:, :-1],
             alpha=self.stand_in[:, -1:],
             place=self.stand_in.new_tensor([0, ground - size / 2]),
@@ -140,8 +149,8 @@ class SubjectView(View):
         for _, crops in self.follower.crops(batch):
             own = torch.cat([spread(crops.colours, crops.alpha), crops.alpha], 1)[crops.whole]
             steps = torch.arange(len(own), device=own.device)
-            # No chance here: a resumed run must pair the same.
-            other = (steps + 7 * steps % (2 * TUNING.apart + 1) - TUNING.apart) % max(1, len(own))
+            # Nothing is random here: a resumed run must pair the same.
+            other = (steps + 7 * steps % (2 * _APART + 1) - _APART) % max(1, len(own))
             pairs.append(torch.stack([own[other], own], 1).half())
         return Batch.of(torch.cat(pairs))
 
@@ -154,7 +163,7 @@ class SubjectView(View):
         known, wanted = batch.values.float().unbind(1)
         alpha, pose = wanted[:, -1:], self.painter.pose_of(wanted[:, -1:])
         colours, logits = self.painter(
-            pose + TUNING.pose_noise * torch.rand_like(pose[:, :1]) * torch.randn_like(pose),
+            pose + _POSE_NOISE * torch.rand_like(pose[:, :1]) * torch.randn_like(pose),
             self.painter.pose_of(known[:, -1:]),
             known[:, :-1],
         )

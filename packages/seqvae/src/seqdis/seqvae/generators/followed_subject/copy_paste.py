@@ -1,6 +1,7 @@
-"""Made-up clips whose outlines are known: travelling subjects, pasted before any background.
+"""Copy-paste augmentation: travelling subjects before any background, with known outlines.
 
-In them a subject also treads on the spot or holds part of itself still, so that the median has it.
+In these clips a subject also treads on the spot or holds part of itself still, so that the median
+has it.
 """
 
 import torch
@@ -10,12 +11,20 @@ from torch.nn.functional import interpolate, pad
 
 from seqdis.seqvae.generators.followed_subject.pictures import cut_out
 from seqdis.seqvae.generators.followed_subject.scene import Outlines
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
 
 FRAMES, CELLS = 5, 48
+# The median fails on a subject that stays in place. This share of clips has one, and of those this
+# share is frozen. The third share stoops, and so leaves behind what the median has of it.
+_STAYS, _FREEZES, _STOOPS = 0.35, 0.6, 0.2
+# This share of subjects wears something that differs from the scene by at most this much.
+_BLENDS_IN, _FAINT_SHADE = 0.3, 0.2
+# So many times, this share of subjects gains a limb. In heights, and in radians a frame.
+_LIMBS, _WAVES, _LONGEST_LIMB, _WIDEST_LIMB, _WIDEST_SWING = 2, 0.3, 0.5, 0.1, 0.4
+# A long clip's median is the bare scene, a scene may be empty, and sensors add noise.
+_KNOWS_BACKGROUND, _EMPTY, _MOST_NOISE = 0.35, 0.08, 0.02
 
 
-def cuttings(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
+def cutouts(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
     """Return (N, FRAMES, 2C + 2, CELLS, CELLS), one for each `every` frames of a piece.
 
     The planes are the subject's colours and outline, some background, and one that starts with
@@ -32,7 +41,7 @@ def cuttings(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
     alpha = torch.as_tensor(outlines.blobs.alpha)[steps, None].to(device)
     side = torch.full_like(centre, CELLS)
     subject = cut_out(torch.cat([frames[steps], alpha], 1), centre.round(), side, CELLS)
-    # No chance here: a resumed run must cut the same. The golden ratio spreads the patches.
+    # Nothing is random here: a resumed run must cut the same. The golden ratio spreads the patches.
     spread = steps[:, None].to(device) * centre.new_tensor([0.618, 0.414]) % 1
     extent = centre.new_tensor([frames.shape[-1], frames.shape[-2]])
     side = side.minimum(extent)
@@ -43,25 +52,25 @@ def cuttings(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
     return torch.cat([subject, behind, place], 1).unflatten(0, (-1, FRAMES))
 
 
-def collage(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """From `cuttings`, return a frame, the one next to it, their median, and its outline."""
-    colours, dice = cut.shape[2] // 2 - 1, _Dice(len(cut), cut.device)
+def pasted(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """From `cutouts`, return a frame, the one next to it, their median, and its outline."""
+    colours, draws = cut.shape[2] // 2 - 1, _Draws(len(cut), cut.device)
     subject, behind, place = cut.float().split([colours + 1, colours, 1], 2)
-    stays = dice.happens(TUNING.stays)
-    moved, at_end = _staged(subject, place[:, :, 0, 0, :2], stays, dice)
-    alpha = moved[:, :, -1:] * ~dice.happens(TUNING.empty)
-    paint = _recoloured(moved[:, :, :-1], dice)
-    background = _scenery(behind[:, :1], dice)
-    paint = _blended_in(paint, background, dice)
-    noise = TUNING.most_noise * dice.amount().square() * torch.randn_like(paint)
+    stays = draws.happens(_STAYS)
+    moved, at_end = _placed(subject, place[:, :, 0, 0, :2], stays, draws)
+    alpha = moved[:, :, -1:] * ~draws.happens(_EMPTY)
+    paint = _recoloured(moved[:, :, :-1], draws)
+    background = _background(behind[:, :1], draws)
+    paint = _blended_in(paint, background, draws)
+    noise = _MOST_NOISE * draws.amount().square() * torch.randn_like(paint)
     frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
-    median = background.where(dice.happens(TUNING.knows_background) & ~stays, _median(frames))
+    median = background.where(draws.happens(_KNOWS_BACKGROUND) & ~stays, _median(frames))
     frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))
     return frames[:, -1], frames[:, -2], median[:, 0], alpha[:, -1]
 
 
 @frozen
-class _Dice:
+class _Draws:
     """Draws from 0 to 1, for each of `size` clips."""
 
     size: int
@@ -77,49 +86,50 @@ class _Dice:
         return self.amount() < share
 
 
-def _staged(subject: Tensor, places: Tensor, stays: Tensor, dice: _Dice) -> tuple[Tensor, Tensor]:
+def _placed(subject: Tensor, places: Tensor, stays: Tensor, draws: _Draws) -> tuple[Tensor, Tensor]:
     """Pose, size and move the subjects. Also return which are shown in their last frames."""
-    chance, happens = dice.chance, dice.happens
+    chance, happens = draws.chance, draws.happens
     still = _clouds(chance(1, 3, 2)) > 0.35
-    subject = subject[:, :1].where(still & stays & happens(TUNING.freezes), subject)
+    subject = subject[:, :1].where(still & stays & happens(_FREEZES), subject)
     height = _size(subject)
-    for _ in range(TUNING.limbs):
-        subject = _with_limb(subject, height).where(happens(TUNING.waves), subject)
+    for _ in range(_LIMBS):
+        subject = _with_limb(subject, height).where(happens(_WAVES), subject)
     path = (places - places[:, 2:3]) * (0.4 + chance(1, 1))
     centre = CELLS / 2 - path * ~stays[..., 0, 0] + (chance(1, 2) - 0.5) * CELLS * 0.5
     side = CELLS * (0.6 * (chance(1, 1) - 0.5) + 0.2 * (chance(1, 2) - 0.5)).exp()
     side = torch.cat([side[..., :1] * (chance(1, 1) - 0.5).sign(), side[..., 1:]], -1)
     # A context's last frame is at one end of the frames that its median has.
-    at_end, steps = happens(0.6), torch.arange(FRAMES, device=dice.device)[:, None, None, None]
+    at_end, steps = happens(0.6), torch.arange(FRAMES, device=draws.device)[:, None, None, None]
     shown = (steps >= FRAMES - 2).where(at_end, (steps == 1) | (steps == 2))
-    stoop = chance(1, 1) * (shown & happens(TUNING.stoops))[..., 0, 0]
+    stoop = chance(1, 1) * (shown & happens(_STOOPS))[..., 0, 0]
     side = side * torch.cat([1 - stoop / 3, 1 + stoop], -1)
     centre = centre - pad(stoop, (1, 0)) * height[..., 0, 0] / 2
     moved = cut_out(subject.flatten(0, 1), centre.flatten(0, 1), side.flatten(0, 1), CELLS)
     return moved.unflatten(0, (-1, FRAMES)), at_end
 
 
-def _recoloured(paint: Tensor, dice: _Dice) -> Tensor:
-    paint = paint.lerp(paint.roll(1, 2), dice.amount() * dice.happens(0.5))
-    return paint * (0.7 + 0.6 * dice.amount()) + 0.2 * (dice.chance(1, paint.shape[2], 1, 1) - 0.5)
+def _recoloured(paint: Tensor, draws: _Draws) -> Tensor:
+    paint = paint.lerp(paint.roll(1, 2), draws.amount() * draws.happens(0.5))
+    paint = paint * (0.7 + 0.6 * draws.amount())
+    return paint + 0.2 * (draws.chance(1, paint.shape[2], 1, 1) - 0.5)
 
 
-def _scenery(behind: Tensor, dice: _Dice) -> Tensor:
+def _background(behind: Tensor, draws: _Draws) -> Tensor:
     """A collection may have few scenes, and a new one must not look like a subject."""
-    own = behind + 0.15 * (dice.amount() - 0.5)
+    own = behind + 0.15 * (draws.amount() - 0.5)
     level = own.mean((-2, -1), keepdim=True)
-    light, contrast, cloudiness = dice.chance(3, 1, 1, 1).split(1, 1)
+    light, contrast, cloudiness = draws.chance(3, 1, 1, 1).split(1, 1)
     turned = level * (0.4 + 0.8 * light) + (own - level).mT * 5 * (contrast - 0.5)
-    kept = dice.happens(0.6)
-    own = own.where(kept, turned + 0.5 * (_clouds(dice.chance(1, 6, 6)) - 0.5) * cloudiness)
-    return own.where(dice.happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
+    kept = draws.happens(0.6)
+    own = own.where(kept, turned + 0.5 * (_clouds(draws.chance(1, 6, 6)) - 0.5) * cloudiness)
+    return own.where(draws.happens(0.5), own.roll(1, 0).flip(-1)).clamp(0, 1)
 
 
-def _blended_in(paint: Tensor, background: Tensor, dice: _Dice) -> Tensor:
+def _blended_in(paint: Tensor, background: Tensor, draws: _Draws) -> Tensor:
     """Give patches of some subjects nearly the colour of their scene, as clothes may have."""
-    shade = TUNING.faint_shade * (2 * dice.amount() - 1) + background.mean((-2, -1), keepdim=True)
-    faint = (_clouds(dice.chance(1, 4, 2)) > 0.5) & dice.happens(TUNING.blends_in)
-    return paint.lerp(shade, faint * (0.7 + 0.3 * dice.amount()))
+    shade = _FAINT_SHADE * (2 * draws.amount() - 1) + background.mean((-2, -1), keepdim=True)
+    faint = (_clouds(draws.chance(1, 4, 2)) > 0.5) & draws.happens(_BLENDS_IN)
+    return paint.lerp(shade, faint * (0.7 + 0.3 * draws.amount()))
 
 
 def _size(subject: Tensor) -> Tensor:
@@ -139,13 +149,13 @@ def _with_limb(subject: Tensor, height: Tensor) -> Tensor:
     colour = first[torch.arange(size, device=device), :, chosen][:, None, :, None, None]
     angle, swing, length, width = torch.rand(4, size, 1, 1, 1, 1, device=device)
     steps = torch.arange(FRAMES, device=device)[:, None, None, None]
-    angle = 2 * torch.pi * angle + TUNING.widest_swing * (2 * swing - 1) * steps
+    angle = 2 * torch.pi * angle + _WIDEST_SWING * (2 * swing - 1) * steps
     cells, joint = torch.arange(CELLS, device=device), chosen.view(-1, 1, 1, 1, 1)
     x, y = cells - joint % CELLS, cells[:, None] - joint // CELLS
     along = (x * angle.cos() + y * angle.sin()).clamp(min=0)
-    along = along.minimum(height * TUNING.longest_limb * (1 + length) / 2)
+    along = along.minimum(height * _LONGEST_LIMB * (1 + length) / 2)
     apart = torch.hypot(x - along * angle.cos(), y - along * angle.sin())
-    limb = (height * TUNING.widest_limb * (1 + width) / 4 + 0.5 - apart).clamp(0, 1)
+    limb = (height * _WIDEST_LIMB * (1 + width) / 4 + 0.5 - apart).clamp(0, 1)
     behind = limb * (1 - subject[:, :, -1:])
     return subject.lerp(colour, behind)
 

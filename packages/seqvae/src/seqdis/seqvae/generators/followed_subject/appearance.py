@@ -1,4 +1,4 @@
-"""What a context settles for all the frames that follow: the scene, and who stands in it."""
+"""The looks of the subject and of the background, as a context shows them."""
 
 from typing import Self
 
@@ -10,11 +10,15 @@ from torch.nn.functional import interpolate, max_pool2d
 from seqdis.seqvae.generators.followed_subject.crops import CELLS, SPAN
 from seqdis.seqvae.generators.followed_subject.pictures import cut_out, filled, patched
 from seqdis.seqvae.generators.followed_subject.track import Track
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
+
+# In heights. So far round the outline, the scene may hold the subject's rim or its shadow.
+_MARGIN = 0.08
+# A pixel there has this weight, if it is so much nearer to the scene than to the subject.
+_DOUBTFUL, _NEARER = 0.01, 0.4
 
 
 @frozen(kw_only=True, eq=False)
-class Actor:
+class Appearance:
     """A subject as it was last seen. Lengths are in the track's pixels.
 
     Attributes:
@@ -62,7 +66,7 @@ def spread(colours: Tensor, alpha: Tensor) -> Tensor:
 
 def scene_of(frames: Tensor, track: Track, shrink: int) -> Tensor:
     """Return (1, C, H, W): each pixel's mean where it is clear, and a guess where it never is."""
-    reach = max(1, round(TUNING.margin * track.size))
+    reach = max(1, round(_MARGIN * track.size))
     alpha = frames.new_tensor(track.blobs.alpha * track.there[:, None, None])[:, None]
     near = max_pool2d((alpha > 0.2).float(), 2 * reach + 1, 1, reach)
     alpha, near = (
@@ -71,13 +75,13 @@ def scene_of(frames: Tensor, track: Track, shrink: int) -> Tensor:
     )
     guess = _mean(frames, 1 - near)
     # Of a subject that stands, the outline may miss a part, so its margin is never trusted.
-    if np.abs(np.nansum(track.stride, 0)).max() <= TUNING.margin * track.size:
+    if np.abs(np.nansum(track.stride, 0)).max() <= _MARGIN * track.size:
         return guess
     from_scene, from_subject = (
         (frames - one).norm(dim=1, keepdim=True) for one in (guess, spread(frames, alpha))
     )
-    like_scene = (alpha < 0.05) & (from_scene < TUNING.nearer * from_subject)
-    return _mean(frames, 1 - near + TUNING.doubtful * like_scene)
+    like_scene = (alpha < 0.05) & (from_scene < _NEARER * from_subject)
+    return _mean(frames, 1 - near + _DOUBTFUL * like_scene)
 
 
 def _mean(frames: Tensor, weights: Tensor) -> Tensor:

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from seqdis.seqvae.generators.followed_subject.tuning import TUNING
-
 _LEAST_ALPHA = 0.1
+# Each frame is compared with so many others. Spots are alike within this share of the contrast.
+_COMPARED_FRAMES, _ALIKE = 16, 0.08
 
 
-def agreed(alpha: Tensor, frames: Tensor) -> Tensor:
+def smoothed_in_time(alpha: Tensor, frames: Tensor) -> Tensor:
     """Average outlines (T, 1, H, W) over the frames that look the same at each spot.
 
     So a part at rest does not flicker, and is not lost in the frames that the segmenter misreads.
@@ -19,9 +19,9 @@ def agreed(alpha: Tensor, frames: Tensor) -> Tensor:
         return alpha
     box = ..., slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
     own, frames = alpha[box], frames[box]
-    compared = slice(None, None, -(-len(frames) // TUNING.compared_frames))
+    compared = slice(None, None, -(-len(frames) // _COMPARED_FRAMES))
     # Relative to the subject's contrast, or a faint one would be taken for the scene.
-    tolerance = TUNING.alike**2 * _unlike(frames[compared], frames[:1]).max() + 1e-12
+    tolerance = _ALIKE**2 * _unlike(frames[compared], frames[:1]).max() + 1e-12
     total, weight = own.clone(), torch.ones_like(own)
     for frame, outline in zip(frames[compared], own[compared], strict=True):
         alike = (_unlike(frames, frame) / -tolerance).clamp_(min=-20).exp_()
