@@ -15,7 +15,8 @@ from scipy import stats
 
 from seqdis.cli import comparison_figure
 from seqdis.cli.comparison.design import design_of
-from seqdis.cli.comparison.result import LEVEL, Comparison, compare_segments
+from seqdis.cli.comparison.permutation import ALPHA
+from seqdis.cli.comparison.result import Comparison, compare_segments
 from seqdis.core import write
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
@@ -73,7 +74,7 @@ def alarms(result: Comparison) -> list[bool]:
     """Whether the overall test, any test of use and any of transitions is significant."""
     tests = result.tests.columns()
     found = tests["family"][tests["significant"]]
-    return [result.overall_p <= LEVEL, "use" in found, "transitions" in found]
+    return [result.overall_p <= ALPHA, "use" in found, "transitions" in found]
 
 
 def welch_alarm(result: Comparison) -> bool:
@@ -82,13 +83,13 @@ def welch_alarm(result: Comparison) -> bool:
     (contrast,) = result.design.contrasts
     groups = values[contrast.first], values[contrast.second]
     p = stats.ttest_ind(*groups, equal_var=False, nan_policy="omit").pvalue
-    return bool(p.min() * len(p) <= LEVEL)
+    return bool(p.min() * len(p) <= ALPHA)
 
 
 def finds(result: Comparison, measure: str) -> list[bool]:
     """Whether the first row of `measure`, the planted one, and the overall test are significant."""
     tests = result.tests.columns()
-    return [tests["significant"][tests["measure"] == measure][0], result.overall_p <= LEVEL]
+    return [tests["significant"][tests["measure"] == measure][0], result.overall_p <= ALPHA]
 
 
 def main() -> None:

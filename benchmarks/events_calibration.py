@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from measured import print_header, print_row
 
-from seqdis.cli.comparison.result import LEVEL
+from seqdis.cli.comparison.permutation import ALPHA
 from seqdis.cli.peri_event.averages import Recording, Trace, summarised
 from seqdis.cli.peri_event.shifts import shift_test
 
@@ -82,7 +82,7 @@ def main() -> None:
 
     def findings(animals: int, **case: Any) -> str:
         tests = (shift_test([one], EDGES, n) for n, one in enumerate(studies(animals, **case)))
-        return f"{np.mean([np.nanmin(p) <= LEVEL for _, p in tests]):.1%}"
+        return f"{np.mean([np.nanmin(p) <= ALPHA for _, p in tests]):.1%}"
 
     print_header("Animals", *(f"Share {share:.0%}" for share in SHARES), "Signal")
     for animals in (3, 6, 12):

@@ -86,7 +86,7 @@ def write_study(file, paths, labels=None):
     return file
 
 
-def reels(page):
+def media_of(page):
     """Return the clips that a page holds, by the name of their section."""
     found = {}
     for title, body in re.findall(r'<section [^>]*aria-label="(.*?)">(.*?)</section>', page, re.S):

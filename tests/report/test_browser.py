@@ -86,7 +86,7 @@ def test_the_player_shows_the_chosen_context_under_the_chosen_schedule(video, vi
 def test_a_context_without_room_for_changes_still_plays_every_policy(
     video, visit, monkeypatch, tmp_path
 ):
-    monkeypatch.setitem(player._MOST_CLIPS, "video", 12)
+    monkeypatch.setitem(player._MAX_CLIPS, "video", 12)
     write(video.run, tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     page.locator("[name=context]").last.check()

@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 import pytest
-from report.stairs import RISES, reels, unpacked
+from report.stairs import RISES, media_of, unpacked
 
-from seqdis.cli.report.packing import packed
-from seqdis.cli.report.reels import poses as pose_reel
-from seqdis.cli.report.traits import Trait, measured
+from seqdis.cli.report.descriptors import Descriptor, measured
+from seqdis.cli.report.media import packed
+from seqdis.cli.report.media import poses as packed_poses
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.part import Part
 from seqdis.core.data.poses import BodyFrame
@@ -23,9 +23,9 @@ def cards_of(page):
 
 
 def values_of(sequences, description):
-    """Return each sequence's traits, by their first words."""
-    traits, values = measured(sequences, description, sequences.starts, sequences.lengths)
-    names = [f"{trait.subject} {trait.words[0]}".strip() for trait in traits]
+    """Return each sequence's descriptors, by their first words."""
+    descriptors, values = measured(sequences, description, sequences.starts, sequences.lengths)
+    names = [f"{descriptor.subject} {descriptor.words[0]}".strip() for descriptor in descriptors]
     return dict(zip(names, values.T, strict=True))
 
 
@@ -68,7 +68,7 @@ def test_a_card_gives_its_share_of_missing_points(poses):
         assert f"{worst} in {own.mean(0).max():.0%} of steps" in text
 
 
-def test_the_traits_of_poses_are_in_body_lengths_and_seconds(mice):
+def test_the_descriptors_of_poses_are_in_body_lengths_and_seconds(mice):
     values = values_of(*mice[1:])
     np.testing.assert_allclose(values["faster"], [4, 0], atol=1e-6)
     np.testing.assert_allclose(values["nose higher"], [0, 0.5], atol=1e-6)
@@ -76,14 +76,14 @@ def test_the_traits_of_poses_are_in_body_lengths_and_seconds(mice):
 
 
 def test_an_example_of_a_pose_starts_at_the_origin_and_walks_up(mice):
-    reel = pose_reel(mice[2].body.to_points(mice[1]), mice[2], aligned=True)
-    steps = unpacked(reel["values"]) / reel["levels"]
+    media = packed_poses(mice[2].body.to_points(mice[1]), mice[2], aligned=True)
+    steps = unpacked(media["values"]) / media["levels"]
     np.testing.assert_allclose(steps[:20, :2], np.outer(np.arange(20), [0, -0.2]), atol=0.01)
     np.testing.assert_allclose(steps[20:, -3:], [[0.5, 0, 0]] * 20)
 
 
 @pytest.mark.parametrize("wraps", [False, True])
-def test_the_traits_of_video_follow_a_dot_across_the_edge(wraps):
+def test_the_descriptors_of_video_follow_a_dot_across_the_edge(wraps):
     frames, steps = np.zeros((2, 12, 20, 20), np.uint8), np.arange(12)
     frames[0, steps, 5, (15 + steps) % 20] = frames[1, steps, 15 - steps, 5] = 255
     clips = Sequences.from_array(frames)
@@ -97,7 +97,7 @@ def test_the_traits_of_video_follow_a_dot_across_the_edge(wraps):
     [(3, 0, "up"), (-3, 2, "down"), (3, 2, "up more"), (0, 3, "up less"), (-2, -3, "down less")],
 )
 def test_a_direction_is_only_claimed_for_what_moves_that_way(own, other, said):
-    assert Trait(family="", words=("up", "down"), signed=True).compared(own, other) == said
+    assert Descriptor(family="", words=("up", "down"), signed=True).compared(own, other) == said
 
 
 def test_packed_numbers_come_back_whole():
@@ -106,7 +106,7 @@ def test_packed_numbers_come_back_whole():
 
 
 def test_the_timeline_holds_each_steps_policy_and_label(table):
-    content = reels(table.page)["Timeline"]
+    content = media_of(table.page)["Timeline"]
     path = np.concatenate([table.paths[name] for name in content["ids"]])
     labels = np.array(content["labels"]["names"])[unpacked(content["labels"]["values"]).ravel()]
     assert (labels == "rest").tolist() == (path == 0).tolist()
@@ -132,6 +132,6 @@ def test_an_animal_that_turns_to_its_own_left_is_told_and_drawn_so(axes):
     told = values_of(aligned, description)
     np.testing.assert_allclose(told["turning right"], -np.degrees(0.05))
     assert told["paw further right"] < 0
-    steps = unpacked(pose_reel(body.to_points(aligned), description, aligned=True)["values"])
+    steps = unpacked(packed_poses(body.to_points(aligned), description, aligned=True)["values"])
     across, down, paw_to_the_right = steps[-1, [0, 1, 7]]
     assert max(across, down, paw_to_the_right) < 0

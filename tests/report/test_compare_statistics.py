@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from seqdis.cli.comparison.families import joint_tests
-from seqdis.cli.comparison.permutation import compare_units, least_p
+from seqdis.cli.comparison.multiple_testing import joint_tests
+from seqdis.cli.comparison.permutation import compare_units, min_p
 
 
 def test_p_values_and_effects_match_an_enumeration():
@@ -19,7 +19,7 @@ def test_p_values_and_effects_match_an_enumeration():
     welch = [abs(stats.ttest_ind(*split, equal_var=False).statistic) for split in splits]
     apart = compare_units(a, b, paired=False)
     assert apart["p"][0] == pytest.approx(np.mean(np.array(welch) >= welch[0] - 1e-9))
-    assert least_p(5, 5, paired=False) == 2 / 252
+    assert min_p(5, 5, paired=False) == 2 / 252
     cohen = stats.ttest_ind(b, a).statistic[0] * np.sqrt(2 / 5)
     assert apart["effect"][0] == pytest.approx(cohen * (1 - 3 / 31))
     flips = [abs(np.dot(signs, b - a)[0]) for signs in product([1, -1], repeat=5)]

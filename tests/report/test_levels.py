@@ -4,7 +4,7 @@ import shlex
 
 import numpy as np
 from report.reading import saved
-from report.stairs import reels, unpacked
+from report.stairs import media_of, unpacked
 
 from seqdis import cli
 from seqdis.cli.report import timeline
@@ -18,9 +18,9 @@ def test_each_level_has_a_strip_and_a_command(visit, command, monkeypatch, tmp_p
     series = np.c_[steps // 300 % 2, fast] + 0.1 * random.normal(size=(len(steps), 2))
     np.save("s.npy", series.reshape(2, -1, 2))
     run = train(data="s.npy", generator=False, out="run")
-    monkeypatch.setitem(timeline._MOST_LEVEL_STEPS, "series", 2000)
+    monkeypatch.setitem(timeline._MAX_LEVEL_STEPS, "series", 2000)
     write(run, file := tmp_path / "page.html")
-    strips = reels(file.read_text("utf-8"))["Timeline"]["levels"]
+    strips = media_of(file.read_text("utf-8"))["Timeline"]["levels"]
     assert len(strips) == len(run.levels) - 1 > 0
     for level, strip in enumerate(strips, 1):
         shown, whole = unpacked(strip["values"]).ravel(), run.segment("s.npy", level=level)

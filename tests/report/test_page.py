@@ -18,8 +18,8 @@ from PIL import Image
 from report.stairs import (
     HOSTILE,
     RISES,
+    media_of,
     planted_path,
-    reels,
     stairs_registry,
     titles,
     unpacked,
@@ -29,10 +29,9 @@ from toys import drifting_blobs
 
 from seqdis.cli import methods_paragraph
 from seqdis.cli.films.footage import video_of
-from seqdis.cli.recount import subject_of
 from seqdis.cli.report import player
 from seqdis.cli.report.page import _warn_of_failure, run_page, subject_page
-from seqdis.cli.report.recordings import bounded
+from seqdis.cli.report.recordings import bounded, subject_of
 from seqdis.cli.stored import findings_of
 from seqdis.core import Component, Findings, InputError, Section, Sequences, load, train, write
 from seqdis.core.storage.folder import RunFolder
@@ -41,20 +40,20 @@ OF_POLICIES = ["Policies", "Timeline", "Your changes"]
 ALWAYS = ["Data", "Training", "Metrics", "Methods", "Repeat this run"]
 
 
-def frames_of(reel, clip):
-    sheet = Image.open(io.BytesIO(base64.b64decode(reel["picture"].partition(",")[2])))
-    pixels, first = np.asarray(sheet.convert("RGB")).astype(int), sum(reel["lengths"][:clip])
-    for frame in range(first, first + reel["lengths"][clip]):
-        row, column = divmod(frame, reel["across"])
-        yield pixels[row * reel["height"] :, column * reel["width"] :][
-            : reel["height"], : reel["width"]
+def frames_of(media, clip):
+    sheet = Image.open(io.BytesIO(base64.b64decode(media["picture"].partition(",")[2])))
+    pixels, first = np.asarray(sheet.convert("RGB")).astype(int), sum(media["lengths"][:clip])
+    for frame in range(first, first + media["lengths"][clip]):
+        row, column = divmod(frame, media["across"])
+        yield pixels[row * media["height"] :, column * media["width"] :][
+            : media["height"], : media["width"]
         ]
 
 
 def test_sections_follow_from_what_a_model_can_do(table, factors):
     policies = [*OF_POLICIES, "Player", "Roll-outs", "Transitions and labels"]
-    assert titles(table.page) == ["Verdict", *policies, *ALWAYS]
-    assert titles(factors.page) == ["Verdict", "Factors", "Reconstructions", "Codes", *ALWAYS]
+    assert titles(table.page) == ["Summary", *policies, *ALWAYS]
+    assert titles(factors.page) == ["Summary", "Factors", "Reconstructions", "Codes", *ALWAYS]
 
 
 def test_cards_give_the_planted_shares_and_bouts(table):
@@ -73,23 +72,23 @@ def test_examples_are_real_stretches_of_their_policy(table, video):
     found = re.findall(r'example of policy (\d): (.*?) at (\d+)"', table.page)
     assert [policy for policy, _, _ in found] == list("000111222")
     assert len({(policy, name) for policy, name, _ in found}) == 9
-    reel = reels(table.page)["Policies"]
-    curves = np.split(unpacked(reel["values"]).ravel(), np.cumsum(reel["lengths"])[:-1])
+    media = media_of(table.page)["Policies"]
+    curves = np.split(unpacked(media["values"]).ravel(), np.cumsum(media["lengths"])[:-1])
     for (policy, name, start), (first, stop), curve in zip(
-        found, reel["spans"], curves, strict=True
+        found, media["spans"], curves, strict=True
     ):
         path = table.paths[html.unescape(name)][int(start) - first :][: len(curve)]
         assert set(path[first:stop]) == {int(policy)}
         np.testing.assert_array_equal(np.sign(np.diff(curve)), np.sign(RISES[path[1:]]))
-    reel = reels(video.page)["Policies"]
+    media = media_of(video.page)["Policies"]
     shown = re.findall(r'example of policy (\d):[^"]*" data-clip="(\d+)"', video.page)
     assert shown
     for policy, clip in shown:
-        greys = [frame[0, 0, 0] for frame in frames_of(reel, int(clip))]
+        greys = [frame[0, 0, 0] for frame in frames_of(media, int(clip))]
         assert set(np.diff(greys)) == {RISES[int(policy)]}
 
 
-def test_the_verdict_repeats_every_warning_and_admits_what_it_cannot_know(factors):
+def test_the_summary_repeats_every_warning_and_admits_what_it_cannot_know(factors):
     stored = findings_of(factors.run)
     text = html.unescape(factors.page)
     assert stored.summary
@@ -114,7 +113,7 @@ def test_refine_is_offered_only_where_it_works(table, poses):
 def test_the_player_offers_every_policy_or_says_why_not(table, monkeypatch):
     assert re.findall(r'name="stretch-0"[^>]*data-policy="(\d)"', table.page) == ["0", "1", "2"]
     assert "commonest policies only" not in table.page
-    monkeypatch.setitem(player._MOST_CLIPS, "series", 4)
+    monkeypatch.setitem(player._MAX_CLIPS, "series", 4)
     page = run_page(table.run)
     assert re.findall(r'name="stretch-0"[^>]*data-policy="(\d)"', page) == ["0", "1"]
     assert page.count("the 2 commonest policies only. For 2, use seqdis generate") == 2
@@ -195,9 +194,9 @@ def test_large_frames_cost_the_player_its_changes_of_policy_before_its_length(
     clips = np.random.default_rng(0).integers(0, 256, (30, 52, 4, 4), np.uint8)
     run = train("stairs", data=clips, out=tmp_path, registry=stairs_registry())
     # Enough for 4 films of 48 frames, where 3 contexts under 3 policies need 9.
-    monkeypatch.setitem(player._MOST_VALUES, "video", 4 * 48 * 16)
+    monkeypatch.setitem(player._MAX_VALUES, "video", 4 * 48 * 16)
     RunFolder(tmp_path).write_evaluation(Findings())
-    assert reels(run_page(run))["Player"]["lengths"] == [52] * 9
+    assert media_of(run_page(run))["Player"]["lengths"] == [52] * 9
 
 
 def test_large_noisy_frames_still_fit_a_mail(tmp_path):
@@ -245,10 +244,10 @@ def test_source_clips_are_the_very_frames_of_the_poses(poses, command, tmp_path)
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     shown = re.findall(r'mouse1.mp4 at (\d+)" data-clip="(\d+)"', page)
     starts = [start for start, _ in sorted(shown, key=lambda pair: int(pair[1]))]
-    reel = reels(page)["Source clips"]
-    assert len(starts) == len(reel["lengths"]) > 0
+    media = media_of(page)["Source clips"]
+    assert len(starts) == len(media["lengths"]) > 0
     for clip, start in enumerate(map(int, starts)):
-        greys = [np.median(frame) for frame in frames_of(reel, clip)]
+        greys = [np.median(frame) for frame in frames_of(media, clip)]
         assert greys == list(range(start, start + len(greys)))
     shutil.copytree(poses.run.path, "copy")
     shutil.copy("a.html", "copy/report.html")
@@ -347,7 +346,7 @@ def test_a_run_of_poses_with_a_style_gets_its_sliders(tmp_path):
     settings = {"data.align": "nose,tail"}
     run = train(data=pl.concat(tables), policies=1, steps=200, settings=settings, out=tmp_path)
     assert any(run.style_names)
-    assert reels(run_page(run))["Style"]["kind"] == "pose"
+    assert media_of(run_page(run))["Style"]["kind"] == "pose"
 
 
 def test_a_page_opens_with_a_picture(table, video, factors):

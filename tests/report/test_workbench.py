@@ -165,7 +165,7 @@ def test_the_commands_of_the_page_teach_a_run_and_repeat_it(visit, command, tmp_
     assert np.mean(taught.columns()["name"] == np.array(names)[PATH]) > 0.9
     shutil.copy("run-refined/report.html", "page.html")
     page.reload()
-    assert "Taught from 9 examples" in page.locator("[aria-label=Verdict]").text_content()
+    assert "Taught from 9 examples" in page.locator("[aria-label=Summary]").text_content()
     again = page.locator("[aria-label='Repeat this run'] code").first.inner_text()
     assert command(*shlex.split(again)[1:], "--out", "again").status == 0
     np.testing.assert_array_equal(load("again").segment("s.csv").policy, taught.policy)

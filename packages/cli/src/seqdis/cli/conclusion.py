@@ -7,8 +7,8 @@ import numpy as np
 
 from seqdis.cli.figures.style import numbered, policy_titles
 from seqdis.cli.output import console
-from seqdis.cli.recount import subject_of
 from seqdis.cli.report.page import renewed_page, save_page, subject_page, sweep_page
+from seqdis.cli.report.recordings import subject_of
 from seqdis.core import Findings, RollsOut, Run, Sequences, TrainingError, write
 from seqdis.core.data.sheet import Sheet
 from seqdis.core.shell import quoted

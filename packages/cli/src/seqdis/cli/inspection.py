@@ -10,8 +10,8 @@ from seqdis.core import Sequences
 from seqdis.core.data.column_names import listed
 from seqdis.core.reading.training_data import TrainingData
 
-_MOST_ROWS = 24
-_MOST_IDS = 100
+_MAX_ROWS = 24
+_MAX_IDS = 100
 
 
 def facts_of(data: TrainingData, reader: str) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def facts_of(data: TrainingData, reader: str) -> dict[str, Any]:
         "kind": sequences.kind,
         "shape": sequences.step_shape,
         "sequences": len(sequences),
-        "first_ids": sequences.ids[:_MOST_IDS].tolist(),
+        "first_ids": sequences.ids[:_MAX_IDS].tolist(),
         "steps": int(lengths.sum()),
         "shortest": int(lengths.min()),
         "longest": int(lengths.max()),
@@ -49,9 +49,8 @@ def facts_of(data: TrainingData, reader: str) -> dict[str, Any]:
 def _channels(sequences: Sequences) -> list[dict[str, Any]]:
     if sequences.kind == "video":
         return []
-    names = sequences.channels or [f"x_{index}" for index in range(sequences.values.shape[1])]
     facts = []
-    for name, column in zip(names, sequences.values.T, strict=True):
+    for name, column in zip(sequences.channel_names, sequences.values.T, strict=True):
         seen = column[~np.isnan(column)].astype(float)
         spread = (seen.min(), seen.mean(), seen.max()) if seen.size else (np.nan,) * 3
         ranges = dict(zip(("min", "mean", "max"), map(float, spread), strict=True))
@@ -86,7 +85,7 @@ def print_facts(facts: dict[str, Any]) -> None:
         step = f"{shape[2]} wide, {shape[1]} high, {'grey' if shape[0] == 1 else 'colour'}"
     ids = listed(facts["first_ids"][:3]) + ", …" * (facts["sequences"] > 3)
     counts = [f"{name} ({count:,})" for name, count in facts["labels"].items()]
-    labels = ", ".join(counts[:_MOST_ROWS]) + ", …" * (len(counts) > _MOST_ROWS)
+    labels = ", ".join(counts[:_MAX_ROWS]) + ", …" * (len(counts) > _MAX_ROWS)
     sides = (
         f"{name} {part['steps']:,} in {part['sequences']:,}"
         for name, part in facts["split"].items()
@@ -110,11 +109,11 @@ def print_facts(facts: dict[str, Any]) -> None:
         table = Table("Channel", box=None, pad_edge=False)
         for heading in ("Least", "Mean", "Most", "Missing"):
             table.add_column(heading, justify="right")
-        for one in channels[:_MOST_ROWS]:
+        for one in channels[:_MAX_ROWS]:
             numbers = (f"{one[key]:.5g}" for key in ("min", "mean", "max"))
             table.add_row(one["name"], *numbers, f"{one['missing']:,}")
-        if len(channels) > _MOST_ROWS:
-            table.add_row(f"and {len(channels) - _MOST_ROWS:,} more")
+        if len(channels) > _MAX_ROWS:
+            table.add_row(f"and {len(channels) - _MAX_ROWS:,} more")
         out.print("", table)
     if facts["left_out"]:
         out.print("\nLeft out", style="bold")

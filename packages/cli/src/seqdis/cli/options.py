@@ -104,11 +104,15 @@ def _with_flags(
                 settings[f"data.{flag.name}"] = value
         command(settings=settings, **options)
 
-    signature = inspect.signature(command)
-    kept = [part for part in signature.parameters.values() if part.name != "settings"]
     # A command's own option of the same name wins, and --set still reaches the key.
-    added = [flag for flag in flags if flag.name not in signature.parameters]
-    parameters = [*kept, *added, _SET]
+    added = [flag for flag in flags if flag.name not in inspect.signature(command).parameters]
+    return _extended(wrapper, *added, _SET)
+
+
+def _extended(wrapper: Callable[..., None], *added: inspect.Parameter) -> Callable[..., None]:
+    """Show Typer the wrapped command's parameters, less `settings`, and then these."""
+    signature = inspect.signature(wrapper)
+    parameters = [*(one for one in signature.parameters.values() if one.name != "settings"), *added]
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {part.name: part.annotation for part in parameters}
     return wrapper
@@ -167,9 +171,5 @@ def takes_plugins(command: Callable[..., None]) -> Callable[..., None]:
         name_plugins(plugin)
         command(**options)
 
-    signature = inspect.signature(command)
     added = inspect.signature(name_plugins).parameters["plugin"]
-    parameters = [*signature.parameters.values(), added.replace(kind=added.KEYWORD_ONLY)]
-    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {part.name: part.annotation for part in parameters}
-    return wrapper
+    return _extended(wrapper, added.replace(kind=added.KEYWORD_ONLY))

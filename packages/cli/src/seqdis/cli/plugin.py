@@ -7,7 +7,7 @@ from seqdis.core import Component, hookimpl
 # In the order of the page.
 _SECTIONS = (
     ("overview", "overview", "A picture of what was found"),
-    ("verdict", "verdict", "What was found, how sure it is, and what to try next"),
+    ("summary", "summary", "What was found, how sure it is, and what to try next"),
     ("policies", "cards", "Each policy's share, typical examples, and what sets it apart"),
     ("source_clips", "source_clips", "With --videos, those examples in the source videos"),
     ("timeline", "timeline", "The policy of each step, over the data, from whole to single steps"),

@@ -33,7 +33,9 @@ def time_name(sequences: Sequences) -> str:
     return "frame" if sequences.kind == "video" else "step" if sequences.times is None else "time"
 
 
-def time_text(time: np.generic) -> str:
+def time_text(time: np.generic, decimals: int | None = None) -> str:
+    if decimals is not None and isinstance(time, np.floating):
+        time = np.round(time, decimals)
     return f"{time:.12g}" if isinstance(time, float) else str(time)
 
 

@@ -57,7 +57,8 @@ def command(
     settings: Settings,
 ) -> None:
     """Test how groups differ in their use of the policies, and draw the figure for a paper."""
-    from seqdis.cli.comparison.result import LEVEL, compare
+    from seqdis.cli.comparison.permutation import ALPHA
+    from seqdis.cli.comparison.result import compare
     from seqdis.cli.figures.comparison import check_layout, comparison_figure
     from seqdis.cli.stored import required_source
     from seqdis.core import load
@@ -89,7 +90,7 @@ def command(
         paths = {"out": str(out), "csv": str(tests), "units": str(units)}
         said = remarks(run, sequences)
         warnings = (*result.warnings, *said["warnings"])
-        overall = {"p": result.overall_p, "significant": result.overall_p <= LEVEL}
+        overall = {"p": result.overall_p, "significant": result.overall_p <= ALPHA}
         print_json({"overall": overall} | paths | said | {"warnings": warnings, "tests": rows})
         return
     _print_differences(result, rows)
@@ -97,12 +98,11 @@ def command(
 
 
 def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None:
-    from seqdis.cli.comparison.permutation import CONFIDENCE
-    from seqdis.cli.comparison.result import LEVEL
+    from seqdis.cli.comparison.permutation import ALPHA, CONFIDENCE
 
     out = console()
     if not math.isnan(result.overall_p):
-        verdict = "differ" if result.overall_p <= LEVEL else "are not shown to differ"
+        verdict = "differ" if result.overall_p <= ALPHA else "are not shown to differ"
         out.print(
             f"Overall, the groups {verdict}: p = {result.overall_p:.2g}, with one sample for each "
             f"{result.unit}.",
@@ -113,7 +113,7 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
         found = [row for row in tested if row["significant"]]
         out.print(
             f"{family.capitalize()}: {len(found)} of {len(tested)} tests find a difference, with "
-            f"a {LEVEL:.0%} risk of any false one."
+            f"a {ALPHA:.0%} risk of any false one."
         )
         for row in sorted(found, key=lambda row: row["p_corrected"])[:_MOST_PRINTED]:
             interval = f", {CONFIDENCE:.0%} interval {row['ci_low']:.3g} to {row['ci_high']:.3g}"

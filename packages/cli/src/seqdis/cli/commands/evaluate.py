@@ -34,7 +34,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Print every metric that the model and the data allow."""
-    from seqdis.cli.recount import over_all_the_data
+    from seqdis.cli.report.recordings import over_all_the_data
     from seqdis.cli.stored import required_source
     from seqdis.core import load
 

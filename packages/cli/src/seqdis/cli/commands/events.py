@@ -116,14 +116,14 @@ def command(
 
 
 def _print_responses(result: "PeriEvent", found: list[dict[str, Any]]) -> None:
-    from seqdis.cli.comparison.result import LEVEL
+    from seqdis.cli.comparison.permutation import ALPHA
 
     out = console()
     count = result.counts.max((2, 3)).sum()
     verdict = "These differ" if found else "Nothing is shown to differ"
     out.print(
         f"{count:,} {'events' if result.events else 'onsets'}. {verdict} from shifted ones, with a "
-        f"{LEVEL:.0%} risk of any false finding{':' if found else '.'}",
+        f"{ALPHA:.0%} risk of any false finding{':' if found else '.'}",
         soft_wrap=True,
     )
     for row in found[:_MOST_PRINTED]:

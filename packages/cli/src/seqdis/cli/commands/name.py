@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Give policies names, which generate accepts and encode and segment write. Or show them."""
     from seqdis.cli.conclusion import renew_report
-    from seqdis.cli.recount import over_all_the_data
+    from seqdis.cli.report.recordings import over_all_the_data
     from seqdis.core import Findings, load
     from seqdis.core.inference.policy_names import names_for_labels
     from seqdis.core.storage.folder import EVALUATION, RunFolder

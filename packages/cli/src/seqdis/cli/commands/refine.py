@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from seqdis.cli import options
-from seqdis.cli.ending import end_with, exit_if_interrupted
 from seqdis.cli.progress import training_bars, waiting
+from seqdis.cli.training_summary import exit_if_interrupted, summarise_run
 from seqdis.core.config.settings import Settings
 
 
@@ -73,4 +73,4 @@ def command(
                 progress=progress,
                 notify=notify,
             )
-        end_with(run, run.refinements[-1].data, as_json)
+        summarise_run(run, run.refinements[-1].data, as_json)

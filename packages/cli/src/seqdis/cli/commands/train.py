@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from seqdis.cli.ending import end_with, exit_if_interrupted
 from seqdis.cli.options import ExamplesOption, JsonOption, takes_training_settings
 from seqdis.cli.progress import logged_to, training_bars, waiting
+from seqdis.cli.training_summary import exit_if_interrupted, summarise_run
 from seqdis.core.compute.launcher import follows
 from seqdis.core.config.settings import Settings
 
@@ -91,4 +91,4 @@ def command(
                 ignore=ignore,
             )
         if not follows():
-            end_with(run, data, as_json)
+            summarise_run(run, data, as_json)

@@ -10,7 +10,7 @@ from seqdis.core import InputError
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.sequences import Array
 
-_MOST_GROUPS = 8
+MAX_GROUPS = 8
 
 
 @frozen(kw_only=True, eq=False)
@@ -45,9 +45,9 @@ def design_of(units: Array, groups: Array, meta: Path, by: str, unit: str) -> De
     samples, sample_of = np.unique(np.c_[groups, units], axis=0, return_inverse=True)
     groups, units = samples.T
     names = np.unique(groups).tolist()
-    if not 2 <= len(names) <= _MOST_GROUPS:
+    if not 2 <= len(names) <= MAX_GROUPS:
         raise InputError(
-            f"{meta}: a comparison takes 2 to {_MOST_GROUPS} groups, but the column '{by}' "
+            f"{meta}: a comparison takes 2 to {MAX_GROUPS} groups, but the column '{by}' "
             f"gives the sequences {len(names)}: {listed(names)}."
         )
     contrasts = []

@@ -13,7 +13,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.inference.seconds import seconds_at
 from seqdis.core.inference.segments import Bouts, Segments
 
-_MOST_BINS = 100
+_MAX_BINS = 100
 
 
 @frozen(kw_only=True)
@@ -39,10 +39,10 @@ class Bin:
         start, end = (each / self.length for each in self._spans(segments, bouts, owner))
         filled = np.zeros(len(segments.ids))
         np.maximum.at(filled, owner, np.floor(end + 0.5))
-        if not 2 <= (count := filled.max()) <= _MOST_BINS:
+        if not 2 <= (count := filled.max()) <= _MAX_BINS:
             raise InputError(
                 f"The longest recording lasts {end.max(initial=0) * self.length:,.6g} {self.unit}. "
-                f"--bin must cut it into 2 to {_MOST_BINS} bins, not {count:,.0f}."
+                f"--bin must cut it into 2 to {_MAX_BINS} bins, not {count:,.0f}."
             )
         times = np.zeros((len(filled), segments.probability.shape[1], int(count)))
         for index in range(int(count)):
@@ -119,7 +119,7 @@ class Measures:
         return np.select(kinds, ["transitions", "time", "style"], "use")
 
     @property
-    def evened(self) -> Array:
+    def log_bouts(self) -> Array:
         """(M, Q) the values, with bout lengths as logarithms, for they change by factors."""
         return np.log(
             self.values, out=self.values.copy(), where=np.char.startswith(self.kind, "bout")

@@ -10,10 +10,11 @@ from scipy import stats
 
 from seqdis.core.data.sequences import Array
 
-CONFIDENCE = 0.95
+ALPHA = 0.05
+CONFIDENCE = 1 - ALPHA
 RESAMPLES = 9999
 ROUNDING = 1e-9
-_VALUES_AT_ONCE = 2**17
+_VALUES_PER_CHUNK = 2**17
 
 
 def compare_units(first: Array, second: Array, *, paired: bool) -> dict[str, Array]:
@@ -62,7 +63,7 @@ def satterthwaite(noises: Array, units: Array) -> Array:
 
 def _p_values(a: Array, b: Array, paired: bool) -> Array:
     real = next(permuted_t(a, b, paired))[0]
-    reached = [(sizes >= at_least(real)) for sizes in permuted_t(a, b, paired)]
+    reached = [(sizes >= tie_threshold(real)) for sizes in permuted_t(a, b, paired)]
     return np.concatenate(reached).mean(0)
 
 
@@ -71,19 +72,19 @@ def _margin(a: Array, b: Array, paired: bool) -> Array:
     parts = (b - a,) if paired else (a, b)
     noises = np.array([part.var(0, ddof=1) / len(part) for part in parts])
     noises[:, np.sqrt(noises.sum(0)) <= ROUNDING * np.r_[a, b].std(0)] = np.nan
-    freedom = satterthwaite(noises, np.array([[len(part)] for part in parts]))
-    return stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(noises.sum(0))
+    dof = satterthwaite(noises, np.array([[len(part)] for part in parts]))
+    return stats.t.ppf((1 + CONFIDENCE) / 2, dof) * np.sqrt(noises.sum(0))
 
 
 def _hedges_g(a: Array, b: Array) -> Array:
     """The difference in pooled deviations, less its bias. NaN if neither group varies."""
-    freedom = len(a) + len(b) - 2
-    spread = np.sqrt((len(a) * a.var(0) + len(b) * b.var(0)) / freedom)
+    dof = len(a) + len(b) - 2
+    spread = np.sqrt((len(a) * a.var(0) + len(b) * b.var(0)) / dof)
     spread[spread <= ROUNDING * np.r_[a, b].std(0)] = np.nan
-    return (b.mean(0) - a.mean(0)) / spread * (1 - 3 / (4 * freedom - 1))
+    return (b.mean(0) - a.mean(0)) / spread * (1 - 3 / (4 * dof - 1))
 
 
-def least_p(first: int, second: int, paired: bool) -> float:
+def min_p(first: int, second: int, paired: bool) -> float:
     """Return the smallest p that groups of so many units can give."""
     permutations = _count(first, second, paired)
     mirrored = 2 if paired or first == second else 1
@@ -102,7 +103,7 @@ def permuted_t(first: Array, second: Array, paired: bool) -> Iterator[Array]:
     known, values = ~np.isnan(values) * 1.0, np.nan_to_num(values)
     permutations = _permutations(len(first), len(second), paired)
     for own in np.array_split(
-        permutations, 1 + len(permutations) * both.shape[1] // _VALUES_AT_ONCE
+        permutations, 1 + len(permutations) * both.shape[1] // _VALUES_PER_CHUNK
     ):
         if paired:
             sums = known.sum(0), (2 * own - 1) @ values, (values**2).sum(0)
@@ -117,7 +118,7 @@ def permuted_t(first: Array, second: Array, paired: bool) -> Iterator[Array]:
             yield np.nan_to_num(np.abs(difference) / np.sqrt(noise + ROUNDING), copy=False)
 
 
-def at_least(sizes: Array) -> Array:
+def tie_threshold(sizes: Array) -> Array:
     """Lower a threshold so that permutations which tie are not told apart by their last bits."""
     return sizes * (1 - 1e-6) - ROUNDING
 

@@ -9,9 +9,9 @@ from attrs import evolve, field, frozen
 from scipy import stats
 
 from seqdis.cli.comparison.design import Design, design_of
-from seqdis.cli.comparison.families import joint_tests
 from seqdis.cli.comparison.measures import Bin, Measures, measure
-from seqdis.cli.comparison.permutation import compare_units, least_p
+from seqdis.cli.comparison.multiple_testing import joint_tests
+from seqdis.cli.comparison.permutation import ALPHA, compare_units, min_p
 from seqdis.cli.report.contrasts import words_for_styles
 from seqdis.cli.stored import required_source
 from seqdis.core import InputError, Run, SegmentsPolicies
@@ -20,8 +20,6 @@ from seqdis.core.data.tabular import Table
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.dataset import Data
 from seqdis.data.readers.meta import read_meta
-
-LEVEL = 0.05
 
 
 @frozen(kw_only=True, eq=False)
@@ -109,9 +107,9 @@ def compare_segments(
     tested, q = ~np.isnan(found["p"]), found["p"].copy()
     if tested.any():
         q[tested] = stats.false_discovery_control(found["p"][tested])
-    evened = measures.evened
+    values = measures.log_bouts
     joint = [
-        joint_tests(evened[each.first], evened[each.second], measures.family, paired=each.paired)
+        joint_tests(values[each.first], values[each.second], measures.family, paired=each.paired)
         for each in contrasts
     ]
     # On another scale, a corrected p could else fall below its own p.
@@ -129,7 +127,7 @@ def compare_segments(
         "hedges_g": found["effect"],
         "p": found["p"],
         "q": q,
-        "significant": corrected <= LEVEL,
+        "significant": corrected <= ALPHA,
         "family": np.tile(measures.family, len(contrasts)),
         "p_corrected": corrected,
         "ci_low": difference - found["margin"],
@@ -147,19 +145,19 @@ def compare_segments(
         units=Table(units),
         unit=unit,
         names=names,
-        warnings=_lack_of_power(design, bool(tested.any()), unit),
+        warnings=_power_warnings(design, bool(tested.any()), unit),
         design=design,
         measures=measures,
         bins=bins,
     )
 
 
-def _lack_of_power(design: Design, tested: bool, unit: str) -> tuple[str, ...]:
-    warnings, level = [], LEVEL / len(design.contrasts)
+def _power_warnings(design: Design, tested: bool, unit: str) -> tuple[str, ...]:
+    warnings, level = [], ALPHA / len(design.contrasts)
     for each in design.contrasts:
         sizes = len(each.first), len(each.second)
-        if min(sizes) < 2 or least_p(*sizes, each.paired) > level:
-            needed = next(n for n in itertools.count(2) if least_p(n, n, each.paired) <= level)
+        if min(sizes) < 2 or min_p(*sizes, each.paired) > level:
+            needed = next(n for n in itertools.count(2) if min_p(n, n, each.paired) <= level)
             warnings.append(
                 f"Too few units ({unit}) for any result to be significant: '{each.groups[0]}' has "
                 f"{sizes[0]} and '{each.groups[1]}' has {sizes[1]}. That takes "

@@ -12,7 +12,8 @@ from attrs import frozen
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
-from seqdis.cli.comparison.result import LEVEL, Comparison
+from seqdis.cli.comparison.permutation import ALPHA
+from seqdis.cli.comparison.result import Comparison
 from seqdis.cli.figures import comparison_panels as draw
 from seqdis.cli.figures.style import GREY, blank, colour_of, short, styled
 from seqdis.core import InputError
@@ -30,7 +31,7 @@ _PRINT = {
 }
 _DOTS_AN_INCH = 300
 # The points of more policies and groups than this do not fit half a page.
-_MOST_PLACES = 24
+_MAX_PLACES = 24
 _LACKS = {
     "transitions": "that takes three policies, and transitions that vary between units",
     "styles": "no latent of style visibly changes this data",
@@ -134,7 +135,7 @@ def _panels(comparison: Comparison, name: str, *, wide: bool) -> list[_Panel]:
     return [
         _Panel(
             draw=partial(draw.units, comparison, kind, title),
-            across=2 if wide and places <= _MOST_PLACES else 1,
+            across=2 if wide and places <= _MAX_PLACES else 1,
             height=1.55 + names,
         )
         for kind, title in titles.items()
@@ -146,5 +147,5 @@ def _note(comparison: Comparison, names: Sequence[str]) -> str:
     points = f"A point is one {short(comparison.unit)}, and a bar the mean. "
     points *= not {"use", "bouts", "styles"}.isdisjoint(names)
     curves = "Curves are means ± standard errors. " * ("time" in names)
-    stars = ", ".join(each.replace(" ", "\xa0") for each in (f"* p ≤ {LEVEL}", "** p ≤ 0.01"))
+    stars = ", ".join(each.replace(" ", "\xa0") for each in (f"* p ≤ {ALPHA}", "** p ≤ 0.01"))
     return f"{overall}{points}{curves}{stars}, corrected within each family of measures."

@@ -8,15 +8,16 @@ import numpy as np
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
-from seqdis.cli.comparison.result import LEVEL, Comparison
+from seqdis.cli.comparison.permutation import ALPHA
+from seqdis.cli.comparison.result import Comparison
 from seqdis.cli.figures.style import FAINT, INK, SLANTED, colour_of, short
 from seqdis.cli.times import readable
 from seqdis.core.data.sequences import Array
 
 MARKERS = "o^sDvPX*"
 LONGEST_NAME = 18
-_MOST_ANNOTATED = 8
-_MOST_TICKS = 32
+_MAX_ANNOTATED = 8
+_MAX_TICKS = 32
 
 
 def units(comparison: Comparison, kind: str, title: str, place: SubFigure) -> None:
@@ -42,7 +43,7 @@ def units(comparison: Comparison, kind: str, title: str, place: SubFigure) -> No
         if contrast.paired and groups.index(second) == groups.index(first) + 1:
             pairs = (np.stack([v[contrast.first], v[contrast.second]]) for v in (places, values))
             axes.plot(*(each.reshape(2, -1) for each in pairs), FAINT, linewidth=0.5, zorder=1)
-        for policy in np.flatnonzero(p[columns] <= LEVEL):
+        for policy in np.flatnonzero(p[columns] <= ALPHA):
             tops[policy] += rise
             span, stars = (
                 (centres[first][policy], centres[second][policy]),
@@ -50,7 +51,7 @@ def units(comparison: Comparison, kind: str, title: str, place: SubFigure) -> No
             )
             axes.plot(span, [tops[policy]] * 2, color=INK, linewidth=0.6)
             axes.text(np.mean(span), tops[policy] + 0.15 * rise, stars, ha="center", va="center")
-    every = -(-len(policies) // _MOST_TICKS)
+    every = -(-len(policies) // _MAX_TICKS)
     crowded = len(policies) > 5 * place.bbox.width / place.dpi
     turned = {"rotation": 90} if crowded else SLANTED if any(comparison.names) else {}
     axes.set_xticks(policies[::every], _titles(comparison)[::every], **turned)
@@ -79,7 +80,7 @@ def time_course(comparison: Comparison, across: int, place: SubFigure) -> None:
             band = mean - error, mean + error
             axes.fill_between(middles, *band, color=colour_of(index), alpha=0.2, linewidth=0)
         top = axes.get_ylim()[1]
-        for middle in middles[p[policy] <= LEVEL]:
+        for middle in middles[p[policy] <= ALPHA]:
             axes.text(middle, 1.04 * top, "*", ha="center", va="center")
         named = title if comparison.names[policy] else f"policy {title}"
         axes.set(title=named, xlim=(0, length * p.shape[1]), ylim=(0, 1.15 * top))
@@ -132,10 +133,10 @@ def _matrix(
     axes, policies = place.subplots(), len(cells)
     shades, low = ("Blues", 0.0) if p is None else ("PuOr_r", -high)
     image = axes.imshow(cells, shades, vmin=low, vmax=high, interpolation="none")
-    ticks = range(0, policies, -(-policies // _MOST_ANNOTATED))
+    ticks = range(0, policies, -(-policies // _MAX_ANNOTATED))
     axes.set(title=title, xlabel="to", ylabel="from", xticks=ticks, yticks=ticks, frame_on=False)
     axes.tick_params(length=0)
-    if (numbers := policies <= _MOST_ANNOTATED) and any(comparison.names):
+    if (numbers := policies <= _MAX_ANNOTATED) and any(comparison.names):
         axes.set_xticklabels(_titles(comparison), **SLANTED)
         axes.set_yticklabels(_titles(comparison))
     if not numbers:
@@ -161,4 +162,4 @@ def _titles(comparison: Comparison) -> list[str]:
 
 
 def _stars(p: float) -> str:
-    return "**" if p <= 0.01 else "*" if p <= LEVEL else ""
+    return "**" if p <= 0.01 else "*" if p <= ALPHA else ""

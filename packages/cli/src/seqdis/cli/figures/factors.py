@@ -15,8 +15,8 @@ from seqdis.core.inference import factors
 from seqdis.core.reading.dataset import Data
 from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
 
-_MOST_DOTS = 600
-_MOST_LATENTS = 16
+_MAX_DOTS = 600
+_MAX_LATENTS = 16
 _MARKERS = "os^DvPX*<>"
 
 
@@ -61,7 +61,7 @@ def draw_codes(codes: Factors, pieces: Sequences, label: KnownFactor | None) -> 
     axes.locator_params(nbins=4)
     rows = label.rows if label else np.arange(len(codes.mean))
     # A stride could fall in step with a factorial design.
-    shown = np.random.default_rng(0).permutation(len(rows))[:_MOST_DOTS]
+    shown = np.random.default_rng(0).permutation(len(rows))[:_MAX_DOTS]
     x, y = codes.mean[rows[shown]][:, [across, up]].T
     size = 14 if len(shown) > 100 else 26
     if label is None:
@@ -99,7 +99,7 @@ def information_figure(run: Run, findings: Findings | None = None) -> Figure:
         )
     matrix = np.array(details["information_matrix"])
     latents = np.array(details.get("active") or range(matrix.shape[1]))
-    latents = np.sort(latents[np.argsort(-matrix.max(0)[latents])[:_MOST_LATENTS]])
+    latents = np.sort(latents[np.argsort(-matrix.max(0)[latents])[:_MAX_LATENTS]])
     return matrix_figure(
         matrix[:, latents].clip(0, 1),
         [short(name) for name in details["factor_names"]],

@@ -1,7 +1,5 @@
 """The losses of a training."""
 
-from typing import Any
-
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -22,17 +20,11 @@ def loss_figure(run: Run, stage: str | None = None, term: str = "loss") -> Figur
         raise InputError(f"{run.path} logged no '{term}' in the stage '{stage}'.")
     figure = blank(3.3, 2.2, f"The {term} at each step of the stage {stage}")
     axes = figure.subplots()
-    for index, (name, key) in enumerate(
-        {"training": term, "validation": f"validation_{term}"}.items()
-    ):
+    for index, (name, key) in enumerate([("training", term), ("validation", f"validation_{term}")]):
         if points := [(record["step"], record[key]) for record in records if key in record]:
             marker = "o" if index else "." if len(points) < 3 else ""
-            look: dict[str, Any] = {
-                "marker": marker,
-                "markersize": 4,
-                "linestyle": "--" if index else "-",
-            }
-            axes.plot(*zip(*points, strict=True), color=colour_of(index), label=name, **look)
+            line, (x, y) = "--" if index else "-", zip(*points, strict=True)
+            axes.plot(x, y, marker + line, markersize=4, color=colour_of(index), label=name)
     axes.set(title=short(stage), xlabel="step", ylabel=short(term), xlim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=_ROUND))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))

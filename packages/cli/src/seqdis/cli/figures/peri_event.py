@@ -10,16 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from seqdis.cli.comparison.result import LEVEL
+from seqdis.cli.comparison.permutation import ALPHA, CONFIDENCE
 from seqdis.cli.figures.style import FAINT, GREY, blank, colour_of, short, styled
-from seqdis.cli.peri_event.averages import CONFIDENCE
 from seqdis.cli.peri_event.result import PeriEvent
 from seqdis.core import InputError
 from seqdis.core.inference.policy_schedule import expand
 
-_ACROSS, _MOST_PANELS = 4, 128
+_ACROSS, _MAX_PANELS = 4, 128
 _PANEL_WIDTH, _PANEL_HEIGHT = 1.8, 1.35
-_MOST_HEADROOM = 2.5
+_MAX_HEADROOM = 2.5
 _DASHES: tuple[Any, ...] = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 
 
@@ -43,9 +42,9 @@ def events_figure(result: PeriEvent, policies: Sequence[int | str] | None = None
         what = "Signals" if signals else "Share of each policy"
         blocks = [f"{what} round {short(name)}" for name in result.events]
         titles, axis = dict(enumerate(signals)) or by_policy, "time from event (s)"
-    if (panel_count := len(blocks) * len(titles)) > _MOST_PANELS:
+    if (panel_count := len(blocks) * len(titles)) > _MAX_PANELS:
         raise InputError(
-            f"{panel_count} panels are past a figure's limit of {_MOST_PANELS}. Write a table, "
+            f"{panel_count} panels are past a figure's limit of {_MAX_PANELS}. Write a table, "
             "choose with --policy, or give fewer events or channels."
         )
     down = math.ceil(len(titles) / _ACROSS)
@@ -75,7 +74,7 @@ def events_figure(result: PeriEvent, policies: Sequence[int | str] | None = None
     figure.legend(keys, labels, loc="outside upper center", ncols=min(len(keys), _ACROSS))
     note = (
         f"Bands are {CONFIDENCE:.0%} intervals, with one sample for each {short(result.unit)}.\n"
-        f"Bars: p ≤ {LEVEL} against shifted events, corrected for all lags, panels and groups."
+        f"Bars: p ≤ {ALPHA} against shifted events, corrected for all lags, panels and groups."
     )
     figure.supxlabel(note, fontsize=7.5, color=GREY)
     return figure
@@ -99,7 +98,7 @@ def _draw(axes: Axes, result: PeriEvent, kind: int, curve: int) -> None:
             edges.repeat(2)[1:-1],
             top - 0.025,
             top,
-            where=(result.p[own] <= LEVEL).repeat(2).tolist(),
+            where=(result.p[own] <= ALPHA).repeat(2).tolist(),
             color=colour,
             linewidth=0,
             transform=axes.get_xaxis_transform(),
@@ -110,7 +109,7 @@ def _draw(axes: Axes, result: PeriEvent, kind: int, curve: int) -> None:
     if result.signals is None:
         # With few animals a band reaches 100%, and would flatten every curve.
         highest = np.nanmax(result.mean[:, kind, curve], initial=0)
-        axes.set_ylim(0, max(min(axes.get_ylim()[1], _MOST_HEADROOM * highest), 0.05))
+        axes.set_ylim(0, max(min(axes.get_ylim()[1], _MAX_HEADROOM * highest), 0.05))
         axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(1, axes.get_ylim()[1])])
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if not np.isfinite(result.mean[:, kind, curve]).any():

@@ -6,34 +6,25 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from seqdis.cli.figures.matrix import matrix_figure, row_shares
 from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_titles, short, styled
-from seqdis.cli.recount import over_all_the_data
+from seqdis.cli.report.recordings import over_all_the_data
 from seqdis.cli.stored import findings_of
 from seqdis.cli.transitions import transition_counts
 from seqdis.core import Findings, InputError, Run
-from seqdis.core.data.sequences import Array
 from seqdis.core.reading.dataset import Data
 from seqdis.seqvae.metrics.label_table import LabelTable, unscored
 
 
+@styled
 def transition_figure(run: Run, data: Data | None = None) -> Figure:
     """Show which policy comes next when one ends, in `data` or else the held-out data."""
     counts = transition_counts(run.segment(data))[0]
     of = "the held-out data" if data is None else "the given data"
-    return draw_transitions(counts, policy_titles(run, len(counts)), of)
-
-
-@styled
-def draw_transitions(counts: Array, titles: list[str], of: str) -> Figure:
+    titles = numbered(policy_titles(run, len(counts)))
     shares = row_shares(counts)
     np.fill_diagonal(shares, np.nan)
+    title = f"What comes next\nChanges in {of}, shaded by row"
     return matrix_figure(
-        shares,
-        numbered(titles),
-        numbered(titles),
-        title=f"What comes next\nChanges in {of}, shaded by row",
-        down="from",
-        across="to",
-        counts=counts,
+        shares, titles, titles, title=title, down="from", across="to", counts=counts
     )
 
 
@@ -83,11 +74,8 @@ def _levels_figure(run: Run) -> Figure:
     if not run.levels:
         raise InputError(f"{run.path} did not choose among several numbers of policies.")
     figure = blank(3.6, 3.2, "The number of policies by the length of their bouts")
-    axes, counts, rate = (
-        figure.subplots(),
-        [one.policies for one in run.levels],
-        run.description.rate,
-    )
+    axes, rate = figure.subplots(), run.description.rate
+    counts = [level.policies for level in run.levels]
     lengths = np.divide([one.bout_steps for one in run.levels], rate or 1)
     axes.axhline(counts[0], color=FAINT, linewidth=10)
     axes.semilogx(lengths, counts, "o", markersize=5, color=colour_of(0))

@@ -8,13 +8,13 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqdis.cli.figures.style import save, styled
-from seqdis.core.data.even_sample import even_sample
+from seqdis.cli.figures.style import blank, save, styled
+from seqdis.core.data.sequences import even_sample
 from seqdis.core.data.sheet import Sheet, as_sheet
 
-_MOST_STRIPS = 64
-_MOST_FRAMES = 16
-_MOST_CHANNELS = 8
+_MAX_STRIPS = 64
+_MAX_FRAMES = 16
+_MAX_CHANNELS = 8
 
 
 def write_figure(result: object, path: Path) -> None:
@@ -34,16 +34,16 @@ def sheet_figure(sheet: Sheet) -> Figure:
 
 def _film_strips(sheet: Sheet) -> Figure:
     cells = sheet.cells
-    clips = cells.arrays()[:_MOST_STRIPS]
+    clips = cells.arrays()[:_MAX_STRIPS]
     longest = int(cells.lengths.max())
-    steps = even_sample(longest, _MOST_FRAMES)
+    steps = even_sample(longest, _MAX_FRAMES)
     strips = np.stack([clip[steps.clip(max=len(clip) - 1)] for clip in clips])
     strips = strips / 255 if strips.dtype == np.uint8 else strips.astype(float).clip(0, 1)
     gaps = [(0, 0), (0, 0), (0, 1), (0, 1), (0, 0)]
     strips = np.pad(strips.reshape(*strips.shape[:4], -1), gaps, constant_values=1)
     rows, columns, height, width, _ = strips.shape
     size = (1.5 + 0.5 * columns, 0.8 + 0.5 * rows * height / width)
-    figure = Figure(figsize=size, layout="constrained")
+    figure = blank(*size, sheet.title)
     axes = figure.subplots()
     picture = strips.swapaxes(1, 2).reshape(rows * height, columns * width, -1)
     axes.imshow(picture, cmap="gray", vmin=0, vmax=1, interpolation="nearest")
@@ -63,14 +63,13 @@ def _cell_title(sheet: Sheet, index: int) -> str:
 
 def _curves(sheet: Sheet) -> Figure:
     cells = sheet.cells
-    count = cells.values.shape[1]
-    names = (cells.channels or tuple(f"channel {i}" for i in range(count)))[:_MOST_CHANNELS]
-    planar = count == 2
+    names = cells.channel_names[:_MAX_CHANNELS]
+    planar = len(names) == 2
     # A path in the plane is one panel. Other series get a panel for each channel.
     panels = 1 if planar else len(names)
     across = min(sheet.rows, 5) if planar else min(panels, 4) if sheet.rows == 1 else panels
     down = math.ceil(sheet.rows * panels / across)
-    figure = Figure(figsize=(1.2 + 2.8 * across, 0.4 + 2.5 * down), layout="constrained")
+    figure = blank(1.2 + 2.8 * across, 0.4 + 2.5 * down, sheet.title)
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.95, sheet.columns))
     series = cells.arrays()
     for place, (row, panel) in enumerate(np.ndindex(sheet.rows, panels), start=1):

@@ -21,24 +21,23 @@ from seqdis.cli.figures.style import (
 )
 from seqdis.cli.times import per_second, readable, time_name, time_text
 from seqdis.core import Run, Sequences
-from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.on_disk import read_rows
-from seqdis.core.data.sequences import Array
+from seqdis.core.data.sequences import Array, even_sample
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.dataset import Data
 
 _BINS = 1200
-_MOST_CHANNELS = 3
-_MOST_PANELS = 16
-_MOST_SHARED_PANELS = 2
-_MOST_NAMED_LANES = 24
+_MAX_CHANNELS = 3
+_MAX_PANELS = 16
+_MAX_SHARED_PANELS = 2
+_MAX_NAMED_LANES = 24
 # Shorter recordings share a panel, end to end.
-_FEWEST_STEPS = 400
-_MOST_PIXELS = 32
+_MIN_STEPS = 400
+_MAX_PIXELS = 32
 _BOUTS_UP_CLOSE = 30
 _COLUMNS = 2000
-_MOST_ROWS = 12
-_MOST_KEYS = 24
+_MAX_ROWS = 12
+_MAX_KEYS = 24
 
 
 def timeline_figure(run: Run, data: Data | None = None) -> Figure:
@@ -56,11 +55,11 @@ def panels_of(sequences: Sequences) -> list[range]:
     panels, first, steps = [], 0, 0
     for index, length in enumerate(sequences.lengths.tolist()):
         steps += length
-        if steps >= _FEWEST_STEPS or index == len(sequences) - 1:
+        if steps >= _MIN_STEPS or index == len(sequences) - 1:
             panels.append(range(first, index + 1))
             first, steps = index + 1, 0
-    several = sum(len(panel) > 1 for panel in panels[:_MOST_PANELS]) > _MOST_SHARED_PANELS
-    return panels[: _MOST_SHARED_PANELS if several else _MOST_PANELS]
+    several = sum(len(panel) > 1 for panel in panels[:_MAX_PANELS]) > _MAX_SHARED_PANELS
+    return panels[: _MAX_SHARED_PANELS if several else _MAX_PANELS]
 
 
 @styled
@@ -69,7 +68,7 @@ def draw_timeline(
 ) -> Figure:
     """Each policy has a lane of its own, so that no reader depends on its colour."""
     second = per_second(sequences, None)
-    lanes = 0.145 * min(len(titles), _MOST_NAMED_LANES)
+    lanes = 0.145 * min(len(titles), _MAX_NAMED_LANES)
     height = (lanes + 1.25) * len(panels) + 0.25
     figure = blank(10, height, "The policy of each step of the recordings, above their signal")
     # Fixed margins: solving a layout for this many axes takes longer than drawing them.
@@ -108,7 +107,7 @@ def spans_of(sequences: Sequences, segments: Segments) -> list[tuple[str, slice]
         )
     bouts = segments.bouts()
     length, bout = sequences.lengths[0], np.median(bouts.duration) if len(bouts) else 0
-    steps = max(_FEWEST_STEPS, int(_BOUTS_UP_CLOSE * bout))
+    steps = max(_MIN_STEPS, int(_BOUTS_UP_CLOSE * bout))
     if length > 4 * steps:
         start = (length - steps) // 2
         title = f"Close-up of {short(sequences.ids[0], 60)}"
@@ -145,7 +144,7 @@ def _draw_lanes(axes: Axes, policy: Array, shown: Array, titles: list[str], end:
     picture = 1 - (1 - colours) * (counts / sizes)[..., None]
     axes.imshow(picture, aspect="auto", interpolation="none", extent=(0, end, policies, 0))
     axes.hlines(np.arange(policies + 1), 0, end, color=FAINT, linewidth=0.5, clip_on=False)
-    every = -(-policies // _MOST_NAMED_LANES)
+    every = -(-policies // _MAX_NAMED_LANES)
     axes.set_yticks(np.arange(0, policies, every) + 0.5, numbered(titles)[::every])
     axes.set(xticks=[], frame_on=False)
 
@@ -153,7 +152,7 @@ def _draw_lanes(axes: Axes, policy: Array, shown: Array, titles: list[str], end:
 def _draw_channels(axes: Axes, sequences: Sequences, rows: slice) -> None:
     count = sequences.values.shape[1]
     # The last channels of a pose are its speed and its turning.
-    shown = range(count)[-3:] if sequences.anchors is not None else range(count)[:_MOST_CHANNELS]
+    shown = range(count)[-3:] if sequences.anchors is not None else range(count)[:_MAX_CHANNELS]
     for lane, channel in enumerate(shown):
         values = sequences.values[rows, channel].astype(float)
         if np.isnan(values).all():
@@ -163,7 +162,7 @@ def _draw_channels(axes: Axes, sequences: Sequences, rows: slice) -> None:
         starts = _bin_starts(len(level))
         extremes = np.c_[np.fmin.reduceat(level, starts), np.fmax.reduceat(level, starts)]
         axes.plot(starts.repeat(2) + 0.5, extremes.ravel(), color=INK, linewidth=0.6)
-    names = [short(sequences.channels[c]) if sequences.channels else f"channel {c}" for c in shown]
+    names = [short(sequences.channel_names[channel]) for channel in shown]
     axes.set_yticks(range(len(shown)), names)
     axes.set_ylim(len(shown) - 0.4, -0.6)
 
@@ -172,7 +171,7 @@ def _draw_slit_scan(axes: Axes, frames: Array, begins: Array, end: float) -> Non
     """Dark marks where the picture changes, across it and down it. Movement draws a slope."""
     steps = _bin_starts(len(frames))
     later = np.where(begins[steps], np.minimum(steps + 1, len(frames) - 1), steps)
-    every = -(-max(frames.shape[1:3]) // _MOST_PIXELS)
+    every = -(-max(frames.shape[1:3]) // _MAX_PIXELS)
     small = frames[:, ::every, ::every]
     change = np.abs(small[later].astype(np.float32) - small[np.maximum(later - 1, 0)])
     change = change.reshape(*change.shape[:3], -1).mean(-1)
@@ -195,7 +194,7 @@ def ethogram_figure(run: Run, data: Data | None = None) -> Figure:
 @styled
 def draw_ethogram(segments: Segments, titles: list[str], width: float = 7.2) -> Figure:
     """Gaps are closed up. A step without a policy is white."""
-    shown, starts = even_sample(len(segments.ids), _MOST_ROWS), segments.lengths.cumsum()
+    shown, starts = even_sample(len(segments.ids), _MAX_ROWS), segments.lengths.cumsum()
     lengths, in_bout = segments.lengths[shown], segments.in_bout
     longest = int(lengths.max())
     steps = np.arange(min(longest, _COLUMNS)) * longest // min(longest, _COLUMNS)
@@ -210,7 +209,7 @@ def draw_ethogram(segments: Segments, titles: list[str], width: float = 7.2) -> 
     size, unit = readable(end, unit)
     end /= size
     counts = np.bincount(cells[cells >= 0], minlength=len(titles))
-    keyed = sorted(k for k in np.argsort(-counts, kind="stable")[:_MOST_KEYS] if counts[k])
+    keyed = sorted(k for k in np.argsort(-counts, kind="stable")[:_MAX_KEYS] if counts[k])
     names = [numbered(titles)[k] for k in keyed]
     across = max(1, int(width / (0.4 + 0.06 * max(map(len, names), default=0))))
     height = 0.55 + max(0.17 * len(shown), 0.5) + 0.17 * -(-len(keyed) // across)

@@ -17,7 +17,7 @@ from seqdis.core.inference.policy_schedule import expand
 from seqdis.core.reading.dataset import Data, source_name
 from seqdis.data.writers.films import Film
 
-_MOST_EXAMPLES = 24
+_MAX_EXAMPLES = 24
 _NARROWEST, _WIDEST = 320, 3840
 
 
@@ -28,7 +28,7 @@ def film(
     videos: str | os.PathLike[str] | None = None,
     sequence: str | int | None = None,
     policies: Sequence[int | str] | None = None,
-    examples: int = _MOST_EXAMPLES,
+    examples: int = _MAX_EXAMPLES,
     width: int = 960,
 ) -> Film:
     """Return a film for `write`: a grid of examples for each policy, or one labelled recording.
@@ -56,8 +56,8 @@ def film_of(
     width: int,
 ) -> Film:
     """Do the same for the `sequences` that were read from `data`."""
-    if not 1 <= examples <= _MOST_EXAMPLES:
-        raise InputError(f"A grid has 1 to {_MOST_EXAMPLES} examples, not {examples}.")
+    if not 1 <= examples <= _MAX_EXAMPLES:
+        raise InputError(f"A grid has 1 to {_MAX_EXAMPLES} examples, not {examples}.")
     if not _NARROWEST <= width <= _WIDEST:
         raise InputError(f"A film is {_NARROWEST} to {_WIDEST} pixels wide, not {width}.")
     if sequence is not None:

@@ -9,7 +9,6 @@ from attrs import Factory, field, frozen
 from PIL import Image, ImageDraw, ImageOps
 
 from seqdis.cli.figures.style import FAINT, GREY, INK, short
-from seqdis.cli.report.reels import channel_names
 from seqdis.cli.times import times_of, unit_of
 from seqdis.core import DataDescription, InputError, Sequences
 from seqdis.core.data.column_names import listed
@@ -26,7 +25,7 @@ Size = tuple[int, int]
 
 # In body lengths. In a larger arena the animal would be a speck, so the camera follows it.
 _WIDEST_ARENA, _FOLLOWED_VIEW = 25, 10
-_MOST_CURVES, _CURVE_STEPS = 6, 300
+_MAX_CURVES, _CURVE_STEPS = 6, 300
 _CURVE_DEVIATIONS = 3
 
 
@@ -102,7 +101,7 @@ class Footage:
 
     def _curves(self, rows: Array, size: Size, *, scrolling: bool) -> Iterator[Image.Image]:
         """Draw the first channels up to the present step, each on the scale of all the data."""
-        names, (width, height) = channel_names(self.sequences)[:_MOST_CURVES], size
+        names, (width, height) = self.sequences.channel_names[:_MAX_CURVES], size
         count, lane = len(names), height / len(names)
         span = min(_CURVE_STEPS, len(rows)) if scrolling else len(rows)
         offset, scale = self.description.offset[:count], self.description.scale[:count]

@@ -109,7 +109,7 @@ def _grid(
         rows = (first + lags).clip(start, start + stretches.lengths[within] - 1)
         for picture in footage.pictures(rows, (side, side), onset):
             spool.append(np.asarray(picture)[None])
-        time = time_text(np.round(times[first], 2) if times.dtype.kind == "f" else times[first])
+        time = time_text(times[first], 2)
         caption = f"{short(bouts.ids[bout], max(4, side // 6 - len(time) - 3))} at {time}"
         pen.text((left, top + side + 2), caption, GREY, font(10))
     cells = spool.array()

@@ -44,7 +44,7 @@ def recording_film(
             pen.rectangle((_GAP, 11, _GAP + 18, 29), _colour(now))
             title = f"Policy {titles[now]}" if now >= 0 else "Unsure"
             pen.text((_GAP + 26, 20), title, INK, font(18), "lm")
-            time = time_text(np.round(times[step], 2) if times.dtype.kind == "f" else times[step])
+            time = time_text(times[step], 2)
             pen.text((width - _GAP, 21), f"{name}   {unit} {time}", GREY, font(12), "rm")
             places = width / 2 + (edges - step) * width / (_STRIP_SECONDS * rate * stride)
             _draw_bouts(pen, places, policy[edges[:-1]], titles, (width, strip))

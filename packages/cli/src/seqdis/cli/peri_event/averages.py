@@ -7,12 +7,12 @@ import numpy as np
 from attrs import frozen
 from scipy import stats
 
+from seqdis.cli.comparison.permutation import CONFIDENCE
 from seqdis.core.data.sequences import Array
 
-CONFIDENCE = 0.95
-_EVENTS_AT_ONCE = 4096
+_EVENTS_PER_CHUNK = 4096
 # Seconds. Less than this of a bin is a rounding error, not data.
-_LEAST_KNOWN = 1e-6
+_MIN_KNOWN = 1e-6
 
 
 @frozen(eq=False)
@@ -86,12 +86,12 @@ def unit_average(recordings: list[Recording], edges: Array) -> tuple[Array, Arra
     for recording in recordings:
         for kind, channel in np.ndindex(kinds, channels):
             events = recording.events[kind]
-            for first in range(0, len(events), _EVENTS_AT_ONCE):
-                times = events[first : first + _EVENTS_AT_ONCE, None] + edges
+            for first in range(0, len(events), _EVENTS_PER_CHUNK):
+                times = events[first : first + _EVENTS_PER_CHUNK, None] + edges
                 integral, seconds = recording.trace.integrals(channel, times)
                 total[kind, channel] += integral.sum(0)
                 known[kind, channel] += seconds.sum(0)
-                count[kind, channel] += (seconds > _LEAST_KNOWN).sum(0)
+                count[kind, channel] += (seconds > _MIN_KNOWN).sum(0)
     return total / np.where(count > 0, known, np.nan), count
 
 
@@ -103,8 +103,8 @@ def mean_of_units(means: Array) -> Array:
 
 def t_interval(means: Array) -> tuple[Array, Array]:
     """Return Student's interval for the mean over the first axis. One unit has none."""
-    mean, variance, freedom = _moments(means)
-    margin = stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(variance)
+    mean, variance, dof = _moments(means)
+    margin = stats.t.ppf((1 + CONFIDENCE) / 2, dof) * np.sqrt(variance)
     return mean - margin, mean + margin
 
 
@@ -114,13 +114,13 @@ def share_interval(means: Array, events: Array) -> tuple[Array, Array]:
     It is near Student's interval for common policies. For rare ones that is too narrow, and has no
     width where no unit shows the policy. The effective size is at most the number of events.
     """
-    share, variance, freedom = _moments(means)
+    share, variance, dof = _moments(means)
     share = share.clip(0, 1)
     # Units count equally, so those with few events set the binomial variance of the mean.
     inverse = (1 / np.where(events > 0, events, np.inf)).sum(0)
-    least = inverse / (freedom + 1) ** 2
+    least = inverse / (dof + 1) ** 2
     spread = share * (1 - share)
-    z, t = stats.norm.ppf((1 + CONFIDENCE) / 2), stats.t.ppf((1 + CONFIDENCE) / 2, freedom)
+    z, t = stats.norm.ppf((1 + CONFIDENCE) / 2), stats.t.ppf((1 + CONFIDENCE) / 2, dof)
     # z² over the effective sample size.
     width = np.maximum(z**2 * least, t**2 * variance / np.where(spread > 0, spread, np.inf))
     centre, margin = share + width / 2, np.sqrt(width * spread + width**2 / 4)
@@ -130,5 +130,5 @@ def share_interval(means: Array, events: Array) -> tuple[Array, Array]:
 def _moments(means: Array) -> tuple[Array, Array, Array]:
     """Return the mean, its variance, and the degrees of freedom, NaN if there are none."""
     mean, units = mean_of_units(means), np.isfinite(means).sum(0)
-    freedom = np.where(units > 1, units - 1, np.nan)
-    return mean, np.nansum((means - mean) ** 2, 0) / (freedom * (freedom + 1)), freedom
+    dof = np.where(units > 1, units - 1, np.nan)
+    return mean, np.nansum((means - mean) ** 2, 0) / (dof * (dof + 1)), dof

@@ -22,7 +22,7 @@ from seqdis.data.readers.timing.times import epoch_tick
 
 # A table with this many rows for each step labels the steps, and does not list events.
 _ROW_FOR_EACH_STEP = 0.9
-_MOST_NAMES = 64
+_MAX_NAMES = 64
 
 
 @frozen(eq=False)
@@ -90,9 +90,9 @@ def read_events(
         intervals, owners = _placed(intervals_in(cells), sequences)
     named = np.where(intervals.names == "", "event", intervals.names)
     names, kinds = np.unique(named, return_inverse=True)
-    if len(names) > _MOST_NAMES:
+    if len(names) > _MAX_NAMES:
         raise InputError(
-            f"{cells.origin} has {len(names):,} names, past the limit of {_MOST_NAMES}."
+            f"{cells.origin} has {len(names):,} names, past the limit of {_MAX_NAMES}."
         )
     times, used = [], np.zeros(len(named), bool)
     for index, (rows, clock) in enumerate(zip(owners, clocks, strict=True)):

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.cli.comparison.result import LEVEL
+from seqdis.cli.comparison.design import MAX_GROUPS
+from seqdis.cli.comparison.permutation import ALPHA
 from seqdis.cli.peri_event.averages import Recording, summarised
 from seqdis.cli.peri_event.clocks import clocks_of, read_events, signal_traces
 from seqdis.cli.peri_event.recordings import onsets, policy_traces, recordings_of
@@ -25,8 +26,8 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.reading.dataset import Data, open_dataset, source_name
 from seqdis.data.readers.meta import read_meta
 
-_USUAL_BINS, _MOST_BINS = 600, 10_000
-_MOST_GROUPS, _MOST_CHANNELS = 8, 64
+_USUAL_BINS, _MAX_BINS = 600, 10_000
+_MAX_CHANNELS = 64
 
 
 @frozen(kw_only=True, eq=False)
@@ -77,7 +78,7 @@ class PeriEvent:
         values = {
             "share" if self.signals is None else "mean": self.mean,
             **{name: getattr(self, name) for name in ("low", "high", "shifted", "p")},
-            "significant": self.p <= LEVEL,
+            "significant": self.p <= ALPHA,
             "units": self.units,
             "events": self.counts,
         }
@@ -192,7 +193,7 @@ def events(
     return PeriEvent(
         groups=list(grouped),
         events=given.names if given else None,
-        signals=_channels(other) if other else None,
+        signals=list(other.channel_names) if other else None,
         policies=segments.names or ("",) * segments.probability.shape[1],
         edges=edges,
         **summarised(by_unit, edges, shares=other is None),
@@ -223,8 +224,8 @@ def _design(
         raise InputError("--meta goes with a column of it, named by --by, --unit or --offset.")
     about = read_meta(Path(meta), ids, wanted, encoding) if meta is not None else {}
     groups = about[by] if by else np.full(len(ids), "")
-    if (count := len(set(groups))) > _MOST_GROUPS:
-        raise InputError(f"{meta}: '{by}' has {count} groups, past the limit of {_MOST_GROUPS}.")
+    if (count := len(set(groups))) > MAX_GROUPS:
+        raise InputError(f"{meta}: '{by}' has {count} groups, past the limit of {MAX_GROUPS}.")
     offsets = None
     if offset is not None:
         given = about[column] if column else [offset] * len(ids)
@@ -239,9 +240,9 @@ def _read_signal(run: Run, signal: Data, settings: Mapping[str, Any], encoding: 
         read = open_dataset(resolve_data(options, run.registry), run.registry, signal).sequences
     except InputError as error:
         raise InputError(_about_the_signal(str(error))) from error
-    if read.kind != "series" or read.values.shape[1] > _MOST_CHANNELS:
+    if read.kind != "series" or read.values.shape[1] > _MAX_CHANNELS:
         raise InputError(
-            f"A signal is a series of at most {_MOST_CHANNELS} channels. Choose them with "
+            f"A signal is a series of at most {_MAX_CHANNELS} channels. Choose them with "
             "--signal-set data.channels=A,B."
         )
     if not read.rate:
@@ -262,10 +263,6 @@ def _as_signal_key(flag: re.Match[str]) -> str:
     return f"--set data.{flag[1]}{'=' if flag[2] else ''}"
 
 
-def _channels(signal: Sequences) -> list[str]:
-    return list(signal.channels or (f"x_{index}" for index in range(signal.values.shape[1])))
-
-
 def _bins(
     before: str | float, after: str | float, bin: str | float | None, rate: float, sampled: float
 ) -> Array:
@@ -279,8 +276,8 @@ def _bins(
     usual = math.ceil((back + on) * sampled / _USUAL_BINS - 1e-9) / sampled
     if not (back + on and (width := usual if bin is None else seconds(bin, "--bin"))):
         raise InputError("The window from --before to --after, and --bin, must be longer than 0.")
-    if (back + on) / width > _MOST_BINS:
-        raise InputError(f"The window is past the limit of {_MOST_BINS:,} bins. Raise --bin.")
+    if (back + on) / width > _MAX_BINS:
+        raise InputError(f"The window is past the limit of {_MAX_BINS:,} bins. Raise --bin.")
     if width * sampled < 0.5:
         raise InputError(f"--bin is shorter than a step, which lasts {1 / sampled:.3g} s.")
     first, stop = (math.ceil(side / width - 1e-3) for side in (back, on))

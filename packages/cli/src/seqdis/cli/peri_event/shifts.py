@@ -15,7 +15,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.pass_progress import tell_progress
 
 SHIFTS = 1999
-_MOST_BINS = 24
+_MAX_BINS = 24
 # Offsets are multiples of this share of a bin.
 _RESOLUTION = 8
 # The period reaches at least this many windows past the first event and the last.
@@ -27,7 +27,7 @@ def shift_test(groups: list[list[list[Recording]]], edges: Array, seed: int) -> 
 
     Neighbouring bins are tested together. `groups` lists the recordings of each unit.
     """
-    joined = -(-(len(edges) - 1) // _MOST_BINS)
+    joined = -(-(len(edges) - 1) // _MAX_BINS)
     blocks = (np.arange(len(edges) - 1) - np.abs(edges).argmin()) // joined
     blocks -= blocks[0]
     wide = np.r_[edges[np.unique(blocks, return_index=True)[1]], edges[-1]]

@@ -13,7 +13,7 @@ from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, count_within
 
 _EXAMPLES = 3
-_FEWEST_SHOWN = 24
+_MIN_SHOWN = 24
 
 
 @frozen(kw_only=True, eq=False)
@@ -69,7 +69,7 @@ def in_surroundings(typical: Examples, sequences: Sequences) -> tuple[Sequences,
     """Widen the clips to one length, short of any gap. Return them, and each example's steps."""
     whole, lengths = Part.of(sequences), typical.clips.lengths
     within = np.searchsorted(whole.starts, typical.starts, side="right") - 1
-    sizes = np.minimum(max(lengths.max(), _FEWEST_SHOWN), whole.lengths[within])
+    sizes = np.minimum(max(lengths.max(), _MIN_SHOWN), whole.lengths[within])
     latest = whole.starts[within] + whole.lengths[within] - sizes
     firsts = (typical.starts - (sizes - lengths) // 2).clip(whole.starts[within], latest)
     offsets = typical.starts - firsts

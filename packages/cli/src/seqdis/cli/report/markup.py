@@ -19,12 +19,12 @@ from matplotlib.figure import Figure
 from seqdis.cli.figures.style import colour_of, save
 
 _PIXELS_PER_INCH = 104
-_MOST_LISTED = 64
+_MAX_LISTED = 64
 _WIDGETS = ("widgets", "clips", "policies")
 Rows = list[list[Any]]
 
 # The pixels of a photograph are not worth their room as text.
-_MOST_CELLS = 10_000
+_MAX_CELLS = 10_000
 
 
 @functools.cache
@@ -83,7 +83,7 @@ def data_address(content: bytes, media_type: str) -> str:
 
 def number(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return ", ".join(map(number, value[:_MOST_LISTED])) + ", …" * (len(value) > _MOST_LISTED)
+        return ", ".join(map(number, value[:_MAX_LISTED])) + ", …" * (len(value) > _MAX_LISTED)
     if isinstance(value, float | np.floating):
         return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e9 else f"{value:.3g}"
     return "" if value is None else value if isinstance(value, Markup) else str(value)
@@ -131,7 +131,7 @@ def _drawn(axes: Axes) -> Iterator[tuple[str, Any, Any, Any]]:
                 yield (_name(bars), x, None, value) if upright else (_name(bars), None, y, value)
     for image in axes.images:
         cells = np.ma.filled(np.ma.asarray(image.get_array(), float), np.nan)
-        if cells.ndim == 2 and cells.size <= _MOST_CELLS:
+        if cells.ndim == 2 and cells.size <= _MAX_CELLS:
             down, across = (
                 [label.get_text() for label in labels] if len(labels) == size else list(range(size))
                 for labels, size in zip(

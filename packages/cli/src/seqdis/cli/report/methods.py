@@ -31,8 +31,8 @@ _PAPERS = {
 }
 # A notice may end with advice on a flag, which is not for the reader of a paper.
 _ADVICE = re.compile(r"(?:;|(?<=\.)) (?:(?!; |\. ).)*(?<!\S)--[a-z].*", re.DOTALL)
-_MOST_NOTICES = 8
-_MOST_NAMED = 12
+_MAX_NOTICES = 8
+_MAX_NAMED = 12
 
 
 def methods(subject: Subject) -> Section:
@@ -46,7 +46,7 @@ def methods_paragraph(run: Run) -> str:
 
     It ends with what to cite.
     """
-    notices = [_ADVICE.sub("", Paths.of(run).hidden(each)) for each in run.notices[:_MOST_NOTICES]]
+    notices = [_ADVICE.sub("", Paths.of(run).hidden(each)) for each in run.notices[:_MAX_NOTICES]]
     sentences = [
         _data(run),
         *(f"{notice.rstrip('.')}." for notice in notices),
@@ -92,7 +92,7 @@ def _data(run: Run) -> str:
 
 
 def _named(names: tuple[str, ...]) -> str:
-    return f" ({', '.join(names)})" if 0 < len(names) <= _MOST_NAMED else ""
+    return f" ({', '.join(names)})" if 0 < len(names) <= _MAX_NAMED else ""
 
 
 def _model(run: Run) -> list[str]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from attrs import evolve
 from markupsafe import Markup
 
-from seqdis.cli.recount import subject_of
 from seqdis.cli.report.markup import as_html, templates, widget
 from seqdis.cli.report.paths import paths
+from seqdis.cli.report.recordings import subject_of
 from seqdis.cli.report.source_clips import TITLE as SOURCE_CLIPS
 from seqdis.cli.report.sweep import sweep_sections
 from seqdis.cli.stored import findings_of, sweep_record
@@ -23,7 +23,7 @@ from seqdis.core.storage.folder import REPORT
 from seqdis.core.sweep import Sweep
 
 # Each takes seconds.
-_MOST_RUN_PAGES = 24
+_MAX_RUN_PAGES = 24
 _STYLES = ("page", "tables", "clips", "timeline")
 # A script may use those before it.
 _SCRIPTS = (
@@ -70,7 +70,7 @@ def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: st
     record, chosen, failures = sweep_record(folder), list[Section](), list[str]()
     runs = [run for run in record["runs"] if not run["error"]]
     runs.sort(key=lambda run: (not run["chosen"], -(run["agreement"] or 0)))
-    for each in runs[:_MOST_RUN_PAGES]:
+    for each in runs[:_MAX_RUN_PAGES]:
         page = folder / each["name"] / REPORT
         if each["chosen"]:
             subject = _subject(load(page.parent, device=device), videos)
@@ -87,7 +87,7 @@ def sweep_page(folder: Path, place: Path, videos: Path | None = None, device: st
                 warnings.warn(f"{each['name']} gets no page of its own: {error}", stacklevel=2)
     sections = [_rendered(section) for section in sweep_sections(record, folder, place, failures)]
     sections += [
-        evolve(each, title="The chosen run") if each.title == "Verdict" else each for each in chosen
+        evolve(each, title="The chosen run") if each.title == "Summary" else each for each in chosen
     ]
     return _page(folder.resolve().name, f"a sweep of {len(record['runs'])} runs", sections)
 
@@ -109,13 +109,13 @@ def _run_sections(
     """Return the sections, and a warning for each that failed. That costs none of the others."""
     run, made, failures = subject.run, dict(ready or {}), list[str]()
     components = run.components("section")
-    # The verdict comes last, so that it can tell of the failures.
-    for component in sorted(components, key=lambda each: each.name == "verdict"):
+    # The summary comes last, so that it can tell of the failures.
+    for component in sorted(components, key=lambda each: each.name == "summary"):
         warned = subject.with_findings(subject.findings | Findings(warnings=tuple(failures)))
         try:
             make = component.load()
             with run.seeded():
-                section = make(warned if component.name == "verdict" else subject)
+                section = make(warned if component.name == "summary" else subject)
                 made |= {component.name: _rendered(section)} if section else {}
         except InputError:
             raise

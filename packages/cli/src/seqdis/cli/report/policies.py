@@ -8,8 +8,8 @@ from seqdis.cli.figures.style import policy_titles, short
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.examples import examples, in_surroundings, origins_of
 from seqdis.cli.report.markup import as_html, counted, number, widget
+from seqdis.cli.report.media import Media, how_to_read, pack
 from seqdis.cli.report.recordings import Recordings, recordings
-from seqdis.cli.report.reels import Reel, channel_names, how_to_read, pack
 from seqdis.core import DataDescription
 from seqdis.core.inference.segments import Bouts
 from seqdis.core.section import Section, Subject
@@ -63,7 +63,7 @@ def cards(subject: Subject) -> Section | None:
                 "examples": shown,
             }
         )
-    reel, reading = _reel(subject, found)
+    media, reading = _media(subject, found)
     counts = {"shares": usage.of, "labels": table.of if table else found.name}
     apart = "".join(f" The {what} are of {of}." for what, of in counts.items() if of != found.name)
     hinted = " After ≈ stands the label that fits it best, with its share of the labelled steps."
@@ -78,22 +78,22 @@ def cards(subject: Subject) -> Section | None:
         "the timeline."
     )
     numbers = as_html([_row(card) for card in policies])
-    parts = [text, advice, widget("cards", reel=reel, policies=policies)]
+    parts = [text, advice, widget("cards", media=media, policies=policies)]
     return Section(
         title="Policies", parts=[*parts, widget("folded", title="As a table", content=numbers)]
     )
 
 
-def _reel(subject: Subject, found: Recordings) -> tuple[Reel, str]:
+def _media(subject: Subject, found: Recordings) -> tuple[Media, str]:
     """Return the examples, and how to read them."""
     description, typical = subject.run.description, subject.shared(examples)
-    body, channels = description.body, subject.shared(contrasts).telling_channels()
-    reel = pack(body.to_points(typical.clips) if body else typical.clips, description, channels)
-    if reel["kind"] != "curves":
-        return reel, how_to_read(reel)
+    body, channels = description.body, subject.shared(contrasts).discriminative_channels()
+    media = pack(body.to_points(typical.clips) if body else typical.clips, description, channels)
+    if media["kind"] != "curves":
+        return media, how_to_read(media)
     wider, spans = in_surroundings(typical, found.sequences)
-    reel = pack(wider, description, channels) | {"spans": spans.tolist()}
-    return reel, f"{how_to_read(reel)} What comes before and after an example is grey."
+    media = pack(wider, description, channels) | {"spans": spans.tolist()}
+    return media, f"{how_to_read(media)} What comes before and after an example is grey."
 
 
 def _lasting(bouts: Bouts, policy: int) -> str:
@@ -108,7 +108,7 @@ def _missing(found: Recordings, description: DataDescription) -> dict[int, str]:
     sequences, body, kept = found.sequences, description.body, found.segments.in_bout
     if sequences.kind == "video":
         return {}
-    names = body.parts if body else channel_names(sequences)
+    names = body.parts if body else sequences.channel_names
     lost = np.isnan(sequences.values[:, : 2 * len(names) : 2] if body else sequences.values)[kept]
     if not lost.any():
         return {}

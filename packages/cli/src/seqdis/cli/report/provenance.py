@@ -18,8 +18,8 @@ from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
 from seqdis.core.storage.folder import CONFIG, EXAMPLES, RunFolder
 
-_MOST_STAGES = 6
-_MOST_NOTICES = 30
+_MAX_STAGES = 6
+_MAX_NOTICES = 30
 _FLAGS = {
     "model.policies": "--policies",
     "train.seed": "--seed",
@@ -53,7 +53,7 @@ def data(subject: Subject) -> Section:
     if nothing_held_out(run.path):
         facts["Held out"] = "Nothing: the dataset scores the sequences that it trains on"
     notices = widget(
-        "items", texts=list(map(subject.shared(paths).hidden, run.notices[:_MOST_NOTICES]))
+        "items", texts=list(map(subject.shared(paths).hidden, run.notices[:_MAX_NOTICES]))
     )
     return Section(title="Data", parts=[widget("facts", facts=facts), notices])
 
@@ -75,7 +75,7 @@ def training(subject: Subject) -> Section | None:
         for term, value in record.items()
         if term not in ("stage", "step") and not term.startswith("validation_")
     ]
-    figures = [loss_figure(run, stage) for stage in list(last)[-_MOST_STAGES:]]
+    figures = [loss_figure(run, stage) for stage in list(last)[-_MAX_STAGES:]]
     terms = widget("folded", title="The last value of each term", content=as_html(rows))
     return Section(title="Training", parts=[text, *figures, terms])
 

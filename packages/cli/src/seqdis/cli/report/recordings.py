@@ -1,4 +1,4 @@
-"""The recordings whose policies the report shows, segmented once for all its sections."""
+"""The recordings whose policies the report shows, segmented and counted once for its sections."""
 
 import math
 import warnings
@@ -7,22 +7,26 @@ from pathlib import Path
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.cli.stored import source_files
-from seqdis.core import Evaluation, InputError, SegmentsPolicies, Sequences
+from seqdis.cli.stored import findings_of, source_files
+from seqdis.core import Evaluation, Findings, InputError, Run, SegmentsPolicies, Sequences
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
+from seqdis.core.evaluation import described
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.training_data import prepare
+from seqdis.core.section import Subject
 from seqdis.core.storage.digests import source_stamp
 from seqdis.core.storage.folder import RunFolder
+from seqdis.seqvae.metrics.label_table import LabelTable
+from seqdis.seqvae.metrics.shares import Usage
 
 ALL_THE_DATA = "all the data"
 
-_MOST_HELD_OUT = {"video": (1536, 2**24), "series": (2**16, 2**24)}
+_MAX_HELD_OUT = {"video": (1536, 2**24), "series": (2**16, 2**24)}
 # Steps, and values. A million steps of 64 probabilities each must fit in memory too.
-_MOST_OF_ALL = {"video": (2**13, 2**29), "series": (2**20, 2**26)}
-_MOST_VALUES_READ = {"video": 2**33, "series": 2**28}
+_MAX_OF_ALL = {"video": (2**13, 2**29), "series": (2**20, 2**26)}
+_MAX_VALUES_READ = {"video": 2**33, "series": 2**28}
 _SAMPLED = "These sequences are a sample."
 
 
@@ -55,7 +59,7 @@ def recordings(subject: Evaluation) -> Recordings | None:
     sequences, name = subject.sequences, scored_name(run.path)
     if (whole := _source(subject)) is not None:
         apart = RunFolder(run.path).read_config().get("data.test_data", "none") != "none"
-        sequences = _sample(whole, *_MOST_OF_ALL[whole.kind], pieces=64)
+        sequences = _sample(whole, *_MAX_OF_ALL[whole.kind], pieces=64)
         name = "all the training data" if apart else ALL_THE_DATA
     segments = run.segment(evolve(sequences, covers=None))
     if not segments.in_bout.any():
@@ -85,18 +89,15 @@ def name_of(sequences: Sequences, origin: str) -> str:
 
 def bounded(sequences: Sequences) -> Sequences:
     """Keep a sample that a model gets through in seconds. Only long sequences are cut."""
-    return _sample(sequences, *_MOST_HELD_OUT[sequences.kind], pieces=4)
+    return _sample(sequences, *_MAX_HELD_OUT[sequences.kind], pieces=4)
 
 
 def _sample(sequences: Sequences, most_steps: int, most_values: int, pieces: int) -> Sequences:
     steps = min(most_steps, max(64, most_values // sequences.values[0].size))
     if len(sequences.values) <= steps:
         return sequences
-    parts = Part.of(sequences).chopped(max(steps // pieces, min(steps // 4, 256)))
-    # A stride could fall in step with the order of the labels.
-    order = np.random.default_rng(0).permutation(len(parts))
-    kept = np.sort(order[parts.lengths[order].cumsum() <= steps])
-    return parts.only(kept).copy().noting(_SAMPLED)
+    longest = max(steps // pieces, min(steps // 4, 256))
+    return Part.of(sequences).random_pieces(longest, steps).copy().noting(_SAMPLED)
 
 
 def _source(subject: Evaluation) -> Sequences | None:
@@ -104,7 +105,7 @@ def _source(subject: Evaluation) -> Sequences | None:
     source, trained = source_files(run), run.description
     if (
         source is None
-        or trained.steps * math.prod(trained.shape) > _MOST_VALUES_READ[trained.kind]
+        or trained.steps * math.prod(trained.shape) > _MAX_VALUES_READ[trained.kind]
         or subject.shared(source_warnings)
     ):
         return None
@@ -135,3 +136,36 @@ def source_warnings(subject: Evaluation) -> tuple[str, ...]:
     )
     warnings.warn(warning, stacklevel=2)
     return (warning,)
+
+
+def subject_of(run: Run, findings: Findings, videos: Path | None = None) -> Subject:
+    """Return what the report is about, with shares and labels counted over all the data.
+
+    The held-out part alone can lack a common policy.
+    """
+    held_out = run.description.mask_outliers(bounded(run.read()))
+    subject = Subject(run=run, sequences=held_out, findings=findings, videos=videos)
+    found = subject.shared(recordings)
+    if found is None or (not found.whole and Usage.stored(findings)):
+        return subject
+    usage = Usage.counted(subject, found.segments, found.name)
+    taught = run.taught_steps(found.sequences)
+    table = LabelTable.counted(found.sequences, found.segments, found.name, taught)
+    return subject.with_findings(_with_counts(run, findings, usage, table))
+
+
+def over_all_the_data(run: Run, findings: Findings | None = None) -> Findings:
+    """Do the same to findings, by default the stored ones. What training counted is reused."""
+    stored = findings_of(run, findings)
+    findings = findings or stored
+    if not run.offers(SegmentsPolicies):
+        return findings
+    if (usage := Usage.stored(stored)) and usage.of.endswith(ALL_THE_DATA):
+        return _with_counts(run, findings, usage, LabelTable.stored(stored))
+    return subject_of(run, findings).findings
+
+
+def _with_counts(run: Run, findings: Findings, usage: Usage, table: LabelTable | None) -> Findings:
+    """Replace the counts of the held-out data. The metrics stay as they are."""
+    details = usage.details() | (table.details() if table else {}) | {"counts_of_all_data": True}
+    return described(findings | Findings(details=details), run)

@@ -8,9 +8,9 @@ from seqdis.cli.figures.style import policy_titles
 from seqdis.cli.films.footage import Footage, find_videos
 from seqdis.cli.report.examples import examples, origins_of
 from seqdis.cli.report.markup import widget
+from seqdis.cli.report.media import pack
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.report.reels import pack
 from seqdis.core import InputError, Sequences
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.sequences import Array
@@ -19,7 +19,7 @@ from seqdis.core.section import Section, Subject
 TITLE = "Source clips"
 
 _SIZE = 128, 128
-_MOST_FRAMES = 24
+_MAX_FRAMES = 24
 
 
 def source_clips(subject: Subject) -> Section | None:
@@ -29,7 +29,7 @@ def source_clips(subject: Subject) -> Section | None:
     if run.description.body is None or found is None:
         raise InputError(f"--videos shows policies of poses, but {run.path} has none.")
     typical = subject.shared(examples)
-    poses = typical.clips.select(range(len(typical.clips)), slice(_MOST_FRAMES))
+    poses = typical.clips.select(range(len(typical.clips)), slice(_MAX_FRAMES))
     videos, _ = find_videos(poses, Path(run.config.data.source), subject.videos)
     titles = policy_titles(run, len(found.steps), subject.findings)
     footage = Footage(sequences=poses, description=run.description, videos=videos)
@@ -48,5 +48,5 @@ def source_clips(subject: Subject) -> Section | None:
     absent = dict.fromkeys(np.delete(poses.ids, list(videos)))
     text = "The same examples in the videos that they were tracked in."
     text += f" There is no video for {listed(absent)}." if absent else ""
-    reel = pack(Sequences.from_arrays(films), run.description)
-    return Section(title=TITLE, parts=[text, widget("cards", reel=reel, policies=policies)])
+    media = pack(Sequences.from_arrays(films), run.description)
+    return Section(title=TITLE, parts=[text, widget("cards", media=media, policies=policies)])

@@ -15,10 +15,10 @@ from seqdis.cli.report.recordings import scored_name
 from seqdis.core.section import Section
 from seqdis.core.storage.folder import REPORT
 
-_MOST_FIGURES = 18
-_MOST_ROWS = 500
-_MOST_WARNINGS = 10
-_MOST_UNFOLDED = 30
+_MAX_FIGURES = 18
+_MAX_ROWS = 500
+_MAX_WARNINGS = 10
+_MAX_UNFOLDED = 30
 _AGREEMENT = (
     "Agreement is how alike a run and the other seeds of its variant treat the scored sequences, "
     "as the median over those seeds: the adjusted Rand index of their policies, or how closely "
@@ -30,7 +30,7 @@ _AGREEMENT = (
 def sweep_sections(
     record: dict[str, Any], folder: Path, place: Path, failures: list[str]
 ) -> list[Section]:
-    """The verdict, the table of variants, each metric against each key, and every run.
+    """The summary, the table of variants, each metric against each key, and every run.
 
     The page will lie in `place`. `failures` are those of the chosen run's sections.
     """
@@ -44,7 +44,7 @@ def sweep_sections(
     runs = record["runs"]
     metrics = list({name: None for run in runs for name in run["numbers"]})
     return [
-        _verdict(runs, failures),
+        _summary(runs, failures),
         _variants(record, metrics, scored),
         _spread(runs, metrics),
         _runs(runs, links),
@@ -87,7 +87,7 @@ def _without_folders(record: dict[str, Any], known: set[str]) -> dict[str, Any]:
     return {key: hidden(record[key]) for key in ("runs", "variants")}
 
 
-def _verdict(runs: list[dict[str, Any]], failures: list[str]) -> Section:
+def _summary(runs: list[dict[str, Any]], failures: list[str]) -> Section:
     failed = [run for run in runs if run["error"]]
     chosen = next((run for run in runs if run["chosen"]), None)
     tiles = [
@@ -95,7 +95,7 @@ def _verdict(runs: list[dict[str, Any]], failures: list[str]) -> Section:
         (str(sum(bool(run["warnings"]) for run in runs)), "with warnings"),
     ]
     summary = ["No run is chosen: that takes two runs with policies or factors."]
-    warnings = [f"{run['name']} failed: {run['error']}" for run in failed[:_MOST_WARNINGS]]
+    warnings = [f"{run['name']} failed: {run['error']}" for run in failed[:_MAX_WARNINGS]]
     if chosen:
         tiles.append((f"{chosen['agreement']:.2f}", "agreement of the chosen run, of at most 1"))
         summary = [
@@ -104,7 +104,7 @@ def _verdict(runs: list[dict[str, Any]], failures: list[str]) -> Section:
             _AGREEMENT,
         ]
         warnings += [f"The chosen run: {warning}" for warning in (*chosen["warnings"], *failures)]
-    box = widget("verdict", tiles=tiles, summary=summary, warnings=warnings)
+    box = widget("summary_box", tiles=tiles, summary=summary, warnings=warnings)
     return Section(title="Sweep", parts=[box])
 
 
@@ -114,7 +114,7 @@ def _variants(record: dict[str, Any], metrics: list[str], scored: str) -> Sectio
             return ""
         return number(of["mean"]) + ("" if of["std"] is None else f" ± {number(of['std'])}")
 
-    variants = record["variants"][:_MOST_ROWS]
+    variants = record["variants"][:_MAX_ROWS]
     names = [
         ", ".join(f"{k}={v}" for k, v in each["settings"].items()) or "all runs"
         for each in variants
@@ -146,11 +146,11 @@ def _spread(runs: list[dict[str, Any]], metrics: list[str]) -> Section:
         text += (
             f" Left out, for all runs agree: {', '.join(m for m in metrics if m not in varying)}."
         )
-    if len(pairs) > _MOST_FIGURES:
-        text += f" seqdis.cli.sweep_figure draws the other {len(pairs) - _MOST_FIGURES}."
+    if len(pairs) > _MAX_FIGURES:
+        text += f" seqdis.cli.sweep_figure draws the other {len(pairs) - _MAX_FIGURES}."
     figures = [
         figure_widget(draw_sweep(finished, metric, key), _numbers(finished, metric))
-        for metric, key in pairs[:_MOST_FIGURES]
+        for metric, key in pairs[:_MAX_FIGURES]
     ]
     return Section(title="Spread", parts=[text, *figures])
 
@@ -171,12 +171,12 @@ def _runs(runs: list[dict[str, Any]], links: Mapping[str, str]) -> Section:
             "warnings": "failed" if run["error"] else len(run["warnings"]),
             **run["numbers"],
         }
-        for run in runs[:_MOST_ROWS]
+        for run in runs[:_MAX_ROWS]
     ]
     text = "A run's name leads to its own page, as long as the sweep's folder is in place."
     if any(not run["error"] and run["name"] not in links for run in runs):
         text += " A run without a link has report.html in its folder, or seqdis report writes it."
     title = f"{len(rows):,} of {counted(len(runs), 'run')}; sweep.csv has them all"
-    folded = len(rows) > _MOST_UNFOLDED
+    folded = len(rows) > _MAX_UNFOLDED
     table = widget("folded", title=title, content=as_html(rows)) if folded else rows
     return Section(title="Runs", parts=[text, table])

@@ -13,11 +13,10 @@ from matplotlib.colors import to_hex
 from seqdis.cli.figures.style import colour_of, label_hints
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.markup import counted, number, widget
-from seqdis.cli.report.packing import packed, packed_lines
+from seqdis.cli.report.media import Media, film, pace_of, packed, packed_lines, poses, quantised
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.report.reels import Reel, channel_names, film, levelled, pace_of, poses
 from seqdis.cli.times import per_second, time_name, times_of, unit_of
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.sequences import Array
@@ -27,23 +26,23 @@ from seqdis.core.shell import quoted
 from seqdis.seqvae.metrics.label_table import labels_by_step
 
 # The signal gets what the rest leaves of this.
-_MOST_BYTES = 8_500_000
-_MOST_FILM_BYTES = 3_500_000
-_MOST_POSE_BYTES = 4_000_000
-_MOST_POSE_VALUES = 12_000_000
-_MOST_CHANNELS = 6
-_MOST_FINE_PROBABILITIES = 2**18
-_ROWS_AT_ONCE = 2**16
+_MAX_BYTES = 8_500_000
+_MAX_FILM_BYTES = 3_500_000
+_MAX_POSE_BYTES = 4_000_000
+_MAX_POSE_VALUES = 12_000_000
+_MAX_CHANNELS = 6
+_MAX_FINE_PROBABILITIES = 2**18
+_ROWS_PER_CHUNK = 2**16
 # Its yellow is else lost on white.
 _LABEL_SHADE = 0.9
-_MOST_LISTED = 1000
+_MAX_LISTED = 1000
 # Of the least step. Tables of intervals are matched to a thousandth.
 _TIME_ERROR = 1e-4
 # The script's numbers are exact up to 2**53.
-_MOST_TICKS = 2**51
+_MAX_TICKS = 2**51
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?)?")
 # Each level takes another pass over the data.
-_MOST_LEVEL_STEPS = {"video": 2**10, "series": 2**17}
+_MAX_LEVEL_STEPS = {"video": 2**10, "series": 2**17}
 
 
 def timeline(subject: Subject) -> Section | None:
@@ -51,7 +50,7 @@ def timeline(subject: Subject) -> Section | None:
         return None
     run, sequences, segments = subject.run, found.sequences, found.segments
     count, labels = segments.probability.shape[1], labels_by_step(sequences)
-    reel = _reel(sequences, run.description)
+    media = _media(sequences, run.description)
     content: dict[str, Any] = {
         "of": found.name,
         "ids": list(map(str, sequences.ids)),
@@ -67,13 +66,13 @@ def timeline(subject: Subject) -> Section | None:
         "path": packed(_path(segments)),
         "labels": labels and _labels(*labels),
         "levels": level_strips(subject, sequences),
-        "reel": reel,
+        "media": media,
     }
-    content["signal"], shown = _signal(subject, sequences, _MOST_BYTES - len(json.dumps(content)))
+    content["signal"], shown = _signal(subject, sequences, _MAX_BYTES - len(json.dumps(content)))
     text = f"The policy of every step of {found.name}, under the recording's own times. {shown}"
-    if reel and reel["every"] > 1:
-        text += f" To keep the page small, it holds one pose in {reel['every']}."
-    listed = content["ids"][:_MOST_LISTED]
+    if media and media["every"] > 1:
+        text += f" To keep the page small, it holds one pose in {media['every']}."
+    listed = content["ids"][:_MAX_LISTED]
     plot = widget("timeline", content=content, ids=listed)
     return Section(title="Timeline", parts=[text, plot, *level_advice(subject, sequences)])
 
@@ -89,14 +88,14 @@ def _path(segments: Segments) -> Array:
     """Return (S, 4): the policy and its probability in percent, then the same of its rival."""
     policy = segments.policy
     path = np.empty((len(policy), 4))
-    for first in range(0, len(policy), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
+    for first in range(0, len(policy), _ROWS_PER_CHUNK):
+        rows = slice(first, first + _ROWS_PER_CHUNK)
         chances, own = segments.probability[rows].copy(), policy[rows]
         steps = np.arange(len(own))
         sure = chances[steps, own]
         chances[steps, own] = 0
         path[rows] = np.c_[own, 100 * sure, chances.argmax(1), 100 * chances.max(1)]
-    step = 1 if len(policy) <= _MOST_FINE_PROBABILITIES else 5
+    step = 1 if len(policy) <= _MAX_FINE_PROBABILITIES else 5
     path[:, 1::2] = (path[:, 1::2] / step).round() * step
     path[path[:, 3] == 0, 2] = path[~segments.in_bout] = np.nan
     return path
@@ -111,7 +110,7 @@ def _times(sequences: Sequences, rate: float | None) -> dict[str, Any]:
         steps = np.abs(np.diff(numbers))
         error = _TIME_ERROR * steps[steps > 0].min(initial=1)
         for decimals in range(16):
-            if np.abs(numbers).max() * 10**decimals > _MOST_TICKS:
+            if np.abs(numbers).max() * 10**decimals > _MAX_TICKS:
                 break
             rounded = numbers.round(decimals)
             if (np.abs(rounded.astype(times.dtype) - times) <= error).all():
@@ -123,33 +122,33 @@ def _times(sequences: Sequences, rate: float | None) -> dict[str, Any]:
     return about | {"texts": packed_lines(texts.tolist()), "dates": bool(dates)}
 
 
-def _reel(sequences: Sequences, description: DataDescription) -> Reel | None:
+def _media(sequences: Sequences, description: DataDescription) -> Media | None:
     """Return the frames, or the poses of one step in `every`."""
     if sequences.kind == "video":
-        return film(sequences.values, _MOST_FILM_BYTES) | {"every": 1}
+        return film(sequences.values, _MAX_FILM_BYTES) | {"every": 1}
     if (body := description.body) is None:
         return None
 
-    def reel_of(rows: Array) -> Reel:
+    def media_of(rows: Array) -> Media:
         kept = sequences.take(rows, np.array([len(rows)]), np.zeros(1, int))
         return poses(body.to_points(kept), description, aligned=False)
 
     rows = np.arange(len(sequences.values))
-    every = math.ceil(sequences.values.size / _MOST_POSE_VALUES)
-    while (size := len((reel := reel_of(rows[::every]))["values"]["bytes"])) > _MOST_POSE_BYTES:
-        every = math.ceil(1.1 * every * size / _MOST_POSE_BYTES)
-    return reel | {"every": every}
+    every = math.ceil(sequences.values.size / _MAX_POSE_VALUES)
+    while (size := len((media := media_of(rows[::every]))["values"]["bytes"])) > _MAX_POSE_BYTES:
+        every = math.ceil(1.1 * every * size / _MAX_POSE_BYTES)
+    return media | {"every": every}
 
 
-def _signal(subject: Subject, sequences: Sequences, room: int) -> tuple[Reel, str]:
+def _signal(subject: Subject, sequences: Sequences, room: int) -> tuple[Media, str]:
     """Return as many channels as fit, as finely as they fit, and say which they are."""
     if sequences.kind == "video":
-        content = levelled(_change(sequences)[:, None], 4095) | {"names": ["change"]}
+        content = quantised(_change(sequences)[:, None], 4095) | {"names": ["change"]}
         return content, "The curve is how much the picture changes, in percent of white."
-    names, steps = channel_names(sequences), len(sequences.values)
+    names, steps = sequences.channel_names, len(sequences.values)
     # Base64 adds a third, and a difference takes a bit more than a level.
     bits = 6 * room // steps
-    most = int(np.clip(bits // 9, 1, _MOST_CHANNELS))
+    most = int(np.clip(bits // 9, 1, _MAX_CHANNELS))
     if body := subject.run.description.body:
         height = 2 * len(body.parts) + body.parts.index(body.front)
         shown = [*range(len(names) - 3, len(names)), *[height] * body.has_height][:most]
@@ -159,11 +158,13 @@ def _signal(subject: Subject, sequences: Sequences, room: int) -> tuple[Reel, st
             f"turning are positive to the animal's {side}."
         )
     else:
-        shown = sorted(subject.shared(contrasts).telling_channels()[:most])
+        shown = sorted(subject.shared(contrasts).discriminative_channels()[:most])
         some = f"The curves are the {most} of {len(names)} channels that best tell policies apart."
         said = some if most < len(names) else ""
     levels = 2 ** int(np.clip(bits // len(shown) - 1, 7, 14)) - 1
-    return levelled(sequences.values[:, shown], levels) | {"names": [names[c] for c in shown]}, said
+    return quantised(sequences.values[:, shown], levels) | {
+        "names": [names[c] for c in shown]
+    }, said
 
 
 def _change(video: Sequences) -> Array:
@@ -177,7 +178,7 @@ def _change(video: Sequences) -> Array:
 
 def level_strips(subject: Subject, sequences: Sequences) -> list[dict[str, Any]]:
     """Return each other level's policy at the first steps, and NaN where there is none."""
-    strips, steps = [], min(len(sequences.values), _MOST_LEVEL_STEPS[sequences.kind])
+    strips, steps = [], min(len(sequences.values), _MAX_LEVEL_STEPS[sequences.kind])
     lengths = np.diff(sequences.lengths.cumsum().clip(max=steps), prepend=0)
     owners = np.flatnonzero(lengths)
     for index, level in enumerate(subject.run.levels[1:], 1):
@@ -201,7 +202,7 @@ def level_advice(subject: Subject, sequences: Sequences) -> list[object]:
         bouts = f"{number(level.bout_steps / (rate or 1))} {'s' if rate else 'steps'}"
         about = f"level {index}: {counted(level.policies, 'policy', 'policies')}, bouts of {bouts}"
         commands[about] = quoted("seqdis", "refine", folder, "--level", index, "--out", "NEW")
-    most = _MOST_LEVEL_STEPS[sequences.kind]
+    most = _MAX_LEVEL_STEPS[sequences.kind]
     text = (
         "The thin strips are other segmentations of the same data, each with its own numbers and "
         f"colours.{f' They cover the first {most:,} steps.' * (len(sequences.values) > most)}"

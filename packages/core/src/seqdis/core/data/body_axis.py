@@ -15,12 +15,12 @@ _BACK = re.compile(
 )
 _APPENDAGE = re.compile("tail.|.tail|tip|wing|paw|leg|foot|hand|antenna|proboscis")
 _MIRRORED = {"left": "right", "l": "r"}
-_MOST_CANDIDATES, _MOST_COMPARED, _MOST_DISTANCES = 200, 32, 2**24
+_MAX_CANDIDATES, _MAX_COMPARED, _MAX_DISTANCES = 200, 32, 2**24
 # Of the best pair's length and steadiness. A tail may be as long as the trunk, and better tracked.
 _FAIR_SHARE = 0.25
 # Of the body's extent. To be more rigid than this is no merit.
 _TRACKING_NOISE = 0.02
-_LEAST_SLIP = 0.01
+_MIN_SLIP = 0.01
 
 
 def named_axis(align: Sequence[str], parts: tuple[str, ...], origin: str) -> tuple[int, int]:
@@ -48,7 +48,7 @@ def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int
     Candidates are the pairs that are far apart, steadily and often seen. Their names decide as far
     as they tell anything, and then how rigidly the other parts lie along them.
     """
-    sample = points[:: 1 + points.size * len(parts) // _MOST_DISTANCES]
+    sample = points[:: 1 + points.size * len(parts) // _MAX_DISTANCES]
     lengths = np.triu([_steady_lengths(sample, part) for part in sample.T], 1)
     if not lengths.any():
         return 0, 1
@@ -56,7 +56,7 @@ def found_axis(points: Array, moved: Array, parts: tuple[str, ...]) -> tuple[int
     named = np.maximum(ahead[:, None] + behind, behind[:, None] + ahead)
     fair = lengths >= _FAIR_SHARE * lengths.max()
     pairs = np.argwhere(fair & (named == named[fair].max())).tolist()
-    pairs = sorted(pairs, key=lambda pair: -lengths[*pair])[:_MOST_CANDIDATES]
+    pairs = sorted(pairs, key=lambda pair: -lengths[*pair])[:_MAX_CANDIDATES]
     front, back = max(pairs, key=lambda pair: _rigidity(points, moved, pair, lengths.max()))
     forwards = ahead[front] + behind[back] - ahead[back] - behind[front]
     if not forwards:
@@ -109,7 +109,7 @@ def _rigidity(points: Array, moved: Array, pair: list[int], extent: float) -> fl
     front, back = pair
     axis = points[:, front] - points[:, back]
     heading = np.exp(1j * np.angle(axis))
-    others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MOST_COMPARED]
+    others = np.delete(points, [front, back], 1)[:, :: 1 + points.shape[1] // _MAX_COMPARED]
     sideways = ((others - points[:, [back]]) / heading[:, None]).imag
     error = (_TRACKING_NOISE * extent) ** 2
     if np.isfinite(sideways).any():
@@ -125,4 +125,4 @@ def _rigidity(points: Array, moved: Array, pair: list[int], extent: float) -> fl
 def _slip(steps: Array) -> float:
     """Return the share of the movement that goes sideways."""
     share = np.nansum(steps.imag**2) / np.nansum(np.abs(steps) ** 2)
-    return float(np.nan_to_num(share) + _LEAST_SLIP)
+    return float(np.nan_to_num(share) + _MIN_SLIP)

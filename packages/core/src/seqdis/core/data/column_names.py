@@ -10,7 +10,7 @@ from seqdis.core.data.on_disk import blocks, gathered
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 
-_MOST_LISTED = 6
+_MAX_LISTED = 6
 
 
 def plain(name: str) -> str:
@@ -27,8 +27,8 @@ def find(name: str, columns: Iterable[str]) -> str | None:
 def listed(names: Iterable[object]) -> str:
     """Quote the first few names for a message."""
     quoted = [f"'{name}'" for name in names]
-    rest = len(quoted) - _MOST_LISTED
-    return ", ".join(quoted[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(quoted) - _MAX_LISTED
+    return ", ".join(quoted[:_MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def matched(names: Sequence[str], columns: Sequence[str], origin: str) -> list[str]:

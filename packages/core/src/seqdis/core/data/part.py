@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 from attrs import evolve, frozen
 
-from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.on_disk import read_rows, rows_in_a_block
-from seqdis.core.data.sequences import Array, Sequences, count_within, times_at
+from seqdis.core.data.sequences import Array, Sequences, count_within, even_sample, times_at
 
-_FEWEST_SAMPLED = 16
-_FEWEST_STEPS_AT_ONCE = 256
+_MIN_SAMPLED = 16
+_MIN_STEPS_PER_CHUNK = 256
 
 
 @frozen(kw_only=True, eq=False)
@@ -86,16 +85,22 @@ class Part:
     def in_pieces(self, most_values: int) -> Self:
         """Cut the stretches into pieces of about `most_values` numbers at most."""
         steps = most_values // self.sequences.values[0].size
-        return self.chopped(max(_FEWEST_STEPS_AT_ONCE, steps))
+        return self.chopped(max(_MIN_STEPS_PER_CHUNK, steps))
 
     def sampled(self, most_bytes: int) -> Self:
         """Keep evenly spread stretches that take at most `most_bytes`."""
         if self.nbytes <= most_bytes:
             return self
         steps = max(1, most_bytes // self.sequences.values[:1].nbytes)
-        pieces = self.chopped(max(1, steps // _FEWEST_SAMPLED))
+        pieces = self.chopped(max(1, steps // _MIN_SAMPLED))
         spread = pieces.only(even_sample(len(pieces), int(steps / pieces.lengths.mean())))
         return spread.only(spread.lengths.cumsum() <= steps)
+
+    def random_pieces(self, longest: int, most_steps: int) -> Self:
+        """Keep a seeded sample of pieces. A stride could fall in step with the data's order."""
+        pieces = self.chopped(longest)
+        order = np.random.default_rng(0).permutation(len(pieces))
+        return pieces.only(np.sort(order[pieces.lengths[order].cumsum() <= most_steps]))
 
     def copy(self) -> Sequences:
         """Return the steps. Stretches of one sequence stay one, with gaps between them."""

@@ -17,7 +17,7 @@ from seqdis.core.data.sequences import Array, Sequences
 _PLACEHOLDERS = (0, -1)
 _MEASURED_FRAMES = 2000
 # Each point is compared with this many others at most, so that time grows in step with the parts.
-_MOST_REFERENCES = 16
+_MAX_REFERENCES = 16
 # In extents. A mouse that is mostly curled up doubles its length when it stretches.
 _GREATEST_STRETCH = 1.5
 _SMALL_STEP = 0.1
@@ -131,7 +131,7 @@ def _typical_distances(points: Array) -> tuple[Array, Array, float]:
     seen = np.isfinite(sample[..., 0]).sum(0)
     # A part that is hardly ever seen is as likely seen in the wrong place.
     common = np.flatnonzero(4 * seen >= np.sort(seen)[-2])
-    references = common[:: -(-len(common) // _MOST_REFERENCES)]
+    references = common[:: -(-len(common) // _MAX_REFERENCES)]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         typical = np.transpose(
             [np.nanmedian(_norm(sample - sample[:, [r]]), 0) for r in references]

@@ -23,7 +23,7 @@ from seqdis.core.errors import InputError
 
 _MOTION = ("speed_forward", "speed_sideways", "turning")
 _MEASURED_FRAMES = 5000
-_FRAMES_AT_ONCE = 2**16
+_FRAMES_PER_CHUNK = 2**16
 # For so many steps before and after it is seen, a part is taken to keep its place on the body.
 _PLACE_HOLDS = 100
 _OFF_THE_MIDLINE = 0.05
@@ -234,7 +234,7 @@ class BodyFrame:
         """Return one recording's channels and anchors. A `known` anchor gives size and floor."""
         values = np.empty((len(points), len(self.channels)))
         anchors = np.empty((len(points), 4 + self.has_height))
-        centre, heading, size = self._follow(from_above(points, len(self.parts)), values)
+        centre, heading, size = self._egocentric(from_above(points, len(self.parts)), values)
         size = size if known is None else known[3]
         if self.has_height:
             z = points[:, 2::3]
@@ -252,7 +252,7 @@ class BodyFrame:
         # Rounding noise in a channel that geometry holds at 0 must not be scaled up to a signal.
         return values.round(9, out=values), anchors
 
-    def _follow(self, points: Array, out: Array) -> tuple[Array, Array, float]:
+    def _egocentric(self, points: Array, out: Array) -> tuple[Array, Array, float]:
         """Return each step's centre and heading, and the body's length. Fill `out` with places.
 
         A missing part would make the centre and the heading jump. So the typical shape is laid
@@ -260,11 +260,11 @@ class BodyFrame:
         """
         if self.length:
             out[:, :2] = _real(0 * points)
-            return points[:, 0], _course(points[:, 0]), self.length
+            return points[:, 0], _heading_of_motion(points[:, 0]), self.length
         shape = _complex(np.array(self.shape))
-        pieces = np.split(points, range(_FRAMES_AT_ONCE, len(points), _FRAMES_AT_ONCE))
+        pieces = np.split(points, range(_FRAMES_PER_CHUNK, len(points), _FRAMES_PER_CHUNK))
         middle, turn, sizes = map(
-            np.concatenate, zip(*(_overlay(shape, piece) for piece in pieces), strict=True)
+            np.concatenate, zip(*(_procrustes(shape, piece) for piece in pieces), strict=True)
         )
         size = float(np.nanmedian(sizes))
         steps = np.arange(len(points))
@@ -289,7 +289,7 @@ def from_above(values: Array, parts: int) -> Array:
     return _complex(values.reshape(len(values), parts, -1)[..., :2])[..., 0]
 
 
-def _overlay(shape: Array, points: Array) -> tuple[Array, Array, Array]:
+def _procrustes(shape: Array, points: Array) -> tuple[Array, Array, Array]:
     """Fit `shape` to the points that each frame has: where its middle is, its turn, its size."""
     seen = np.isfinite(points)
     count = np.where(seen.sum(1) < 2, np.nan, seen.sum(1))
@@ -302,7 +302,7 @@ def _overlay(shape: Array, points: Array) -> tuple[Array, Array, Array]:
     return own_middle - shape_middle * turn * size, turn, size
 
 
-def _course(track: Array) -> Array:
+def _heading_of_motion(track: Array) -> Array:
     """Return the direction in which a point (T,) last moved, or at first in which it will."""
     moved = np.diff(track, prepend=_MISSING)
     moving = np.abs(moved) > 0

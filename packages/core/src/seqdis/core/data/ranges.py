@@ -19,8 +19,8 @@ _HUGE_CODES_FROM = 1e20
 _CODE_REACHES = 2
 _OUTLIER_REACHES = 25
 # More values than this at one end of a channel are spikes or a rare state, however far they lie.
-_MOST_LONE = 3
-_FEWEST_VALUES = 16
+_MAX_TRIMMED = 3
+_MIN_VALUES = 16
 STRETCH = 32
 _FOLDED = 64
 
@@ -41,7 +41,7 @@ class Ranges:
     def of(cls, train: Part) -> Self:
         by_block = [[*map(_extremes, values.T)] for values, _ in train.blocks()]
         by_channel = map(np.concatenate, zip(*by_block, strict=True))
-        low, high = zip(*map(_tame_range, by_channel), strict=True)
+        low, high = zip(*map(_robust_range, by_channel), strict=True)
         ranges = cls(low=low, high=high)
         least = [np.fmin.reduce(ranges.sizes(*block)) for block in train.blocks(STRETCH)]
         return evolve(ranges, quietest=float(np.nan_to_num(np.fmin.reduce(least))))
@@ -86,7 +86,7 @@ def stray_codes(values: Array) -> Array:
     """Return true at the fill codes of one recording (T, C) that are outliers by its own ranges."""
     stray = is_fill_code(values)
     for column in np.flatnonzero(stray.any(0)):
-        low, high = map(np.array, _tame_range(values[:, column]))
+        low, high = map(np.array, _robust_range(values[:, column]))
         stray[:, column] &= _outliers(values[:, column], low, high)
     return stray
 
@@ -114,26 +114,28 @@ def _outliers(values: Array, low: Array, high: Array) -> Array:
 
 
 def _extremes(channel: Array) -> Array:
-    """Keep the few values of a channel from which `_tame_range` comes to the same result."""
+    """Keep the few values of a channel from which `_robust_range` comes to the same result."""
     seen = np.sort(channel[~np.isnan(channel)].astype(np.float64))
-    coded, half = is_fill_code(seen), _FEWEST_VALUES // 2
+    coded, half = is_fill_code(seen), _MIN_VALUES // 2
     plain, (codes, counts) = seen[~coded], np.unique(seen[coded], return_counts=True)
-    return np.r_[plain[:half], plain[half:][-half:], codes.repeat(counts.clip(max=_MOST_LONE + 1))]
+    return np.r_[
+        plain[:half], plain[half:][-half:], codes.repeat(counts.clip(max=_MAX_TRIMMED + 1))
+    ]
 
 
-def _tame_range(channel: Array) -> tuple[float, float]:
+def _robust_range(channel: Array) -> tuple[float, float]:
     """Set the codes and the outermost values aside, and take back those that the rest reaches."""
     seen = channel[~np.isnan(channel)].astype(np.float64)
     coded = is_fill_code(seen)
     codes, plain = seen[coded], np.sort(seen[~coded])
-    if len(plain) < _FEWEST_VALUES:
+    if len(plain) < _MIN_VALUES:
         return (float(seen.min()), float(seen.max())) if seen.size else (0.0, 0.0)
-    low, high = plain[_MOST_LONE], plain[-1 - _MOST_LONE]
+    low, high = plain[_MAX_TRIMMED], plain[-1 - _MAX_TRIMMED]
     if low == high:
         # A channel of events rests at one value, beside which nothing can be called far.
-        events = seen if len(codes) > _MOST_LONE else plain
+        events = seen if len(codes) > _MAX_TRIMMED else plain
         low, high = events.min(), events.max()
-    candidates = np.r_[plain[:_MOST_LONE], plain[-_MOST_LONE:], np.unique(codes)]
+    candidates = np.r_[plain[:_MAX_TRIMMED], plain[-_MAX_TRIMMED:], np.unique(codes)]
     while not (far := _outliers(candidates, low, high)).all():
         low, high = candidates[~far].min(initial=low), candidates[~far].max(initial=high)
         candidates = candidates[far]

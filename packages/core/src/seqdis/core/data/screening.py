@@ -14,7 +14,7 @@ from seqdis.core.data.sequences import Array, Sequences, times_at
 # Outside is further beyond the range of training than that range is wide.
 _OUTSIDE_REACHES = 3
 # The share of steps outside that puts a stretch out of range. A spike does not.
-_CROWDED = 0.25
+_OUTSIDE_SHARE = 0.25
 _QUIETER = 3
 
 
@@ -30,8 +30,8 @@ def out_of_range_steps(sequences: Sequences, ranges: Ranges | None) -> Array:
     outside = np.concatenate([_any_of_row(_outside(block, ranges)) for block in blocks(values)])
     if not outside.any():
         return whole.repeat(lengths)
-    crowded = [_crowded(outside, span, sequences) for span in spans(len(values))]
-    outside = np.concatenate(crowded)
+    local = [_mostly_outside(outside, span, sequences) for span in spans(len(values))]
+    outside = np.concatenate(local)
     whole |= reduced(np.add, outside, sequences.starts) > lengths / 2
     return outside | whole.repeat(lengths)
 
@@ -70,7 +70,7 @@ def outlier_notices(sequences: Sequences, ranges: Ranges | None) -> tuple[str, .
     ):
         return ()
     known = ~out_of_range_steps(sequences, ranges)[:, None]
-    return _naming(lambda span, block: ranges.outliers(block) & known[span], sequences)
+    return _masking_notice(lambda span, block: ranges.outliers(block) & known[span], sequences)
 
 
 def without_fill_codes(points: Sequences) -> Sequences:
@@ -79,7 +79,7 @@ def without_fill_codes(points: Sequences) -> Sequences:
     if not any(is_fill_code(block).any() for block in blocks(values)):
         return points
     stray = gathered(stray_codes(read_rows(own, slice(None))) for own in points.arrays())
-    if not (notices := _naming(lambda span, _: read_rows(stray, span), points)):
+    if not (notices := _masking_notice(lambda span, _: read_rows(stray, span), points)):
         return points
     pairs = zip(blocks(stray), blocks(values), strict=True)
     masked = gathered(np.where(codes, np.nan, block) for codes, block in pairs)
@@ -103,7 +103,7 @@ def range_warnings(sequences: Sequences, ranges: Ranges | None) -> tuple[str, ..
     return (
         f"{outside.sum():,} of {len(outside):,} steps, in {listed(names)}, are far outside what "
         f"the run was trained on, so its results do not hold for them. There "
-        f"'{_channels(sequences)[column]}' runs from {least:.4g} to {most:.4g}, and in training "
+        f"'{sequences.channel_names[column]}' runs from {least:.4g} to {most:.4g}, and in training "
         f"from {ranges.low[column]:.4g} to {ranges.high[column]:.4g}. Are the units the same?",
     )
 
@@ -115,14 +115,14 @@ def warn_if_out_of_range(sequences: Sequences, ranges: Ranges | None) -> tuple[s
     return found
 
 
-def _crowded(outside: Array, span: slice, sequences: Sequences) -> Array:
+def _mostly_outside(outside: Array, span: slice, sequences: Sequences) -> Array:
     """Tell for the rows of `span` whether many of those around them are outside."""
     rows, reach = np.arange(span.start, span.stop), STRETCH // 2
     owners, starts = sequences.owners(rows), sequences.starts
     first = np.maximum(rows - reach, starts[owners])
     stop = np.minimum(rows + reach + 1, (starts + sequences.lengths)[owners])
     before = np.r_[0, outside[first[0] : stop[-1]].cumsum()]
-    return before[stop - first[0]] - before[first - first[0]] > _CROWDED * (stop - first)
+    return before[stop - first[0]] - before[first - first[0]] > _OUTSIDE_SHARE * (stop - first)
 
 
 def _any_of_row(flags: Array) -> Array:
@@ -137,11 +137,9 @@ def _outside(values: Array, ranges: Ranges) -> Array:
     return outside
 
 
-def _channels(sequences: Sequences) -> tuple[str, ...]:
-    return sequences.channels or tuple(f"x_{i}" for i in range(sequences.values.shape[1]))
-
-
-def _naming(masked_in: Callable[[slice, Array], Array], sequences: Sequences) -> tuple[str, ...]:
+def _masking_notice(
+    masked_in: Callable[[slice, Array], Array], sequences: Sequences
+) -> tuple[str, ...]:
     count, first = 0, None
     for span in spans(*sequences.values.shape):
         masked = masked_in(span, read_rows(sequences.values, span))
@@ -153,6 +151,6 @@ def _naming(masked_in: Callable[[slice, Array], Array], sequences: Sequences) ->
     row, column = first
     return (
         f"Masked because they lie far from all else in their channel: {count:,} values. The "
-        f"first is {sequences.values[row, column]:.10g}, of '{_channels(sequences)[column]}' in "
+        f"first is {sequences.values[row, column]:.10g}, of '{sequences.channel_names[column]}' in "
         f"'{sequences.ids[sequences.owners(row)]}' at {times_at(sequences, row)}.",
     )

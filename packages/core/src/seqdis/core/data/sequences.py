@@ -127,6 +127,11 @@ class Sequences:
         return step if self.kind == "series" else (step[2] if len(step) == 3 else 1, *step[:2])
 
     @property
+    def channel_names(self) -> tuple[str, ...]:
+        """`channels`, or else x_0, x_1, …"""
+        return self.channels or tuple(f"x_{index}" for index in range(self.values.shape[1]))
+
+    @property
     def starts(self) -> Array:
         """(N,) the row of `values` at which each sequence begins."""
         return np.cumsum(self.lengths) - self.lengths
@@ -208,11 +213,10 @@ class Sequences:
         """Return a series as a table with one row for each step."""
         if self.kind == "video":
             raise InputError("video does not fit a table. Use .npz, .gif, .mp4 or .png.")
-        names = self.channels or [f"x_{index}" for index in range(self.values.shape[1])]
         table = {
             "sequence": self.ids.repeat(self.lengths),
             "time": self.positions if self.times is None else self.times,
-            **dict(zip(names, self.values.T, strict=True)),
+            **dict(zip(self.channel_names, self.values.T, strict=True)),
         }
         if self.labels is not None:
             labels = self.labels.reshape(len(self), -1).repeat(self.lengths, axis=0).T
@@ -317,3 +321,8 @@ def _check_values(x: Array, origin: str, first: int = 0) -> None:
             f"{origin}: video must be uint8 or floats in [0, 1], but x is {x.dtype} "
             f"from {low:g} to {high:g}. Rescale it, or convert it to uint8."
         )
+
+
+def even_sample(count: int, most: int) -> Array:
+    """Return at most `most` different indices below `count`, spread from the first to the last."""
+    return np.linspace(0, count - 1, min(most, count)).round().astype(int)

@@ -8,7 +8,7 @@ from attrs import frozen
 from seqdis.core.data.sequences import Sequences
 from seqdis.core.errors import InputError
 
-_MOST_CELLS = 64
+_MAX_CELLS = 64
 
 
 @frozen(kw_only=True, eq=False)
@@ -47,7 +47,7 @@ def as_sheet(result: object) -> Sheet:
         return result.sheet()
     if not isinstance(result, Sequences):
         raise InputError("this result is a table, not a picture. Use .csv, .parquet or .npz.")
-    shown = min(len(result), _MOST_CELLS)
+    shown = min(len(result), _MAX_CELLS)
     return Sheet(
         cells=result.select(range(shown)),
         columns=math.ceil(math.sqrt(shown)) if result.kind == "video" else shown,

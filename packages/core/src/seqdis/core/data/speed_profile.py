@@ -9,18 +9,17 @@ import warnings
 
 import numpy as np
 
-from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.layout import rates_differ
 from seqdis.core.data.on_disk import read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.screening import marked_unsure
-from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.sequences import Array, Sequences, even_sample
 
 Profile = tuple[tuple[float, ...], ...]
 
 _LAGS = 2 ** np.arange(7)
-_FEWEST_STEPS, _AMPLE_STEPS, _MOST_STEPS = 150, 1000, 20_000
-_MOST_RECORDINGS = 32
+_MIN_STEPS, _AMPLE_STEPS, _MAX_STEPS = 150, 1000, 20_000
+_MAX_RECORDINGS = 32
 _FAST = 0.9
 # A livelier animal raises a profile, but leaves its shape.
 _SHAPE_WEIGHT = 6
@@ -31,7 +30,7 @@ _ALIKE = 0.15
 def profiles_of(train: Part) -> tuple[Profile, ...]:
     """Return the profiles of some of the recordings of aligned poses."""
     owners = np.unique(train.owners)
-    chosen = owners[even_sample(len(owners), _MOST_RECORDINGS)]
+    chosen = owners[even_sample(len(owners), _MAX_RECORDINGS)]
     found = (_profile(train.only(train.owners == owner))[0] for owner in chosen)
     return tuple(tuple(map(tuple, one.round(3).tolist())) for one in found if one is not None)
 
@@ -78,12 +77,12 @@ def _profile(recording: Part) -> tuple[Array | None, int]:
     """Return (lags, 3) in octaves, if enough is seen, and how many steps are."""
     poses = recording.sequences
     assert poses.anchors is not None
-    if recording.lengths.sum() < _FEWEST_STEPS:
+    if recording.lengths.sum() < _MIN_STEPS:
         return None, 0
-    pieces = recording.sampled(_MOST_STEPS * poses.values[:1].nbytes)
+    pieces = recording.sampled(_MAX_STEPS * poses.values[:1].nbytes)
     stretch = np.arange(len(pieces)).repeat(pieces.lengths)
     x, y, heading, size = read_rows(poses.anchors, pieces.rows).T[:4]
-    if (steps := int(np.isfinite(x).sum())) < _FEWEST_STEPS:
+    if (steps := int(np.isfinite(x).sum())) < _MIN_STEPS:
         return None, steps
     centre, posture = (x + 1j * y) / size, read_rows(poses.values, pieces.rows)[:, :-3]
     profile = np.empty((len(_LAGS), 3))

@@ -17,7 +17,7 @@ from seqdis.core.errors import InputError
 
 _TEST_SHARE = 0.15
 _VALIDATION_SHARE = 0.05
-_MOST_HELD_OUT = 2000
+_MAX_HELD_OUT = 2000
 # As a share of the length. Many sequences begin or end alike.
 _KEY_STEP = 0.618
 
@@ -25,7 +25,7 @@ _FEW_RECORDINGS = 10
 _LONG_RECORDING = 200
 _SHORTEST_BY_TIME = 20
 _STEPS_IN_A_ROUND = 1000
-_MOST_ROUNDS = 5
+_MAX_ROUNDS = 5
 _TIME_VALIDATION_SHARE = 0.1
 _GAP_SHARE = 0.01
 _WIDEST_GAP = 100
@@ -114,13 +114,13 @@ def split_sequences(
     ):
         return _by_time(sequences, leaders, origin, validation=validation, test=test)
     distinct, rank = np.unique(keys, return_inverse=True)
-    tested = test * min(max(1, round(_TEST_SHARE * len(distinct))), _MOST_HELD_OUT)
-    watched = validation * min(round(_VALIDATION_SHARE * len(distinct)), _MOST_HELD_OUT)
+    tested = test * min(max(1, round(_TEST_SHARE * len(distinct))), _MAX_HELD_OUT)
+    validated = validation * min(round(_VALIDATION_SHARE * len(distinct)), _MAX_HELD_OUT)
     if validation and len(distinct) >= 5:
-        watched = max(watched, 1)
+        validated = max(validated, 1)
     split = Split(
-        train=np.flatnonzero(rank >= tested + watched),
-        validation=np.flatnonzero((rank >= tested) & (rank < tested + watched)),
+        train=np.flatnonzero(rank >= tested + validated),
+        validation=np.flatnonzero((rank >= tested) & (rank < tested + validated)),
         test=np.flatnonzero(rank < tested),
     )
     return Parts.of(sequences, split, "by sequence" if sequences.groups is None else "by group")
@@ -151,19 +151,19 @@ def _by_time(
             f"{origin} holds only one distinct sequence, of {sequences.lengths.max()} steps, so "
             f"nothing can be held out. It takes several, or one of {_SHORTEST_BY_TIME} steps."
         )
-    train, watched, tested, unused = range(4)
+    train, validated, tested, unused = range(4)
     side = np.full(len(sequences.values), train, np.int8)
     for start, length in zip(sequences.starts.tolist(), sequences.lengths.tolist(), strict=True):
         if length < _SHORTEST_BY_TIME:
             continue
-        rounds = min(max(length // _STEPS_IN_A_ROUND, 1), _MOST_ROUNDS)
+        rounds = min(max(length // _STEPS_IN_A_ROUND, 1), _MAX_ROUNDS)
         steps = length // rounds
         gap = min(max(round(_GAP_SHARE * steps), 1), _WIDEST_GAP)
         sizes = [
             *(validation * size for size in (gap, round(_TIME_VALIDATION_SHARE * steps))),
             *(test * size for size in (gap, round(_TEST_SHARE * steps))),
         ]
-        ending = np.array([unused, watched, unused, tested], np.int8).repeat(sizes)
+        ending = np.array([unused, validated, unused, tested], np.int8).repeat(sizes)
         for number in range(1, rounds + 1):
             stop = start + number * length // rounds
             side[stop - len(ending) : stop] = ending
@@ -176,7 +176,7 @@ def _by_time(
     whole = Part.of(sequences).cut(changes(side))
     return Parts(
         train=whole.only(side[whole.starts] == train),
-        validation=whole.only(side[whole.starts] == watched),
+        validation=whole.only(side[whole.starts] == validated),
         test=whole.only(side[whole.starts] == tested),
         rule="by time",
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.core.compute.deferred import torch
@@ -38,10 +37,8 @@ class Survey:
         """Yield the same in NumPy."""
         pieces = self._part.in_pieces(VALUES_AT_ONCE)
         if pieces.lengths.sum() > most_steps:
-            pieces = pieces.chopped(min(most_steps // _FEWEST_PIECES, _LONGEST_PIECE))
-            # An even spread could fall in step with an order in which the sequences were saved.
-            order = np.random.default_rng(0).permutation(len(pieces))
-            pieces = pieces.only(np.sort(order[pieces.lengths[order].cumsum() <= most_steps]))
+            longest = min(most_steps // _FEWEST_PIECES, _LONGEST_PIECE)
+            pieces = pieces.random_pieces(longest, most_steps)
         owners = pieces.owners
         firsts = pieces.starts - pieces.sequences.starts[owners]
         for indices, own in whole_stretches(pieces, self._description):

@@ -11,9 +11,8 @@ from attrs import evolve, frozen
 from seqdis.core.compute.deferred import no_grad, torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.part import Part
-from seqdis.core.data.sequences import Array, Sequences, count_within
+from seqdis.core.data.sequences import Array, Sequences, count_within, even_sample
 from seqdis.core.data.sheet import Sheet
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError

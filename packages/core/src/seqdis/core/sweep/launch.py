@@ -33,7 +33,7 @@ from seqdis.core.sweep.results import (
 from seqdis.core.sweep.workers import outcomes_of
 from seqdis.core.training.destination import RUNS
 
-_MOST_RUNS = 10_000
+_MAX_RUNS = 10_000
 # A rank waits for all the runs of the slowest one.
 _PATIENCE = timedelta(days=30)
 
@@ -152,8 +152,8 @@ def _points(grid: Mapping[str, Sequence[Any]], seeds: int, shared: Settings) -> 
         count *= len(values)
         if isinstance(values, str) or not values or len(set(map(str, values))) < len(values):
             raise InputError(f"The grid of {key} must list different values, not {values!r}.")
-    if not 1 <= count <= _MOST_RUNS:
-        raise InputError(f"A sweep has 1 to {_MOST_RUNS:,} runs, but seeds × grid is {count:,}.")
+    if not 1 <= count <= _MAX_RUNS:
+        raise InputError(f"A sweep has 1 to {_MAX_RUNS:,} runs, but seeds × grid is {count:,}.")
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -145,9 +144,8 @@ def _write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _mean_and_std(values: Sequence[float]) -> dict[str, float | None]:
-    mean = statistics.fmean(values)
-    squares = sum((value - mean) ** 2 for value in values)
-    return {"mean": mean, "std": (squares / (len(values) - 1)) ** 0.5 if values[1:] else None}
+    std = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return {"mean": float(np.mean(values)), "std": std}
 
 
 def agreement_with_peers(codes: Array, peers: Sequence[Array]) -> float | None:

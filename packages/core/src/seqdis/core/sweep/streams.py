@@ -18,7 +18,7 @@ from seqdis.core.sweep.jobs import Job, Outcome, run_job
 from seqdis.core.training.progress import Progress
 
 # torch has so many streams for a card, and then hands out the same ones again.
-_MOST_AT_ONCE = 32
+_MAX_AT_ONCE = 32
 _STEPS_IN_A_TURN = 25
 
 
@@ -78,7 +78,7 @@ def on_streams(
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Yield outcomes as they come. A run that ends leaves its stream to one that waits."""
     waiting, running = deque(jobs), deque[_StreamedRun]()
-    streams = [torch.cuda.Stream(card) for _ in range(min(at_once, _MOST_AT_ONCE))]
+    streams = [torch.cuda.Stream(card) for _ in range(min(at_once, _MAX_AT_ONCE))]
     try:
         while waiting or running:
             if waiting and streams:

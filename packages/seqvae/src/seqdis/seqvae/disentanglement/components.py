@@ -7,13 +7,17 @@ COMPONENTS = tuple(
         kind="metric",
         name=name,
         target=f"seqdis.seqvae.disentanglement.metrics:{name}",
-        describe=f"seqdis.seqvae.disentanglement.wording:{name}",
+        describe=f"seqdis.seqvae.disentanglement.{module}:describe_{name}",
         summary=summary,
         needs="generator",
     )
-    for name, summary in (
-        ("latents", "Active latents, and KL by latent and by rung"),
-        ("reconstruction", "Squared error of each sequence decoded from its mean code"),
-        ("disentanglement", "MIG, the information matrix, DCI and SAP, where there are labels"),
+    for name, module, summary in (
+        ("latents", "metrics", "Active latents, and KL by latent and by rung"),
+        ("reconstruction", "metrics", "Squared error of each sequence decoded from its mean code"),
+        (
+            "disentanglement",
+            "mig",
+            "MIG, the information matrix, DCI and SAP, where there are labels",
+        ),
     )
 )

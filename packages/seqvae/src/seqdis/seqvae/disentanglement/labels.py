@@ -7,7 +7,7 @@ from attrs import frozen
 
 from seqdis.core.data.sequences import Array
 
-_MOST_LEVELS = 20
+_MAX_LEVELS = 20
 _SEQUENCES_IN_A_LEVEL = 10
 
 
@@ -42,9 +42,9 @@ def _factor(name: str, column: Array) -> KnownFactor:
     floats = column.dtype.kind == "f"
     rows = np.flatnonzero(np.isfinite(column) if floats else column.astype(str) != "")
     distinct, levels = np.unique(column[rows], return_inverse=True)
-    if not floats or len(distinct) <= _MOST_LEVELS:
+    if not floats or len(distinct) <= _MAX_LEVELS:
         return KnownFactor(name=name, rows=rows, levels=levels)
-    count = min(len(rows) // _SEQUENCES_IN_A_LEVEL, _MOST_LEVELS)
+    count = min(len(rows) // _SEQUENCES_IN_A_LEVEL, _MAX_LEVELS)
     below = np.searchsorted(np.sort(levels), levels)
     _, levels = np.unique(below * count // len(rows), return_inverse=True)
     return KnownFactor(name=name, rows=rows, levels=levels, values=column[rows].astype(float))

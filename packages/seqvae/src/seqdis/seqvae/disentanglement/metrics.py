@@ -12,7 +12,8 @@ from seqdis.core.inference import factors
 from seqdis.core.inference.reconstruction import reconstruct
 from seqdis.seqvae.disentanglement.labels import known_factors
 
-_FEWEST_COMPARED = 3
+_MIN_COMPARED = 3
+_MIN_EXPLAINED = 0.05
 
 
 def latents(evaluation: Evaluation) -> Findings:
@@ -46,7 +47,7 @@ def reconstruction(evaluation: Evaluation) -> Findings:
     # Channels count alike here, as they do in training, whatever their units.
     weights = np.array(run.description.scale or 1.0) ** -2
     baseline = (weights * _error_of_mean(pieces)).sum()
-    if len(pieces) < _FEWEST_COMPARED or baseline < 1e-12:
+    if len(pieces) < _MIN_COMPARED or baseline < 1e-12:
         return findings
     explained = float(1 - (weights * errors).sum() / baseline)
     return findings | Findings(metrics={"explained_variance": explained})
@@ -100,3 +101,26 @@ def _error_of_mean(sequences: Sequences) -> Array:
         count[places(steps)] += ~np.isnan(steps)
     mean = total / count.clip(1)
     return np.sum([_squares(_floats(each) - mean[places(each)]) for each in sequences.arrays()], 0)
+
+
+def describe_latents(found: Findings) -> Findings:
+    if (active := found.details.get("active")) is None:
+        return Findings()
+    if not active:
+        dead = "Every latent is dead: the code is the same for all sequences. Train for longer."
+        return Findings(warnings=(dead,))
+    names, count = ", ".join(f"z_{one}" for one in active), len(found.details["kl_by_latent"])
+    return Findings(summary=(f"{len(active)} of {count} latents are active: {names}.",))
+
+
+def describe_reconstruction(found: Findings) -> Findings:
+    if (explained := found.metrics.get("explained_variance")) is None:
+        return Findings()
+    warning = (
+        "The reconstructions are no better than the average sequence, so the factors tell "
+        "little. Train for longer or on more sequences, or lower model.beta."
+    )
+    return Findings(
+        summary=(f"The factors explain {max(explained, 0):.1%} of how the sequences differ.",),
+        warnings=(warning,) if explained < _MIN_EXPLAINED else (),
+    )

@@ -1,4 +1,4 @@
-"""Mutual information between latents and known factors, and its gap (Chen et al. 2018)."""
+"""The mutual information gap (Chen et al. 2018), which is Equation 16 of the FAVAE paper."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,16 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import entr, ndtr
 
+from seqdis.core import Findings
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.disentanglement.labels import KnownFactor
 
+# A latent that holds less than this share of a factor's entropy has not found it.
+MIN_INFORMATION = 0.1
 _BINS = 20
 _CELLS_IN_A_DEVIATION = 8
-_MOST_CELLS = 4096
-_ROWS_AT_ONCE = 512
+_MAX_CELLS = 4096
+_ROWS_PER_CHUNK = 512
 
 
 def posterior_information(mean: Array, log_std: Array, factors: Sequence[KnownFactor]) -> Array:
@@ -22,8 +25,8 @@ def posterior_information(mean: Array, log_std: Array, factors: Sequence[KnownFa
     for centres, spreads in zip(mean.T, np.exp(log_std.T), strict=True):
         edges = _grid(centres, spreads)
         joints = [np.zeros((member.shape[0], len(edges) - 1)) for member in members]
-        for start in range(0, len(centres), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(centres), _ROWS_PER_CHUNK):
+            rows = slice(start, start + _ROWS_PER_CHUNK)
             mass = np.diff(ndtr((edges - centres[rows, None]) / spreads[rows, None]))
             for joint, member in zip(joints, members, strict=True):
                 joint += member[:, rows] @ mass
@@ -47,6 +50,35 @@ def mean_gap(scores: Array) -> float:
     return float(np.mean(ranked[:, -1] - ranked[:, -2]))
 
 
+def describe_disentanglement(found: Findings) -> Findings:
+    """Say which latent holds each factor, and warn of those that share one or have none."""
+    details = found.details
+    constant = details.get("constant_factors", ())
+    if "information_matrix" not in details:
+        note = "The labels are constant here, so MIG is not scored."
+        return Findings(summary=(note,) if constant else ())
+    names, best = np.array(details["factor_names"]), np.array(details["best_latent"])
+    most = np.max(details["information_matrix"], axis=1)
+    held = most >= MIN_INFORMATION
+    warnings = [
+        f"z_{latent} is the best latent for {' and '.join(own)}, which are not separated."
+        + (" The code is packed, so its MIG misleads." if details["packed"] else "")
+        for latent in np.unique(best[held])
+        if len(own := names[held & (best == latent)]) > 1
+    ]
+    if not held.all():
+        warnings.append(f"No single latent tells much of {', '.join(names[~held])}.")
+    places = [
+        f"{name} is on z_{latent} ({share:.0%})"
+        for name, latent, share in zip(names[held], best[held], most[held], strict=True)
+    ]
+    summary = [f"By the share of its entropy, {', '.join(places)}."] if places else []
+    summary += [f"{name} is constant, so it is left out." for name in constant]
+    if found.metrics["mig"] is None:
+        summary.append("mig needs log_std, so the information comes from the binned means.")
+    return Findings(summary=tuple(summary), warnings=tuple(warnings))
+
+
 def _members(factor: KnownFactor, count: int) -> csr_array:
     """(levels, N) one where a sequence has the level."""
     ones = np.ones(len(factor.rows))
@@ -55,7 +87,7 @@ def _members(factor: KnownFactor, count: int) -> csr_array:
 
 def _grid(centres: Array, spreads: Array) -> Array:
     low, high = (centres - 5 * spreads).min(), (centres + 5 * spreads).max()
-    cells = min(_CELLS_IN_A_DEVIATION * (high - low) / spreads.min(), _MOST_CELLS)
+    cells = min(_CELLS_IN_A_DEVIATION * (high - low) / spreads.min(), _MAX_CELLS)
     return np.r_[-np.inf, np.linspace(low, high, int(cells) + 2), np.inf]
 
 

@@ -11,7 +11,7 @@ from seqdis.seqvae.disentanglement.labels import KnownFactor
 from seqdis.seqvae.disentanglement.mig import mean_gap
 
 _TREES = 20
-_MOST_ROWS = 2000
+_MAX_ROWS = 2000
 _TEST_SHARE = 0.2
 
 
@@ -50,7 +50,7 @@ def sap(mean: Array, factors: Sequence[KnownFactor]) -> float:
 
 
 def _forest(mean: Array, factor: KnownFactor) -> tuple[Array, float]:
-    order = np.random.default_rng(0).permutation(len(factor.rows))[:_MOST_ROWS]
+    order = np.random.default_rng(0).permutation(len(factor.rows))[:_MAX_ROWS]
     test, train = np.split(order, [max(1, round(_TEST_SHARE * len(order)))])
     kind = RandomForestClassifier if factor.values is None else RandomForestRegressor
     target = factor.levels if factor.values is None else factor.values

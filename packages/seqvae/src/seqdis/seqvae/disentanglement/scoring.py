@@ -8,18 +8,19 @@ from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_s
 
 from seqdis.core import Findings, InputError
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.disentanglement import wording
 from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
 from seqdis.seqvae.disentanglement.mig import (
+    MIN_INFORMATION,
     binned_information,
+    describe_disentanglement,
     mean_gap,
     posterior_information,
 )
 from seqdis.seqvae.disentanglement.predictors import dci, sap
 from seqdis.seqvae.metrics.matching import Matching
 
-_MOST_LOG_STD = 50
-_MOST_CLASSES = 1000
+_MAX_LOG_STD = 50
+_MAX_CLASSES = 1000
 
 
 def score(
@@ -52,7 +53,7 @@ def score(
         spreads = _checked("log_std", log_std)
         if spreads.shape != centres.shape:
             raise InputError(f"log_std has shape {spreads.shape}, but mean has {centres.shape}.")
-        spreads = spreads.clip(-_MOST_LOG_STD, _MOST_LOG_STD)
+        spreads = spreads.clip(-_MAX_LOG_STD, _MAX_LOG_STD)
         information = posterior_information(centres, spreads, factors)
     gaps = {
         "mig": None if log_std is None else mean_gap(information),
@@ -61,12 +62,12 @@ def score(
     scores = {**gaps, **dci(centres, factors), "sap": sap(centres, factors)}
     constant = {"constant_factors": [each.name for each in columns if not each.varies]}
     found = Findings(metrics=scores, details=constant) | _assignment(information, factors)
-    return found.with_descriptions(wording.disentanglement(found))
+    return found.with_descriptions(describe_disentanglement(found))
 
 
 def _assignment(information: Array, factors: Sequence[KnownFactor]) -> Findings:
     """Find each factor's most informative latent. A code is packed if one latent has them all."""
-    best, found = information.argmax(1), information.max(1) >= wording.LEAST_INFORMATION
+    best, found = information.argmax(1), information.max(1) >= MIN_INFORMATION
     return Findings(
         metrics={"separate_factors": int(np.sum(np.bincount(best[found]) == 1))},
         details={
@@ -97,8 +98,8 @@ def score_policies(policy: ArrayLike, labels: ArrayLike) -> Findings:
     if not len(assigned) or not (classes := known_factors(known)[0]).varies:
         raise InputError("The labels do not vary, so there is nothing to score against.")
     distinct, found = np.unique(assigned[classes.rows], return_inverse=True)
-    if classes.values is not None or max(len(distinct), classes.levels.max()) > _MOST_CLASSES:
-        raise InputError(f"policy and labels must be categories, at most {_MOST_CLASSES} of each.")
+    if classes.values is not None or max(len(distinct), classes.levels.max()) > _MAX_CLASSES:
+        raise InputError(f"policy and labels must be categories, at most {_MAX_CLASSES} of each.")
     paired = Matching.of(classes.levels, found, len(distinct))
     return Findings(
         metrics={

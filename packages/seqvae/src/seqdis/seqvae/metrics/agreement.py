@@ -44,7 +44,7 @@ def describe(found: Findings) -> Findings:
         summary.append(table.sentence())
         if lacking := unscored(found, table):
             summary.append(f"Never scored, for the held-out data lacks them: {', '.join(lacking)}.")
-    if details.get("recounted"):
+    if details.get("counts_of_all_data"):
         summary.append("The metrics are of the held-out data alone.")
     return Findings(summary=tuple(summary))
 

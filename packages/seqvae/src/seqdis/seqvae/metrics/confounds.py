@@ -9,8 +9,8 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.metrics.distances import in_model_units
 from seqdis.seqvae.metrics.matching import segmentation
 
-_FEWEST_CLIPS = 12
-_MOST_CLIPS = 500
+_MIN_CLIPS = 12
+_MAX_CLIPS = 500
 # Each metric's limit, and what a value beyond it means.
 _WARNINGS = {
     "still_frame_accuracy": (
@@ -49,9 +49,9 @@ def arena_cells(centres: Array) -> Array:
 
 def _scene(evaluation: Evaluation, policy: Array) -> Findings:
     sequences = evaluation.sequences
-    if sequences.kind != "video" or len(sequences) < _FEWEST_CLIPS:
+    if sequences.kind != "video" or len(sequences) < _MIN_CLIPS:
         return Findings()
-    first = policy[sequences.starts[:_MOST_CLIPS]]
+    first = policy[sequences.starts[:_MAX_CLIPS]]
     used = np.flatnonzero(np.bincount(first) >= 2)
     if len(used) < 2:
         return Findings()

@@ -4,14 +4,13 @@ import numpy as np
 from attrs import frozen
 
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
-from seqdis.core.data.even_sample import even_sample
-from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.data.sequences import Array, count_within, even_sample
 
 HORIZON = 16
 VIDEO_CONTEXT = 4
 _CONTEXT = {"video": VIDEO_CONTEXT, "series": 8}
-_MOST_CONTEXTS = 256
-_MOST_CONTEXT_VALUES = 2**19
+_MAX_CONTEXTS = 256
+_MAX_CONTEXT_VALUES = 2**19
 
 
 @frozen(kw_only=True, eq=False)
@@ -35,7 +34,7 @@ def context_clips(evaluation: Evaluation) -> ContextClips | None:
     length = min(context + HORIZON, int(np.median(sequences.lengths)))
     if not isinstance(evaluation.run.model, RollsOut) or length < 2:
         return None
-    count = min(_MOST_CONTEXTS, max(16, _MOST_CONTEXT_VALUES // sequences.values[0].size))
+    count = min(_MAX_CONTEXTS, max(16, _MAX_CONTEXT_VALUES // sequences.values[0].size))
     clips, rows = cut_clips(sequences, length, count)
     return ContextClips(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
 

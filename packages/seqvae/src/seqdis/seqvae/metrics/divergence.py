@@ -9,7 +9,7 @@ from seqdis.seqvae.metrics.distances import in_model_units, squared_error
 
 _ALIKE_BELOW = 0.15
 _CLIPS = 32
-_MOST_NAMED = 6
+_MAX_NAMED = 6
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -37,10 +37,10 @@ def measure(evaluation: Evaluation) -> Findings:
 def describe(found: Findings) -> Findings:
     if not (alike := found.details.get("alike_policies")):
         return Findings()
-    named = "; ".join(f"{first} and {second}" for first, second in alike[:_MOST_NAMED])
+    named = "; ".join(f"{first} and {second}" for first, second in alike[:_MAX_NAMED])
     more = f", as do {len(alike):,} of the {found.details['policy_pairs']:,} pairs in all"
     warning = (
-        f"Policies {named} generate nearly the same thing{more * (len(alike) > _MOST_NAMED)}. "
+        f"Policies {named} generate nearly the same thing{more * (len(alike) > _MAX_NAMED)}. "
         "Try fewer --policies, or longer training."
     )
     return Findings(warnings=(warning,))

@@ -12,10 +12,10 @@ from seqdis.seqvae.metrics.matching import class_labels, has_classes
 
 HEADING = "The commonest labels of each policy"
 _NO_LABEL = "no label"
-_MOST_LISTED = 3
-_LEAST_LISTED = 0.1
+_MAX_LISTED = 3
+_MIN_LISTED = 0.1
 # Of the share of all steps that have a label, for a user may have labelled very few.
-_LEAST_TO_NAME = 0.25
+_MIN_TO_NAME = 0.25
 
 
 @frozen(kw_only=True)
@@ -62,9 +62,9 @@ class LabelTable:
         listed = [
             f"{label} {percent(count / steps)}"
             for label, count in sorted(pairs, key=lambda pair: -pair[1])
-            if count >= _LEAST_LISTED * steps or count == max(counts) > 0
+            if count >= _MIN_LISTED * steps or count == max(counts) > 0
         ]
-        return ", ".join(listed[:_MOST_LISTED])
+        return ", ".join(listed[:_MAX_LISTED])
 
     def leading(self) -> dict[int, tuple[str, float]]:
         """Return the label that fits each policy best, and its share of the labelled steps there.
@@ -76,7 +76,7 @@ class LabelTable:
         shares = counts / np.maximum(counts.sum(0), 1)
         f1 = 2 * counts / np.maximum(counts.sum(0) + counts.sum(1, keepdims=True), 1)
         best = np.where(shares >= shares.max(0) / 2, f1, -1).argmax(0)
-        least = _LEAST_TO_NAME * counts.sum() / max(sum(self.steps), 1)
+        least = _MIN_TO_NAME * counts.sum() / max(sum(self.steps), 1)
         return {
             policy: (self.labels[label], float(shares[label, policy]))
             for policy, label in enumerate(best.tolist())

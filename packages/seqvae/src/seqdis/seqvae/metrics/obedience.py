@@ -4,8 +4,7 @@ import numpy as np
 from attrs import evolve
 
 from seqdis.core import Evaluation, Findings, Run, Sequences
-from seqdis.core.data.even_sample import even_sample
-from seqdis.core.data.sequences import Array
+from seqdis.core.data.sequences import Array, even_sample
 from seqdis.seqvae.metrics.contexts import HORIZON, context_clips, cut_clips
 from seqdis.seqvae.metrics.matching import segmentation
 

@@ -18,7 +18,7 @@ _UNUSED_BELOW_EVEN = 0.1
 # Bouts for each sequence, below which a duration would only repeat the sequences' length.
 _SWITCHING_FROM = 1.2
 # In a longer row of shares, nobody can count out which is whose.
-_MOST_IN_A_ROW = 6
+_MAX_IN_A_ROW = 6
 
 
 @frozen(kw_only=True)
@@ -90,7 +90,7 @@ class Usage:
         return Findings(summary=tuple(summary), warnings=warnings)
 
     def _listed(self) -> str:
-        if len(self.shares) <= _MOST_IN_A_ROW:
+        if len(self.shares) <= _MAX_IN_A_ROW:
             return ", ".join(map(percent, self.shares))
         alike = groupby(self.by_share, lambda policy: percent(self.shares[policy]))
         told = "; ".join(f"{share} for {', '.join(map(str, sorted(own)))}" for share, own in alike)

@@ -7,8 +7,7 @@ import numpy as np
 import scipy
 from attrs import evolve, frozen
 
-from seqdis.core.data.even_sample import even_sample
-from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.data.sequences import Array, count_within, even_sample
 from seqdis.seqvae.policies.classifier import Classifier, Discriminant
 from seqdis.seqvae.policies.windows import Features, Signal
 

@@ -14,8 +14,8 @@ from seqdis.seqvae.metrics.distances import video_tensor
 from seqdis.seqvae.metrics.frechet.extractors import Extractor, open_extractor
 from seqdis.seqvae.metrics.matching import class_labels, matching
 
-_MOST_FOR_A_CLASS = 512
-_FEWEST_FOR_A_CLASS = 4
+_MAX_FOR_A_CLASS = 512
+_MIN_FOR_A_CLASS = 4
 
 
 @torch.no_grad()
@@ -66,10 +66,10 @@ def _classes(evaluation: Evaluation) -> Iterator[tuple[Sequences, int | None]]:
     labels = np.zeros(len(sequences)) if labels is None else labels
     paired, length = evaluation.shared(matching), VIDEO_CONTEXT + HORIZON
     for index, label in enumerate(np.unique(labels)):
-        clips = cut_clips(sequences, length, _MOST_FOR_A_CLASS, among=labels == label)[0]
-        if len(clips) < _FEWEST_FOR_A_CLASS:
+        clips = cut_clips(sequences, length, _MAX_FOR_A_CLASS, among=labels == label)[0]
+        if len(clips) < _MIN_FOR_A_CLASS:
             raise InputError(
-                f"A Fréchet distance needs {_FEWEST_FOR_A_CLASS} clips of {length} frames in each "
+                f"A Fréchet distance needs {_MIN_FOR_A_CLASS} clips of {length} frames in each "
                 f"class, but one has {len(clips)}."
             )
         order = np.random.default_rng(0).permutation(len(clips))

@@ -3,8 +3,8 @@
 import torch
 
 from seqdis.core import Evaluation, Findings
-from seqdis.core.data.even_sample import even_sample
 from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import even_sample
 from seqdis.core.data.windows import whole_batches
 from seqdis.seqvae.papers.clips import opening_clips
 from seqdis.seqvae.papers.hqa.model import find_compressor

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from seqdis.core.data.even_sample import even_sample
-from seqdis.core.data.sequences import Array
+from seqdis.core.data.sequences import Array, even_sample
 from seqdis.seqvae.policies.scaling import Scaling, Weighting, seen_steps
 from seqdis.seqvae.policies.style.latents import BoutSample
 from seqdis.seqvae.policies.style.style import Style, project

@@ -1,17 +1,17 @@
-// Draws one step of a clip. reels.py says what a reel holds.
+// Draws one step of a clip. media.py says how clips are packed.
 
 const GHOSTS = 4;
 
-class Reel {
+class Media {
   static async of(content) {
-    const reel = Object.assign(new Reel(), { given: 0, lengths: [] }, content);
+    const media = Object.assign(new Media(), { given: 0, lengths: [] }, content);
     let total = 0;
-    reel.starts = reel.lengths.map((length) => (total += length) - length);
-    reel.longest = Math.max(...reel.lengths);
-    reel.plays = reel.kind === "video" || reel.kind === "pose";
-    if (reel.kind !== "video") reel.columns = await unpacked(reel.values);
-    else await new Promise((onload) => (reel.image = Object.assign(new Image(), { onload, src: reel.picture })));
-    return reel;
+    media.starts = media.lengths.map((length) => (total += length) - length);
+    media.longest = Math.max(...media.lengths);
+    media.plays = media.kind === "video" || media.kind === "pose";
+    if (media.kind !== "video") media.columns = await unpacked(media.values);
+    else await new Promise((onload) => (media.image = Object.assign(new Image(), { onload, src: media.picture })));
+    return media;
   }
 
   rows(clip, count = this.lengths[clip]) {
@@ -50,10 +50,10 @@ function curve(pen, points, colourAt, width, opacity) {
 }
 
 // One view of a body: its other poses as ghosts, the trail of its front, and then its present pose.
-function body(pen, reel, rows, present, pointAt, colourAt, size) {
+function body(pen, media, rows, present, pointAt, colourAt, size) {
   const skeleton = (row, colour, opacity) => {
-    const points = reel.parts.map((_, part) => pointAt(row, part));
-    const bones = reel.bones.map((bone) => bone.map((part) => points[part])).filter((bone) => bone.every(known));
+    const points = media.parts.map((_, part) => pointAt(row, part));
+    const bones = media.bones.map((bone) => bone.map((part) => points[part])).filter((bone) => bone.every(known));
     bones.forEach((bone) => pen.line(bone, colour, size / 2, opacity));
     return points;
   };
@@ -66,35 +66,35 @@ function body(pen, reel, rows, present, pointAt, colourAt, size) {
     known(point) && pen.dot(...point, part ? size : 1.7 * size, colourAt(present)));
 }
 
-// Each takes the `rows` of the reel up to the present one, and those of the `others` to show faintly.
+// Each takes the `rows` of the media up to the present one, and those of the `others` to show faintly.
 const painters = {
-  video({ reel, rows, colourAt, present = rows.length - 1 }, pen, width, height) {
-    pen.picture(reel.image, reel.tile(rows[present]), [0, 0, width, height]);
+  video({ media, rows, colourAt, present = rows.length - 1 }, pen, width, height) {
+    pen.picture(media.image, media.tile(rows[present]), [0, 0, width, height]);
     const edge = [[0, 0], [width, 0], [width, height], [0, height], [0, 0]];
-    if (rows.length <= reel.given) pen.line(edge, colourAt(rows.length - 1), width / 14);
+    if (rows.length <= media.given) pen.line(edge, colourAt(rows.length - 1), width / 14);
   },
 
-  curves({ reel, rows, colourAt, others }, pen, width, height) {
-    const lane = (height - 8) / reel.channels.length;
+  curves({ media, rows, colourAt, others }, pen, width, height) {
+    const lane = (height - 8) / media.channels.length;
     const named = width > 200;
-    reel.columns.forEach((column, channel) => {
+    media.columns.forEach((column, channel) => {
       const top = 4 + channel * lane;
       const points = (shown) => shown.map((row, step) => [
-        6 + ((width - 12) * step) / Math.max(reel.longest - 1, 1),
-        top + lane * (0.94 - (0.88 * column[row]) / reel.levels),
+        6 + ((width - 12) * step) / Math.max(media.longest - 1, 1),
+        top + lane * (0.94 - (0.88 * column[row]) / media.levels),
       ]);
       others.forEach((other) => curve(pen, points(other), () => FAINT, 1));
       curve(pen, points(rows), colourAt, named ? 2 : 1.4);
-      if (named) pen.text(reel.channels[channel], 6, top + 10);
+      if (named) pen.text(media.channels[channel], 6, top + 10);
     });
   },
 
-  path({ reel, rows, colourAt, others }, pen, width, height) {
+  path({ media, rows, colourAt, others }, pen, width, height) {
     // A slider's own paths fill its picture, however little its latent moves them.
-    const [across, up] = reel.columns.map((column) => {
-      const levels = others.length ? others.flat().map((row) => column[row]) : [0, reel.levels];
+    const [across, up] = media.columns.map((column) => {
+      const levels = others.length ? others.flat().map((row) => column[row]) : [0, media.levels];
       const [low, high] = [Math.min(...levels), Math.max(...levels)];
-      return (row) => (0.86 * (column[row] - (low + high) / 2)) / Math.max(high - low, reel.levels / 4);
+      return (row) => (0.86 * (column[row] - (low + high) / 2)) / Math.max(high - low, media.levels / 4);
     });
     const points = (shown) => shown.map((row) => [width * (0.5 + across(row)), height * (0.5 - up(row))]);
     others.forEach((other) => curve(pen, points(other), () => FAINT, 1));
@@ -103,21 +103,21 @@ const painters = {
     if (end) pen.dot(...end, 4, colourAt(rows.length - 1));
   },
 
-  pose({ reel, rows, colourAt, present = rows.length - 1 }, pen, width, height) {
-    const [xs, ys, headings, ...places] = reel.columns;
-    const [forward, sideways, up] = range(3).map((way) => places.slice(way * reel.parts.length));
+  pose({ media, rows, colourAt, present = rows.length - 1 }, pen, width, height) {
+    const [xs, ys, headings, ...places] = media.columns;
+    const [forward, sideways, up] = range(3).map((way) => places.slice(way * media.parts.length));
     const followed = rows.slice(0, present + 1).findLast((row) => !Number.isNaN(xs[row]));
     const [x, y] = [xs[followed] ?? 0, ys[followed] ?? 0];
-    const [scale, size] = [width / (2.4 * reel.reach * reel.levels), Math.max(2.2, width / 56)];
-    const above = reel.tall ? Math.min(width, 0.68 * height) : height;
+    const [scale, size] = [width / (2.4 * media.reach * media.levels), Math.max(2.2, width / 56)];
+    const above = media.tall ? Math.min(width, 0.68 * height) : height;
     const place = (across, down) => [width / 2 + (across - x) * scale, above / 2 + (down - y) * scale];
     pen.within(0, 0, width, above, () => {
-      const spacing = reel.levels / 2;
+      const spacing = media.levels / 2;
       const count = Math.min(8, Math.ceil(width / scale / spacing / 2) + 1);
       const marks = (middle) => range(2 * count + 1).map((i) => (Math.round(middle / spacing) + i - count) * spacing);
       marks(x).forEach((across) => marks(y).forEach((down) => pen.dot(...place(across, down), 1.2, FAINT)));
       curve(pen, rows.map((row) => place(xs[row], ys[row])), colourAt, size, 0.25);
-      if (reel.partner) {
+      if (media.partner) {
         const inView = ([across, down]) => [Math.min(Math.max(across, 0), width), Math.min(Math.max(down, 0), above)];
         const at = (row, part) => place(places.at(part - 6)[row], places.at(part - 3)[row]);
         const axis = range(3).map((part) => inView(at(rows[present], part)));
@@ -125,18 +125,18 @@ const painters = {
         curve(pen, axis, () => "black", size, 0.7);
         if (known(axis[0])) pen.dot(...axis[0], 1.4 * size, "black");
       }
-      body(pen, reel, rows, present, (row, part) => {
-        const [cos, sin] = [Math.cos, Math.sin].map((turn) => turn(headings[row] / reel.levels));
+      body(pen, media, rows, present, (row, part) => {
+        const [cos, sin] = [Math.cos, Math.sin].map((turn) => turn(headings[row] / media.levels));
         const [ahead, aside] = [forward[part][row], sideways[part][row]];
         return place(xs[row] + ahead * cos - aside * sin, ys[row] + ahead * sin + aside * cos);
       }, colourAt, size);
     });
-    if (!reel.tall) return;
+    if (!media.tall) return;
     const floor = height - 3 * size;
-    const small = Math.min(scale, (floor - above - size) / (reel.tall * reel.levels));
+    const small = Math.min(scale, (floor - above - size) / (media.tall * media.levels));
     pen.box(0, above, width, 2, "white");
     pen.box(0, floor, width, 1, FAINT);
     const fromTheSide = (row, part) => [width / 2 + forward[part][row] * small, floor - up[part][row] * small];
-    body(pen, reel, rows, present, fromTheSide, colourAt, 0.8 * size);
+    body(pen, media, rows, present, fromTheSide, colourAt, 0.8 * size);
   },
 };

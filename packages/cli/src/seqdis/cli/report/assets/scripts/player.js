@@ -1,4 +1,4 @@
-// The controls that choose among the clips of a reel: the player's, and the sliders.
+// The controls that choose among packed clips: the player's, and the sliders.
 
 // After Back, a browser puts the reader's choices into the controls, and fires no event at them.
 function nowAndOnReturn(follow) {
@@ -8,22 +8,22 @@ function nowAndOnReturn(follow) {
 
 function wirePlayer(stage) {
   const screen = screens.get(stage.querySelector("canvas"));
-  const { reel } = screen;
+  const { media } = screen;
   const [form, scrubber] = [stage.querySelector("form"), stage.querySelector("[type=range]")];
   const [, ...blocks] = stage.querySelectorAll(".schedule span");
   const fields = [...form.querySelectorAll(".stretch")];
   let [stretches, steps, times] = [[], 0, []];
-  const stretchAt = (step) => stretches[Math.floor((step - reel.given) / steps)]?.dataset;
+  const stretchAt = (step) => stretches[Math.floor((step - media.given) / steps)]?.dataset;
 
   function choose() {
     const [context, ...chosen] = form.querySelectorAll(":checked");
     const choices = fields[0].elements.length;
     stretches = chosen.slice(0, Number(context.dataset.turns));
     times = JSON.parse(context.dataset.times);
-    steps = (reel.longest - reel.given) / stretches.length;
+    steps = (media.longest - media.given) / stretches.length;
     screen.clip = Number(context.dataset.first) + stretches.reduce((plan, input) => plan * choices + +input.value, 0);
     chosen.forEach(({ dataset }, index) => {
-      const first = reel.given + index * steps;
+      const first = media.given + index * steps;
       fields[index].hidden = blocks[index].hidden = index >= stretches.length;
       fields[index].querySelector("legend").textContent = `Policy from ${times[first]} to ${times[first + steps - 1]}`;
       blocks[index].textContent = dataset.policy;
@@ -51,7 +51,7 @@ function wirePlayer(stage) {
   scrubber.addEventListener("input", () => {
     setMoving(false);
     screen.step = scrubber.valueAsNumber;
-    clock.seconds = screen.step / reel.pace;
+    clock.seconds = screen.step / media.pace;
     screen.draw();
   });
   nowAndOnReturn(choose);
@@ -61,7 +61,7 @@ function wireSlider(card) {
   const screen = screens.get(card.querySelector("canvas"));
   const [slider, first] = [card.querySelector("input"), Number(card.dataset.first)];
   const settings = card.dataset.settings.split(" ").map((value) => Number(value).toFixed(2));
-  screen.others = settings.map((_, index) => screen.reel.rows(first + index));
+  screen.others = settings.map((_, index) => screen.media.rows(first + index));
 
   function slide() {
     screen.clip = first + slider.valueAsNumber;

@@ -113,16 +113,16 @@ function signalRow(study, channel, scale) {
   };
 }
 
-function filmRow({ reel }) {
+function filmRow({ media }) {
   const height = 48;
-  const wide = (height * reel.width) / reel.height;
+  const wide = (height * media.width) / media.height;
   return {
     names: ["frames"],
     height,
     paint(pen, scale) {
       const every = Math.ceil((wide + 1) / (scale.x(1) - scale.x(0)));
       for (let step = scale.first - (scale.first % every); step < scale.stop; step += every) {
-        pen.picture(reel.image, reel.tile(step), [scale.x(step), 0, wide, height]);
+        pen.picture(media.image, media.tile(step), [scale.x(step), 0, wide, height]);
       }
     },
   };
@@ -170,7 +170,7 @@ function rowsInView(study, notes, scale, withLanes) {
     { names: ["probability"], height: 26, paint: (pen) => stack(pen, chances, 26, colourOf, 0.85) },
     ...study.levels.map((level) => levelRow(level, scale)),
     labels && { names: ["label"], role: "label", height: 20, paint: paintLabels },
-    study.reel?.kind === "video" && filmRow(study),
+    study.media?.kind === "video" && filmRow(study),
     ...study.channels.map((_, channel) => signalRow(study, channel, scale)),
     withLanes && lanes(study.order, (policy) => notes.numbered(policy), colourOf, () => policies),
     withLanes && labels && lanes(range(study.labels.names.length), labelOf, labelColour, () => labels),

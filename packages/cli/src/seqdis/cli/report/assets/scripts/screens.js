@@ -9,38 +9,38 @@ const clock = { moving: !matchMedia("(prefers-reduced-motion: reduce)").matches,
 let nameOfPolicy = () => undefined;
 
 class Screen {
-  constructor(canvas, reel) {
+  constructor(canvas, media) {
     const colour = canvas.dataset.colour ?? ACCENT;
     const policy = canvas.dataset.policy && Number(canvas.dataset.policy);
-    Object.assign(this, { canvas, reel, plays: reel.plays, others: [], seen: false });
+    Object.assign(this, { canvas, media, plays: media.plays, others: [], seen: false });
     this.clip = Number(canvas.dataset.clip);
-    const [first, stop] = reel.spans?.[this.clip] ?? [reel.given, Infinity];
-    this.colourAt = (step) => (step >= first && step < stop ? colour : reel.spans ? FAINT : REAL);
+    const [first, stop] = media.spans?.[this.clip] ?? [media.given, Infinity];
+    this.colourAt = (step) => (step >= first && step < stop ? colour : media.spans ? FAINT : REAL);
     this.policyAt = (step) => (step >= first ? policy : undefined);
     this.columns = JSON.parse(canvas.dataset.columns);
-    this.step = reel.lengths[this.clip] - 1;
-    show(canvas, (...where) => painters[reel.kind](this, ...where));
+    this.step = media.lengths[this.clip] - 1;
+    show(canvas, (...where) => painters[media.kind](this, ...where));
   }
 
   get rows() {
-    return this.reel.rows(this.clip, this.step + 1);
+    return this.media.rows(this.clip, this.step + 1);
   }
 
   // A bout ends as it turns into the next, so an example rests on its middle.
   get present() {
-    const rests = !this.reel.given && this.step === this.reel.lengths[this.clip] - 1;
+    const rests = !this.media.given && this.step === this.media.lengths[this.clip] - 1;
     return rests ? Math.floor(this.step / 2) : this.step;
   }
 
   // A row for each step of the clip, without the surroundings of an example.
   numbers() {
-    const rows = this.reel.rows(this.clip).slice(...(this.reel.spans?.[this.clip] ?? []));
-    const skipped = rows[0] - this.reel.starts[this.clip];
+    const rows = this.media.rows(this.clip).slice(...(this.media.spans?.[this.clip] ?? []));
+    const skipped = rows[0] - this.media.starts[this.clip];
     return rows.map((row, step) => {
       const policy = this.policyAt(skipped + step);
       const about = { ...this.columns, policy, name: nameOfPolicy(policy), step };
-      if (step < this.reel.given) about.kind = "Real";
-      return { about, values: this.reel.numbers(row) };
+      if (step < this.media.given) about.kind = "Real";
+      return { about, values: this.media.numbers(row) };
     });
   }
 
@@ -49,9 +49,9 @@ class Screen {
     this.drawn?.();
   }
 
-  // Clips of a reel loop together, and each rests on its last step.
+  // Clips that are packed as one loop together, and each rests on its last step.
   advance() {
-    const { pace, longest, lengths } = this.reel;
+    const { pace, longest, lengths } = this.media;
     const due = Math.floor((clock.seconds * pace) % (longest + SECONDS_HELD * pace));
     const step = Math.min(due, lengths[this.clip] - 1);
     if (step === this.step) return;
@@ -64,16 +64,16 @@ const inView = new IntersectionObserver((entries) =>
   entries.forEach(({ target, isIntersecting }) => (screens.get(target).seen = isIntersecting)));
 
 async function wireStage(stage) {
-  const reel = await Reel.of(contentOf(stage));
+  const media = await Media.of(contentOf(stage));
   for (const canvas of stage.querySelectorAll("canvas")) {
-    screens.set(canvas, new Screen(canvas, reel));
+    screens.set(canvas, new Screen(canvas, media));
     inView.observe(canvas);
   }
   for (const figure of stage.querySelectorAll(".saved")) {
     numberings.set(figure, () => {
       const rows = [...figure.querySelectorAll("canvas")].flatMap((canvas) => screens.get(canvas).numbers());
       const used = Object.keys(rows[0].about).filter((key) => rows.some(({ about }) => about[key] !== undefined));
-      return [[...used, ...reel.header], ...rows.map(({ about, values }) => [...used.map((key) => about[key]), ...values])];
+      return [[...used, ...media.header], ...rows.map(({ about, values }) => [...used.map((key) => about[key]), ...values])];
     });
   }
 }

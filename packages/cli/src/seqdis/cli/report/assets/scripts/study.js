@@ -15,7 +15,7 @@ function typedNumber(text) {
 class Study {
   static async of(content) {
     const study = Object.assign(new Study(), content);
-    const { times, labels, signal, reel } = content;
+    const { times, labels, signal, media } = content;
     [study.policy, study.sure, study.rival, study.rivalSure] = await unpacked(content.path);
     study.steps = study.policy.length;
     study.starts = [0];
@@ -30,7 +30,7 @@ class Study {
       const ends = range(Math.floor(study.steps / BLOCK)).map((block) => widened([Infinity, -Infinity], values, block * BLOCK, (block + 1) * BLOCK));
       return Float64Array.from(ends.flat());
     });
-    study.reel = reel && (await Reel.of(reel));
+    study.media = media && (await Media.of(media));
     return study;
   }
 

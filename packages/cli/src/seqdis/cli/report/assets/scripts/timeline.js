@@ -60,12 +60,12 @@ class Timeline {
   }
 
   paintViewer(...where) {
-    const { study: { reel, pace, policy, colours }, cursor } = this;
-    const last = Math.floor(cursor / reel.every);
+    const { study: { media, pace, policy, colours }, cursor } = this;
+    const last = Math.floor(cursor / media.every);
     const trail = Math.max(this.study.unbrokenAt(cursor)[0], cursor - pace);
-    const first = Math.min(last, Math.ceil(trail / reel.every));
+    const first = Math.min(last, Math.ceil(trail / media.every));
     const rows = range(last - first + 1).map((index) => first + index);
-    painters[reel.kind]({ reel, rows, colourAt: (index) => colours[policy[rows[index] * reel.every]] ?? REAL }, ...where);
+    painters[media.kind]({ media, rows, colourAt: (index) => colours[policy[rows[index] * media.every]] ?? REAL }, ...where);
   }
 
   *numbers() {

@@ -1,4 +1,4 @@
-"""The verdict: what was found, how certain it is, and what to try next."""
+"""The summary: what was found, how certain it is, and what to try next."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _HEADLINE = {
 _FEW_SEQUENCES = 10
 
 
-def verdict(subject: Subject) -> Section:
+def summary(subject: Subject) -> Section:
     run, findings = subject.run, subject.findings
     tiles = [
         (form.format(findings.metrics[name]), meaning)
@@ -34,17 +34,17 @@ def verdict(subject: Subject) -> Section:
     if run.policies:
         tiles.insert(0, (str(run.policies), "policy" if run.policies == 1 else "policies"))
     on_cards, places = subject.shared(recordings) is not None, subject.shared(paths)
-    summary = [each for each in findings.summary if not (on_cards and each.startswith(HEADING))]
+    sentences = [each for each in findings.summary if not (on_cards and each.startswith(HEADING))]
     box = widget(
-        "verdict",
+        "summary_box",
         tiles=tiles,
-        summary=list(map(places.hidden, summary)),
+        summary=list(map(places.hidden, sentences)),
         warnings=list(map(places.hidden, (*subject.shared(source_warnings), *findings.warnings))),
         certainty=_certainty(subject),
         steps=_all_next_steps(subject, places),
         advice=places.advice(run.config.data.source),
     )
-    return Section(title="Verdict", parts=[box])
+    return Section(title="Summary", parts=[box])
 
 
 def _certainty(subject: Subject) -> list[str]:

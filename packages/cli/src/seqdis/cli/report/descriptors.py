@@ -1,4 +1,4 @@
-"""Measures of a stretch of data that can be put in words."""
+"""Descriptors: summary statistics of a stretch of data that can be put in words."""
 
 import warnings
 
@@ -6,7 +6,6 @@ import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.cli.figures.style import short
-from seqdis.cli.report.reels import channel_names
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.partners import RELATIONS, Relation
 from seqdis.core.data.poses import BodyFrame
@@ -18,15 +17,15 @@ _PLAIN = 0.1
 
 
 @frozen(kw_only=True)
-class Trait:
+class Descriptor:
     """One measure.
 
     Attributes:
-        family: Traits of one family, or of one `subject`, tend to say the same.
+        family: Descriptors of one family, or of one `subject`, tend to say the same.
         words: For a high value and for a low one.
         signed: Whether the words are two directions, and 0 is neither.
         channel: The channel of a series that it measures.
-        weight: Below 1, it is told only after traits that differ less.
+        weight: Below 1, it is told only after descriptors that differ less.
         least: A difference this large is plain to see in a curve.
     """
 
@@ -53,13 +52,13 @@ class Trait:
         return f"{self.subject} {said}".strip()
 
 
-Measures = list[tuple[Trait, Array]]
+Measures = list[tuple[Descriptor, Array]]
 
 
 def measured(
     sequences: Sequences, description: DataDescription, firsts: Array, sizes: Array
-) -> tuple[list[Trait], Array]:
-    """Return F traits, and their values (M, F) in M stretches. NaN is not measurable."""
+) -> tuple[list[Descriptor], Array]:
+    """Return F descriptors, and their values (M, F) in M stretches. NaN is not measurable."""
     within = np.arange(max(sizes.max(), 3))
     rows = firsts[:, None] + np.minimum(within, sizes[:, None] - 1)
     clips = sequences.values[rows]
@@ -75,8 +74,10 @@ def measured(
                 around = description.body.surroundings(sequences, rows.ravel()).T[:RELATIONS]
                 measures += _of_partners(clips, Relation(*around.reshape(-1, *rows.shape)))
         else:
-            measures = _of_series(clips, channel_names(sequences), description.scale, rate, pace)
-    return [trait for trait, _ in measures], np.stack([values for _, values in measures], 1)
+            measures = _of_series(clips, sequences.channel_names, description.scale, rate, pace)
+    return [descriptor for descriptor, _ in measures], np.stack(
+        [values for _, values in measures], 1
+    )
 
 
 def _of_series(
@@ -91,7 +92,7 @@ def _of_series(
     )
     return [
         (
-            Trait(
+            Descriptor(
                 family=family,
                 words=words,
                 subject=short(name),
@@ -114,16 +115,18 @@ def _of_poses(clips: Array, sizes: Array, body: BodyFrame, rate: float, pace: st
     heights, turning = clips[..., 2 * count : -3], -body.left * np.degrees(clips[..., -1]) * rate
     axes = np.stack([forward, sideways, *[heights] * body.has_height])
     front, back = body.parts.index(body.front), body.parts.index(body.back)
-    spin = Trait(family="turning", words=("turning more", "turning less"), unit=f"degrees {pace}")
+    spin = Descriptor(
+        family="turning", words=("turning more", "turning less"), unit=f"degrees {pace}"
+    )
     whole = (
         (
-            Trait(family="speed", words=("faster", "slower"), unit=speed),
+            Descriptor(family="speed", words=("faster", "slower"), unit=speed),
             np.hypot(clips[..., -3], clips[..., -2]) * rate,
         ),
         (spin, abs(turning)),
         (evolve(spin, words=("turning right", "turning left"), signed=True), turning),
         (
-            Trait(family="reach", words=("body longer", "body shorter"), unit=length),
+            Descriptor(family="reach", words=("body longer", "body shorter"), unit=length),
             forward[..., front] - forward[..., back],
         ),
     )
@@ -136,8 +139,8 @@ def _of_poses(clips: Array, sizes: Array, body: BodyFrame, rate: float, pace: st
         ("motion", ("moving more", "stiller"), speed, np.nanmean(motion, 1)),
         ("sight", ("seen more often", "lost more often"), "% of steps seen", seen),
     )
-    return [(trait, np.nanmean(values, 1)) for trait, values in whole] + [
-        (Trait(family=family, words=words, subject=short(part), unit=unit), own)
+    return [(descriptor, np.nanmean(values, 1)) for descriptor, values in whole] + [
+        (Descriptor(family=family, words=words, subject=short(part), unit=unit), own)
         for family, words, unit, values in by_part
         for part, own in zip(body.parts, values.T, strict=False)
     ]
@@ -162,7 +165,7 @@ def _of_partners(clips: Array, other: Relation[Array]) -> Measures:
         ("circling", ("circling more", "circling less"), "of its motion", abs(radial.imag)),
     )
     return [
-        (Trait(family=family, words=words, unit=unit, signed=unit == cosine, weight=2), values)
+        (Descriptor(family=family, words=words, unit=unit, signed=unit == cosine, weight=2), values)
         for family, words, unit, values in rows
     ]
 
@@ -186,7 +189,7 @@ def _of_video(clips: Array, wraps: bool, rate: float, pace: str) -> Measures:
     across, down = (shortest(np.diff(place, axis=1)) * rate for place in places)
     size, speed, light = "% of the frame", f"% of the frame {pace}", "% of white"
     # The light is more often the scene's than the behaviour's.
-    scene = Trait(family="light", words=("brighter", "darker"), unit=light, weight=0.3)
+    scene = Descriptor(family="light", words=("brighter", "darker"), unit=light, weight=0.3)
     rows = (
         ("drift", ("moving right", "moving left"), speed, True, across),
         ("drift", ("moving down", "moving up"), speed, True, down),
@@ -199,7 +202,7 @@ def _of_video(clips: Array, wraps: bool, rate: float, pace: str) -> Measures:
         ("fade", ("brightening", "darkening"), light, True, change.mean((2, 3))),
     )
     return [
-        (Trait(family=family, words=words, unit=unit, signed=signed), np.nanmedian(values, 1))
+        (Descriptor(family=family, words=words, unit=unit, signed=signed), np.nanmedian(values, 1))
         for family, words, unit, signed, values in rows
     ] + [(scene, np.nanmean(clips.mean((2, 3)), 1))]
 

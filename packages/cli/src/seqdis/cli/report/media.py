@@ -1,9 +1,11 @@
-"""Clips packed for the page's script, which plays video and poses, and draws curves and paths."""
+"""Clips and long columns, packed for the page's `unpacking.js` and `painters.js`."""
 
+import base64
 import io
 import math
 import warnings
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,38 +13,39 @@ from PIL import Image
 
 from seqdis.cli.figures.style import short
 from seqdis.cli.report.markup import data_address
-from seqdis.cli.report.packing import packed
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.partners import nearest
 from seqdis.core.data.poses import from_above
 from seqdis.core.data.sequences import Array
+from seqdis.data.writers.films import picture_of
 from seqdis.data.writers.skeletons import Skeleton
 
-Reel = dict[str, Any]
+Media = dict[str, Any]
 
-MOST_CHANNELS = 6
-_MOST_POINTS = 32
-_MOST_STEPS = {"video": 32, "series": 200}
+MAX_CHANNELS = 6
+_MAX_POINTS = 32
+_MAX_STEPS = {"video": 32, "series": 200}
 _LONGEST_SIDE = 128
-# A page has at most three such reels beside the timeline's, and base64 adds a third.
-_MOST_PICTURE_BYTES = 2_000_000
-_MOST_PIXELS = 24_000_000
-_MOST_WEBP_SIDE = 16_000
-_MOST_LOSSLESS_PIXELS = 5_000_000
+# A page has at most three such pictures beside the timeline's, and base64 adds a third.
+_MAX_PICTURE_BYTES = 2_000_000
+_MAX_PIXELS = 24_000_000
+_MAX_WEBP_SIDE = 16_000
+_MAX_LOSSLESS_PIXELS = 5_000_000
 _QUALITIES = ({"lossless": True, "quality": 0}, {"quality": 80}, {"quality": 40})
 _CURVE_LEVELS = 1000
 # For each body length, and each radian.
 _POSE_LEVELS = 100
 # In body lengths. It leaves room for a trail.
-_LEAST_REACH = 0.8
+_MIN_REACH = 0.8
 # The view widens so far to show the partner. One that is further off is marked at its edge.
 _FARTHEST_PARTNER = 3.0
 _STEPS_A_SECOND = 10
+Packed = dict[str, Any]
 
 
 def pack(
     clips: Sequences, description: DataDescription, channels: Sequence[int] = (), least: float = 0
-) -> Reel:
+) -> Media:
     """Pack clips in the user's units, poses as points.
 
     Of curves it takes only the given `channels`, on scales of at `least` so many deviations.
@@ -56,9 +59,9 @@ def pack(
     return content | {"lengths": clips.lengths.tolist(), "pace": pace_of(description)}
 
 
-def abridged(clips: Sequences) -> Sequences:
+def subsampled(clips: Sequences) -> Sequences:
     """Keep evenly spread steps of the clips that are long."""
-    kept = np.minimum(clips.lengths, _MOST_STEPS[clips.kind])
+    kept = np.minimum(clips.lengths, _MAX_STEPS[clips.kind])
     spans = zip(clips.starts, clips.lengths, kept, strict=True)
     rows = [np.linspace(start, start + length - 1, n).round() for start, length, n in spans]
     return clips.take(np.concatenate(rows).astype(int), kept, np.arange(len(clips)))
@@ -69,27 +72,27 @@ def pace_of(description: DataDescription) -> float:
     return float(np.clip(description.rate or _STEPS_A_SECOND, 6, 60))
 
 
-def how_to_read(reel: Reel) -> str:
-    """Say what the lines and dots of a reel are."""
-    if reel["kind"] == "curves" and len(reel["channels"]) == 1:
-        return f"The curve is {reel['channels'][0]} over time."
-    if reel["kind"] == "curves":
-        which = f"{len(reel['channels'])} of the" if reel["omitted"] else "the"
-        return f"From the top, the curves are {which} channels: {', '.join(reel['channels'])}."
-    if reel["kind"] == "path":
-        return "A path plots {1} against {0}, and ends in a dot.".format(*reel["channels"])
-    if reel["kind"] == "pose":
-        side = " Below it is the view from the side." if reel["tall"] else ""
-        side += " The partner is black, with a dot at its front." * reel["partner"]
+def how_to_read(media: Media) -> str:
+    """Say what the lines and dots of packed clips are."""
+    if media["kind"] == "curves" and len(media["channels"]) == 1:
+        return f"The curve is {media['channels'][0]} over time."
+    if media["kind"] == "curves":
+        which = f"{len(media['channels'])} of the" if media["omitted"] else "the"
+        return f"From the top, the curves are {which} channels: {', '.join(media['channels'])}."
+    if media["kind"] == "path":
+        return "A path plots {1} against {0}, and ends in a dot.".format(*media["channels"])
+    if media["kind"] == "pose":
+        side = " Below it is the view from the side." if media["tall"] else ""
+        side += " The partner is black, with a dot at its front." * media["partner"]
         return (
             "The view follows the body from above. It starts facing up and leaves a trail. The "
-            f"large dot is '{reel['parts'][0]}', and those on the ground are half a body apart."
+            f"large dot is '{media['parts'][0]}', and those on the ground are half a body apart."
             f"{side}"
         )
     return ""
 
 
-def film(frames: Array, most_bytes: int = _MOST_PICTURE_BYTES) -> Reel:
+def film(frames: Array, most_bytes: int = _MAX_PICTURE_BYTES) -> Media:
     """Lay all frames out in one picture, row after row. Many frames are shrunk to fit."""
     count, height, width = frames.shape[:3]
     across = math.ceil(math.sqrt(count * height / width))
@@ -97,13 +100,13 @@ def film(frames: Array, most_bytes: int = _MOST_PICTURE_BYTES) -> Reel:
     shrink = max(
         1,
         max(height, width) / _LONGEST_SIDE,
-        math.sqrt(count * height * width / _MOST_PIXELS),
-        max(across * width, down * height) / _MOST_WEBP_SIDE,
+        math.sqrt(count * height * width / _MAX_PIXELS),
+        max(across * width, down * height) / _MAX_WEBP_SIDE,
     )
     while True:
         high, wide = max(1, int(height / shrink)), max(1, int(width / shrink))
         small = _sheet(frames, across, high, wide)
-        for quality in _QUALITIES[small.width * small.height > _MOST_LOSSLESS_PIXELS :]:
+        for quality in _QUALITIES[small.width * small.height > _MAX_LOSSLESS_PIXELS :]:
             small.save(file := io.BytesIO(), "webp", method=1, **quality)
             if file.tell() <= most_bytes:
                 address = data_address(file.getvalue(), "image/webp")
@@ -119,14 +122,12 @@ def _sheet(frames: Array, across: int, high: int, wide: int) -> Image.Image:
     sheet = Image.new("L" if colours == 1 else "RGB", size)
     for row, first in enumerate(range(0, len(frames), across)):
         own = frames[first : first + across]
-        pixels = own if own.dtype == np.uint8 else (255 * own.clip(0, 1)).round().astype(np.uint8)
-        strip = np.concatenate(pixels, 1)
-        picture = Image.fromarray(strip.reshape(strip.shape[:2]) if colours == 1 else strip)
+        picture = picture_of(np.concatenate(own, 1))
         sheet.paste(picture.resize((len(own) * wide, high), Image.Resampling.BOX), (0, row * high))
     return sheet
 
 
-def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> Reel:
+def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> Media:
     """Each step is the centre and the heading, each point's place in the body, and the heights.
 
     Lengths are in bodies. A clip starts at the origin, and if `aligned` it starts facing up.
@@ -135,7 +136,7 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
     body = description.body
     assert body is not None and clips.anchors is not None
     count, front = len(body.parts), body.parts.index(body.front)
-    parts = [front, *(part for part in range(count) if part != front)][:_MOST_POINTS]
+    parts = [front, *(part for part in range(count) if part != front)][:_MAX_POINTS]
     seen = np.where(np.isfinite(clips.anchors[:, 0]), clips.positions, clips.lengths.max())
     firsts = clips.starts + np.minimum(np.minimum.reduceat(seen, clips.starts), clips.lengths - 1)
     x, y, heading, size, *floor = clips.anchors.T[..., None]
@@ -151,7 +152,7 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
     shape, tall = np.reshape(body.shape, (-1, 2))[parts] @ [1, 1j], 0.0
     farthest = np.nan_to_num(abs(places)).max(1)
     # A tracker's jumps must not shrink every other pose to a dot.
-    reach = max(float(min(np.quantile(farthest, 0.9), 1.5 * abs(shape).max())), _LEAST_REACH)
+    reach = max(float(min(np.quantile(farthest, 0.9), 1.5 * abs(shape).max())), _MIN_REACH)
     if body.has_height:
         columns.append((clips.values[:, 2::3][:, parts] - floor[0]) / size)
         usual, spread = (
@@ -179,7 +180,7 @@ def poses(clips: Sequences, description: DataDescription, *, aligned: bool) -> R
     }
 
 
-def levelled(values: Array, levels: int, least: Array | float = 0) -> Reel:
+def quantised(values: Array, levels: int, least: Array | float = 0) -> Media:
     """Pack (S, C) numbers as levels from 0 at `lows` to `levels` at `highs`, at `least` apart."""
     values = values.astype(float)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -191,19 +192,40 @@ def levelled(values: Array, levels: int, least: Array | float = 0) -> Reel:
     return {"levels": levels, **ends, "values": packed(shares * levels)}
 
 
-def channel_names(sequences: Sequences) -> tuple[str, ...]:
-    return sequences.channels or tuple(f"channel {i}" for i in range(sequences.values.shape[1]))
-
-
-def _curves(clips: Sequences, channels: Sequence[int], least: Array) -> Reel:
+def _curves(clips: Sequences, channels: Sequence[int], least: Array) -> Media:
     """All clips share the scale of each channel, so that they can be compared."""
-    names = channel_names(clips)
-    shown = sorted((channels or range(len(names)))[:MOST_CHANNELS])
+    names = clips.channel_names
+    shown = sorted((channels or range(len(names)))[:MAX_CHANNELS])
     planar = len(names) == 2 and (
         not clips.channels or [name[-1:].lower() for name in names] == ["x", "y"]
     )
-    return levelled(clips.values[:, shown], _CURVE_LEVELS, least[shown]) | {
+    return quantised(clips.values[:, shown], _CURVE_LEVELS, least[shown]) | {
         "kind": "path" if planar else "curves",
         "channels": [short(names[channel]) for channel in shown],
         "omitted": len(shown) < len(names),
     }
+
+
+def packed(values: Array) -> Packed:
+    """Round (rows,) or (rows, columns) numbers to whole ones. What is not finite becomes NaN.
+
+    Each is stored as its difference from the one above, and bytes of one rank stand together.
+    """
+    columns = values.reshape(len(values), -1).T.ravel()
+    known = np.isfinite(columns)
+    whole = np.where(known, columns, 0).round().astype(np.int64)
+    zero = int(whole[known].min()) - 1 if known.any() else 0
+    steps = np.diff(np.where(known, whole - zero, 0), prepend=0)
+    folded = (2 * np.abs(steps) - (steps < 0)).astype("<u8")
+    width = max(1, -(-int(folded.max()).bit_length() // 8))
+    planes = folded.view(np.uint8).reshape(-1, 8)[:, :width].T
+    return {"rows": len(values), "width": width, "zero": zero, "bytes": _deflated(planes.tobytes())}
+
+
+def packed_lines(texts: Iterable[str]) -> Packed:
+    lines = "\n".join(text.replace("\n", " ") for text in texts)
+    return {"bytes": _deflated(lines.encode(errors="replace"))}
+
+
+def _deflated(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content, 4)).decode()

@@ -1,4 +1,4 @@
-"""How `train` and `refine` end: what the new run found, and what to do next."""
+"""What `train` and `refine` print last: what the new run found, and what to do next."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,10 +30,10 @@ def exit_if_interrupted() -> Iterator[None]:
         raise Exit(_INTERRUPTED) from None
 
 
-def end_with(run: "Run", data: str | None, as_json: bool) -> None:
+def summarise_run(run: "Run", data: str | None, as_json: bool) -> None:
     """Evaluate a new run, write its report, and print the result."""
     from seqdis.cli.conclusion import conclude
-    from seqdis.cli.report.verdict import next_steps
+    from seqdis.cli.report.summary import next_steps
     from seqdis.core.refining.summary import describe_refinements
     from seqdis.core.storage.folder import PROPOSALS, RunFolder
 

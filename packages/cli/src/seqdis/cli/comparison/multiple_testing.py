@@ -11,17 +11,17 @@ from scipy import stats
 
 from seqdis.cli.comparison.permutation import (
     ROUNDING,
-    at_least,
     known_values,
     permuted_t,
     satterthwaite,
+    tie_threshold,
     varies,
 )
 from seqdis.core.data.sequences import Array
 
 
 @frozen(kw_only=True, eq=False)
-class Joint:
+class JointTests:
     """What the tests say of all Q measures at once. NaN is not tested.
 
     Attributes:
@@ -33,41 +33,41 @@ class Joint:
     overall: float
 
 
-def joint_tests(first: Array, second: Array, family: Array, *, paired: bool) -> Joint:
+def joint_tests(first: Array, second: Array, family: Array, *, paired: bool) -> JointTests:
     """Test (units, Q) in one group against the other. `family` is (Q,)."""
     known = known_values(first, second, paired)
     values = np.where(known, np.r_[first, second], np.nan)
     # Which measures take part must not depend on the groups, or the tests would not be exact.
     usable = varies(values) & (known.sum(0) >= 4)
-    freedom = known.sum(0) / 2 - 1 if paired else known.sum(0) - 2
+    dof = known.sum(0) / 2 - 1 if paired else known.sum(0) - 2
     corrected, ranks = np.full(len(family), np.nan), []
     for name in dict.fromkeys(family[usable]) if min(len(first), len(second)) > 1 else ():
         own = usable & (family == name)
         a, b = np.split(values[:, own], [len(first)])
         t = next(permuted_t(a, b, paired))[0]
-        permuted, largest, mean = _step_down(a, b, t, freedom[own], paired)
+        permuted, largest, mean = _step_down(a, b, t, dof[own], paired)
         # Swapping within pairs needs no equal variances.
         if not paired:
-            welch = _welch_freedom(a, b)
+            welch = _welch_dof(a, b)
             holm = _holm(2 * stats.t.sf(t, welch))
             permuted = np.maximum(permuted, holm)
-            mean[0] = _squared_z(t, np.minimum(welch, freedom[own])).mean()
+            mean[0] = _squared_z(t, np.minimum(welch, dof[own])).mean()
         corrected[own] = permuted
         ranks += [_ranks(largest), _ranks(mean)]
         ranks[-2][0] = round(permuted.min() * len(largest))
-    return Joint(corrected=corrected, overall=_combined(np.array(ranks)) if ranks else np.nan)
+    return JointTests(corrected=corrected, overall=_combined(np.array(ranks)) if ranks else np.nan)
 
 
 def _step_down(
-    a: Array, b: Array, t: Array, freedom: Array, paired: bool
+    a: Array, b: Array, t: Array, dof: Array, paired: bool
 ) -> tuple[Array, Array, Array]:
     """Return each measure's corrected p, and each order's largest and mean squared z."""
-    real = _squared_z(t, freedom)
+    real = _squared_z(t, dof)
     rising = np.argsort(real)
     reached, largest, mean = np.zeros(len(real)), [], []
     for sizes in permuted_t(a[:, rising], b[:, rising], paired):
-        scores = _squared_z(sizes, freedom[rising])
-        reached += (np.maximum.accumulate(scores, 1) >= at_least(real[rising])).sum(0)
+        scores = _squared_z(sizes, dof[rising])
+        reached += (np.maximum.accumulate(scores, 1) >= tie_threshold(real[rising])).sum(0)
         largest.append(scores.max(1))
         mean.append(scores.mean(1))
     p = np.empty(len(real))
@@ -75,7 +75,7 @@ def _step_down(
     return p, np.concatenate(largest), np.concatenate(mean)
 
 
-def _welch_freedom(a: Array, b: Array) -> Array:
+def _welch_dof(a: Array, b: Array) -> Array:
     """Return (Q,) degrees of freedom, by each measure's variances or by the family's if fewer.
 
     A t is large just when the larger variance is underestimated, and then its own degrees of
@@ -96,14 +96,14 @@ def _holm(p: Array) -> Array:
     return np.minimum(adjusted, 1)
 
 
-def _squared_z(t: Array, freedom: Array) -> Array:
+def _squared_z(t: Array, dof: Array) -> Array:
     """About the normal score of t. Measures that few units have would else own the maximum."""
-    return (freedom - 0.5) * np.log1p(t**2 / freedom)
+    return (dof - 0.5) * np.log1p(t**2 / dof)
 
 
 def _ranks(summary: Array) -> Array:
     """Count the permutations that reach each one's summary."""
-    return len(summary) - np.searchsorted(np.sort(summary), at_least(summary))
+    return len(summary) - np.searchsorted(np.sort(summary), tie_threshold(summary))
 
 
 def _combined(ranks: Array) -> float:
