@@ -79,7 +79,7 @@ def alarms(result: Comparison) -> list[bool]:
 
 def welch_alarm(result: Comparison) -> bool:
     """Whether Welch's test with Holm's correction finds any difference of use."""
-    values = result.measures.evened[:, result.measures.family == "use"]
+    values = result.measures.log_bouts[:, result.measures.family == "use"]
     (contrast,) = result.design.contrasts
     groups = values[contrast.first], values[contrast.second]
     p = stats.ttest_ind(*groups, equal_var=False, nan_policy="omit").pvalue

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import accumulate
 
 from seqdis.data.readers.vocabulary import CLOCKS, mentions
@@ -45,7 +46,8 @@ def _distinct(names: list[str], used: set[int]) -> int:
 
 
 def _filled_forward(row: list[str]) -> list[str]:
-    return list(accumulate(row, lambda before, cell: cell or before))
+    filled: Iterator[str] = accumulate(row, lambda before, cell: cell or before)
+    return list(filled)
 
 
 def _repeated(names: list[str]) -> set[str]:

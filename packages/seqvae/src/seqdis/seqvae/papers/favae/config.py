@@ -72,7 +72,7 @@ class FavaeConfig(LadderConfig):
 
     beta: float = field(default=1.0, validator=between(0))
     beta_start: float | None = field(default=None, validator=between(1e-6))
-    capacity: str = field(default="hold", converter=str.lower)
+    capacity: str = field(default="hold", converter=lambda text: text.lower())
     total_correlation: float = field(default=3.0, validator=between(0))
     noise: float | None = field(default=None, validator=between(1e-8, 1))
     noise_start: float | None = field(default=None, validator=between(1e-8, 1))
