@@ -102,9 +102,9 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
 
     out = console()
     if not math.isnan(result.overall_p):
-        verdict = "differ" if result.overall_p <= ALPHA else "are not shown to differ"
+        finding = "differ" if result.overall_p <= ALPHA else "are not shown to differ"
         out.print(
-            f"Overall, the groups {verdict}: p = {result.overall_p:.2g}, with one sample for each "
+            f"Overall, the groups {finding}: p = {result.overall_p:.2g}, with one sample for each "
             f"{result.unit}.",
             soft_wrap=True,
         )

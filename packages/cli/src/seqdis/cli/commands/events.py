@@ -120,9 +120,9 @@ def _print_responses(result: "PeriEvent", found: list[dict[str, Any]]) -> None:
 
     out = console()
     count = result.counts.max((2, 3)).sum()
-    verdict = "These differ" if found else "Nothing is shown to differ"
+    finding = "These differ" if found else "Nothing is shown to differ"
     out.print(
-        f"{count:,} {'events' if result.events else 'onsets'}. {verdict} from shifted ones, with a "
+        f"{count:,} {'events' if result.events else 'onsets'}. {finding} from shifted ones, with a "
         f"{ALPHA:.0%} risk of any false finding{':' if found else '.'}",
         soft_wrap=True,
     )

@@ -114,10 +114,10 @@ def _print_summary(result: "Sweep") -> None:
             table.add_row(metric, f"{of['mean']:.4g}{spread}")
         out.print(Padding(table, (0, 2, 1, 2), expand=False))
     best = result.best
-    verdict = (
+    finding = (
         f"The best run, by its agreement of {best.agreement:.2f} with the others, is {best.path}\n"
         "Agreement is 1 if the seeds find the same, and near 0 by chance. It uses no labels."
         if best
         else "No best run is chosen: that takes two runs with policies or factors."
     )
-    out.print(f"{verdict}\nEvery run is listed in {result.as_json()['csv']}", soft_wrap=True)
+    out.print(f"{finding}\nEvery run is listed in {result.as_json()['csv']}", soft_wrap=True)

@@ -31,9 +31,9 @@ def changes(subject: Subject) -> Section | None:
         # Marks are about the data, so a refined run has them too. Names are about the policies.
         "keys": {"marks": data, "policies": f"{data}/{policies}"},
         "taught": taught,
-        "run": quoted(places.spelled(folder)),
-        "data": "".join(f" --data {quoted(places.spelled(each))}" for each in lost),
-        "out": quoted(Path(f"{places.spelled(folder)}-refined")),
+        "run": quoted(places.relative(folder)),
+        "data": "".join(f" --data {quoted(places.relative(each))}" for each in lost),
+        "out": quoted(Path(f"{places.relative(folder)}-refined")),
         "windows": sys.platform == "win32",
     }
     text = (

@@ -1,4 +1,4 @@
-"""Paths as the page spells them. It is shared, so it names no folder above the data's own."""
+"""Paths as the page shows them. It is shared, so it names no folder above the data's own."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -20,7 +20,7 @@ class Paths:
 
     Attributes:
         anchor: The commands work in the folder that holds this: the data, or else the run.
-        near: A path in this folder is spelled from there, and any other by its name alone.
+        near: A path in this folder is given relative to it, and any other by its name alone.
         known: Every path that the run has stored.
     """
 
@@ -39,7 +39,7 @@ class Paths:
             return cls(anchor=source, near=source.parent, known=tuple(known))
         return cls(anchor=folder, near=folder, known=tuple(known))
 
-    def spelled(self, path: str | Path) -> Path:
+    def relative(self, path: str | Path) -> Path:
         """Return a word for a command. DATA stands for data that was passed from Python."""
         if (path := Path(path)).is_absolute() and path.is_relative_to(self.near):
             return path.relative_to(self.anchor.parent)
@@ -53,7 +53,7 @@ class Paths:
         """Say where to run commands with these paths, and which of them to fill in."""
         text = f"Commands work in the folder that holds {self.anchor.name}."
         far = [
-            str(self.spelled(path))
+            str(self.relative(path))
             for path in map(Path, used)
             if str(path) == IN_MEMORY or (path.is_absolute() and not path.is_relative_to(self.near))
         ]

@@ -174,7 +174,7 @@ def roll_outs(subject: Subject) -> Section | None:
 def _command(subject: Subject, plan: RolloutPlan, context: int) -> str:
     """Return the command that continues a context. The script adds the schedule."""
     run, real = subject.run, plan.real.select([context])
-    folder = subject.shared(paths).spelled(run.path.resolve())
+    folder = subject.shared(paths).relative(run.path.resolve())
     origin = "--from", real.ids[0], "--start", times_of(real)[0], "--context", plan.given
     out = "new.gif" if real.kind == "video" else "new.csv"
     return quoted("seqdis", "generate", folder, *origin, "--temperature", 0, "--out", out)

@@ -141,13 +141,13 @@ def repeat_command(
     run: Run, places: Paths, verb: str = "train", without: tuple[str, ...] = ()
 ) -> str:
     """Name the preset, the data, and every option that differs from what those two give."""
-    source = places.spelled(run.config.data.source)
+    source = places.relative(run.config.data.source)
     if (changed := changed_settings(run)) is None:
-        config = places.spelled(run.path.resolve() / CONFIG)
+        config = places.relative(run.path.resolve() / CONFIG)
         return quoted("seqdis", verb, "--config", config, "--data", source)
     words = ["seqdis", verb, run.config.preset, "--data", source]
     for key in (key for key in changed if key not in without):
-        value = places.spelled(own) if is_path(key, own := changed[key]) else typed(own)
+        value = places.relative(own) if is_path(key, own := changed[key]) else typed(own)
         words += [_FLAGS[key], value] if key in _FLAGS else ["--set", f"{key}={value}"]
     return quoted(*words, *["--no-generator"] * (verb == "train" and not run.generator))
 
@@ -161,7 +161,7 @@ def _refine_command(run: Run, places: Paths) -> str:
     for policy in last.wish.split:
         words += ["--split", str(policy)]
     if last.examples:
-        words += ["--examples", places.spelled(run.path.resolve() / EXAMPLES)]
+        words += ["--examples", places.relative(run.path.resolve() / EXAMPLES)]
     if last.wish.level:
         words += ["--level", str(last.wish.level)]
     if last.wish.policies:
@@ -170,7 +170,7 @@ def _refine_command(run: Run, places: Paths) -> str:
         return f"{repeat_command(run, places)} {quoted(*words)}"
     if last.generator_steps:
         words += ["--steps", str(last.generator_steps)]
-    parent, data = map(places.spelled, (last.run, last.data))
+    parent, data = map(places.relative, (last.run, last.data))
     return quoted("seqdis", "refine", parent, "--data", data, *words, "--seed", str(last.seed))
 
 

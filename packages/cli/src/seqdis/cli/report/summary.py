@@ -72,7 +72,7 @@ def _certainty(subject: Subject) -> list[str]:
 
 def _all_next_steps(subject: Subject, places: Paths) -> dict[str, str]:
     run = subject.run
-    folder, data = places.spelled(run.path.resolve()), places.spelled(run.config.data.source)
+    folder, data = places.relative(run.path.resolve()), places.relative(run.config.data.source)
     steps = next_steps(run, subject.findings, folder, data)
     seeds = f"{repeat_command(run, places, 'sweep', without=('train.seed',))} --seeds 5"
     # A sweep would find the policies anew, without the refinements.

@@ -197,7 +197,7 @@ def level_strips(subject: Subject, sequences: Sequences) -> list[dict[str, Any]]
 def level_advice(subject: Subject, sequences: Sequences) -> list[object]:
     """Return the parts of a section that describe the other levels, and how to take one."""
     run, places, commands = subject.run, subject.shared(paths), {}
-    folder, rate = places.spelled(run.path.resolve()), run.description.rate
+    folder, rate = places.relative(run.path.resolve()), run.description.rate
     for index, level in enumerate(run.levels[1:], 1):
         bouts = f"{number(level.bout_steps / (rate or 1))} {'s' if rate else 'steps'}"
         about = f"level {index}: {counted(level.policies, 'policy', 'policies')}, bouts of {bouts}"
