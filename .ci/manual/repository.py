@@ -18,6 +18,7 @@ PAGES = {
     "CHANGELOG.md": "repository/changelog.md",
     "LICENSE": "repository/licence.md",
     "examples/plugin": "repository/plugin.md",
+    "examples/synthetic_mice.py": "repository/synthetic-mice.md",
     **{
         f"packages/{folder.name}/README.md": f"repository/{folder.name}.md"
         for folder in (ROOT / "packages").iterdir()

@@ -1,22 +1,23 @@
 """The guide from tracks to a figure runs as it is written."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import av
 import pytest
 
-GUIDE = Path(__file__).parents[2] / "docs" / "guide-figure.md"
+ROOT = Path(__file__).parents[2]
+GUIDE = ROOT / "docs" / "guide-figure.md"
 
 
 def test_tracks_become_a_film_a_figure_and_an_nwb_file(command):
     pynwb = pytest.importorskip("pynwb")
     said = {}
-    for language, text in re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text("utf-8"), re.S):
-        if language == "python":
-            exec(text, {})
-        for _, *arguments in map(shlex.split, text.splitlines() if language == "sh" else ()):
+    runpy.run_path(str(ROOT / "examples" / "synthetic_mice.py"))
+    for text in re.findall(r"```sh\n(.*?)```", GUIDE.read_text("utf-8"), re.S):
+        for _, *arguments in map(shlex.split, text.splitlines()):
             said[arguments[0]] = command(*arguments, "--json").json
     assert sorted(said["name"]["names"]) == ["freeze", "turn", "walk"]
     with av.open("behaviours.mp4") as film:
