@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from seqdis.cli.comparison.permutation import ALPHA
 from seqdis.cli.comparison.result import Comparison
 from seqdis.cli.figures import comparison_panels as draw
-from seqdis.cli.figures.style import GREY, blank, colour_of, short, styled
+from seqdis.cli.figures.style import GREY, MARKERS, blank, colour_of, short, styled
 from seqdis.core import InputError
 from seqdis.core.errors import suggest
 
@@ -99,7 +99,7 @@ def comparison_figure(
                 letter = next(letters, "") * (len(drawn) > 1)
                 place.text(0.005, 0.995, letter, va="top", weight="bold", size=9)
         keys = [
-            Line2D([], [], linestyle="", marker=draw.MARKERS[i], markersize=4, color=colour_of(i))
+            Line2D([], [], linestyle="", marker=MARKERS[i], markersize=4, color=colour_of(i))
             for i in range(len(groups))
         ]
         labels = [

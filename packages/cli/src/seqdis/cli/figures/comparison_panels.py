@@ -10,11 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from seqdis.cli.comparison.permutation import ALPHA
 from seqdis.cli.comparison.result import Comparison
-from seqdis.cli.figures.style import FAINT, INK, SLANTED, colour_of, short
+from seqdis.cli.figures.style import FAINT, INK, MARKERS, SLANTED, colour_of, short
 from seqdis.cli.times import readable
 from seqdis.core.data.sequences import Array
 
-MARKERS = "o^sDvPX*"
 LONGEST_NAME = 18
 _MAX_ANNOTATED = 8
 _MAX_TICKS = 32

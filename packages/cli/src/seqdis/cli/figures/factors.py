@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seqdis.cli.figures.matrix import matrix_figure
-from seqdis.cli.figures.style import blank, colour_of, short, styled
+from seqdis.cli.figures.style import MARKERS, blank, colour_of, short, styled
 from seqdis.cli.stored import findings_of
 from seqdis.core import EncodesFactors, Factors, Findings, InputError, Run, Sequences
 from seqdis.core.data.sequences import Array
@@ -17,7 +17,6 @@ from seqdis.seqvae.disentanglement.labels import KnownFactor, known_factors
 
 _MAX_DOTS = 600
 _MAX_LATENTS = 16
-_MARKERS = "os^DvPX*<>"
 
 
 def code_figure(run: Run, data: Data | None = None, *, label: str | None = None) -> Figure:
@@ -66,13 +65,13 @@ def draw_codes(codes: Factors, pieces: Sequences, label: KnownFactor | None) -> 
     size = 14 if len(shown) > 100 else 26
     if label is None:
         axes.scatter(x, y, size, color=colour_of(0), alpha=0.7, linewidths=0)
-    elif label.values is not None or label.levels.max() >= len(_MARKERS):
+    elif label.values is not None or label.levels.max() >= len(MARKERS):
         shades = (label.levels if label.values is None else label.values)[shown]
         figure.colorbar(axes.scatter(x, y, size, shades, linewidths=0))
     else:
         for level, name in enumerate(_level_names(pieces, label)):
             own = label.levels[shown] == level
-            look: dict[str, Any] = {"marker": _MARKERS[level], "alpha": 0.8, "linewidths": 0}
+            look: dict[str, Any] = {"marker": MARKERS[level], "alpha": 0.8, "linewidths": 0}
             axes.scatter(x[own], y[own], size, colour_of(level), label=name, **look)
         axes.legend(loc="upper left", bbox_to_anchor=(0.98, 1), fontsize=8, handletextpad=0)
     return figure

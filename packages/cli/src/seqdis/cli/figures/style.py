@@ -22,6 +22,7 @@ _COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#332288", "#999933", "#882255", "#44aa99", "#777777", "#aa4499"),
 )
+MARKERS = "os^DvPX*<>"
 SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 _STYLE = {
     # A dollar sign in a user's name is not mathematics.

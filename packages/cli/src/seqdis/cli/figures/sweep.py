@@ -9,12 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from seqdis.cli.figures.style import INK, blank, colour_of, short, styled
+from seqdis.cli.figures.style import INK, MARKERS, blank, colour_of, short, styled
 from seqdis.cli.stored import sweep_record
 from seqdis.core import InputError
 from seqdis.core.errors import suggest
-
-_MARKERS = "osD^vP"
 
 
 def sweep_figure(folder: str | os.PathLike[str], metric: str, key: str | None = None) -> Figure:
@@ -40,7 +38,7 @@ def draw_sweep(runs: list[dict[str, Any]], metric: str, key: str | None) -> Figu
     for run in runs:
         if metric in run["numbers"]:
             lines[", ".join(f"{k}={v}" for k, v in run["settings"].items() if k != key)].append(run)
-    named = 1 < len(lines) <= len(_MARKERS)
+    named = 1 < len(lines) <= len(MARKERS)
     figure = blank(3.3, 2.3 + 0.17 * len(lines) * named, f"{metric} against {key or 'the seed'}")
     axes = figure.subplots()
     last_seed = max(run["seed"] for run in runs)
@@ -49,7 +47,7 @@ def draw_sweep(runs: list[dict[str, Any]], metric: str, key: str | None) -> Figu
         values = np.array([run["numbers"][metric] for run in members])
         seeds = np.array([run["seed"] for run in members])
         spread = at + (0.2 * (seeds / last_seed - 0.5) if key and last_seed else 0)
-        colour, marker = colour_of(index), _MARKERS[index % len(_MARKERS)]
+        colour, marker = colour_of(index), MARKERS[index % len(MARKERS)]
         axes.plot(
             spread, values, marker, color=colour, markersize=4, alpha=0.8, label=short(name, 40)
         )

@@ -18,7 +18,7 @@ from seqdis.core.registry.listing import files_below
 from seqdis.data.readers.components import VIDEO_SUFFIXES
 from seqdis.data.readers.id_spellings import spellings
 from seqdis.data.readers.video.seeking import IndexedVideo
-from seqdis.data.writers.films import font, picture_of
+from seqdis.data.writers.films import MARGIN, font, picture_of
 from seqdis.data.writers.skeletons import Camera, Skeleton, Track
 
 Size = tuple[int, int]
@@ -27,6 +27,7 @@ Size = tuple[int, int]
 _WIDEST_ARENA, _FOLLOWED_VIEW = 25, 10
 _MAX_CURVES, _CURVE_STEPS = 6, 300
 _CURVE_DEVIATIONS = 3
+HEADER_HEIGHT = 40
 
 
 @frozen(kw_only=True, eq=False)
@@ -118,6 +119,11 @@ class Footage:
                 curve = np.c_[x, lane * (channel + 0.5 - own / 2)][np.isfinite(own)]
                 pen.line(curve.ravel().tolist(), INK)
             yield picture
+
+
+def draw_header(pen: ImageDraw.ImageDraw, title: str, colour: str) -> None:
+    pen.rectangle((MARGIN, 11, MARGIN + 18, 29), colour)
+    pen.text((MARGIN + 26, 20), title, INK, font(18), "lm")
 
 
 def _whole_arena(track: Track, size: Size) -> Camera:

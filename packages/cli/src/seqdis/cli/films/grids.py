@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import GREY, INK, colour_of, short
-from seqdis.cli.films.footage import Footage
+from seqdis.cli.films.footage import HEADER_HEIGHT, Footage, draw_header
 from seqdis.cli.report.markup import counted
 from seqdis.cli.times import time_text, times_of
 from seqdis.core import InputError
@@ -15,11 +15,11 @@ from seqdis.core.data.on_disk import Spool, read_rows, reduced
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Bouts, Segments
-from seqdis.data.writers.films import Film, font, playback
+from seqdis.data.writers.films import MARGIN, Film, font, playback
 from seqdis.seqvae.metrics.label_table import percent
 
 _SECONDS_BEFORE, _SECONDS_AFTER = 0.5, 2.0
-_GAP, _HEADER, _CAPTION = 6, 40, 14
+_CAPTION = 14
 
 
 def grid_film(
@@ -75,11 +75,11 @@ class _Layout:
 
     def __init__(self, cells: int, width: int) -> None:
         columns = math.ceil(cells / round(math.sqrt(cells / 1.5)))
-        across = (width - _GAP) // max(columns, 2)
-        down, self.side = across + _CAPTION, across - _GAP
-        self.size = width, _HEADER + math.ceil(cells / columns) * down
+        across = (width - MARGIN) // max(columns, 2)
+        down, self.side = across + _CAPTION, across - MARGIN
+        self.size = width, HEADER_HEIGHT + math.ceil(cells / columns) * down
         self.corners = [
-            (_GAP + cell % columns * across, _HEADER + cell // columns * down)
+            (MARGIN + cell % columns * across, HEADER_HEIGHT + cell // columns * down)
             for cell in range(cells)
         ]
 
@@ -96,9 +96,8 @@ def _grid(
     policy, side, onset = int(bouts.policy[chosen[0]]), layout.side, int((lags < 0).sum())
     colour, page = colour_of(policy), Image.new("RGB", layout.size, "white")
     pen, (title, about) = ImageDraw.Draw(page), heading
-    pen.rectangle((_GAP, 11, _GAP + 18, 29), colour)
-    pen.text((_GAP + 26, 20), title, INK, font(18), "lm")
-    pen.text((_GAP + 40 + font(18).getlength(title), 21), about, GREY, font(12), "lm")
+    draw_header(pen, title, colour)
+    pen.text((MARGIN + 40 + font(18).getlength(title), 21), about, GREY, font(12), "lm")
     stretches, times = Part.of(footage.sequences), times_of(footage.sequences)
     # One example is decoded at a time, and waits on disk for the others.
     spool = Spool()

@@ -6,14 +6,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import FAINT, GREY, INK, colour_of, short
-from seqdis.cli.films.footage import Footage
+from seqdis.cli.films.footage import HEADER_HEIGHT, Footage, draw_header
 from seqdis.cli.times import time_name, time_text, times_of
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
-from seqdis.data.writers.films import Film, font, playback
+from seqdis.data.writers.films import MARGIN, Film, font, playback
 
-_HEADER, _STRIP, _OVERVIEW, _GAP = 40, 30, 8, 6
+_STRIP, _OVERVIEW = 30, 8
 _STRIP_SECONDS = 10
 
 
@@ -29,9 +29,9 @@ def recording_film(
     edges = np.r_[0, changes(policy), length]
     times, unit = read_rows(times_of(sequences), whole), time_name(sequences)
     size = width, round(width * min(footage.proportions(start), 1))
-    strip = _HEADER + size[1] + _GAP
-    overview = strip + _STRIP + _GAP
-    page = Image.new("RGB", (width, overview + _OVERVIEW + _GAP), "white")
+    strip = HEADER_HEIGHT + size[1] + MARGIN
+    overview = strip + _STRIP + MARGIN
+    page = Image.new("RGB", (width, overview + _OVERVIEW + MARGIN), "white")
     for x, own in enumerate(policy[np.arange(width) * length // width].tolist()):
         ImageDraw.Draw(page).line((x, overview, x, overview + _OVERVIEW), _colour(own))
     name = short(sequences.ids[index], width // 24)
@@ -39,13 +39,11 @@ def recording_film(
     def frames() -> Iterator[Image.Image]:
         for step, picture in zip(steps, footage.pictures(start + steps, size), strict=True):
             frame, now = page.copy(), int(policy[step])
-            frame.paste(picture, (0, _HEADER))
+            frame.paste(picture, (0, HEADER_HEIGHT))
             pen = ImageDraw.Draw(frame)
-            pen.rectangle((_GAP, 11, _GAP + 18, 29), _colour(now))
-            title = f"Policy {titles[now]}" if now >= 0 else "Unsure"
-            pen.text((_GAP + 26, 20), title, INK, font(18), "lm")
+            draw_header(pen, f"Policy {titles[now]}" if now >= 0 else "Unsure", _colour(now))
             time = time_text(times[step], 2)
-            pen.text((width - _GAP, 21), f"{name}   {unit} {time}", GREY, font(12), "rm")
+            pen.text((width - MARGIN, 21), f"{name}   {unit} {time}", GREY, font(12), "rm")
             places = width / 2 + (edges - step) * width / (_STRIP_SECONDS * rate * stride)
             _draw_bouts(pen, places, policy[edges[:-1]], titles, (width, strip))
             pen.rectangle((width // 2 - 1, strip - 4, width // 2, strip + _STRIP + 3), INK)

@@ -13,7 +13,16 @@ from matplotlib.colors import to_hex
 from seqdis.cli.figures.style import colour_of, label_hints
 from seqdis.cli.report.contrasts import contrasts
 from seqdis.cli.report.markup import counted, number, widget
-from seqdis.cli.report.media import Media, film, pace_of, packed, packed_lines, poses, quantised
+from seqdis.cli.report.media import (
+    MAX_CHANNELS,
+    Media,
+    film,
+    pace_of,
+    packed,
+    packed_lines,
+    poses,
+    quantised,
+)
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
@@ -30,7 +39,6 @@ _MAX_BYTES = 8_500_000
 _MAX_FILM_BYTES = 3_500_000
 _MAX_POSE_BYTES = 4_000_000
 _MAX_POSE_VALUES = 12_000_000
-_MAX_CHANNELS = 6
 _MAX_FINE_PROBABILITIES = 2**18
 _ROWS_PER_CHUNK = 2**16
 # Its yellow is else lost on white.
@@ -148,7 +156,7 @@ def _signal(subject: Subject, sequences: Sequences, room: int) -> tuple[Media, s
     names, steps = sequences.channel_names, len(sequences.values)
     # Base64 adds a third, and a difference takes a bit more than a level.
     bits = 6 * room // steps
-    most = int(np.clip(bits // 9, 1, _MAX_CHANNELS))
+    most = int(np.clip(bits // 9, 1, MAX_CHANNELS))
     if body := subject.run.description.body:
         height = 2 * len(body.parts) + body.parts.index(body.front)
         shown = [*range(len(names) - 3, len(names)), *[height] * body.has_height][:most]

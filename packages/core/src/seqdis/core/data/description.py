@@ -20,7 +20,7 @@ from seqdis.core.data.speed_profile import Profile, profiles_of, with_rate_check
 
 # A deviation this far below the mean is rounding error.
 _LEAST_SPREAD = 1e-13
-MOST_CLASSES = 64
+MAX_CLASSES = 64
 
 
 @frozen(kw_only=True)
@@ -98,7 +98,7 @@ class DataDescription:
             levels=source.levels,
             body=body,
             speeds=profiles_of(part) if body and source.rate else (),
-            classes=tuple(classes.tolist()) if len(classes) <= MOST_CLASSES else (),
+            classes=tuple(classes.tolist()) if len(classes) <= MAX_CLASSES else (),
         )
 
     @property

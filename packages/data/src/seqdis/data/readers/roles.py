@@ -9,6 +9,7 @@ from attrs import frozen
 from seqdis.core import InputError
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import find, listed, plain
+from seqdis.core.data.description import MAX_CLASSES
 from seqdis.core.data.sequences import Array
 from seqdis.core.errors import suggest
 from seqdis.core.registry.listing import natural_order
@@ -31,8 +32,7 @@ _AROUND_LABELS = {*IDS, "code", "name", "type", "index", "true", "sleep"}
 _DECIMAL = r"^\s*[+\-]?\d*[.,]\d"
 _WHOLE = r"^\s*[+\-]?\d+([.,]0*)?\s*$"
 _SAMPLED = 1000
-_MAX_CLASSES = 64
-_LONGEST_LABEL = 200
+MAX_LABEL_LENGTH = 200
 _SHORTEST_BOUT = 5
 _SHORTEST_CYCLE, _LONG_CYCLE = 8, 128
 
@@ -210,7 +210,7 @@ def columns_of_classes(cells: Cells, columns: list[str], order: Array) -> list[s
         own, column = set(words(name)) - _AROUND_LABELS, cells.frame[name]
         if not own or not own <= LABELS or column.dtype.is_nested():
             continue
-        if not 1 < column.n_unique() <= _MAX_CLASSES:
+        if not 1 < column.n_unique() <= MAX_CLASSES:
             continue
         runs = np.bincount(column.gather(order).rle_id().to_numpy())
         if cells.holds_words(name) or (
@@ -227,7 +227,7 @@ def _holds_ids(cells: Cells, name: str) -> bool:
 
 def _names_rows(cells: Cells, name: str) -> bool:
     """Whether every row has a label of its own, of letters and a number."""
-    if cells.frame[name].dtype != pl.String or cells.frame.height <= _MAX_CLASSES:
+    if cells.frame[name].dtype != pl.String or cells.frame.height <= MAX_CLASSES:
         return False
     head = cells.text(name, _SAMPLED)
     return head.is_unique().all() and head.str.contains(r"^[A-Za-z_]+\d+$").all()
@@ -254,6 +254,6 @@ def filled_text(cells: Cells, column: str, role: str) -> pl.Series:
 
 def short_text(cells: Cells, column: str) -> pl.Series:
     text = cells.text(column)
-    if (long := (text.str.len_chars() > _LONGEST_LABEL).arg_true()).len():
-        raise cells.refusal(long[0], column, f"past the limit of {_LONGEST_LABEL} characters.")
+    if (long := (text.str.len_chars() > MAX_LABEL_LENGTH).arg_true()).len():
+        raise cells.refusal(long[0], column, f"past the limit of {MAX_LABEL_LENGTH} characters.")
     return text

@@ -21,7 +21,7 @@ _FASTEST = 50
 _SLOWEST, _USUAL_RATE = 5, 25
 _CLIP_RATE = 8
 _CELL, _POSE_CELL, _POSES_ACROSS = 96, 160, 960
-_GAP = 6
+MARGIN = 6
 _LINE = 20
 _PAPER, _INK, _GIVEN = "white", "#222222", "#E69F00"
 
@@ -153,22 +153,22 @@ def _page(sheet: Sheet, width: int, height: int) -> tuple[Image.Image, list[tupl
     letters = font(12)
 
     def widest(*texts: str) -> int:
-        return max((round(letters.getlength(text)) + _GAP for text in texts), default=0)
+        return max((round(letters.getlength(text)) + MARGIN for text in texts), default=0)
 
-    left = _GAP + widest(*sheet.row_titles)
-    top = _GAP + _LINE * (bool(sheet.title) + bool(sheet.column_titles))
-    across, down = max(width + _GAP, widest(*sheet.column_titles)), height + _GAP
-    size = max(left + sheet.columns * across, _GAP + widest(sheet.title)), top + sheet.rows * down
+    left = MARGIN + widest(*sheet.row_titles)
+    top = MARGIN + _LINE * (bool(sheet.title) + bool(sheet.column_titles))
+    across, down = max(width + MARGIN, widest(*sheet.column_titles)), height + MARGIN
+    size = max(left + sheet.columns * across, MARGIN + widest(sheet.title)), top + sheet.rows * down
     page = Image.new("RGB", size, _PAPER)
     draw = ImageDraw.Draw(page)
-    draw.text((_GAP, _GAP), sheet.title, _INK, letters)
-    inset = (across - _GAP - width) // 2
+    draw.text((MARGIN, MARGIN), sheet.title, _INK, letters)
+    inset = (across - MARGIN - width) // 2
     for column, title in enumerate(sheet.column_titles):
         draw.text(
-            (left + column * across + inset + width // 2, top - _GAP), title, _INK, letters, "ms"
+            (left + column * across + inset + width // 2, top - MARGIN), title, _INK, letters, "ms"
         )
     for row, title in enumerate(sheet.row_titles):
-        draw.text((_GAP, top + row * down + height // 2), title, _INK, letters, "lm")
+        draw.text((MARGIN, top + row * down + height // 2), title, _INK, letters, "lm")
     cells = np.ndindex(sheet.rows, sheet.columns)
     return page, [(left + column * across + inset, top + row * down) for row, column in cells]
 

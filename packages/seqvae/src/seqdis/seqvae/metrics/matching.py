@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from scipy.optimize import linear_sum_assignment
 
 from seqdis.core import Evaluation, SegmentsPolicies, Sequences
-from seqdis.core.data.description import MOST_CLASSES
+from seqdis.core.data.description import MAX_CLASSES
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
 from seqdis.seqvae.metrics.discovery import finder_of
@@ -56,7 +56,7 @@ def segmentation(evaluation: Evaluation) -> Segments | None:
 
 
 def has_classes(labels: Array) -> bool:
-    return 2 <= len(np.unique(labels)) <= MOST_CLASSES
+    return 2 <= len(np.unique(labels)) <= MAX_CLASSES
 
 
 def class_labels(sequences: Sequences) -> Array | None:

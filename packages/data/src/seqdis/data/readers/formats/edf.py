@@ -20,13 +20,13 @@ from seqdis.data.readers.cells import Cells, check_size
 from seqdis.data.readers.formats.signals import TIME, Signal, signal_cells
 from seqdis.data.readers.left_out import Cause
 from seqdis.data.readers.requested import Requested
+from seqdis.data.readers.roles import MAX_LABEL_LENGTH
 
 _HEADER_BYTES = 256
 _LABEL_BYTES = 16
 _RECORDS, _SIGNALS = slice(236, 244), slice(252, 256)
 # BioSemi's channel of trigger and status bits.
 _STATUS = "Status"
-_LONGEST_TEXT = 200
 
 
 def edf_tables(path: Path, config: TableConfig) -> dict[str, Cells]:
@@ -105,4 +105,4 @@ def _labels(annotations: list[Any], times: Array) -> pl.Series:
         # Onsets are decimals, so they miss a sample's time by a rounding error.
         first, stop = np.searchsorted(times, np.array([0, one.duration]) + one.onset - 1e-7)
         chosen[first:stop] = number
-    return pl.Series([None, *(one.text[:_LONGEST_TEXT] for one in annotations)]).gather(chosen)
+    return pl.Series([None, *(one.text[:MAX_LABEL_LENGTH] for one in annotations)]).gather(chosen)
