@@ -195,3 +195,15 @@ def test_a_reset_onto_inputs_reaches_clusters_that_no_gradient_would(make):
         quantizer.codebook.reset_dead_codes(inputs=centres)
     used = quantizer.codebook.nearest(centres).unique()
     assert 2 * len(used) > len(quantizer.codebook.vectors)
+
+
+def test_many_vectors_get_the_values_and_gradients_that_few_do():
+    quantizer, x = StochasticQuantizer(6, 3), torch.randn(4, 256, 3, requires_grad=True)
+
+    def results(parts):
+        found = [quantizer(part, sample=False) for part in x.chunk(parts)]
+        total = sum(one.values.square().sum() + one.losses["commitment"].sum() for one in found)
+        gradients = torch.autograd.grad(total / 1024, [x, quantizer.codebook.vectors])
+        return torch.cat([one.values for one in found]), *gradients
+
+    torch.testing.assert_close(results(1), results(4))

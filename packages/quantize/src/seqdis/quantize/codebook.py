@@ -7,7 +7,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from seqdis.core.reducer import batch_sum
-from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32
+from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32, linear
 
 _NUDGE = 0.01
 
@@ -56,7 +56,7 @@ class Codebook(_KeepsStatistics):
     def closeness(self, x: Tensor) -> Tensor:
         """Return (..., K): ‖x‖² − ‖x − e‖², which ranks the codes at the cost of one product."""
         vectors = at_least_float32(self.vectors)
-        return nn.functional.linear(x.to(vectors.dtype), 2 * vectors, -vectors.square().sum(1))
+        return linear(x.to(vectors.dtype), 2 * vectors, -vectors.square().sum(1))
 
     @torch.no_grad()
     def nearest(self, x: Tensor) -> Tensor:

@@ -6,10 +6,26 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+# On one thread, torch gives oneDNN a 1×1 convolution only of so many pictures.
+_PICTURES, _MIN_ROWS = 16, 1024
+
 
 def at_least_float32(x: Tensor) -> Tensor:
     """Return x in float32, unless it is float64."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`functional.linear`. A large one on a CPU is a 1×1 convolution, which oneDNN computes.
+
+    On an AMD EPYC, the MKL that computes torch's products takes twice as long.
+    """
+    rows = x.shape[:-1].numel()
+    if not x.is_cpu or rows < _MIN_ROWS or rows % _PICTURES:
+        return nn.functional.linear(x, weight, bias)
+    pictures = x.reshape(_PICTURES, 1, -1, x.shape[-1]).movedim(-1, 1)
+    product = nn.functional.conv2d(pictures, weight[..., None, None], bias)
+    return product.movedim(1, -1).reshape(*x.shape[:-1], len(weight))
 
 
 class _KeepsStatistics(nn.Module):

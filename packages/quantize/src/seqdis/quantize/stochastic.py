@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from seqdis.quantize.codebook import Codebook, Quantized
-from seqdis.quantize.numerics import at_least_float32, masked, zero_padding
+from seqdis.quantize.numerics import at_least_float32, linear, masked, zero_padding
 
 
 class StochasticQuantizer(nn.Module):
@@ -46,16 +46,16 @@ class StochasticQuantizer(nn.Module):
             x = zero_padding(x.to(vectors.dtype), mask)
             closeness = self.codebook.closeness(x)
             negative_entropy, mean_closeness = _UnderPosterior.apply(closeness)
-            scores = _gumbel_like(closeness).add_(closeness) if sample else closeness
+            scores = _with_gumbel_noise(closeness) if sample else closeness.clone()
             indices = scores.detach().max(-1).indices
             if self.training:
                 self.codebook.count(indices, mask)
-                values = (scores / temperature).softmax(-1) @ vectors
+                values = linear(scores.div_(temperature).softmax(-1), vectors.T)
             else:
                 values = self.codebook(indices)
             losses = {
                 "entropy": negative_entropy + math.log(len(vectors)),
-                "commitment": x.square().sum(-1) - mean_closeness,
+                "commitment": torch.linalg.vecdot(x, x) - mean_closeness,
             }
         values = zero_padding(values.to(self.codebook.dtype), mask)
         return Quantized(values=values, indices=indices, losses=masked(losses, mask))
@@ -65,24 +65,24 @@ class _UnderPosterior(torch.autograd.Function):
     """Map logits c (..., K) to Σ q·log q and Σ q·c, with q = softmax(c).
 
     Their gradient is q·(log q − Σ q·log q), plus q for the second. Autograd would take twice the
-    time and memory for it.
+    time for it.
     """
 
     @staticmethod
     def forward(context: Any, logits: Tensor) -> tuple[Tensor, Tensor]:
-        log_q = logits.log_softmax(-1)
-        negative_entropy = log_q.exp().mul_(log_q).sum(-1)
-        context.save_for_backward(log_q, negative_entropy)
+        q, log_q = logits.softmax(-1), logits.log_softmax(-1)
+        negative_entropy = torch.linalg.vecdot(q, log_q)
+        context.save_for_backward(q, log_q, negative_entropy)
         return negative_entropy, negative_entropy + (logits.amax(-1) - log_q.amax(-1))
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, of_entropy: Tensor, of_mean: Tensor) -> Tensor:
-        log_q, negative_entropy = context.saved_tensors
+        q, log_q, negative_entropy = context.saved_tensors
         both = of_entropy + of_mean
-        slope = (log_q * both[..., None]).add_((of_mean - both * negative_entropy)[..., None])
-        return slope.mul_(log_q.exp())
+        constant = of_mean - both * negative_entropy
+        return constant[..., None].addcmul(log_q, both[..., None]).mul_(q)
 
 
-def _gumbel_like(x: Tensor) -> Tensor:
-    return torch.rand_like(x).clamp_(min=1e-20).log_().neg_().log_().neg_()
+def _with_gumbel_noise(x: Tensor) -> Tensor:
+    return torch.empty_like(x).uniform_(1e-20, 1).log_().neg_().log_().neg_().add_(x)
