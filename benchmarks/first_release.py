@@ -7,14 +7,14 @@ from io import BytesIO
 from pathlib import Path
 
 COMMIT = "eac78de"
-REPOSITORY = Path(__file__).parents[1]
+REPOSITORY = Path(__file__).resolve().parents[1]
 
 
-def unpacked(folder: Path) -> Path:
-    archive = subprocess.check_output(["git", "archive", COMMIT], cwd=REPOSITORY)
+def unpacked(folder: Path, commit: str = COMMIT) -> Path:
+    archive = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
     with tarfile.open(fileobj=BytesIO(archive)) as files:
-        files.extractall(folder / COMMIT, filter="data")
-    return folder / COMMIT
+        files.extractall(folder / commit, filter="data")
+    return folder / commit
 
 
 def importing_from(tree: Path) -> dict[str, str]:

@@ -3,8 +3,8 @@
 import time
 
 import numpy as np
-from long_recordings import RATE, recording
 from measured import arguments, measured_training, print_header, print_row
+from speeds.inputs import RATE, write_series
 
 from seqdis.core import load
 
@@ -14,15 +14,15 @@ CASES = {
 }
 SECONDS = (0.2, 0.5, 1, 2)
 _STEPS = 6000
-_MADE_UP_ROWS = 100_000
+_SYNTHETIC_ROWS = 100_000
 
 
 def main() -> None:
     options = arguments(__doc__, seeds=1).parse_args()
     print_header("Data", "Lag, s", "Agreement", "Steps a second")
     options.out.mkdir(parents=True, exist_ok=True)
-    made_up = recording(options.out.absolute(), _MADE_UP_ROWS, ".csv"), RATE, ()
-    for name, (file, rate, flags) in (CASES | {"made_up": made_up}).items():
+    write_series(table := options.out.absolute() / "synthetic.csv", _SYNTHETIC_ROWS)
+    for name, (file, rate, flags) in (CASES | {"synthetic": (table, RATE, ())}).items():
         path, folder = options.data / file, options.out / f"{name}-0"
         measured_training(folder, "--data", path, *flags, "--no-generator")
         run = load(folder)

@@ -8,9 +8,19 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class Cost(NamedTuple):
+    """CPU seconds over all threads, and peak resident GB, mapped files included."""
+
+    seconds: float
+    peak: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.{1 if self.seconds > 2 else 2}f} s, {self.peak:.2f} GB"
 
 
 def arguments(description: str | None, seeds: int) -> argparse.ArgumentParser:
@@ -23,22 +33,28 @@ def arguments(description: str | None, seeds: int) -> argparse.ArgumentParser:
     return parser
 
 
+def measured_process(command: list[str], **options: Any) -> tuple[bytes, Cost]:
+    """Return what a process printed, and what it cost. `options` are those of `Popen`."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
+        assert process.stdout
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {' '.join(command)}")
+    # Linux counts the peak in KiB, and macOS in bytes.
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return printed, Cost(usage.ru_utime + usage.ru_stime, peak)
+
+
 def measured_training(folder: Path, *options: object) -> dict[str, Any]:
     """Return the command's JSON, with `cpu_seconds` and `peak_gb`. A finished run is reused."""
     record = folder.with_name(f"{folder.name}.json")
     if not record.exists():
         command = [sys.executable, "-m", "seqdis.cli", "train", *map(str, options)]
         command += ["--out", str(folder), "--overwrite", "--json"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout
-            printed = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"Failed: {' '.join(command)}")
-        # Linux counts the peak in KiB, and macOS in bytes.
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        cost = {"cpu_seconds": usage.ru_utime + usage.ru_stime, "peak_gb": peak}
-        record.write_text(json.dumps(json.loads(printed) | cost))
+        printed, cost = measured_process(command)
+        spent = {"cpu_seconds": cost.seconds, "peak_gb": cost.peak}
+        record.write_text(json.dumps(json.loads(printed) | spent))
     return json.loads(record.read_text())
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 from measured import arguments, print_header, print_row
-from speeds import commands, compiled, lengths, quantisers, steps, trainers
+from speeds import commands, compiled, quantisers, steps, trainers
 from speeds.timing import Row
 
 from seqdis.cli.process import keep_freed_memory
@@ -54,7 +54,6 @@ GROUPS: dict[str, Rows] = {
     "sweep": lambda given: [commands.sweep("cpu", "1.5×", given.sweep_steps, given.seeds)],
     "quantiser": lambda _: quantisers.rows(CPU),
     "trainer": lambda _: [trainers.row()],
-    "length": lambda _: lengths.rows(CPU),
     "21-db": lambda given: [commands.until_21_db(given.data / "mnist_idx", given.seeds)],
     "wavy": lambda given: [commands.until_wavy_parts(given.seeds)],
     "gpu-steps": lambda _: default_steps(GPU, "5×"),

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from first_release import COMMIT, REPOSITORY, importing_from, unpacked
-from long_recordings import cost_of
+from measured import measured_process
 
 from speeds.timing import Row, seconds_of, sides
 
@@ -74,7 +74,8 @@ def until_wavy_parts(seeds: int) -> Row:
         for steps in _WAVY_STEPS:
             with tempfile.TemporaryDirectory() as out:
                 options = "--data", "wavy-reaching", "--seed", seed, "--steps", steps
-                cost = cost_of("train", "favae", *options, out=Path(out), tree=tree)
+                command = [sys.executable, "-m", "seqdis.cli", "train", "favae", "--out", out]
+                _, cost = measured_process([*command, *map(str, options)], env=importing_from(tree))
                 scores = json.loads(Path(out, "evaluation.json").read_text())["metrics"]
             print(f"{tree.name}, {steps} steps: {cost}, MIG {scores['mig']:.2f}", file=sys.stderr)
             if scores["mig"] >= _WAVY_MIG:
