@@ -193,6 +193,9 @@ class PolicyFinder:
         if self.styles and self.discovery:
             # How other things move is no style of this one. Examples may be of any of them.
             only = () if any(edit.taught for edit in self.edits) else self.discovery.subset
+            # Nor is how it looks.
+            if looks := getattr(self.features, "appearance", ()):
+                only = tuple(one for one in only or range(features.shape[1]) if one not in looks)
             weighting = self.request.weighting._replace(only=only)
             self.style = fit_style(features, lengths, path, self.policies, self.styles, weighting)
 
