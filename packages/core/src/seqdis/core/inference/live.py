@@ -19,7 +19,8 @@ MOST_LAG = 10_000
 # The fewest past steps that are kept. Those of a video cost more.
 _REMEMBERED = {"series": 320, "video": 48}
 _LAG_WITHOUT_A_RATE = 32
-_BODY_MEASURES = 512
+# A body is measured anew after so many steps, at first sooner, and its last measures are kept.
+_MEASURED_EVERY, _BODY_MEASURES = 64, 128
 _BY_ROW = ("policy", "probability", "filled", "missing", "unsure", "novelty")
 _ORIGIN = "What was pushed"
 
@@ -52,7 +53,7 @@ class Live:
         self._labeller, self._description, self._names = labeller, description, names
         self._steps = deque[Array](maxlen=remembered_steps(labeller, description) + lag + 1)
         self._bodies: deque[Array] = deque(maxlen=_BODY_MEASURES)
-        self._pushed = self._told = 0
+        self._pushed = self._told = self._measured = 0
         self._closed = False
 
     def push(self, steps: Any) -> Segments:
@@ -117,12 +118,15 @@ class Live:
             return window
         # A few seconds tell a body's length, and where the floor is, only roughly.
         window = body.screened(window)
-        measured = np.asarray(body.from_points(window).anchors)
-        if np.isfinite(measured[0, 3:]).all():
-            self._bodies.append(measured[0, 3:].copy())
-        if self._bodies:
-            measured[:, 3:] = np.median(self._bodies, axis=0)
-        return body.from_points(evolve(window, anchors=measured))
+        due = self._measured + min(self._measured, _MEASURED_EVERY)
+        if not self._bodies or self._pushed >= due:
+            poses, self._measured = body.from_points(window), self._pushed
+            if np.isfinite(anchor := np.asarray(poses.anchors)[0])[3:].all():
+                self._bodies.append(anchor.copy())
+            if not self._bodies:
+                return poses
+        anchors = np.tile(np.median(self._bodies, axis=0), (len(values), 1))
+        return body.from_points(evolve(window, anchors=anchors))
 
     def _rows(self, first: int, blocks: list[dict[str, Array]]) -> Segments:
         times, rate = np.arange(first, self._told), self._description.rate

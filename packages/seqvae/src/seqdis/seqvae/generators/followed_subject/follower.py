@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 import torch
 from attrs import evolve
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from seqdis.core import Batch, DataDescription, Fit, InputError, Losses, Objecti
 from seqdis.core.data.survey import Survey
 from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
+from seqdis.core.storage import digests
 from seqdis.seqvae.generators.followed_subject.blobs import Blobs
 from seqdis.seqvae.generators.followed_subject.copy_paste import FRAMES, cutouts, pasted
 from seqdis.seqvae.generators.followed_subject.crops import Crops
@@ -25,7 +27,7 @@ from seqdis.seqvae.generators.followed_subject.turning import Body, Cues
 MOST_FRAMES = 2**13
 # In its own breadths. A subject that goes so far is not in the median.
 CLEAR_TRAVEL = 2.0
-_PIXELS_AT_ONCE = 2**17
+_PIXELS_AT_ONCE, _MAX_CACHED_PIXELS = 2**17, 2**24
 # Frames are shrunk to the second side until the subject's height is known, and then until that is
 # about the first, which still shows limbs.
 _WORKING_SIZE, _FIRST_SIDE = 32, 128
@@ -68,6 +70,7 @@ class Follower(nn.Module):
     def __init__(self, description: DataDescription, *, mirrors: bool) -> None:
         super().__init__()
         self.mirrors = mirrors
+        self._seen: dict[str, tuple[Blobs, scipy.sparse.csr_array]] = {}
         self.segmenter = Segmenter(description.shape[0])
         self.register_buffer("stride", torch.tensor(1))
         self.register_buffer("usual", torch.tensor([16.0, 64.0, 16.0]))
@@ -124,6 +127,20 @@ class Follower(nn.Module):
         self.lessons.fill_(step)
 
     def _blobs(self, frames: Tensor) -> Blobs:
+        """Discovery, the painter, the generator and the metrics all ask for the same pieces."""
+        given = self.segmenter.state_dict() | {"frames": frames, "steadies": self.steadies}
+        key = digests.of_content(frames.shape, given)
+        if key in self._seen:
+            blobs, alpha = self._seen[key]
+            return evolve(blobs, alpha=alpha.toarray().reshape(-1, *frames.shape[2:]))
+        blobs = self._segmented(frames)
+        if sum(alpha.nnz for _, alpha in self._seen.values()) > _MAX_CACHED_PIXELS:
+            self._seen.clear()
+        alpha = scipy.sparse.csr_array(blobs.alpha.reshape(len(frames), -1))
+        self._seen[key] = evolve(blobs, alpha=np.empty(0)), alpha
+        return blobs
+
+    def _segmented(self, frames: Tensor) -> Blobs:
         median = median_of(frames)
         neighbours = torch.cat([frames[1:2] if len(frames) > 1 else frames, frames[:-1]])
         at_once = max(1, _PIXELS_AT_ONCE // median[0].numel())
