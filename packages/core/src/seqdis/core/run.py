@@ -58,6 +58,8 @@ if TYPE_CHECKING:
     from seqdis.core.inference.simulation import Simulation
     from seqdis.core.model import Model
 
+_AFFORDABLE_PARAMETERS = 20_000_000
+
 
 @frozen(kw_only=True, eq=False)
 class Run:
@@ -505,6 +507,11 @@ class Run:
         """List the registered metrics or sections whose `needs` this run meets."""
         met = {None: True, "generator": self.generator, "video": self.description.kind == "video"}
         return [one for one in self.registry.of_kind(kind) if met[one.needs]]
+
+    def affordable(self, roll_outs: int) -> int:
+        """Return how many of these to make for a score: fewer of a large model on a CPU."""
+        size = sum(one.numel() for one in self.model.parameters()) * (self.device.type == "cpu")
+        return roll_outs * _AFFORDABLE_PARAMETERS // max(size, _AFFORDABLE_PARAMETERS)
 
     def seeded(self) -> AbstractContextManager[None]:
         """Seed torch for a while, if it has been imported."""
