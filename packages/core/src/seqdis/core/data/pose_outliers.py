@@ -4,7 +4,6 @@ Each recording is judged by itself, in units of its own body's extent: the great
 distance between two parts. Points are (T, P, D), with NaN for the missing.
 """
 
-import warnings
 from collections import Counter
 
 import numpy as np
@@ -132,10 +131,11 @@ def _typical_distances(points: Array) -> tuple[Array, Array, float]:
     # A part that is hardly ever seen is as likely seen in the wrong place.
     common = np.flatnonzero(4 * seen >= np.sort(seen)[-2])
     references = common[:: -(-len(common) // _MAX_REFERENCES)]
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        typical = np.transpose(
-            [np.nanmedian(_norm(sample - sample[:, [r]]), 0) for r in references]
-        )
+    # NaN sorts last. `np.nanmedian` is several times slower.
+    apart = np.sort([_norm(sample - sample[:, [r]]).T for r in references])
+    counts = np.isfinite(apart).sum(2, keepdims=True)
+    middle = np.concatenate([(counts - 1) // 2, counts // 2], 2)
+    typical = np.take_along_axis(apart, middle, 2).mean(2).T
     return references, typical, float(np.nanmax(typical[common])) or np.nan
 
 
