@@ -57,6 +57,11 @@ def main(arguments: list[str] | None = None) -> None:
     except SeqdisError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except ModuleNotFoundError as error:
+        if error.name not in ("torch", "torchvision"):
+            raise
+        complain(f"This needs {error.name}, which is not installed.")
+        sys.exit(2)
     except OSError as error:
         if error.errno not in _NO_ROOM:
             raise
