@@ -19,7 +19,8 @@ def draw_crops(data: str, settings: Settings, out: Path, overwrite: bool) -> Non
     if out.exists() and not overwrite:
         raise InputError(f"--crops would replace {out}. Choose another name, or add --overwrite.")
     with TemporaryDirectory() as scratch, training_bars() as bars:
-        options = {**settings, "model.follow": True, "model.policies": 1}
+        # A short training shows what would be followed.
+        options = {"model.scout_steps": 400, **settings, "model.follow": True, "model.policies": 1}
         run = train(data=data, settings=options, out=scratch, progress=bars, generator=False)
         with result_file(out) as temporary:
             Image.fromarray(contact_sheet(run, run.read(data))).save(temporary)

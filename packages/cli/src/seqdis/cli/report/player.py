@@ -73,6 +73,7 @@ def rollout_plan(subject: Evaluation) -> RolloutPlan | None:
         else new
     )
     budget = int(min(_MAX_CLIPS[kind], np.clip(needed, steps / new, _MAX_OVERRUN * steps / new)))
+    budget = max(min(budget, needed), subject.run.affordable(budget))
     contexts = int(np.clip(budget // choices, *_CONTEXTS))
     length = min(given + new, typical)
     fitting = sequences.lengths // length

@@ -34,7 +34,8 @@ def context_clips(evaluation: Evaluation) -> ContextClips | None:
     length = min(context + HORIZON, int(np.median(sequences.lengths)))
     if not isinstance(evaluation.run.model, RollsOut) or length < 2:
         return None
-    count = min(_MAX_CONTEXTS, max(16, _MAX_CONTEXT_VALUES // sequences.values[0].size))
+    affordable = evaluation.run.affordable(_MAX_CONTEXT_VALUES // sequences.values[0].size)
+    count = min(_MAX_CONTEXTS, max(16, affordable))
     clips, rows = cut_clips(sequences, length, count)
     return ContextClips(clips=clips, rows=rows, context=min(context, max(1, length // 2)))
 
