@@ -90,9 +90,8 @@ def scores(run: Run, part: str) -> list[float]:
 def main() -> None:
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--transitions", nargs="+", default=["sampled", "gaussian"])
+    parser.add_argument("--transitions", nargs="+", default=["sampled"])
     parser.add_argument("--part", choices=("validation", "test"), default="test")
-    parser.add_argument("--steps", type=int, default=1200)
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     print_header("Data", "Transition", "Seed", *_TITLES, "CPU, memory")
@@ -102,7 +101,6 @@ def main() -> None:
             for seed in range(options.seeds):
                 folder = options.out / f"realism-{name}-{transition}-{seed}"
                 chosen = ["--set", f"model.transition={transition}", "--seed", seed]
-                chosen += ["--steps", options.steps]
                 result = measured_training(folder, "--data", options.data / file, *flags, *chosen)
                 cells = (f"{one:.2f}" for one in scores(load(folder), options.part))
                 print_row(name, transition, seed, *cells, cost_of(result))

@@ -23,8 +23,10 @@ CONTEXT = 8
 
 
 def trained(options: Namespace, name: str, generator: bool = True, **given: Any) -> Run:
-    settings = {"train.steps": options.steps or 1} | given.pop("settings", {})
-    given |= {"generator": generator and bool(options.steps), "seed": options.seed}
+    settings = given.pop("settings", {}) | ({"train.steps": options.steps} if options.steps else {})
+    given |= {"generator": generator and options.steps != 0, "seed": options.seed}
+    if options.taught and isinstance(given["data"], pl.DataFrame):
+        given["examples"] = bouts_of(given["data"])
     return train(out=options.out / f"responses-{name}", overwrite=True, settings=settings, **given)
 
 
@@ -39,12 +41,12 @@ def matched(labels: Array, policy: Array) -> tuple[dict[Any, int], float]:
 def bouts_of(table: pl.DataFrame) -> pl.DataFrame:
     runs = table.group_by("sequence", bout=pl.col("label").rle_id(), maintain_order=True)
     ends = {"start": pl.first("time"), "end": pl.last("time")}
-    return runs.agg(**ends, name=pl.first("label")).drop("bout")
+    return runs.agg(**ends, name=pl.first("label").cast(str)).drop("bout")
 
 
 def controllers(options: Namespace) -> Scores:
     """A counterfactual is 32 steps under each law, from every context, at temperature 0."""
-    for laws, inertia in ((3, 0.0), (4, 0.7), (6, 0.0), (5, 0.7))[: options.most]:
+    for laws, inertia in ((6, 0.0), (5, 0.7), (3, 0.0), (4, 0.7))[: options.most]:
         data, new = (controller(options.family, laws, inertia, options.seed + n) for n in (0, 100))
         run = trained(options, "controller", data=data, inputs="a,b")
         found = run.segment(given := run.read(new)).policy
@@ -64,8 +66,7 @@ def controllers(options: Namespace) -> Scores:
 def agent_scores(options: Namespace) -> Scores:
     """A roll-out does as asked if that law fits its last 30 of 40 steps, and no other fits well."""
     data, new = (agents(options.family, options.seed + n) for n in (0, 100))
-    examples = bouts_of(data) if options.taught else None
-    run = trained(options, "agents", data=data, partners=True, examples=examples)
+    run = trained(options, "agents", data=data, partners=True)
     found, labels = run.segment(given := run.read(new)).policy, given.step_labels
     assert labels is not None
     acting = np.char.endswith(given.ids, "a")
@@ -164,9 +165,11 @@ def main() -> None:
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
     parser.add_argument("--family", choices=WORLDS, default="held-out")
-    parser.add_argument("--steps", type=int, default=1200, help="of the generator; 0 trains none")
+    parser.add_argument("--steps", type=int, help="of the generator; 0 trains none")
     parser.add_argument("--most", type=int, help="runs of each set")
-    parser.add_argument("--taught", action="store_true", help="give the agents' labels as examples")
+    parser.add_argument(
+        "--taught", action="store_true", help="give the synthetic labels as examples"
+    )
     options = parser.parse_args()
     print_header("Data", "Seed", "Scores", "CPU")
     for name in options.sets:

@@ -10,7 +10,7 @@ from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.arena import find_walls, kept_inside
 from seqdis.core.data.partners import RELATIONS, Relation
 from seqdis.core.reading.training_data import prepare
-from seqdis.seqvae.generators.transition.lessons import misdirected
+from seqdis.seqvae.generators.transition.augmentation import partner_rotated
 
 STEPS, BOUT = 2400, 40
 
@@ -148,7 +148,7 @@ def test_one_animal_is_moved_against_the_real_future_of_the_other(run):
 def test_a_partner_that_is_swung_round_asks_for_a_turn_that_way():
     torch.manual_seed(0)
     ahead = Relation(*[0.0] * RELATIONS)._replace(forward=1.0, heading_cos=-1.0, speed_sideways=2.0)
-    states, corruption = misdirected(torch.tensor([5, 0.5, *ahead]).repeat(50, 3, 1), 2, 10)
+    states, corruption = partner_rotated(torch.tensor([5, 0.5, *ahead]).repeat(50, 3, 1), 2, 10)
     seen, turn = Relation(*states[..., 2:].unbind(-1)), 10 * (states[..., 1] - 0.5)
     expected = torch.stack([turn.cos(), turn.sin(), -turn.sin(), -2 * turn.sin()])
     found = torch.stack([seen.forward, seen.sideways, seen.heading_sin, seen.speed_forward])

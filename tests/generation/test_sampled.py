@@ -6,8 +6,8 @@ import torch
 from scipy.signal import periodogram
 
 from seqdis.core import train
-from seqdis.seqvae.generators.transition.flow import ConditionalFlow
-from seqdis.seqvae.generators.transition.lessons import with_changes
+from seqdis.seqvae.generators.transition.augmentation import spliced
+from seqdis.seqvae.generators.transition.bootstrap import Blocks
 from seqdis.seqvae.generators.transition.past import LAGS, Past
 from seqdis.seqvae.generators.transition.transition import SampledTransition
 
@@ -57,34 +57,39 @@ def test_only_a_temperature_above_zero_gives_other_samples(run):
     assert np.abs(made(1, 1) - made(1, 2)).mean() > 0.05
 
 
-def test_the_flow_learns_two_modes_and_not_their_mean():
+def test_noise_keeps_the_bursts_and_the_shared_jumps_of_the_data():
+    """Two channels jump up together for two steps, and are otherwise still."""
     torch.manual_seed(0)
-    flow = ConditionalFlow(1, 1, 32)
-    optimizer = torch.optim.Adam(flow.parameters(), 1e-2)
-    for _ in range(400):
-        share = torch.tensor([0.2, 0.8]).repeat(128)[:, None]
-        x = 2 * torch.bernoulli(share) - 1 + 0.1 * torch.randn_like(share)
-        optimizer.zero_grad()
-        flow.error(x, 4 * share - 2).mean().backward()
-        optimizer.step()
-    drawn = flow.sample(torch.randn(2000, 1), torch.full((2000, 1), 4 * 0.8 - 2))
-    assert (drawn > 0).float().mean().item() == pytest.approx(0.8, abs=0.07)
-    assert (drawn.abs() < 0.4).float().mean() < 0.1
+    onsets = (torch.rand(400, 1, 64) < 0.03).float()
+    changes = (onsets + onsets.roll(1, 2)).clamp(max=1).mT.expand(-1, -1, 2)
+    transition, codes = SampledTransition(2, 1, 8).requires_grad_(False), torch.zeros(400, 64, 1)
+    transition.reach.fill_(8)
+    transition.bounds *= 100
+    transition.waypoint.head.weight.zero_(), transition.waypoint.head.bias.zero_()
+    transition.step.head.weight.zero_(), transition.step.head.bias.zero_()
+    transition.waypoint.power.zero_(), transition.step.power.zero_()
+    transition.keep_residuals(changes.cumsum(1), codes)
+    advance = transition.start(torch.zeros(50, 4, 2), codes[:50, :4], 1)
+    made = torch.cat([advance(codes[:50, :1], codes[:50, :1, :0]) for _ in range(64)], 1).diff(
+        dim=1
+    )
+    torch.testing.assert_close(made[..., 0], made[..., 1])
+    assert ((made.abs() < 0.01) | (made > 0.5)).all()
+    assert 0.01 < made.mean() < 0.15
+    assert (made[:, 1:] * made[:, :-1]).sum() / made.sum() > 0.3
 
 
-@pytest.mark.parametrize(("calmest", "heat"), [(2.0, 1.0), (0.78, 0.7), (0.1, 0.5)])
-def test_noise_is_lowered_until_the_calmest_policy_does_not_tremble(calmest, heat, monkeypatch):
+def test_a_block_is_followed_by_the_next_only_while_that_is_near():
     torch.manual_seed(0)
-    transition, policy = SampledTransition(2, 1, 8), (torch.arange(200) % 2)[:, None].expand(-1, 30)
-    states = torch.randn(200, 30, 2) * torch.tensor([calmest, 5])[policy][..., None]
-    states[:20, 3:], states[20:40, 9] = torch.nan, torch.nan
-
-    def white_noise(past, codes, _):
-        return transition.heat * torch.randn(len(past), codes.shape[1] - past.shape[1], 2)
-
-    monkeypatch.setattr(transition, "roll_out", white_noise)
-    transition.cool(states, torch.zeros(200, 30, 1), policy)
-    assert transition.heat.item() == pytest.approx(heat)
+    hidden, usable = torch.arange(400.0).view(4, 100, 1), torch.ones(4, 100, dtype=bool)
+    usable[3, 50] = False
+    blocks = Blocks.of(hidden, torch.zeros(4, 100, 1, 1), usable)
+    # Near its successor; far from it; at the end of a window; before a gap; at the start.
+    places = torch.tensor([18.0, 250, 106, 356, 20]).repeat(200)[:, None]
+    chosen = blocks.choose(places, torch.tensor([10, 10, 99, 349, -1]).repeat(200)).view(200, 5)
+    assert (chosen[:, 0] == 11).float().mean().item() == pytest.approx(0.8, abs=0.1)
+    assert (chosen[:, 1:] - torch.tensor([250, 106, 355, 20])).abs().max() <= 9
+    assert chosen[:, 1:].mode(0).values.eq(chosen[:, 1:]).float().mean() < 0.2
 
 
 def test_the_past_is_the_same_read_at_once_or_step_by_step():
@@ -94,13 +99,13 @@ def test_the_past_is_the_same_read_at_once_or_step_by_step():
     for step in states[:, 5:].split(1, 1):
         past = past.then(step)
     torch.testing.assert_close(past.offsets[:, 0], (states[:, -LAGS - 1 : -1] - states[:, -1:]).mT)
-    torch.testing.assert_close(past.pace, Past.of(states).pace[:, -1:])
+    torch.testing.assert_close(past.volatility, Past.of(states).volatility[:, -1:])
 
 
-def test_a_made_up_change_ends_in_the_states_of_its_new_policy():
+def test_a_spliced_change_ends_in_the_states_of_its_new_policy():
     torch.manual_seed(0)
     policy = (1.0 + torch.arange(400) % 2)[:, None, None].repeat(1, 32, 1)
-    states, told = with_changes(policy, policy, fade_steps=4)
+    states, told = spliced(policy, policy, fade_steps=4)
     assert 20 < (told[:, -1] != policy[:, -1]).sum() < 100
     assert torch.equal(states[:, -1], told[:, -1])
     assert torch.equal(states[:, 0], policy[:, 0])

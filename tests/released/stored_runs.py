@@ -33,6 +33,7 @@ from seqdis.core.data.windows import whole_batches
 from seqdis.core.storage.folder import RunFolder
 from seqdis.core.storage.manifest import FORMAT
 from seqdis.core.sweep import sweep
+from seqdis.seqvae.pdvae.sampled import SampledPDVAE
 
 FOLDER = Path(__file__).with_name("format-1")
 CLIPS, LABELS = drifting_blobs(10, 5, (6, 6))
@@ -266,8 +267,9 @@ def ladder_posterior(out, data):
 
 
 def generated_without_updates(out, data):
-    """Resume with an optimiser that stands still, so that no augmentation reaches the weights."""
-    with mock.patch.object(torch.optim.Adam, "step"):
+    """Resume with nothing fitted anew, so that the stored network and its flows generate."""
+    unfitted = mock.patch.multiple(SampledPDVAE, _measure=mock.Mock(), _keep_residuals=mock.Mock())
+    with mock.patch.object(torch.optim.Adam, "step"), unfitted:
         found = outputs(train(data=data, out=out, resume=True), data)
     return {name: values for name, values in found.items() if name.startswith("generated")}
 

@@ -33,7 +33,7 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     context, horizon = steps
     affordable = _MOST_VALUES // (sum(steps) * int(np.prod(evaluation.run.description.shape)))
-    count = min(max(affordable, _FEWEST_STRETCHES), _MOST_STRETCHES)
+    count = min(max(evaluation.run.affordable(affordable), _FEWEST_STRETCHES), _MOST_STRETCHES)
     clips, rows = cut_clips(sequences, context + horizon, count)
     segments = evaluation.shared(segmentation)
     policy = None if segments is None else segments.policy[rows[:, context:]]

@@ -58,7 +58,7 @@ class PDVAEConfig(TDVAEConfig):
     transition: Literal["gaussian", "sampled"] = "gaussian"
     transition_width: int = field(default=128, validator=between(1, 2048))
     resolution: int = field(default=_FILE_SIDE, validator=between(8, 512))
-    linear_lags: int = field(default=3, validator=between(0, 12))
+    linear_lags: int = field(default=7, validator=between(0, 12))
     styles: int = field(default=0, validator=between(0, 16))
     follow: bool | None = None
     ignore: Literal["direction"] | None = None

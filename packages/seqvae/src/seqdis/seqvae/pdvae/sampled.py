@@ -9,29 +9,24 @@ from attrs import evolve
 from torch import Tensor, nn
 
 from seqdis.core import Batch, Fit, Losses, Objective, Stage, TrainConfig
+from seqdis.core.compute.devices import has_fast_bfloat16
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.inference.simulator import Advance
 from seqdis.core.schedules import Piecewise
-from seqdis.seqvae.generators.transition.lessons import (
-    astray,
-    misdirected,
-    off_style,
-    varied,
-    with_changes,
-)
+from seqdis.seqvae.generators.transition.augmentation import Augmented
 from seqdis.seqvae.generators.transition.transition import SampledTransition
-from seqdis.seqvae.generators.transition.tuning import TUNING
 from seqdis.seqvae.generators.transition.view import View
 from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
 from seqdis.seqvae.policies.finder_model import FinderModel
 
-_MEASURED_WINDOWS, _COOLING_WINDOWS = 2048, 512
-_REGRESSION_WINDOWS = 2**15
+_MEASURED_WINDOWS, _REGRESSION_WINDOWS, _ROLLED_WINDOWS = 2048, 2**15, 256
+_MOST_BLOCKS, _MOST_RESIDUALS = 2**13, 2**21
 # Pieces of so many steps are dealt out to the folds. The network is kept from the last fold for
 # this share of its training.
 _FOLD_STEPS, _FOLDS, _HELD_UNTIL = 256, 8, 0.85
 # A state of video is far smaller than the frames for which `train.batch_size` is set.
 _VIDEO_BATCH_FACTOR = 4
+_BFLOAT16_WIDTH = 96
 
 
 class SampledPDVAE(ConditionalGenerator):
@@ -65,9 +60,20 @@ class SampledPDVAE(ConditionalGenerator):
         yield from self.finder.stages(train)
         yield from self.view.stages(train)
         peak, video = train.learning_rate, self.finder.description.kind == "video"
+
+        def loss(batch: Batch, progress: Tensor) -> Losses:
+            # On a GPU, and at small widths, bfloat16 costs more than it saves.
+            gains = progress.is_cpu and self.transition.memory.hidden_size >= _BFLOAT16_WIDTH
+            mixed = train.accelerate and gains and has_fast_bfloat16(progress.device)
+            with torch.autocast("cpu", torch.bfloat16, mixed):
+                return self._transition_loss(batch, progress)
+
         objective = Objective(
-            loss=self._transition_loss,
-            parameters=[self.codebook, *self.transition.parameters()],
+            loss=loss,
+            parameters=[
+                self.codebook,
+                *(one for one in self.transition.parameters() if one.requires_grad),
+            ],
             learning_rate=Piecewise((0, 0), (0.03, peak), (0.3, peak), (1, peak / 50)),
             optimizer="muon" if self.transition.lags else "adam",
         )
@@ -80,7 +86,7 @@ class SampledPDVAE(ConditionalGenerator):
             derive=self._labelled_states,
             most_derived=self.view.most_steps,
             begin=self._measure,
-            finish=self._cool if self.view.strays else None,
+            finish=self._keep_residuals,
         )
 
     def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
@@ -95,7 +101,7 @@ class SampledPDVAE(ConditionalGenerator):
         context = context.steps(max(0, length - self.window), length)
         unknown = self.codebook.new_zeros(*context.times.shape, CODE_SIZE + self.finder.styles)
         step = self.transition.start(self.view.states(context), unknown, temperature)
-        made: list[Tensor] = []
+        render = self.view.renderer(context)
 
         def advance(steps: int, policy: Tensor | None, inputs: Tensor | None) -> Tensor:
             codes = unknown[:, :1].expand(-1, steps, -1)
@@ -104,10 +110,7 @@ class SampledPDVAE(ConditionalGenerator):
             if inputs is None:
                 inputs = codes.new_full((size, steps, self.view.inputs), torch.nan)
             states = torch.cat(list(map(step, codes.split(1, 1), inputs.split(1, 1))), 1)
-            made.append(torch.cat([states, inputs], -1))
-            # A picture depends on all the states since the context.
-            drawn = made if context.values.ndim > 3 else [made.pop()]
-            return self.view.draw(context, torch.cat(drawn, 1))[:, -steps:]
+            return render(torch.cat([states, inputs], -1))
 
         return advance
 
@@ -145,42 +148,38 @@ class SampledPDVAE(ConditionalGenerator):
             length = min(self.window, lags + 1 + int(self.transition.reach))
             batch = source.sample(_REGRESSION_WINDOWS, length)
             self.transition.regress(self._states(batch), _folds(batch) % 2 == 0)
+        if lags and self.finder.description.driven:
+            batch = source.sample(_ROLLED_WINDOWS, self.window)
+            unknown = torch.zeros_like(self._codes_of(batch)[:, :1])
+            self.transition.measure_unexplained(self._states(batch), unknown)
 
-    def _cool(self, source: BatchSource) -> None:
-        batch = source.sample(_COOLING_WINDOWS, self.window)
-        assert batch.marks is not None
-        self.transition.cool(self._states(batch), self._codes_of(batch), batch.marks)
+    def _keep_residuals(self, source: BatchSource) -> None:
+        """Of little data fewer blocks are kept, or all neighbours would be copies of one."""
+        reach = int(self.transition.reach)
+        most = min(_MOST_BLOCKS, _MOST_RESIDUALS // (reach * self.view.size))
+        each = (self.window - 1) // reach
+        batch = source.sample(1 + most // each, self.window)
+        distinct = len((batch.ids[:, None] * 2**32 + batch.times).unique())
+        count = 1 + distinct // each
+        self.transition.keep_residuals(self._states(batch)[:count], self._codes_of(batch)[:count])
 
     def _transition_loss(self, batch: Batch, progress: Tensor | float = 0) -> Losses:
-        states, codes, view = self._states(batch), self._codes_of(batch), self.view
+        states, codes, transition = self._states(batch), self._codes_of(batch), self.transition
         if not self.training:
-            return self.transition.loss(states, codes)
-        if view.strays:
-            spread = self.transition.spread
-            varying = varied(states, spread, view.variation)
-            states, codes = with_changes(varying, codes, view.fade_steps)
-            return self.transition.loss(states, codes, astray(states, spread, view.strays))
-        spliced, codes = with_changes(states, codes, view.fade_steps)
-        faded = (spliced - states)[..., : view.size].nan_to_num().abs().amax(1, keepdim=True)
-        corrupted, errors = self._corrupted(spliced)
-        chosen = torch.rand_like(errors[:, :1, :1]) < TUNING.corrupted
-        slack = faded * self.transition.reach / view.fade_steps
-        slack = slack + chosen * errors.square().mean(1, keepdim=True).sqrt()
-        held = (_folds(batch) == _FOLDS - 1) & (progress < _HELD_UNTIL) & bool(self.transition.lags)
-        states = corrupted.where(chosen, spliced)
-        return self.transition.loss(states, codes, chosen * errors, slack / 2, held)
-
-    def _corrupted(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Return a series, and errors of its past that only the inputs and the code can undo."""
-        data, own = self.finder.description, states[..., : self.view.size]
-        if data.body and data.body.partners:
-            states, errors = misdirected(states, self.view.size, data.scale[-1])
-            return states, errors + off_style(own)
-        return states, astray(own, 0, 1) if data.inputs else off_style(own)
+            return transition.loss(Augmented(states, codes))
+        held = (_folds(batch) == _FOLDS - 1) & (progress < _HELD_UNTIL) & bool(transition.lags)
+        return transition.loss(self.view.augment(states, codes, transition), held)
 
     def _codes_of(self, batch: Batch) -> Tensor:
+        """Return (B, T, E), each from a few steps later.
+
+        A label changes in the middle of a change of motion. The code has to precede that change,
+        or the transition would never learn to begin one.
+        """
         assert batch.marks is not None
-        return self._codes(batch.marks, batch.values[..., self.view.size + self.view.inputs :])
+        codes = self._codes(batch.marks, batch.values[..., self.view.size + self.view.inputs :])
+        later = torch.arange(codes.shape[1], device=codes.device) + (self.transition.reach - 1) // 2
+        return codes[:, later.clamp(max=codes.shape[1] - 1)]
 
     def _codes(self, policy: Tensor, style: Tensor) -> Tensor:
         return torch.cat([nn.functional.embedding(policy, self.codebook), style], -1)

@@ -20,6 +20,7 @@ def pdvae(run: StoredRun) -> None:
     run.settings["model.linear_lags"] = 0
     _video_generator(run)
     _add_beside(run, "transition.reach", "heat", torch.tensor(1.0))
+    _flows(run)
     _add_beside(run, "grounded", "steadies", torch.tensor(False))
     _add_beside(run, "grounded", "body", torch.zeros(2))
 
@@ -67,6 +68,17 @@ def _video_generator(run: StoredRun) -> None:
         run.weights = {key: one for key, one in tensors.items() if key.startswith("finder.")}
         if run.position["stage"] > 0:
             run.position |= {"stage": 1, "step": 0, "unlogged": []}
+
+
+def _flows(run: StoredRun) -> None:
+    """The sampled transition drew its noise from flows, which no optimiser trains any longer."""
+    names = {"waypoint.flow.": "waypoint.", "step.flow.": "step.", "heat": "heat"}
+    _rename(run, {f"transition.{old}": f"transition.noise.{new}" for old, new in names.items()})
+    flows = [key for key in run.weights if key.startswith("transition.noise.")]
+    if run.settings["model.name"] == "pdvae":
+        run.weights = {key: one for key, one in run.weights.items() if key not in flows}
+    elif flows and run.position:
+        run.position |= {"step": 0, "unlogged": []}
 
 
 def _mixture(run: StoredRun) -> None:

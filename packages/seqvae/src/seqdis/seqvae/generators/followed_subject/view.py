@@ -1,8 +1,9 @@
 """The subject's pose and displacement as the state, drawn back into the context's scene."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
+from attrs import evolve
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -40,7 +41,7 @@ class SubjectView(View):
     size = 2 + POSE_SIZE
     variation = 0.05
     fade_steps = 4
-    strays = 0.5
+    mixup = 0.5
     remembered = 32
     reach = 2
     most_steps = MOST_FRAMES
@@ -85,25 +86,38 @@ class SubjectView(View):
             states[piece] = torch.cat([crops.stride[:, :1], posture], 1)
         return states
 
-    def draw(self, context: Batch, states: Tensor) -> Tensor:
-        with torch.autocast(states.device.type, enabled=False):
-            pairs = zip(context.values.float(), states.float(), strict=True)
-            return torch.stack([self._drawn(*pair) for pair in pairs]).clamp(0, 1)
+    def renderer(self, context: Batch) -> Callable[[Tensor], Tensor]:
+        with torch.autocast(context.values.device.type, enabled=False):
+            settings = [self._scene_and_subject(frames) for frames in context.values.float()]
 
-    def _drawn(self, frames: Tensor, states: Tensor) -> Tensor:
+        def render(states: Tensor) -> Tensor:
+            clips = []
+            with torch.autocast(states.device.type, enabled=False):
+                for row, (scene, subject) in enumerate(settings):
+                    frames = scene.expand(states.shape[1], -1, -1, -1)
+                    if subject:
+                        frames, moved = self._drawn(scene, subject, states[row].float())
+                        settings[row] = scene, moved
+                    clips.append(frames)
+            return torch.stack(clips).clamp(0, 1)
+
+        return render
+
+    def _scene_and_subject(self, frames: Tensor) -> tuple[Tensor, Appearance | None]:
         track, shrink = self.follower.track(frames), int(self.follower.stride)
         scene = scene_of(frames, track, shrink)
         if track.there.any():
-            subject = Appearance.of(frames, track, shrink)
-        elif self.follower.enters:
-            subject = self._entering()
-        else:
-            return scene.expand(len(states), -1, -1, -1)
+            return scene, Appearance.of(frames, track, shrink)
+        return scene, self._entering() if self.follower.enters else None
+
+    def _drawn(
+        self, scene: Tensor, subject: Appearance, states: Tensor
+    ) -> tuple[Tensor, Appearance]:
+        """Return the frames of states (S, size), and the subject as they leave it."""
+        shrink = int(self.follower.stride)
         angles = subject.angle + states[:, 1].cumsum(0) * self.follower.turns
-        places = self._path(
-            subject, states, angles, frames.new_tensor(frames.shape[:1:-1]) / shrink
-        )
-        side = frames.new_tensor([subject.heading, 1]) * SPAN * subject.size * shrink
+        places = self._path(subject, states, angles, scene.new_tensor(scene.shape[:1:-1]) / shrink)
+        side = scene.new_tensor([subject.heading, 1]) * SPAN * subject.size * shrink
         known, drawn = self.painter.pose_of(subject.alpha), []
         parts = (one.split(_FRAMES_AT_ONCE) for one in (places * shrink, angles, states[:, 2:]))
         for centre, angle, pose in zip(*parts, strict=True):
@@ -114,7 +128,7 @@ class SubjectView(View):
             figure = torch.cat([colours, (_CRISP * logits).sigmoid()], 1)
             figure = put_back(figure, centre, side.expand(count, 2), scene.shape[-2:], angle)
             drawn.append(scene.lerp(figure[:, :-1], figure[:, -1:].clamp(0, 1)))
-        return torch.cat(drawn)
+        return torch.cat(drawn), evolve(subject, place=places[-1], angle=float(angles[-1]))
 
     def _path(self, subject: Appearance, states: Tensor, angles: Tensor, extent: Tensor) -> Tensor:
         """Return (S, 2) centres in a frame of this width and height."""

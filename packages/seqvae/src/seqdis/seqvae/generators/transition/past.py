@@ -7,9 +7,12 @@ from attrs import asdict, frozen
 from torch import Tensor
 from torch.nn.functional import pad
 
-from seqdis.seqvae.generators.transition.tuning import TUNING
-
 LAGS = 12
+# In the moving average, each earlier step counts by this factor less, and the typical change
+# counts by this weight.
+_FORGETTING, _PRIOR_WEIGHT = 0.8, 1e-3
+# As a share of the typical change.
+_LEAST_VOLATILITY = 0.05
 
 
 @frozen(kw_only=True, eq=False)
@@ -23,7 +26,7 @@ class Past:
         seen: (B, T, D) whether the step's own value was seen.
         changes: (B, T, D) the sizes of all changes so far, summed with fading weights.
         count: (B, T, D) the sum of those weights.
-        pace: (B, T, D) the mean size of the recent changes.
+        volatility: (B, T, D) the mean size of the recent changes.
     """
 
     level: Tensor
@@ -31,7 +34,7 @@ class Past:
     seen: Tensor
     changes: Tensor
     count: Tensor
-    pace: Tensor
+    volatility: Tensor
 
     @classmethod
     def of(cls, states: Tensor) -> Self:
@@ -43,33 +46,45 @@ class Past:
         earlier = torch.cat([level[:, :1].expand(-1, LAGS, -1), level[:, :-1]], 1)
         offsets = earlier.unfold(1, LAGS, 1) - level[..., None]
         counted = pad((seen[:, 1:] & seen[:, :-1]).float(), (0, 0, 1, 0))
-        fading = (TUNING.forgetting ** (steps[:, None] - steps).abs()).tril()
+        fading = (_FORGETTING ** (steps[:, None] - steps).abs()).tril()
         changes, count = fading @ (offsets[..., -1].abs() * counted), fading @ counted
-        pace = _pace(changes, count)
-        return cls(level=level, offsets=offsets, seen=seen, changes=changes, count=count, pace=pace)
+        volatility = _volatility(changes, count)
+        return cls(
+            level=level,
+            offsets=offsets,
+            seen=seen,
+            changes=changes,
+            count=count,
+            volatility=volatility,
+        )
 
     def then(self, state: Tensor) -> Self:
         """Given the past of a single step, return that of the next, whose state is (B, 1, D)."""
         seen = ~state.isnan()
         level = state.where(seen, self.level)
         back, counted = self.level - level, self.seen & seen
-        changes = TUNING.forgetting * self.changes + back.abs() * counted
-        count = TUNING.forgetting * self.count + counted
+        changes = _FORGETTING * self.changes + back.abs() * counted
+        count = _FORGETTING * self.count + counted
         return type(self)(
             level=level,
             offsets=pad(self.offsets[..., 1:], (0, 1)) + back[..., None],
             seen=seen,
             changes=changes,
             count=count,
-            pace=_pace(changes, count),
+            volatility=_volatility(changes, count),
         )
 
-    def steps(self, which: slice) -> Self:
+    def steps(self, which: slice | Tensor) -> Self:
         return type(self)(**{name: one[:, which] for name, one in asdict(self).items()})
 
     def first_dimensions(self, count: int) -> Self:
         return type(self)(**{name: one[:, :, :count] for name, one in asdict(self).items()})
 
 
-def _pace(changes: Tensor, count: Tensor) -> Tensor:
-    return (changes + TUNING.typical_weight) / (count + TUNING.typical_weight) + TUNING.least_pace
+def asinh(x: Tensor) -> Tensor:
+    """On a CPU this is ten times faster than torch's own."""
+    return (x.abs() + (x.square() + 1).sqrt()).log().copysign(x)
+
+
+def _volatility(changes: Tensor, count: Tensor) -> Tensor:
+    return (changes + _PRIOR_WEIGHT) / (count + _PRIOR_WEIGHT) + _LEAST_VOLATILITY

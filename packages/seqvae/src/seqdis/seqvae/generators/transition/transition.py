@@ -1,20 +1,47 @@
 """The distribution of the next states, given the past and the policy."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, one_hot, pad, silu
+from torch.nn.functional import dropout, embedding, pad, silu
 
 from seqdis.core import Losses
-from seqdis.seqvae.generators.transition.forecast import Condition, Forecast
+from seqdis.seqvae.generators.transition.augmentation import Augmented
+from seqdis.seqvae.generators.transition.bootstrap import Blocks, Bootstrap, residual_of
+from seqdis.seqvae.generators.transition.forecast import Condition, Forecast, Target
 from seqdis.seqvae.generators.transition.linear import Ridge
-from seqdis.seqvae.generators.transition.past import LAGS, Past
-from seqdis.seqvae.generators.transition.tuning import TUNING
+from seqdis.seqvae.generators.transition.past import LAGS, Past, asinh
 
 _FARTHEST_WAYPOINT = 8
 _MOST_FEATURES = 512
-_WINDOWS_AT_ONCE = 1024
+_STEPS_AT_ONCE = 2**14
+# Neighbouring steps teach much the same, so the loss scores one in so many.
+_SCORED_EVERY = 3
+# Of the memory's output, which would otherwise learn the training data by heart.
+_DROPOUT = 0.3
+# As a share of its range, how far a value may pass those of training. Inputs may ask for more.
+_MARGIN, _DRIVEN_MARGIN = 0.1, 1.0
+
+
+class _History(NamedTuple):
+    """Real windows (B, T, ...) as the network has read them, with their `corruption` added."""
+
+    past: Past
+    hidden: Tensor
+    corruption: Tensor
+    bout: Tensor
+
+    def change(
+        self, now: Tensor, steps: Tensor, undone: Tensor | float = 1
+    ) -> tuple[Tensor, Tensor]:
+        """Return the change from the steps `now`, and whether that is known and within a bout."""
+        own, last = self.past.first_dimensions(self.corruption.shape[-1]), self.hidden.shape[1]
+        at = torch.arange(len(self.bout), device=now.device)[:, None], (now + steps).clamp(max=last)
+        lasts = (now + steps <= last) & (self.bout[at] == self.bout[:, now + 1])
+        change = own.level[at] - undone * self.corruption[at] - own.level[:, now]
+        return change, own.seen[at] & own.seen[:, now] & lasts[..., None]
 
 
 class SampledTransition(nn.Module):
@@ -24,19 +51,19 @@ class SampledTransition(nn.Module):
     what holds the signal together, and its roll-outs wander off. A waypoint is far enough for that.
 
     Each dimension is scaled by its mean absolute change. Wherever states (B, T, size + inputs) are
-    taken, a step's inputs follow its own numbers. They are known before the step is sampled.
+    taken, a step's inputs follow its own values. They are known before the step is sampled.
 
     Args:
         size: Dimensions of a state.
         code_size: Dimensions of a policy's code.
-        width: Of the memory, and of the flows.
+        width: Of the memory.
         inputs: Dimensions that are given.
         lags: How many earlier steps the ridge regression sees. With 0 there is none.
         waypoints: False samples each step by itself, as it must be if inputs can overturn a plan.
 
     Attributes:
         reach: How many steps ahead a waypoint lies.
-        heat: The calibrated temperature, by which the user's is multiplied.
+        unexplained: The share of the variance that a roll-out misses if it is told no policy.
     """
 
     centre: Tensor
@@ -44,7 +71,7 @@ class SampledTransition(nn.Module):
     unit: Tensor
     bounds: Tensor
     reach: Tensor
-    heat: Tensor
+    unexplained: Tensor
 
     def __init__(
         self,
@@ -65,7 +92,8 @@ class SampledTransition(nn.Module):
         self.register_buffer("unit", torch.ones(read))
         self.register_buffer("bounds", torch.tensor([[-10.0], [10.0]]).repeat(1, read))
         self.register_buffer("reach", torch.tensor(1))
-        self.register_buffer("heat", torch.tensor(1.0))
+        self.register_buffer("unexplained", torch.tensor(1.0), persistent=bool(lags))
+        self.noise = Bootstrap()
         self.enter = nn.Linear(5 * read + code_size, width)
         self.memory = nn.GRU(width, width, batch_first=True)
         self.think = nn.Linear(2 * width, width)
@@ -82,7 +110,7 @@ class SampledTransition(nn.Module):
 
     @torch.no_grad()
     def measure(self, states: Tensor, policy: Tensor, reach: int) -> None:
-        """Take the units and range of each number from windows (N, T, D), and the bouts' length."""
+        """Take each dimension's units and range from windows (N, T, D), and the bouts' length."""
         values = states.flatten(0, 1)
         self.centre.copy_(values.nanmean(0).nan_to_num())
         values = values - self.centre
@@ -90,7 +118,7 @@ class SampledTransition(nn.Module):
         typical = states.diff(dim=1).abs().nanmean((0, 1)).nan_to_num()
         self.unit.copy_(typical.maximum(1e-3 * self.spread))
         low, high = (values / self.unit).nan_to_num().aminmax(dim=0)
-        margin = (TUNING.margin if self.step else TUNING.driven_margin) * (high - low)
+        margin = (_MARGIN if self.step else _DRIVEN_MARGIN) * (high - low)
         self.bounds.copy_(torch.stack([low - margin, high + margin]))
         present = ~states.isnan().all(-1)
         bouts = len(policy) + ((policy.diff(dim=1) != 0) & present[:, 1:]).sum()
@@ -103,7 +131,7 @@ class SampledTransition(nn.Module):
         if not self.waypoint.linear or (now := states.shape[1] - reach - 1) < 0:
             return
         rows = []
-        for windows in states.split(_WINDOWS_AT_ONCE):
+        for windows in states.split(_STEPS_AT_ONCE // states.shape[1]):
             past = Past.of(self._scaled(self._inputs_ahead(windows)))
             own = past.first_dimensions(self.size)
             known = own.seen[:, now].any(-1) & own.seen[:, -1].any(-1)
@@ -118,76 +146,47 @@ class SampledTransition(nn.Module):
             self.step.linear.fit(left - 1, both, later[:, 1], fold)
 
     @torch.no_grad()
-    def cool(self, states: Tensor, codes: Tensor, policy: Tensor) -> None:
-        """Calibrate the temperature, so that no policy's roll-outs are rougher than its windows.
+    def measure_unexplained(self, states: Tensor, code: Tensor) -> None:
+        """Roll out windows (N, T, D) from their first step, under one code (N, 1, E)."""
+        advance, size = self.start(states[:, :1], code, 0), self.size
+        made = torch.cat([advance(code, inputs) for inputs in states[:, 1:, size:].split(1, 1)], 1)
+        errors = ((made - states[:, 1:, :size]) / self.spread[:size]).square().nanmean((0, 1))
+        self.unexplained.copy_(errors.nan_to_num(1).clamp(max=1).mean())
 
-        Training on corrupted histories overestimates the noise of clean ones.
-        """
-        given = min(TUNING.calibration_context, states.shape[1] // 2)
-        real = (states[:, given:].diff(n=2, dim=1) / self.unit).abs()
-        usual = real.nanmean((1, 2))
-        judged = usual > 0
-        if not judged.any():
-            return
-        states, codes, known, usual = (one[judged] for one in (states, codes, ~real.isnan(), usual))
-        members = one_hot(policy[judged, given]).float()
-        for heat in TUNING.temperatures:
-            self.heat.fill_(heat)
-            generated = self.roll_out(states[:, :given], codes, 1).diff(n=2, dim=1) / self.unit
-            roughness = generated.abs().where(known, torch.nan).nanmean((1, 2))
-            if ((roughness / usual).log() @ members <= 0).all():
-                return
+    @torch.no_grad()
+    def keep_residuals(self, states: Tensor, codes: Tensor) -> None:
+        """Fill the bootstrap with the blocks of clean windows (N, T, D)."""
+        reach, count = int(self.reach), _STEPS_AT_ONCE // states.shape[1]
+        now = torch.arange((states.shape[1] - 1) // reach * reach, device=states.device)
+        parts = []
+        for windows in map(Augmented, states.split(count), codes.split(count)):
+            history = self._read(windows)
+            far = self._waypoint_target(history, now[::reach])
+            waypoints = self.waypoint(far.given)
+            residuals = residual_of(waypoints, far.change, far.known)[:, :, None]
+            if self.step:
+                left = (reach - now % reach).expand(len(residuals), -1)
+                near = self._step_target(history, now, left)
+                steps = residual_of(self.step(near.given), near.change, near.known)
+                residuals = torch.cat([steps.unflatten(1, (-1, reach))[:, :, :-1], residuals], 2)
+            parts.append((waypoints.hidden, residuals, far.known.any(-1)))
+        hidden, residuals, usable = map(torch.cat, zip(*parts, strict=True))
+        if usable.any():
+            self.noise.blocks = Blocks.of(hidden, residuals, usable)
 
-    def loss(
-        self,
-        states: Tensor,
-        codes: Tensor,
-        corruption: Tensor | None = None,
-        slack: Tensor | None = None,
-        held: Tensor | None = None,
-    ) -> Losses:
-        """Score states, NaN where missing, under the code (B, T, E) that led to each.
-
-        The past is seen with `corruption` (B, T, size) added, which the waypoint has to undo.
-        `slack` (B, 1, size) is how far augmentation has made a waypoint unforeseeable. `held` (B,)
-        marks the windows that the network does not learn from.
-        """
-        size, unit = self.size, self.unit[: self.size]
-        error = torch.zeros_like(states[..., :size]) if corruption is None else corruption / unit
-        slack = torch.zeros_like(unit) if slack is None else slack / unit
-        held = states.new_zeros((), dtype=torch.bool) if held is None else held[:, None, None]
-        scaled = self._scaled(self._inputs_ahead(states))
-        whole = Past.of(scaled + pad(error, (0, states.shape[-1] - size)))
-        past, own = whole.steps(slice(-1)), whole.first_dimensions(size)
-        hidden, _ = self._encode(past, codes[:, 1:], None)
-        bout = pad(_changed(codes).cumsum(1), (1, 0))
-
-        def ahead(steps: Tensor, corrected: Tensor | float = 1) -> tuple[Tensor, Tensor]:
-            """Return the change to a later state, and whether that is known and in this bout."""
-            later = torch.arange(hidden.shape[1], device=states.device) + steps
-            rows = torch.arange(len(states), device=states.device)[:, None]
-            at = rows, later.clamp(max=hidden.shape[1])
-            lasts = (later <= hidden.shape[1]) & (bout[at] == bout[:, 1:])
-            displacement = own.level[at] - corrected * error[at] - own.level[:, :-1]
-            return displacement, own.seen[at] & own.seen[:, :-1] & lasts[..., None]
-
-        far = self.waypoint.errors(
-            *ahead(self.reach), self._for_waypoint(past, hidden), slack, held
-        )
+    def loss(self, windows: Augmented, held: Tensor | None = None) -> Losses:
+        """`held` (B,) marks the windows that the network does not learn from."""
+        history, unit = self._read(windows), self.unit[: self.size]
+        added_std = 0 * unit if windows.added_std is None else windows.added_std / unit
+        held = unit.new_zeros((), dtype=torch.bool) if held is None else held[:, None, None]
+        now = torch.rand(history.hidden.shape[1], device=unit.device).argsort()[::_SCORED_EVERY]
+        far = self.waypoint.loss(self._waypoint_target(history, now), added_std, held)
         if self.step is None:
-            return Losses(terms={"next_state": far[0], "flow": far[1]})
-        left = 1 + (torch.rand(hidden.shape[:2], device=states.device) * self.reach).long()
-        (displacement, known), (change, seen) = ahead(left), ahead(left.sign(), 1 / left[..., None])
-        known = known & seen & (left > 1)[..., None]
-        given = self._for_step(past, hidden, displacement, left)
-        near = self.step.errors(change, known, given, slack / left[..., None], held)
-        return Losses(terms={"waypoint": far[0], "next_state": near[0], "flow": far[1] + near[1]})
-
-    def roll_out(self, states: Tensor, codes: Tensor, temperature: float) -> Tensor:
-        """Continue states without inputs by S steps, given the codes (B, T + S, E) of both."""
-        advance = self.start(states, codes[:, : states.shape[1]], temperature)
-        later = codes[:, states.shape[1] :].split(1, 1)
-        return torch.cat([advance(code, code[..., :0]) for code in later], 1)
+            return Losses(terms={"next_state": far})
+        left = 1 + (torch.rand_like(history.corruption[:, now, 0]) * self.reach).long()
+        target = self._step_target(history, now, left)
+        near = self.step.loss(target, added_std / left[..., None], held)
+        return Losses(terms={"waypoint": far, "next_state": near})
 
     def start(
         self, states: Tensor, codes: Tensor, temperature: float
@@ -196,7 +195,7 @@ class SampledTransition(nn.Module):
 
         Each of these is (B, 1, ...).
         """
-        size, temperature = self.size, temperature * float(self.heat)
+        size, sampler = self.size, self.noise.sampler(temperature)
         centre, unit = self.centre[:size], self.unit[:size]
         waypoint = state = Past.of(self._scaled(states)).level[:, -1:, :size]
         low, high = self.bounds[0, :size].minimum(state), self.bounds[1, :size].maximum(state)
@@ -214,16 +213,39 @@ class SampledTransition(nn.Module):
             hidden, memory = self._encode(past, torch.cat([codes[:, 1:], code], 1), memory)
             past, hidden = past.steps(slice(-1, None)), hidden[:, -1:]
             if (due := (left == 0) | (code != codes[:, -1:]).any(-1)).any():
-                jump = self.waypoint.sample(self._for_waypoint(past, hidden), temperature)
+                jump = sampler.waypoint(self.waypoint(self._for_waypoint(past, hidden)), due)
                 waypoint = (state + jump).clamp(low, high).where(due[..., None], waypoint)
                 left = self.reach.where(due, left)
             if self.step:
                 given = self._for_step(past, hidden, waypoint - state, left)
-                state = (state + self.step.sample(given, temperature)).clamp(low, high)
+                state = (state + sampler.step(self.step(given), left)).clamp(low, high)
             state, left, codes = state.where(left[..., None] > 1, waypoint), left - 1, code
             return state * unit + centre
 
         return advance
+
+    def _read(self, windows: Augmented) -> _History:
+        states, codes, corruption, _ = windows
+        unit = self.unit[: self.size]
+        error = (
+            torch.zeros_like(states[..., : self.size]) if corruption is None else corruption / unit
+        )
+        scaled = self._scaled(self._inputs_ahead(states))
+        past = Past.of(scaled + pad(error, (0, states.shape[-1] - self.size)))
+        hidden, _ = self._encode(past.steps(slice(-1)), codes[:, 1:], None)
+        bout = pad((codes.diff(dim=1) != 0).any(-1).cumsum(1), (1, 0))
+        return _History(past, hidden, error, bout)
+
+    def _waypoint_target(self, history: _History, now: Tensor) -> Target:
+        given = self._for_waypoint(history.past.steps(now), history.hidden[:, now])
+        return Target(*history.change(now, self.reach), given)
+
+    def _step_target(self, history: _History, now: Tensor, left: Tensor) -> Target:
+        """The waypoint is the real state that lies `left` (B, S) steps ahead."""
+        displacement, known = history.change(now, left)
+        change, seen = history.change(now, left.sign(), 1 / left[..., None])
+        given = self._for_step(history.past.steps(now), history.hidden[:, now], displacement, left)
+        return Target(change, known & seen & (left > 1)[..., None], given)
 
     def _scaled(self, states: Tensor) -> Tensor:
         return (states - self.centre) / self.unit
@@ -239,34 +261,33 @@ class SampledTransition(nn.Module):
 
     def _encode(self, past: Past, codes: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
         inputs = (
-            (past.level * self.unit / self.spread).asinh(),
-            (past.offsets[..., -1] / past.pace).asinh(),
-            (past.offsets.mean(-1) / past.pace / 2).asinh(),
-            past.pace.log() / 2,
+            asinh(past.level * self.unit / self.spread),
+            asinh(past.offsets[..., -1] / past.volatility),
+            asinh(past.offsets.mean(-1) / past.volatility / 2),
+            past.volatility.log() / 2,
             past.seen.float() - 1,
             codes,
         )
         embedded = silu(self.enter(torch.cat(inputs, -1)))
         recurrent, memory = self.memory(embedded, memory)
+        recurrent = dropout(recurrent, _DROPOUT, self.training)
         return silu(self.think(torch.cat([embedded, recurrent], -1))), memory
 
     def _for_waypoint(self, past: Past, hidden: Tensor) -> Condition:
         own, only = past.first_dimensions(self.size), self.reach.new_zeros(hidden.shape[:2])
         reversion = self.aim(hidden) * (self.spread / self.unit)[: self.size] - own.level
         directions = torch.cat([own.offsets, reversion[..., None]], -1)
-        return Condition(hidden, directions, own.pace * self.reach, self._features(past), only)
+        return Condition(
+            hidden, directions, own.volatility * self.reach, self._features(past), only
+        )
 
     def _for_step(
         self, past: Past, hidden: Tensor, displacement: Tensor, left: Tensor
     ) -> Condition:
         own, stride = past.first_dimensions(self.size), displacement / left[..., None]
-        pace = (own.pace + stride.abs()) / 2
-        seen = torch.cat([hidden, (stride / pace).asinh(), pace.log() / 2], -1)
+        volatility = (own.volatility + stride.abs()) / 2
+        seen = torch.cat([hidden, asinh(stride / volatility), volatility.log() / 2], -1)
         hidden = silu(self.approach(seen) + embedding(left - 1, self.steps_left))
         directions = torch.cat([own.offsets, 3 * stride[..., None]], -1)
         features = torch.cat([self._features(past), displacement], -1)
-        return Condition(hidden, directions, pace, features, left - 1)
-
-
-def _changed(codes: Tensor) -> Tensor:
-    return (codes.diff(dim=1) != 0).any(-1)
+        return Condition(hidden, directions, volatility, features, left - 1)

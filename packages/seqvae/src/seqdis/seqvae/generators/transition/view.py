@@ -1,7 +1,7 @@
 """What the sampled transition takes for a state, and the way back from states to steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -9,8 +9,15 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from seqdis.core import Batch, DataDescription, Losses, Stage, TrainConfig
+from seqdis.seqvae.generators.transition import augmentation
+from seqdis.seqvae.generators.transition.augmentation import Augmented
+from seqdis.seqvae.generators.transition.transition import SampledTransition
 
 _MOST_VALUES = 2**24
+# The shares of a series' windows whose history is corrupted, without and with inputs or partners.
+_CORRUPTED, _CORRUPTED_DRIVEN = 0.25, 0.5
+# If the inputs alone explain more, there is little to hide, and corruption only costs precision.
+_MUCH_UNEXPLAINED = 0.2
 
 
 class View(nn.Module, ABC):
@@ -23,7 +30,7 @@ class View(nn.Module, ABC):
         variation: By about what share of their spread training shifts and scales the numbers, to
             stand in for subjects that it has not seen.
         fade_steps: How long a change of policy takes that the data does not show. 1 is at once.
-        strays: The share of training windows whose past is pulled towards another's.
+        mixup: The share of training windows whose history is pulled towards another's.
         remembered: Steps of a training window, and so the most of a context that is used.
         reach: How many steps ahead a waypoint lies, at most.
         most_steps: How many steps of the data the transition learns from, at most.
@@ -34,7 +41,7 @@ class View(nn.Module, ABC):
     lags: int = 0
     variation: float = 0.0
     fade_steps: int = 8
-    strays: float = 0.0
+    mixup: float = 0.0
     remembered: int = 64
     reach: int = 8
     most_steps: int = 2**15
@@ -47,13 +54,20 @@ class View(nn.Module, ABC):
         """Return the losses of its own parts on a batch of the data."""
         return Losses(terms={})
 
+    def augment(self, states: Tensor, codes: Tensor, transition: SampledTransition) -> Augmented:
+        """Vary training windows (B, T, size + inputs) and their codes."""
+        spread = transition.spread
+        states = augmentation.scaled_and_shifted(states, spread, self.variation)
+        states, codes = augmentation.spliced(states, codes, self.fade_steps)
+        return Augmented(states, codes, augmentation.noise_and_mixup(states, spread, self.mixup))
+
     @abstractmethod
     def states(self, batch: Batch) -> Tensor:
         """Return (B, T, size + inputs), with NaN for what is not known."""
 
     @abstractmethod
-    def draw(self, context: Batch, states: Tensor) -> Tensor:
-        """Return the steps (B, S, ...) that have these states and inputs, after a context."""
+    def renderer(self, context: Batch) -> Callable[[Tensor], Tensor]:
+        """Return a function from the next states and inputs (B, S, ...) to their steps."""
 
 
 class SeriesView(View):
@@ -61,6 +75,7 @@ class SeriesView(View):
 
     def __init__(self, description: DataDescription, lags: int) -> None:
         super().__init__()
+        self.description = description
         self.order = [*description.outputs, *description.inputs]
         self.size, self.lags = len(description.outputs), lags
         self.inputs = description.body.senses if description.body else len(description.inputs)
@@ -75,5 +90,30 @@ class SeriesView(View):
             [values, pad(batch.surroundings[:, :-1], (0, 0, 1, 0), value=torch.nan)], -1
         )
 
-    def draw(self, context: Batch, states: Tensor) -> Tensor:
-        return states[..., np.argsort(self.order).tolist()]
+    def renderer(self, context: Batch) -> Callable[[Tensor], Tensor]:
+        columns = np.argsort(self.order).tolist()
+        return lambda states: states[..., columns]
+
+    def augment(self, states: Tensor, codes: Tensor, transition: SampledTransition) -> Augmented:
+        spliced, codes = augmentation.spliced(states, codes, self.fade_steps)
+        faded = (spliced - states)[..., : self.size].nan_to_num().abs().amax(1, keepdim=True)
+        corrupted, errors = self._corrupted(spliced)
+        needed = (transition.unexplained / _MUCH_UNEXPLAINED).clamp(max=1)
+        share = _CORRUPTED_DRIVEN * needed if self.description.driven else _CORRUPTED
+        chosen = torch.rand_like(errors[:, :1, :1]) < share
+        errors = chosen * errors
+        added = (
+            faded * transition.reach / self.fade_steps
+            + errors.square().mean(1, keepdim=True).sqrt()
+        )
+        return Augmented(corrupted.where(chosen, spliced), codes, errors, added / 2)
+
+    def _corrupted(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Return a series, and errors of its history that only the inputs and the code can undo."""
+        data, own = self.description, states[..., : self.size]
+        if data.inputs:
+            return states, augmentation.noise_and_mixup(own, 0, 1)
+        if not data.driven:
+            return states, augmentation.drift(own)
+        states, errors = augmentation.partner_rotated(states, self.size, data.scale[-1])
+        return states, errors + augmentation.drift(own)

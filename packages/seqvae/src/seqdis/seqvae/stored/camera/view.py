@@ -1,5 +1,7 @@
 """The camera's motion as the state, and frames drawn by warping the last real one."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
@@ -30,7 +32,7 @@ class CameraView(View):
 
     # A camera answers at once.
     fade_steps = reach = 1
-    strays = 0.5
+    mixup = 0.5
     remembered = 24
     most_steps = 2**14
     overlay: Tensor
@@ -46,9 +48,16 @@ class CameraView(View):
     def states(self, batch: Batch) -> Tensor:
         return self.odometer(batch)
 
-    def draw(self, context: Batch, states: Tensor) -> Tensor:
-        with torch.autocast(states.device.type, enabled=False):
-            return self._travelled(context, states.float()).clamp(0, 1)
+    def renderer(self, context: Batch) -> Callable[[Tensor], Tensor]:
+        made: list[Tensor] = []
+
+        def render(states: Tensor) -> Tensor:
+            made.append(states.float())
+            with torch.autocast(states.device.type, enabled=False):
+                frames = self._travelled(context, torch.cat(made, 1))
+            return frames[:, -states.shape[1] :].clamp(0, 1)
+
+        return render
 
     def _travelled(self, context: Batch, states: Tensor) -> Tensor:
         length = context.times.shape[1]

@@ -24,6 +24,7 @@ from seqdis.seqvae.policies.scaling import Scaling
 from seqdis.seqvae.stored.camera.view import CameraView
 from seqdis.seqvae.stored.components import KnnConfig
 from seqdis.seqvae.stored.dynamics import dynamics_costs
+from seqdis.seqvae.stored.flow import FlowNoise
 from seqdis.seqvae.stored.knn.classifier import KnnClassifier
 from seqdis.seqvae.stored.knn.edits import StoredEdit
 from seqdis.seqvae.stored.learned_motion import LearnedMotion
@@ -99,8 +100,11 @@ def build(config: KnnConfig, description: DataDescription, registry: Registry) -
     if config.camera_painter:
         window = fit_recipe(config, description).window
         own = build_finder(config, description, registry, KnnFinder, window)
-        return SampledPDVAE(own, CameraView(description), width=config.transition_width)
-    model = build_pdvae(config, description, registry, KnnFinder)
+        model: Model = SampledPDVAE(own, CameraView(description), width=config.transition_width)
+    else:
+        model = build_pdvae(config, description, registry, KnnFinder)
+    if isinstance(model, SampledPDVAE):
+        model.transition.noise = FlowNoise(model.view.size, config.transition_width)
     if isinstance(model, PDVAE) and config.keep_moved:
         with_moved_detail(model, description)
     if isinstance(model, PDVAE) and config.dynamics_evidence:
