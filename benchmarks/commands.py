@@ -66,7 +66,7 @@ JOBS = {
     "crops": Job("data inspect {data} --overwrite --crops o.png", kinds=("video",)),
 }
 _TWIN = """
-import sys, time
+import os, sys, time
 from seqdis import cli
 from seqdis.core import load, train, write
 run = load("run")
@@ -74,6 +74,7 @@ def steps(data):
     given, body = run.read(data), run.description.body
     return (body.to_points(given) if body else given).arrays()[0]
 for data in "small", sys.argv[1]:
+    os.environ["XDG_CACHE_HOME"] += "+"
     started = time.process_time()
     {}
 print(time.process_time() - started)
@@ -96,18 +97,23 @@ def write_inputs(kind: str, options: argparse.Namespace) -> None:
     Path("events.csv").write_text("\n".join(["sequence,time,name", *events]))
 
 
+def _environment(tree: Path) -> dict[str, str]:
+    """An empty cache keeps one command from decoding video for the next."""
+    return importing_from(tree) | {"XDG_CACHE_HOME": tempfile.mkdtemp(dir=Path.cwd())}
+
+
 def command_cost(command: str, size: str, kind: str, tree: Path) -> Cost:
     """`--live` is given the first file of the input."""
     words = command.format(data=size, meta="meta.csv", events="events.csv").split()
     words += ["--fps", str(RATE)] * (kind == "poses" and "{data}" in command)
     with min(Path(size).iterdir()).open("rb") as first:
         started = [sys.executable, "-m", "seqdis.cli", *words]
-        return measured_process(started, env=importing_from(tree), stdin=first)[1]
+        return measured_process(started, env=_environment(tree), stdin=first)[1]
 
 
 def twin_cost(twin: str, size: str, tree: Path) -> Cost:
     script = [sys.executable, "-c", _TWIN.format(twin), size]
-    printed, cost = measured_process(script, env=importing_from(tree))
+    printed, cost = measured_process(script, env=_environment(tree))
     return cost._replace(seconds=json.loads(printed.splitlines()[-1]))
 
 
