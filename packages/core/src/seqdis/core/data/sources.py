@@ -1,14 +1,19 @@
 """Sources of batches that are marked by, or derived from, whole stretches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from attrs import evolve
 from torch import Tensor
 
 from seqdis.core.data.batch import Batch, BatchSource, sample_share
+from seqdis.core.data.sequences import Array
 from seqdis.core.data.survey import VALUES_AT_ONCE, Survey
 from seqdis.core.data.windows import Windows, whole_batches
+
+# The first row, the stop and the policy of the bouts that examples name, in the order of rows.
+Given = Sequence[Sequence[int]]
 
 
 class Marked:
@@ -17,9 +22,11 @@ class Marked:
     Fixed data is marked once, in whole stretches. A stream has to be marked batch by batch.
     """
 
-    def __init__(self, source: BatchSource, mark: Callable[[Batch], Tensor]) -> None:
+    def __init__(
+        self, source: BatchSource, mark: Callable[[Batch], Tensor], given: Given = ()
+    ) -> None:
         self._source = source
-        self._mark = _looked_up(source, mark) if isinstance(source, Windows) else mark
+        self._mark = _looked_up(source, mark, given) if isinstance(source, Windows) else mark
         self.streamed = source.streamed if isinstance(source, Windows) else True
 
     def sample(self, size: int, length: int) -> Batch:
@@ -32,11 +39,25 @@ class Marked:
         return evolve(batch, marks=self._mark(batch))
 
 
-def _looked_up(windows: Windows, mark: Callable[[Batch], Tensor]) -> Callable[[Batch], Tensor]:
+def _with_given(batch: Batch, starts: Array, given: Given) -> Batch:
+    """Mark stretches that begin at these rows with the given policies, and with −1 elsewhere."""
+    if not given:
+        return batch
+    first, stop, policy = np.asarray(given).T
+    rows = starts[:, None] + np.arange(batch.times.shape[1])
+    bout = np.searchsorted(first, rows, side="right") - 1
+    marks = np.where((bout >= 0) & (rows < stop[bout]), policy[bout], -1)
+    return evolve(batch, marks=torch.from_numpy(marks).to(batch.times.device))
+
+
+def _looked_up(
+    windows: Windows, mark: Callable[[Batch], Tensor], given: Given
+) -> Callable[[Batch], Tensor]:
     by_piece: dict[int, Tensor] = {}
     pieces = windows.part.in_pieces(VALUES_AT_ONCE)
     for indices, batch in whole_batches(pieces, windows.description, windows.device):
-        by_piece.update(zip(indices.tolist(), mark(batch), strict=True))
+        marks = mark(_with_given(batch, pieces.starts[indices], given))
+        by_piece.update(zip(indices.tolist(), marks, strict=True))
     table = torch.cat([by_piece[index] for index in range(len(pieces))])
     lengths = torch.as_tensor(windows.part.lengths, device=windows.device)[:, None]
     starts = lengths.cumsum(0) - lengths
@@ -52,9 +73,14 @@ class Derived:
 
     streamed = False
 
-    def __init__(self, survey: Survey, derive: Callable[[Batch], Batch], most_steps: int) -> None:
+    def __init__(
+        self, survey: Survey, derive: Callable[[Batch], Batch], most_steps: int, given: Given = ()
+    ) -> None:
         with torch.no_grad():
-            batches = [derive(batch) for batch in survey.stretches(most_steps)]
+            batches = [
+                derive(_with_given(batch, survey.first_rows(batch), given))
+                for batch in survey.stretches(most_steps)
+            ]
         self._values = torch.cat([batch.values.flatten(0, 1) for batch in batches])
         self._mask = torch.cat([batch.mask.flatten(0, 1) for batch in batches])
         marks = [batch.marks.flatten() for batch in batches if batch.marks is not None]

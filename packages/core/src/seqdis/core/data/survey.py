@@ -10,6 +10,7 @@ from seqdis.core.compute.deferred import torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
+from seqdis.core.data.sequences import Array
 from seqdis.core.data.stretches import Stretches, whole_stretches
 
 VALUES_AT_ONCE = 2**24
@@ -32,6 +33,11 @@ class Survey:
         `ids` is the sequence of each, and `times` says where in that sequence its steps stand.
         """
         return (Batch.from_stretches(own, self._device) for own in self.arrays(most_steps))
+
+    def first_rows(self, batch: Batch) -> Array:
+        """Return the row of the data at which each of its `stretches` begins."""
+        ids, times = (each.numpy(force=True) for each in (batch.ids, batch.times))
+        return self._part.sequences.starts.take(ids) + times[:, 0]
 
     def arrays(self, most_steps: int) -> Iterator[Stretches]:
         """Yield the same in NumPy."""

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import define, evolve, field
 
 from seqdis.core.data.on_disk import read_rows
-from seqdis.core.data.sequences import Array
+from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.tabular import Table
 from seqdis.core.errors import InputError
 from seqdis.core.inference.policy_names import names_for_labels
@@ -228,6 +228,16 @@ class Revision:
     def _name(self, labels: dict[int, str], taken: Sequence[str]) -> None:
         for policy, name in names_for_labels(labels, taken).items():
             self.names[policy] = name
+
+
+def given_policies(folder: RunFolder | None, sequences: Sequences) -> list[list[int]]:
+    """Return the first row, the stop and the policy of each example that the sequences hold."""
+    examples = folder.read_manifest().examples if folder else ()
+    if not (folder and (taught := [one for one in examples if one.policy is not None])):
+        return []
+    bouts = NamedBouts.recorded(taught, sequences)
+    table = np.c_[bouts.first, bouts.stop, [one.policy for one in taught]]
+    return sorted(table[bouts.placed(sequences, folder.read_taught_steps())].tolist())
 
 
 def recorded(

@@ -26,7 +26,7 @@ from seqdis.core.errors import InputError
 from seqdis.core.reading.dataset import Data
 from seqdis.core.reading.training_data import TrainingData, prepare
 from seqdis.core.refining.editing import Refinable
-from seqdis.core.refining.revision import recorded
+from seqdis.core.refining.revision import given_policies, recorded
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
 from seqdis.core.storage.digests import source_stamp
@@ -150,7 +150,8 @@ class Plan:
                 return Checkpoint(position=found, model=state, random=random)
 
             ranks.lead(model.eval(), lambda: self._teach(finder, folder, checkpoint))
-        position = trainer.fit()
+        given = ranks.decide(lambda: given_policies(folder, parts.train.sequences))
+        position = evolve(trainer, given=given).fit()
         if folder:
             weights = (part or model).state_dict()
             self._finish(folder, weights, position, generator=not part, finds=bool(finder))

@@ -16,7 +16,7 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.model import Model, Stage
-from seqdis.core.refining.revision import Revision, recorded
+from seqdis.core.refining.revision import Revision, given_policies, recorded
 from seqdis.core.registry.registry import Registry
 from seqdis.core.storage import digests
 from seqdis.core.storage.folder import CONFIG, HELD_OUT, LOG, RunFolder
@@ -122,6 +122,7 @@ class RefinedRun:
                 model=self.model,
                 source=Windows(training, manifest.data, self.device),
                 validation=None,
+                given=given_policies(folder, training.sequences),
                 survey=Survey(training, manifest.data, self.device),
                 config=evolve(self.config.train, max_steps=steps),
                 device=self.device,

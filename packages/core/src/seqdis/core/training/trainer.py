@@ -17,7 +17,7 @@ from seqdis.core.compute import ranks
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import BatchSource
-from seqdis.core.data.sources import Derived, Marked
+from seqdis.core.data.sources import Derived, Given, Marked
 from seqdis.core.data.survey import Survey
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError, TrainingError
@@ -41,6 +41,7 @@ class Trainer:
 
     Attributes:
         part: If given, only the stages of this part of the model are run.
+        given: The policies of the examples. A stage's `mark` and `derive` get them as `marks`.
     """
 
     model: Model
@@ -48,6 +49,7 @@ class Trainer:
     validation: BatchSource | None
     survey: Survey
     part: Model | None = None
+    given: Given = ()
     config: TrainConfig
     device: torch.device
     folder: RunFolder | None
@@ -91,14 +93,14 @@ class Trainer:
         if (derive := stage.derive) is None:
             return self
 
-        def derived(source: BatchSource, most: int) -> Derived:
+        def derived(source: BatchSource, most: int, given: Given = ()) -> Derived:
             # A stream has no end, so its dataset's fixed sequences stand in for it.
             survey = source.survey() if isinstance(source, Windows) else self.survey
-            return Derived(survey, derive, most)
+            return Derived(survey, derive, most, given)
 
         self.model.eval()
         validation = self.validation and derived(self.validation, stage.most_derived // 8)
-        if not (source := derived(self.source, stage.most_derived)):
+        if not (source := derived(self.source, stage.most_derived, self.given)):
             raise InputError(
                 f"The data holds nothing that the stage '{stage.name}' can learn from."
             )
@@ -108,7 +110,9 @@ class Trainer:
         if stage.mark is None:
             return self
         validation = self.validation and Marked(self.validation, stage.mark)
-        return evolve(self, source=Marked(self.source, stage.mark), validation=validation)
+        return evolve(
+            self, source=Marked(self.source, stage.mark, self.given), validation=validation
+        )
 
     def _train(self, stage: Stage, position: Position, optimizers: Mapping[str, Tensor]) -> None:
         stage = evolve(stage, steps=min(stage.steps, self.config.max_steps or stage.steps))

@@ -36,7 +36,8 @@ class ConditionalGenerator(Simulator, Model):
         return self.finder.policy_path(batch)
 
     def _policy_and_style(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return the policy (B, T) and the style (B, T, Z) of each step."""
+        """Return each step's policy (B, T), as given if it is an example, and style (B, T, Z)."""
         found, device = self.finder.label(batch, styles=True), batch.times.device
         policy, style = torch.from_numpy(found.policy), torch.from_numpy(found.style[:, :, 0])
-        return policy.to(device), style.to(device)
+        policy, given = policy.to(device), batch.marks
+        return policy if given is None else given.where(given >= 0, policy), style.to(device)
