@@ -19,6 +19,7 @@ _PRIOR_BOUTS = 10
 _MOST_OF_A_SUMMARY = 3
 _VARIMAX_ROUNDS = 50
 _SIZES = Summaries._fields.index("size"), Summaries._fields.index("proportion")
+_LEVEL = Summaries._fields.index("level")
 
 
 class Latent(NamedTuple):
@@ -87,6 +88,8 @@ class BoutSample:
         # Chance makes halves disagree along some axis as much as it makes them agree along another.
         axes = axes[:, shared > -2 * min(shared[0], 0)][:, ::-1][:, :_MOST_OF_A_SUMMARY]
         resolution = RESOLUTION[Summaries._fields[summary]]
+        if summary == _LEVEL:
+            resolution *= len(self.columns.level) ** 0.5
         tried = (self._scaled_if_reliable(summary, readout @ axis, resolution) for axis in axes.T)
         found = [each for each in tried if each]
         return self._rotated(found, self.columns[summary]) if found else []

@@ -53,8 +53,9 @@ class Summaries(NamedTuple):
         return cls(*np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1]))
 
 
-# Bouts that differ by less count as alike, however exactly that is measured.
-RESOLUTION = {"tempo": 0.03, "size": 0.05, "proportion": 0.08, "level": 0.08, "skew": 0.15}
+# Bouts that differ by less count as alike, however exactly that is measured. That of a level is
+# a share of the deviation of all channels together.
+RESOLUTION = {"tempo": 0.03, "size": 0.05, "proportion": 0.08, "level": 0.1, "skew": 0.15}
 
 
 def measure(values: Array, first: Array, lengths: Array, width: int) -> Array:
@@ -87,7 +88,8 @@ def summarise(windows: Array) -> Summaries:
     # A channel that hardly moves beside the others has only noise to show.
     variance += total / 100
     spectrum = np.fft.rfft(motion * taper, 2 * width)[..., 1:]
-    power = np.square((spectrum.real**2 + spectrum.imag**2) / variance[..., None]) + 1e-20
+    # The floor keeps the rounding errors of a constant from having a tempo.
+    power = np.square((spectrum.real**2 + spectrum.imag**2) / variance[..., None]) + 1e-9
     frequency = np.log(np.arange(1, width + 1, dtype=np.float32) / (2 * width))
     # All channels that really move count alike, so that the proportions leave the tempo alone.
     moving = 1 / (1 + np.square(total / variance / 8))
