@@ -63,10 +63,17 @@ class Scene:
         return np.array(centres), np.array(scores)
 
 
-def scene(seed: int, *, episodes: int = 60, length: int = 64, size: int = 64) -> Scene:
+def scene(
+    seed: int,
+    *,
+    episodes: int = 60,
+    length: int = 64,
+    size: int = 64,
+    background: NDArray[Any] | None = None,
+) -> Scene:
     random = np.random.default_rng(seed)
     unit = size / 64
-    background = _photograph(size, random)
+    background = _photograph(size, random) if background is None else background
     shapes = tuple(str(shape) for shape in random.choice(_SHAPES, 3))
     radii = unit * random.uniform(2.5, 6.5, 3)
     colours = _colours(background, random)

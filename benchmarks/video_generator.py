@@ -1,8 +1,9 @@
 """The generator of video with the actions given: synthetic scenes, Atari games, and a robot.
 
-    python benchmarks/video_generator.py scene100 tennis robot
+    python benchmarks/video_generator.py scene100 tennis robot readme
 
 A scene is named by its seed. The robot has no actions, so its policies are discovered.
+`readme` draws the README's film, also with no actions given.
 """
 
 from argparse import Namespace
@@ -14,12 +15,16 @@ import numpy as np
 import polars as pl
 import scenes
 from measured import arguments, cost_of, measured_training, print_header, print_row
-from PIL import Image
+from PIL import Image, ImageDraw
+from scipy.ndimage import zoom
 
 from seqdis.core import Run, load
 from seqdis.core.data.sequences import Array
+from seqdis.seqvae.metrics.matching import Matching
 
 _TESTED, _CONTEXT, _FORECAST, _LONG = 12, 4, 8, 200
+# The actions of the film, each for 12 frames.
+_PRESSED = 1, 3, 0, 2, 1, 1, 3, 0, 2, 0
 # A sprite is there if it matches this well in one of the last frames. Another may hide it in some.
 _PRESENT, _LAST_FRAMES = 0.6, 8
 
@@ -88,13 +93,37 @@ def with_actions(name: str, options: Namespace) -> None:
 
 def robot(options: Namespace) -> None:
     folder = options.out / "video-robot"
-    result = measured_training(folder, "--data", options.data / "robot/clips", *options.extra)
+    source = options.data / "robot/clips"
+    result = measured_training(folder, "--data", source, "--policies", 4, *options.extra)
     run, metrics = load(folder), result["metrics"]
     policies = range(run.levels[0].policies)
     made = [run.generate(policy=policy, length=50) for policy in policies]
     save_sheet(np.stack([np.asarray(one)[0] for one in made]), folder.with_suffix(".png"))
     gain, obedience = metrics["forecast_gain_over_last"], metrics["obedience"]
     print_row("robot", f"{gain:.1f}", f"{obedience:.2f}", "", "", cost_of(result))
+
+
+def readme(options: Namespace) -> None:
+    """Continue the first three clips that training never saw, with an arrow for the policy."""
+    clouds = zoom(np.random.default_rng(0).random((6, 6, 1)), (64 / 6, 64 / 6, 1))
+    sky = np.linspace((0.05, 0.08, 0.25), (0.35, 0.2, 0.35), 64)[:, None] + 0.15 * clouds
+    scene, folder = scenes.scene(1, background=sky), options.out / "video-readme"
+    np.save(data := folder.with_suffix(".npy"), scene.frames[:-3])
+    count = scene.actions.max() + 1
+    result = measured_training(folder, "--data", data, "--policies", count, *options.extra)
+    run, actions = load(folder), np.repeat(_PRESSED, 12)
+    paired = Matching.of(scene.actions.ravel(), run.segment(scene.frames).policy, count)
+    asked = np.tile([paired.policy_of[action] for action in actions], (3, 1))
+    made = np.asarray(run.generate(scene.frames[-3:], policy=asked))
+    strips = np.concatenate(np.pad(made, ((0, 0), (0, 0), (0, 0), (0, 1), (0, 0))), 2)
+    pictures = [Image.fromarray(one[:, :-1].repeat(3, 0).repeat(3, 1)) for one in strips]
+    for picture, action in zip(pictures, actions, strict=True):
+        turn = (90, 270, 0, 180)[action]
+        ImageDraw.Draw(picture).regular_polygon((18, 18, 11), 3, turn, "white")
+    first, *others = pictures
+    first.save(options.out / "steered.webp", save_all=True, append_images=others, duration=70)
+    accuracy = paired.hits.sum() / scene.actions.size
+    print(f"Accuracy {accuracy:.2f}, obedience {result['metrics']['obedience']:.2f}")
 
 
 def save_sheet(clips: Array, file: Path) -> None:
@@ -120,8 +149,8 @@ def main() -> None:
     titles = "Forecast, dB", "Obedience", "Moves as asked", f"All three after {_LONG}"
     print_header("Data", *titles, "CPU, memory")
     for name in options.names:
-        if name == "robot":
-            robot(options)
+        if own := {"robot": robot, "readme": readme}.get(name):
+            own(options)
         else:
             with_actions(name, options)
 

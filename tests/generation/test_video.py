@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 import torch
 from scenes import DOWN, IN, LEFT, RIGHT, filmed, switching, with_overlay
+from scipy.ndimage import center_of_mass
 
 from seqdis.core import load, train
 from seqdis.seqvae.generators.video.flow import lucas_kanade, warp
-from seqdis.seqvae.generators.video.histogram import histogram_errors
 from seqdis.seqvae.generators.video.predictor import Prediction
+from seqdis.seqvae.generators.video.sprites import Templates
+from seqdis.seqvae.policies.features.tracks import fit_tracks, follow
 
 MOVES = [LEFT, RIGHT, DOWN, IN]
 QUICK = {"train.steps": 90, "train.batch_size": 4, "model.transition_width": 32}
@@ -52,18 +54,56 @@ def test_an_opaque_object_moves_and_uncovers_the_background():
     cover[..., 8:12, 8:12] = 1
     zeros = torch.zeros_like(cover)
     shares = torch.cat([zeros + 1, zeros, zeros], 1)
-    prediction = Prediction(uniform_flow(3, 0), cover, shares, zeros, zeros)
+    prediction = Prediction(uniform_flow(3, 0), cover, shares, zeros, zeros, zeros, zeros)
     made = prediction.compose(background.lerp(zeros + 0.9, cover), background, wraps=False)
     torch.testing.assert_close(made, background.lerp(zeros + 0.9, cover.roll(3, 3)))
 
 
-def test_the_histogram_ignores_where_an_object_is_but_misses_a_small_one():
-    torch.manual_seed(0)
-    real = torch.zeros(1, 3, 32, 32)
-    real[:, 0, 4:14, 4:14] = real[:, 1, 20:25, 20:25] = 1
-    lacking, background = real * torch.tensor([1, 0, 0])[:, None, None], real * 0
-    assert histogram_errors(real.roll(3, 3), real, background).abs().max() < 1e-3
-    assert histogram_errors(lacking, real, background).min() < -0.5
+def test_a_template_is_drawn_at_its_place_unless_it_is_invisible():
+    templates = Templates(2, 3, (24, 32))
+    _, opacity = templates(torch.tensor([[[9 / 24, 20.25 / 32, 1], [0.5, 0.2, 0]]]))
+    weights = opacity.detach()[0, 0].numpy()
+    np.testing.assert_allclose(center_of_mass(weights), (8.5, 19.75), atol=1e-3)
+
+
+def test_blobs_are_tracked_if_they_travel_on_their_own():
+    steps = np.arange(200)
+    path = 32 + 20 * np.c_[np.sin(steps / 9), np.cos(steps / 7)]
+    ball = np.c_[2 + 0 * steps, 3 * (steps % 20)]
+    noise = np.random.default_rng(0).uniform(0, 64, path.shape)
+    centre = np.stack([path, path + 8, 0 * path + 60, noise, ball], 1)
+    area = np.tile([40.0, 30, 20, 10, 4], (200, 1))
+    area[50:53, 0] = area[steps % 20 >= 12, 4] = 0
+    tracks = fit_tracks(centre, area)
+    assert [(one.blob, one.vanishes) for one in tracks] == [(0, False), (4, True)]
+    found = follow(tracks, centre, area)
+    np.testing.assert_allclose(found[:, 0], np.c_[path, np.ones(200)], atol=0.8)
+    np.testing.assert_array_equal(found[:, 1, 2], steps % 20 < 12)
+    np.testing.assert_array_equal(found[12:20, 1, :2], ball[[11] * 8])
+
+
+def test_sprites_outlast_their_crossings_and_take_the_given_actions(tmp_path):
+    """Two names are for the same move, so no classifier could tell them apart."""
+    random, steps = np.random.default_rng(0), np.arange(16)
+    actions = random.integers(3, size=(24, 4)).repeat(4, 1)
+    columns = 11 + np.array([-1, 1, 1])[actions].cumsum(1).clip(-11, 9)
+    rows = abs((2 * steps + random.integers(40, size=(24, 1))) % 40 - 20)
+    clips = np.full((24, 16, 24, 24, 3), 60, np.uint8)
+    for at in np.ndindex(24, 16):
+        clips[at][rows[at] : rows[at] + 4, 10:14] = 60, 60, 250
+        clips[at][9:15, columns[at] : columns[at] + 4] = 250, 60, 60
+    sequence, start = np.indices((24, 4)).reshape(2, -1) * [[1], [4]]
+    names = np.array(["left", "right", "east"])[actions[sequence, start]]
+    examples = {"sequence": sequence, "start": start, "end": start + 3, "name": names}
+    run = train(data=clips, examples=examples, out=tmp_path, settings=QUICK, device="cpu")
+    left, right, east = map(run.policy_names.index, ("left", "right", "east"))
+    switches = run.model.switches[[right, east]].sum(1)
+    assert switches.min() > 0.6 * switches.max()
+    asked = np.tile(np.repeat([left, right], 5), (8, 10))
+    made = np.asarray(run.generate(clips[:8], policy=asked, temperature=0)) > 155
+    assert (made[:, -10:, ..., 2].sum((2, 3)).max(1) >= 12).all()
+    red = np.array([[center_of_mass(one)[1] for one in own] for own in made[:, -11::5, ..., 0]])
+    np.testing.assert_allclose(np.median(np.diff(red), 0), (-5, 5), atol=1.5)
 
 
 @pytest.fixture(scope="module")
@@ -90,10 +130,12 @@ def test_a_new_scene_is_continued_by_the_move_that_is_asked(run, move):
     assert np.abs(made - clips[:, 4:])[..., -4:, :].mean() < 0.01
 
 
-def test_texture_is_left_long_after_the_context_has_gone(run):
-    clips = with_overlay(filmed([[LEFT] * 4] * 2, seed=7))
-    made = np.asarray(run.generate(clips, policy=policy_of(run, LEFT), length=200))
-    assert 0.5 < texture(made[:, -64:, :-8]) / texture(clips[:, :, :-8]) < 1.5
+@pytest.mark.parametrize(("move", "least"), [(LEFT, 0.5), (IN, 0.3)])
+def test_texture_is_left_long_after_the_context_has_gone(run, move, least):
+    """A zoom magnifies texture, which lowers its slopes."""
+    clips = with_overlay(filmed([[move] * 4] * 2, seed=7))
+    made = np.asarray(run.generate(clips, policy=policy_of(run, move), length=200))
+    assert least < texture(made[:, -64:, :-8]) / texture(clips[:, :, :-8]) < 1.5
 
 
 def test_a_run_says_that_it_obeys_and_keeps_no_pool(run):

@@ -27,7 +27,7 @@ def measure(evaluation: Evaluation) -> Findings:
     run, sequences, context = evaluation.run, evaluation.sequences, contexts.context
     length = min(context + _HORIZON[sequences.kind], int(np.median(sequences.lengths)))
     clips, rows = cut_clips(sequences, length, _ROLLOUTS)
-    chosen = even_sample(len(clips), max(_FEWEST_CONTEXTS, _ROLLOUTS // count))
+    chosen = even_sample(len(clips), max(_FEWEST_CONTEXTS, run.affordable(_ROLLOUTS) // count))
     asked = np.tile(np.arange(count), len(chosen))
     generated = run.generate(
         clips.select(chosen.repeat(count)),

@@ -1,5 +1,6 @@
 """PDVAE with the generator of video."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -18,12 +19,14 @@ from seqdis.seqvae.generators.video.pool import Pool
 from seqdis.seqvae.generators.video.predictor import Predictor
 from seqdis.seqvae.generators.video.rollout import Rollout
 from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
+from seqdis.seqvae.policies.features.motion import Motion
+from seqdis.seqvae.policies.features.tracks import MOST_TRACKS
 from seqdis.seqvae.policies.finder_model import FinderModel
 
 _CLIP_FRAMES = 32
 # A switch is rare below this share of what it would have if each frame drew its policy afresh.
 _RARE = 0.01
-_MEASURED_PAIRS, _MEASURED_VALUES = 256, 2**25
+_MEASURED_PAIRS, _MEASURED_VALUES = 512, 2**25
 # The keys of `train` are set for windows of many frames. A step here predicts one for each row.
 _STEPS_FACTOR, _ROWS_FACTOR, _RATE_FACTOR = 4, 2, 0.4
 # An error in the flow adds up over a roll-out, so the rate ends in a long, low tail.
@@ -53,17 +56,19 @@ class VideoPDVAE(ConditionalGenerator):
             resolution=resolution,
             code=CODE_SIZE + 2 * finder.styles,
             width=width,
+            objects=MOST_TRACKS,
         )
         self.register_buffer("switches", torch.zeros(MOST_POLICIES, MOST_POLICIES))
         self.pool: Pool | None = None
         store_with(self, pool=("pool", Pool))
 
     def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
-        rollout = Rollout(self.predictor, context.values, temperature)
         unset = context.values.new_full((len(context.values), self.finder.styles), torch.nan)
-        given = unset if style is None else style
+        given = _told(unset if style is None else style)
         length = context.times.shape[1]
-        last = self.policy_path(context.steps(max(0, length - _CLIP_FRAMES), length))[0][:, -1]
+        context = context.steps(max(0, length - _CLIP_FRAMES), length)
+        rollout = Rollout(self.predictor, context.values, self._tracks(context), temperature)
+        last = self.policy_path(context)[0][:, -1]
         # At a switch that training hardly showed, the old motion would contradict the new policy.
         unseen = self.switches < self.switches.sum() * _RARE / self.policies**2
         unseen.fill_diagonal_(False)
@@ -80,23 +85,23 @@ class VideoPDVAE(ConditionalGenerator):
 
     def loss(self, batch: Batch) -> Losses:
         """Predict one frame of each window from its real past."""
-        pool = self._pool_of(batch)
-        return self._step(pool, len(pool.times), batch.values.new_ones(()), fast=False)
+        return self._step(self._pool_of(batch), batch.values.new_ones(()), fast=False)
 
     def stages(self, train: TrainConfig) -> Iterator[Stage | Fit]:
         yield from self.finder.stages(train)
         window = min(_CLIP_FRAMES, self.finder.description.length)
-        rows = training.Rows.of(_ROWS_FACTOR * train.batch_size, window)
-        peak = _RATE_FACTOR * train.learning_rate
+        rows, peak = _ROWS_FACTOR * train.batch_size, _RATE_FACTOR * train.learning_rate
 
         def loss(batch: Batch, progress: Tensor) -> Losses:
             if not self.training:
                 return self.loss(batch)
             fresh = self._pool_of(batch)
-            self.pool = (self.pool or rows.filled(fresh)).to(progress.device)
+            if self.pool is None:
+                self.pool = fresh.select(torch.arange(rows).to(fresh.times) % len(fresh.times))
+            self.pool = self.pool.to(progress.device)
             self._count_switches(fresh)
-            training.refresh(self.pool, fresh, rows)
-            return self._step(self.pool.select(slice(-1)), rows.guided, progress, train.accelerate)
+            training.refresh(self.pool, fresh)
+            return self._step(self.pool, progress, train.accelerate)
 
         objective = Objective(
             loss=loss,
@@ -108,7 +113,8 @@ class VideoPDVAE(ConditionalGenerator):
         yield Stage(
             name="generator",
             steps=_STEPS_FACTOR * train.steps,
-            batch_size=rows.fresh,
+            # A row starts, on average, a quarter of the way into its clip.
+            batch_size=math.ceil(rows / max(1, 0.75 * (window - 1))),
             window=window,
             objectives=[objective],
             mark=self._labels,
@@ -116,30 +122,40 @@ class VideoPDVAE(ConditionalGenerator):
             finish=lambda _: setattr(self, "pool", None),
         )
 
-    def _step(self, pool: Pool, guided: int, progress: Tensor, fast: bool) -> Losses:
-        rows = torch.arange(len(pool.times), device=progress.device)
-        labels = pool.labels[rows, pool.times.clamp(max=pool.labels.shape[1] - 1)]
-        code = self._code(labels[:, 0].long(), labels[:, 1:].where(pool.given, torch.nan))
+    def _step(self, pool: Pool, progress: Tensor, fast: bool) -> Losses:
+        codes = self._code(pool.labels[..., 0].long(), pool.labels[..., 1:])
         with torch.autocast(progress.device.type, enabled=False):
-            return training.step(self.predictor, pool, code, guided, progress, fast=fast)
+            return training.step(self.predictor, pool, codes, progress, fast)
 
-    def _code(self, policy: Tensor, style: Tensor) -> Tensor:
-        """Join each policy's code (B,), its style (B, Z), and which latents of that are not NaN."""
-        own = nn.functional.embedding(policy, self.codebook)
-        return torch.cat([own, style.nan_to_num(), style.isfinite().float()], 1)
+    def _code(self, policy: Tensor, told: Tensor) -> Tensor:
+        return torch.cat([nn.functional.embedding(policy, self.codebook), told], -1)
+
+    def _tracks(self, batch: Batch) -> Tensor:
+        """Return (B, T, K, 3): the tracks of the objects that the policy features found."""
+        if isinstance(features := self.finder.features, Motion):
+            return features.tracks(batch)
+        return batch.values.new_zeros(*batch.times.shape, 0, 3)
 
     def _labels(self, batch: Batch) -> Tensor:
-        """Return (B, T, 1 + Z): the policy and the style of each frame."""
+        """Return (B, T, 1 + Z + 3K): the policy, the style and the objects' tracks."""
         policy, style = self._policy_and_style(batch)
-        return torch.cat([policy[..., None].float(), style], 2)
+        return torch.cat([policy[..., None].float(), style, self._tracks(batch).flatten(2)], 2)
+
+    def _marks(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Split what `_labels` gave."""
+        marks = self._labels(batch) if batch.marks is None else batch.marks
+        policy, style, tracks = marks.tensor_split([1, 1 + self.finder.styles], 2)
+        tracks = tracks.where(batch.present[..., None], -1)
+        return policy, style, tracks.unflatten(2, (tracks.shape[2] // 3, 3))
 
     @torch.no_grad()
     def _pool_of(self, batch: Batch) -> Pool:
-        labels = self._labels(batch) if batch.marks is None else batch.marks
-        chance = torch.rand_like(labels[:, :1])
-        given = (chance[..., :1] < _STYLED_CLIPS) & (chance[..., 1:] < _GIVEN_LATENTS)
+        policy, style, tracks = self._marks(batch)
+        given = torch.rand_like(style[:, :1]) < _GIVEN_LATENTS
+        given &= torch.rand_like(policy[:, :1]) < _STYLED_CLIPS
+        labels = torch.cat([policy, _told(style.where(given, torch.nan))], 2)
         clips = resized(batch.values, self.predictor.size)
-        return Pool.of(clips, labels, given[:, 0], batch.lengths, self.predictor)
+        return Pool.of(clips, labels, tracks, batch.lengths, self.predictor)
 
     def _count_switches(self, clips: Pool) -> None:
         every = torch.arange(len(self.switches), device=clips.labels.device)
@@ -150,5 +166,12 @@ class VideoPDVAE(ConditionalGenerator):
     def _measure(self, source: BatchSource) -> None:
         self.switches.zero_()
         affordable = _MEASURED_VALUES // (2 * self.predictor.median.numel())
-        batch = source.sample(min(_MEASURED_PAIRS, max(16, affordable)), 2)
+        size = min(_MEASURED_PAIRS, max(16, affordable))
+        batch = source.sample(size, 2)
         self.predictor.measure(batch.values[batch.lengths == batch.lengths.max()])
+        self.predictor.dynamics.measure(self._marks(batch)[2])
+
+
+def _told(style: Tensor) -> Tensor:
+    """Map a style (..., Z) to (..., 2Z): its latents, and which of them are not NaN."""
+    return torch.cat([style.nan_to_num(), style.isfinite().float()], -1)

@@ -119,10 +119,9 @@ class UNet(nn.Module):
         self, past: Features, images: Sequence[Tensor], flow: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Return the mean and the log deviation of the latent."""
-        count = len(flow)
-        hidden = silu(self.embed_future(_patches(images, flow)) + past.fine[:count])
-        hidden = self.posterior_down(hidden) + past.coarse[:count]
-        hidden = self.posterior_block(hidden, past.condition[:count])
+        hidden = silu(self.embed_future(_patches(images, flow)) + past.fine)
+        hidden = self.posterior_down(hidden) + past.coarse
+        hidden = self.posterior_block(hidden, past.condition)
         mean, log_std = (self.posterior_head(hidden).float() / 2).chunk(2, 1)
         return mean, (log_std + _FIRST_LOG_STD).clamp(max=1)
 

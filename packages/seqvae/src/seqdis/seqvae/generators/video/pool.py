@@ -20,31 +20,29 @@ class Pool:
 
     Attributes:
         clips: (N, T, C, H, W), in half precision.
-        labels: (N, T, 1 + Z) the policy and the style of each frame.
-        given: (N, Z) which latents of that style the generator is told.
+        labels: (N, T, 1 + 2Z) the policy of each frame, and what is told of its style.
+        tracks: (N, T, K, 3) of the tracked objects.
         lengths: (N,) the frames of each clip before its padding.
         times: (N,) the index of the frame that is predicted next.
         true_backgrounds: (N, C, H, W) what the whole clip shows of its background.
         frames: With `backgrounds`, the `State`.
-        errors: (N,) of a free row, a running mean of its histogram's largest error.
     """
 
     clips: Annotated[Tensor, "clips"]
     labels: Annotated[Tensor, "labels"]
-    given: Annotated[Tensor, "given"]
+    tracks: Annotated[Tensor, "tracks"]
     lengths: Annotated[Tensor, "lengths"]
     times: Annotated[Tensor, "times"]
     true_backgrounds: Annotated[Tensor, "true_backgrounds"]
     frames: Annotated[Tensor, "frames"]
     backgrounds: Annotated[Tensor, "backgrounds"]
-    errors: Annotated[Tensor, "errors"]
 
     @classmethod
     def of(
-        cls, clips: Tensor, labels: Tensor, given: Tensor, lengths: Tensor, predictor: Predictor
+        cls, clips: Tensor, labels: Tensor, tracks: Tensor, lengths: Tensor, predictor: Predictor
     ) -> Self:
         """Start each clip at a random time in its first half, and often after a single frame."""
-        count, device = len(clips), clips.device
+        count, device, clips = len(clips), clips.device, clips.contiguous()
         times = 1 + (torch.rand(count, device=device).square() * (lengths - 1) / 2).long()
         spread = torch.arange(_MEDIAN_FRAMES, device=device) * lengths[:, None] // _MEDIAN_FRAMES
         median = frames_at(clips, spread).median(1).values
@@ -52,13 +50,12 @@ class Pool:
         return cls(
             clips=clips.half(),
             labels=labels,
-            given=given,
+            tracks=tracks,
             lengths=lengths,
             times=times,
             true_backgrounds=predictor.background_of(median),
             frames=state.frames,
             backgrounds=state.background,
-            errors=torch.zeros(count, device=device),
         )
 
     @property
@@ -85,6 +82,6 @@ def frames_at(clips: Tensor, times: Tensor) -> Tensor:
     return clips[rows, times.clamp(0, clips.shape[1] - 1)].float()
 
 
-def history(clips: Tensor, times: Tensor) -> Tensor:
+def history(clips: Tensor, times: Tensor, count: int = HISTORY) -> Tensor:
     """Return the frames before `times` (N,). The first stands in for those that are lacking."""
-    return frames_at(clips, times[:, None] + torch.arange(-HISTORY, 0, device=clips.device))
+    return frames_at(clips, times[:, None] + torch.arange(-count, 0, device=clips.device))

@@ -10,13 +10,14 @@ from seqdis.core import DataDescription
 from seqdis.core.compute.devices import has_fast_bfloat16
 from seqdis.seqvae.generators.video.flow import lucas_kanade, resized, warp
 from seqdis.seqvae.generators.video.network import PATCH, UNet
+from seqdis.seqvae.generators.video.sprites import Dynamics, Templates
 
 HISTORY = 3
 _SNAP, _LEAST_SHARE, _LEAST_RESIDUAL = 0.05, 0.02, 0.01
 # A frame has the data's median for a background if most of its pixels differ from that by less
 # than this share of the contrast.
 _SAME_PIXEL, _MOST_PIXELS = 0.2, 0.6
-# The first logits of: the warped frame, the frame as it is, and the background.
+# The first logits of: the warped frame, the frame as it is, and the sprites on the background.
 _FIRST_LOGITS = (2.0, 0.0, 0.0)
 
 
@@ -46,9 +47,11 @@ class Prediction:
     Attributes:
         flow: How far each pixel has come.
         opacity: Of the last frame's foreground.
-        shares: Of the warped frame, the last frame and the background.
+        shares: Of the warped frame, the last frame, and the sprites on the background.
         residual: What is added to their blend.
         settles: The logit that a pixel of the new frame belongs to the background.
+        sprites: The colour of the tracked objects.
+        cover: Their opacity.
     """
 
     flow: Tensor
@@ -56,6 +59,8 @@ class Prediction:
     shares: Tensor
     residual: Tensor
     settles: Tensor
+    sprites: Tensor
+    cover: Tensor
 
     def resized(self, size: tuple[int, ...]) -> Self:
         flow, *others = (resized(each, size) for each in astuple(self, recurse=False))
@@ -67,9 +72,10 @@ class Prediction:
         foreground = torch.addcmul(last, self.opacity - 1, background)
         moved = warp(torch.cat([foreground, self.opacity], 1), self.flow, wraps=wraps)
         moved, opacity = moved.split([last.shape[1], 1], 1)
-        warped, kept, behind = self.shares.split(1, 1)
+        warped, kept, drawn = self.shares.split(1, 1)
         frame = self.residual.addcmul(warped, moved).addcmul(kept, last)
-        return frame.addcmul(behind.addcmul(warped, 1 - opacity), background)
+        frame = frame.addcmul(drawn, background.lerp(self.sprites, self.cover))
+        return frame.addcmul(warped * (1 - opacity), background)
 
 
 def _snapped(flow: Tensor) -> Tensor:
@@ -95,6 +101,7 @@ class Predictor(nn.Module):
     Args:
         resolution: The most pixels along the longer side at which it works.
         code: Numbers that describe the policy and the style.
+        objects: How many can be tracked.
 
     Attributes:
         size: (H, W) at which it works.
@@ -109,7 +116,7 @@ class Predictor(nn.Module):
     first_logits: Tensor
 
     def __init__(
-        self, description: DataDescription, *, resolution: int, code: int, width: int
+        self, description: DataDescription, *, resolution: int, code: int, width: int, objects: int
     ) -> None:
         super().__init__()
         channels, *sides = description.shape
@@ -118,13 +125,15 @@ class Predictor(nn.Module):
         self.wraps = description.wraps
         self.network = UNet(
             self.size,
-            past=(HISTORY + 1) * channels,
+            past=(HISTORY + 2) * channels + 1,
             future=2 * channels,
             outputs=channels + 5,
             code=code,
             width=width,
             wraps=self.wraps,
         )
+        self.dynamics = Dynamics(objects, code)
+        self.templates = Templates(objects, channels, self.size)
         self.register_buffer("median", torch.zeros(description.shape))
         self.register_buffer("contrast", torch.ones(()))
         self.register_buffer("change", torch.ones(()))
@@ -152,15 +161,17 @@ class Predictor(nn.Module):
         self,
         state: State,
         code: Tensor,
+        sprites: tuple[Tensor, Tensor],
         temperature: float,
         target: Tensor | None = None,
         *,
         fast: bool = False,
     ) -> tuple[Prediction, Tensor]:
-        """Return a sample, and the KL divergence (N,) of the posterior from the prior N(0, 1).
+        """Return a sample, and the KL divergence (B,) of the posterior from the prior N(0, 1).
 
         Args:
-            target: The next frames of the first N rows, whose latent is then the posterior's.
+            sprites: What the templates draw at the objects' next places.
+            target: The next frames. With them the latent is the posterior's.
             fast: Use bfloat16 where the device gains by it.
         """
         network, device = self.network, code.device
@@ -170,19 +181,21 @@ class Predictor(nn.Module):
         frames, background = state.frames / self.contrast, state.background / self.contrast
         last = frames[:, -1]
         foreground, level = last - background, last.mean((2, 3), keepdim=True)
-        past = foreground, (last - level) / 2, *frames.diff(dim=1).unbind(1)
+        colour, cover = sprites
+        drawn = cover * (colour / self.contrast - background)
+        past = foreground, (last - level) / 2, drawn, cover, *frames.diff(dim=1).unbind(1)
         motion = lucas_kanade(frames[:, -2], last)
         latent = temperature * torch.randn(len(code), *network.latent_shape, device=device)
         divergence = latent.new_zeros(0)
         with autocast:
             features = network.encode(past, motion, code)
         if target is not None:
-            count, target = len(target), target / self.contrast
-            future = target - last[:count], target - background[:count]
-            motion = lucas_kanade(last[:count], target)
+            target = target / self.contrast
+            future = target - last, target - background
+            motion = lucas_kanade(last, target)
             with autocast:
                 mean, log_std = network.posterior(features, future, motion)
-            latent = torch.cat([mean + log_std.exp() * latent[:count], latent[count:]])
+            latent = mean + log_std.exp() * latent
             divergence = ((mean.square() + (2 * log_std).exp() - 1) / 2 - log_std).sum((1, 2, 3))
         with autocast:
             flow, pixels = network.decode(features, latent)
@@ -195,6 +208,8 @@ class Predictor(nn.Module):
             shares=_sparse(torch.add(self.first_logits, shares, alpha=2).softmax(1)),
             residual=_shrunk(residual / 8) * self.contrast,
             settles=settles - 3,
+            sprites=colour,
+            cover=cover,
         )
         return prediction, divergence
 

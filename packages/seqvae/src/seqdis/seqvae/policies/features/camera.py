@@ -21,6 +21,7 @@ _AHEAD = 3.0
 class Camera(nn.Module):
     """The motion that the camera is heading for. Great speeds, often errors, saturate."""
 
+    steerable, appearance = len(_NAMES), ()
     gains: Tensor
 
     def __init__(self, description: DataDescription) -> None:
@@ -50,9 +51,14 @@ class Camera(nn.Module):
         self.gains.copy_((reach * gains / usual).masked_fill(noise, 0))
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.heading(self.odometer(batch))
+        return self._heading(self.odometer(batch))
 
-    def heading(self, motion: Tensor) -> Tensor:
+    def measure(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the features without single wrong steps, and the warps (B, T, 3, 3)."""
+        motion = self.odometer(batch)
+        return median_of_three(self._heading(motion)), self.odometer.warps(motion)
+
+    def _heading(self, motion: Tensor) -> Tensor:
         """Map the odometer's motion (B, T, 6) to the features."""
         motion = motion[..., : len(self.names)] * self.gains
         change = pad(motion.diff(dim=1).nan_to_num(), (0, 0, 1, 1))
@@ -60,6 +66,13 @@ class Camera(nn.Module):
         into, onward = change[:, :-1], change[:, 1:]
         trend = into.clamp(onward.clamp(max=0), onward.clamp(min=0))
         return _saturated(motion + _AHEAD * trend)
+
+
+def median_of_three(velocity: Tensor) -> Tensor:
+    """Remove single wrong steps from (B, T, D), and keep changes sharp."""
+    padded = pad(velocity, (0, 0, 1, 1), value=torch.nan)
+    before, after = (one.where(one.isfinite(), velocity) for one in (padded[:, :-2], padded[:, 2:]))
+    return velocity.clamp(before.minimum(after), before.maximum(after))
 
 
 def _saturated(motion: Tensor) -> Tensor:

@@ -28,6 +28,8 @@ class Flow(nn.Module):
         *("the change of contrast", "other change", "the height", "the width", "the row"),
     )
     groups, weights = (_MODES, 2, 1), (1.0, 0.3, 0.15)
+    # How many of the first features an action could set, and which tell of looks and not motion.
+    steerable, appearance = 2, (8, 9, 10)
     floor: Tensor
     unit: Tensor
 
@@ -49,10 +51,11 @@ class Flow(nn.Module):
         speeds = self._measured(batch)[:, 1:][paired][:, :_MODES].norm(dim=1)
         self.unit.copy_(_LINEAR * _typical(speeds).clamp(min=1e-3))
 
-    def forward(self, batch: Batch) -> Tensor:
+    def measure(self, batch: Batch) -> tuple[Tensor, None]:
+        """Return the features. A still camera has no warps."""
         motion, extent = self._measured(batch).tensor_split([_MODES], 2)
         size = motion.norm(dim=2, keepdim=True) + 1e-9
-        return torch.cat([motion / size * (size / self.unit).asinh(), extent], 2)
+        return torch.cat([motion / size * (size / self.unit).asinh(), extent], 2), None
 
     def _measured(self, batch: Batch) -> Tensor:
         frames = shrunk(batch.values.flatten(0, 1).float(), SIDE)

@@ -13,6 +13,8 @@ from seqdis.core.blocks.warps import chained, sample, seen, sources
 _NOISES, _FAINTEST = 3.0, 0.1
 # A clip shows the data's usual scene if this share of its pixels does.
 _SHARED = 0.8
+# The median of fewer frames shows what moves.
+_FEWEST = 8
 # Behind a moving camera, the background is the median of the frames that are so many steps away.
 _NEIGHBOURS = (-8, -4, 0, 4, 8)
 
@@ -97,7 +99,7 @@ class Foreground:
     def __call__(self, clip: Clip) -> Pixels:
         frames = clip.frames
         distance = _distance(frames, self.scene)
-        if (distance < self.threshold).float().mean() < _SHARED:
+        if len(frames) >= _FEWEST and (distance < self.threshold).float().mean() < _SHARED:
             distance = _distance(frames, clip.background())
         frame, row, column = (distance > self.threshold).nonzero().T
         excess = distance[frame, row, column] / self.threshold - 1

@@ -10,6 +10,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.features.blobs import SIDE, BlobMixture
 from seqdis.seqvae.policies.features.foreground import Clip, Foreground, Pixels
 from seqdis.seqvae.policies.features.steering import correlation, persistence, steeredness
+from seqdis.seqvae.policies.features.tracks import Track, fit_tracks, usual_area
 
 MOST_OBJECTS = 4
 
@@ -66,19 +67,23 @@ class Object:
 
 @frozen(kw_only=True, eq=False)
 class Objects:
-    """The blobs, and up to `MOST_OBJECTS` of them to follow, the most steered first."""
+    """The blobs of a video.
+
+    Attributes:
+        followed: Up to `MOST_OBJECTS`, whose velocities are features. The most steered is first.
+        tracks: Those that the generator draws.
+    """
 
     blobs: Annotated[BlobMixture, "blobs"]
     followed: Annotated[tuple[Object, ...], "followed"]
+    tracks: Annotated[tuple[Track, ...], "tracks"]
 
     @classmethod
-    def fit(
-        cls, clips: Sequence[Clip], foreground: Foreground, camera: Array | None
-    ) -> Self | None:
-        """Return None unless something moves apart from the rest.
+    def fit(cls, clips: Sequence[Clip], foreground: Foreground, shift: Array) -> Self | None:
+        """Return None unless something moves apart from the picture.
 
         Args:
-            camera: (S, 2) its pan and tilt at each step of the clips, if it moves.
+            shift: (S, 2) that of the picture, to the right and down, at each step of the clips.
         """
         pixels: list[Pixels] = []
         for clip in clips:
@@ -91,29 +96,30 @@ class Objects:
         blobs = BlobMixture.fit(sample)
         tracks = [_track(blobs, each) for each in pixels]
         centre, area = (np.concatenate(each) for each in zip(*tracks, strict=True))
-        moving = [] if camera is None else [camera[: len(area), ::-1]]
-        followed, held = [], 0.0
+        shift = shift[: len(area), ::-1]
+        moving, followed, apart = [] if clips[0].warps is None else [shift], [], False
         for blob in np.argsort(-area.sum(0), kind="stable").tolist():
             if (one := _measured(blob, centre[:, blob], area[:, blob])) is None:
                 continue
             velocity = np.concatenate([one.velocity(*track) for track in tracks])
             if persistence(velocity) < _LASTING:
                 continue
-            held += float(blobs.shares[blob])
             if all(abs(correlation(velocity, other)) < _DEPENDENT for other in moving):
                 moving.append(velocity)
+                apart |= abs(correlation(velocity, shift)) < _DEPENDENT
                 followed.append(evolve(one, steeredness=steeredness(velocity, centre[:, blob])))
-        # One object that is most of the foreground is told better by the flow.
-        if not followed or (len(moving) == 1 and held > 0.5):
+        # What moves as the whole picture does is told better by the flow.
+        if not apart:
             return None
         followed.sort(key=lambda one: -one.steeredness)
-        return cls(blobs=blobs, followed=tuple(followed[:MOST_OBJECTS]))
+        return cls(
+            blobs=blobs, followed=tuple(followed[:MOST_OBJECTS]), tracks=fit_tracks(centre, area)
+        )
 
-    def __call__(self, pixels: Sequence[Pixels]) -> Array:
-        """Map the pieces of a clip to (T, 2 · objects): the moves down and to the right."""
-        tracks = [_track(self.blobs, each) for each in pixels]
-        centre, area = (np.concatenate(each) for each in zip(*tracks, strict=True))
-        return np.hstack([one.push(centre, area) for one in self.followed])
+    def find(self, pixels: Sequence[Pixels]) -> tuple[Array, Array]:
+        """Map the pieces of a clip to all blobs' centres (T, K, 2) and areas (T, K)."""
+        centre, area = zip(*(_track(self.blobs, each) for each in pixels), strict=True)
+        return np.concatenate(centre), np.concatenate(area)
 
 
 def _track(blobs: BlobMixture, pixels: Pixels) -> tuple[Array, Array]:
@@ -122,7 +128,7 @@ def _track(blobs: BlobMixture, pixels: Pixels) -> tuple[Array, Array]:
 
 
 def _measured(blob: int, place: Array, area: Array) -> Object | None:
-    usual = float(np.square(area).sum() / max(area.sum(), 1e-9))
+    usual = usual_area(area)
     seen = area > _SEEN * usual
     speeds = np.linalg.norm(np.diff(place, axis=0), axis=1)[seen[1:] & seen[:-1]]
     if len(speeds) < _PRESENT * len(seen):
