@@ -1,4 +1,4 @@
-"""Policies that answer an input or a partner: controllers, agents, pairs of rats, and a robot."""
+"""Policies that answer an input or a partner: controllers, agents, rats, a robot and VizDoom."""
 
 import time
 from argparse import Namespace
@@ -160,8 +160,25 @@ def robot(options: Namespace) -> Scores:
         yield f"robot, {'with' if inputs else 'without'} inputs", scores
 
 
+def vizdoom(options: Namespace) -> Scores:
+    """Two scripts, with K given or from 20 clips of each. Other episodes are scored, by clip."""
+    played = {"data.label_by": "script", "data.length": 40, "data.root": str(options.out / "doom")}
+    settings = played | {"data.episodes": 200}
+    run = trained(options, "vizdoom", False, data="vizdoom", policies=2, settings=settings)
+    shown = run.read("vizdoom", settings=settings)
+    new = run.read("vizdoom", settings=played | {"data.episodes": 100, "data.seed": 1})
+    names = np.array(shown.class_names)[shown.labels]
+    examples = pl.DataFrame({"sequence": shown.ids, "name": names}).with_columns(start=0, end=39)
+    out = options.out / "responses-vizdoom-taught"
+    taught = run.refine(shown, examples=examples.head(40), out=out, overwrite=True)
+    for row, own in (("vizdoom", run), ("vizdoom, taught", taught)):
+        policy = own.encode(new).arrays_by_name()["policy"]
+        yield row, {"accuracy": matched(np.asarray(new.labels), policy)[1]}
+
+
 def main() -> None:
     sets = {"controllers": controllers, "agents": agent_scores, "rats": rats, "robot": robot}
+    sets["vizdoom"] = vizdoom
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
     parser.add_argument("--family", choices=WORLDS, default="held-out")

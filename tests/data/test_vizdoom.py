@@ -88,12 +88,46 @@ class SteeredGame(ScriptedGame):
 def test_actions_are_held_and_label_the_frames_that_they_lead_into():
     changes = set()
     for episode in range(12):
-        clip = np.frombuffer(recorder.clip_of(SteeredGame(), 0, episode, 20, 8, True), np.uint8)
+        clip = np.frombuffer(recorder.clip_of(SteeredGame(), 0, episode, 20, 8, "action"), np.uint8)
         frame, left, right = clip[:-20].reshape(20, -1, 3)[:, 0].T
         pressed = np.select([left > 0, right > 0], ["left", "right"], "stay")
         assert np.array(recorder.ACTIONS)[clip[-20:]].tolist() == pressed.tolist()
         changes |= set(frame[1:][pressed[1:] != pressed[:-1]].tolist())
     assert {9, 17} <= changes <= {1, 9, 17, 25}
+
+
+class ShotAtGame(SteeredGame):
+    """A fireball will arrive to the player's left in some episodes, and to the right in others."""
+
+    def set_seed(self, seed):
+        self.side = (-1) ** (seed % 2)
+
+    def send_game_command(self, command): ...
+
+    def is_episode_finished(self):
+        return False
+
+    def get_state(self):
+        state, ball = super().get_state(), {"name": "DoomImpBall", "velocity_x": -10}
+        state.screen_buffer[..., 0] = self.side > 0
+        state.objects = [
+            SimpleNamespace(name="DoomPlayer", position_x=-400, position_y=400),
+            SimpleNamespace(
+                **ball, position_x=-200, position_y=400 - 50 * self.side, velocity_y=5 * self.side
+            ),
+            SimpleNamespace(**ball, position_x=0, position_y=400 - 99 * self.side, velocity_y=0),
+        ]
+        return state
+
+
+def test_two_scripts_move_as_often_but_one_towards_the_next_fireball_and_one_away():
+    moves = {name: [] for name in recorder.SCRIPTS}
+    for episode in range(24):
+        clip = np.frombuffer(recorder.clip_of(ShotAtGame(), 0, episode, 20, 1, "script"), np.uint8)
+        ball_left, left, right = clip[:-1].reshape(20, -1, 3)[:, 0].T.astype(int)
+        moves[recorder.SCRIPTS[clip[-1]]] += list((left - right) * (2 * ball_left - 1))
+    assert set(moves["seeking"]) == {0, 1} and set(moves["dodging"]) == {0, -1}
+    assert np.abs(list(moves.values())).mean(1) == pytest.approx([2 / 3] * 2, abs=0.1)
 
 
 @needs_vizdoom

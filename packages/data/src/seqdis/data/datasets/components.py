@@ -51,7 +51,8 @@ class VizdoomConfig(DataConfig):
         root: The folder that keeps the recordings, in place of the cache.
         hold: For how many frames each random action is held.
         label_by: "hit" labels a clip by whether health drops in it. "action" labels each frame
-            with the action that led into it.
+            with the action that led into it. With "script", one that dodges fireballs and one that
+            seeks them play in turn, and label their clips.
     """
 
     episodes: int = field(default=1000, validator=between(10, 10_000))
@@ -59,7 +60,7 @@ class VizdoomConfig(DataConfig):
     seed: int = field(default=0, validator=between(0, 2**32 - 1))
     root: str | None = None
     hold: int = field(default=1, validator=between(1, 100))
-    label_by: str = field(default="hit", validator=one_of("hit", "action"))
+    label_by: str = field(default="hit", validator=one_of("hit", "action", "script"))
 
 
 @frozen(kw_only=True)

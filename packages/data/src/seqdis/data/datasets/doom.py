@@ -16,7 +16,7 @@ from seqdis.core.storage.files import cache_home
 from seqdis.data.datasets import doom_recorder as recorder
 from seqdis.data.datasets.components import VizdoomConfig
 
-_CLASSES = ("avoiding", "facing fire")
+_CLASSES = {"hit": ("avoiding", "facing fire"), "action": (), "script": recorder.SCRIPTS}
 _FRAME = (recorder.SIDE, recorder.SIDE, 3)
 _RATE = 35 / 3
 _MOST_TESTED, _MOST_WATCHED = 500, 200
@@ -25,7 +25,9 @@ _MOST_TESTED, _MOST_WATCHED = 500, 200
 def vizdoom(config: VizdoomConfig) -> Dataset:
     root = cache_home("vizdoom") if config.root is None else Path(config.root).expanduser()
     by_action = config.label_by == "action"
-    variant = f"-held-{config.hold}" * (config.hold > 1) + "-actions" * by_action
+    variant = f"-held-{config.hold}" * (config.hold > 1) + f"-{config.label_by}s" * (
+        config.label_by != "hit"
+    )
     stem = root / f"take-cover-{config.length}-frames{variant}-seed-{config.seed}"
     frames, labels = stem.with_suffix(".frames"), stem.with_suffix(".labels")
     count, length = config.episodes, config.length
@@ -45,7 +47,7 @@ def vizdoom(config: VizdoomConfig) -> Dataset:
             ids=np.arange(count),
             labels=None if by_action else codes,
             step_labels=np.array(recorder.ACTIONS)[codes] if by_action else None,
-            class_names=() if by_action else _CLASSES,
+            class_names=_CLASSES[config.label_by],
             rate=_RATE,
         ),
         split=Split.in_order(count - watched - tested, watched, tested),
@@ -74,9 +76,9 @@ def _record(frames: Path, labels: Path, config: VizdoomConfig) -> None:
         return
     if find_spec("vizdoom") is None:
         raise InputError("Recording needs the vizdoom package. Install it: pip install vizdoom")
-    by_action, label_size = int(config.label_by == "action"), _label_bytes(config)
+    label_size = _label_bytes(config)
     arguments = map(
-        str, (config.seed, config.length, config.hold, by_action, done, config.episodes)
+        str, (config.label_by, config.seed, config.length, config.hold, done, config.episodes)
     )
     with (
         frames.open("ab") as frame_file,
