@@ -21,11 +21,12 @@ class Social(ArrayFeatures):
     The first nine are the direction of its velocity (towards the partner, round it, and along its
     course), the nearness of their parts, and both speeds. The other subset is its turning, given
     the partner's bearing and course a step before. These three are mirrored to keep the partner on
-    one side, for a law of steering is the same to the left and to the right.
+    one side, for a law of steering is the same to the left and to the right. Between the subsets
+    is speed times nearness, by which a linear classifier can learn a fight from examples.
     """
 
-    groups, weights = (3, 4, 1, 1, 1), (1, 1, 1, 1, 0.3)
-    subsets, inputs = ((9,), tuple(range(9))), 2
+    groups, weights = (3, 4, 1, 1, 1, 1), (1, 1, 1, 1, 1, 0.3)
+    subsets, inputs = ((10,), tuple(range(9))), 2
 
     def __init__(self, description: DataDescription) -> None:
         if not (description.body and description.body.partners):
@@ -56,12 +57,14 @@ class Social(ArrayFeatures):
         apart = other.distance, other.front_to_front, other.front_to_back, other.back_to_front
         nearness = np.exp(-np.sinh(np.stack(apart, -1)))
         stance = _bridged(np.concatenate([np.stack(direction, -1), nearness, np.log(speeds)], -1))
+        haste = stance[..., 7:].mean(-1, keepdims=True) - np.log(2 * jitter)
+        tussle = haste * stance[..., 3:7].max(-1, keepdims=True)
         ways = np.stack([towards, course], -2)
         angles = np.arctan2(ways[:, :-1, :, 1], ways[:, :-1, :, 0])
         angles = np.pad(angles, ((0, 0), (1, 0), (0, 0)), constant_values=np.nan)
         side = np.sign(np.nan_to_num(angles[..., :1]))
         steering = np.concatenate([values[..., -1:], angles], -1) * side
-        return np.concatenate([stance, steering], -1)
+        return np.concatenate([stance, tussle, steering], -1)
 
 
 def _bridged(features: Array) -> Array:
