@@ -26,6 +26,9 @@ for command in sys.argv[1:]:
         assert not exit.code, (command, exit.code)
     # The first labels so few rows that nothing is worth compiling.
     assert command != sys.argv[1] or "numba" not in sys.modules
+
+from seqdis.core import load
+assert len(load("whole").segment([[0.5, 0.1, 0.2], [0.3, 0.4]]).policy) == 5
 """
 
 

@@ -1,5 +1,6 @@
 """Arrays, lists and torch datasets that are passed from Python."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sized
 from numbers import Real
 from typing import Any
@@ -33,15 +34,16 @@ def in_memory(data: Any) -> Sequences:
         return Sequences.from_array(
             x[None, :, None] if x.ndim == 1 else x[None] if x.ndim == 2 else x
         )
-    # Files are read without torch, so only this branch imports it.
-    from torch.utils.data import DataLoader, Dataset
+    origin, items, of_torch = f"The {type(data).__name__}", None, False
+    if "torch" in sys.modules:
+        from torch.utils.data import DataLoader, Dataset
 
-    from seqdis.core.reading.loaders import loader_items
+        from seqdis.core.reading.loaders import loader_items
 
-    origin = f"The {type(data).__name__}"
+        of_torch = isinstance(data, Dataset | DataLoader)
+        items = loader_items(data) if isinstance(data, DataLoader) else None
     arrays, labels, size = [], [], 0
-    items = loader_items(data) if isinstance(data, DataLoader) else _items(data, origin)
-    for index, item in enumerate(items):
+    for index, item in enumerate(items or _items(data, origin)):
         x, label = _unpack(item, f"{origin}, item {index}")
         size += x.nbytes
         if size > MAX_BYTES or index == MAX_SEQUENCES:
@@ -54,7 +56,7 @@ def in_memory(data: Any) -> Sequences:
     if len({label.shape for label in labels}) > 1 or 0 < len(labels) < len(arrays):
         raise InputError(f"{origin}: give every item a label of one shape, or none a label.")
     # torch puts channels first, and a dataset of single steps would have nothing to find.
-    turned = isinstance(data, Dataset | DataLoader) and all(map(_is_one_row, arrays))
+    turned = of_torch and all(map(_is_one_row, arrays))
     if turned:
         arrays = [x.T for x in arrays]
     sequences = Sequences.from_arrays(arrays, labels or None, origin=origin)
