@@ -20,7 +20,7 @@ _JITTER, _OTHERS_HIDDEN = 0.006, 0.3
 # Without its own motion, an object must take it from the policy.
 _FORGOTTEN = 0.08
 # These modules are small, so their weights are scaled to learn so many times as fast.
-_DYNAMICS_GAIN, _GAIN = 3.0, 16.0
+_DYNAMICS_GAIN, _TEMPLATE_GAIN = 3.0, 16.0
 
 
 class Dynamics(nn.Module):
@@ -83,12 +83,11 @@ class Dynamics(nn.Module):
         visible = visible.maximum(low[:, None, 2:])
         last = past[:, -1]
         states = torch.cat([last[:, :, None, :2] + visible * step, visible], 3)
-        return states.take_along_dim(chosen, 2)[:, :, 0].clamp(
-            low.minimum(last), high.maximum(last)
-        )
+        state = states.take_along_dim(chosen, 2)[:, :, 0]
+        return state.clamp(low.minimum(last), high.maximum(last))
 
     def _mixture(self, past: Tensor, code: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Return the components' logits, their steps' means and deviations, and logits of sight."""
+        """Return each component's logit, its step's mean and deviation, and its visibility logit."""
         places, visible = past.movedim(1, 2).split(2, 3)
         speed, count = self.speed[: past.shape[2], None], past.shape[2]
         steps = (places.diff(dim=2) / speed * visible[:, :, :-1]).clamp(-_JUMP, _JUMP)
@@ -129,14 +128,14 @@ class Templates(nn.Module):
         offsets = (torch.arange(side) - (side - 1) / 2) / side
         radius = torch.hypot(offsets[:, None], offsets)
         self.colour = nn.Parameter(torch.zeros(objects, channels, side, side))
-        self.opacity = nn.Parameter((1 - 16 * radius).repeat(objects, 1, 1, 1) / _GAIN)
+        self.opacity = nn.Parameter((1 - 16 * radius).repeat(objects, 1, 1, 1) / _TEMPLATE_GAIN)
         self.depth = nn.Parameter(torch.zeros(objects, 1, 1, 1))
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Draw objects in states (B, K, 3). Return their colour and their opacity, (B, ·, H, W)."""
-        opacity = (_GAIN * self.opacity).sigmoid()
-        weight = opacity * (_GAIN * self.depth).clamp(-2, 2).exp()
-        layers = torch.cat([opacity, weight, weight * (0.5 + _GAIN / 4 * self.colour)], 1)
+        opacity = (_TEMPLATE_GAIN * self.opacity).sigmoid()
+        weight = opacity * (_TEMPLATE_GAIN * self.depth).clamp(-2, 2).exp()
+        layers = torch.cat([opacity, weight, weight * (0.5 + _TEMPLATE_GAIN / 4 * self.colour)], 1)
         places = states[..., :2].where(states[..., 2:] > 0, -1)
         rows, columns = map(self._interpolation, places.unbind(2), self.size)
         # Two products of matrices shift all templates, and add them up.
