@@ -13,7 +13,7 @@ from datetime import timedelta
 from typing import Any
 
 from seqdis.core.compute.deferred import torch
-from seqdis.core.compute.devices import choose_device, seeded
+from seqdis.core.compute.devices import seeded
 from seqdis.core.compute.launcher import has_peers
 from seqdis.core.compute.tensor_files import from_bytes, to_bytes
 from seqdis.core.errors import InputError, TrainingError
@@ -53,11 +53,9 @@ def joined(patience: timedelta | None = None) -> Iterator[None]:
         torch.distributed.destroy_process_group()
 
 
-def check_own_cards(name: str) -> None:
+def check_own_cards(device: torch.device) -> None:
     """Refuse ranks that share a GPU, which NCCL would reject only at the first step."""
-    if count() == 1:
-        return
-    if (device := choose_device(name)).type == "mps":
+    if device.type == "mps":
         raise InputError("Several ranks cannot train on mps. Use one process, or --device cpu.")
     card = str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
     every = [share([platform.node(), card], source) for source in range(count())]

@@ -72,7 +72,8 @@ class Plan:
         provisional = resolve(stored | asked, registry) if stored else None
         provisional = provisional or resolve_before_reading(asked, registry)
         check_device(provisional.train.device)
-        ranks.check_own_cards(provisional.train.device)
+        if ranks.count() > 1:
+            ranks.check_own_cards(choose_device(provisional.train.device))
         # Asking for the device imports torch, which the policies of a series do without.
         if not stored and (generator or isinstance(provisional.data, VideoConfig)):
             asked = _on_gpu(provisional, registry) | asked
