@@ -84,7 +84,7 @@ print(time.process_time() - started)
 def write_inputs(kind: str, options: argparse.Namespace) -> None:
     """Write the folders `small` and `large`, and the tables that name their files."""
     video = partial(write_video, height=options.height)
-    write = {"series": write_series, "poses": write_poses, "video": video}[kind]
+    write = video if kind == "video" else write_poses if kind == "poses" else write_series
     names = [f"{index}.{'mp4' if kind == 'video' else 'csv'}" for index in range(options.files)]
     for size, times in {"small": 1, "large": options.times}.items():
         Path(size).mkdir()

@@ -37,7 +37,7 @@ def write_poses(path: Path, rows: int, seed: int = 0) -> None:
     pace = _states(rows, random).repeat(_BOUT)[:rows] / 2
     heading = np.exp(1j * random.normal(0, 0.05, rows).cumsum())
     centre, wag = (pace * heading).cumsum(), 0.3j * np.sin(0.3 * pace.cumsum())
-    columns = [np.arange(rows)]
+    columns: list[Array] = [np.arange(rows)]
     for place in _BODY.values():
         point = centre + 30 * heading * (place + wag * (np.real(place) < 0))
         point += random.normal(0, 0.5, 2 * rows).view(complex)
