@@ -94,6 +94,16 @@ def test_poses_in_3d_meet_the_nearest_of_their_file_at_their_own_times(tmp_path)
     assert set(times["b"]) == set(times["a"]) - set(range(100))
 
 
+def test_a_partner_has_no_velocity_across_rows_that_its_tracker_left_out(tmp_path):
+    table = long_table(chase(0)[:, :400])
+    lost = (pl.col("sequence") == "b") & pl.col("time").is_between(100, 159)
+    table.filter(~lost).write_csv(tmp_path / "pair.csv")
+    seen, _ = relation(data := prepared(tmp_path / "pair.csv"))
+    speed = np.hypot(seen.speed_forward, seen.speed_sideways)[:400] * data.body.length
+    assert np.isnan(speed[100:161]).all()
+    np.testing.assert_allclose(speed[np.r_[1:100, 161:400]], 0.3, 1e-4)
+
+
 @pytest.mark.parametrize(("count", "message"), [(1, "no file with several"), (11, "limit of 10")])
 def test_too_few_or_too_many_animals_are_refused(count, message, tmp_path):
     long_table(chase(0)[0, :100] + np.arange(count)[:, None]).write_csv(tmp_path / "all.csv")

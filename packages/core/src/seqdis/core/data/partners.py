@@ -83,7 +83,8 @@ def with_others(poses: Sequences, landmarks: list[Array]) -> Sequences:
     """Give each step the other animals at its time. `landmarks` has (T, 3, 3) for each animal."""
     recordings = recordings_of(poses)
     times = np.split(times_at(poses, np.arange(len(poses.values))), poses.starts[1:])
-    tracks = [_track(own) for own in landmarks]
+    gaps = np.zeros(len(poses.values), bool) if poses.gaps is None else poses.gaps
+    tracks = list(map(_track, landmarks, np.split(gaps, poses.starts[1:])))
     most = max(1, np.bincount(recordings).max() - 1)
 
     def others_of(animal: int) -> Array:
@@ -120,8 +121,8 @@ def relations(own: Array, heading: Array, size: Array, others: Array) -> Array:
     return np.c_[apart[:, 0], unit(seen(ways[0])), facing, seen(velocity), apart[:, 1:]]
 
 
-def _track(landmarks: Array) -> Array:
-    """Bridge the short gaps, and add the velocity."""
+def _track(landmarks: Array, gaps: Array) -> Array:
+    """Interpolate where few steps are missing, and add the velocity, except after a time gap."""
     steps, seen = np.arange(len(landmarks)), np.flatnonzero(np.isfinite(landmarks).all((1, 2)))
     if len(seen) < 2:
         return np.full((len(steps), 4, 3), np.nan)
@@ -130,7 +131,9 @@ def _track(landmarks: Array) -> Array:
     after = np.searchsorted(seen, steps).clip(1, len(seen) - 1)
     bridged = (seen[after] - seen[after - 1] <= _LONGEST_BRIDGED + 1) | np.isin(steps, seen)
     filled[~bridged | (steps < seen[0]) | (steps > seen[-1])] = np.nan
-    return np.concatenate([filled, np.diff(filled[:, :1], axis=0, prepend=np.nan)], 1)
+    velocity = np.diff(filled[:, :1], axis=0, prepend=np.nan)
+    velocity[gaps] = np.nan
+    return np.concatenate([filled, velocity], 1)
 
 
 def simultaneous(times: Array, others: Array) -> tuple[Array, Array]:

@@ -27,6 +27,11 @@ class Social(ArrayFeatures):
 
     groups, weights = (3, 4, 1, 1, 1, 1), (1, 1, 1, 1, 1, 0.3)
     subsets, inputs = ((10,), tuple(range(9))), 2
+    names = (
+        *("heading towards the partner", "heading round it", "heading along its course"),
+        *["nearness"] * 4,
+        *("speed", "the partner's speed", "speed times nearness", "turning"),
+    )
 
     def __init__(self, description: DataDescription) -> None:
         if not (description.body and description.body.partners):
@@ -42,7 +47,9 @@ class Social(ArrayFeatures):
         heights = values[..., 2 * self.parts : -3]
         with np.errstate(invalid="ignore"):
             height = np.nansum(heights, -1) / np.isfinite(heights).sum(-1, np.float32)
-        climb = np.nan_to_num(np.diff(height, prepend=height[:, :1]))
+        climb = (
+            np.diff(height, prepend=np.float32(np.nan)) if heights.size else np.zeros_like(height)
+        )
         velocity = np.stack([values[..., -3], values[..., -2], climb], -1)
         towards = np.stack([other.forward, other.sideways, other.up], -1)
         course = np.stack([other.speed_forward, other.speed_sideways, other.speed_up], -1)
