@@ -19,6 +19,8 @@ from seqdis.data.readers.interval_labels import placed, spans, times_as_counted
 from seqdis.data.readers.intervals import COLUMNS, Intervals, intervals_in
 from seqdis.data.readers.table_files import file_records, frame_cells
 
+_IN_A_GAP = "nothing was recorded in this time."
+
 
 def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-8") -> NamedBouts:
     """Place the named rows of a file, a data frame or a dict of columns."""
@@ -42,7 +44,10 @@ def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-
         faults |= dict(zip(own.tolist(), causes.tolist(), strict=True))
         found.append(np.c_[own, sequences.starts[index] + steps][causes == ""])
     rows, first, stop = np.array(sorted(np.concatenate(found).tolist()), int).reshape(-1, 3).T
-    for row in np.setdiff1d(np.flatnonzero(named), rows)[:1]:
+    lost = np.setdiff1d(np.flatnonzero(named), rows).tolist()
+    shown = set(intervals.names[rows])
+    empty = [row for row in lost if faults.get(row) == _IN_A_GAP and intervals.names[row] in shown]
+    for row in np.setdiff1d(lost, empty)[:1]:
         said = [column[row] for column in intervals.owners.values()][:1]
         lacking = f"the data has no sequence {listed(said)}. It has {listed(sequences.ids)}."
         raise InputError(f"{places[row]}: {faults.get(row, lacking)}")
@@ -57,6 +62,10 @@ def read_examples(table: Path | Any, sequences: Sequences, encoding: str = "utf-
         places=places[rows],
         notices=(
             *[skipped] * (not named.all()),
+            *(
+                f"{places[row]}: {_IN_A_GAP} Such rows are skipped: {len(empty):,}."
+                for row in empty[:1]
+            ),
             *similar_label_notices(np.unique(intervals.names).tolist()),
         ),
     )
@@ -93,8 +102,11 @@ def _steps(intervals: Intervals, sequences: Sequences, index: int) -> tuple[Arra
     ends = times_at(sequences, sequences.starts[index] + np.array([0, len(times) - 1]))
     first, stop = spans(intervals, times)
     outside = (intervals.start < times[0] - step / 2) | (intervals.end > last)
+    after = sequences.starts[index] + first.clip(max=len(times) - 1)
+    in_gap = (stop <= first) & (False if sequences.gaps is None else sequences.gaps[after])
     faults = (
         f"this lies outside '{name}', which runs from {ends[0]} to {ends[1]}.",
+        _IN_A_GAP,
         f"'{name}' has no step in this time.",
     )
-    return np.c_[first, stop], np.select([outside, stop <= first], faults, "")
+    return np.c_[first, stop], np.select([outside, in_gap, stop <= first], faults, "")
