@@ -142,10 +142,11 @@ def drawn_problem(seed: int, kind: str = "") -> Problem:
     return with_a_copy(problem, draw.random) if draw.chance(0.06) else problem
 
 
-def drawn_subjects(seed: int) -> Problem:
+def drawn_subjects(seed: int, apart: bool = True) -> Problem:
     """A few recordings that differ in character, as subjects do.
 
-    They are the states only where nothing changes within them.
+    They are the states only where nothing changes within them. Unless they come `apart`, they are
+    the epochs of one recording, between which a sensor slipped or the subject tired.
     """
     draw = Draw(seed, kind := ("markov", "markov", "rest", "cycle")[seed % 4])
     # That they differ is seldom news, so three such draws in four are made again.
@@ -162,7 +163,8 @@ def drawn_subjects(seed: int) -> Problem:
     for _ in range(draw.pick(1, 2)):
         values += draw.log(0.3, 2) * usual * draw.pick(levels, noises, noises, rhythms)(subjects)
     labels = draw.labels if draw.count > 1 else subjects.labels
-    return Problem(np.split(_with_nuisances(draw, values), draw.cuts), labels)
+    values = _with_nuisances(draw, values)
+    return Problem(np.split(values, draw.cuts if apart else []), labels)
 
 
 def drawn_steady(seed: int) -> Problem:

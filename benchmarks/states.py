@@ -49,7 +49,7 @@ def _ami(labels: Array, found: Array) -> float:
 def ours(problem: Problem, ranker: Ranker) -> dict[str, float]:
     x, labels = np.concatenate(problem.recordings, dtype=np.float32), problem.labels
     lengths = np.array([*map(len, problem.recordings)])
-    fit = partial(discover, x, lengths, np.arange(len(lengths)), seed=0, ranker=ranker)
+    fit = partial(discover, x, lengths, np.arange(len(lengths)), ranker=ranker)
     started = time.process_time()
     found = fit(request=Request())
     paths = [found.label(x, lengths).path]

@@ -42,33 +42,36 @@ from seqdis.seqvae.policies.scaling import Scaling, Weighting
 
 # Each family of the prior, with its first seed and its number of draws.
 _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
-    "": (drawn_problem, 0, 2200),
+    "": (drawn_problem, 0, 1900),
     # Among clips, a range and distinct states are hard to tell apart.
     "clips": (partial(drawn_problem, kind="clips"), 2200, 200),
     "range": (drawn_ranges, 0, 420),
     "sorted": (partial(drawn_ranges, by_state=True), 1000, 120),
     "control": (drawn_control, 10**6, 360),
     "subjects": (drawn_subjects, 3 * 10**6, 360),
+    "epochs": (partial(drawn_subjects, apart=False), 7 * 10**6, 300),
     "steady": (drawn_steady, 4 * 10**6, 400),
     "steering": (drawn_steering, 6 * 10**6, 160),
     "points": (drawn_set_points, 5 * 10**6, 160),
 }
 # Short series cost a third as much, and the ranker gains from every further problem.
-_SHORT_DRAWS, _SHORT, _FEWEST_VARIANTS = 2000, 4000, 16
+_SHORT_DRAWS, _SHORT, _FEWEST_VARIANTS = 1200, 4000, 32
 # The share of training batches that are real, equally from each domain.
-_REAL_SHARE = 0.12
+_REAL_SHARE = 0.25
 # States that no candidate finds to this NMI teach nothing.
 _LEAST_QUALITY = 0.25
+# States that were fitted to a sample suit the rest less, by this power of its share.
+_OVERFITTING = 0.04
 # NMI hardly sees a rare state that is lost, or a seam that is found. Users do.
 _BONUS = 0.12
-_MEMBERS, _WIDTH = 4, 96
+_MEMBERS, _WIDTH = 5, 96
 _STEPS, _PROBLEMS, _CANDIDATES = 3500, 16, 96
 # So many lists of candidates are drawn from each problem.
 _LISTS = 24
 # The weight of the logit's loss, and that of a problem with states in it.
 _LOGIT_WEIGHT, _STATES_COUNT = 4.0, 0.5
 # In deviations: all candidates of a problem are shifted alike, which keeps domains from showing.
-_SHIFT = 0.25
+_SHIFT = 0.15
 
 
 class Example(NamedTuple):
@@ -98,7 +101,8 @@ def _qualities(scale: Scale, before: Array) -> Iterator[float]:
         bouts = np.count_nonzero((candidate.path[1:] != candidate.path[:-1]) | cuts) + 1
         bias = max(0, np.count_nonzero(table) - rows - columns + 1) / (2 * bouts)
         shared = max(0, own + true - both - (1 - scale.coverage) * bias)
-        yield 2 * shared / (own + true + 1e-12) * min(1, true / (whole + 1e-9))
+        kept = min(1, true / (whole + 1e-9)) * scale.coverage**_OVERFITTING
+        yield 2 * shared / (own + true + 1e-12) * kept
 
 
 def _entropy(counts: Array) -> float:
@@ -109,7 +113,7 @@ def _scales(problem: Problem) -> list[Scale]:
     x = np.concatenate(problem.recordings, dtype=np.float32)
     lengths, every = np.array([*map(len, problem.recordings)]), np.ones(len(x), bool)
     signal = Scaling.with_transitions(x, lengths, Weighting(inputs=problem.inputs), every)[1]
-    return [*search(signal, every, np.arange(len(lengths)), None, 0.0)]
+    return [*search(signal, every, np.arange(len(lengths)), None)]
 
 
 def _measured(scales: list[Scale], labels: Array) -> dict[str, Array]:

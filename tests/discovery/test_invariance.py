@@ -11,8 +11,8 @@ from seqdis.seqvae import Segmenter
 pytestmark = pytest.mark.parametrize("seed", range(2))
 
 
-def score(labels, recordings, seed=0):
-    return ami(labels, np.concatenate(Segmenter(random_state=seed).fit_predict(recordings)))
+def score(labels, recordings):
+    return ami(labels, np.concatenate(Segmenter().fit_predict(recordings)))
 
 
 def bouts(random, states, count, shortest, longest):
@@ -57,11 +57,11 @@ def test_rhythms_follow_a_strict_timetable(seed):
     assert score(labels, [x]) > 0.7
 
 
-def test_channels_of_noise_are_added_or_the_seed_changes(seed):
+def test_channels_of_noise_are_added_or_the_first_steps_are_cut(seed):
     x, labels = regimes("both", 5, 100, 3, seed, steps=6000)
     plain, noise = score(labels, [x]), np.random.default_rng(seed).normal(size=(len(x), 20))
     assert plain > 0.9
-    assert min(score(labels, [np.c_[x, noise]]), score(labels, [x], seed=7)) > 0.9 * plain
+    assert min(score(labels, [np.c_[x, noise]]), score(labels[37:], [x[37:]])) > 0.9 * plain
 
 
 def test_fill_codes_in_training_change_only_their_neighbours(seed):

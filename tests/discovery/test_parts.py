@@ -116,8 +116,9 @@ def test_slow_features_unmix_the_slow_source(random):
     mixed -= mixed.mean(0)
     lagged = mixed[1:].T @ mixed[:-1] / 4000
     found = slow_features(mixed, np.cov(mixed.T), (lagged + lagged.T) / 2, 1e7)
-    assert abs(np.corrcoef(found.points[:, 0], slow)[0, 1]) > 0.99
-    assert found.autocorrelation[0] > 0.95 and found.autocorrelation[1] < 0.1
+    assert abs(np.corrcoef(found[:, 0], slow)[0, 1]) > 0.99
+    # The variance of an axis is its autocorrelation, over that of the first.
+    assert found[:, 0].var() > 0.95 and found[:, 1].var() < 0.1
 
 
 def test_merging_passes_through_the_true_states_and_their_true_pairs(random):

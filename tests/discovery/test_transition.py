@@ -42,7 +42,7 @@ def controlled(random, inputs, labels):
 
 
 def found_in(x, **request):
-    return discover(x, np.array([len(x)]), np.zeros(1, int), Request(**request), 0)
+    return discover(x, np.array([len(x)]), np.zeros(1, int), Request(**request))
 
 
 def path_of(found, x, level=0):
@@ -64,7 +64,7 @@ def test_each_mode_follows_one_of_the_laws_that_made_the_data(random):
 @pytest.mark.parametrize("channels", [1, 4])
 def test_noise_has_no_modes(random, channels):
     x, every = np.float32(random.normal(size=(STEPS, channels))), np.ones(STEPS, bool)
-    assert not Scaling.with_transitions(x, np.array([STEPS]), Weighting(), every)[0].transitions
+    assert not Scaling.with_transitions(x, np.array([STEPS]), Weighting(), every)[1].transitions
 
 
 def test_laws_of_one_mean_and_size_label_a_new_recording(random):

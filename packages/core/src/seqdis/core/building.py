@@ -28,7 +28,7 @@ class Pretrained(Protocol):
 class Finder(Protocol):
     """The part of a model that finds policies, built alone. It `LabelsSteps` with no torch."""
 
-    def discover(self, survey: Survey, seed: int) -> None:
+    def discover(self, survey: Survey) -> None:
         """Do the work of the model's first stage."""
         ...
 

@@ -60,7 +60,7 @@ class Revision:
         examples: tuple[Example, ...] = (),
         marks: Array | None = None,
     ) -> Self:
-        editor = finder.editor(steps, seed)
+        editor = finder.editor(steps)
         return cls(
             corpus=corpus,
             names=list(names or [""] * finder.policies),

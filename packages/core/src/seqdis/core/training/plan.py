@@ -100,7 +100,7 @@ class Plan:
     def find(self, finder: Finder, folder: RunFolder | None) -> None:
         """Find the policies with no model, and finish a new folder."""
         assert folder
-        finder.discover(Survey(self._surveyed, self.manifest.data), self.config.train.seed)
+        finder.discover(Survey(self._surveyed, self.manifest.data))
 
         def checkpoint() -> Checkpoint:
             return Checkpoint(position=Position(stage=1), finder=finder.arrays())

@@ -47,7 +47,7 @@ class Blocks(NamedTuple):
         """Keep those in which most steps count, given how many (S + 1,) do before each step."""
         return self.only(2 * (counted[self.stop] - counted[self.first]) > self.sizes)
 
-    def sample(self, most: int, run: int, offset: float = 0.0) -> Array:
+    def sample(self, most: int, run: int) -> Array:
         """Return a mask of at most so many blocks, in runs of `run` steps.
 
         The runs hold the first points of one sequence, so the samples of finer blocks nest.
@@ -56,7 +56,7 @@ class Blocks(NamedTuple):
             return np.ones(len(self.first), bool)
         runs = np.cumsum(((self.first - self.low) % run == 0) | ~self.joined) - 1
         ends = self.sizes.cumsum()
-        drawn = runs[np.searchsorted(ends, (golden_sequence(most) + offset) % 1 * ends[-1])]
+        drawn = runs[np.searchsorted(ends, golden_sequence(most) * ends[-1])]
         drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
         return np.isin(runs, drawn[np.bincount(runs)[drawn].cumsum() <= most])
 

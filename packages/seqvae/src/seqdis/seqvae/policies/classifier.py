@@ -5,11 +5,12 @@ from itertools import groupby
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.hmm import forward_backward, switch_costs, viterbi
+from seqdis.seqvae.policies.transition import Transition
 from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, by_step, hop_of
 
 # The ridge is this share of the features' total variance, over the independent windows.
@@ -69,12 +70,14 @@ class Classifier:
     """A product of experts. The wide ones tell the policy, and the narrow ones place a change.
 
     Attributes:
+        transitions: Those whose modes the experts read.
         temperature: The steps that amount to one independent observation.
         switch: The nats that a change of policy costs.
         label_smoothing: The share of each step's probability that is spread over all policies.
     """
 
     experts: Annotated[tuple[Discriminant, ...], "experts"] = ()
+    transitions: Annotated[tuple[Transition, ...], "transitions"] = ()
     temperature: Annotated[float, "temperature"] = 1.0
     switch: Annotated[float, "switch"] = 0.0
     label_smoothing: Annotated[float, "label_smoothing"] = 0.0
@@ -89,6 +92,8 @@ class Classifier:
 
     def costs(self, signal: Signal) -> Array:
         """Return (S, K) in nats. A step that was not seen costs nothing."""
+        if self.transitions or signal.transitions:
+            signal = evolve(signal, transitions=self.transitions)
         costs = np.zeros((len(signal.values), self.policies), np.float32, "F")
         for _, experts in groupby(self.experts, lambda expert: hop_of(expert.width)):
             alike = list(experts)

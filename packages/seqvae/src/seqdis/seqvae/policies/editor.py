@@ -38,10 +38,9 @@ class Editor:
         policies: int,
         request: Request,
         steps: Steps,
-        seed: int,
         store: Callable[[Labeller, tuple[Edit, ...], Array], None],
     ) -> None:
-        self._request, self._steps, self._seed, self._store = request, steps, seed, store
+        self._request, self._steps, self._store = request, steps, store
         self._begin(discovery, edits)
         self._policies = policies
 
@@ -113,7 +112,6 @@ class Editor:
         )
         examples = TrainingSet.of(signal, steps.learnable, bouts, names, [self.labels, *levels])
         classifier = examples.classifier()
-        scaling = evolve(scaling, transitions=examples.signal.transitions)
         into = np.arange(classifier.policies)
         edit = Edit(count=len(into), kept=np.full(self._policies, -1), into=into, taught=True)
         self._add(evolve(edit, scaling=scaling, classifier=classifier))
@@ -141,7 +139,7 @@ class Editor:
         request = evolve(self._request, policies=count, duration=None, levels=1)
         if subset := self._discovery.subset:
             request = evolve(request, subsets=[(subset, 0.0)])
-        return discover(steps.features, steps.lengths, steps.recordings, request, self._seed, among)
+        return discover(steps.features, steps.lengths, steps.recordings, request, among)
 
     def _add(self, edit: Edit, warnings: tuple[str, ...] = ()) -> Change:
         self._labels = edit(self._labels, self._steps.features, self._steps.lengths)

@@ -147,13 +147,13 @@ class PolicyFinder:
             found.style[..., : own.shape[2]][real] = own
         return found
 
-    def editor(self, steps: Steps, seed: int) -> Editor:
+    def editor(self, steps: Steps) -> Editor:
         def store(discovery: Labeller, edits: tuple[Edit, ...], path: Array) -> None:
             self.discovery, self.edits = discovery, edits
             self._find_style(steps.features, steps.lengths, path)
 
         assert self.discovery
-        return Editor(self.discovery, self.edits, self.policies, self.request, steps, seed, store)
+        return Editor(self.discovery, self.edits, self.policies, self.request, steps, store)
 
     def step_features(self, batch: Stretches | Batch) -> Array:
         """Return (S, F) for all steps but the padding, with NaN for what is not known."""
@@ -161,7 +161,7 @@ class PolicyFinder:
         features[np.isinf(features)] = np.nan
         return features
 
-    def discover(self, survey: Survey, seed: int) -> None:
+    def discover(self, survey: Survey) -> None:
         stretches: dict[tuple[int, int], Array] = {}
         for batch in survey.arrays(self.most_surveyed):
             parts = np.split(self.step_features(batch), len(batch.ids))
@@ -171,7 +171,7 @@ class PolicyFinder:
         features = np.concatenate([stretches[place] for place in order])
         lengths = np.array([len(stretches[place]) for place in order])
         del stretches
-        self.discovery = discover(features, lengths, np.array(order)[:, 0], self.request, seed)
+        self.discovery = discover(features, lengths, np.array(order)[:, 0], self.request)
         if self.styles:
             self._find_style(features, lengths, self.discovery.label(features, lengths).path)
 

@@ -73,7 +73,7 @@ class FinderModel(PolicyFinder, Model):
         if own := getattr(self.features, "stages", None):
             yield from own(self.feature_steps)
         if not self.learns:
-            yield Fit(name="features", fit=lambda _, survey: self.discover(survey, train.seed))
+            yield Fit(name="features", fit=lambda _, survey: self.discover(survey))
             return
         peak = 2 * train.learning_rate
         objective = Objective(
@@ -87,7 +87,7 @@ class FinderModel(PolicyFinder, Model):
             batch_size=2 * train.batch_size,
             window=self.window,
             objectives=[objective],
-            survey=lambda survey: self.discover(survey, train.seed),
+            survey=self.discover,
         )
 
     def policy_path(self, batch: Batch) -> tuple[Tensor, Tensor]:

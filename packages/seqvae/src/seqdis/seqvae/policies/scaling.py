@@ -62,7 +62,6 @@ class Scaling:
     limit: Annotated[Array | None, "reach"] = None
     axes: Annotated[Array | None, "axes"] = None
     inputs: Annotated["Scaling | None", "inputs"] = None
-    transitions: Annotated[tuple[Transition, ...], "transitions"] = ()
 
     @classmethod
     def fit(
@@ -109,7 +108,7 @@ class Scaling:
     def with_transitions(
         cls, features: Array, lengths: Array, weighting: Weighting, usable: Array
     ) -> tuple[Self, Signal]:
-        """Fit the inputs' scaling too, and the transitions of the `usable` (S,) steps."""
+        """Fit the inputs' scaling too. The signal has transitions, of its `usable` (S,) steps."""
         found = cls.fit(features, lengths, weighting)
         if weighting.inputs:
             given = features[:, -weighting.inputs :]
@@ -125,8 +124,7 @@ class Scaling:
             )
             for stride in _STRIDES
         )
-        transitions = tuple(filter(None, fits))
-        return evolve(found, transitions=transitions), evolve(signal, transitions=transitions)
+        return found, evolve(signal, transitions=tuple(filter(None, fits)))
 
     def __call__(self, features: Array, lengths: Array) -> Array:
         """Map (S, F) to (S, C), with nothing missing."""
@@ -143,7 +141,6 @@ class Scaling:
             seen=~unseen(own),
             axes=self.axes,
             inputs=self.inputs.signal(given, lengths) if self.inputs else None,
-            transitions=self.transitions,
         )
 
 

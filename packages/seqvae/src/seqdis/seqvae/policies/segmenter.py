@@ -1,12 +1,10 @@
 """Discovery as a scikit-learn estimator."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from seqdis.core import DataDescription, Survey
@@ -28,7 +26,7 @@ class Segmenter(ClusterMixin, BaseEstimator):
         policies: K, or None to choose it.
         duration: The mean steps of a bout to aim for.
         level: Which of `levels_` labels the steps. It may be changed after `fit`.
-        random_state: Shifts the samples that are drawn from long data.
+        random_state: Has no effect, for nothing in the fit is random.
 
     Attributes:
         levels_: Up to five segmentations, the default first.
@@ -54,11 +52,10 @@ class Segmenter(ClusterMixin, BaseEstimator):
             raise ValueError(f"policies must be from 1 to {MOST_POLICIES}, not {self.policies}.")
         if self.duration is not None and not self.duration >= 2:
             raise ValueError(f"duration must be 2 steps or more, not {self.duration}.")
-        sequences, seed = _joined(X), self.random_state
-        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
+        sequences = _joined(X)
         data, policies = DataDescription.of(sequences), self.policies and int(self.policies)
         finder = PolicyFinder(Channels(data), data, policies=policies, duration=self.duration)
-        finder.discover(Survey(Part.of(sequences), data), seed)
+        finder.discover(Survey(Part.of(sequences), data))
         self.finder_, self.levels_, self.n_features_in_ = finder, finder.levels, data.shape[0]
         return self
 

@@ -115,7 +115,9 @@ class TrainingSet:
             },
         )
         narrowest = evolve(plain, features=dict([min(plain.features.items())]))
-        if (narrowest._errors() < _FEW_ERRORS * np.bincount(self.name)).any():
+        # A name with one example is never held out, and so shows nothing.
+        tested = np.bincount(self.name, np.sum(self._folds(), 0) + np.zeros(len(self.name)))
+        if (narrowest._errors() < _FEW_ERRORS * tested).any():
             return narrowest
         return self if self._errors().sum() < _FEWER_ERRORS * plain._errors().sum() else plain
 
@@ -136,7 +138,12 @@ class TrainingSet:
         experts = self._self_trained(np.ones(len(self.name), bool))
         switch = float(np.log(2 + self.bout_steps * (len(experts[0].bias) - 1)))
         temperature = self.bout_steps / switch / 4
-        return Classifier(experts=experts, temperature=temperature, switch=switch)
+        return Classifier(
+            experts=experts,
+            transitions=self.signal.transitions,
+            temperature=temperature,
+            switch=switch,
+        )
 
     def expected_f1(self, classes: Array) -> dict[int, float]:
         """Return each name's F1 on held-out bouts, as common as names are in `classes` (S,)."""

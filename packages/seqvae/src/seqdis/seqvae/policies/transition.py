@@ -14,7 +14,8 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.blocks import Blocks, golden_sequence
 from seqdis.seqvae.policies.hmm import forward_backward, viterbi
 
-_RANDOM_FEATURES = 32
+# Random features: so many for each output and for each input, and so many at most.
+_FOR_AN_OUTPUT, _FOR_AN_INPUT, _MOST_FEATURES = 8, 28, 64
 # So many changes in a row share a mode, and a change of mode costs so many nats.
 _BLOCK, _SWITCH = 8, 6.0
 _MOST_BLOCKS, _RUN = 2048, 128
@@ -57,16 +58,17 @@ class Transition:
         means = _means(sums, blocks, np.arange(_BLOCK) / _BLOCK, stride)
         scale = np.stack([means[1].std(0), (means[2] - means[1]).std(0)]) + np.float32(1e-3)
         rows = _regressors(means, scale, outputs).astype(float)
+        hidden = _random_weights(outputs, sums.shape[1] - outputs).shape[1]
         # The modes learn what one regression for all leaves, so the ridge shrinks towards that.
         pooled = np.eye(rows.shape[1])
-        pooled[:, -outputs:] = _errors((rows.T @ rows)[None], outputs, _RIDGES[-1])[0]
+        pooled[:, -outputs:] = _errors((rows.T @ rows)[None], outputs, hidden, _RIDGES[-1])[0]
         rows = (rows @ pooled).astype(np.float32).reshape(len(blocks.first), _BLOCK, -1)
-        weights = _mixture(rows.mT @ rows, _SWITCH * blocks.joined, outputs, modes)
+        weights = _mixture(rows.mT @ rows, _SWITCH * blocks.joined, outputs, hidden, modes)
         weights = (pooled @ weights).astype(np.float32)
         return cls(stride=stride, scale=scale, weights=weights) if len(weights) > 1 else None
 
     def __call__(self, sums: Array, blocks: Blocks, hop: int) -> Array:
-        """Return (N, M): the mean posterior of the single changes in blocks of `hop` steps."""
+        """Return (N, M): the posterior of each block of `hop` steps, from its own changes."""
         modes, _, outputs = self.weights.shape
         count = min(hop // self.stride, _MOST_PROBES)
         # Evenly spaced steps would see only some phases of a rhythm, so each is jittered.
@@ -74,8 +76,9 @@ class Transition:
         rows = _regressors(_means(sums, blocks, places, self.stride), self.scale, outputs)
         errors = self.weights.transpose(2, 0, 1).reshape(outputs * modes, -1) @ rows.T
         squares = _DEGREES_OF_FREEDOM + np.square(errors).reshape(outputs, modes, -1).sum(0)
-        odds = (squares.min(0) / squares) ** ((_DEGREES_OF_FREEDOM + outputs) / 2)
-        return np.asarray((odds / odds.sum(0)).reshape(modes, -1, count).mean(2).T)
+        costs = np.log(squares).reshape(modes, -1, count).sum(2)
+        odds = np.exp((costs.min(0) - costs) * (_DEGREES_OF_FREEDOM + outputs) / 2)
+        return np.asarray((odds / odds.sum(0)).T)
 
 
 def block_of(stride: int) -> int:
@@ -101,36 +104,38 @@ def _regressors(means: Array, scale: Array, outputs: int) -> Array:
     speed, change = (present - last) / scale[1], (coming - present) / scale[1]
     present, coming = present / scale[0], (coming / scale[0])[:, outputs:]
     state = np.hstack([np.ones_like(present[:, :1]), present, coming])
-    hidden = np.maximum(_random_weights(state.shape[1]).T @ state.T, 0).T
+    hidden = np.maximum(_random_weights(outputs, coming.shape[1]).T @ state.T, 0).T
     situation = present, speed[:, :outputs], change[:, outputs:]
     return np.hstack([state[:, :1], hidden, *situation, change[:, :outputs]])
 
 
 @cache
-def _random_weights(size: int) -> Array:
+def _random_weights(outputs: int, inputs: int) -> Array:
     """Most units read few channels. The legacy generator's numbers never change."""
     random = np.random.RandomState(0)
-    weights = random.normal(size=(size - 1, _RANDOM_FEATURES))
+    count = min(_FOR_AN_OUTPUT * outputs + _FOR_AN_INPUT * inputs, _MOST_FEATURES)
+    weights = random.normal(size=(outputs + 2 * inputs, count))
     weights *= np.abs(weights)
-    bias = random.uniform(-1.2, 1.2, (1, _RANDOM_FEATURES))
+    bias = random.uniform(-1.2, 1.2, (1, count))
     return np.r_[bias, weights / np.linalg.norm(weights, axis=0)].astype(np.float32)
 
 
-def _errors(scatter: Array, outputs: int, ridge: float) -> Array:
+def _errors(scatter: Array, outputs: int, hidden: int, ridge: float) -> Array:
     """Return (M, D + c, c): what maps a row to its error, by ridge regression on each scatter."""
     size = scatter.shape[1] - outputs
     penalty = np.full(size, _LINEAR_RIDGE)
-    penalty[1 : 1 + _RANDOM_FEATURES] = ridge
+    penalty[1 : 1 + hidden] = ridge
     gram = scatter[:, :size, :size] + (scatter[:, :1, :1] + size) * np.diag(penalty)
     weights = np.linalg.solve(gram, scatter[:, :size, size:])
     return np.concatenate([-weights, np.tile(np.eye(outputs), (len(scatter), 1, 1))], 1)
 
 
-def _mixture(scatters: Array, switch: Array, outputs: int, modes: int) -> Array:
+def _mixture(scatters: Array, switch: Array, outputs: int, hidden: int, modes: int) -> Array:
     """Fit by EM, and drop the least needed mode in turn. Return the best by penalised likelihood.
 
     Args:
         scatters: (N, D + c, D + c) of each block's rows.
+        hidden: How many of the D regressors are random features.
     """
     count, size, _ = scatters.shape
     scatters, power = scatters.reshape(count, -1), _DEGREES_OF_FREEDOM + outputs
@@ -138,7 +143,7 @@ def _mixture(scatters: Array, switch: Array, outputs: int, modes: int) -> Array:
     def maximised(shares: Array, ridge: float = _RIDGES[-1]) -> tuple[Array, Array, Array]:
         """Return the weights, and each block's cost and Student's weight under each mode."""
         scatter = (shares.T @ scatters).reshape(-1, size, size).astype(float)
-        errors = _errors(scatter, outputs, ridge)
+        errors = _errors(scatter, outputs, hidden, ridge)
         covariance = (errors.mT @ scatter @ errors).sum(0) / scatter[:, 0, 0].sum()
         covariance += _LEAST_ERROR**2 * np.eye(outputs)
         weights = errors @ np.linalg.cholesky(np.linalg.inv(covariance))

@@ -142,24 +142,22 @@ def discover(
     lengths: Array,
     recordings: Array,
     request: Request,
-    seed: int,
     among: Array | bool = True,
     ranker: Ranker | None = None,
 ) -> Discovery:
     """Find the policies of stretches, given their features (S, F), in which NaN is missing.
 
     `lengths` and `recordings` say how long each stretch is, and which recording it is from.
-    Policies are sought only `among` the steps that this mask (S,) chooses. The seed shifts the
-    samples that are drawn from long data, and nothing else is random.
+    Policies are sought only `among` the steps that this mask (S,) chooses. Nothing is random.
     """
     usable = np.asarray(seen_steps(features) & among)
     if np.count_nonzero(usable & ~unseen(features)) < 2:
         raise InputError("The training data has no two steps with features to learn from.")
-    offset, found = np.random.default_rng(seed).random(), []
+    found = []
     for subset, prior in request.subsets or [((), 0.0)]:
         weighting = request.weighting._replace(only=tuple(subset))
         scaling, signal = Scaling.with_transitions(features, lengths, weighting, usable)
-        scales = [*search(signal, usable, recordings, request.policies, offset)]
+        scales = [*search(signal, usable, recordings, request.policies)]
         chosen, logit = select(scales, request, ranker or Ranker.load())
         found.append(_Search(chosen, logit, prior, scaling if subset else None))
     if request.subsets:
@@ -197,6 +195,9 @@ def _fitted(
     """Distil a candidate into a classifier."""
     blocks, width, bout_steps = candidate.scale.blocks, candidate.scale.width, candidate.bout_steps
     signal, sizes, path = candidate.scale.signal, blocks.sizes, candidate.path
+    # Modes tell subjects apart, and are slow, so only what was found in them reads them.
+    if candidate.feature_set != "modes":
+        signal = evolve(signal, transitions=())
     # One step of each block, anywhere in it.
     steps = blocks.first + (golden_sequence(len(sizes)) * sizes).astype(int)
     widths = {max(1, width // _NARROWER**rung) for rung in range(_EXPERTS)}
@@ -223,6 +224,7 @@ def _fitted(
             break
     classifier = Classifier(
         experts=experts,
+        transitions=signal.transitions,
         temperature=float(_TEMPERATURES[best] * width),
         switch=switch,
         label_smoothing=_SMOOTHING * float(candidate.disagreement),

@@ -1,7 +1,5 @@
 """Linear embeddings: principal components, and slow features in their time-lagged form (TICA)."""
 
-from typing import NamedTuple
-
 import numpy as np
 import scipy
 
@@ -13,23 +11,13 @@ _COMPONENTS = 12
 _RIDGE = 2.0
 
 
-class Embedding(NamedTuple):
-    """Points (N, d) with a mean of 0, and the autocorrelation (d,) of each axis."""
-
-    points: Array
-    autocorrelation: Array
-
-
-def principal_components(features: Array, total: Array, lagged: Array) -> Embedding:
+def principal_components(features: Array, total: Array) -> Array:
     """Keep the features' own distances, which slow features give up for whatever lasts longest."""
     variances, axes = (part[..., ::-1][..., :_COMPONENTS] for part in np.linalg.eigh(total))
-    variances = variances + RESOLUTION**2
-    autocorrelation = ((lagged @ axes * axes).sum(0) / variances).clip(0, 1)
-    points = features @ (axes / np.sqrt(variances[0])).astype(np.float32)
-    return Embedding(points, np.sort(autocorrelation)[::-1])
+    return features @ (axes / np.sqrt(variances[0] + RESOLUTION**2)).astype(np.float32)
 
 
-def slow_features(features: Array, total: Array, lagged: Array, windows: float) -> Embedding:
+def slow_features(features: Array, total: Array, lagged: Array, windows: float) -> Array:
     """Project centred features (N, D) on the axes that change least from a window to the next.
 
     An axis gets a variance in proportion to its autocorrelation, so that noise counts for little.
@@ -47,4 +35,4 @@ def slow_features(features: Array, total: Array, lagged: Array, windows: float) 
     values, axes = np.maximum(values[::-1], 1e-3), axes[:, ::-1]
     variances = (total @ axes * axes).sum(0)
     axes = axes * np.sqrt(values / values[0] / variances)
-    return Embedding(features @ axes.astype(np.float32), np.minimum(values / variances, 1))
+    return features @ axes.astype(np.float32)

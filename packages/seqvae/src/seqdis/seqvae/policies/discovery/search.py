@@ -14,15 +14,15 @@ from seqdis.seqvae.policies.discovery.clustering import (
     class_sums,
 )
 from seqdis.seqvae.policies.discovery.embedding import (
-    Embedding,
     principal_components,
     slow_features,
 )
 from seqdis.seqvae.policies.discovery.neighbours import Edges, diffusion_map, nearest_subsequences
 from seqdis.seqvae.policies.windows import Signal, hop_of, window_means
 
-FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "all", "within recordings")
-# The cost of a change of state, in mean squared distances of a block from its state.
+FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "within recordings")
+# The cost of a change of state, in mean squared distances of a block from its state. A feature set
+# takes them in turn from one scale to the next.
 SWITCH_COSTS = (2.0, 16.0)
 _FIRST_STATES, _MOST_UNIQUE_STATES = 32, 10
 # A scale of more blocks is sampled, in runs of blocks.
@@ -50,8 +50,8 @@ class Scale:
         width: The steps of a window.
         recordings: (N,) numbered from 0.
         coverage: The share of the data that the blocks cover.
-        embeddings: Of the feature sets, and of the inputs, which propose nothing.
-        links: Between steps, by the length of the subsequences: a short one and a long one.
+        embeddings: (N, d) centred, of the feature sets and of the inputs, which propose nothing.
+        neighbours: The graphs of short subsequences and of long ones, between blocks.
     """
 
     signal: Signal
@@ -59,8 +59,8 @@ class Scale:
     blocks: Blocks
     recordings: Array
     coverage: float
-    embeddings: dict[str, Embedding]
-    links: dict[int, Edges]
+    embeddings: dict[str, Array]
+    neighbours: list[Edges]
     dendrograms: list[Dendrogram]
 
 
@@ -69,43 +69,41 @@ def lag_of(width: int) -> int:
     return max(2, width // hop_of(width))
 
 
-def search(
-    signal: Signal, usable: Array, recordings: Array, states: int | None, offset: float
-) -> Iterator[Scale]:
+def search(signal: Signal, usable: Array, recordings: Array, states: int | None) -> Iterator[Scale]:
     """Yield the scales from the finest.
 
     Args:
         usable: (S,) the steps to segment.
         recordings: (M,) which recording each stretch is from.
         states: How many states must be among those on offer.
-        offset: From 0 to 1. It shifts the samples that are drawn from long data.
     """
     used, known = np.r_[0, usable.cumsum()], {}
     typical = np.median(signal.lengths[np.searchsorted(signal.lengths.cumsum(), _spread(used, 99))])
     widest = min(used[-1] / _WINDOWS_IN_THE_DATA, typical / _WINDOWS_IN_A_STRETCH)
-    for width in 1, *2 ** np.arange(2, int(widest).bit_length()):
-        blocks = Blocks.of(signal.lengths, hop := hop_of(width := int(width))).mostly(used)
+    for turn, width in enumerate([1, *(2**power for power in range(2, int(widest).bit_length()))]):
+        blocks = Blocks.of(signal.lengths, hop := hop_of(width)).mostly(used)
         if 2 * (whole := blocks.sizes.sum()) < used[-1]:
             continue
-        kept, follows = blocks.sample(_MOST_BLOCKS, _RUN * hop, offset), blocks.joined
+        kept, follows = blocks.sample(_MOST_BLOCKS, _RUN * hop), blocks.joined
         blocks = blocks.only(kept)
         cuts = np.count_nonzero(follows[kept] & ~blocks.joined)
         steps = blocks.sizes.sum()
-        links = {}
+        edges = []
         for length in max(4, width // 4), max(8, width):
             if (length, steps) not in known:
                 known[length, steps] = nearest_subsequences(signal, _queries(blocks), length)
-            links[length] = known[length, steps]
-        edges = [own.between(blocks) for own in links.values()]
+            edges.append(known[length, steps].between(blocks))
         own = recordings[np.searchsorted(signal.lengths.cumsum(), blocks.first, "right")]
         own = np.unique(own, return_inverse=True)[1]
         embeddings = _embeddings(signal, blocks, width, own, edges)
         count = min(max(_FIRST_STATES, 2 * (states or 0)), max(len(own) // 4, states or 2))
         dendrograms, joined = [], blocks.joined
-        for name in filter(embeddings.__contains__, FEATURE_SETS):
-            start = bisecting_partition(points := embeddings[name].points, count)
-            for cost in SWITCH_COSTS:
-                paths = agglomerate(points, cost * joined, start, states)
+        for index, name in enumerate(FEATURE_SETS):
+            if name in embeddings:
+                points, cost = embeddings[name], SWITCH_COSTS[(turn + index) % 2]
+                paths = agglomerate(
+                    points, cost * joined, bisecting_partition(points, count), states
+                )
                 if paths := [path for path in paths if _is_plausible(path, joined, cuts, states)]:
                     dendrograms.append(Dendrogram(name, cost, paths))
         yield Scale(
@@ -115,7 +113,7 @@ def search(
             recordings=own,
             coverage=steps / whole,
             embeddings=embeddings,
-            links=links,
+            neighbours=edges,
             dendrograms=dendrograms,
         )
 
@@ -147,7 +145,7 @@ def _queries(blocks: Blocks) -> Blocks:
 
 def _embeddings(
     signal: Signal, blocks: Blocks, width: int, recordings: Array, edges: list[Edges]
-) -> dict[str, Embedding]:
+) -> dict[str, Array]:
     count, lag, runs = len(recordings), lag_of(width), np.cumsum(~blocks.joined)
     windows = blocks.sizes.sum() / max(2, width)
     paired = np.flatnonzero(runs[lag:] == runs[:-lag])
@@ -159,28 +157,23 @@ def _embeddings(
         return features, total, total - changes.T @ changes / max(1, 2 * len(paired))
 
     described = signal.features(blocks, width)
-    features, total, lagged = moments(np.hstack(described[:4]))
-    channels, energies, shapes, modes = np.cumsum([part.shape[1] for part in described[:4]])
+    features, total, lagged = moments(np.hstack(described[:3]))
+    channels, energies = np.cumsum([part.shape[1] for part in described[:2]])
     found = {
         name: slow_features(features[:, part], total[part, part], lagged[part, part], windows)
-        for name, part in (
-            ("spectrum", slice(energies)),
-            ("dynamics", slice(channels, shapes)),
-            ("modes", slice(shapes, modes)),
-            ("all", slice(modes)),
-        )
-        if features[:, part].size
+        for name, part in (("spectrum", slice(energies)), ("dynamics", slice(channels, None)))
     }
-    level = features[:, :channels], total[:channels, :channels], lagged[:channels, :channels]
-    found["level"] = principal_components(*level)
+    # Modes are fitted to these very recordings and tell them apart, so they join no other set.
+    if described.modes.size:
+        found["modes"] = slow_features(*moments(described.modes), windows)
+    found["level"] = principal_components(features[:, :channels], total[:channels, :channels])
     graph = window_means(diffusion_map(edges, count), blocks, width)
     found["neighbours"] = slow_features(*moments(graph), windows)
-    if recordings.any():
-        sizes, sums = class_sums(features, recordings, recordings.max() + 1)
-        between = sums.T @ (sums / sizes[:, None]) / count
-        found["within recordings"] = slow_features(
-            features, total + _BETWEEN_RECORDINGS * between, lagged - between, windows
-        )
+    sizes, sums = class_sums(features, recordings, recordings.max() + 1)
+    between = sums.T @ (sums / sizes[:, None]) / count
+    found["within recordings"] = slow_features(
+        features, total + _BETWEEN_RECORDINGS * between, lagged - between, windows
+    )
     if signal.inputs:
         given = signal.inputs.features(blocks, width)
         found["inputs"] = slow_features(*moments(np.hstack(given[:3])), windows)

@@ -15,7 +15,7 @@ from seqdis.seqvae.policies.discovery.statistics.table import candidate_statisti
 from seqdis.seqvae.policies.scaling import Weighting
 
 # So many of the best candidates stand for the truth, each by the exponential of its score.
-_VOTERS = 64
+_VOTERS, _SCORE_WEIGHT = 128, 0.05
 # For the other levels so many more are drawn, with the scores divided by this temperature.
 _DRAWN, _TEMPERATURE = 96, 2.0
 # Levels agree less than this.
@@ -56,6 +56,7 @@ class Candidate:
 
     scale: Scale
     path: Array
+    feature_set: str
     disagreement: float = 0.0
 
     @property
@@ -74,7 +75,7 @@ class Candidate:
 def candidates_of(scales: Sequence[Scale]) -> list[Candidate]:
     """Return them in the order of their statistics."""
     return [
-        Candidate(scale=scale, path=path)
+        Candidate(scale=scale, path=path, feature_set=tree.feature_set)
         for scale in scales
         for tree in scale.dendrograms
         for path in tree.paths
@@ -98,11 +99,7 @@ def select(
     drawn = np.argsort(-scores / _TEMPERATURE - noise, kind="stable")[:_DRAWN]
     pool = np.r_[voters, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:_VOTERS]], voters)]
     table, own = _agreements([candidates[index] for index in pool]), slice(len(voters))
-    chosen = (
-        [int((table[own, own] @ scipy.special.softmax(asked[voters])).argmax())]
-        if voters.size
-        else []
-    )
+    chosen = [_least_risky(table[own, own], asked[voters])] if voters.size else []
     levels: list[Candidate | None] = [] if chosen else [None]
     weights = scipy.special.softmax(scores[pool] / _TEMPERATURE)
     while len(chosen) + len(levels) < request.levels:
@@ -116,15 +113,18 @@ def select(
     return levels, logit
 
 
+def _least_risky(table: Array, scores: Array) -> int:
+    """Where the voters nearly agree, near copies outvote the best one, so scores count too."""
+    expected = table @ scipy.special.softmax(scores)
+    return int((expected + _SCORE_WEIGHT * expected.max() ** 4 * scores).argmax())
+
+
 def _as_asked(candidates: Sequence[Candidate], scores: Array, request: Request) -> Array:
     """Lower the scores by their miss of a duration, and rule out other numbers of states."""
-    bouts, widths = np.array([(one.bout_steps, one.scale.width) for one in candidates]).T
-    if request.duration:
-        scores = scores - _ASKED * np.log(bouts / request.duration) ** 2
-    elif usual := request.usual_duration:
-        scores = scores - _SUGGESTED * (
-            np.log(bouts / usual) ** 2 + np.log(2 * widths / usual) ** 2
-        )
+    if wanted := request.duration or request.usual_duration:
+        bouts, widths = np.log([(one.bout_steps, 2 * one.scale.width) for one in candidates]).T
+        misses = (bouts - np.log(wanted)) ** 2, (widths - np.log(wanted)) ** 2
+        scores = scores - (_ASKED * misses[0] if request.duration else _SUGGESTED * sum(misses))
     if not request.policies:
         return scores
     counts = np.array([one.count for one in candidates])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, entropy_of, safe_log
+from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, safe_log
 from seqdis.seqvae.policies.jit import njit
 
 # Places run up to this, as whole numbers, which add up several times as fast as floats.
@@ -57,67 +57,6 @@ def purity(path: Array, edges: Array, source: Array, target: Array) -> Array:
             safe_log((pairs[0] + 1) / (expected * target.size + 1)),
             near[0] / (pairs[0] + 30),
             near[1] / (pairs[1] + 30),
-        ]
-    )
-
-
-@njit(cache=True, fastmath=True)
-def purity_at_any_length(
-    path: Array, source: Array, target: Array, starts: Array, independent: Array
-) -> Array:
-    """Judge each pair of states, and each state's unity, by the graph that tells most of it."""
-    count = path.max() + 1
-    sizes, place = np.zeros(count), np.empty(len(path), np.int32)
-    for index, state in enumerate(path):
-        place[index] = sizes[state]
-        sizes[state] += 1
-    for index, state in enumerate(path):
-        place[index] = place[index] * _PLACES / sizes[state]
-    leaks, evidence = np.full((count, count), 2.0), np.zeros((count, count))
-    most = total = strongest = local = widest = 0.0
-    for graph in range(len(independent)):
-        # A cell's low bits count its edges, and its high ones sum how far apart their places are.
-        cells, first, stop = np.zeros((count, count), np.int64), starts[graph], starts[graph + 1]
-        for one, other in zip(source[first:stop], target[first:stop]):  # noqa: B905
-            cells[path[one], path[other]] += 1 + (abs(place[one] - place[other]) << 24)
-        table = (cells & (2**24 - 1)).astype(np.float64)
-        near = np.diag(table) - 3 * (np.diag(cells) >> 24) / _PLACES
-        edges = starts[graph + 1] - starts[graph]
-        sent, received, score = table.sum(1), table.sum(0), 0.0
-        for a in range(count):
-            score += sent[a] / edges * _gain(table[a, a], sent[a], received[a] / edges)
-            locality = near[a] / (table[a, a] + 30)
-            widest = max(widest, locality * np.sqrt(sent[a] / edges * independent[graph]))
-            for b in range(a):
-                inside, across = table[a, a] + table[b, b], table[a, b] + table[b, a]
-                own, theirs = table[a, a] + table[a, b], table[b, b] + table[b, a]
-                share = (received[a] + 1) / (received[a] + received[b] + 2)
-                chance = (own * (1 - share) + theirs * share + 1) / (inside + across + 2)
-                leaks[a, b] = min(leaks[a, b], (across + 1) / (inside + across + 2) / chance)
-                gain = own * _gain(table[a, a], own, share) + theirs * _gain(
-                    table[b, b], theirs, 1 - share
-                )
-                evidence[a, b] = max(evidence[a, b], gain / edges * independent[graph])
-        most, total = max(most, score), total + score / len(independent)
-        strongest, local = (
-            max(strongest, score * independent[graph]),
-            max(local, near.sum() / edges),
-        )
-    worst, weakest = 0.0, 1e300
-    for a in range(count):
-        for b in range(a):
-            worst, weakest = max(worst, leaks[a, b]), min(weakest, evidence[a, b])
-    entropy = entropy_of(sizes)
-    return np.array(
-        [
-            safe_log(most),
-            safe_log(total),
-            safe_log(worst),
-            safe_log(weakest),
-            safe_log(strongest),
-            local,
-            safe_log(widest + 0.3),
-            safe_log(1 - most / entropy),
         ]
     )
 
