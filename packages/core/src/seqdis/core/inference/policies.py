@@ -46,12 +46,14 @@ class Policies:
         ids: (N,) the user's names for the sequences.
         probability: (N, K), each row summing to 1.
         mean: (N, Z) with `log_std`, the style of its bouts on average, if the model has styles.
+        names: What the policies are called, if they have names.
     """
 
     ids: Array
     probability: Array
     mean: Array | None = None
     log_std: Array | None = None
+    names: tuple[str, ...] = ()
 
     @property
     def policy(self) -> Array:
@@ -64,18 +66,8 @@ class Policies:
 
     def columns(self) -> dict[str, Array]:
         by_policy = {f"p_{index}": column for index, column in enumerate(self.probability.T)}
-        return {"sequence": self.ids, "policy": self.policy, **by_policy} | style_columns(self.mean)
-
-
-@frozen(kw_only=True, eq=False)
-class NamedPolicies(Policies):
-    """`names` is what the policies are called, if they have names."""
-
-    names: tuple[str, ...] = ()
-
-    def columns(self) -> dict[str, Array]:
-        first = {"sequence": self.ids, "policy": self.policy}
-        return first | name_column(self.names, self.policy) | super().columns()
+        first = {"sequence": self.ids, "policy": self.policy} | name_column(self.names, self.policy)
+        return first | by_policy | style_columns(self.mean)
 
 
 def encode(
@@ -83,7 +75,7 @@ def encode(
     sequences: Sequences,
     description: DataDescription,
     names: tuple[str, ...],
-) -> NamedPolicies:
+) -> Policies:
     """A sequence with gaps, or in pieces, gets the mean of their probabilities over its steps.
 
     In one that has no sure step, all policies are equally probable.
@@ -114,6 +106,6 @@ def encode(
     unknown = np.logical_and.reduceat(unsure, sequences.starts)
     probability[unknown], style[unknown] = 1 / labeller.policies, 0
     mean, log_std = (style.swapaxes(0, 1) / steps).astype(np.float32) if style.size else (None,) * 2
-    return NamedPolicies(
+    return Policies(
         ids=sequences.ids, probability=probability, mean=mean, log_std=log_std, names=names
     )

@@ -93,12 +93,8 @@ class RefinedRun:
         steps = refinement.generator_steps
         settings = self.settings | ({"train.max_steps": steps} if steps else {})
         done = len(list(self._stored.stages(self.config.train))) - self.manifest.generator
-        Checkpoint(
-            position=Position(stage=done),
-            model=self.model.state_dict(),
-            optimizers={},
-            random=random_state(self.device),
-        ).save(folder)
+        state, random = self.model.state_dict(), random_state(self.device)
+        Checkpoint(position=Position(stage=done), model=state, random=random).save(folder)
         # The config comes after the checkpoint, for alone it would resume as a plain training.
         manifest = evolve(
             self.manifest,
