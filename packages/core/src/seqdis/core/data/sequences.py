@@ -237,8 +237,8 @@ class Sequences:
         return digests
 
     def noting(self, *notices: str) -> Self:
-        """Add notices for the user."""
-        return evolve(self, notices=(*self.notices, *notices))
+        """Add notices for the user, each once."""
+        return evolve(self, notices=tuple(dict.fromkeys((*self.notices, *notices))))
 
 
 def end_to_end(*parts: Sequences) -> Sequences:

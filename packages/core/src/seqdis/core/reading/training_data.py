@@ -17,7 +17,7 @@ from seqdis.core.data.partners import MOST_ANIMALS, check_partners, recordings_o
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.screening import outlier_notices
-from seqdis.core.data.sequences import Array, Sequences
+from seqdis.core.data.sequences import Array, Sequences, times_at
 from seqdis.core.data.split import Parts, Split, split_sequences
 from seqdis.core.errors import InputError, suggest
 from seqdis.core.reading.dataset import Data, Dataset, origin_of, read_dataset, screened
@@ -176,7 +176,10 @@ def _has_several_animals(sequences: Sequences) -> bool:
     """Accelerations have an x and a y too, but a place changes little from step to step."""
     axes = sorted(plain(re.sub(r"[(\[].*", "", name))[-1:] for name in sequences.channels)
     tracked = bool(sequences.body_parts)
-    if axes in (["x", "y"], ["x", "y", "z"]) and not np.ptp(sequences.lengths):
+    # Most animals of a recording end together, whatever gaps they have. Trials do not.
+    ends = times_at(sequences, sequences.starts + sequences.lengths - 1)
+    together = 2 * np.unique(ends, return_counts=True)[1].max() > len(ends)
+    if axes in (["x", "y"], ["x", "y", "z"]) and together:
         track = np.ma.masked_invalid(sequences.values[: min(sequences.lengths[0], _JUDGED_STEPS)])
         tracked |= bool(abs(np.ma.diff(track, axis=0)).mean() < track.std(0).mean() / 10)
     return tracked and 1 < np.bincount(recordings_of(sequences)).max() <= MOST_ANIMALS
