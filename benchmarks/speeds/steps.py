@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from seqdis.core import Batch, DataDescription, Fit, Model, Registry, Stage, TrainConfig
 from seqdis.core.building import build_model
 from seqdis.core.config.resolve import resolve
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.data.windows import Windows
 from seqdis.core.reading.training_data import prepare
 from seqdis.core.training.muon import Muon
@@ -41,19 +41,19 @@ class Setting:
         torch.manual_seed(0)
         self.model = build_model(self.config, description, registry).to(device)
         calibrate(self.model, self.source)
-        survey = Survey(data.parts.train, description, device)
+        whole = WholeSequences(data.parts.train, description, device)
         trainer = Trainer(
             model=self.model,
             source=self.source,
             validation=None,
-            survey=survey,
+            whole=whole,
             config=self.config.train,
             device=device,
             folder=None,
         )
         for planned in self.model.eval().stages(self.config.train):
             if isinstance(planned, Fit):
-                planned.fit(self.source, survey)
+                planned.fit(self.source, whole)
                 continue
             if planned.name == stage:
                 self.source = trainer.for_stage(planned).source
@@ -61,7 +61,7 @@ class Setting:
                     planned.begin(self.source)
                 break
             if planned.survey:
-                planned.survey(survey)
+                planned.survey(whole)
         self.model.train()
 
     def fresh(self) -> tuple[Model, Stage]:

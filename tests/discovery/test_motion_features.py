@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.ndimage import gaussian_filter
 
-from seqdis.core import Batch, DataDescription, Sequences, Survey
+from seqdis.core import Batch, DataDescription, Sequences, WholeSequences
 from seqdis.core.data.part import Part
 from seqdis.seqvae.policies.features.flow import affine_flow
 from seqdis.seqvae.policies.features.motion import Motion
@@ -71,7 +71,7 @@ def fitted(x):
     features = Motion(description)
     features.picture.calibrate(batch)
     for stage in features.stages(0):
-        stage.fit(None, Survey(Part.of(sequences), description, torch.device("cpu")))
+        stage.fit(None, WholeSequences(Part.of(sequences), description, torch.device("cpu")))
     loaded = Motion(description)
     loaded.load_state_dict(features.state_dict())
     return loaded, loaded(batch).numpy()

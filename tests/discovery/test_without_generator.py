@@ -19,7 +19,7 @@ from seqdis.core import (
 )
 from seqdis.core.data.part import Part
 from seqdis.core.data.sources import Marked
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.data.windows import Windows
 
 LABELS = np.repeat([0, 1, 2, 1, 0, 2], [70, 50, 90, 60, 80, 50])
@@ -110,10 +110,10 @@ def counted(lengths):
 
 
 @pytest.mark.parametrize("most", [10_000, 640])
-def test_a_survey_places_each_step_and_shows_none_twice(most):
+def test_whole_sequences_place_each_step_and_show_none_twice(most):
     sequences, description = counted([900, 30, 900, 200])
     seen = []
-    for batch in Survey(Part.of(sequences), description, CPU).stretches(most):
+    for batch in WholeSequences(Part.of(sequences), description, CPU).stretches(most):
         assert torch.equal(batch.values[..., 0].long(), 1000 * batch.ids[:, None] + batch.times)
         seen += batch.values.flatten().tolist()
     assert 0.95 * min(most, 2030) <= len(set(seen)) == len(seen) <= most

@@ -8,8 +8,8 @@ from .data.batch import BatchSource as BatchSource
 from .data.description import DataDescription as DataDescription
 from .data.sequences import Sequences as Sequences
 from .data.split import Split as Split
-from .data.survey import Survey as Survey
 from .data.tabular import Tabular as Tabular
+from .data.whole_sequences import WholeSequences as WholeSequences
 from .errors import InputError as InputError
 from .errors import SeqdisError as SeqdisError
 from .errors import TrainingError as TrainingError

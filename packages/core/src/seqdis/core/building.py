@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from seqdis.core.config.sections import RunConfig
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.sequences import Array
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.errors import InputError
 from seqdis.core.registry.registry import Registry
 
@@ -28,7 +28,7 @@ class Pretrained(Protocol):
 class Finder(Protocol):
     """The part of a model that finds policies, built alone. It `LabelsSteps` with no torch."""
 
-    def discover(self, survey: Survey) -> None:
+    def discover(self, whole: WholeSequences) -> None:
         """Do the work of the model's first stage."""
         ...
 

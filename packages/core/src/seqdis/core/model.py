@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import Batch, BatchSource
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.schedules import Schedule
 
 OptimizerName = Literal["adam", "radam", "muon"]
@@ -88,7 +88,7 @@ class Stage:
     objectives: Sequence[Objective]
     between_steps: Callable[[int], None] | None = None
     finish: Callable[[BatchSource], None] | None = None
-    survey: Callable[[Survey], None] | None = None
+    survey: Callable[[WholeSequences], None] | None = None
     mark: Callable[[Batch], Tensor] | None = None
     derive: Callable[[Batch], Batch] | None = None
     most_derived: int = 2**20
@@ -101,11 +101,11 @@ class Fit:
 
     Attributes:
         name: Unique within the model.
-        fit: Called once, on rank 0 for all, with the training data as batches and as a survey.
+        fit: Called once, on rank 0 for all, with the training data as batches and whole.
     """
 
     name: str
-    fit: Callable[[BatchSource, Survey], None]
+    fit: Callable[[BatchSource, WholeSequences], None]
 
 
 @runtime_checkable

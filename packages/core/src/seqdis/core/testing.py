@@ -152,7 +152,7 @@ def _objectives(run: Run, data: Data) -> Iterator[tuple[str, Objective, Batch]]:
             continue
         own: BatchSource = source
         if stage.derive:
-            own = Derived(source.survey(), stage.derive, stage.most_derived)
+            own = Derived(source.whole(), stage.derive, stage.most_derived)
         marked = Marked(own, stage.mark) if stage.mark else own
         for objective in stage.objectives:
             yield stage.name, objective, marked.sample(_CHECKED_SEQUENCES, stage.window)

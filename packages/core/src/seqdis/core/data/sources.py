@@ -9,7 +9,7 @@ from torch import Tensor
 
 from seqdis.core.data.batch import Batch, BatchSource, sample_share
 from seqdis.core.data.sequences import Array
-from seqdis.core.data.survey import VALUES_AT_ONCE, Survey
+from seqdis.core.data.whole_sequences import VALUES_AT_ONCE, WholeSequences
 from seqdis.core.data.windows import Windows, whole_batches
 
 # The first row, the stop and the policy of the bouts that examples name, in the order of rows.
@@ -74,12 +74,16 @@ class Derived:
     streamed = False
 
     def __init__(
-        self, survey: Survey, derive: Callable[[Batch], Batch], most_steps: int, given: Given = ()
+        self,
+        whole: WholeSequences,
+        derive: Callable[[Batch], Batch],
+        most_steps: int,
+        given: Given = (),
     ) -> None:
         with torch.no_grad():
             batches = [
-                derive(_with_given(batch, survey.first_rows(batch), given))
-                for batch in survey.stretches(most_steps)
+                derive(_with_given(batch, whole.first_rows(batch), given))
+                for batch in whole.stretches(most_steps)
             ]
         self._values = torch.cat([batch.values.flatten(0, 1) for batch in batches])
         self._mask = torch.cat([batch.mask.flatten(0, 1) for batch in batches])

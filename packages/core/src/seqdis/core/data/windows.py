@@ -12,7 +12,7 @@ from seqdis.core.data.on_disk import mapping_of, read_rows
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.stretches import surroundings_at, whole_stretches
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 
 # Data on disk that takes more is read batch by batch.
 MOST_LOADED_BYTES = 2**28
@@ -113,8 +113,8 @@ class Windows:
             complete=complete,
         )
 
-    def survey(self) -> Survey:
-        return Survey(self.part, self.description, self.device)
+    def whole(self) -> WholeSequences:
+        return WholeSequences(self.part, self.description, self.device)
 
     def _surroundings(self, rows: Array) -> torch.Tensor:
         around = surroundings_at(rows, self.part.sequences, self.description)

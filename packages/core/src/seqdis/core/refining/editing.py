@@ -95,7 +95,7 @@ class Refinable(Protocol):
     def policies(self) -> int: ...
 
     @property
-    def most_surveyed(self) -> int:
+    def max_fitted_steps(self) -> int:
         """How many steps it looks at, at most."""
         ...
 

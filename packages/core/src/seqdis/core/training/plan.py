@@ -20,7 +20,7 @@ from seqdis.core.config.settings import Settings
 from seqdis.core.data.batch import Unlabelled
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError
 from seqdis.core.reading.dataset import Data
@@ -100,7 +100,7 @@ class Plan:
     def find(self, finder: Finder, folder: RunFolder | None) -> None:
         """Find the policies with no model, and finish a new folder."""
         assert folder
-        finder.discover(Survey(self._surveyed, self.manifest.data))
+        finder.discover(WholeSequences(self._discovery_part, self.manifest.data))
 
         def checkpoint() -> Checkpoint:
             return Checkpoint(position=Position(stage=1), finder=finder.arrays())
@@ -137,7 +137,7 @@ class Plan:
             part=part,
             source=source,
             validation=Windows(parts.validation, manifest.data, device) if validates else None,
-            survey=Survey(self._surveyed, manifest.data, device),
+            whole=WholeSequences(self._discovery_part, manifest.data, device),
             config=self.config.train,
             device=device,
             folder=folder,
@@ -162,7 +162,7 @@ class Plan:
         return len(self.data.parts.train.sequences) == 1
 
     @property
-    def _surveyed(self) -> Part:
+    def _discovery_part(self) -> Part:
         """A state that occurs once could lie wholly in the held-out part of a lone recording."""
         train = self.data.parts.train
         return Part.of(train.sequences) if self._lone else train

@@ -86,7 +86,7 @@ def refine(
     needed = NamedBouts.joined(
         [NamedBouts.recorded(manifest.examples, sequences), *filter(None, [bouts])]
     )
-    corpus = Corpus.of(source, sequences, Part.of(held_out), needed, finder.most_surveyed)
+    corpus = Corpus.of(source, sequences, Part.of(held_out), needed, finder.max_fitted_steps)
     with seeded(seed, run.device):
         revision = Revision.begin(
             finder,

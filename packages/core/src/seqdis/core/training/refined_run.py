@@ -13,7 +13,7 @@ from seqdis.core.config.sections import DataConfig, RunConfig
 from seqdis.core.config.settings import Settings
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.data.windows import Windows
 from seqdis.core.model import Model, Stage
 from seqdis.core.refining.revision import Revision, given_policies, recorded
@@ -119,7 +119,7 @@ class RefinedRun:
                 source=Windows(training, manifest.data, self.device),
                 validation=None,
                 given=given_policies(folder, training.sequences),
-                survey=Survey(training, manifest.data, self.device),
+                whole=WholeSequences(training, manifest.data, self.device),
                 config=evolve(self.config.train, max_steps=steps),
                 device=self.device,
                 folder=folder,

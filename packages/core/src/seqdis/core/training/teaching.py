@@ -49,7 +49,7 @@ def teach(
     assert manifest.to_teach
     sequences = parts.train.sequences
     bouts = NamedBouts.recorded(manifest.examples, sequences)
-    corpus = Corpus.of(config.data.source, sequences, parts.test, bouts, finder.most_surveyed)
+    corpus = Corpus.of(config.data.source, sequences, parts.test, bouts, finder.max_fitted_steps)
     steps = corpus.steps(finder, manifest.data, whole=whole)
     revision = Revision.begin(finder, corpus, steps, config.train.seed)
     return revision, revision.apply(manifest.to_teach, bouts)

@@ -18,7 +18,7 @@ from seqdis.core.compute.devices import seeded
 from seqdis.core.config.sections import TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.data.sources import Derived, Given, Marked
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.data.windows import Windows
 from seqdis.core.errors import InputError, TrainingError
 from seqdis.core.model import Calibrated, Fit, Model, Stage
@@ -47,7 +47,7 @@ class Trainer:
     model: Model
     source: BatchSource
     validation: BatchSource | None
-    survey: Survey
+    whole: WholeSequences
     part: Model | None = None
     given: Given = ()
     config: TrainConfig
@@ -62,7 +62,7 @@ class Trainer:
             stages = (self.part or self.model).stages(self.config)
             for stage in islice(stages, position.stage, None):
                 if isinstance(stage, Fit):
-                    ranks.lead(self.model.eval(), partial(stage.fit, self.source, self.survey))
+                    ranks.lead(self.model.eval(), partial(stage.fit, self.source, self.whole))
                 else:
                     self.for_stage(stage)._train(stage, position, optimizers)
                 optimizers = {}
@@ -95,8 +95,8 @@ class Trainer:
 
         def derived(source: BatchSource, most: int, given: Given = ()) -> Derived:
             # A stream has no end, so its dataset's fixed sequences stand in for it.
-            survey = source.survey() if isinstance(source, Windows) else self.survey
-            return Derived(survey, derive, most, given)
+            whole = source.whole() if isinstance(source, Windows) else self.whole
+            return Derived(whole, derive, most, given)
 
         self.model.eval()
         validation = self.validation and derived(self.validation, stage.most_derived // 8)
@@ -160,8 +160,8 @@ class Trainer:
         self.model.eval()
         if finish := stage.finish:
             ranks.lead(self.model, lambda: finish(self.source))
-        if survey := stage.survey:
-            ranks.lead(self.model, lambda: survey(self.survey))
+        if hook := stage.survey:
+            ranks.lead(self.model, lambda: hook(self.whole))
 
     @torch.no_grad()
     def _validate(self, stage: Stage, progress: Tensor) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from attrs import evolve
 
-from seqdis.core import Batch, DataDescription, Level, Survey
+from seqdis.core import Batch, DataDescription, Level, WholeSequences
 from seqdis.core.compute.tensor_files import as_array
 from seqdis.core.data.sequences import Array
 from seqdis.core.data.stretches import Stretches
@@ -112,7 +112,7 @@ class PolicyFinder:
         return self.asked.policies or MOST_POLICIES
 
     @property
-    def most_surveyed(self) -> int:
+    def max_fitted_steps(self) -> int:
         data = self.description
         return _MOST_FRAMES if data.kind == "video" else _MOST_VALUES // data.shape[0]
 
@@ -161,9 +161,9 @@ class PolicyFinder:
         features[np.isinf(features)] = np.nan
         return features
 
-    def discover(self, survey: Survey) -> None:
+    def discover(self, whole: WholeSequences) -> None:
         stretches: dict[tuple[int, int], Array] = {}
-        for batch in survey.arrays(self.most_surveyed):
+        for batch in whole.arrays(self.max_fitted_steps):
             parts = np.split(self.step_features(batch), len(batch.ids))
             places = zip(batch.ids.tolist(), batch.first.tolist(), strict=True)
             stretches.update(zip(places, parts, strict=True))

@@ -73,7 +73,7 @@ class FinderModel(PolicyFinder, Model):
         if own := getattr(self.features, "stages", None):
             yield from own(self.feature_steps)
         if not self.learns:
-            yield Fit(name="features", fit=lambda _, survey: self.discover(survey))
+            yield Fit(name="features", fit=lambda _, whole: self.discover(whole))
             return
         peak = 2 * train.learning_rate
         objective = Objective(

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from seqdis.core import DataDescription, Survey
+from seqdis.core import DataDescription, WholeSequences
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.inference.segments import segment
@@ -55,7 +55,7 @@ class Segmenter(ClusterMixin, BaseEstimator):
         sequences = _joined(X)
         data, policies = DataDescription.of(sequences), self.policies and int(self.policies)
         finder = PolicyFinder(Channels(data), data, policies=policies, duration=self.duration)
-        finder.discover(Survey(Part.of(sequences), data))
+        finder.discover(WholeSequences(Part.of(sequences), data))
         self.finder_, self.levels_, self.n_features_in_ = finder, finder.levels, data.shape[0]
         return self
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from seqdis.core import Batch, DataDescription, Fit, InputError, Losses, Objective, Stage
-from seqdis.core.data.survey import Survey
+from seqdis.core.data.whole_sequences import WholeSequences
 from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
 from seqdis.core.storage import digests
@@ -87,7 +87,7 @@ class Follower(nn.Module):
         return bool(self.body.any())
 
     def stages(self, steps: int) -> Iterator[Stage | Fit]:
-        yield Fit(name="scene", fit=lambda _, survey: self._measure(survey))
+        yield Fit(name="scene", fit=lambda _, whole: self._measure(whole))
         peak = _SEGMENTER_RATE
         objective = Objective(
             loss=lambda batch, _: self._loss(batch),
@@ -151,9 +151,9 @@ class Follower(nn.Module):
         moved = (8 * difference(frames, median)).tanh().square().amax(0).numpy(force=True)
         return Blobs.of(alpha[:, 0].numpy(force=True), 0.05 + moved)
 
-    def _measure(self, survey: Survey) -> None:
+    def _measure(self, whole: WholeSequences) -> None:
         found, cues = [], []
-        for batch in survey.stretches(MOST_FRAMES):
+        for batch in whole.stretches(MOST_FRAMES):
             stride = -(-max(batch.values.shape[-2:]) // _FIRST_SIDE)
             for piece in pieces(batch):
                 seen = Outlines.of(shrunk(batch.values[piece], stride))

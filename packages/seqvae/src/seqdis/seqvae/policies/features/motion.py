@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from seqdis.core import Batch, DataDescription, Fit, InputError, Survey
+from seqdis.core import Batch, DataDescription, Fit, InputError, WholeSequences
 from seqdis.core.blocks.warps import shrunk
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.fitted import store_with
@@ -21,7 +21,7 @@ from seqdis.seqvae.policies.features.objects import MOST_OBJECTS, Object, Object
 from seqdis.seqvae.policies.features.steering import steeredness
 from seqdis.seqvae.policies.features.tracks import follow
 
-_SURVEYED_FRAMES, _MEASURED_FRAMES = 4096, 512
+_FITTED_FRAMES, _MEASURED_FRAMES = 4096, 512
 # So many frames share a background.
 _PIECE = 256
 # The picture's motion tells more than an object's velocity, so it counts so many times over.
@@ -71,7 +71,7 @@ class Motion(nn.Module):
     def stages(self, steps: int) -> Iterator[Fit]:
         # A blob that is split between opposite edges has no centre.
         if not self.wraps:
-            yield Fit(name="objects", fit=lambda _, survey: self._fit(survey))
+            yield Fit(name="objects", fit=lambda _, whole: self._fit(whole))
 
     def forward(self, batch: Batch) -> Tensor:
         picture, warps = self.picture.measure(batch)
@@ -104,9 +104,9 @@ class Motion(nn.Module):
                 yield row, *self.objects.find([*map(self.foreground, pieces)])
 
     @torch.no_grad()
-    def _fit(self, survey: Survey) -> None:
+    def _fit(self, whole: WholeSequences) -> None:
         seen: list[tuple[Clip, Array]] = []
-        for batch in survey.stretches(_SURVEYED_FRAMES):
+        for batch in whole.stretches(_FITTED_FRAMES):
             picture, warps = self.picture.measure(batch)
             for own, pieces in zip(picture.cpu(), _pieces(batch, warps), strict=True):
                 seen += zip(pieces, map(Tensor.numpy, own.split(_PIECE)), strict=False)

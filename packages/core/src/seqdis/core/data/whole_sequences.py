@@ -1,4 +1,4 @@
-"""Training data as whole stretches."""
+"""Training data as whole sequences, and not as windows."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LONGEST_PIECE = 4096
 
 
 @frozen(eq=False)
-class Survey:
+class WholeSequences:
     """The data in which a model may look for policies."""
 
     _part: Part
