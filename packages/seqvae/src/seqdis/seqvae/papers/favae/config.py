@@ -17,6 +17,10 @@ def _check_rungs(_: Any, attribute: "Attribute[Any]", rungs: tuple[int, ...]) ->
         raise ValueError(f"{attribute.name} must be 1 to 12 numbers from 1 to 64, such as 8,4,2")
 
 
+def _lower_case(text: str) -> str:
+    return text.lower()
+
+
 @frozen(kw_only=True)
 class LadderConfig(ModelConfig):
     """The network, which is all that the time-convolution autoencoder has to set.
@@ -72,7 +76,7 @@ class FavaeConfig(LadderConfig):
 
     beta: float = field(default=1.0, validator=between(0))
     beta_start: float | None = field(default=None, validator=between(1e-6))
-    capacity: str = field(default="hold", converter=lambda text: text.lower())
+    capacity: str = field(default="hold", converter=_lower_case)
     total_correlation: float = field(default=3.0, validator=between(0))
     noise: float | None = field(default=None, validator=between(1e-8, 1))
     noise_start: float | None = field(default=None, validator=between(1e-8, 1))
