@@ -33,6 +33,7 @@ class Weighting(NamedTuple):
         presence: A feature is weighted by this power of the share of steps in which it is known.
         inputs: So many of the last features are given, and belong to no group. Policies are the
             ways in which the others answer them.
+        stationary: Whether they are known not to drift.
         only: If any, the features that count at all.
     """
 
@@ -40,6 +41,7 @@ class Weighting(NamedTuple):
     weights: Sequence[float] = ()
     presence: float = 0.0
     inputs: int = 0
+    stationary: bool = False
     only: Sequence[int] = ()
 
 
@@ -84,7 +86,7 @@ class Scaling:
         values = forward_filled(features - centre, lengths)
         limit = _limit(values) if robust else None
         values = _compressed(values, limit)
-        drifts = _drifts(values, lengths) & robust
+        drifts = _drifts(values, lengths) & robust & (not weighting.stationary)
         values = _differenced(values, lengths, drifts)
         sizes, variances = np.array(weighting.groups or [1] * len(centre)), _variances(values)
         variance = np.add.reduceat(variances, sizes.cumsum() - sizes)

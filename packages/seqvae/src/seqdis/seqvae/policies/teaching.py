@@ -17,7 +17,8 @@ _WIDTHS = (1 / 4, 1, 4)
 # Each round adds this share of every class's unlabelled steps, the most confident first.
 _ROUNDS, _CONFIDENT = 3, 0.8
 _FOLDS = 5
-_FEW_ERRORS, _FEWER_ERRORS = 0.01, 0.6
+# Each width counts as this share of errors. Modes must cut the errors to this share.
+_FEW_ERRORS, _FEWER_ERRORS = 0.005, 0.4
 # A step is unlike the examples if it lies further from them than this share of held-out ones.
 _USUAL = 0.95
 # A discovered policy stays unnamed if this share of it is so, and is this share of the data.
@@ -114,20 +115,23 @@ class TrainingSet:
                 width: own._replace(modes=own.modes[:, :0]) for width, own in self.features.items()
             },
         )
-        narrowest = evolve(plain, features=dict([min(plain.features.items())]))
-        # A name with one example is never held out, and so shows nothing.
-        tested = np.bincount(self.name, np.sum(self._folds(), 0) + np.zeros(len(self.name)))
-        if (narrowest._errors() < _FEW_ERRORS * tested).any():
-            return narrowest
-        return self if self._errors().sum() < _FEWER_ERRORS * plain._errors().sum() else plain
+        if not self._folds():
+            return plain
 
-    def _errors(self) -> Array:
-        """Count, for each name, the held-out steps that it misses or wrongly takes."""
-        errors = np.zeros(self.name.max() + 1)
+        def loss(one: Self) -> float:
+            errors = one._errors() + _FEW_ERRORS * len(self.name) * len(one.features)
+            return errors / _FEWER_ERRORS if one.signal.transitions else errors
+
+        wide = [plain, self] if self.signal.transitions else [plain]
+        narrow = [evolve(one, features=dict([min(one.features.items())])) for one in wide]
+        return min(narrow + wide, key=loss)
+
+    def _errors(self) -> int:
+        """Count the held-out steps that get a wrong name."""
+        errors = 0
         for fold in self._folds():
             costs = self._costs(self._fit(~fold, np.full(len(self.unnamed), -1)))
-            true, guess = self.name[fold], costs[: len(fold)][fold].argmin(1)
-            np.add.at(errors, np.r_[true[true != guess], guess[true != guess]], 1)
+            errors += np.count_nonzero(costs[: len(fold)][fold].argmin(1) != self.name[fold])
         return errors
 
     def points_at(self, steps: Array) -> Array:

@@ -145,11 +145,13 @@ def _mixture(scatters: Array, switch: Array, outputs: int, hidden: int, modes: i
         scatter = (shares.T @ scatters).reshape(-1, size, size).astype(float)
         errors = _errors(scatter, outputs, hidden, ridge)
         covariance = (errors.mT @ scatter @ errors).sum(0) / scatter[:, 0, 0].sum()
-        covariance += _LEAST_ERROR**2 * np.eye(outputs)
-        weights = errors @ np.linalg.cholesky(np.linalg.inv(covariance))
+        # Rounding can leave a variance below 0 where a channel is all but constant.
+        variances, axes = np.linalg.eigh(covariance)
+        variances = np.maximum(variances, 0) + _LEAST_ERROR**2
+        weights = errors @ (axes / np.sqrt(variances))
         forms = (weights @ weights.mT / _BLOCK).reshape(len(weights), -1).astype(np.float32)
         squares = _DEGREES_OF_FREEDOM + np.maximum(scatters @ forms.T, 0)
-        costs = power * np.log(squares) + np.float32(np.linalg.slogdet(covariance)[1])
+        costs = power * np.log(squares) + np.float32(np.log(variances).sum())
         return weights, _BLOCK / 2 * costs, power / squares
 
     def total(costs: Array) -> float:

@@ -26,7 +26,7 @@ class Social(ArrayFeatures):
     """
 
     groups, weights = (3, 4, 1, 1, 1, 1), (1, 1, 1, 1, 1, 0.3)
-    subsets, inputs = ((10,), tuple(range(9))), 2
+    subsets, inputs, stationary = ((10,), tuple(range(9))), 2, True
     names = (
         *("heading towards the partner", "heading round it", "heading along its course"),
         *["nearness"] * 4,
