@@ -87,7 +87,7 @@ class Dynamics(nn.Module):
         return state.clamp(low.minimum(last), high.maximum(last))
 
     def _mixture(self, past: Tensor, code: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Return each component's logit, its step's mean and deviation, and its visibility logit."""
+        """Return the components' logits, means and deviations, and their logits of visibility."""
         places, visible = past.movedim(1, 2).split(2, 3)
         speed, count = self.speed[: past.shape[2], None], past.shape[2]
         steps = (places.diff(dim=2) / speed * visible[:, :, :-1]).clamp(-_JUMP, _JUMP)
