@@ -10,6 +10,7 @@ from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.arena import find_walls, kept_inside
 from seqdis.core.data.partners import RELATIONS, Relation
 from seqdis.core.reading.training_data import prepare
+from seqdis.core.refining.examples import NamedBouts
 from seqdis.seqvae.generators.transition.augmentation import partner_rotated
 
 STEPS, BOUT = 2400, 40
@@ -116,6 +117,18 @@ def test_the_flag_is_suggested_for_a_file_of_several_animals(tmp_path):
         long_table(chase(0)[:count]).write_csv(tmp_path / "all.csv")
         notices = prepared(tmp_path / "all.csv", partners=False).notices
         assert any("--partners" in notice for notice in notices) == (count == 2)
+
+
+def test_tracks_with_gaps_get_the_suggestion_and_an_example_in_a_gap_is_skipped(tmp_path):
+    table = long_table(chase(0)[:, :600])
+    lost = (pl.col("sequence") == "a") & pl.col("time").is_between(100, 159)
+    table.filter(~lost).write_csv(file := tmp_path / "pair.csv")
+    assert any("--partners" in notice for notice in prepared(file, partners=False).notices)
+    examples = {"sequence": ["a"] * 3, "start": [5, 110, 45], "end": [35, 150, 75]}
+    examples["name"] = ["chase", "flee", "flee"]
+    poses = prepared(file).parts.train.sequences
+    bouts = NamedBouts.read(examples, poses, Registry.installed())
+    assert bouts.first.tolist() == [5, 45] and "skipped: 1" in bouts.notices[0]
 
 
 @pytest.fixture(scope="module")

@@ -41,9 +41,8 @@ class Blocks:
     def of(cls, hidden: Tensor, residuals: Tensor, usable: Tensor) -> Self:
         """Keep the `usable` (B, M) of M consecutive blocks in each of B windows."""
         hidden = hidden[usable].float().cpu()
-        projection = torch.linalg.eigh(torch.atleast_2d(hidden.T.cov(correction=0))).eigenvectors[
-            :, -_KEY_SIZE:
-        ]
+        centred = hidden - hidden.mean(0)
+        projection = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -_KEY_SIZE:]
         index = usable.flatten().cumsum(0).view_as(usable) * usable - 1
         limit = torch.finfo(torch.half).max
         return cls(

@@ -61,7 +61,7 @@ class Forecast(nn.Module):
     faint. The mean lies between l and the location.
 
     Args:
-        size: Numbers in a state.
+        size: Dimensions of a state.
         directions: How many u_k there are.
         linear: None leaves l out.
     """

@@ -19,7 +19,7 @@ _MOST_FEATURES = 512
 _STEPS_AT_ONCE = 2**14
 # Neighbouring steps teach much the same, so the loss scores one in so many.
 _SCORED_EVERY = 3
-# Of the memory's output, which would otherwise learn the training data by heart.
+# Of the GRU's output, against overfitting.
 _DROPOUT = 0.3
 # As a share of its range, how far a value may pass those of training. Inputs may ask for more.
 _MARGIN, _DRIVEN_MARGIN = 0.1, 1.0
@@ -226,10 +226,8 @@ class SampledTransition(nn.Module):
 
     def _read(self, windows: Augmented) -> _History:
         states, codes, corruption, _ = windows
-        unit = self.unit[: self.size]
-        error = (
-            torch.zeros_like(states[..., : self.size]) if corruption is None else corruption / unit
-        )
+        own, unit = states[..., : self.size], self.unit[: self.size]
+        error = torch.zeros_like(own) if corruption is None else corruption / unit
         scaled = self._scaled(self._inputs_ahead(states))
         past = Past.of(scaled + pad(error, (0, states.shape[-1] - self.size)))
         hidden, _ = self._encode(past.steps(slice(-1)), codes[:, 1:], None)
@@ -277,9 +275,8 @@ class SampledTransition(nn.Module):
         own, only = past.first_dimensions(self.size), self.reach.new_zeros(hidden.shape[:2])
         reversion = self.aim(hidden) * (self.spread / self.unit)[: self.size] - own.level
         directions = torch.cat([own.offsets, reversion[..., None]], -1)
-        return Condition(
-            hidden, directions, own.volatility * self.reach, self._features(past), only
-        )
+        volatility = own.volatility * self.reach
+        return Condition(hidden, directions, volatility, self._features(past), only)
 
     def _for_step(
         self, past: Past, hidden: Tensor, displacement: Tensor, left: Tensor

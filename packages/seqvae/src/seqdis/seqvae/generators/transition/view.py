@@ -21,13 +21,13 @@ _MUCH_UNEXPLAINED = 0.2
 
 
 class View(nn.Module, ABC):
-    """Turns steps into a few numbers each, and such numbers into steps.
+    """Maps steps to low-dimensional states, and states back to steps.
 
     Attributes:
-        size: Numbers in a state.
-        inputs: Numbers that are given beside it.
+        size: Dimensions of a state.
+        inputs: Dimensions that are given beside it.
         lags: How many earlier states a linear forecast sees. With 0 there is none.
-        variation: By about what share of their spread training shifts and scales the numbers, to
+        variation: By about what share of their spread training shifts and scales the states, to
             stand in for subjects that it has not seen.
         fade_steps: How long a change of policy takes that the data does not show. 1 is at once.
         mixup: The share of training windows whose history is pulled towards another's.
@@ -102,10 +102,8 @@ class SeriesView(View):
         share = _CORRUPTED_DRIVEN * needed if self.description.driven else _CORRUPTED
         chosen = torch.rand_like(errors[:, :1, :1]) < share
         errors = chosen * errors
-        added = (
-            faded * transition.reach / self.fade_steps
-            + errors.square().mean(1, keepdim=True).sqrt()
-        )
+        error_std = errors.square().mean(1, keepdim=True).sqrt()
+        added = error_std + faded * transition.reach / self.fade_steps
         return Augmented(corrupted.where(chosen, spliced), codes, errors, added / 2)
 
     def _corrupted(self, states: Tensor) -> tuple[Tensor, Tensor]:
