@@ -42,7 +42,7 @@ from seqdis.seqvae.policies.scaling import Scaling, Weighting
 
 # Each family of the prior, with its first seed and its number of draws.
 _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
-    "": (drawn_problem, 0, 1900),
+    "": (drawn_problem, 0, 1300),
     # Among clips, a range and distinct states are hard to tell apart.
     "clips": (partial(drawn_problem, kind="clips"), 2200, 200),
     "range": (drawn_ranges, 0, 420),

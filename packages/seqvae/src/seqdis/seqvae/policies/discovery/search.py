@@ -26,8 +26,9 @@ FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "within 
 SWITCH_COSTS = (2.0, 16.0)
 _FIRST_STATES, _MOST_UNIQUE_STATES = 32, 10
 # A scale of more blocks is sampled, in runs of blocks.
-_MOST_BLOCKS, _RUN = 4096, 128
-_SUBSEQUENCES = 2048
+_MOST_BLOCKS, _RUN = 12_288, 128
+# The graph links so many subsequences, or one for so many blocks if that is more.
+_SUBSEQUENCES, _BLOCKS_FOR_EACH = 2048, 3
 # The data, and a typical stretch of it, must hold so many windows.
 _WINDOWS_IN_THE_DATA, _WINDOWS_IN_A_STRETCH = 10, 2
 # "Within recordings" counts the variance between recordings so many times over, as noise.
@@ -136,7 +137,7 @@ def _spread(used: Array, count: int) -> Array:
 def _queries(blocks: Blocks) -> Blocks:
     """Return single steps from all over the blocks, jittered so that they meet every phase."""
     ends = blocks.sizes.cumsum()
-    count = min(_SUBSEQUENCES, ends[-1])
+    count = min(max(_SUBSEQUENCES, len(ends) // _BLOCKS_FOR_EACH), ends[-1])
     places = ((np.arange(count) + golden_sequence(count)) * ends[-1] / count).astype(int)
     own = np.searchsorted(ends, places, "right")
     at = blocks.stop[own] - ends[own] + places
