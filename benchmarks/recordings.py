@@ -154,20 +154,17 @@ def hapt_auto(bench: Bench) -> Scores:
 
 
 def mice(bench: Bench) -> Scores:
-    folder, paths = bench.data / "pose/mice_3d", []
+    folder = bench.data / "pose/mice_3d"
     for seed, run in bench.runs("--data", folder, "--align", "neck,anus", "--fps", 20):
         labels, found = np.asarray((poses := run.read(folder)).step_labels), run.segment(poses)
         aside = np.arange(len(poses)).repeat(poses.lengths) == _MOUSE_SET_ASIDE
         count, series = found.probability.shape[1], baselines.standardised(run, poses)
-        paths.append(found.policy)
         yield "`pdvae`", "K", count
         yield "`pdvae`", "macro F1", macro_f1(labels, found.policy)
         yield "`pdvae`", "on the mouse set aside", macro_f1(labels[aside], found.policy[aside])
         yield from (("`pdvae`", *each) for each in calibration_error(labels, found))
         hidden = baselines.gaussian_hmm(series, count, seed)
         yield "Gaussian HMM, the same K", "macro F1", macro_f1(labels, hidden)
-    for pair in combinations(paths, 2):
-        yield "`pdvae`", "AMI between seeds", ami(*pair)
 
 
 def turning_digits(bench: Bench) -> Scores:

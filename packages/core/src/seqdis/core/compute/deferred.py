@@ -8,8 +8,6 @@ from functools import wraps
 from importlib import import_module
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-__all__ = ["no_grad", "torch"]
-
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -22,7 +20,7 @@ class _Deferred:
 
 
 if TYPE_CHECKING:
-    import torch
+    import torch as torch
 else:
     torch = _Deferred()
 

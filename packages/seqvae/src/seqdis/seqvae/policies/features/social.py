@@ -8,7 +8,6 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.data.stretches import Stretches
 from seqdis.seqvae.policies.features.build import ArrayFeatures
 
-_USUAL_SECONDS, _ASSUMED_RATE = 2.5, 25.0
 # As a share of the usual speed. Slower movement is the tracker's jitter.
 _JITTER = 0.3
 # Animals hide each other when they are closest, so long gaps are common, and tell much.
@@ -27,6 +26,8 @@ class Social(ArrayFeatures):
 
     groups, weights = (3, 4, 1, 1, 1, 1), (1, 1, 1, 1, 1, 0.3)
     subsets, inputs, stationary = ((10,), tuple(range(9))), 2, True
+    # Where both subsets plainly have policies, the answers to the partner come first.
+    subset_priors = (0.2, 0.0)
     names = (
         *("heading towards the partner", "heading round it", "heading along its course"),
         *["nearness"] * 4,
@@ -36,7 +37,6 @@ class Social(ArrayFeatures):
     def __init__(self, description: DataDescription) -> None:
         if not (description.body and description.body.partners):
             raise InputError("The policy features 'social' need --partners.")
-        self.duration = _USUAL_SECONDS * (description.rate or _ASSUMED_RATE)
         self.parts = len(description.body.parts)
         self.offset, self.scale = np.array([description.offset, description.scale], np.float32)
 
