@@ -1,4 +1,4 @@
-"""Other ways to label one series (T, C). The baselines are told the true number of states."""
+"""Other ways to label one series (T, C). Each is handed the true number of states."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,27 @@ def clap(x: Array, _: int) -> Array:
     return AgglomerativeCLaPDetection(n_jobs=1).fit_predict(x, changes)
 
 
+def time2state(x: Array, count: int) -> Array:
+    """`count` is the most components of its Dirichlet process mixture."""
+    from tsseg.algorithms import Time2StateDetector
+
+    return Time2StateDetector(n_states=count, random_state=0).fit_predict(_standardised(x))
+
+
+def ticc(x: Array, count: int) -> Array:
+    from tsseg.algorithms import TiccDetector
+
+    return TiccDetector(n_states=count).fit_predict(_standardised(x))
+
+
+def ggs(x: Array, _: int) -> Array:
+    """It finds only change points, so each segment is a state."""
+    from tsseg.algorithms import GreedyGaussianDetector
+
+    changes = GreedyGaussianDetector(random_state=0).fit_predict(_standardised(x))
+    return np.searchsorted(changes, np.arange(len(x)), "right")
+
+
 def k_means(x: Array, count: int) -> Array:
     """Group each channel's mean and log deviation over the window round each step."""
     from scipy.ndimage import uniform_filter1d
@@ -39,10 +60,14 @@ def gaussian_hmm(x: Array, count: int) -> Array:
 
 PEERS: dict[str, Callable[[Array, int], Array]] = {
     "CLaP": clap,
-    "k-means": k_means,
-    "Gaussian HMM": gaussian_hmm,
+    "Time2State": lambda x, _: time2state(x, 20),
+    "Time2State, K given": time2state,
+    "GGS": ggs,
+    "TICC, K given": ticc,
+    "k-means, K given": k_means,
+    "Gaussian HMM, K given": gaussian_hmm,
 }
 
 
 def _standardised(x: Array) -> Array:
-    return (x - x.mean(0)) / (x.std(0) + 1e-12)
+    return (x - x.mean(0, float)) / (x.std(0) + 1e-12)

@@ -1,7 +1,8 @@
 """Discovery on 17 public sets, each by a ranker that was trained without that whole domain.
 
 `--peers` adds other methods, on the sets whose series are short enough for them. It needs:
-uv run --group peers python benchmarks/states.py --peers. What is already in --out is reused.
+uv run --group peers --with tsseg python benchmarks/states.py --peers
+What is already in --out is reused.
 """
 
 import argparse
@@ -72,6 +73,10 @@ def theirs(problem: Problem, method: Callable[[Array, int], Array]) -> dict[str,
     return {"AMI": _ami(labels, found), "Covering": covering(labels, found), "CPU s": seconds}
 
 
+def chosen(options: argparse.Namespace, domain: str) -> list[Problem]:
+    return problems(options.data, domain)[:: options.every]
+
+
 def _means(record: Path, measured: Iterable[dict[str, float]]) -> dict[str, float]:
     if not record.exists():
         record.write_text(json.dumps([*measured]))
@@ -84,8 +89,8 @@ def _compare(options: argparse.Namespace, folder: Path) -> None:
     for name, method in PEERS.items():
         theirs(Problem([(own := regimes("both", 3, 200, 2, seed=0))[0]], own[1]), method)
         for domain in sorted(set(options.sets) & set(_FOR_PEERS)):
-            rows = (theirs(problem, method) for problem in problems(options.data, domain))
-            means = _means(folder / f"{domain}-{name}.json", rows)
+            rows = (theirs(problem, method) for problem in chosen(options, domain))
+            means = _means(folder / f"{domain}-{options.every}-{name}.json", rows)
             print_row(domain, name, *(f"{one:.3f}" for one in means.values()))
 
 
@@ -93,6 +98,7 @@ def main() -> None:
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--sets", nargs="+", choices=_SETS, default=_SETS)
     parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--every", type=int, default=1, help="take one series in so many")
     options, rows = parser.parse_args(), {}
     (folder := options.out / "states").mkdir(parents=True, exist_ok=True)
     every = cache(partial(examples, options))
@@ -101,14 +107,16 @@ def main() -> None:
         left_out = _SETS[_SETS.index(domain) % _FOLDS :: _FOLDS]
         if not (file := folder / f"without-{'-'.join(left_out)}.safetensors").exists():
             save_file(trained([one for one in every() if one.domain not in left_out]).tensors, file)
-        for problem in problems(options.data, domain):
+        for problem in chosen(options, domain):
             yield ours(problem, Ranker.load(file))
 
     # Compilation is not timed.
     x, labels = regimes("both", 3, 200, 2, seed=0)
     print_header("Set", *ours(Problem([x], labels), Ranker.load()))
     for domain in options.sets:
-        rows[domain] = [*_means(folder / f"{domain}.json", measure(domain)).values()]
+        rows[domain] = [
+            *_means(folder / f"{domain}-{options.every}.json", measure(domain)).values()
+        ]
         print_row(domain, *(f"{one:.3f}" for one in rows[domain]))
     for name, sets in ("Mean of those tuned on", BENCHMARKS), ("Mean of the others", SET_ASIDE):
         if own := [rows[one] for one in sets if one in rows]:
