@@ -183,6 +183,19 @@ def drawn_steady(seed: int) -> Problem:
     return Problem(np.split(values, draw.cuts), draw.labels)
 
 
+def drawn_timetable(seed: int) -> Problem:
+    """Tones that take turns in brief bouts of one length. The turns are no single rhythm."""
+    draw = Draw(seed, "cycle")
+    random, count, bout = draw.random, int(draw.log(2, 6)), int(draw.log(14, 80))
+    labels = np.arange(int(draw.log(1200, 5000))) // bout % count
+    periods = np.geomspace(
+        shortest := draw.log(2.3, bout / 5), draw.log(2 * shortest, bout / 1.8), count
+    )
+    phase = 2 * np.pi * (1 / random.permutation(periods))[labels].cumsum()
+    values = np.sin(phase[:, None] + random.uniform(0, 6, draw.pick(1, 1, 2, 3)))
+    return Problem([values + draw.log(0.01, 0.3) * random.normal(size=values.shape)], labels)
+
+
 def drawn_set_points(seed: int) -> Problem:
     """A plant that follows its set-points with a lag, or rings round them."""
     draw = Draw(seed, "control")

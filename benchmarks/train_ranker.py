@@ -26,6 +26,7 @@ from state_prior import (
     drawn_steady,
     drawn_steering,
     drawn_subjects,
+    drawn_timetable,
 )
 from state_schedules import Draw
 from state_sets import DOMAINS, problems, variant
@@ -52,6 +53,7 @@ _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
     "epochs": (partial(drawn_subjects, apart=False), 7 * 10**6, 300),
     "steady": (drawn_steady, 4 * 10**6, 400),
     "steering": (drawn_steering, 6 * 10**6, 160),
+    "timetable": (drawn_timetable, 8 * 10**6, 100),
     "points": (drawn_set_points, 5 * 10**6, 160),
 }
 # Short series cost a third as much, and the ranker gains from every further problem.

@@ -344,7 +344,7 @@ def test_a_run_of_poses_with_a_style_gets_its_sliders(tmp_path):
             columns |= {f"{part}_x": point.real, f"{part}_y": point.imag}
         tables.append(pl.DataFrame(columns))
     settings = {"data.align": "nose,tail"}
-    run = train(data=pl.concat(tables), policies=1, steps=200, settings=settings, out=tmp_path)
+    run = train(data=pl.concat(tables), policies=1, steps=400, settings=settings, out=tmp_path)
     assert any(run.style_names)
     assert media_of(run_page(run))["Style"]["kind"] == "pose"
 

@@ -45,7 +45,7 @@ def labelled(folder, series, **options):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    settings = {"model.transition_width": 48, "train.steps": 700, "train.learning_rate": 0.01}
+    settings = {"model.transition_width": 48, "train.learning_rate": 0.01}
     out = tmp_path_factory.mktemp("styled")
     return seqdis.train(data=rhythms(160, 0)[0], out=out, device="cpu", settings=settings)
 

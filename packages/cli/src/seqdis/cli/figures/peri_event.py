@@ -36,11 +36,11 @@ def events_figure(result: PeriEvent, policies: Sequence[int | str] | None = None
     by_policy = {k: short(names[k]) or f"policy {k}" for k in chosen}
     signals = [short(name) for name in result.signals or ()]
     if result.events is None:
-        blocks = [f"{name} round the onsets of each policy" for name in signals]
+        blocks = [f"{name} around the onsets of each policy" for name in signals]
         titles, axis = by_policy, "time from onset (s)"
     else:
         what = "Signals" if signals else "Share of each policy"
-        blocks = [f"{what} round {short(name)}" for name in result.events]
+        blocks = [f"{what} around {short(name)}" for name in result.events]
         titles, axis = dict(enumerate(signals)) or by_policy, "time from event (s)"
     if (panel_count := len(blocks) * len(titles)) > _MAX_PANELS:
         raise InputError(

@@ -22,7 +22,7 @@ _PDVAE = Preset(
         "A transition that samples replaces TD-VAE, and with it all the above but discovery and "
         "style. For video it is a conditional VAE that warps the last frame.",
     ),
-    by_kind={"video": VIDEO, "series": {**SERIES, "train.steps": 1000}},
+    by_kind={"video": VIDEO, "series": SERIES},
     on_gpu={"model.resolution": 128},
     by_source={
         **KNOWN_POLICIES,

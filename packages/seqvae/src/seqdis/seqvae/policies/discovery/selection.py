@@ -15,7 +15,7 @@ from seqdis.seqvae.policies.discovery.statistics.table import candidate_statisti
 from seqdis.seqvae.policies.scaling import Weighting
 
 # So many of the best candidates stand for the truth, each by the exponential of its score.
-_VOTERS, _SCORE_WEIGHT = 128, 0.05
+_VOTERS, _SCORE_WEIGHT = 128, 0.12
 # For the other levels so many more are drawn, with the scores divided by this temperature.
 _DRAWN, _TEMPERATURE = 96, 2.0
 # Levels agree less than this.

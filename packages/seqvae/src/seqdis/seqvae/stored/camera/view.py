@@ -1,4 +1,4 @@
-"""The camera's motion as the state, and frames drawn by warping the last real one."""
+"""Global motion as the state. Frames are warps of a mosaic, with outpainting at the edges."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""FAVAE with the additions of format 1."""
+"""Format 1's FAVAE: a ladder VAE beside curve registration, then maps that unmix its latents."""
 
 import torch
 from torch import Tensor
