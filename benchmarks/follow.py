@@ -19,7 +19,7 @@ from seqdis.seqvae.metrics.matching import Matching
 _FLAGS = "--follow", "--ignore", "direction"
 _CONTEXT = 4
 # The shirt of a kept figure covers between this share of its real area and the inverse.
-_LEAST_AREA = 0.5
+_MIN_AREA = 0.5
 
 
 def clips_of(data: Sequences) -> list[Array]:
@@ -55,7 +55,7 @@ def made_up(options: Namespace) -> None:
         for gait, policy in policy_of.items():
             made = asked_for(run, tested.x, policy, length)
             ratio = area(made) / area(tested.x)
-            kept.append((ratio > _LEAST_AREA) & (ratio < 1 / _LEAST_AREA))
+            kept.append((ratio > _MIN_AREA) & (ratio < 1 / _MIN_AREA))
             moved.append(judge.names(made) == gait)
         real = judge.names(tested.x[:, _CONTEXT:]) == tested.gait
         shares = right, kept, moved, np.logical_and(kept, moved), real

@@ -15,7 +15,7 @@ from seqdis.seqvae.metrics.contexts import HORIZON
 from seqdis.seqvae.metrics.judge import Judge
 from seqdis.seqvae.metrics.matching import Matching
 
-_MOST_TAUGHT, _MOST_TESTED, _FEWEST_GENERATED = 700, 256, 200
+_MAX_TAUGHT, _MAX_TESTED, _MIN_GENERATED = 700, 256, 200
 _SHUFFLES = 1000
 
 
@@ -50,12 +50,12 @@ def verdict(trials: Trials, trial: Trial) -> Verdict:
 def _court(trials: Trials) -> tuple[Judge, Sequences, Sequences]:
     """Every model of one dataset meets the same judge."""
     taught, tested = trials.parts()
-    taught = taught.select(range(min(len(taught), _MOST_TAUGHT)))
+    taught = taught.select(range(min(len(taught), _MAX_TAUGHT)))
     with seeded(0, torch.device("cpu")):
         description = DataDescription.of(taught, wraps=trials.dataset == "moving-mnist")
         judge = Judge(description, len(description.classes))
         judge.fit(_video(taught), torch.as_tensor(taught.labels), steps=800)
-    return judge, taught, tested.select(range(min(len(tested), _MOST_TESTED)))
+    return judge, taught, tested.select(range(min(len(tested), _MAX_TESTED)))
 
 
 def _judged(run: Run, context: int, judge: Judge, taught: Sequences, tested: Sequences) -> Verdict:
@@ -64,7 +64,7 @@ def _judged(run: Run, context: int, judge: Judge, taught: Sequences, tested: Seq
     known, found = (run.encode(each).arrays_by_name()["policy"] for each in (taught, tested))
     pairs = Matching.of(np.asarray(taught.labels), known, policies).confusion
     policy_of = linear_sum_assignment(pairs / pairs.sum(1, keepdims=True), maximize=True)[1]
-    samples = -(-_FEWEST_GENERATED // len(tested))
+    samples = -(-_MIN_GENERATED // len(tested))
     made = (
         run.generate(tested, policy=k, seed=k, length=HORIZON, context=context, samples=samples)
         for k in policy_of.tolist()

@@ -10,15 +10,15 @@ from sklearn.metrics import adjusted_mutual_info_score as ami
 from seqdis.core.data.sequences import Array
 
 _FLOOR = slice(48, 64)
-_MOST_SHIFT = 6
+_MAX_SHIFT = 6
 _EXAMPLES = 40
 
 
 def sideways_motion(clips: Array) -> Array:
     """Return (N, T − 1): −1, 0 or 1, for the way that the floor slides between two frames."""
     floor = clips[:, :, _FLOOR].mean(-1, dtype=np.float32)
-    shifts = np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1)
-    inner = slice(_MOST_SHIFT, -_MOST_SHIFT)
+    shifts = np.arange(-_MAX_SHIFT, _MAX_SHIFT + 1)
+    inner = slice(_MAX_SHIFT, -_MAX_SHIFT)
     errors = [
         np.abs(np.roll(floor[:, :-1], shift, -1) - floor[:, 1:])[..., inner].mean((2, 3))
         for shift in shifts

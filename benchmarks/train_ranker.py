@@ -57,11 +57,11 @@ _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
     "points": (drawn_set_points, 5 * 10**6, 160),
 }
 # Short series cost a third as much, and the ranker gains from every further problem.
-_SHORT_DRAWS, _SHORT, _FEWEST_VARIANTS = 1200, 4000, 32
+_SHORT_DRAWS, _SHORT, _MIN_VARIANTS = 1200, 4000, 32
 # The share of training batches that are real, equally from each domain.
 _REAL_SHARE = 0.25
 # States that no candidate finds to this NMI teach nothing.
-_LEAST_QUALITY = 0.25
+_MIN_QUALITY = 0.25
 # States that were fitted to a sample suit the rest less, by this power of its share.
 _OVERFITTING = 0.04
 # NMI hardly sees a rare state that is lost, or a seam that is found. Users do.
@@ -134,7 +134,7 @@ def _sources(data: Path) -> Iterator[tuple[str, str, Callable[[], Problem]]]:
         own = problems(data, domain)
         for index in range(len(own)):
             yield domain, f"o{index}", partial(own.__getitem__, index)
-        for index in range(max(_FEWEST_VARIANTS, 2 * len(own))):
+        for index in range(max(_MIN_VARIANTS, 2 * len(own))):
             random = np.random.default_rng([3, index])
             yield domain, f"v{index}", partial(variant, own[index % len(own)], random)
     for name, (draw, first, draws) in _FAMILIES.items():
@@ -156,7 +156,7 @@ def examples(options: argparse.Namespace) -> list[Example]:
             example = Example(domain, *(own[key] for key in Example._fields[1:]))
         # What is left of a real series when one label is kept still has states of some kind.
         cut_down = example.states == 1 and domain != "prior" and name[0] == "v"
-        if cut_down or (example.states > 1 and example.quality.max() < _LEAST_QUALITY):
+        if cut_down or (example.states > 1 and example.quality.max() < _MIN_QUALITY):
             continue
         exact = (example.counts == example.states) & (
             example.quality > 0.85 * example.quality.max()

@@ -66,7 +66,7 @@ def shrink(monkeypatch):
         monkeypatch.setattr(table_files, "PIECE_CELLS", 1000)
         monkeypatch.setattr(body, "PIECE_CELLS", 1000)
         monkeypatch.setattr(body, "_BLOCK", 1000)
-        monkeypatch.setattr(on_disk, "MOST_BYTES_IN_MEMORY", 1000)
+        monkeypatch.setattr(on_disk, "MAX_BYTES_IN_MEMORY", 1000)
         monkeypatch.setattr(on_disk, "BLOCK_VALUES", 700)
         if not whole_allowed:
             monkeypatch.setattr(cells, "MAX_TABLE_BYTES", 0)

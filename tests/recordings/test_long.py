@@ -31,9 +31,9 @@ def run(tmp_path_factory):
 @pytest.fixture
 def shrink(monkeypatch):
     def apply():
-        monkeypatch.setattr(on_disk, "MOST_BYTES_IN_MEMORY", 1000)
+        monkeypatch.setattr(on_disk, "MAX_BYTES_IN_MEMORY", 1000)
         monkeypatch.setattr(on_disk, "BLOCK_VALUES", 700)
-        monkeypatch.setattr(pieces, "MOST_STEPS_AT_ONCE", 1001)
+        monkeypatch.setattr(pieces, "MAX_STEPS_AT_ONCE", 1001)
 
     return apply
 

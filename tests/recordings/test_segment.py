@@ -180,7 +180,7 @@ def test_streamed_video_trains_to_the_same_weights_and_is_never_read_whole(
     path = write_video(tmp_path / "long.mkv", ramp(60, 8, 8))
     loaded = fit(path, "loaded")
     shapes, read_rows = [], windows.read_rows
-    monkeypatch.setattr(windows, "MOST_LOADED_BYTES", 0)
+    monkeypatch.setattr(windows, "MAX_LOADED_BYTES", 0)
     monkeypatch.setattr(windows, "read_rows", lambda v, r: shapes.append(len(r)) or read_rows(v, r))
     assert torch.equal(fit(path, "streamed").model.level, loaded.model.level)
     assert shapes and all(size % 64 == 0 for size in shapes)

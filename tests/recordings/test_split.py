@@ -121,7 +121,7 @@ def test_no_window_spans_a_gap_and_a_short_sequence_is_padded():
 
 
 def test_the_run_keeps_an_even_sample_of_large_held_out_data(fit, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_HELD_OUT_BYTES", 8 * 160)
+    monkeypatch.setattr(plan, "MAX_HELD_OUT_BYTES", 8 * 160)
     kept = fit(counting([5000])).read()
     assert 140 <= len(kept.values) <= 160
     assert np.array_equal(kept.values[:, 0], kept.times)

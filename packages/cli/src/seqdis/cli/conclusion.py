@@ -18,7 +18,7 @@ from seqdis.seqvae.metrics.shares import Usage
 _ROWS = 4
 _CONTEXT = 4
 _LENGTH = 16
-_MOST_POLICIES = 12
+_MAX_POLICIES = 12
 
 
 def conclude(run: Run) -> tuple[Findings, list[Path]]:
@@ -83,7 +83,7 @@ def preview_sheet(run: Run, findings: Findings) -> Sheet | None:
     title = f"{context} real frames (orange), then {_LENGTH} generated"
     if run.policies:
         count, usage = run.policies, Usage.stored(findings)
-        shown = sorted((usage.by_share if usage else range(count))[:_MOST_POLICIES])
+        shown = sorted((usage.by_share if usage else range(count))[:_MAX_POLICIES])
         titles = numbered(policy_titles(run, count, findings))
         schedules = {"policy " * titles[k].isdecimal() + titles[k]: str(k) for k in shown}
         if len(shown) < count:

@@ -21,7 +21,7 @@ from seqdis.data.readers.text.separator import find_separator, split
 from seqdis.data.readers.tidy import with_a_row_for_each_step
 
 ORIGIN = "Standard input"
-_MOST_HEADER_LINES = 100
+_MAX_HEADER_LINES = 100
 # In fewer rows an id need not have repeated yet, and only ids that repeat are recognised.
 _ROWS_TO_JUDGE_IDS = 8
 _FIRST_MARK = 1000
@@ -49,7 +49,7 @@ class Header:
     def read(cls, lines: Iterator[str], channels: tuple[str, ...], config: TableConfig) -> Self:
         """Take lines until they name the run's channels."""
         seen, fault = [], InputError(f"{ORIGIN} ended before its header did.")
-        for _, line in zip(range(_MOST_HEADER_LINES), lines, strict=False):
+        for _, line in zip(range(_MAX_HEADER_LINES), lines, strict=False):
             seen.append(line)
             try:
                 header = cls._of(seen, config)

@@ -27,7 +27,7 @@ from seqdis.data.readers.text.separator import is_number
 from seqdis.data.writers.tables import delimited_text
 
 # Of sequences whose rows take turns, the past of this many is kept.
-_MOST_RECORDINGS = 256
+_MAX_RECORDINGS = 256
 # The reader measures a body's length in the rows that it is given, and that takes many.
 _REMEMBERED_POSES = 1024
 _ROWS_TO_TELL_A_RATE = 16
@@ -116,7 +116,7 @@ class _Stream:
             else:
                 cells[header.time] = ""
         self._recordings[name] = recording
-        if len(self._recordings) > _MOST_RECORDINGS:
+        if len(self._recordings) > _MAX_RECORDINGS:
             del self._recordings[next(iter(self._recordings))]
         recording.rows.append(row)
         recording.waiting += 1

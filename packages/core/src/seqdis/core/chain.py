@@ -16,7 +16,7 @@ __all__ = ["StickyChain"]
 # three thousand rounds. That is K times the work, which pays only while a round has few numbers.
 _LONGEST_PLAIN_SCAN = 128
 _NUMBERS_WORTH_A_ROUND = 2048
-_MOST_TRANSFER_NUMBERS = 2**20
+_MAX_TRANSFER_NUMBERS = 2**20
 
 _Advance = Callable[[Tensor], Tensor]
 _Reduce = Callable[[Tensor, int], Tensor]
@@ -98,7 +98,7 @@ def _scan(start: Tensor, evidence: Tensor, advance: _Advance, reduce: _Reduce) -
     start, numbers = start.expand(states, size), size * states**2
     if length <= _LONGEST_PLAIN_SCAN or numbers > _NUMBERS_WORTH_A_ROUND:
         return _plain_scan(start, evidence, advance)
-    block = max(math.isqrt(length), length * numbers // _MOST_TRANSFER_NUMBERS)
+    block = max(math.isqrt(length), length * numbers // _MAX_TRANSFER_NUMBERS)
     blocks = pad(evidence, (0, 0, 0, 0, 0, -length % block)).unflatten(0, (-1, block))
     blocks = blocks.permute(1, 2, 0, 3).flatten(2).contiguous()
     # What each block does to a message, from every state in which it can be entered.

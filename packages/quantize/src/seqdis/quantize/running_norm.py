@@ -7,7 +7,7 @@ from seqdis.core.compute.devices import precise
 from seqdis.core.reducer import batch_sum
 from seqdis.quantize.numerics import _KeepsStatistics, at_least_float32
 
-_LEAST_VARIANCE = 1e-10
+_MIN_VARIANCE = 1e-10
 
 
 class RunningNorm(_KeepsStatistics):
@@ -40,4 +40,4 @@ class RunningNorm(_KeepsStatistics):
         count, total, squares = self.moments[..., None, None]
         mean = total / count.clamp(min=1)
         variance = (squares / count - mean.square()).where(count > 1, 1)
-        return mean.to(like), variance.clamp(min=_LEAST_VARIANCE).sqrt().to(like)
+        return mean.to(like), variance.clamp(min=_MIN_VARIANCE).sqrt().to(like)

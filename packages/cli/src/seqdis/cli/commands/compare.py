@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _FIGURES = (".svg", ".pdf", ".png")
 _TABLES = (".csv", ".tsv", ".parquet")
-_MOST_PRINTED = 20
+_MAX_PRINTED = 20
 
 
 @options.takes_settings
@@ -115,7 +115,7 @@ def _print_differences(result: "Comparison", rows: list[dict[str, Any]]) -> None
             f"{family.capitalize()}: {len(found)} of {len(tested)} tests find a difference, with "
             f"a {ALPHA:.0%} risk of any false one."
         )
-        for row in sorted(found, key=lambda row: row["p_corrected"])[:_MOST_PRINTED]:
+        for row in sorted(found, key=lambda row: row["p_corrected"])[:_MAX_PRINTED]:
             interval = f", {CONFIDENCE:.0%} interval {row['ci_low']:.3g} to {row['ci_high']:.3g}"
             out.print(
                 f"  {_subject(result, row)}: "

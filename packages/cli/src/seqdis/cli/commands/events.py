@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _FIGURES = (".svg", ".pdf", ".png")
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".npz")
-_MOST_PRINTED = 20
+_MAX_PRINTED = 20
 
 
 @options.takes_settings
@@ -126,7 +126,7 @@ def _print_responses(result: "PeriEvent", found: list[dict[str, Any]]) -> None:
         f"{ALPHA:.0%} risk of any false finding{':' if found else '.'}",
         soft_wrap=True,
     )
-    for row in found[:_MOST_PRINTED]:
+    for row in found[:_MAX_PRINTED]:
         policy = f"policy {row.get('policy')} {row.get('policy_name', '')}".strip()
         value, form = (row["share"], ".0%") if "share" in row else (row["mean"], ".3g")
         out.print(
@@ -136,5 +136,5 @@ def _print_responses(result: "PeriEvent", found: list[dict[str, Any]]) -> None:
             f"{row['to_s']:.3g} s (corrected p = {row['p']:.2g})",
             soft_wrap=True,
         )
-    if len(found) > _MOST_PRINTED:
-        out.print(f"  and {len(found) - _MOST_PRINTED} more")
+    if len(found) > _MAX_PRINTED:
+        out.print(f"  and {len(found) - _MAX_PRINTED} more")

@@ -16,7 +16,7 @@ from seqdis.data.writers.skeletons import Camera, Skeleton, Track
 SHOWN_STEPS = 256
 
 _SIDE, _LINE, _COLUMNS = 512, 24, 4
-_MOST_CURVES = 8
+_MAX_CURVES = 8
 # In standard deviations, to each side of a channel's mean.
 _CURVE_RANGE = 3.5
 _PAPER, _INK, _FAINT = "white", "#222222", "#98a2b3"
@@ -62,7 +62,7 @@ class Screen:
 
     def _curves(self, pen: ImageDraw.ImageDraw, steps: Array) -> None:
         about = self._description
-        scaled = ((steps - about.offset) / about.scale / _CURVE_RANGE).clip(-1, 1).T[:_MOST_CURVES]
+        scaled = ((steps - about.offset) / about.scale / _CURVE_RANGE).clip(-1, 1).T[:_MAX_CURVES]
         band, across = _SIDE / len(scaled), np.linspace(0, _SIDE, SHOWN_STEPS)[-len(steps) :]
         for row, curve in enumerate(scaled):
             pen.line([*zip(across, band * (row + 0.5 - curve / 2), strict=True)], _INK, 2)

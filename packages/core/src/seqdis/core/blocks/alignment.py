@@ -18,7 +18,7 @@ _FOCUS = 2.0
 # As a share of the frame, the longest shift that is found.
 _REACH = 0.3
 # In pixels: a longer step would leave the range in which the slopes hold.
-_MOST_STEP = 2.0
+_MAX_STEP = 2.0
 # Keeps a direction in which nothing can be seen, as along stripes, from moving.
 _DAMPING = 1e-4
 # An overlay changes less than this share of what the usual pixel does, for the texture it has.
@@ -153,9 +153,7 @@ class Alignment(nn.Module):
             normal = ((squares * weight) @ products).view(-1, 2, 2, count, count).transpose(2, 3)
             pull = ((slopes * (weight * error)) @ basis.T).flatten(1)
             step = torch.linalg.solve_ex(normal.flatten(3).flatten(1, 2) + damping, pull)[0]
-            step = (
-                step.view(-1, 2, count).nan_to_num().clamp(-_MOST_STEP * pixel, _MOST_STEP * pixel)
-            )
+            step = step.view(-1, 2, count).nan_to_num().clamp(-_MAX_STEP * pixel, _MAX_STEP * pixel)
             warps = warps @ from_offsets(step)
         size = (after.abs() + moved.abs()).flatten(2)
         return warps, (_total(error.abs() * counted) / _total(size * counted)).flatten()

@@ -8,7 +8,7 @@ import numpy as np
 from seqdis.core.data.sequences import Array
 
 _NORMALS = np.exp(2j * np.pi * np.arange(72) / 72)
-_FEWEST_PLACES = 500
+_MIN_PLACES = 500
 # A wall lies at the first quantile. Animals crowd against it, so the second is near.
 _OUTERMOST, _NEAR = 0.998, 0.98
 # Of the arena's width.
@@ -19,7 +19,7 @@ WALL_MEASURES = 4
 def find_walls(places: Array) -> tuple[float, ...]:
     """Return no walls unless both halves of the places (S,) end abruptly at the same ones."""
     along = _projected(places[np.isfinite(places)])
-    if len(along) < _FEWEST_PLACES:
+    if len(along) < _MIN_PLACES:
         return ()
     walls = np.quantile(along, _OUTERMOST, axis=0)
     reached = np.min([np.quantile(half, _NEAR, axis=0) for half in np.array_split(along, 2)], 0)

@@ -19,7 +19,7 @@ from seqdis.core.data.sequences import Array, DataKind, Sequences
 from seqdis.core.data.speed_profile import Profile, profiles_of, with_rate_checked
 
 # A deviation this far below the mean is rounding error.
-_LEAST_SPREAD = 1e-13
+_MIN_SPREAD = 1e-13
 MAX_CLASSES = 64
 
 
@@ -193,4 +193,4 @@ def _mean_and_spread(part: Part, ranges: Ranges) -> tuple[list[float], list[floa
     shares = counts / np.maximum(counts.sum(0), 1)
     mean = (shares * means).sum(0)
     spread = np.sqrt((shares * (variances + (means - mean) ** 2)).sum(0))
-    return mean.tolist(), np.where(spread > _LEAST_SPREAD * np.abs(mean), spread, 1.0).tolist()
+    return mean.tolist(), np.where(spread > _MIN_SPREAD * np.abs(mean), spread, 1.0).tolist()

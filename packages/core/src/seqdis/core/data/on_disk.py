@@ -16,7 +16,7 @@ from seqdis.core.errors import InputError
 
 Array = NDArray[Any]
 
-MOST_BYTES_IN_MEMORY = 2**23
+MAX_BYTES_IN_MEMORY = 2**23
 BLOCK_VALUES = 2**19
 _PAGES_AT_ONCE, _JUMPS = 2**21, 16
 
@@ -25,7 +25,7 @@ class Spool:
     """An array that grows by blocks of one type, and moves to a temporary file once it is large."""
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(MOST_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(MAX_BYTES_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._like: Array = np.empty(0, np.uint8)
         self.rows = 0
@@ -44,7 +44,7 @@ class Spool:
     def array(self) -> Array:
         """Return all the blocks. Their file has no name, and goes when the array does."""
         shape, dtype = (self.rows, *self._like.shape[1:]), self._like.dtype
-        if self._file.tell() > MOST_BYTES_IN_MEMORY:
+        if self._file.tell() > MAX_BYTES_IN_MEMORY:
             return np.asarray(np.memmap(self._file, dtype, "r+", shape=shape))
         self._file.seek(0)
         return np.frombuffer(bytearray(self._file.read()), dtype).reshape(shape)

@@ -13,7 +13,7 @@ from seqdis.core.data.on_disk import gathered
 from seqdis.core.data.sequences import Array, Sequences, times_at
 from seqdis.core.errors import InputError
 
-MOST_ANIMALS = 10
+MAX_ANIMALS = 10
 # A gap in a partner's track is interpolated if it has at most so many steps.
 _LONGEST_BRIDGED = 30
 _APART = "Keep each recording in a file of its own, or name both columns: --sequence TRIAL,ANIMAL."
@@ -62,10 +62,10 @@ def check_partners(sequences: Sequences, origin: str) -> Sequences:
     recordings = recordings_of(sequences)
     sizes = np.bincount(recordings)
     largest = listed(sequences.ids[recordings == sizes.argmax()])
-    if sizes.max() > MOST_ANIMALS:
+    if sizes.max() > MAX_ANIMALS:
         raise InputError(
             f"{origin} has {sizes.max():,} animals in one recording, past the limit of "
-            f"{MOST_ANIMALS} for --partners: {largest}. {_APART}"
+            f"{MAX_ANIMALS} for --partners: {largest}. {_APART}"
         )
     if sizes.max() < 2:
         raise InputError(

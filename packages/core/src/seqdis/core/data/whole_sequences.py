@@ -14,7 +14,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.data.stretches import Stretches, whole_stretches
 
 VALUES_AT_ONCE = 2**24
-_FEWEST_PIECES = 64
+_MIN_PIECES = 64
 # Of hundreds of pieces, some meet a state that comes once and fills 1% of the time.
 _LONGEST_PIECE = 4096
 
@@ -43,7 +43,7 @@ class WholeSequences:
         """Yield the same in NumPy."""
         pieces = self._part.in_pieces(VALUES_AT_ONCE)
         if pieces.lengths.sum() > most_steps:
-            longest = min(most_steps // _FEWEST_PIECES, _LONGEST_PIECE)
+            longest = min(most_steps // _MIN_PIECES, _LONGEST_PIECE)
             pieces = pieces.random_pieces(longest, most_steps)
         owners = pieces.owners
         firsts = pieces.starts - pieces.sequences.starts[owners]

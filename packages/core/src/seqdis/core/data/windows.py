@@ -15,7 +15,7 @@ from seqdis.core.data.stretches import surroundings_at, whole_stretches
 from seqdis.core.data.whole_sequences import WholeSequences
 
 # Data on disk that takes more is read batch by batch.
-MOST_LOADED_BYTES = 2**28
+MAX_LOADED_BYTES = 2**28
 _TIMES_MORE_ON_A_GPU = 8
 
 
@@ -41,7 +41,7 @@ class Windows:
         self.part = part = sequences if isinstance(sequences, Part) else Part.of(sequences)
         self.description, self.device = description, device
         values, starts = part.sequences.values, part.starts
-        most = MOST_LOADED_BYTES * (_TIMES_MORE_ON_A_GPU if device.type == "cuda" else 1)
+        most = MAX_LOADED_BYTES * (_TIMES_MORE_ON_A_GPU if device.type == "cuda" else 1)
         self.streamed = mapping_of(values) is not None and part.nbytes > most
         self._senses = bool(description.body and description.body.senses)
         if self.streamed:

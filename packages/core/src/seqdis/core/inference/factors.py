@@ -20,10 +20,10 @@ from seqdis.core.errors import InputError
 if TYPE_CHECKING:
     from seqdis.core.blocks import Gaussian
 
-_LEAST_SIGNAL = 0.05
+_MIN_SIGNAL = 0.05
 # With fewer sequences than this, the prior says more about a latent's range than they do.
 ENOUGH_SEQUENCES = 8
-_MOST_POINTS = 64
+_MAX_POINTS = 64
 
 
 @runtime_checkable
@@ -153,7 +153,7 @@ class Traversal:
 def active_latents(mean: Array, log_std: Array) -> Array:
     """Return (Z,) true where the means of (N, Z) posteriors make 5% of their total variance."""
     signal = mean.var(0) if len(mean) >= ENOUGH_SEQUENCES else np.mean(mean**2, 0)
-    return signal > _LEAST_SIGNAL * (signal + np.exp(2 * log_std).mean(0))
+    return signal > _MIN_SIGNAL * (signal + np.exp(2 * log_std).mean(0))
 
 
 def coded_part(model: EncodesFactors, sequences: Sequences) -> Part:
@@ -264,8 +264,8 @@ def _starting_row(factors: Factors, sequence: str | int | None) -> int:
 
 
 def check_points(points: int) -> None:
-    if not 2 <= points <= _MOST_POINTS:
-        raise InputError(f"A traversal takes 2 to {_MOST_POINTS} points, not {points}.")
+    if not 2 <= points <= _MAX_POINTS:
+        raise InputError(f"A traversal takes 2 to {_MAX_POINTS} points, not {points}.")
 
 
 def rows_of(ids: Array, sequence: str | int) -> Array:

@@ -15,7 +15,7 @@ from seqdis.core.inference.discovered import LabelsSteps
 from seqdis.core.inference.segments import Segments, segment
 from seqdis.core.reading.in_memory import is_data_frame
 
-MOST_LAG = 10_000
+MAX_LAG = 10_000
 # The fewest past steps that are kept. Those of a video cost more.
 _REMEMBERED = {"series": 320, "video": 48}
 _LAG_WITHOUT_A_RATE = 32
@@ -45,8 +45,8 @@ class Live:
         lag: int | None,
     ) -> None:
         lag = round(description.rate or _LAG_WITHOUT_A_RATE) if lag is None else lag
-        if not 0 <= lag <= MOST_LAG:
-            raise InputError(f"The lag must be between 0 and {MOST_LAG:,} steps, not {lag}.")
+        if not 0 <= lag <= MAX_LAG:
+            raise InputError(f"The lag must be between 0 and {MAX_LAG:,} steps, not {lag}.")
         if description.body and description.body.partners:
             raise InputError("A run with partners cannot label one animal live. Segment the file.")
         self.lag = lag

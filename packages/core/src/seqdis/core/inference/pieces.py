@@ -11,16 +11,16 @@ from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.stretches import Stretches, whole_stretches
 from seqdis.core.pass_progress import tell_progress
 
-MOST_VALUES_AT_ONCE = 2**24
-MOST_STEPS_AT_ONCE = 2**18
-_LEAST_MARGIN, _MARGINS_IN_A_PIECE = 256, 32
+MAX_VALUES_AT_ONCE = 2**24
+MAX_STEPS_AT_ONCE = 2**18
+_MIN_MARGIN, _MARGINS_IN_A_PIECE = 256, 32
 # A model may look only at every n-th step. From a multiple of n, it meets the same steps.
 _ROUND_STEP = 2**6 * 3
 
 
 def pieces_in_memory(sequences: Sequences) -> Part:
     """Cut sequences at their gaps, and into pieces that fit in memory."""
-    return Part.of(sequences).in_pieces(MOST_VALUES_AT_ONCE)
+    return Part.of(sequences).in_pieces(MAX_VALUES_AT_ONCE)
 
 
 def overlapping_batches(
@@ -30,9 +30,9 @@ def overlapping_batches(
 
     A batch comes with (B, T): where in the span each step belongs, or -1 if it is of a margin.
     """
-    unbroken, pieces = Part.of(sequences), pieces_in_memory(sequences).chopped(MOST_STEPS_AT_ONCE)
+    unbroken, pieces = Part.of(sequences), pieces_in_memory(sequences).chopped(MAX_STEPS_AT_ONCE)
     stretches = unbroken.only(np.searchsorted(unbroken.starts, pieces.starts, side="right") - 1)
-    margin = np.maximum(_LEAST_MARGIN, pieces.lengths // _MARGINS_IN_A_PIECE)
+    margin = np.maximum(_MIN_MARGIN, pieces.lengths // _MARGINS_IN_A_PIECE)
     skipped = np.maximum(pieces.starts - margin - stretches.starts, 0) // _ROUND_STEP * _ROUND_STEP
     starts, ends = stretches.starts + skipped, pieces.starts + pieces.lengths
     stops = np.minimum(ends + margin, stretches.starts + stretches.lengths)
@@ -55,7 +55,7 @@ def overlapping_batches(
 
     cut = pieces.lengths < stretches.lengths
     begins = np.zeros(len(pieces), bool)
-    begins[[group[0] for group in pieces.groups(MOST_STEPS_AT_ONCE)]] = True
+    begins[[group[0] for group in pieces.groups(MAX_STEPS_AT_ONCE)]] = True
     for group in np.split(
         np.arange(len(pieces)), np.flatnonzero((begins | cut)[1:] | cut[:-1]) + 1
     ):

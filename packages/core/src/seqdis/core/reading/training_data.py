@@ -13,7 +13,7 @@ from seqdis.core.config.settings import flatten
 from seqdis.core.data.column_names import find, listed, plain, with_channels
 from seqdis.core.data.layout import Layout
 from seqdis.core.data.part import Part
-from seqdis.core.data.partners import MOST_ANIMALS, check_partners, recordings_of
+from seqdis.core.data.partners import MAX_ANIMALS, check_partners, recordings_of
 from seqdis.core.data.poses import BodyFrame
 from seqdis.core.data.ranges import Ranges
 from seqdis.core.data.screening import outlier_notices
@@ -182,7 +182,7 @@ def _has_several_animals(sequences: Sequences) -> bool:
     if axes in (["x", "y"], ["x", "y", "z"]) and together:
         track = np.ma.masked_invalid(sequences.values[: min(sequences.lengths[0], _JUDGED_STEPS)])
         tracked |= bool(abs(np.ma.diff(track, axis=0)).mean() < track.std(0).mean() / 10)
-    return tracked and 1 < np.bincount(recordings_of(sequences)).max() <= MOST_ANIMALS
+    return tracked and 1 < np.bincount(recordings_of(sequences)).max() <= MAX_ANIMALS
 
 
 def _given_parts(train: Sequences, config: DataConfig, registry: Registry) -> dict[str, Sequences]:

@@ -9,11 +9,11 @@ from seqdis.core.data.description import DataDescription
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.data.stretches import whole_stretches
-from seqdis.core.inference.pieces import MOST_VALUES_AT_ONCE
+from seqdis.core.inference.pieces import MAX_VALUES_AT_ONCE
 from seqdis.core.refining.editing import Refinable, Steps
 from seqdis.core.refining.examples import NamedBouts, has_hash_in, step_hashes
 
-_FEWEST_PIECES = 64
+_MIN_PIECES = 64
 # Steps to either side of an example, on which its features depend.
 _CONTEXT = 128
 
@@ -44,14 +44,14 @@ class Corpus:
         whole = Part.of(sequences)
         kept = np.full(len(sequences.values), len(sequences.values) <= most)
         if not kept.all():
-            pieces = whole.chopped(most // _FEWEST_PIECES)
+            pieces = whole.chopped(most // _MIN_PIECES)
             order = np.random.default_rng(0).permutation(len(pieces))
             kept[pieces.only(order[pieces.lengths[order].cumsum() <= most]).rows] = True
             for first, stop in zip(examples.first, examples.stop, strict=True):
                 owner = sequences.owners(first)
                 start, end = sequences.starts[owner] + np.array([0, sequences.lengths[owner]])
                 kept[max(first - _CONTEXT, start) : min(stop + _CONTEXT, end)] = True
-        part = _where(whole, kept).in_pieces(MOST_VALUES_AT_ONCE)
+        part = _where(whole, kept).in_pieces(MAX_VALUES_AT_ONCE)
         scored = step_hashes(held_out.sequences, held_out.rows)
         return cls(source=source, part=part, held_out=has_hash_in(sequences, part.rows, scored))
 

@@ -22,7 +22,7 @@ from seqdis.core.storage.refinements import Example
 Table = str | os.PathLike[str] | Mapping[str, Any] | Indexed
 Tables = Table | Sequence[Table]
 # One policy must be left for what resembles no example.
-_MOST_NAMES = 63
+_MAX_NAMES = 63
 _BYTES_AT_ONCE = 2**24
 
 
@@ -148,8 +148,8 @@ class NamedBouts:
 
     def _apart(self) -> Self:
         """Join what overlaps, so that no step is held out and taught at once. The order stays."""
-        if (count := len(set(self.names.tolist()))) > _MOST_NAMES:
-            raise InputError(f"The examples have {count} names, past the limit of {_MOST_NAMES}.")
+        if (count := len(set(self.names.tolist()))) > _MAX_NAMES:
+            raise InputError(f"The examples have {count} names, past the limit of {_MAX_NAMES}.")
         stop, kept, furthest = self.stop.copy(), list[int](), -1
         for one in np.argsort(self.first, kind="stable").tolist():
             if not kept or self.first[one] >= self.stop[furthest]:

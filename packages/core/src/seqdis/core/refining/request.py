@@ -7,8 +7,8 @@ from seqdis.core.errors import InputError, suggest
 from seqdis.core.storage.refinements import RefineRequest
 
 Policy = int | str
-MOST_POLICIES = 64
-_MOST_PROPOSALS = 1000
+MAX_POLICIES = 64
+_MAX_PROPOSALS = 1000
 
 
 def checked_request(
@@ -42,15 +42,15 @@ def checked_request(
             f"Policy {twice[0]} is named twice. Join three as --merge 1,4,5, and split a merged "
             "policy in a second refine."
         )
-    if count + len(parted) - sum(len(group) - 1 for group in groups) > MOST_POLICIES:
-        raise InputError(f"A run has at most {MOST_POLICIES} policies. Split fewer.")
+    if count + len(parted) - sum(len(group) - 1 for group in groups) > MAX_POLICIES:
+        raise InputError(f"A run has at most {MAX_POLICIES} policies. Split fewer.")
     return RefineRequest(
-        policies=None if policies is None else _within("--policies", policies, 1, MOST_POLICIES),
+        policies=None if policies is None else _within("--policies", policies, 1, MAX_POLICIES),
         merge=groups,
         split=parted,
         proposals=RefineRequest().proposals
         if proposals is None
-        else _within("--proposals", proposals, 1, _MOST_PROPOSALS),
+        else _within("--proposals", proposals, 1, _MAX_PROPOSALS),
     )
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from seqdis.core.data.batch import Batch, BatchSource
 from seqdis.core.training.step import Step
 
-_MOST_VALUES_AHEAD = 2**24
+_MAX_VALUES_AHEAD = 2**24
 _STEPS_BEFORE_CAPTURE = 3
 # A draw that goes through the host costs about the same for many batches as for one.
 _BATCHES_AHEAD = 64
@@ -36,7 +36,7 @@ class FixedBatch:
         copies = [tensor.clone() for tensor in drawn.tensors().values()]
         # One complete batch says nothing of the next.
         self.batch = evolve(drawn.with_tensors(copies), complete=False)
-        self._ahead = max(1, min(ahead, _MOST_VALUES_AHEAD // drawn.values.numel()))
+        self._ahead = max(1, min(ahead, _MAX_VALUES_AHEAD // drawn.values.numel()))
         self._coming = self._draws()
 
     def refill(self) -> None:

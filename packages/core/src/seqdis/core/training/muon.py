@@ -8,7 +8,7 @@ from torch.optim import Adam
 
 from seqdis.core.compute.devices import has_fast_bfloat16
 
-_FEWEST_ROWS = 12
+_MIN_ROWS = 12
 # From so many entries on, bfloat16 saves time.
 _LARGE = 2**13
 # The root mean square of an update, in learning rates. About that of Adam's.
@@ -54,5 +54,5 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def _is_matrix(weight: Tensor) -> bool:
-    wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= _FEWEST_ROWS
+    wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= _MIN_ROWS
     return wide and weight.grad is not None

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from seqdis.core.model import Model
 
 # Of a user's held-out data, the run folder keeps an even sample of at most this size.
-MOST_HELD_OUT_BYTES = 2**26
+MAX_HELD_OUT_BYTES = 2**26
 
 
 @frozen(kw_only=True, eq=False)
@@ -187,7 +187,7 @@ class Plan:
         finds: bool,
     ) -> None:
         manifest, parts = folder.read_manifest(), self.data.parts
-        kept = parts.test.sampled(MOST_HELD_OUT_BYTES) if manifest.stretches else parts.test
+        kept = parts.test.sampled(MAX_HELD_OUT_BYTES) if manifest.stretches else parts.test
         hashed = {
             HELD_OUT: folder.write_held_out(kept.copy()),
             LOG: digests.of_content(position.log),

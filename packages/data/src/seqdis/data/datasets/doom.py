@@ -19,7 +19,7 @@ from seqdis.data.datasets.components import VizdoomConfig
 _CLASSES = {"hit": ("avoiding", "facing fire"), "action": (), "script": recorder.SCRIPTS}
 _FRAME = (recorder.SIDE, recorder.SIDE, 3)
 _RATE = 35 / 3
-_MOST_TESTED, _MOST_WATCHED = 500, 200
+_MAX_TESTED, _MAX_WATCHED = 500, 200
 
 
 def vizdoom(config: VizdoomConfig) -> Dataset:
@@ -38,7 +38,7 @@ def vizdoom(config: VizdoomConfig) -> Dataset:
                 _record(frames, labels, config)
         except OSError as error:
             raise InputError(f"The episodes cannot be kept in {root}: {error}.") from error
-    tested, watched = min(count // 5, _MOST_TESTED), min(count // 10, _MOST_WATCHED)
+    tested, watched = min(count // 5, _MAX_TESTED), min(count // 10, _MAX_WATCHED)
     codes = np.fromfile(labels, np.uint8, count * _label_bytes(config)).astype(int)
     return Dataset(
         sequences=Sequences(

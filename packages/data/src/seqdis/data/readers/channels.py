@@ -7,7 +7,7 @@ from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import TableConfig
 from seqdis.core.data.column_names import with_channels
 from seqdis.core.data.on_disk import read_rows, reduced
-from seqdis.core.data.partners import MOST_ANIMALS
+from seqdis.core.data.partners import MAX_ANIMALS
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.left_out import Cause, explained, leaving_out
 from seqdis.data.readers.poses.bodies import as_poses, keeps_raw_points
@@ -57,7 +57,7 @@ def choose_channels(
     points = points_in(kept)
     if not config.align and len(points) > 2 and 3 * sum(map(len, points.values())) > 2 * len(kept):
         sequences = sequences.noting("If the columns are pose points, add --align FRONT,BACK.")
-    if not config.align and 1 < len(points) <= MOST_ANIMALS and 2 * len(points) == len(kept):
+    if not config.align and 1 < len(points) <= MAX_ANIMALS and 2 * len(points) == len(kept):
         sequences = sequences.noting("If each point is an animal, add --partners.")
     return with_channels(sequences, kept, origin)
 

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from seqdis.core import Batch, DataDescription
 
-_LEAST_SPREAD = 0.02
-_MOST_LOGIT_SCALE = 4.0
+_MIN_SPREAD = 0.02
+_MAX_LOGIT_SCALE = 4.0
 
 
 class Background(nn.Module):
@@ -26,7 +26,7 @@ class Background(nn.Module):
         # No place is special in a frame that wraps. Elsewhere the median leaves no ghosts.
         typical = frames.mean((0, 2, 3), keepdim=True)[0] if self.wraps else frames.median(0).values
         self.frame.copy_(typical)
-        self.spread.copy_((frames - self.frame).square().mean().sqrt().clamp(min=_LEAST_SPREAD))
+        self.spread.copy_((frames - self.frame).square().mean().sqrt().clamp(min=_MIN_SPREAD))
 
     def remove(self, frames: Tensor) -> Tensor:
         """Standardise frames (..., C, H, W)."""
@@ -35,5 +35,5 @@ class Background(nn.Module):
     def restore(self, standardised: Tensor) -> Tensor:
         """Map a decoder's output, of about unit size, to logits. Zero gives the background."""
         frame = self.frame.clamp(0.02, 0.98)
-        scale = (self.spread / (frame * (1 - frame)).mean()).clamp(max=_MOST_LOGIT_SCALE)
+        scale = (self.spread / (frame * (1 - frame)).mean()).clamp(max=_MAX_LOGIT_SCALE)
         return torch.addcmul(frame.logit(), standardised, scale)

@@ -8,7 +8,7 @@ from seqdis.seqvae.metrics.contexts import context_clips
 from seqdis.seqvae.metrics.distances import in_model_units, psnr, squared_error
 from seqdis.seqvae.metrics.matching import segmentation
 
-_LEAST_GAIN_DB = 0.5
+_MIN_GAIN_DB = 0.5
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -64,7 +64,7 @@ def describe(found: Findings) -> Findings:
         f"The roll-outs are no better than a constant: the last {step} or the average {step} "
         "predicts about as well. Train for longer, or check that the sequences change predictably."
     )
-    poor = min(gain, metrics["forecast_gain_over_constant"]) < _LEAST_GAIN_DB
+    poor = min(gain, metrics["forecast_gain_over_constant"]) < _MIN_GAIN_DB
     return Findings(summary=(sentence,), warnings=(warning,) if poor else ())
 
 

@@ -10,7 +10,7 @@ from seqdis.seqvae.metrics.matching import segmentation
 
 # A series shows its policy over more steps than a video does.
 _HORIZON = {"video": HORIZON, "series": 128}
-_ROLLOUTS, _FEWEST_CONTEXTS = 96, 4
+_ROLLOUTS, _MIN_CONTEXTS = 96, 4
 # A warning comes below this share of the baseline.
 _DISOBEYS = 0.6
 
@@ -27,7 +27,7 @@ def measure(evaluation: Evaluation) -> Findings:
     run, sequences, context = evaluation.run, evaluation.sequences, contexts.context
     length = min(context + _HORIZON[sequences.kind], int(np.median(sequences.lengths)))
     clips, rows = cut_clips(sequences, length, _ROLLOUTS)
-    chosen = even_sample(len(clips), max(_FEWEST_CONTEXTS, run.affordable(_ROLLOUTS) // count))
+    chosen = even_sample(len(clips), max(_MIN_CONTEXTS, run.affordable(_ROLLOUTS) // count))
     asked = np.tile(np.arange(count), len(chosen))
     generated = run.generate(
         clips.select(chosen.repeat(count)),

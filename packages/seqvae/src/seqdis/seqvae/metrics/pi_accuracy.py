@@ -10,9 +10,9 @@ from seqdis.seqvae.metrics.distances import video_tensor
 from seqdis.seqvae.metrics.judge import Judge
 from seqdis.seqvae.metrics.matching import matching
 
-_FEWEST_PER_CLASS = 4
+_MIN_PER_CLASS = 4
 # A judge is at chance unless it gets this share of the way from guessing to being always right.
-_LEAST_KAPPA = 0.25
+_MIN_KAPPA = 0.25
 
 
 def measure(evaluation: Evaluation) -> Findings:
@@ -24,7 +24,7 @@ def measure(evaluation: Evaluation) -> Findings:
     if sequences.kind != "video":
         return Findings()
     # As many of each class as there are, up to an equal share, so that a rare class is judged too.
-    share = max(_FEWEST_PER_CLASS, len(contexts.clips) // len(paired.classes))
+    share = max(_MIN_PER_CLASS, len(contexts.clips) // len(paired.classes))
     length = contexts.rows.shape[1]
     by_class = [
         cut_clips(sequences, length, share, among=sequences.class_labels() == label)[1]
@@ -34,7 +34,7 @@ def measure(evaluation: Evaluation) -> Findings:
     clips = sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(rows[:, 0]))
     classes = np.arange(len(by_class)).repeat(list(map(len, by_class)))
     members = [np.flatnonzero(classes == index) for index in range(len(paired.classes))]
-    if min(map(len, members)) < _FEWEST_PER_CLASS:
+    if min(map(len, members)) < _MIN_PER_CLASS:
         return Findings()
     run = evaluation.run
     real = video_tensor(evaluation, clips)
@@ -48,7 +48,7 @@ def measure(evaluation: Evaluation) -> Findings:
 
     on_real = np.mean([recognised(real[m[::4]], index) for index, m in enumerate(members)])
     chance = 1 / len(members)
-    if on_real - chance < _LEAST_KAPPA * (1 - chance):
+    if on_real - chance < _MIN_KAPPA * (1 - chance):
         return Findings(metrics={"judge_accuracy": float(on_real)})
     total = 0.0
     for index, policy in paired.policy_of.items():

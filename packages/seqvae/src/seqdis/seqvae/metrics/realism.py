@@ -15,10 +15,10 @@ from seqdis.seqvae.metrics.matching import segmentation
 # The steps that are given, and those that follow.
 _STEPS = {"series": (32, 128), "video": (4, 16)}
 _SHORTEST = 12
-_FEWEST_STRETCHES, _MOST_STRETCHES = 16, 128
-_MOST_VALUES = 2**23
+_MIN_STRETCHES, _MAX_STRETCHES = 16, 128
+_MAX_VALUES = 2**23
 _OBVIOUS = 0.9
-_LEAST_KEPT = 0.5
+_MIN_KEPT = 0.5
 BANDS = 8
 _FOLDS = 4
 # Of full brightness. Less change than this is a camera's noise, which need not be generated.
@@ -32,8 +32,8 @@ def measure(evaluation: Evaluation) -> Findings:
     if not isinstance(evaluation.run.model, RollsOut) or not (steps := _fitting(sequences)):
         return Findings()
     context, horizon = steps
-    affordable = _MOST_VALUES // (sum(steps) * int(np.prod(evaluation.run.description.shape)))
-    count = min(max(evaluation.run.affordable(affordable), _FEWEST_STRETCHES), _MOST_STRETCHES)
+    affordable = _MAX_VALUES // (sum(steps) * int(np.prod(evaluation.run.description.shape)))
+    count = min(max(evaluation.run.affordable(affordable), _MIN_STRETCHES), _MAX_STRETCHES)
     clips, rows = cut_clips(sequences, context + horizon, count)
     segments = evaluation.shared(segmentation)
     policy = None if segments is None else segments.policy[rows[:, context:]]
@@ -67,7 +67,7 @@ def describe(found: Findings) -> Findings:
     accuracy, baseline = found.metrics["told_from_real"], found.metrics["told_from_real_baseline"]
     kept = found.metrics["motion_kept"]
     faults = [f"a classifier tells {accuracy:.0%} of them from real ones"] * (accuracy >= _OBVIOUS)
-    if not _LEAST_KEPT <= kept <= 1 / _LEAST_KEPT:
+    if not _MIN_KEPT <= kept <= 1 / _MIN_KEPT:
         faults.append(f"they have {kept:.0%} of the real motion")
     warning = (
         f"The roll-outs are not lifelike: {', and '.join(faults)}. Take them as sketches, or "
@@ -87,7 +87,7 @@ def _fitting(sequences: Sequences) -> tuple[int, int] | None:
     """Return the longest context and horizon of which the data holds enough stretches."""
     context, horizon = _STEPS[sequences.kind]
     for length in range(context + horizon, _SHORTEST - 1, -1):
-        if (sequences.lengths // length).sum() >= _FEWEST_STRETCHES:
+        if (sequences.lengths // length).sum() >= _MIN_STRETCHES:
             given = min(context, max(4, length // 5))
             return given, length - given
     return None

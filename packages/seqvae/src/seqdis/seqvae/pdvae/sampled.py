@@ -20,7 +20,7 @@ from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
 from seqdis.seqvae.policies.finder_model import FinderModel
 
 _MEASURED_WINDOWS, _REGRESSION_WINDOWS, _ROLLED_WINDOWS = 2048, 2**15, 256
-_MOST_BLOCKS, _MOST_RESIDUALS = 2**13, 2**21
+_MAX_BLOCKS, _MAX_RESIDUALS = 2**13, 2**21
 # Pieces of so many steps are dealt out to the folds. The network is kept from the last fold for
 # this share of its training.
 _FOLD_STEPS, _FOLDS, _HELD_UNTIL = 256, 8, 0.85
@@ -156,7 +156,7 @@ class SampledPDVAE(ConditionalGenerator):
     def _keep_residuals(self, source: BatchSource) -> None:
         """Of little data fewer blocks are kept, or all neighbours would be copies of one."""
         reach = int(self.transition.reach)
-        most = min(_MOST_BLOCKS, _MOST_RESIDUALS // (reach * self.view.size))
+        most = min(_MAX_BLOCKS, _MAX_RESIDUALS // (reach * self.view.size))
         each = (self.window - 1) // reach
         batch = source.sample(1 + most // each, self.window)
         distinct = len((batch.ids[:, None] * 2**32 + batch.times).unique())

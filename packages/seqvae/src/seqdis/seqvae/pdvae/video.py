@@ -10,7 +10,7 @@ from seqdis.core import Batch, Fit, Losses, Objective, Stage, TrainConfig
 from seqdis.core.data.batch import BatchSource
 from seqdis.core.inference.simulator import Advance
 from seqdis.core.reducer import batch_mean
-from seqdis.core.refining.request import MOST_POLICIES
+from seqdis.core.refining.request import MAX_POLICIES
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.fitted import store_with
 from seqdis.seqvae.generators.video import training
@@ -20,7 +20,7 @@ from seqdis.seqvae.generators.video.predictor import Predictor
 from seqdis.seqvae.generators.video.rollout import Rollout
 from seqdis.seqvae.pdvae.base import CODE_SIZE, ConditionalGenerator
 from seqdis.seqvae.policies.features.motion import Motion
-from seqdis.seqvae.policies.features.tracks import MOST_TRACKS
+from seqdis.seqvae.policies.features.tracks import MAX_TRACKS
 from seqdis.seqvae.policies.finder_model import FinderModel
 
 _CLIP_FRAMES = 32
@@ -56,9 +56,9 @@ class VideoPDVAE(ConditionalGenerator):
             resolution=resolution,
             code=CODE_SIZE + 2 * finder.styles,
             width=width,
-            objects=MOST_TRACKS,
+            objects=MAX_TRACKS,
         )
-        self.register_buffer("switches", torch.zeros(MOST_POLICIES, MOST_POLICIES))
+        self.register_buffer("switches", torch.zeros(MAX_POLICIES, MAX_POLICIES))
         self.pool: Pool | None = None
         store_with(self, pool=("pool", Pool))
 

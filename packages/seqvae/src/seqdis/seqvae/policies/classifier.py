@@ -18,7 +18,7 @@ _RIDGE = 0.1
 # The size of a change in level, log energy, shape, modes and slope that the ridge takes for equal.
 _UNITS = (1.0, 3.0, 0.3, 1.0, 1.0)
 # No window alone rules a policy out.
-_LEAST_PROBABILITY = 0.01
+_MIN_PROBABILITY = 0.01
 _INVERSE_TEMPERATURES = 2.0 ** np.arange(-6, 2)
 
 
@@ -124,4 +124,4 @@ def _surprise(logits: Array) -> Array:
     # NumPy is slow along a short last axis.
     odds = np.ascontiguousarray(logits.T)
     odds = np.exp(odds - odds.max(0))
-    return np.asarray(-np.log(odds / odds.sum(0) + np.float32(_LEAST_PROBABILITY)).T)
+    return np.asarray(-np.log(odds / odds.sum(0) + np.float32(_MIN_PROBABILITY)).T)

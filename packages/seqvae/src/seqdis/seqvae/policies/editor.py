@@ -17,7 +17,7 @@ from seqdis.seqvae.policies.proposals import proposed
 from seqdis.seqvae.policies.scaling import Scaling
 from seqdis.seqvae.policies.teaching import TrainingSet
 
-_FEWEST_STEPS_IN_A_POLICY = 8
+_MIN_STEPS_IN_A_POLICY = 8
 # In another segmentation, a policy is the same from this Jaccard index on.
 _SAME = 0.8
 
@@ -130,7 +130,7 @@ class Editor:
 
     def _discover(self, own: Array, count: int, what: str) -> Discovery:
         """Seek `count` policies among the steps `own` (S,)."""
-        steps, fewest = self._steps, count * _FEWEST_STEPS_IN_A_POLICY
+        steps, fewest = self._steps, count * _MIN_STEPS_IN_A_POLICY
         among = own & steps.seen & steps.learnable
         # A rare policy can lie wholly in the held-out part.
         among = among if among.sum() >= fewest else own & steps.seen

@@ -12,7 +12,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.core.data.stretches import Stretches
 from seqdis.core.inference.discovered import StepLabels
 from seqdis.core.refining.editing import Steps
-from seqdis.core.refining.request import MOST_POLICIES
+from seqdis.core.refining.request import MAX_POLICIES
 from seqdis.seqvae.fitted import Parts, arrays_of, pop_parts
 from seqdis.seqvae.policies.classifier import Labels
 from seqdis.seqvae.policies.discovery.discover import Discovery, Labeller, discover
@@ -23,8 +23,8 @@ from seqdis.seqvae.policies.scaling import Weighting
 from seqdis.seqvae.policies.style.fitting import fit_style
 from seqdis.seqvae.policies.style.style import Style
 
-_MOST_FRAMES = 2**14
-_MOST_VALUES = 2**24
+_MAX_FRAMES = 2**14
+_MAX_VALUES = 2**24
 
 
 class PolicyFinder:
@@ -109,12 +109,12 @@ class PolicyFinder:
 
     @property
     def most_policies(self) -> int:
-        return self.asked.policies or MOST_POLICIES
+        return self.asked.policies or MAX_POLICIES
 
     @property
     def max_fitted_steps(self) -> int:
         data = self.description
-        return _MOST_FRAMES if data.kind == "video" else _MOST_VALUES // data.shape[0]
+        return _MAX_FRAMES if data.kind == "video" else _MAX_VALUES // data.shape[0]
 
     def arrays(self) -> dict[str, Array]:
         return arrays_of(self.parts, self)

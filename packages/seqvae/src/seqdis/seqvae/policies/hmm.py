@@ -9,7 +9,7 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.jit import njit
 
 # A posterior multiplies the chances of two changes, and a double must hold that.
-_MOST_NATS = 300.0
+_MAX_NATS = 300.0
 # Python gets through so many costs in a quarter of the time that numba takes to start.
 _INTERPRETED = 2**15
 
@@ -46,8 +46,8 @@ def forward_backward(costs: Array, switch: Array) -> Array:
     """Return each step's posterior (N, K), for costs (N, K)."""
     # NumPy is slow along a short last axis.
     evidence = np.subtract(costs.T.copy().min(0)[:, None], costs, dtype=float, order="C")
-    np.exp(evidence.clip(-_MOST_NATS, out=evidence), out=evidence)
-    return np.asarray(_posterior(evidence, np.exp(-np.minimum(switch, _MOST_NATS))))
+    np.exp(evidence.clip(-_MAX_NATS, out=evidence), out=evidence)
+    return np.asarray(_posterior(evidence, np.exp(-np.minimum(switch, _MAX_NATS))))
 
 
 @njit(cache=True, fastmath=True, interpreted=_INTERPRETED)

@@ -11,7 +11,7 @@ from seqdis.seqvae.policies.discovery.clustering import bisecting_partition
 from seqdis.seqvae.policies.windows import RESOLUTION, Signal, by_step, window_means
 
 _WIDEST, _WINDOWS = 32, 4096
-_MOST_COMPONENTS, _WINDOWS_IN_A_COMPONENT = 24, 12
+_MAX_COMPONENTS, _WINDOWS_IN_A_COMPONENT = 24, 12
 # A component's variances are mixed with the pooled ones, as if from so many more windows.
 _PRIOR_WINDOWS = 6
 # The threshold is cross-validated, with so many spans of the data dealt out to the folds.
@@ -58,7 +58,7 @@ class Novelty:
 
     @classmethod
     def _mixture(cls, inputs: Array, width: int, windows: float) -> Self:
-        count = int(np.clip(windows / _WINDOWS_IN_A_COMPONENT, 1, _MOST_COMPONENTS))
+        count = int(np.clip(windows / _WINDOWS_IN_A_COMPONENT, 1, _MAX_COMPONENTS))
         labels = np.unique(bisecting_partition(inputs, count), return_inverse=True)[1]
         members = np.eye(labels.max() + 1)[labels].T
         sizes = members.sum(1, keepdims=True)

@@ -10,7 +10,7 @@ from seqdis.seqvae.policies.teaching import TrainingSet
 # In typical bouts. A shorter proposal is often nothing that has a name, a longer slow to check.
 _SHORTEST, _LONGEST = 0.7, 3.0
 # The cost of choosing grows with the square of the bouts to choose from.
-_MOST_CANDIDATES = 2000
+_MAX_CANDIDATES = 2000
 
 
 def proposed(shown: TrainingSet, classes: Labels, free: Array, count: int) -> Array:
@@ -63,6 +63,6 @@ def _candidates(shown: TrainingSet, path: Array, free: Array) -> tuple[Array, Ar
         return first, lengths
     shortest, longest = _SHORTEST * shown.bout_steps, _LONGEST * shown.bout_steps
     kept = np.flatnonzero(lengths >= min(shortest, np.median(lengths)))
-    kept = kept[:: -(-len(kept) // _MOST_CANDIDATES)]
+    kept = kept[:: -(-len(kept) // _MAX_CANDIDATES)]
     middle = np.minimum(lengths[kept], int(np.ceil(longest)))
     return first[kept] + (lengths[kept] - middle) // 2, middle

@@ -12,8 +12,8 @@ from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.transition import Transition, block_of
 from seqdis.seqvae.policies.windows import Signal, principal_axes
 
-_MOST_MEASURED, _MOST_SAMPLED = 2**16, 2**13
-_LEAST_AUTOCORRELATION = 0.02
+_MAX_MEASURED, _MAX_SAMPLED = 2**16, 2**13
+_MIN_AUTOCORRELATION = 0.02
 # This share at each end is left out of a variance. An outlier lies twice as far out.
 _TRIMMED = 0.005
 # The longest stretches vote on drift, if they have so many steps.
@@ -21,7 +21,7 @@ _VOTING_STRETCHES, _SHORTEST_DRIFT = 16, 128
 # A feature drifts if a short time never holds this share of its largest change.
 _ABRUPT = 0.65
 # Transitions are fitted to means over so many steps, and read so many components of the inputs.
-_STRIDES, _MOST_INPUTS = (1, 4, 16), 8
+_STRIDES, _MAX_INPUTS = (1, 4, 16), 8
 
 
 class Weighting(NamedTuple):
@@ -92,7 +92,7 @@ class Scaling:
         variance = np.add.reduceat(variances, sizes.cumsum() - sizes)
         wanted = np.array(weighting.weights or [1] * len(sizes)) * (variance > 1e-12)
         scale = (wanted / np.sqrt(np.maximum(variance, 1e-12))).repeat(sizes)
-        at = np.arange(0, len(values), -(-len(values) // _MOST_SAMPLED))
+        at = np.arange(0, len(values), -(-len(values) // _MAX_SAMPLED))
         memory, presence = _autocorrelation(values, at), np.isfinite(features).mean(0)
         scale *= np.sqrt(memory / memory.max()) * (presence / presence.max()) ** weighting.presence
         counts = np.isin(np.arange(len(scale)), weighting.only) | (not weighting.only)
@@ -114,7 +114,7 @@ class Scaling:
         found = cls.fit(features, lengths, weighting)
         if weighting.inputs:
             given = features[:, -weighting.inputs :]
-            own = cls.fit(given, lengths, Weighting(), channels=_MOST_INPUTS, robust=False)
+            own = cls.fit(given, lengths, Weighting(), channels=_MAX_INPUTS, robust=False)
             found = evolve(found, inputs=own)
         signal, counted = found.signal(features, lengths), np.r_[0, usable.cumsum()]
         fits = (
@@ -178,7 +178,7 @@ def changes(values: Array, lengths: Array) -> Array:
 
 
 def _sample(values: Array) -> Array:
-    return values[:: -(-len(values) // _MOST_MEASURED)].astype(float)
+    return values[:: -(-len(values) // _MAX_MEASURED)].astype(float)
 
 
 def _limit(values: Array) -> Array:
@@ -208,7 +208,7 @@ def _autocorrelation(values: Array, at: Array) -> Array:
 
     White noise holds no state, and many such features would drown the one that does.
     """
-    now, most = values[at] - values[at].mean(0), np.full(values.shape[1], _LEAST_AUTOCORRELATION)
+    now, most = values[at] - values[at].mean(0), np.full(values.shape[1], _MIN_AUTOCORRELATION)
     for lag in (1, 2):
         before = values[np.maximum(at - lag, 0)]
         for pair in ((now, before), (np.abs(now), np.abs(before))):

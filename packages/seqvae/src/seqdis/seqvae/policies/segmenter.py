@@ -11,7 +11,7 @@ from seqdis.core import DataDescription, WholeSequences
 from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array, Sequences
 from seqdis.core.inference.segments import segment
-from seqdis.core.refining.request import MOST_POLICIES
+from seqdis.core.refining.request import MAX_POLICIES
 from seqdis.seqvae.policies.features.channels import Channels
 from seqdis.seqvae.policies.finder import PolicyFinder
 
@@ -48,8 +48,8 @@ class Segmenter(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """`y` is ignored."""
-        if self.policies is not None and self.policies not in range(1, MOST_POLICIES + 1):
-            raise ValueError(f"policies must be from 1 to {MOST_POLICIES}, not {self.policies}.")
+        if self.policies is not None and self.policies not in range(1, MAX_POLICIES + 1):
+            raise ValueError(f"policies must be from 1 to {MAX_POLICIES}, not {self.policies}.")
         if self.duration is not None and not self.duration >= 2:
             raise ValueError(f"duration must be 2 steps or more, not {self.duration}.")
         sequences = _joined(X)

@@ -22,10 +22,10 @@ _FEW_ERRORS, _FEWER_ERRORS = 0.005, 0.4
 # A step is unlike the examples if it lies further from them than this share of held-out ones.
 _USUAL = 0.95
 # A discovered policy stays unnamed if this share of it is so, and is this share of the data.
-_MOSTLY, _LEAST_SHARE = 0.5, 0.01
+_MOSTLY, _MIN_SHARE = 0.5, 0.01
 # Its policies are those of the first level that fits the examples nearly as well as any.
 _NEARLY = 0.8
-_MOST_CLASSES = 64
+_MAX_CLASSES = 64
 # For the ridge, so many labelled steps count as one.
 _STEPS_AS_ONE = 4
 
@@ -210,8 +210,8 @@ def _unlike(shown: Array, part: Array, unlabelled: Array) -> Array:
 def _unnamed(unlike: Array, policy: Array, names: int) -> Array:
     """Number the policies that are mostly unlike the examples, from the largest."""
     counts, sizes = np.bincount(policy, unlike), np.bincount(policy)
-    own = np.flatnonzero((counts > _MOSTLY * sizes) & (counts >= _LEAST_SHARE * len(policy)))
-    own = own[np.argsort(-counts[own], kind="stable")][: _MOST_CLASSES - names]
+    own = np.flatnonzero((counts > _MOSTLY * sizes) & (counts >= _MIN_SHARE * len(policy)))
+    own = own[np.argsort(-counts[own], kind="stable")][: _MAX_CLASSES - names]
     numbers = np.full(len(sizes), -1)
     numbers[own] = names + np.arange(len(own))
     return np.where(unlike, numbers[policy], -1)

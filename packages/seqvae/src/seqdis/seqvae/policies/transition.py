@@ -15,19 +15,19 @@ from seqdis.seqvae.policies.blocks import Blocks, golden_sequence
 from seqdis.seqvae.policies.hmm import forward_backward, viterbi
 
 # Random features: so many for each output and for each input, and so many at most.
-_FOR_AN_OUTPUT, _FOR_AN_INPUT, _MOST_FEATURES = 8, 28, 64
+_FOR_AN_OUTPUT, _FOR_AN_INPUT, _MAX_FEATURES = 8, 28, 64
 # So many changes in a row share a mode, and a change of mode costs so many nats.
 _BLOCK, _SWITCH = 8, 6.0
-_MOST_BLOCKS, _RUN = 2048, 128
-_MOST_MODES, _BLOCKS_IN_A_MODE = 14, 32
+_MAX_BLOCKS, _RUN = 2048, 128
+_MAX_MODES, _BLOCKS_IN_A_MODE = 14, 32
 # The ridge on the random features falls round by round, so that linear laws part first.
 _RIDGES, _LINEAR_RIDGE = np.geomspace(0.1, 1e-4, 10), 3e-5
 # Errors have Student's distribution. They are never taken for less than this share of a change.
-_DEGREES_OF_FREEDOM, _LEAST_ERROR = 1.0, 0.1
+_DEGREES_OF_FREEDOM, _MIN_ERROR = 1.0, 0.1
 # A mode must gain so many nats for each of its weights.
 _PENALTY = 1.0
 # A block of the search is measured at so many of its steps.
-_MOST_PROBES = 16
+_MAX_PROBES = 16
 
 
 @frozen(kw_only=True, eq=False)
@@ -52,8 +52,8 @@ class Transition:
             blocks: Those to learn from, of `block_of(stride)` steps.
         """
         blocks = blocks.only(blocks.high - blocks.low >= 3 * stride)
-        blocks = blocks.only(blocks.sample(_MOST_BLOCKS, _RUN * block_of(stride)))
-        if (modes := min(_MOST_MODES, len(blocks.first) // _BLOCKS_IN_A_MODE)) < 2:
+        blocks = blocks.only(blocks.sample(_MAX_BLOCKS, _RUN * block_of(stride)))
+        if (modes := min(_MAX_MODES, len(blocks.first) // _BLOCKS_IN_A_MODE)) < 2:
             return None
         means = _means(sums, blocks, np.arange(_BLOCK) / _BLOCK, stride)
         scale = np.stack([means[1].std(0), (means[2] - means[1]).std(0)]) + np.float32(1e-3)
@@ -70,7 +70,7 @@ class Transition:
     def __call__(self, sums: Array, blocks: Blocks, hop: int) -> Array:
         """Return (N, M): the posterior of each block of `hop` steps, from its own changes."""
         modes, _, outputs = self.weights.shape
-        count = min(hop // self.stride, _MOST_PROBES)
+        count = min(hop // self.stride, _MAX_PROBES)
         # Evenly spaced steps would see only some phases of a rhythm, so each is jittered.
         places = (np.arange(count) + golden_sequence(count)) / count
         rows = _regressors(_means(sums, blocks, places, self.stride), self.scale, outputs)
@@ -113,7 +113,7 @@ def _regressors(means: Array, scale: Array, outputs: int) -> Array:
 def _random_weights(outputs: int, inputs: int) -> Array:
     """Most units read few channels. The legacy generator's numbers never change."""
     random = np.random.RandomState(0)
-    count = min(_FOR_AN_OUTPUT * outputs + _FOR_AN_INPUT * inputs, _MOST_FEATURES)
+    count = min(_FOR_AN_OUTPUT * outputs + _FOR_AN_INPUT * inputs, _MAX_FEATURES)
     weights = random.normal(size=(outputs + 2 * inputs, count))
     weights *= np.abs(weights)
     bias = random.uniform(-1.2, 1.2, (1, count))
@@ -147,7 +147,7 @@ def _mixture(scatters: Array, switch: Array, outputs: int, hidden: int, modes: i
         covariance = (errors.mT @ scatter @ errors).sum(0) / scatter[:, 0, 0].sum()
         # Rounding can leave a variance below 0 where a channel is all but constant.
         variances, axes = np.linalg.eigh(covariance)
-        variances = np.maximum(variances, 0) + _LEAST_ERROR**2
+        variances = np.maximum(variances, 0) + _MIN_ERROR**2
         weights = errors @ (axes / np.sqrt(variances))
         forms = (weights @ weights.mT / _BLOCK).reshape(len(weights), -1).astype(np.float32)
         squares = _DEGREES_OF_FREEDOM + np.maximum(scatters @ forms.T, 0)

@@ -14,7 +14,7 @@ from seqdis.seqvae.policies.transition import Transition
 # A window is the mean of so many blocks, and windows are one block apart.
 BLOCKS_IN_A_WINDOW = 4
 # A longer block is measured at so many of its steps, which bounds the cost of long data.
-_MOST_PROBES = 64
+_MAX_PROBES = 64
 _BLOCKS_AT_ONCE, _PROBES_AT_ONCE = 8000, 8192
 # The random filters: their number, taps, input channels and dilations.
 _FILTERS, _TAPS, _FILTERED_CHANNELS, _FILTERED_OCTAVES = 24, 6, 4, 6
@@ -223,7 +223,7 @@ def _probes(blocks: Blocks, dilations: Array, taps: int) -> Iterator[_Probes]:
     """Yield, for some blocks at a time, where runs of `taps` means of each dilation begin."""
     first, sizes, low, high = blocks.first, blocks.sizes, blocks.low, blocks.high
     dilation = np.minimum(dilations[:, None], (high - low) // taps)
-    counts = np.minimum(np.maximum(sizes // np.maximum(dilation // 2, 1), 1), _MOST_PROBES)
+    counts = np.minimum(np.maximum(sizes // np.maximum(dilation // 2, 1), 1), _MAX_PROBES)
     weight = ((dilation > 0) / (counts * np.maximum(dilation, 1))).astype(np.float32)
     most = counts.max(1)
     octave, index = np.arange(len(most)).repeat(most), count_within(most)[:, None]

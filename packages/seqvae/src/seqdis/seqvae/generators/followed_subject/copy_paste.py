@@ -21,7 +21,7 @@ _BLENDS_IN, _FAINT_SHADE = 0.3, 0.2
 # So many times, this share of subjects gains a limb. In heights, and in radians a frame.
 _LIMBS, _WAVES, _LONGEST_LIMB, _WIDEST_LIMB, _WIDEST_SWING = 2, 0.3, 0.5, 0.1, 0.4
 # A long clip's median is the bare scene, a scene may be empty, and sensors add noise.
-_KNOWS_BACKGROUND, _EMPTY, _MOST_NOISE = 0.35, 0.08, 0.02
+_KNOWS_BACKGROUND, _EMPTY, _MAX_NOISE = 0.35, 0.08, 0.02
 
 
 def cutouts(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
@@ -62,7 +62,7 @@ def pasted(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     paint = _recoloured(moved[:, :, :-1], draws)
     background = _background(behind[:, :1], draws)
     paint = _blended_in(paint, background, draws)
-    noise = _MOST_NOISE * draws.amount().square() * torch.randn_like(paint)
+    noise = _MAX_NOISE * draws.amount().square() * torch.randn_like(paint)
     frames = (background.lerp(paint, alpha) + noise).clamp(0, 1)
     median = background.where(draws.happens(_KNOWS_BACKGROUND) & ~stays, _median(frames))
     frames, alpha = (one.where(at_end, one.roll(2, 1)) for one in (frames, alpha))

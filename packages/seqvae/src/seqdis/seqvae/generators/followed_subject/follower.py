@@ -24,7 +24,7 @@ from seqdis.seqvae.generators.followed_subject.smoothing import smoothed_in_time
 from seqdis.seqvae.generators.followed_subject.track import Track
 from seqdis.seqvae.generators.followed_subject.turning import Body, Cues
 
-MOST_FRAMES = 2**13
+MAX_FRAMES = 2**13
 # In its own breadths. A subject that goes so far is not in the median.
 CLEAR_TRAVEL = 2.0
 _PIXELS_AT_ONCE, _MAX_CACHED_PIXELS = 2**17, 2**24
@@ -36,7 +36,7 @@ _HIGHEST_JUMP = 0.6
 # The share of a typical clip in which a subject that enters or leaves is not whole.
 _OFTEN_AWAY = 0.1
 # The segmenter learns from about so many cutouts. With fewer steps, the median does better.
-_CUTOUTS, _FEWEST_STEPS, _SEGMENTER_RATE, _SEGMENTER_BATCH = 800, 150, 6e-3, 16
+_CUTOUTS, _MIN_STEPS, _SEGMENTER_RATE, _SEGMENTER_BATCH = 800, 150, 6e-3, 16
 
 
 class Follower(nn.Module):
@@ -101,7 +101,7 @@ class Follower(nn.Module):
             window=FRAMES,
             objectives=[objective],
             derive=self._cutouts,
-            most_derived=MOST_FRAMES,
+            most_derived=MAX_FRAMES,
             between_steps=self._count,
         )
 
@@ -109,7 +109,7 @@ class Follower(nn.Module):
     def track(self, frames: Tensor) -> Track:
         """Follow the subject through one piece (T, C, H, W)."""
         frames = shrunk(frames.float(), int(self.stride))
-        blobs = self._blobs(frames) if self.lessons >= _FEWEST_STEPS else Outlines.of(frames).blobs
+        blobs = self._blobs(frames) if self.lessons >= _MIN_STEPS else Outlines.of(frames).blobs
         size, area, _ = self.usual.tolist()
         track = Track.of(blobs, area, size, Body(*self.body.tolist()))
         return track if self.mirrors else evolve(track, heading=np.ones(len(frames)))
@@ -153,7 +153,7 @@ class Follower(nn.Module):
 
     def _measure(self, whole: WholeSequences) -> None:
         found, cues = [], []
-        for batch in whole.stretches(MOST_FRAMES):
+        for batch in whole.stretches(MAX_FRAMES):
             stride = -(-max(batch.values.shape[-2:]) // _FIRST_SIDE)
             for piece in pieces(batch):
                 seen = Outlines.of(shrunk(batch.values[piece], stride))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-_LEAST_ALPHA = 0.1
+_MIN_ALPHA = 0.1
 # Each frame is compared with so many others. Spots are alike within this share of the contrast.
 _COMPARED_FRAMES, _ALIKE = 16, 0.08
 
@@ -14,7 +14,7 @@ def smoothed_in_time(alpha: Tensor, frames: Tensor) -> Tensor:
 
     So a part at rest does not flicker, and is not lost in the frames that the segmenter misreads.
     """
-    rows, columns = ((alpha.amax((0, 1, axis)) > _LEAST_ALPHA).nonzero() for axis in (3, 2))
+    rows, columns = ((alpha.amax((0, 1, axis)) > _MIN_ALPHA).nonzero() for axis in (3, 2))
     if not len(rows):
         return alpha
     box = ..., slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)

@@ -16,7 +16,7 @@ from seqdis.seqvae.generators.followed_subject.turning import (
 )
 
 # Shares of the usual area. Less than the second is no subject, unless a side cuts it.
-_LEAST_AREA, _MEASURABLE_AREA = 0.08, 0.2
+_MIN_AREA, _MEASURABLE_AREA = 0.08, 0.2
 
 
 @frozen(kw_only=True, eq=False)
@@ -47,7 +47,7 @@ class Track:
     @classmethod
     def of(cls, blobs: Blobs, usual_area: float, usual_size: float, body: Body) -> Self:
         area, (at_side, at_end) = blobs.area, blobs.touches.T
-        there = area > np.where(at_side, _LEAST_AREA, _MEASURABLE_AREA) * usual_area
+        there = area > np.where(at_side, _MIN_AREA, _MEASURABLE_AREA) * usual_area
         full = np.quantile(area[there], 0.9) if there.any() else usual_area
         # A subject may fill the frame's height, or walk along its edge, and still be whole.
         whole = there & ~at_side & (area > np.where(at_end, 0.75, 0.4) * full)

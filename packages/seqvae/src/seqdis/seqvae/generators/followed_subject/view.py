@@ -13,7 +13,7 @@ from seqdis.core.reducer import masked_mean
 from seqdis.core.schedules import Piecewise
 from seqdis.seqvae.generators.followed_subject.appearance import Appearance, scene_of, spread
 from seqdis.seqvae.generators.followed_subject.crops import CELLS, SPAN
-from seqdis.seqvae.generators.followed_subject.follower import MOST_FRAMES, Follower
+from seqdis.seqvae.generators.followed_subject.follower import MAX_FRAMES, Follower
 from seqdis.seqvae.generators.followed_subject.painter import POSE_SIZE, Painter
 from seqdis.seqvae.generators.followed_subject.pictures import put_back
 from seqdis.seqvae.generators.transition.view import View
@@ -44,7 +44,7 @@ class SubjectView(View):
     mixup = 0.5
     remembered = 32
     reach = 2
-    most_steps = MOST_FRAMES
+    most_steps = MAX_FRAMES
     stand_in: Tensor
 
     def __init__(self, description: DataDescription, follower: Follower) -> None:

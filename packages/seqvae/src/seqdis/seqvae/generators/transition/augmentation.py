@@ -13,11 +13,11 @@ from seqdis.core.data.partners import Relation
 # The shares of windows that fade into another, and whose first codes are hidden.
 _SPLICED, _CODE_DROPOUT = 0.15, 0.5
 # The most noise on a history, in standard deviations of the data.
-_MOST_NOISE = 0.7
+_MAX_NOISE = 0.7
 # The most that a history is scaled and shifted, in log size and in deviations of its window.
-_MOST_DRIFT = 0.8
+_MAX_DRIFT = 0.8
 # The most that an animal is taught to turn after its partner in a step, in deviations.
-_MOST_TURNING = 2.0
+_MAX_TURNING = 2.0
 
 
 class Augmented(NamedTuple):
@@ -46,14 +46,14 @@ def scaled_and_shifted(states: Tensor, spread: Tensor, amount: float) -> Tensor:
 def noise_and_mixup(states: Tensor, spread: Tensor | float, share: float) -> Tensor:
     """Return a corruption: noise, and for a `share` of windows, a pull towards another window."""
     amplitude, pull, chance = torch.rand(3, len(states), 1, 1, device=states.device)
-    noise = _MOST_NOISE * amplitude * spread * torch.randn_like(states)
+    noise = _MAX_NOISE * amplitude * spread * torch.randn_like(states)
     return noise + pull.sqrt() * (chance < share) * (states.roll(2, 0) - states).nan_to_num()
 
 
 def drift(states: Tensor) -> Tensor:
     """Return a corruption of each window's size and level, such as a roll-out gathers."""
     motion = (states - states.nanmean(1, keepdim=True)).nan_to_num()
-    amount = _MOST_DRIFT * torch.rand_like(motion[:, :1, :1])
+    amount = _MAX_DRIFT * torch.rand_like(motion[:, :1, :1])
     gain = (amount * (torch.randn_like(amount) + torch.randn_like(motion[:, :1])) / 2**0.5).expm1()
     return gain * motion + amount * motion.std(1, keepdim=True) * torch.randn_like(motion[:, :1])
 
@@ -73,7 +73,7 @@ def partner_rotated(states: Tensor, size: int, turning_scale: float) -> tuple[Te
         x, y = states[..., at : at + 2].clone().unbind(-1)
         states[..., at] = x * angle.cos() - y * angle.sin()
         states[..., at + 1] = x * angle.sin() + y * angle.cos()
-    corruption[..., -1] = -(angle / turning_scale).clamp(-_MOST_TURNING, _MOST_TURNING)
+    corruption[..., -1] = -(angle / turning_scale).clamp(-_MAX_TURNING, _MAX_TURNING)
     states[..., :size] -= corruption
     return states, corruption
 

@@ -11,9 +11,9 @@ from seqdis.seqvae.generators.transition.past import asinh
 
 # Of Student's t, so that a rare jump does not widen every ordinary step.
 _DEGREES = 10
-_MOST_LOG_FACTOR = 6.0
+_MAX_LOG_FACTOR = 6.0
 # Of the typical change. Without it, values that repeat exactly would dominate the loss.
-_LEAST_SCALE = 0.05
+_MIN_SCALE = 0.05
 # The logit of the network's share in the mean, until held-out windows teach another.
 _FIRST_BLEND = 3.0
 
@@ -102,10 +102,10 @@ class Forecast(nn.Module):
             hidden = hidden + self.read(asinh(linear / volatility))
         outputs = self.head(hidden).float().unflatten(-1, (len(self.power), -1))
         weights, shift, log_factor = outputs.split([directions.shape[-1], 1, 1], -1)
-        log_factor = _MOST_LOG_FACTOR * (log_factor[..., 0] / _MOST_LOG_FACTOR).tanh()
+        log_factor = _MAX_LOG_FACTOR * (log_factor[..., 0] / _MAX_LOG_FACTOR).tanh()
         # Where the regression is precise, the network's steps must be as fine.
         fine = unit.clamp(max=1)
-        scale = fine * ((self.power * volatility.log() + log_factor).exp() + _LEAST_SCALE)
+        scale = fine * ((self.power * volatility.log() + log_factor).exp() + _MIN_SCALE)
         location = fine * (weights * directions).sum(-1) / 3 + scale * shift[..., 0]
         if not self.linear:
             return Prediction(hidden, location, scale, location)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 _PENALTIES = 10.0 ** torch.arange(-7, 1, dtype=torch.float64)
-_LEAST_ERROR = 0.02
+_MIN_ERROR = 0.02
 
 
 class Ridge(nn.Module):
@@ -46,7 +46,7 @@ class Ridge(nn.Module):
         weights = _solutions(gram, cross, len(x))
         best = weights[errors.argmin(0), :, torch.arange(y.shape[1])].T.float() / scale[:, None]
         self.weight[:, which], self.bias[which] = best, mean - centre @ best
-        self.error[which] = (targets - features @ best).std(0) + _LEAST_ERROR
+        self.error[which] = (targets - features @ best).std(0) + _MIN_ERROR
 
 
 def _solutions(gram: Tensor, cross: Tensor, rows: float) -> Tensor:

@@ -12,7 +12,7 @@ LAGS = 12
 # counts by this weight.
 _FORGETTING, _PRIOR_WEIGHT = 0.8, 1e-3
 # As a share of the typical change.
-_LEAST_VOLATILITY = 0.05
+_MIN_VOLATILITY = 0.05
 
 
 @frozen(kw_only=True, eq=False)
@@ -87,4 +87,4 @@ def asinh(x: Tensor) -> Tensor:
 
 
 def _volatility(changes: Tensor, count: Tensor) -> Tensor:
-    return (changes + _PRIOR_WEIGHT) / (count + _PRIOR_WEIGHT) + _LEAST_VOLATILITY
+    return (changes + _PRIOR_WEIGHT) / (count + _PRIOR_WEIGHT) + _MIN_VOLATILITY

@@ -15,7 +15,7 @@ from seqdis.seqvae.generators.transition.linear import Ridge
 from seqdis.seqvae.generators.transition.past import LAGS, Past, asinh
 
 _FARTHEST_WAYPOINT = 8
-_MOST_FEATURES = 512
+_MAX_FEATURES = 512
 _STEPS_AT_ONCE = 2**14
 # Neighbouring steps teach much the same, so the loss scores one in so many.
 _SCORED_EVERY = 3
@@ -85,7 +85,7 @@ class SampledTransition(nn.Module):
     ) -> None:
         super().__init__()
         self.size, read = size, size + inputs
-        self.lags = lags = max(0, min(lags, _MOST_FEATURES // read - 1))
+        self.lags = lags = max(0, min(lags, _MAX_FEATURES // read - 1))
         features = read * (lags + 1)
         self.register_buffer("centre", torch.zeros(read))
         self.register_buffer("spread", torch.ones(read))

@@ -13,7 +13,7 @@ from seqdis.seqvae.generators.transition import augmentation
 from seqdis.seqvae.generators.transition.augmentation import Augmented
 from seqdis.seqvae.generators.transition.transition import SampledTransition
 
-_MOST_VALUES = 2**24
+_MAX_VALUES = 2**24
 # The shares of a series' windows whose history is corrupted, without and with inputs or partners.
 _CORRUPTED, _CORRUPTED_DRIVEN = 0.25, 0.5
 # If the inputs alone explain more, there is little to hide, and corruption only costs precision.
@@ -79,7 +79,7 @@ class SeriesView(View):
         self.order = [*description.outputs, *description.inputs]
         self.size, self.lags = len(description.outputs), lags
         self.inputs = description.body.senses if description.body else len(description.inputs)
-        self.most_steps = _MOST_VALUES // (self.size + self.inputs)
+        self.most_steps = _MAX_VALUES // (self.size + self.inputs)
 
     def states(self, batch: Batch) -> Tensor:
         values = batch.values.where(batch.mask, torch.nan)[..., self.order]

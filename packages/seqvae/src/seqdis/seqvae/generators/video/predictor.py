@@ -13,10 +13,10 @@ from seqdis.seqvae.generators.video.network import PATCH, UNet
 from seqdis.seqvae.generators.video.sprites import Dynamics, Templates
 
 HISTORY = 3
-_SNAP, _LEAST_SHARE, _LEAST_RESIDUAL = 0.05, 0.02, 0.01
+_SNAP, _MIN_SHARE, _MIN_RESIDUAL = 0.05, 0.02, 0.01
 # A frame has the data's median for a background if most of its pixels differ from that by less
 # than this share of the contrast.
-_SAME_PIXEL, _MOST_PIXELS = 0.2, 0.6
+_SAME_PIXEL, _MAX_PIXELS = 0.2, 0.6
 # The first logits of: the warped frame, the frame as it is, and the sprites on the background.
 _FIRST_LOGITS = (2.0, 0.0, 0.0)
 
@@ -86,12 +86,12 @@ def _snapped(flow: Tensor) -> Tensor:
 
 def _shrunk(residual: Tensor) -> Tensor:
     """Soft-threshold, with a straight-through gradient, so that no noise builds up."""
-    return residual - residual.detach().clamp(-_LEAST_RESIDUAL, _LEAST_RESIDUAL)
+    return residual - residual.detach().clamp(-_MIN_RESIDUAL, _MIN_RESIDUAL)
 
 
 def _sparse(shares: Tensor) -> Tensor:
     """Drop the smallest shares, with a straight-through gradient. A leak of 1% fades a picture."""
-    kept = (shares.detach() - _LEAST_SHARE).relu()
+    kept = (shares.detach() - _MIN_SHARE).relu()
     return shares + (kept / kept.sum(1, keepdim=True) - shares.detach())
 
 
@@ -151,7 +151,7 @@ class Predictor(nn.Module):
         """Return the data's median for frames (B, C, H, W) that agree with it, else the frames."""
         median = resized(self.median[None], frames.shape[-2:])
         same = (frames - median).abs().amax(1, keepdim=True) < _SAME_PIXEL * self.contrast
-        return median.where(same.float().mean((2, 3), keepdim=True) > _MOST_PIXELS, frames)
+        return median.where(same.float().mean((2, 3), keepdim=True) > _MAX_PIXELS, frames)
 
     def start(self, frames: Tensor) -> State:
         """Begin after real frames (B, HISTORY, C, H, W)."""

@@ -11,13 +11,13 @@ from seqdis.seqvae.generators.video.predictor import Prediction, Predictor
 from seqdis.seqvae.generators.video.sprites import LAGS
 
 # The picture moves as a whole if most of its pixels are warped by more than this many.
-_LEAST_FLOW = 0.1
+_MIN_FLOW = 0.1
 # Once the picture has moved by these shares of its side, what enters begins to be, and wholly is,
 # the mirrored scene. Until then the repeated edge is the better guess of its colour.
 _NEAR, _FAR = 0.4, 1.0
 # A picture that is magnified so many times has no detail left. It then dissolves into the context,
 # in so many frames.
-_MOST_ZOOM, _DISSOLVE = 2.0, 8
+_MAX_ZOOM, _DISSOLVE = 2.0, 8
 
 
 class Rollout:
@@ -76,7 +76,7 @@ class _Scenery:
 
     def entering(self, frame: Tensor, prediction: Prediction) -> Tensor:
         flow = prediction.flow * prediction.shares[:, :1] * prediction.opacity
-        moves = (flow.norm(dim=1, keepdim=True) > _LEAST_FLOW).float().mean((2, 3), True) > 0.5
+        moves = (flow.norm(dim=1, keepdim=True) > _MIN_FLOW).float().mean((2, 3), True) > 0.5
         if not moves.any():
             return frame
         flow, grid = flow * moves, pixel_grid(frame)
@@ -84,7 +84,7 @@ class _Scenery:
         outside = torch.maximum(flow - grid, grid - flow + 1 - size).amax(1, True).clamp(0, 1)
         self._offsets = warp(self._offsets, flow, wraps=False) + flow
         spacing = 1 - self._offsets[:, 0].diff().flatten(1).median(1).values
-        spent = (spacing < 1 / _MOST_ZOOM)[:, None, None, None]
+        spent = (spacing < 1 / _MAX_ZOOM)[:, None, None, None]
         self._offsets = self._offsets * ~spent
         self._dissolving = (self._dissolving - moves.float()).relu().masked_fill(spent, _DISSOLVE)
         at = (2 * (grid - self._offsets) + 1) / size - 1

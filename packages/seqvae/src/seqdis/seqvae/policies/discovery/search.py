@@ -24,9 +24,9 @@ FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "within 
 # The cost of a change of state, in mean squared distances of a block from its state. A feature set
 # takes them in turn from one scale to the next.
 SWITCH_COSTS = (2.0, 16.0)
-_FIRST_STATES, _MOST_UNIQUE_STATES = 32, 10
+_FIRST_STATES, _MAX_UNIQUE_STATES = 32, 10
 # A scale of more blocks is sampled, in runs of blocks.
-_MOST_BLOCKS, _RUN = 12_288, 128
+_MAX_BLOCKS, _RUN = 12_288, 128
 # The graph links so many subsequences, or one for so many blocks if that is more.
 _SUBSEQUENCES, _BLOCKS_FOR_EACH = 2048, 3
 # The data, and a typical stretch of it, must hold so many windows.
@@ -85,7 +85,7 @@ def search(signal: Signal, usable: Array, recordings: Array, states: int | None)
         blocks = Blocks.of(signal.lengths, hop := hop_of(width)).mostly(used)
         if 2 * (whole := blocks.sizes.sum()) < used[-1]:
             continue
-        kept, follows = blocks.sample(_MOST_BLOCKS, _RUN * hop), blocks.joined
+        kept, follows = blocks.sample(_MAX_BLOCKS, _RUN * hop), blocks.joined
         blocks = blocks.only(kept)
         cuts = np.count_nonzero(follows[kept] & ~blocks.joined)
         steps = blocks.sizes.sum()
@@ -125,7 +125,7 @@ def _is_plausible(path: Array, joined: Array, cuts: int, states: int | None) -> 
     Many states that do not recur are only the slices of a recording.
     """
     count, changes = int(path.max()) + 1, np.count_nonzero((path[1:] != path[:-1]) & joined[1:])
-    recur = count <= max(_MOST_UNIQUE_STATES, (changes + np.count_nonzero(~joined)) / 2)
+    recur = count <= max(_MAX_UNIQUE_STATES, (changes + np.count_nonzero(~joined)) / 2)
     return bool(changes >= 2 * cuts and (count == states or (recur and count <= _FIRST_STATES)))
 
 

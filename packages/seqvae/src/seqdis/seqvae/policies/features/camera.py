@@ -11,9 +11,9 @@ _NAMES = ("pan", "tilt", "zoom", "roll")
 # A zoom or a roll moves the usual pixel less far than it moves the edge.
 _REACH = (1.0, 1.0, 0.6, 0.6)
 # A slow motion that lasts, such as a zoom among fast pans, is magnified up to this many times.
-_MOST_GAIN = 6.0
+_MAX_GAIN = 6.0
 # A motion with less than this share of the greatest autocorrelation is the error of the others.
-_LEAST_LASTING = 0.5
+_MIN_LASTING = 0.5
 # A body with inertia answers a push over some frames, so its speed is carried this far ahead.
 _AHEAD = 3.0
 
@@ -46,8 +46,8 @@ class Camera(nn.Module):
         bounded = _saturated(motion / usual)
         power = bounded.square().nanmean((0, 1))
         lasting = ((bounded[:, 2:] * bounded[:, :-2]).nanmean((0, 1)) / power).clamp(0, 1)
-        gains = (lasting.square() * (power.max() / power).sqrt()).nan_to_num().clamp(1, _MOST_GAIN)
-        noise = lasting < _LEAST_LASTING * lasting.nan_to_num().max()
+        gains = (lasting.square() * (power.max() / power).sqrt()).nan_to_num().clamp(1, _MAX_GAIN)
+        noise = lasting < _MIN_LASTING * lasting.nan_to_num().max()
         self.gains.copy_((reach * gains / usual).masked_fill(noise, 0))
 
     def forward(self, batch: Batch) -> Tensor:

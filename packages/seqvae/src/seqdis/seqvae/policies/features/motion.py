@@ -17,7 +17,7 @@ from seqdis.seqvae.policies.features import flow
 from seqdis.seqvae.policies.features.blobs import SIDE
 from seqdis.seqvae.policies.features.camera import Camera, median_of_three
 from seqdis.seqvae.policies.features.foreground import Clip, Foreground
-from seqdis.seqvae.policies.features.objects import MOST_OBJECTS, Object, Objects
+from seqdis.seqvae.policies.features.objects import MAX_OBJECTS, Object, Objects
 from seqdis.seqvae.policies.features.steering import steeredness
 from seqdis.seqvae.policies.features.tracks import follow
 
@@ -44,9 +44,9 @@ class Motion(nn.Module):
                 "The policy features 'motion' need video. For a series use 'channels'."
             )
         self.picture = Camera(description) if description.camera_moves else flow.Flow(description)
-        self.groups = (*self.picture.groups, *[2] * MOST_OBJECTS)
-        self.weights = (*self.picture.weights, *[1.0] * MOST_OBJECTS)
-        self.names = (*self.picture.names, *["an object's velocity"] * (2 * MOST_OBJECTS))
+        self.groups = (*self.picture.groups, *[2] * MAX_OBJECTS)
+        self.weights = (*self.picture.weights, *[1.0] * MAX_OBJECTS)
+        self.names = (*self.picture.names, *["an object's velocity"] * (2 * MAX_OBJECTS))
         self.appearance, self.wraps = self.picture.appearance, description.wraps
         self.foreground: Foreground | None = None
         self.objects: Objects | None = None
@@ -75,7 +75,7 @@ class Motion(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         picture, warps = self.picture.measure(batch)
-        velocities = np.zeros((*batch.times.shape, MOST_OBJECTS, 2), np.float32)
+        velocities = np.zeros((*batch.times.shape, MAX_OBJECTS, 2), np.float32)
         for row, centre, area in self._blobs(batch, warps):
             for index, one in enumerate(self.followed):
                 velocities[row, : len(area), index] = one.push(centre, area)

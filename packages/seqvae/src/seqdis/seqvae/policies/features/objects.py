@@ -12,17 +12,17 @@ from seqdis.seqvae.policies.features.foreground import Clip, Foreground, Pixels
 from seqdis.seqvae.policies.features.steering import correlation, persistence, steeredness
 from seqdis.seqvae.policies.features.tracks import Track, fit_tracks, usual_area
 
-MOST_OBJECTS = 4
+MAX_OBJECTS = 4
 
 # Blobs are fitted to about so many pixels, and judged by their tracks in so many.
-_FITTED_PIXELS, _TRACKED_PIXELS, _FEWEST_PIXELS = 2**15, 2**20, 256
+_FITTED_PIXELS, _TRACKED_PIXELS, _MIN_PIXELS = 2**15, 2**20, 256
 # A blob is seen while it has this share of its usual area.
 _SEEN = 0.1
 # An object is seen in this share of the frames, its velocity lasts, and follows no other's.
 _PRESENT, _LASTING, _DEPENDENT = 0.7, 0.45, 0.7
 # In usual speeds. A longer step is to another object, or round the edge of the frame.
 _JUMP = 4.0
-_LEAST_SPEED = 0.05
+_MIN_SPEED = 0.05
 # An end of its range is a wall if the density within these pixels of it is so many times the mean.
 _AT_WALL, _CROWDED = 0.75, 3.5
 _RESTING = 0.4
@@ -70,7 +70,7 @@ class Objects:
     """The blobs of a video.
 
     Attributes:
-        followed: Up to `MOST_OBJECTS`, whose velocities are features. The most steered is first.
+        followed: Up to `MAX_OBJECTS`, whose velocities are features. The most steered is first.
         tracks: Those that the generator draws.
     """
 
@@ -91,7 +91,7 @@ class Objects:
                 pixels.append(foreground(clip))
         tracked = Pixels.joined(pixels)
         sample = tracked.every(1 + len(tracked.frame) // _FITTED_PIXELS)
-        if len(sample.frame) < _FEWEST_PIXELS:
+        if len(sample.frame) < _MIN_PIXELS:
             return None
         blobs = BlobMixture.fit(sample)
         tracks = [_track(blobs, each) for each in pixels]
@@ -113,7 +113,7 @@ class Objects:
             return None
         followed.sort(key=lambda one: -one.steeredness)
         return cls(
-            blobs=blobs, followed=tuple(followed[:MOST_OBJECTS]), tracks=fit_tracks(centre, area)
+            blobs=blobs, followed=tuple(followed[:MAX_OBJECTS]), tracks=fit_tracks(centre, area)
         )
 
     def find(self, pixels: Sequence[Pixels]) -> tuple[Array, Array]:
@@ -140,4 +140,4 @@ def _measured(blob: int, place: Array, area: Array) -> Object | None:
     near, span = (abs(place[seen, None] - ends) < _AT_WALL).mean(0), ends[1] - ends[0]
     stops = (near * span > _CROWDED * _AT_WALL) & (span > 2 * speed)
     walls = np.where(stops, ends, [[-SIDE], [2 * SIDE]])
-    return Object(blob=blob, area=usual, speed=speed, walls=walls) if speed > _LEAST_SPEED else None
+    return Object(blob=blob, area=usual, speed=speed, walls=walls) if speed > _MIN_SPEED else None

@@ -6,8 +6,8 @@ from seqdis.core.data.sequences import Array
 
 _AHEAD, _ACTIONS = 3, 5
 # Both keep the ratio finite, and so set what is too little to matter.
-_LEAST_INNOVATION, _LEAST_SPREAD = 0.05, 0.05
-_FEWEST_STEPS = 64
+_MIN_INNOVATION, _MIN_SPREAD = 0.05, 0.05
+_MIN_STEPS = 64
 
 
 def persistence(velocity: Array) -> float:
@@ -36,8 +36,8 @@ def steeredness(velocity: Array, place: Array) -> float:
 
     lagged = [np.roll(velocity, -lag, 0) for lag in range(_AHEAD + 2)]
     steps = np.flatnonzero(np.isfinite(np.hstack(lagged)).all(1))
-    if len(steps) < _FEWEST_STEPS or not (variance := velocity[steps].var(0).sum()):
-        return _LEAST_INNOVATION
+    if len(steps) < _MIN_STEPS or not (variance := velocity[steps].var(0).sum()):
+        return _MIN_INNOVATION
     given, (known, tested) = np.c_[np.nan_to_num(place), velocity], np.array_split(steps, 2)
     trees = ExtraTreesRegressor(16, min_samples_leaf=5, random_state=0)
     foretold = trees.fit(given[known], lagged[_AHEAD][known]).predict(given[tested])
@@ -45,5 +45,5 @@ def steeredness(velocity: Array, place: Array) -> float:
     innovation = max((surprise * after).sum(1).mean() / variance, 0)
     clusters = KMeans(min(_ACTIONS, len(np.unique(velocity[steps], axis=0))), random_state=0)
     spread = clusters.fit(velocity[steps]).inertia_ / len(steps) / variance
-    lasting = max(persistence(velocity), _LEAST_INNOVATION)
-    return float(lasting * (innovation + _LEAST_INNOVATION) / (spread + _LEAST_SPREAD))
+    lasting = max(persistence(velocity), _MIN_INNOVATION)
+    return float(lasting * (innovation + _MIN_INNOVATION) / (spread + _MIN_SPREAD))

@@ -7,16 +7,16 @@ from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
 
-MOST_TRACKS = 6
+MAX_TRACKS = 6
 
 # Shares of a blob's usual area from which it is seen. The second is for one that, while it is
 # away, takes a few pixels of something else.
 _SEEN = 0.1, 0.35
 # In pixels. A longer step is a jump, and a blob that strays less is fixed, or part of another.
-_JUMP, _LEAST_RANGE = 14.0, 2.5
+_JUMP, _MIN_RANGE = 14.0, 2.5
 # Shares of the frames: the most with a jump, the fewest in which a blob is seen clear of larger
 # ones, and the fewest for one that never vanishes.
-_MOST_JUMPS, _SELDOM, _ALWAYS = 0.06, 0.3, 0.75
+_MAX_JUMPS, _SELDOM, _ALWAYS = 0.06, 0.3, 0.75
 # It must take a step of over so many pixels in this share of the frames.
 _STILL, _MOVING = 0.2, 0.15
 
@@ -57,13 +57,13 @@ def fit_tracks(centre: Array, area: Array) -> tuple[Track, ...]:
         jumps = [_share_longer(place, seen, _JUMP) for seen in masks]
         chosen = int(jumps[1] < jumps[0] / 2)
         seen = masks[chosen]
-        if seen.mean() < _SELDOM or jumps[chosen] > _MOST_JUMPS:
+        if seen.mean() < _SELDOM or jumps[chosen] > _MAX_JUMPS:
             continue
         offsets = [place, *(place - centre[:, other.blob] for other in tracks)]
         strays = min(np.linalg.norm(np.nanstd(one[seen], 0)) for one in offsets)
-        if strays > _LEAST_RANGE and _share_longer(place, seen, _STILL) > _MOVING:
+        if strays > _MIN_RANGE and _share_longer(place, seen, _STILL) > _MOVING:
             tracks += (evolve(options[chosen], vanishes=bool(seen.mean() < _ALWAYS)),)
-    return tracks[:MOST_TRACKS]
+    return tracks[:MAX_TRACKS]
 
 
 def follow(tracks: tuple[Track, ...], centre: Array, area: Array) -> Array:

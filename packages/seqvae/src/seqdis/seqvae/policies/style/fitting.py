@@ -9,8 +9,8 @@ from seqdis.seqvae.policies.style.style import Style, project
 from seqdis.seqvae.policies.style.summaries import Bouts, Summaries, measure
 
 # More features are reduced to this many principal components.
-_MOST_COMPONENTS = 16
-_MOST_BOUTS = 4096
+_MAX_COMPONENTS = 16
+_MAX_BOUTS = 4096
 # The widest window is this quantile of bout length, weighted by time, within these limits.
 _WIDTH_QUANTILE, _WIDTHS = 0.3, (8, 128)
 _NARROWEST = 2
@@ -25,7 +25,7 @@ def fit_style(
     """Return up to `most` reliable latents of the features (S, F) under `path`, or None."""
     bouts = Bouts.of(path, seen_steps(features), lengths)
     bouts = bouts.only((bouts.policy >= 0) & (bouts.lengths >= _NARROWEST))
-    bouts = bouts.only(even_sample(len(bouts.first), _MOST_BOUTS))
+    bouts = bouts.only(even_sample(len(bouts.first), _MAX_BOUTS))
     if not (bouts.lengths >= _WIDTHS[0]).any():
         return None
     usual = np.quantile(
@@ -33,7 +33,7 @@ def fit_style(
     )
     width = int(np.clip(usual, *_WIDTHS))
     # A level and a size are styles, so nothing counts as drift or as a spike.
-    scaling = Scaling.fit(features, lengths, weighting, channels=_MOST_COMPONENTS, robust=False)
+    scaling = Scaling.fit(features, lengths, weighting, channels=_MAX_COMPONENTS, robust=False)
     values, long = scaling(features, lengths), bouts.only(bouts.lengths >= width)
     sample = _sample(values, long, width, policies)
     if not (latents := sample.latents()):

@@ -10,13 +10,13 @@ from seqdis.seqvae.policies.style.style import project
 from seqdis.seqvae.policies.style.summaries import RESOLUTION, Summaries
 
 # A coefficient is dropped below this squared t, and shrunk above it.
-_LEAST_SQUARED_T = 4
+_MIN_SQUARED_T = 4
 # A latent is kept if its split-half reliability is this high, and this far beyond chance.
-_LEAST_RELIABILITY, _LEAST_Z = 0.4, 3.5
+_MIN_RELIABILITY, _MIN_Z = 0.4, 3.5
 # Each policy's variance is shrunk towards the pooled one, as if by so many more bouts.
 _PRIOR_BOUTS = 10
 # Latents of one summary, such as the levels of different channels.
-_MOST_OF_A_SUMMARY = 3
+_MAX_OF_A_SUMMARY = 3
 _VARIMAX_ROUNDS = 50
 _SIZES = Summaries._fields.index("size"), Summaries._fields.index("proportion")
 _LEVEL = Summaries._fields.index("level")
@@ -72,7 +72,7 @@ class BoutSample:
                 earlier.append(weights)
                 slope, share = self._slope(rows, weights, readout[policy])
                 squared_t = freedom * share / (1 - share + 1e-9)
-                slope *= (1 - _LEAST_SQUARED_T / (squared_t + 1e-9)).clip(0)
+                slope *= (1 - _MIN_SQUARED_T / (squared_t + 1e-9)).clip(0)
                 readout[policy] -= np.outer(weights, slope)
         return readout
 
@@ -86,7 +86,7 @@ class BoutSample:
         early, late = (self._project(half, readout) for half in self.halves)
         shared, axes = np.linalg.eigh(early.T @ late + late.T @ early)
         # Chance makes halves disagree along some axis as much as it makes them agree along another.
-        axes = axes[:, shared > -2 * min(shared[0], 0)][:, ::-1][:, :_MOST_OF_A_SUMMARY]
+        axes = axes[:, shared > -2 * min(shared[0], 0)][:, ::-1][:, :_MAX_OF_A_SUMMARY]
         resolution = RESOLUTION[Summaries._fields[summary]]
         if summary == _LEVEL:
             resolution *= len(self.columns.level) ** 0.5
@@ -108,10 +108,8 @@ class BoutSample:
         freedom = np.maximum(counts - 1, 0)
         weights = np.r_[np.diag(freedom), freedom[None]]
         agreement, reliability = shared / (halves + 1e-12), _reliability(shared, halves, resolution)
-        beyond_chance = weights @ agreement > _LEAST_Z * np.sqrt(weights.sum(1))
-        if not (
-            beyond_chance & (weights @ reliability > _LEAST_RELIABILITY * weights.sum(1))
-        ).any():
+        beyond_chance = weights @ agreement > _MIN_Z * np.sqrt(weights.sum(1))
+        if not (beyond_chance & (weights @ reliability > _MIN_RELIABILITY * weights.sum(1))).any():
             return None
         variance, shared, halves = (own + _PRIOR_BOUTS * pooled) / (counts + _PRIOR_BOUTS)
         reliability = _reliability(shared, halves, resolution)
