@@ -3,7 +3,7 @@
 const LANE = 13;
 
 // Steps that share a pixel are judged by this many of them, so the cost does not grow with the data.
-const MOST_SAMPLED = 16;
+const MAX_SAMPLED = 16;
 
 const legible = (text, room) => (room > 60 || widthOf(text) < room ? fitted(text, room) : "");
 
@@ -16,7 +16,7 @@ class Scale {
     this.cells = [];
     for (let first = this.first - (this.first % size); first < this.stop; first += size) {
       const stop = Math.min(first + size, this.stop);
-      const count = Math.min(stop - first, MOST_SAMPLED);
+      const count = Math.min(stop - first, MAX_SAMPLED);
       const steps = range(count).map((index) => first + Math.floor((index * (stop - first)) / count));
       this.cells.push({ first, stop, steps, x: this.edge(first), wide: this.edge(stop) - this.edge(first) });
     }

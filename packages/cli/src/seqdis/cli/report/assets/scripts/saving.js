@@ -1,7 +1,7 @@
 // Saves a figure as it now looks, or its numbers.
 
 const MARGIN = 8;
-const MOST_SAVED_PIXELS = 16e6;
+const MAX_SAVED_PIXELS = 16e6;
 
 // The rows of numbers behind a figure, where they are not in its table or its script.
 const numberings = new Map();
@@ -75,7 +75,7 @@ async function pngOf(figure) {
   const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(svgOf(figure))}` });
   await image.decode();
   const { width, height } = image;
-  const scale = Math.min(3, Math.sqrt(MOST_SAVED_PIXELS / (width * height)), 16_000 / Math.max(width, height));
+  const scale = Math.min(3, Math.sqrt(MAX_SAVED_PIXELS / (width * height)), 16_000 / Math.max(width, height));
   const canvas = Object.assign(document.createElement("canvas"), { width: scale * width, height: scale * height });
   canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
   return new Promise((done) => canvas.toBlob(done));

@@ -1,9 +1,9 @@
 // What the reader does in the timeline: zoom, move, play, select and mark.
 
-const FEWEST_IN_VIEW = 8;
+const MIN_IN_VIEW = 8;
 // Shorter recordings are first shown several at a time.
-const FEWEST_AT_FIRST = 400;
-const MOST_LANES_AT_FIRST = 32;
+const MIN_AT_FIRST = 400;
+const MAX_LANES_AT_FIRST = 32;
 const DRAG_FROM = 4;
 
 class Timeline {
@@ -12,8 +12,8 @@ class Timeline {
     [this.plot, this.viewer, this.readout, this.recordings, this.marking] =
       [".plot", ".viewer", "output", ".recording", ".marking"].map((name) => root.querySelector(name));
     this.status = this.marking.querySelector(".status");
-    this.withLanes = study.order.length + (study.labels?.names.length ?? 0) <= MOST_LANES_AT_FIRST;
-    this.view = [0, study.starts.find((start) => start >= FEWEST_AT_FIRST) ?? study.steps];
+    this.withLanes = study.order.length + (study.labels?.names.length ?? 0) <= MAX_LANES_AT_FIRST;
+    this.view = [0, study.starts.find((start) => start >= MIN_AT_FIRST) ?? study.steps];
     show(this.plot, (pen, width) => paintPlot(pen, this, this.layout(width), width));
     if (this.viewer) show(this.viewer, (...where) => this.paintViewer(...where));
     numberings.set(root, () => this.numbers());
@@ -87,14 +87,14 @@ class Timeline {
   }
 
   look(left, span) {
-    const kept = Math.min(Math.max(span, FEWEST_IN_VIEW), this.study.steps);
+    const kept = Math.min(Math.max(span, MIN_IN_VIEW), this.study.steps);
     const first = clamp(left + (span - kept) / 2, 0, this.study.steps - kept);
     this.view = [first, Math.min(first + kept, this.study.steps)];
     this.update();
   }
 
   zoom(factor, around) {
-    const span = Math.min(Math.max(this.span / factor, FEWEST_IN_VIEW), this.study.steps);
+    const span = Math.min(Math.max(this.span / factor, MIN_IN_VIEW), this.study.steps);
     this.look(around - ((around - this.view[0]) * span) / this.span, span);
   }
 
