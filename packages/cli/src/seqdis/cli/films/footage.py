@@ -106,18 +106,23 @@ class Footage:
         count, lane = len(names), height / len(names)
         span = min(_CURVE_STEPS, len(rows)) if scrolling else len(rows)
         offset, scale = self.description.offset[:count], self.description.scale[:count]
+        pen = ImageDraw.Draw(page := Image.new("RGB", size, "white"))
+        for channel, name in enumerate(names):
+            pen.line((0, lane * (channel + 1), width, lane * (channel + 1)), FAINT)
+            pen.text((5, lane * channel + 3), short(name), GREY, font(13 if scrolling else 9))
+        values = read_rows(self.sequences.values[:, :count], rows)
+        levels = ((values - offset) / scale / _CURVE_DEVIATIONS).clip(-1, 1)
+        points = np.empty((count, span, 2))
+        points[..., 0], heights = (
+            np.arange(span) * width / span,
+            np.arange(count) + 0.5 - levels / 2,
+        )
         for step in range(len(rows)):
-            first = max(0, step + 1 - span)
-            values = read_rows(self.sequences.values, rows[first : step + 1])[:, :count]
-            levels = ((values - offset) / scale / _CURVE_DEVIATIONS).clip(-1, 1)
-            x = np.arange(len(values)) * width / span
-            picture = Image.new("RGB", size, "white")
-            pen = ImageDraw.Draw(picture)
-            for channel, (name, own) in enumerate(zip(names, levels.T, strict=True)):
-                pen.line((0, lane * (channel + 1), width, lane * (channel + 1)), FAINT)
-                pen.text((5, lane * channel + 3), short(name), GREY, font(13 if scrolling else 9))
-                curve = np.c_[x, lane * (channel + 0.5 - own / 2)][np.isfinite(own)]
-                pen.line(curve.ravel().tolist(), INK)
+            shown = lane * heights[max(0, step + 1 - span) : step + 1].T
+            points[:, : shown.shape[1], 1] = shown
+            pen = ImageDraw.Draw(picture := page.copy())
+            for curve in points[:, : shown.shape[1]]:
+                pen.line(curve[np.isfinite(curve[:, 1])].ravel().tolist(), INK)
             yield picture
 
 

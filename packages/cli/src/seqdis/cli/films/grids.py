@@ -106,8 +106,7 @@ def _grid(
         within = np.searchsorted(stretches.starts, first, side="right") - 1
         start = stretches.starts[within]
         rows = (first + lags).clip(start, start + stretches.lengths[within] - 1)
-        for picture in footage.pictures(rows, (side, side), onset):
-            spool.append(np.asarray(picture)[None])
+        spool.append(np.array([list(footage.pictures(rows, (side, side), onset))]))
         time = time_text(times[first], 2)
         caption = f"{short(bouts.ids[bout], max(4, side // 6 - len(time) - 3))} at {time}"
         pen.text((left, top + side + 2), caption, GREY, font(10))
@@ -115,8 +114,8 @@ def _grid(
     for step, lag in enumerate(lags):
         frame = page.copy()
         pen = ImageDraw.Draw(frame)
-        for cell, (bout, (left, top)) in enumerate(zip(chosen, layout.corners, strict=False)):
-            pixels = read_rows(cells, np.array(cell * len(lags) + step))
+        now = read_rows(cells[:, step], slice(None))
+        for pixels, bout, (left, top) in zip(now, chosen, layout.corners, strict=False):
             frame.paste(Image.fromarray(pixels), (left, top))
             if 0 <= lag < bouts.duration[bout]:
                 pen.rectangle((left, top, left + side - 1, top + side - 1), None, colour, 4)

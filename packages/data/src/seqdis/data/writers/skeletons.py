@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import pairwise, product
-from typing import Self
+from itertools import compress, pairwise, product
+from typing import Any, Self
 
 import numpy as np
 from attrs import frozen
@@ -84,12 +84,13 @@ class Skeleton:
 
     def draw(self, picture: Image.Image, pixels: Array, radius: float, line: str) -> None:
         pen = ImageDraw.Draw(picture)
-        for ends in pixels[self.bones]:
-            if np.isfinite(ends).all():
-                pen.line(_pairs(ends), line, max(1, round(radius / 2)))
-        for place, colour in zip(pixels, self.colours, strict=True):
-            if np.isfinite(place):
-                pen.ellipse(_pairs(place + radius * np.array([-1 - 1j, 1 + 1j])), colour)
+        bones, seen = pixels[self.bones], np.isfinite(pixels)
+        for ends in _pairs(bones[np.isfinite(bones).all(1)]):
+            pen.line(ends, line, max(1, round(radius / 2)))
+        for box, colour in zip(
+            _boxes(pixels[seen], radius), compress(self.colours, seen), strict=True
+        ):
+            pen.ellipse(box, colour)
 
 
 @frozen(kw_only=True, eq=False)
@@ -152,7 +153,7 @@ class Track:
         """Draw each step on a plain ground, with a view from the side if there are heights."""
         width, height = (_OVERSAMPLING * side for side in size)
         above = width, round(self.share_from_above * height)
-        body = self.length / camera.side * width
+        body, middle = self.length / camera.side * width, complex(*above) / 2
         radius = max(body / 22, 2 * _OVERSAMPLING)
         reach = int(camera.side / self.length * max(1, height / width) / np.sqrt(2)) + 1
         lattice = np.array([complex(*pair) for pair in product(range(-reach, reach + 1), repeat=2)])
@@ -162,8 +163,8 @@ class Track:
             # Marks on the ground, a body length apart, show the travel that a camera follows.
             marks = (np.round(camera.centres[step] / self.length) + lattice) * self.length
             marks = camera.pixels(marks, step, above)
-            for mark in marks[abs(marks - complex(*above) / 2) < np.hypot(*above) / 2]:
-                pen.ellipse(_pairs(mark + 2.5 * np.array([-1 - 1j, 1 + 1j])), _MARKS)
+            for box in _boxes(marks[abs(marks - middle) < abs(middle)], 2.5):
+                pen.ellipse(box, _MARKS)
             trail = self.centres[max(0, step - _TRAIL_STEPS) : step + 1]
             pen.line(_pairs(camera.pixels(trail, step, above)), _TRAIL, _OVERSAMPLING)
             skeleton.draw(picture, camera.pixels(points, step, above), radius, _BONE)
@@ -183,6 +184,10 @@ def _without_holes(values: Array) -> Array:
     return np.interp(steps, steps[seen], values[seen]) if seen.any() else 1 + 0j * steps
 
 
-def _pairs(pixels: Array) -> list[float]:
+def _pairs(pixels: Array) -> list[Any]:
     """Pillow takes x and y in turn, and is slow with lines that reach far outside."""
-    return list(np.c_[pixels.real, pixels.imag].ravel().clip(-1e4, 1e4))
+    return list(np.ascontiguousarray(pixels, complex).view(float).clip(-1e4, 1e4).tolist())
+
+
+def _boxes(centres: Array, radius: float) -> list[list[float]]:
+    return _pairs(centres[:, None] + radius * np.array([-1 - 1j, 1 + 1j]))
