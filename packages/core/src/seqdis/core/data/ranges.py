@@ -96,7 +96,7 @@ def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
     reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
     margin = (reaches - 1) * reach
     low, high = low - margin, high + margin
-    if low.ndim == 1 and values.size > _FOLDED * low.size and values.flags.c_contiguous:
+    if low.ndim == 1 and values.size > _FOLDED**2 * low.size and values.flags.c_contiguous:
         # NumPy is slow along a short axis, so many rows are compared as one.
         low, high, flat = np.tile(low, _FOLDED), np.tile(high, _FOLDED), values.reshape(-1)
         whole, rest = np.split(flat, [len(flat) - len(flat) % len(low)])

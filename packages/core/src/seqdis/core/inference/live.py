@@ -107,7 +107,7 @@ class Live:
         return {name: getattr(found, name)[first : first + count] for name in _BY_ROW}
 
     def _window(self) -> Sequences:
-        values, layout = np.stack(self._steps), self._description.layout
+        values, layout = np.array(self._steps), self._description.layout
         window = Sequences(
             values=values,
             lengths=np.array([len(values)]),
