@@ -6,6 +6,8 @@ import gc
 import os
 import platform
 
+from seqdis.core.compute.threads import cores
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OBJECTS_BEFORE_A_PASS = 50_000
 
@@ -16,13 +18,8 @@ def limit_threads() -> None:
     These models gain little from the second, and as soon as anything else runs, two threads spend
     nearly all their time waiting for each other.
     """
-    if has_two_cores():
+    if cores() == 2:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
-
-
-def has_two_cores() -> bool:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores == 2
 
 
 def keep_freed_memory() -> None:

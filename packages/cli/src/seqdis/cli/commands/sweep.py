@@ -10,9 +10,9 @@ from typer import Argument, Exit, Option
 
 from seqdis.cli.options import JsonOption, takes_training_settings
 from seqdis.cli.output import console, print_json
-from seqdis.cli.process import has_two_cores
 from seqdis.core import InputError
 from seqdis.core.compute.launcher import follows
+from seqdis.core.compute.threads import cores
 from seqdis.core.config.settings import Settings, parse_assignments
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def command(
     if len(values) < len(grid or []):
         raise InputError("--grid names a key twice. List all its values at once, as KEY=A,B.")
     # The command computes on one of two cores, so `sweep` would count only that one.
-    if jobs is None and has_two_cores() and choose_device(device or "auto").type != "cuda":
+    if jobs is None and cores() == 2 and choose_device(device or "auto").type != "cuda":
         jobs = 2
     try:
         with console(stderr=True).status("Training"):

@@ -1,12 +1,13 @@
 """Features of a window: level, energy by octave, random convolutions, modes and slope."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from attrs import Factory, evolve, field, frozen
 
+from seqdis.core.compute.threads import in_threads
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.seqvae.policies.blocks import GOLDEN, Blocks
 from seqdis.seqvae.policies.transition import Transition
@@ -140,11 +141,14 @@ class Signal:
 
     def by_block(self, width: int, apply: Callable[[Blocks], Array]) -> tuple[Blocks, Array]:
         """Apply a function of windows to all blocks, in pieces that stay in the cache."""
-        blocks, reach, parts = Blocks.of(self.lengths, hop_of(width)), BLOCKS_IN_A_WINDOW // 2, []
-        for first in range(0, len(blocks.first), _BLOCKS_AT_ONCE):
+        blocks, reach = Blocks.of(self.lengths, hop_of(width)), BLOCKS_IN_A_WINDOW // 2
+
+        def piece(first: int) -> Array:
             before = min(first, reach)
             own = blocks.only(slice(first - before, first + _BLOCKS_AT_ONCE + reach))
-            parts.append(apply(own)[before : before + _BLOCKS_AT_ONCE])
+            return apply(own)[before : before + _BLOCKS_AT_ONCE]
+
+        parts = in_threads(piece, range(0, len(blocks.first), _BLOCKS_AT_ONCE))
         return blocks, np.concatenate(parts)
 
 
@@ -194,47 +198,82 @@ def by_step(by_block: Array, blocks: Blocks) -> Array:
 
 @cache
 def _filters(channels: int) -> Array:
-    """Return (taps · channels + 1, filters): unit filters, and below them their thresholds.
+    """Return (filters + 1, channels · taps + 1), for a patch that has its norm appended.
 
+    Each filter has unit norm, and a threshold in proportion to the patch's. The last gives that.
     Stored classifiers depend on these very numbers, and the legacy generator's never change.
     """
     random = np.random.RandomState(0)
     weights = random.normal(size=(_TAPS, channels, _FILTERS))
-    weights = (weights - weights.mean(0)).reshape(-1, _FILTERS)
+    weights = (weights - weights.mean(0)).T.reshape(_FILTERS, -1)
     thresholds = random.uniform(0, 1.5, _FILTERS) / np.sqrt((_TAPS - 1) * channels)
-    return np.r_[weights / np.linalg.norm(weights, axis=0), [thresholds]].astype(np.float32)
+    filters = np.c_[weights / np.linalg.norm(weights, axis=1, keepdims=True), -thresholds]
+    return np.r_[filters, np.eye(filters.shape[1])[-1:]].astype(np.float32)
 
 
 class _Probes(NamedTuple):
-    """Q steps in each of n blocks. The first three are (Q, n).
+    """Q steps of a block, for each of k kinds of block.
 
     Attributes:
-        weight: Averages the probes of one octave. It is 0 for those that a block does not need.
-        octaves: (O, Q) 1 where a probe belongs to an octave.
+        offsets: (Q, k) where a run of sums begins, from the block's first step.
+        lengths: (Q, k) of each sum. 0 for a probe that the block does not need.
+        octaves: The probes of each of the O octaves.
+        dilations: (O, k) with the `counts` of the probes that are needed.
     """
 
-    at: Array
-    dilation: Array
-    weight: Array
-    octaves: Array
+    offsets: Array
+    lengths: Array
+    octaves: list[slice]
+    dilations: Array
+    counts: Array
 
 
-def _probes(blocks: Blocks, dilations: Array, taps: int) -> Iterator[_Probes]:
-    """Yield, for some blocks at a time, where runs of `taps` means of each dilation begin."""
-    first, sizes, low, high = blocks.first, blocks.sizes, blocks.low, blocks.high
-    dilation = np.minimum(dilations[:, None], (high - low) // taps)
-    counts = np.minimum(np.maximum(sizes // np.maximum(dilation // 2, 1), 1), _MAX_PROBES)
-    weight = ((dilation > 0) / (counts * np.maximum(dilation, 1))).astype(np.float32)
+@lru_cache(64)
+def _probes(kinds: tuple[tuple[int, int], ...], dilations: tuple[int, ...], taps: int) -> _Probes:
+    """A kind of block is its size, and the longest dilation that fits in its stretch."""
+    sizes, longest = np.transpose(kinds)
+    dilation = np.minimum.outer(dilations, longest)
+    counts = np.clip(sizes // np.maximum(dilation // 2, 1), 1, _MAX_PROBES)
     most = counts.max(1)
     octave, index = np.arange(len(most)).repeat(most), count_within(most)[:, None]
-    octaves = (np.arange(len(most))[:, None] == octave).astype(np.float32)
     # Evenly spaced steps would see only some phases of a rhythm, so each is jittered.
-    places, size = index + (0.5 + index * GOLDEN) % 1, max(1, _PROBES_AT_ONCE // len(octave))
+    places = index + (0.5 + index * GOLDEN) % 1
+    lengths = dilation[octave] * (index < counts[octave])
+    offsets = (places * sizes / counts[octave]).astype(int) - taps // 2 * lengths
+    octaves = list(map(slice, most.cumsum() - most, most.cumsum()))
+    return _Probes(offsets, lengths, octaves, np.maximum(dilation, 1), counts)
+
+
+def _octave_means(
+    measure: Callable[[Array, Array], Array],
+    blocks: Blocks,
+    dilations: Array,
+    taps: int,
+    power: int,
+) -> Array:
+    """Return (octaves · D, N): the mean of a measure over some steps of each block.
+
+    Args:
+        measure: Maps where runs of `taps` sums begin, and their lengths, both (Q, n), to (D, Q, n).
+            It is 0 where the length is.
+        power: The measure grows with this power of the length, which is divided out.
+    """
+    first, stop, low, high = blocks
+    base = int(dilations[-1]) + 1
+    codes = (stop - first) * base + np.minimum((high - low) // taps, base - 1)
+    kind = (kinds := np.unique(codes)).searchsorted(codes)
+    probes = _probes(tuple(divmod(one, base) for one in kinds.tolist()), tuple(dilations), taps)
+    parts, size = [], max(1, _PROBES_AT_ONCE // len(probes.offsets))
     for own in (slice(start, start + size) for start in range(0, len(first), size)):
-        count, step = counts[:, own].take(octave, 0), dilation[:, own].take(octave, 0)
-        at = first[own] + (places * sizes[own] / count).astype(int) - taps // 2 * step
-        at = np.minimum(np.maximum(at, low[own]), high[own] - taps * step)
-        yield _Probes(at, step, weight[:, own].take(octave, 0) * (index < count), octaves)
+        at, length = (
+            first[own] + probes.offsets.take(kind[own], 1),
+            probes.lengths.take(kind[own], 1),
+        )
+        measures = measure(np.minimum(np.maximum(at, low[own]), high[own] - taps * length), length)
+        parts.append([measures[:, octave].sum(1) for octave in probes.octaves])
+    means = np.concatenate(parts, 2)
+    means /= (probes.counts * probes.dilations**power).astype(np.float32).take(kind, 1)[:, None]
+    return means.reshape(-1, len(first))
 
 
 def _by_channel(values: Array) -> Array:
@@ -256,12 +295,11 @@ def _second_differences(sums: Array, at: Array, lag: Array) -> Array:
 
 def _haar_energies(sums: Array, blocks: Blocks, dilations: Array) -> Array:
     """Return (octaves · C, N): the mean squared difference between neighbouring means."""
-    parts = []
-    for at, dilation, weight, octaves in _probes(blocks, dilations, 2):
-        squares = np.square(_by_channel(_second_differences(sums, at + dilation, dilation)))
-        squares *= weight / np.maximum(dilation, 1).astype(np.float32)
-        parts.append((octaves @ squares).swapaxes(0, 1))
-    return np.concatenate(parts, 2).reshape(-1, len(blocks.first))
+
+    def squares(at: Array, length: Array) -> Array:
+        return np.square(_by_channel(_second_differences(sums, at + length, length)))
+
+    return _octave_means(squares, blocks, dilations, taps=2, power=2)
 
 
 def _filter_responses(sums: Array, blocks: Blocks, dilations: Array) -> Array:
@@ -270,16 +308,16 @@ def _filter_responses(sums: Array, blocks: Blocks, dilations: Array) -> Array:
     Args:
         sums: (c, S + 1).
     """
-    filters, parts = _filters(len(sums)), []
-    for at, dilation, weight, octaves in _probes(blocks, dilations, _TAPS):
-        edges = sums.take(at.ravel() + np.arange(_TAPS + 1)[:, None] * dilation.ravel(), 1)
-        taps = edges[:, 1:] - edges[:, :-1]
-        taps -= (edges[:, -1:] - edges[:, :1]) / _TAPS
-        patch = np.empty((len(filters), at.size), np.float32)
-        patch[:-1].reshape(_TAPS, len(sums), -1)[:] = taps.swapaxes(0, 1)
-        patch[-1] = -np.sqrt(np.einsum("rp,rp->p", patch[:-1], patch[:-1]))
-        responses = np.vstack([filters.T @ patch, -patch[-1]]).reshape(-1, *at.shape)
-        np.maximum(responses, 0, out=responses)
-        responses *= weight
-        parts.append((octaves @ responses).swapaxes(0, 1))
-    return np.concatenate(parts, 2).reshape(-1, len(blocks.first))
+    filters, runs = _filters(len(sums)), np.arange(_TAPS + 1)[:, None]
+
+    def rectified(at: Array, length: Array) -> Array:
+        edges = sums.take(at.ravel() + runs * length.ravel(), 1)
+        patch = np.empty((filters.shape[1], at.size), np.float32)
+        taps = patch[:-1].reshape(len(sums), _TAPS, -1)
+        np.subtract(edges[:, 1:], edges[:, :-1], out=taps)
+        taps -= ((edges[:, -1:] - edges[:, :1]) / _TAPS).astype(np.float32)
+        patch[-1] = np.sqrt(np.einsum("rp,rp->p", patch[:-1], patch[:-1]))
+        responses = filters @ patch
+        return responses.clip(0, np.inf, responses).reshape(-1, *at.shape)
+
+    return _octave_means(rectified, blocks, dilations, taps=_TAPS, power=1)
