@@ -8,6 +8,7 @@ from attrs import evolve
 
 from seqdis.core import DataDescription, InputError, Sequences
 from seqdis.core.data.part import Part
+from seqdis.core.data.split import split_sequences
 from seqdis.core.data.windows import Windows
 from seqdis.core.training import plan
 
@@ -50,6 +51,18 @@ def test_few_long_recordings_are_split_by_time_with_gaps(fit, lengths):
     held_out = run.read()
     assert held_out.times.tolist() == np.nonzero(sides == "test")[1].tolist()
     assert all((np.diff(piece[:, 0]) == 1).all() for piece in held_out.unbroken().arrays())
+
+
+def test_discovery_reads_on_through_validation_but_never_near_the_test():
+    whole = Sequences.from_arrays(counting([900, 5200, 10]))
+    # One gap in a stretch of validation, and one just before another.
+    sequences = evolve(whole, gaps=np.isin(np.arange(6110), [700, 900 + 765]))
+    parts = split_sequences(sequences, sequences.digests(), "x", validation=True, test=True)
+    read = parts.before_test
+    assert {*parts.train.rows, *parts.validation.rows} < {*read.rows}
+    assert np.abs(read.rows[:, None] - parts.test.rows)[: 900 - 135 - 9, :135].min() == 10
+    assert not {*read.rows} & {*parts.test.rows}
+    assert len(read) == len(parts.train) + 2 and {700, 900 + 770} <= {*read.starts}
 
 
 def test_the_split_is_saved_and_depends_on_no_seed(fit):

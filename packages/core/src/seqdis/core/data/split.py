@@ -72,6 +72,24 @@ class Parts:
     def by_name(self) -> dict[str, Part]:
         return {"train": self.train, "validation": self.validation, "test": self.test}
 
+    @property
+    def before_test(self) -> Part:
+        """The training part. In a split by time, each stretch runs on to the end of validation."""
+        train, validation = self.train, self.validation
+        if not (self.rule == "by time" and validation):
+            return train
+        # A gap in the recording parts two stretches for good.
+        unbroken = Part.of(train.sequences).starts
+        starts, stops = (
+            np.sort(np.concatenate([one.starts + end * one.lengths for one in (train, validation)]))
+            for end in (0, 1)
+        )
+        joins = np.isin(starts, validation.starts)
+        joins[1:] &= np.diff(np.searchsorted(unbroken, starts, "right")) == 0
+        firsts = np.flatnonzero(np.r_[True, ~joins[1:]])
+        lengths = np.maximum.reduceat(stops, firsts) - starts[firsts]
+        return evolve(train, starts=starts[firsts], lengths=lengths)
+
     def of_converted(self, sequences: Sequences) -> Self:
         """Apply this split of one set of sequences to the same steps in other units."""
         moved = {name: evolve(part, sequences=sequences) for name, part in self.by_name().items()}

@@ -164,8 +164,8 @@ class Plan:
     @property
     def _discovery_part(self) -> Part:
         """A state that occurs once could lie wholly in the held-out part of a lone recording."""
-        train = self.data.parts.train
-        return Part.of(train.sequences) if self._lone else train
+        parts = self.data.parts
+        return Part.of(parts.train.sequences) if self._lone else parts.before_test
 
     def _teach(
         self, finder: object, folder: RunFolder | None, checkpoint: Callable[[], Checkpoint]
