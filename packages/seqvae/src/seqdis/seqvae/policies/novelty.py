@@ -16,7 +16,7 @@ _MAX_COMPONENTS, _WINDOWS_IN_A_COMPONENT = 24, 12
 _PRIOR_WINDOWS = 6
 # The threshold is cross-validated, with so many spans of the data dealt out to the folds.
 _FOLDS, _SPANS = 3, 12
-_QUANTILE, _MARGIN = 0.98, 1.15
+_QUANTILE, _MARGIN = 0.95, 1.1
 
 
 @frozen(kw_only=True, eq=False)
