@@ -1,4 +1,4 @@
-"""The models that only stored runs use."""
+"""Registers the retired models, which only stored runs use."""
 
 from typing import Literal
 

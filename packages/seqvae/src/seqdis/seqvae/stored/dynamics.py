@@ -1,4 +1,4 @@
-"""The dynamics terms of the bound as evidence for a policy, which format 1 could add."""
+"""Retired evidence for a policy: the dynamics terms of TD-VAE's bound under each code."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""The noise of format 1's sampled transition, by flow matching (Lipman et al., 2023)."""
+"""The retired noise model of the sampled transition: flow matching (Lipman et al., 2023)."""
 
 import math
 

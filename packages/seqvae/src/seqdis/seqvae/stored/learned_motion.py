@@ -1,4 +1,4 @@
-"""The features `motion` of format 1: a learned code of each change of frame, and its extent."""
+"""Retired policy features of video: a learned code of each frame difference, and its extent."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""The TD-VAE of format 1, which copied the detail of what moves from the last real frame."""
+"""The retired `model.keep_moved`: detail is copied from a real frame by block matching."""
 
 import math
 from functools import partial

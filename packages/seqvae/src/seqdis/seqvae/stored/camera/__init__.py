@@ -1,1 +1,1 @@
-"""How runs of format 1 draw a moving camera: one warp of the context, and a painter."""
+"""The retired generator for a moving camera: a global warp of the context, then inpainting."""

@@ -1,4 +1,4 @@
-"""The scene round a context's last frame: what was seen of it, and beyond that its mirror image."""
+"""A mosaic of the context frames, aligned to the last and extended by mirroring."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""A small network that mends what one flat warp cannot draw: parallax, and what comes into view."""
+"""An inpainting network for what a planar warp cannot draw: parallax and disocclusion."""
 
 import torch
 from attrs import frozen

@@ -1,1 +1,1 @@
-"""Forward passes of the `favae` runs of format 1."""
+"""The retired `favae` recipe, whose latents were disentangled further after training."""

@@ -1,4 +1,4 @@
-"""The invertible map of the ladder's latents that format 1 found by a greedy search."""
+"""An invertible map of the ladder's latents: a chain of rotations, shears and ratios."""
 
 import math
 from enum import IntEnum

@@ -1,1 +1,1 @@
-"""The policies of format 1, which label a step by its nearest neighbours among stored steps."""
+"""The retired classifier of policies: k nearest neighbours among stored training steps."""

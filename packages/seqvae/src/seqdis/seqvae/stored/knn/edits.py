@@ -1,4 +1,4 @@
-"""The edits of a refined run of format 1."""
+"""The edits of a refined run, on top of the kNN classifier."""
 
 from typing import Annotated
 

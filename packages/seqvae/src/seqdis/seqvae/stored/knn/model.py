@@ -1,4 +1,4 @@
-"""PDVAE with the policies of format 1."""
+"""The model `pdvae-knn`: PDVAE whose steps are labelled by the kNN classifier."""
 
 from collections.abc import Callable
 from itertools import takewhile

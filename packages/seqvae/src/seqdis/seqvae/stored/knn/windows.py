@@ -1,4 +1,4 @@
-"""The features of a window, as format 1 measured them."""
+"""The window features in which the kNN classifier measures distance."""
 
 from functools import cached_property
 

@@ -1,1 +1,1 @@
-"""The earliest runs of format 1, whose policies are the components of a Gaussian mixture."""
+"""The earliest classifier of policies: a Gaussian mixture over window features."""

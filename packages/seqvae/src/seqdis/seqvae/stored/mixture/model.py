@@ -1,4 +1,4 @@
-"""PDVAE with a Gaussian mixture, whose costs are added to the dynamics terms."""
+"""The model `pdvae-mixture`: PDVAE labelled by the mixture and the dynamics terms."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
