@@ -23,7 +23,7 @@ nav:
       - Refining policies: refine.md
       - Style: style.md
       - Comparing groups: compare.md
-      - Round events: events.md
+      - Around events: events.md
       - Live labels: live.md
       - Playing a run: play.md
       - Sweeps: sweeps.md

@@ -204,7 +204,7 @@ def test_the_figure_draws_the_table_and_spares_its_inputs(run, command):
     told = command(
         "events", "run", "--signal", "signal.csv", "--events", "tones.csv", "--out", "a.svg"
     )
-    assert "dff round tone" in told.out and "Signals around tone" in Path("a.svg").read_text()
+    assert "dff around tone" in told.out and "Signals around tone" in Path("a.svg").read_text()
     for name in ("tones.csv", "tracks.csv"):
         refused = command("events", "run", "--events", "tones.csv", "--out", name, "--overwrite")
         assert "is an input" in refused.err

@@ -5,21 +5,15 @@ import re
 import numpy as np
 
 from seqdis.core import InputError, Sequences
-from seqdis.core.data.sequences import Array
 from seqdis.core.inference.seconds import seconds_at
 from seqdis.data.readers.vocabulary import SECONDS_IN
 
 _UNITS = SECONDS_IN | {"h": 3600.0, "d": 86_400.0}
 
 
-def times_of(sequences: Sequences) -> Array:
-    """Return (S,) the user's times, or else each step's number in its sequence."""
-    return sequences.positions if sequences.times is None else sequences.times
-
-
 def unit_of(sequences: Sequences) -> str:
     """Return "s" if the times are known to be seconds, and else ""."""
-    times = times_of(sequences)
+    times = sequences.step_times
     if not sequences.rate or times.dtype.kind not in "iuf" or len(times) < 2:
         return ""
     steps = np.diff(times.astype(float))[sequences.positions[1:] > 0]
@@ -44,11 +38,11 @@ def per_second(sequences: Sequences, rate: float | None) -> float | None:
 
     `rate` holds where the sequences have none of their own.
     """
-    times, rate = times_of(sequences), sequences.rate or rate
+    times, rate = sequences.step_times, sequences.rate or rate
     if not rate or times.dtype.kind not in "iuf":
         return None
     own = times[: sequences.lengths[0]].astype(float)
-    begins = sequences.unbroken().positions[: len(own)] == 0
+    begins = sequences.begins[: len(own)]
     ends = seconds_at(np.array([0, len(own) - 1]), own, np.full(len(own), 1 / rate), begins)
     return float(f"{(own[-1] - own[0]) / np.ptp(ends):.9g}") if np.ptp(ends) else rate
 

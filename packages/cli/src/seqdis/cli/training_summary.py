@@ -86,10 +86,11 @@ def _new_numbers(run: "Run") -> list[str]:
 
 
 def _levels(run: "Run") -> list[str]:
+    from seqdis.core.inference.discovered import bout_in_words
+
     rate = run.description.rate
     others = [
-        f"--level {number} has {level.policies} ("
-        + (f"{level.bout_steps / rate:.3g} s)" if rate else f"{level.bout_steps:,.0f} steps)")
+        f"--level {number} has {level.policies} ({bout_in_words(level.bout_steps, rate)})"
         for number, level in enumerate(run.levels[1:], 1)
     ]
     line = f"Other numbers of policies, with their mean bout: {', '.join(others)}."

@@ -29,7 +29,7 @@ def command(
     ] = None,
     signal: Annotated[
         Path | None,
-        Option(help="Other recordings, to average round the onsets of policies or round --events."),
+        Option(help="Other recordings, to average around the onsets of policies or --events."),
     ] = None,
     data: Annotated[
         str | None, Option(help="The recordings.", show_default="all that the run was given")
@@ -69,7 +69,7 @@ def command(
     *,
     settings: Settings,
 ) -> None:
-    """Show what happens round a tone, shock or light, or what a signal does as a policy begins."""
+    """Show what happens around a tone, shock or light, or what a signal does as a policy begins."""
     from seqdis.cli.figures.peri_event import events_figure
     from seqdis.cli.peri_event import result as analysis
     from seqdis.cli.stored import required_source
@@ -130,7 +130,7 @@ def _print_responses(result: "PeriEvent", found: list[dict[str, Any]]) -> None:
         policy = f"policy {row.get('policy')} {row.get('policy_name', '')}".strip()
         value, form = (row["share"], ".0%") if "share" in row else (row["mean"], ".3g")
         out.print(
-            f"  {row.get('signal', policy)} round {row.get('name', f'the onsets of {policy}')}"
+            f"  {row.get('signal', policy)} around {row.get('name', f'the onsets of {policy}')}"
             + (f" in {row['group']}" if "group" in row else "")
             + f": {value:{form}} against {row['shifted']:{form}}, from {row['from_s']:.3g} to "
             f"{row['to_s']:.3g} s (corrected p = {row['p']:.2g})",

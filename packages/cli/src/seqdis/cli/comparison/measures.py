@@ -7,7 +7,6 @@ from attrs import fields_dict, frozen
 
 from seqdis.cli.figures.matrix import row_shares
 from seqdis.cli.times import parse_duration
-from seqdis.cli.transitions import transition_counts
 from seqdis.core import InputError
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.seconds import seconds_at
@@ -44,7 +43,7 @@ class Bin:
                 f"The longest recording lasts {end.max(initial=0) * self.length:,.6g} {self.unit}. "
                 f"--bin must cut it into 2 to {_MAX_BINS} bins, not {count:,.0f}."
             )
-        times = np.zeros((len(filled), segments.probability.shape[1], int(count)))
+        times = np.zeros((len(filled), segments.policies, int(count)))
         for index in range(int(count)):
             within = end.clip(index, index + 1) - start.clip(index, index + 1)
             # Rounding in the times must not put a bout into the next bin too.
@@ -53,7 +52,7 @@ class Bin:
         return times
 
     def _spans(self, segments: Segments, bouts: Bouts, owner: Array) -> tuple[Array, Array]:
-        starts = segments.lengths.cumsum() - segments.lengths
+        starts = segments.starts
         if self.unit == "steps":
             return bouts.first - starts[owner], bouts.first - starts[owner] + bouts.duration
         start, end = bouts.in_seconds()
@@ -128,8 +127,8 @@ class Measures:
 
 def measure(segments: Segments, sample_of: Array, bins: Bin | None = None) -> Measures:
     """Pool the sequences of each sample. A transition is a share of the changes from its policy."""
-    bouts, policies = segments.bouts(), segments.probability.shape[1]
-    owner = np.searchsorted(segments.lengths.cumsum(), bouts.first, side="right")
+    bouts, policies = segments.bouts(), segments.policies
+    owner = segments.owners(bouts.first)
     sample = sample_of[owner]
     time, count = np.zeros((2, sample_of.max() + 1, policies))
     np.add.at(
@@ -143,8 +142,9 @@ def measure(segments: Segments, sample_of: Array, bins: Bin | None = None) -> Me
     ]
     # With two policies, each can only lead to the other.
     if policies > 2:
-        onward = row_shares(transition_counts(segments, sample_of))
-        parts.append(Measures.of("transition", onward, "to"))
+        (rows, *pairs), onward = segments.transitions(), np.zeros((*count.shape, policies))
+        np.add.at(onward, (sample_of[segments.owners(rows)], *pairs), 1)
+        parts.append(Measures.of("transition", row_shares(onward), "to"))
     for latent, name in enumerate(segments.styles.names if segments.styles else ()):
         if name:
             means = _mean_style(bouts, latent, sample, count.shape)

@@ -87,7 +87,7 @@ def compare_segments(
 ) -> Comparison:
     """Test every two groups. They share the level of each family of measures equally."""
     measures = measure(segments, design.sample_of, bins)
-    names = segments.names or ("",) * segments.probability.shape[1]
+    names = segments.names or ("",) * segments.policies
     count, contrasts = len(measures.kind), design.contrasts
 
     def about(times: int) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""Averages round events, as a figure for a paper."""
+"""Averages around events, as a figure for a paper."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def events_figure(result: PeriEvent, policies: Sequence[int | str] | None = None
         policies: Those to draw, by number or name. By default all.
     """
     if policies and result.events and result.signals:
-        raise InputError("--policy does not apply to a signal round events.")
+        raise InputError("--policy does not apply to a signal around events.")
     names, count = result.policies, len(result.policies)
     chosen = [expand(str(one), count, 1, names).item() for one in policies or range(count)]
     by_policy = {k: short(names[k]) or f"policy {k}" for k in chosen}

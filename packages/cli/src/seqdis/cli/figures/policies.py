@@ -8,7 +8,6 @@ from seqdis.cli.figures.matrix import matrix_figure, row_shares
 from seqdis.cli.figures.style import FAINT, blank, colour_of, numbered, policy_titles, short, styled
 from seqdis.cli.report.recordings import over_all_the_data
 from seqdis.cli.stored import findings_of
-from seqdis.cli.transitions import transition_counts
 from seqdis.core import Findings, InputError, Run
 from seqdis.core.reading.dataset import Data
 from seqdis.seqvae.metrics.label_table import LabelTable, unscored
@@ -17,7 +16,7 @@ from seqdis.seqvae.metrics.label_table import LabelTable, unscored
 @styled
 def transition_figure(run: Run, data: Data | None = None) -> Figure:
     """Show which policy comes next when one ends, in `data` or else the held-out data."""
-    counts = transition_counts(run.segment(data))[0]
+    counts = run.segment(data).transition_counts()
     of = "the held-out data" if data is None else "the given data"
     titles = numbered(policy_titles(run, len(counts)))
     shares = row_shares(counts)

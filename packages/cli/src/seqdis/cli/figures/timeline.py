@@ -46,7 +46,7 @@ def timeline_figure(run: Run, data: Data | None = None) -> Figure:
     sequences = evolve(sequences, covers=None, rate=sequences.rate or run.description.rate)
     sequences = sequences.select(range(panels_of(sequences)[-1].stop))
     segments = run.segment(sequences)
-    titles = policy_titles(run, segments.probability.shape[1])
+    titles = policy_titles(run, segments.policies)
     return draw_timeline(sequences, segments, titles, spans_of(sequences, segments))
 
 
@@ -188,7 +188,7 @@ def _draw_slit_scan(axes: Axes, frames: Array, begins: Array, end: float) -> Non
 def ethogram_figure(run: Run, data: Data | None = None) -> Figure:
     """Show the policy of every step of `data`, or of the held-out data, recording by recording."""
     segments = run.segment(evolve(run.read(data), covers=None), styles=False)
-    return draw_ethogram(segments, policy_titles(run, segments.probability.shape[1]))
+    return draw_ethogram(segments, policy_titles(run, segments.policies))
 
 
 @styled

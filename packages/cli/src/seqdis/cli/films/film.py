@@ -70,7 +70,7 @@ def film_of(
     source = Path(run.config.data.source if data is None else source_name(data))
     found, notices = find_videos(sequences, source, None if videos is None else Path(videos))
     segments = run.segment(evolve(sequences, covers=None), styles=False)
-    count = segments.probability.shape[1]
+    count = segments.policies
     footage = Footage(sequences=sequences, description=run.description, videos=found)
     titles = numbered(policy_titles(run, count))
     if sequence is not None:

@@ -9,7 +9,7 @@ from attrs import Factory, field, frozen
 from PIL import Image, ImageDraw, ImageOps
 
 from seqdis.cli.figures.style import FAINT, GREY, INK, short
-from seqdis.cli.times import times_of, unit_of
+from seqdis.cli.times import unit_of
 from seqdis.core import DataDescription, InputError, Sequences
 from seqdis.core.data.column_names import listed
 from seqdis.core.data.on_disk import read_rows
@@ -79,7 +79,7 @@ class Footage:
     @functools.cached_property
     def _times(self) -> tuple[Array, bool]:
         """Each step's frame number, or else its seconds, and whether they are seconds."""
-        sequences, times = self.sequences, times_of(self.sequences)
+        sequences, times = self.sequences, self.sequences.step_times
         if times.dtype.kind in "mM":
             elapsed = times - times[sequences.starts].repeat(sequences.lengths)
             return elapsed / np.timedelta64(1, "s"), True

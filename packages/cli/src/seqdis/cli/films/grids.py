@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from seqdis.cli.figures.style import GREY, INK, colour_of, short
 from seqdis.cli.films.footage import HEADER_HEIGHT, Footage, draw_header
 from seqdis.cli.report.markup import counted
-from seqdis.cli.times import time_text, times_of
+from seqdis.cli.times import time_text
 from seqdis.core import InputError
 from seqdis.core.data.on_disk import Spool, read_rows, reduced
 from seqdis.core.data.part import Part
@@ -62,7 +62,7 @@ def _typical(segments: Segments, bouts: Bouts, policy: int, most: int) -> Array:
     quality = (confidence - lost)[np.searchsorted(edges, first)] / duration
     quality += np.minimum(duration / np.quantile(duration, 0.75), 1)
     order = np.argsort(-quality, kind="stable")
-    owners, taken = np.searchsorted(segments.lengths.cumsum(), first, "right"), dict[int, int]()
+    owners, taken = segments.owners(first), dict[int, int]()
     turns = []
     for owner in owners[order].tolist():
         turns.append(taken.setdefault(owner, 0))
@@ -98,7 +98,7 @@ def _grid(
     pen, (title, about) = ImageDraw.Draw(page), heading
     draw_header(pen, title, colour)
     pen.text((MARGIN + 40 + font(18).getlength(title), 21), about, GREY, font(12), "lm")
-    stretches, times = Part.of(footage.sequences), times_of(footage.sequences)
+    stretches, times = Part.of(footage.sequences), footage.sequences.step_times
     # One example is decoded at a time, and waits on disk for the others.
     spool = Spool()
     for bout, (left, top) in zip(chosen, layout.corners, strict=False):

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from seqdis.cli.figures.style import FAINT, GREY, INK, colour_of, short
 from seqdis.cli.films.footage import HEADER_HEIGHT, Footage, draw_header
-from seqdis.cli.times import time_name, time_text, times_of
+from seqdis.cli.times import time_name, time_text
 from seqdis.core.data.on_disk import changes, read_rows
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.segments import Segments
@@ -27,7 +27,7 @@ def recording_film(
     whole, steps = slice(start, start + length), np.arange(0, length, stride)
     policy = np.where(segments.in_bout[whole], read_rows(segments.policy, whole), -1)
     edges = np.r_[0, changes(policy), length]
-    times, unit = read_rows(times_of(sequences), whole), time_name(sequences)
+    times, unit = read_rows(sequences.step_times, whole), time_name(sequences)
     size = width, round(width * min(footage.proportions(start), 1))
     strip = HEADER_HEIGHT + size[1] + MARGIN
     overview = strip + _STRIP + MARGIN

@@ -1,1 +1,1 @@
-"""`events`: policies and signals averaged round events."""
+"""`events`: policies and signals averaged around events."""

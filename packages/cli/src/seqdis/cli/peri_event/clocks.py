@@ -11,7 +11,6 @@ from attrs import evolve, frozen
 from seqdis.cli.peri_event.averages import Trace
 from seqdis.core import InputError, Sequences
 from seqdis.core.data.column_names import listed
-from seqdis.core.data.part import Part
 from seqdis.core.data.sequences import Array
 from seqdis.data.readers.cells import Cells
 from seqdis.data.readers.examples import interval_cells
@@ -68,10 +67,8 @@ def clocks_of(sequences: Sequences) -> list[Clock]:
         intervals_in(Cells.typed(pl.DataFrame(table), "The data"), onsets=True)
         for table in ({"time (s)": [0.0]}, {"time": ["2000-01-01 00:00:00"]})
     )
-    begins = np.zeros(len(sequences.values), bool)
-    begins[Part.of(sequences).starts] = True
     clocks = []
-    for index, own in enumerate(np.split(begins, sequences.starts[1:])):
+    for index, own in enumerate(np.split(sequences.begins, sequences.starts[1:])):
         seconds = times_as_counted(sequences, index, in_seconds).astype(float)
         zero = float(times_as_counted(sequences, index, in_dates)[0] - seconds[0])
         clocks.append(Clock(seconds, own, 1 / sequences.rate, zero or None))

@@ -1,4 +1,4 @@
-"""What is averaged in each recording, and round which times."""
+"""What is averaged in each recording, and around which times."""
 
 from pathlib import PurePosixPath
 
@@ -24,14 +24,14 @@ def recordings_of(
         for index, trace in traces.items()
     ]
     if not (kept := [one for one in recordings if any(map(len, one.events))]):
-        raise InputError("No event has data round it: there is no onset, or all steps are unsure.")
+        raise InputError("No event has data around it: there is no onset, or all steps are unsure.")
     return kept
 
 
 def policy_traces(segments: Segments, clocks: list[Clock]) -> dict[int, Trace]:
     """Return a channel for each policy, 1 during its bouts. Unsure stretches are unknown."""
     bouts, starts = segments.bouts(), np.r_[0, segments.lengths.cumsum()]
-    one_hot, traces = np.eye(segments.probability.shape[1]), {}
+    one_hot, traces = np.eye(segments.policies), {}
     for index, own in enumerate(
         np.split(np.arange(len(bouts)), bouts.first.searchsorted(starts[1:-1]))
     ):
@@ -44,11 +44,11 @@ def policy_traces(segments: Segments, clocks: list[Clock]) -> dict[int, Trace]:
 
 def onsets(segments: Segments, clocks: list[Clock]) -> Events:
     """A bout after a gap or an unsure stretch began at an unknown time, and so has no onset."""
-    bouts, policies = segments.bouts(), range(segments.probability.shape[1])
+    bouts, policies = segments.bouts(), range(segments.policies)
     follows = bouts.first == np.r_[-1, (bouts.first + bouts.duration)[:-1]]
     seen = follows & ~segments.begins[bouts.first]
     rows, policy = bouts.first[seen], bouts.policy[seen]
-    owner = np.searchsorted(segments.lengths.cumsum(), rows, side="right")
+    owner = segments.owners(rows)
     seconds = np.concatenate([clock.seconds for clock in clocks])[rows]
     times = [[seconds[(owner == n) & (policy == k)] for k in policies] for n in range(len(clocks))]
     return Events(names=list(map(str, policies)), times=times, rows=[()] * len(clocks))

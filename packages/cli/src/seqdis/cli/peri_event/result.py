@@ -138,7 +138,7 @@ def events(
     seed: int = 0,
     encoding: str = "utf-8",
 ) -> PeriEvent:
-    """Average the policies round events, or a signal round the onsets of policies or round events.
+    """Average the policies around events, or a signal around events or the onsets of policies.
 
     A length of time is text such as "500ms", or a number of steps.
 
@@ -194,7 +194,7 @@ def events(
         groups=list(grouped),
         events=given.names if given else None,
         signals=list(other.channel_names) if other else None,
-        policies=segments.names or ("",) * segments.probability.shape[1],
+        policies=segments.names or ("",) * segments.policies,
         edges=edges,
         **summarised(by_unit, edges, shares=other is None),
         shifted=shifted,

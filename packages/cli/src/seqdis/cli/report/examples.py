@@ -1,7 +1,7 @@
 """The stretches of real data that are most typical of each policy."""
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 from scipy.stats import rankdata
 
 from seqdis.cli.figures.style import short
@@ -10,7 +10,7 @@ from seqdis.cli.report.recordings import recordings
 from seqdis.cli.times import time_text, unit_of
 from seqdis.core import Evaluation, Sequences
 from seqdis.core.data.part import Part
-from seqdis.core.data.sequences import Array, count_within
+from seqdis.core.data.sequences import Array
 
 _EXAMPLES = 3
 _MIN_SHOWN = 24
@@ -53,7 +53,7 @@ def examples(subject: Evaluation) -> Examples:
             flaws += 1.2 * (recording == recording[best]) + (own.bout == own.bout[best])
             flaws[best] = np.inf
     policies, firsts, sizes = np.array(chosen).T
-    clips = stretches(evolve(found.sequences, times=segments.times), firsts, sizes)
+    clips = found.sequences.timed().clips(firsts, sizes)
     return Examples(clips=clips, policy=policies, starts=firsts)
 
 
@@ -73,10 +73,4 @@ def in_surroundings(typical: Examples, sequences: Sequences) -> tuple[Sequences,
     latest = whole.starts[within] + whole.lengths[within] - sizes
     firsts = (typical.starts - (sizes - lengths) // 2).clip(whole.starts[within], latest)
     offsets = typical.starts - firsts
-    return stretches(sequences, firsts, sizes), np.c_[offsets, offsets + lengths]
-
-
-def stretches(sequences: Sequences, firsts: Array, sizes: Array) -> Sequences:
-    """Copy as many steps as `sizes` from each of the rows `firsts`."""
-    rows = firsts.repeat(sizes) + count_within(sizes)
-    return sequences.take(rows, sizes, sequences.owners(firsts))
+    return sequences.clips(firsts, sizes), np.c_[offsets, offsets + lengths]

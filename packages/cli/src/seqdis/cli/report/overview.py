@@ -8,7 +8,6 @@ from seqdis.cli.report.markup import figure_widget, widget
 from seqdis.cli.report.media import pack
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import Recordings, recordings
-from seqdis.cli.transitions import transition_counts
 from seqdis.core.section import Section, Subject
 from seqdis.seqvae.metrics.label_table import percent
 from seqdis.seqvae.metrics.shares import Usage
@@ -40,7 +39,8 @@ def overview(subject: Subject) -> Section | None:
 
 
 def _policies(subject: Subject, found: Recordings) -> list[object]:
-    description, typical, steps = subject.run.description, subject.shared(examples), found.steps
+    description, typical = subject.run.description, subject.shared(examples)
+    steps = found.segments.steps
     titles = policy_titles(subject.run, len(steps), subject.findings)
     shares = usage.shares if (usage := Usage.stored(subject.findings)) else steps / steps.sum()
     policies = [policy for policy in by_share(subject) if policy in typical.policy][:_MAX_CELLS]
@@ -55,7 +55,7 @@ def _policies(subject: Subject, found: Recordings) -> list[object]:
     about = f"A typical stretch of each {some}."
     parts: list[object] = [widget("gallery", media=media, cells=cells, about=about)]
     # Where each clip keeps one policy, there is no course to show.
-    if transition_counts(found.segments).sum() > len(found.segments.ids):
+    if found.segments.transition_counts().sum() > len(found.segments.ids):
         # A key has no room for the share of a label.
         names = [title.rpartition(" ")[0] if title.startswith("≈") else title for title in titles]
         parts.append(figure_widget(draw_ethogram(found.segments, names, _INCHES), []))

@@ -3,17 +3,17 @@
 from itertools import product
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from seqdis.cli.figures.style import policy_titles
 from seqdis.cli.report.contrasts import contrasts
-from seqdis.cli.report.examples import origins_of, stretches
+from seqdis.cli.report.examples import origins_of
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.media import Media, how_to_read, pack
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings, scored_name
-from seqdis.cli.times import time_text, times_of, unit_of
+from seqdis.cli.times import time_text, unit_of
 from seqdis.core import Evaluation, InfersPolicies, RollsOut, Sequences
 from seqdis.core.data.sequences import Array, count_within, end_to_end
 from seqdis.core.section import Section, Subject
@@ -82,9 +82,8 @@ def rollout_plan(subject: Evaluation) -> RolloutPlan | None:
         holes = np.isnan(sequences.values[starts[:, None] + np.arange(given)]).sum((1, 2))
         starts = starts[holes <= np.median(holes)]
     starts = np.unique(starts[(np.arange(contexts) * 2 + 1) * len(starts) // (2 * contexts)])
-    timed = evolve(sequences, times=times_of(sequences))
     return RolloutPlan(
-        real=stretches(timed, starts, np.full(len(starts), length)),
+        real=sequences.timed().clips(starts, length),
         given=given,
         new=new,
         policies=policies[: max(2, budget // len(starts))],
@@ -176,7 +175,7 @@ def _command(subject: Subject, plan: RolloutPlan, context: int) -> str:
     """Return the command that continues a context. The script adds the schedule."""
     run, real = subject.run, plan.real.select([context])
     folder = subject.shared(paths).relative(run.path.resolve())
-    origin = "--from", real.ids[0], "--start", times_of(real)[0], "--context", plan.given
+    origin = "--from", real.ids[0], "--start", real.step_times[0], "--context", plan.given
     out = "new.gif" if real.kind == "video" else "new.csv"
     return quoted("seqdis", "generate", folder, *origin, "--temperature", 0, "--out", out)
 

@@ -112,7 +112,7 @@ def _missing(found: Recordings, description: DataDescription) -> dict[int, str]:
     lost = np.isnan(sequences.values[:, : 2 * len(names) : 2] if body else sequences.values)[kept]
     if not lost.any():
         return {}
-    policy, steps, told = found.segments.policy[kept], found.steps, {}
+    policy, steps, told = found.segments.policy[kept], found.segments.steps, {}
     counts = np.array([np.bincount(policy[column], minlength=len(steps)) for column in lost.T])
     for each in np.flatnonzero(steps).tolist():
         shares = counts[:, each] / steps[each]

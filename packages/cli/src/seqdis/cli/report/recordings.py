@@ -4,14 +4,12 @@ import math
 import warnings
 from pathlib import Path
 
-import numpy as np
 from attrs import evolve, frozen
 
 from seqdis.cli.stored import findings_of, source_files
 from seqdis.core import Evaluation, Findings, InputError, Run, SegmentsPolicies, Sequences
 from seqdis.core.config.resolve import resolve_data
 from seqdis.core.data.part import Part
-from seqdis.core.data.sequences import Array
 from seqdis.core.evaluation import described
 from seqdis.core.inference.segments import Segments
 from seqdis.core.reading.training_data import prepare
@@ -43,12 +41,6 @@ class Recordings:
     segments: Segments
     name: str
     whole: bool
-
-    @property
-    def steps(self) -> Array:
-        """(K,) how many steps each policy has."""
-        policy, policies = self.segments.policy, self.segments.probability.shape[1]
-        return np.bincount(policy[self.segments.in_bout], minlength=policies)
 
 
 def recordings(subject: Evaluation) -> Recordings | None:

@@ -31,7 +31,7 @@ def source_clips(subject: Subject) -> Section | None:
     typical = subject.shared(examples)
     poses = typical.clips.select(range(len(typical.clips)), slice(_MAX_FRAMES))
     videos, _ = find_videos(poses, Path(run.config.data.source), subject.videos)
-    titles = policy_titles(run, len(found.steps), subject.findings)
+    titles = policy_titles(run, found.segments.policies, subject.findings)
     footage = Footage(sequences=poses, description=run.description, videos=videos)
     cards: dict[int, list[dict[str, object]]] = {}
     films, origins = list[Array](), origins_of(poses)

@@ -9,7 +9,6 @@ from seqdis.cli.figures.style import policy_titles
 from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.transitions import transition_counts
 from seqdis.core.data.sequences import Array
 from seqdis.core.section import Section, Subject
 from seqdis.seqvae.metrics.label_table import LabelTable, unscored
@@ -20,7 +19,7 @@ def structure(subject: Subject) -> Section | None:
     if (found := subject.shared(recordings)) is None:
         return None
     run, findings, order = subject.run, subject.findings, by_share(subject)
-    counts = transition_counts(found.segments)[0]
+    counts = found.segments.transition_counts()
     changes = f"changes {counted(counts.sum(), 'time')}" if counts.any() else "never changes"
     parts: list[object] = [f"Within a sequence, the policy {changes} in {found.name}."]
     titles = policy_titles(run, len(counts), findings)

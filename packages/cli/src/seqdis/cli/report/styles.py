@@ -32,8 +32,9 @@ def style_sliders(subject: Subject) -> Section | None:
         return None
     if (found := subject.shared(recordings)) is None:
         return None
-    kind, titles = found.sequences.kind, policy_titles(run, len(found.steps), subject.findings)
-    policies = [each for each in by_share(subject) if found.steps[each]][: _MAX_POLICIES[kind]]
+    kind, steps = found.sequences.kind, found.segments.steps
+    titles = policy_titles(run, len(steps), subject.findings)
+    policies = [each for each in by_share(subject) if steps[each]][: _MAX_POLICIES[kind]]
     points, tried = _POINTS[kind], 0
     groups: list[tuple[int, str, list[dict[str, Any]]]] = []
     for policy in policies:

@@ -53,7 +53,7 @@ def _certainty(subject: Subject) -> list[str]:
     cap = None if retrained else run.config.train.max_steps
     if run.generator and cap and cap < run.config.train.steps:
         sentences.append(f"Training was cut short, at {cap:,} of {run.config.train.steps:,} steps.")
-    if (found := subject.shared(recordings)) and found.segments.probability.shape[1] > 1:
+    if (found := subject.shared(recordings)) and found.segments.policies > 1:
         sure = found.segments.probability.max(1).mean()
         sentences.append(
             f"The model is on average {sure:.0%} sure of a step's policy in {found.name}, which "

@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 
 from seqdis.cli.figures.style import colour_of, label_hints
 from seqdis.cli.report.contrasts import contrasts
-from seqdis.cli.report.markup import counted, number, widget
+from seqdis.cli.report.markup import counted, widget
 from seqdis.cli.report.media import (
     MAX_CHANNELS,
     Media,
@@ -26,9 +26,10 @@ from seqdis.cli.report.media import (
 from seqdis.cli.report.paths import paths
 from seqdis.cli.report.policies import by_share
 from seqdis.cli.report.recordings import recordings
-from seqdis.cli.times import per_second, time_name, times_of, unit_of
+from seqdis.cli.times import per_second, time_name, unit_of
 from seqdis.core import DataDescription, Sequences
 from seqdis.core.data.sequences import Array
+from seqdis.core.inference.discovered import bout_in_words
 from seqdis.core.inference.segments import Segments
 from seqdis.core.section import Section, Subject
 from seqdis.core.shell import quoted
@@ -57,7 +58,7 @@ def timeline(subject: Subject) -> Section | None:
     if (found := subject.shared(recordings)) is None:
         return None
     run, sequences, segments = subject.run, found.sequences, found.segments
-    count, labels = segments.probability.shape[1], labels_by_step(sequences)
+    count, labels = segments.policies, labels_by_step(sequences)
     media = _media(sequences, run.description)
     content: dict[str, Any] = {
         "of": found.name,
@@ -111,7 +112,7 @@ def _path(segments: Segments) -> Array:
 
 def _times(sequences: Sequences, rate: float | None) -> dict[str, Any]:
     """Numbers go as whole ticks of as few decimals as keep them, and other times as text."""
-    times = times_of(sequences)
+    times = sequences.step_times
     about: dict[str, Any] = {"name": time_name(sequences), "unit": unit_of(sequences)}
     if times.dtype.kind in "iuf" and np.isfinite(times).all():
         numbers = times.astype(float)
@@ -180,7 +181,7 @@ def _change(video: Sequences) -> Array:
     every = -(-max(video.values.shape[1:3]) // 32)
     small = video.values[:, ::every, ::every].reshape(len(video.values), -1).astype(np.float32)
     change = np.r_[np.nan, np.abs(np.diff(small, axis=0)).mean(1)]
-    change[video.unbroken().starts] = np.nan
+    change[video.begins] = np.nan
     return change * (100 / 255 if video.values.dtype == np.uint8 else 100)
 
 
@@ -188,9 +189,8 @@ def level_strips(subject: Subject, sequences: Sequences) -> list[dict[str, Any]]
     """Return each other level's policy at the first steps, and NaN where there is none."""
     strips, steps = [], min(len(sequences.values), _MAX_LEVEL_STEPS[sequences.kind])
     lengths = np.diff(sequences.lengths.cumsum().clip(max=steps), prepend=0)
-    owners = np.flatnonzero(lengths)
     for index, level in enumerate(subject.run.levels[1:], 1):
-        first = sequences.take(np.arange(steps), lengths[owners], owners)
+        first = sequences.clips(sequences.starts[lengths > 0], lengths[lengths > 0])
         found = subject.run.segment(evolve(first, covers=None), level=index)
         strips.append(
             {
@@ -207,7 +207,7 @@ def level_advice(subject: Subject, sequences: Sequences) -> list[object]:
     run, places, commands = subject.run, subject.shared(paths), {}
     folder, rate = places.relative(run.path.resolve()), run.description.rate
     for index, level in enumerate(run.levels[1:], 1):
-        bouts = f"{number(level.bout_steps / (rate or 1))} {'s' if rate else 'steps'}"
+        bouts = bout_in_words(level.bout_steps, rate)
         about = f"level {index}: {counted(level.policies, 'policy', 'policies')}, bouts of {bouts}"
         commands[about] = quoted("seqdis", "refine", folder, "--level", index, "--out", "NEW")
     most = _MAX_LEVEL_STEPS[sequences.kind]

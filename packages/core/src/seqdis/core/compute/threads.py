@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # More would wait for the GIL.
 _MAX_THREADS = 4

@@ -143,6 +143,18 @@ class Sequences:
         rows = (np.arange(span.start, span.stop) for span in spans(int(self.lengths.sum())))
         return gathered(own - starts[np.searchsorted(starts, own, "right") - 1] for own in rows)
 
+    @property
+    def step_times(self) -> Array:
+        """(S,) `times`, or else `positions`."""
+        return self.positions if self.times is None else self.times
+
+    @property
+    def begins(self) -> Array:
+        """(S,) true at the first step of a sequence, and after a gap."""
+        begins = np.zeros(len(self.values), bool) if self.gaps is None else self.gaps.copy()
+        begins[self.starts] = True
+        return begins
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -187,6 +199,16 @@ class Sequences:
         values = self.values if rows is None else read_rows(self.values, rows)
         return evolve(self, values=values, **changes)
 
+    def clips(self, firsts: Array, lengths: Array | int) -> Self:
+        """Copy so many steps from each of the rows `firsts`, as sequences of their own."""
+        lengths = np.full(len(firsts), lengths)
+        rows = firsts.repeat(lengths) + count_within(lengths)
+        return self.take(rows, lengths, self.owners(firsts))
+
+    def timed(self) -> Self:
+        """Spell out the times, so that steps keep theirs when they are cut out."""
+        return evolve(self, times=self.step_times)
+
     def owners(self, rows: Array) -> Array:
         """Return the index of the sequence that holds each row."""
         return np.searchsorted(self.starts, rows, side="right") - 1
@@ -196,8 +218,8 @@ class Sequences:
         starts = np.union1d(self.starts, rows).astype(int)
         if len(starts) == len(self):
             return self
-        timed = evolve(self, times=self.positions) if self.times is None else self
-        return timed.take(None, np.diff(starts, append=len(self.values)), self.owners(starts))
+        lengths = np.diff(starts, append=len(self.values))
+        return self.timed().take(None, lengths, self.owners(starts))
 
     def unbroken(self) -> Self:
         """Cut the sequences at their gaps."""
@@ -215,7 +237,7 @@ class Sequences:
             raise InputError("video does not fit a table. Use .npz, .gif, .mp4 or .png.")
         table = {
             "sequence": self.ids.repeat(self.lengths),
-            "time": self.positions if self.times is None else self.times,
+            "time": self.step_times,
             **dict(zip(self.channel_names, self.values.T, strict=True)),
         }
         if self.labels is not None:

@@ -62,6 +62,10 @@ class LabelsSteps(Protocol):
     def label(self, batch: Stretches, *, level: int = 0, styles: bool = False) -> StepLabels: ...
 
 
+def bout_in_words(steps: float, rate: float | None) -> str:
+    return f"{steps / rate:.3g} s" if rate else f"{steps:,.0f} steps"
+
+
 def checked_level(labeller: LabelsSteps, level: int) -> int:
     if level not in range(count := max(1, len(labeller.levels))):
         offered = f"levels 0 to {count - 1}" if count > 1 else "only level 0"

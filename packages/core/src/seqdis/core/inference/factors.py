@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from seqdis.core.compute.deferred import no_grad, torch
 from seqdis.core.data.batch import Batch
@@ -180,8 +180,7 @@ def pieces_of(model: EncodesFactors, sequences: Sequences, most_bytes: int = 2**
         part = part.only(even_sample(len(part), count))
     elif len(part) == len(sequences):
         return sequences
-    timed = evolve(sequences, times=sequences.positions) if sequences.times is None else sequences
-    return timed.take(part.rows, part.lengths, part.owners)
+    return sequences.timed().clips(part.starts, part.lengths)
 
 
 @no_grad
@@ -197,7 +196,7 @@ def encode(
     mean, log_std = torch.cat(posteriors, 1).numpy(force=True)[:, np.concatenate(order).argsort()]
     ids, times = sequences.ids[part.owners], None
     if len(np.unique(ids)) < len(ids):
-        times = (sequences.positions if sequences.times is None else sequences.times)[part.starts]
+        times = sequences.step_times[part.starts]
     return Factors(ids=ids, mean=mean, log_std=log_std, times=times)
 
 

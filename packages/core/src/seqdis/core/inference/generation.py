@@ -7,7 +7,7 @@ import torch
 from attrs import evolve
 
 from seqdis.core.data.description import DataDescription
-from seqdis.core.data.sequences import Array, Sequences, count_within, end_to_end
+from seqdis.core.data.sequences import Array, Sequences, end_to_end
 from seqdis.core.data.windows import whole_batches
 from seqdis.core.errors import InputError
 from seqdis.core.inference import simulator
@@ -65,9 +65,8 @@ def future_of(clips: Sequences, context: int, length: int) -> Sequences:
 
 def _starting_at(sequences: Sequences, start: Time, most: int) -> Sequences:
     """Return the steps of each sequence from the one at `start`, up to the next gap."""
-    stretches = sequences.unbroken()
-    times = stretches.positions if stretches.times is None else stretches.times
-    firsts = {}
+    stretches = sequences.unbroken().timed()
+    times, firsts = stretches.step_times, {}
     for index, own in enumerate(np.split(times, stretches.starts[1:])):
         if (step := _step_at(own, start)) is not None:
             firsts[index] = step
@@ -79,8 +78,7 @@ def _starting_at(sequences: Sequences, start: Time, most: int) -> Sequences:
         )
     owners, steps = np.array(list(firsts.items())).T
     sizes = np.minimum(stretches.lengths[owners] - steps, most)
-    rows = (stretches.starts[owners] + steps).repeat(sizes) + count_within(sizes)
-    return evolve(stretches, times=times).take(rows, sizes, owners)
+    return stretches.clips(stretches.starts[owners] + steps, sizes)
 
 
 def _step_at(times: Array, time: Time) -> int | None:

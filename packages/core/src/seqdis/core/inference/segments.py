@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -12,7 +13,6 @@ from seqdis.core.compute.deferred import torch
 from seqdis.core.data.batch import Batch
 from seqdis.core.data.description import DataDescription
 from seqdis.core.data.on_disk import Spool, blocks, changes, read_rows, reduced, spans
-from seqdis.core.data.part import Part
 from seqdis.core.data.screening import missing_shares, unsure_steps
 from seqdis.core.data.sequences import Array, Sequences, count_within
 from seqdis.core.errors import InputError
@@ -135,12 +135,41 @@ class Segments:
     styles: StyleRuns | None = None
 
     @property
+    def policies(self) -> int:
+        return self.probability.shape[1]
+
+    @property
+    def starts(self) -> Array:
+        """(N,) the row at which each sequence begins."""
+        return self.lengths.cumsum() - self.lengths
+
+    @property
+    def steps(self) -> Array:
+        """(K,) how many rows lie in bouts of each policy."""
+        return np.bincount(self.policy[self.in_bout], minlength=self.policies)
+
+    @cached_property
     def in_bout(self) -> Array:
         """(R,) false in the unsure stretches that are too long to bridge, or have no sure side."""
         first = np.union1d(np.flatnonzero(self.begins), changes(self.unsure))
         lengths = np.diff(first, append=len(self.unsure))
         alone = self.begins[first] & np.r_[self.begins[first[1:]], True]
         return (~(self.unsure[first] & (alone | (lengths > LONGEST_BRIDGED)))).repeat(lengths)
+
+    def owners(self, rows: Array) -> Array:
+        """Return the index of the sequence that holds each row."""
+        return np.searchsorted(self.lengths.cumsum(), rows, side="right")
+
+    def transitions(self) -> tuple[Array, Array, Array]:
+        """Return the row of each change from one bout to the next, and the two policies."""
+        rows = changes(self.policy)
+        rows = rows[self.in_bout[rows] & self.in_bout[rows - 1] & ~self.begins[rows]]
+        return rows, read_rows(self.policy, rows - 1), read_rows(self.policy, rows)
+
+    def transition_counts(self) -> Array:
+        """Return (K, K): how often a bout of one policy leads to one of another."""
+        np.add.at(counts := np.zeros((self.policies,) * 2, int), self.transitions()[1:], 1)
+        return counts
 
     def bouts(self) -> Bouts:
         """Join neighbouring rows of one policy."""
@@ -155,7 +184,7 @@ class Segments:
         style = self.styles.over(first, first + duration) if self.styles else None
         start_s, end_s = self._in_seconds(first, first + duration)
         return Bouts(
-            ids=self.ids[np.searchsorted(self.lengths.cumsum(), first, side="right")],
+            ids=self.ids[self.owners(first)],
             first=first,
             start=read_rows(self.times, first),
             end=read_rows(self.times, first + duration - 1),
@@ -247,20 +276,18 @@ def segment(
             spool.append(own)
         if found.style.size:
             styles.append(StyleRuns.of(found.style, span.start, labeller.style_names))
-    begins = np.zeros(len(unsure), bool)
-    begins[Part.of(sequences).starts] = True
     rate = sequences.rate or description.rate
     by_step = Segments(
         ids=sequences.ids,
         lengths=sequences.lengths,
-        times=sequences.positions if sequences.times is None else sequences.times,
+        times=sequences.step_times,
         policy=policy.array(),
         probability=probability.array(),
         filled=np.concatenate([block > 0 for block in blocks(missing)]),
         missing=missing,
         unsure=unsure,
         novelty=novelty.array(),
-        begins=begins,
+        begins=sequences.begins,
         seconds=np.broadcast_to(1 / rate, len(unsure)) if rate else None,
         names=names,
         styles=StyleRuns.joined(styles) if styles else None,

@@ -55,16 +55,16 @@ def traverse_style(
         low, high = np.quantile(bouts.mean[own][:, latents], [0.02, 0.98], axis=0)
     values = np.linspace(low, high, points, axis=1, dtype=np.float32)
     styles, ids = varied_codes(bouts.mean[start], latents, values)
-    rows, count = bouts.first[start] + np.arange(lasting[start]), values.size
-    contexts = sequences.take(rows, lasting[[start]], sequences.owners(rows[:1]))
+    first, count = bouts.first[start], values.size
+    contexts = sequences.clips(np.full(count, first), lasting[start])
     future = None
     if description.driven:
         # Inputs go on as they really did, and stay as they are from the bout's end.
-        later = (rows[-1] + 1 + np.arange(new)).clip(max=rows[0] + bouts.duration[start] - 1)
+        later = first + (lasting[start] + np.arange(new)).clip(max=bouts.duration[start] - 1)
         future = sequences.take(np.tile(later, count), np.full(count, new), np.zeros(count, int))
     made = continue_sequences(
         model,
-        contexts.select([0] * count),
+        contexts,
         description,
         device,
         policy=np.full((count, new), policy),

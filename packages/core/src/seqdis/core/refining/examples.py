@@ -138,7 +138,7 @@ class NamedBouts:
 
     def columns(self, sequences: Sequences) -> dict[str, Array]:
         """Return the table that `read` would make these bouts of."""
-        times = sequences.positions if sequences.times is None else sequences.times
+        times = sequences.step_times
         return {
             "sequence": sequences.ids[sequences.owners(self.first)],
             "start": times[self.first],
@@ -175,7 +175,7 @@ def step_hashes(sequences: Sequences, rows: Array) -> Array:
 
     A sequence's number means little, for any other array has the same. There both are the first.
     """
-    times = (sequences.positions if sequences.times is None else sequences.times)[rows]
+    times = sequences.step_times[rows]
     spelled = (times.astype(float) if times.dtype.kind in "iuf" else times).astype(str).tolist()
     ids = sequences.ids.astype(str)[sequences.owners(rows)].tolist()
     marks = np.empty((len(rows), 2), np.int64)

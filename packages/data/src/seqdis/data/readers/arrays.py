@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from attrs import evolve
 from numpy.lib import format as npy
-from numpy.lib.npyio import NpzFile
 
 from seqdis.core import InputError, Sequences
 from seqdis.core.config.recordings import RecordingConfig
@@ -58,23 +57,28 @@ def _one_sequence(x: Array, name: str, path: Path) -> Sequences:
 
 
 def read_npz(path: Path, config: RecordingConfig) -> Sequences:
+    entries = read_entries(path, ("x", "labels"), needed="x")
+    x, labels = entries["x"], entries.get("labels")
+    if x.ndim in (1, 2):
+        return with_meta(_one_series(x, labels, path.name, str(path)), config)
+    return with_meta(Sequences.from_array(x, labels, origin=str(path)), config)
+
+
+def read_entries(path: Path, wanted: Collection[str], needed: str = "") -> dict[str, Array]:
+    """Return those of the `wanted` arrays that an `.npz` file has. Pickles are never opened."""
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name.removesuffix(".npy") for name in archive.namelist()]
-            if "x" not in names:
+            if needed and needed not in names:
                 raise InputError(
-                    f"{path} has no entry 'x', only: {', '.join(names) or 'nothing'}. "
-                    "Save it with numpy.savez(path, x=...)."
+                    f"{path} has no entry '{needed}', only: {', '.join(names) or 'nothing'}. "
+                    f"Save it with numpy.savez(path, {needed}=...)."
                 )
-            x = _read_entry(archive, "x", path)
-            labels = _read_entry(archive, "labels", path) if "labels" in names else None
+            return {name: _read_entry(archive, name, path) for name in wanted if name in names}
     except InputError:
         raise
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is cut off, or is not an .npz file: {error}.") from error
-    if x.ndim in (1, 2):
-        return with_meta(_one_series(x, labels, path.name, str(path)), config)
-    return with_meta(Sequences.from_array(x, labels, origin=str(path)), config)
 
 
 def _read_entry(archive: zipfile.ZipFile, name: str, path: Path) -> Array:
@@ -130,12 +134,3 @@ def _as_text(labels: Array) -> Array:
         names = np.char.decode(names, errors="replace")
     texts = np.array(names.astype(str).tolist())
     return gathered(texts[np.searchsorted(distinct, block)] for block in blocks(labels))
-
-
-def read_entries(path: Path, names: Collection[str]) -> dict[str, Array]:
-    """Return those of the named arrays that an `.npz` file has. Pickles are never opened."""
-    try:
-        with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-            return {name: archive[name] for name in names if name in archive.files}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} cannot be read as an .npz file of arrays: {error}.") from error

@@ -165,7 +165,7 @@ def _all_or_none(arrays: list[Array | None]) -> Array | None:
 def _times(parts: list[Sequences]) -> Array | None:
     if all(part.times is None for part in parts):
         return None
-    times = [part.positions if part.times is None else part.times for part in parts]
+    times = [part.step_times for part in parts]
     kinds = {one.dtype.kind for one in times}
     alike = len(kinds) == 1 or kinds <= set("iuf")
     return concatenated(times if alike else [one.astype(str) for one in times])

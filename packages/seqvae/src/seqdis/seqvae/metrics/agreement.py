@@ -23,7 +23,7 @@ def measure(evaluation: Evaluation) -> Findings:
     if labels is None or segments is None or table is None:
         return Findings()
     known = labels != ""
-    paired = Matching.of(labels[known], segments.policy[known], segments.probability.shape[1])
+    paired = Matching.of(labels[known], segments.policy[known], segments.policies)
     details = table.details() | {"scored_steps_were_seen": evaluation.seen}
     return _agreement(paired, sequences, "labelled steps") | Findings(details=details)
 

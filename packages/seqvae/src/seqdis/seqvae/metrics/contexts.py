@@ -47,8 +47,7 @@ def cut_clips(
     fitting = sequences.lengths // length * among
     firsts = sequences.starts.repeat(fitting) + length * count_within(fitting)
     firsts = firsts[even_sample(len(firsts), most)]
-    rows = firsts[:, None] + np.arange(length)
-    return sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(firsts)), rows
+    return sequences.clips(firsts, length), firsts[:, None] + np.arange(length)
 
 
 def mean_rollouts(evaluation: Evaluation) -> list[Sequences]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from seqdis.core import Evaluation, Findings
 from seqdis.core.data.column_names import listed
+from seqdis.core.inference.discovered import bout_in_words
 from seqdis.seqvae.pdvae.config import PDVAEConfig
 from seqdis.seqvae.policies.finder import PolicyFinder
 
@@ -57,8 +58,7 @@ def describe(found: Findings) -> Findings:
         summary.append("No stretch differs from the rest by more than chance.")
     counts, lengths = (found.metrics.get(f"{one}_by_level", ()) for one in ("policies", "duration"))
     lines = [
-        f"  level {level}: {count} policies, in bouts of "
-        + (f"{length / rate:.3g} s" if rate else f"{length:,.0f} steps")
+        f"  level {level}: {count} policies, in bouts of {bout_in_words(length, rate)}"
         for level, (count, length) in enumerate(zip(counts, lengths, strict=True))
     ]
     if lines[1:]:

@@ -41,7 +41,7 @@ class LabelTable:
         if (found := labels_by_step(sequences)) is None:
             return None
         labels, index = found
-        policies, kept = segments.probability.shape[1], segments.in_bout
+        policies, kept = segments.policies, segments.in_bout
         if taught is not None and taught.any():
             kept, of = kept & ~taught, f"{of}, less the examples"
         cells = (index[kept] + 1) * policies + segments.policy[kept]

@@ -22,7 +22,7 @@ def measure(evaluation: Evaluation) -> Findings:
     labelled alone. It is low where the policies show only over longer times.
     """
     contexts, segments = evaluation.shared(context_clips), evaluation.shared(segmentation)
-    if contexts is None or segments is None or (count := segments.probability.shape[1]) < 2:
+    if contexts is None or segments is None or (count := segments.policies) < 2:
         return Findings()
     run, sequences, context = evaluation.run, evaluation.sequences, contexts.context
     length = min(context + _HORIZON[sequences.kind], int(np.median(sequences.lengths)))

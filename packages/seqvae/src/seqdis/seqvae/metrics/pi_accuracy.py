@@ -30,8 +30,7 @@ def measure(evaluation: Evaluation) -> Findings:
         cut_clips(sequences, length, share, among=sequences.class_labels() == label)[1]
         for label in paired.classes
     ]
-    rows = np.concatenate(by_class)
-    clips = sequences.take(rows.ravel(), np.full(len(rows), length), sequences.owners(rows[:, 0]))
+    clips = sequences.clips(np.concatenate(by_class)[:, 0], length)
     classes = np.arange(len(by_class)).repeat(list(map(len, by_class)))
     members = [np.flatnonzero(classes == index) for index in range(len(paired.classes))]
     if min(map(len, members)) < _MIN_PER_CLASS:

@@ -41,10 +41,7 @@ class Usage:
 
     @classmethod
     def counted(cls, evaluation: Evaluation, segments: Segments, of: str) -> Self:
-        steps = np.bincount(
-            segments.policy[segments.in_bout], minlength=segments.probability.shape[1]
-        )
-        bouts, finder = segments.bouts(), finder_of(evaluation)
+        steps, bouts, finder = segments.steps, segments.bouts(), finder_of(evaluation)
         duration = float(bouts.duration.mean())
         return cls(
             of=of,

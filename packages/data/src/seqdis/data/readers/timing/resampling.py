@@ -53,8 +53,7 @@ def at_even_steps(
             sequences = sequences.noting("No rate is known, so nothing is resampled. Give --fps.")
     if (covers := sequences.covers) is None:
         return sequences
-    own_times = read.positions if read.times is None else read.times
-    return evolve(sequences, own_times=own_times, own_rows=covers.cumsum() - covers)
+    return evolve(sequences, own_times=read.step_times, own_rows=covers.cumsum() - covers)
 
 
 def _ratios(
@@ -114,8 +113,7 @@ def _with_skipped_frames(sequences: Sequences, skipped: Array) -> Sequences:
 
 def _resampled(sequences: Sequences, ratios: Array) -> Sequences:
     """Take each new step from the two rows around it. No step is taken across a gap."""
-    if sequences.times is None:
-        sequences = evolve(sequences, times=sequences.positions)
+    sequences = sequences.timed()
     pieces = sequences.unbroken()
     owners = sequences.owners(pieces.starts)
     counts = np.maximum(1, np.ceil(pieces.lengths / ratios[owners] - _ON_A_ROW)).astype(int)
