@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from seqdis.core.data.sequences import Array
 from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.hmm import forward_backward, switch_costs, viterbi
-from seqdis.seqvae.policies.transition import Transition
+from seqdis.seqvae.policies.switching_regression import SwitchingRegression
 from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, by_step, hop_of
 
 # The ridge is this share of the features' total variance, over the independent windows.
@@ -77,7 +77,7 @@ class Classifier:
     """
 
     experts: Annotated[tuple[Discriminant, ...], "experts"] = ()
-    transitions: Annotated[tuple[Transition, ...], "transitions"] = ()
+    transitions: Annotated[tuple[SwitchingRegression, ...], "transitions"] = ()
     temperature: Annotated[float, "temperature"] = 1.0
     switch: Annotated[float, "switch"] = 0.0
     label_smoothing: Annotated[float, "label_smoothing"] = 0.0

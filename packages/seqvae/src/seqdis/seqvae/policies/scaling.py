@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 from seqdis.core.data.sequences import Array
 from seqdis.core.inference.discovered import LONGEST_BRIDGED
 from seqdis.seqvae.policies.blocks import Blocks
-from seqdis.seqvae.policies.transition import Transition, block_of
+from seqdis.seqvae.policies.switching_regression import SwitchingRegression, block_of
 from seqdis.seqvae.policies.windows import Signal, principal_axes
 
 _MAX_MEASURED, _MAX_SAMPLED = 2**16, 2**13
@@ -118,7 +118,7 @@ class Scaling:
             found = evolve(found, inputs=own)
         signal, counted = found.signal(features, lengths), np.r_[0, usable.cumsum()]
         fits = (
-            Transition.fit(
+            SwitchingRegression.fit(
                 signal.transition_sums,
                 signal.axes.shape[1],
                 Blocks.of(lengths, block_of(stride)).mostly(counted),

@@ -10,7 +10,7 @@ from attrs import Factory, evolve, field, frozen
 from seqdis.core.compute.threads import in_threads
 from seqdis.core.data.sequences import Array, count_within
 from seqdis.seqvae.policies.blocks import GOLDEN, Blocks
-from seqdis.seqvae.policies.transition import Transition
+from seqdis.seqvae.policies.switching_regression import SwitchingRegression
 
 # A window is the mean of so many blocks, and windows are one block apart.
 BLOCKS_IN_A_WINDOW = 4
@@ -52,7 +52,7 @@ class Signal:
     axes: Array
     seen: Array = field(default=Factory(lambda self: np.ones(len(self.values), bool), True))
     inputs: "Signal | None" = None
-    transitions: tuple[Transition, ...] = ()
+    transitions: tuple[SwitchingRegression, ...] = ()
 
     @cached_property
     def sums(self) -> Array:

@@ -11,7 +11,7 @@ from seqdis.seqvae.policies.blocks import Blocks
 from seqdis.seqvae.policies.discovery.discover import discover
 from seqdis.seqvae.policies.discovery.selection import Request
 from seqdis.seqvae.policies.scaling import Scaling, Weighting
-from seqdis.seqvae.policies.transition import Transition
+from seqdis.seqvae.policies.switching_regression import SwitchingRegression
 
 STEPS = 8000
 
@@ -53,7 +53,7 @@ def test_each_mode_follows_one_of_the_laws_that_made_the_data(random):
     labels, given = bouts(random, 2), random.normal(size=STEPS)
     output = np.where(labels, 1.0, -0.5) * given + 0.1 * random.normal(size=STEPS)
     sums = np.pad(np.c_[output, given].cumsum(0), ((1, 0), (0, 0)))
-    transition = Transition.fit(sums, 1, Blocks.of(np.array([STEPS]), 8), 1)
+    transition = SwitchingRegression.fit(sums, 1, Blocks.of(np.array([STEPS]), 8), 1)
     modes = transition(sums, Blocks.of(np.array([STEPS]), 16), 16)
     np.testing.assert_allclose(modes.sum(1), 1, atol=1e-5)
     by_block = labels.reshape(-1, 16)

@@ -31,7 +31,7 @@ _MAX_PROBES = 16
 
 
 @frozen(kw_only=True, eq=False)
-class Transition:
+class SwitchingRegression:
     """M modes that each predict c outputs, from those and U inputs, in means over `stride` steps.
 
     Attributes:
