@@ -80,7 +80,7 @@ class Objects:
 
     @classmethod
     def fit(cls, clips: Sequence[Clip], foreground: Foreground, shift: Array) -> Self | None:
-        """Return None unless something moves apart from the picture.
+        """Return None unless something moves apart from the picture, or from another object.
 
         Args:
             shift: (S, 2) that of the picture, to the right and down, at each step of the clips.
@@ -108,13 +108,12 @@ class Objects:
                 moving.append(velocity)
                 apart |= abs(correlation(velocity, shift)) < _DEPENDENT
                 followed.append(evolve(one, steeredness=steeredness(velocity, centre[:, blob])))
-        # What moves as the whole picture does is told better by the flow.
-        if not apart:
+        drawn = fit_tracks(centre, area)
+        # One object alone is told better by the flow. Among others, it may only dominate that.
+        if not (apart or (followed and len(drawn) > 1)):
             return None
         followed.sort(key=lambda one: -one.steeredness)
-        return cls(
-            blobs=blobs, followed=tuple(followed[:MAX_OBJECTS]), tracks=fit_tracks(centre, area)
-        )
+        return cls(blobs=blobs, followed=tuple(followed[:MAX_OBJECTS]), tracks=drawn)
 
     def find(self, pixels: Sequence[Pixels]) -> tuple[Array, Array]:
         """Map the pieces of a clip to all blobs' centres (T, K, 2) and areas (T, K)."""
