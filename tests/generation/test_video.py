@@ -9,7 +9,7 @@ from scipy.ndimage import center_of_mass
 from seqdis.core import load, train
 from seqdis.seqvae.generators.video.flow import lucas_kanade, warp
 from seqdis.seqvae.generators.video.predictor import Prediction
-from seqdis.seqvae.generators.video.sprites import Templates
+from seqdis.seqvae.generators.video.sprites import LAGS, Dynamics, Templates
 from seqdis.seqvae.policies.features.tracks import fit_tracks, follow
 
 MOVES = [LEFT, RIGHT, DOWN, IN]
@@ -80,6 +80,32 @@ def test_blobs_are_tracked_if_they_travel_on_their_own():
     np.testing.assert_allclose(found[:, 0], np.c_[path, np.ones(200)], atol=0.8)
     np.testing.assert_array_equal(found[:, 1, 2], steps % 20 < 12)
     np.testing.assert_array_equal(found[12:20, 1, :2], ball[[11] * 8])
+
+
+def test_an_object_that_wraps_round_is_not_drawn_on_its_way_back():
+    steps = np.arange(100)
+    centre = np.c_[0 * steps + 9, 3 * (steps % 20)][:, None].astype(float)
+    area = np.where(steps % 20 < 18, 12.0, 0)[:, None]
+    found = follow(fit_tracks(centre, area), centre, area)[:80, 0]
+    np.testing.assert_array_equal(found[:, 2], steps[:80] % 20 < 18)
+    np.testing.assert_array_equal(found[:, 1], 3 * (steps[:80] % 20).clip(max=17))
+
+
+def test_an_object_answers_an_action_that_takes_effect_late():
+    """Its motion shows nothing of the action before."""
+    torch.manual_seed(0)
+    actions = 2.0 * torch.randint(2, (16, 12, 1)) - 1
+    tracks = torch.tensor([0.5, 0.5, 1]).repeat(16, 12, 1, 1)
+    tracks[:, 1:, :, 1] += 0.03 * actions[:, :-1].cumsum(1)
+    dynamics = Dynamics(1, 1)
+    dynamics.measure(tracks)
+    optimizer = torch.optim.Adam(dynamics.parameters(), 3e-3)
+    for _ in range(100):
+        optimizer.zero_grad()
+        dynamics.loss(tracks, actions).backward()
+        optimizer.step()
+    made = dynamics.eval().sample(tracks[:, 1 : LAGS + 1], actions[:, 2 : LAGS + 2], 0)
+    torch.testing.assert_close(made, tracks[:, LAGS + 1], atol=0.015, rtol=0)
 
 
 def test_sprites_outlast_their_crossings_and_take_the_given_actions(tmp_path):

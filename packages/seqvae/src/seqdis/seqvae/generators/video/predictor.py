@@ -7,6 +7,7 @@ from attrs import astuple, frozen
 from torch import Tensor, nn
 
 from seqdis.core import DataDescription
+from seqdis.core.blocks.warps import blurred
 from seqdis.core.compute.devices import has_fast_bfloat16
 from seqdis.seqvae.generators.video.flow import lucas_kanade, resized, warp
 from seqdis.seqvae.generators.video.network import PATCH, UNet
@@ -19,6 +20,9 @@ _SNAP, _MIN_SHARE, _MIN_RESIDUAL = 0.05, 0.02, 0.01
 _SAME_PIXEL, _MAX_PIXELS = 0.2, 0.6
 # The first logits of: the warped frame, the frame as it is, and the sprites on the background.
 _FIRST_LOGITS = (2.0, 0.0, 0.0)
+# What is added to them where a sprite is or was. Without it a small sprite fades, or else the
+# network learns to redraw everywhere, which wipes out all that is not tracked.
+_SPRITE_LOGITS = (0.0, 0.0, 6.0)
 
 
 @frozen(eq=False)
@@ -114,6 +118,7 @@ class Predictor(nn.Module):
     contrast: Tensor
     change: Tensor
     first_logits: Tensor
+    sprite_logits: Tensor
 
     def __init__(
         self, description: DataDescription, *, resolution: int, code: int, width: int, objects: int
@@ -138,6 +143,7 @@ class Predictor(nn.Module):
         self.register_buffer("contrast", torch.ones(()))
         self.register_buffer("change", torch.ones(()))
         self.register_buffer("first_logits", torch.tensor(_FIRST_LOGITS)[:, None, None], False)
+        self.register_buffer("sprite_logits", torch.tensor(_SPRITE_LOGITS)[:, None, None], False)
 
     def measure(self, pairs: Tensor) -> None:
         """Set the buffers from pairs of successive frames (N, 2, C, H, W) of the data."""
@@ -161,7 +167,7 @@ class Predictor(nn.Module):
         self,
         state: State,
         code: Tensor,
-        sprites: tuple[Tensor, Tensor],
+        places: Tensor,
         temperature: float,
         target: Tensor | None = None,
         *,
@@ -170,7 +176,7 @@ class Predictor(nn.Module):
         """Return a sample, and the KL divergence (B,) of the posterior from the prior N(0, 1).
 
         Args:
-            sprites: What the templates draw at the objects' next places.
+            places: (B, 2, K, 3) the objects' last states, and their next.
             target: The next frames. With them the latent is the posterior's.
             fast: Use bfloat16 where the device gains by it.
         """
@@ -181,9 +187,11 @@ class Predictor(nn.Module):
         frames, background = state.frames / self.contrast, state.background / self.contrast
         last = frames[:, -1]
         foreground, level = last - background, last.mean((2, 3), keepdim=True)
-        colour, cover = sprites
+        with torch.no_grad():
+            (_, vacated), (colour, cover) = map(self.templates, places.unbind(1))
+        redrawn = (4 * blurred(cover.maximum(vacated))).clamp(max=1)
         drawn = cover * (colour / self.contrast - background)
-        past = foreground, (last - level) / 2, drawn, cover, *frames.diff(dim=1).unbind(1)
+        past = foreground, (last - level) / 2, drawn, redrawn, *frames.diff(dim=1).unbind(1)
         motion = lucas_kanade(frames[:, -2], last)
         latent = temperature * torch.randn(len(code), *network.latent_shape, device=device)
         divergence = latent.new_zeros(0)
@@ -202,10 +210,11 @@ class Predictor(nn.Module):
         opacity, settles, shares, residual = pixels.split([1, 1, 3, last.shape[1]], 1)
         # Before any training, what differs from the background is opaque.
         differs = foreground.abs().amax(1, keepdim=True).clamp(max=0.5)
+        logits = self.first_logits + self.sprite_logits * redrawn + 2 * shares
         prediction = Prediction(
             flow=_snapped(flow),
             opacity=(opacity + (12 * differs - 2)).sigmoid(),
-            shares=_sparse(torch.add(self.first_logits, shares, alpha=2).softmax(1)),
+            shares=_sparse(logits.softmax(1)),
             residual=_shrunk(residual / 8) * self.contrast,
             settles=settles - 3,
             sprites=colour,

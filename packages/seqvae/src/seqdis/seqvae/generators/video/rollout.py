@@ -21,18 +21,24 @@ _MAX_ZOOM, _DISSOLVE = 2.0, 8
 
 
 class Rollout:
-    """Continues a context (B, T, C, H, W), whose objects have the tracks (B, T, K, 3).
+    """Continues a context (B, T, C, H, W), with its objects' tracks (B, T, K, 3) and codes.
 
     The predictor works at its own size. At another, its flow and shares are also applied to the
     frames as they came, and the detail that they hold is added to its picture.
     """
 
     def __init__(
-        self, predictor: Predictor, context: Tensor, tracks: Tensor, temperature: float
+        self,
+        predictor: Predictor,
+        context: Tensor,
+        tracks: Tensor,
+        codes: Tensor,
+        temperature: float,
     ) -> None:
         self._predictor, self._temperature = predictor, temperature
         now = torch.full((len(context),), context.shape[1], device=context.device)
-        past, self._places = history(context, now), history(tracks, now, LAGS)
+        past = history(context, now)
+        self._places, self._codes = (history(each, now, LAGS) for each in (tracks, codes))
         self._state = predictor.start(resized(past, predictor.size))
         self._frame = past[:, -1]
         self._background = predictor.background_of(self._frame)
@@ -47,9 +53,11 @@ class Rollout:
         self._state = self._state.forgetting(afresh)
         predictor, size = self._predictor, self._frame.shape[-2:]
         before = self._places[:, -1:].where(afresh[:, None, None, None], self._places)
-        places = predictor.dynamics.sample(before, code, self._temperature)
+        earlier = code[:, None].where(afresh[:, None, None], self._codes[:, 1:])
+        self._codes = torch.cat([earlier, code[:, None]], 1)
+        places = predictor.dynamics.sample(before, self._codes, self._temperature)
         self._places = torch.cat([before[:, 1:], places[:, None]], 1)
-        prediction, _ = predictor(self._state, code, predictor.templates(places), self._temperature)
+        prediction, _ = predictor(self._state, code, self._places[:, -2:], self._temperature)
         frame, after = predictor.advance(self._state, prediction)
         if size != predictor.size:
             prediction = prediction.resized(size)

@@ -2,6 +2,7 @@
 
 The modules have room for a number of objects, of which the first K are used. An object's state is
 its row and its column as shares of the frame, −1 if it has not been seen, and 1 if it is visible.
+Weights have a first axis of 1, or Muon would take the objects for the rows of a matrix.
 """
 
 import torch
@@ -39,9 +40,9 @@ class Dynamics(nn.Module):
 
     def __init__(self, objects: int, code: int) -> None:
         super().__init__()
-        sizes = 3 * LAGS + 5 * objects + code, _WIDTH, _WIDTH, 10 * _COMPONENTS
+        sizes = 3 * LAGS + 5 * objects + (LAGS - 1) * code, _WIDTH, _WIDTH, 10 * _COMPONENTS
         self.weights = nn.ParameterList(
-            torch.randn(objects, given + 1, made) / given**0.5 * gain / _DYNAMICS_GAIN
+            torch.randn(1, objects, given + 1, made) / given**0.5 * gain / _DYNAMICS_GAIN
             for given, made, gain in zip(sizes, sizes[1:], (1, 1, 0.1), strict=False)
         )
         self.register_buffer("speed", torch.ones(objects, 1))
@@ -57,25 +58,28 @@ class Dynamics(nn.Module):
 
     def loss(self, tracks: Tensor, codes: Tensor) -> Tensor:
         """Return the negative log-likelihood of states (B, T, K, 3) under codes (B, T, D)."""
-        padded = torch.cat([tracks[:, :1].expand(-1, LAGS - 1, -1, -1), tracks], 1)
-        past = padded.unfold(1, LAGS, 1)[:, :-1].movedim(-1, 2).flatten(0, 1)
+        past, codes = _windows(tracks)[:, :-1].flatten(0, 1), _windows(codes)[:, 1:].flatten(0, 1)
         place, visible = tracks[:, 1:].flatten(0, 1).split(2, 2)
         step = (place - past[:, -1, :, :2]) / self.speed[: tracks.shape[2]]
         known = ((step.norm(dim=2) < _JUMP) | (past[:, -1, :, 2] == 0)) & (place[..., 0] >= 0)
         if self.training:
             past = past[:, -1:].where(torch.rand_like(past[:, :1, :, :1]) < _FORGOTTEN, past)
-        logit, mean, std, shown = self._mixture(past, codes[:, 1:].flatten(0, 1))
+        logit, mean, std, shown = self._mixture(past, codes)
         std = (std.square() + _TRACKING_STD**2).sqrt()
         errors = ((step[:, :, None] - mean) / std).square() / 2 + std.log()
         likelihood = logsigmoid(shown * (2 * visible - 1)) - errors.sum(3) * visible
         likelihood = (logit.log_softmax(2) + likelihood).logsumexp(2)
         return -(likelihood * known).sum() / known.sum().clamp(min=1)
 
-    def sample(self, past: Tensor, code: Tensor, temperature: float) -> Tensor:
-        """Return the states (B, K, 3) that follow the last ones (B, LAGS, K, 3)."""
+    def sample(self, past: Tensor, codes: Tensor, temperature: float) -> Tensor:
+        """Return the states (B, K, 3) that follow the last ones (B, LAGS, K, 3).
+
+        Args:
+            codes: (B, LAGS, D), which end with that of the new step.
+        """
         low, high = self.bounds[:, : past.shape[2]]
         past = past.where(past >= 0, (low + high) / 2)
-        logit, mean, std, shown = self._mixture(past, code)
+        logit, mean, std, shown = self._mixture(past, codes)
         gumbel = -torch.empty_like(logit).exponential_().log()
         chosen = (logit + temperature * gumbel).argmax(2)[..., None, None]
         step = (mean + temperature * std * torch.randn_like(std)) * self.speed[: len(low), None]
@@ -86,7 +90,7 @@ class Dynamics(nn.Module):
         state = states.take_along_dim(chosen, 2)[:, :, 0]
         return state.clamp(low.minimum(last), high.maximum(last))
 
-    def _mixture(self, past: Tensor, code: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _mixture(self, past: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return the components' logits, means and deviations, and their logits of visibility."""
         places, visible = past.movedim(1, 2).split(2, 3)
         speed, count = self.speed[: past.shape[2], None], past.shape[2]
@@ -101,9 +105,11 @@ class Dynamics(nn.Module):
         others = others * dropout(torch.ones_like(apart[..., :1]), _OTHERS_HIDDEN, self.training)
         others = pad(others, (0, 0, 0, len(self.speed) - count))
         own = 8 * noisy, 2 * steps.flatten(2), 2 - 2 * visible[..., 0], others.flatten(2) / 4
+        # An action may take effect late, so the last switches count too.
+        code = torch.cat([codes[:, -1], codes[:, 1:].diff(dim=1).flatten(1)], 1)
         hidden = torch.cat([*own, code[:, None].expand(-1, count, -1) / 2], 2).transpose(0, 1)
         for layer, weight in enumerate(self.weights):
-            hidden, weight = silu(hidden) if layer else hidden, _DYNAMICS_GAIN * weight
+            hidden, weight = silu(hidden) if layer else hidden, _DYNAMICS_GAIN * weight[0]
             hidden = torch.baddbmm(weight[:count, -1:], hidden, weight[:count, :-1])
         made = hidden.transpose(0, 1).unflatten(2, (_COMPONENTS, -1))
         logit, shown, offset, of_last, of_mean, log_std = made.split([1, 1, 2, 2, 2, 2], 3)
@@ -113,6 +119,12 @@ class Dynamics(nn.Module):
         std = (log_std - 1).clamp(-6, 2).exp()
         std = torch.cat([std[:, :, :-1], std[:, :, -1:] / speed / 2], 2)
         return logit[..., 0], mean, std, 4 * shown[..., 0] + 2
+
+
+def _windows(values: Tensor) -> Tensor:
+    """Map (B, T, ...) to (B, T, LAGS, ...): the values up to each, padded with the first."""
+    steps = torch.arange(values.shape[1], device=values.device)[:, None]
+    return values[:, (steps + torch.arange(1 - LAGS, 1, device=values.device)).clamp(min=0)]
 
 
 class Templates(nn.Module):
@@ -126,20 +138,24 @@ class Templates(nn.Module):
         super().__init__()
         self.size, side = size, max(size) // 2
         offsets = (torch.arange(side) - (side - 1) / 2) / side
-        radius = torch.hypot(offsets[:, None], offsets)
-        self.colour = nn.Parameter(torch.zeros(objects, channels, side, side))
-        self.opacity = nn.Parameter((1 - 16 * radius).repeat(objects, 1, 1, 1) / _TEMPLATE_GAIN)
-        self.depth = nn.Parameter(torch.zeros(objects, 1, 1, 1))
+        disc = (1 - 16 * torch.hypot(offsets[:, None], offsets)) / _TEMPLATE_GAIN
+        self.colour = nn.Parameter(torch.zeros(1, objects, channels, side, side))
+        self.opacity = nn.Parameter(disc.repeat(1, objects, 1, 1, 1))
+        self.depth = nn.Parameter(torch.zeros(1, objects, 1, 1, 1))
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Draw objects in states (B, K, 3). Return their colour and their opacity, (B, ·, H, W)."""
-        opacity = (_TEMPLATE_GAIN * self.opacity).sigmoid()
-        weight = opacity * (_TEMPLATE_GAIN * self.depth).clamp(-2, 2).exp()
-        layers = torch.cat([opacity, weight, weight * (0.5 + _TEMPLATE_GAIN / 4 * self.colour)], 1)
+        colour, opacity, depth = (
+            _TEMPLATE_GAIN * each[0, : states.shape[1]]
+            for each in (self.colour, self.opacity, self.depth)
+        )
+        opacity = opacity.sigmoid()
+        weight = opacity * depth.clamp(-2, 2).exp()
+        layers = torch.cat([opacity, weight, weight * (0.5 + colour / 4)], 1)
         places = states[..., :2].where(states[..., 2:] > 0, -1)
         rows, columns = map(self._interpolation, places.unbind(2), self.size)
         # Two products of matrices shift all templates, and add them up.
-        across = layers[: places.shape[1]].transpose(1, 2).flatten(1, 2) @ columns.mT
+        across = layers.transpose(1, 2).flatten(1, 2) @ columns.mT
         across = across.unflatten(2, (layers.shape[2], layers.shape[1]))
         drawn = rows.transpose(1, 2).flatten(2) @ across.flatten(1, 2).flatten(2)
         drawn = drawn.unflatten(2, (layers.shape[1], -1)).transpose(1, 2).contiguous()

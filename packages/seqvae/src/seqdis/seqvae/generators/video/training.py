@@ -68,9 +68,8 @@ def step(predictor: Predictor, pool: Pool, codes: Tensor, progress: Tensor, fast
     state, truth = pool.state.clone(), pool.true_backgrounds
     contrast, change = predictor.contrast, predictor.change
     now = torch.arange(len(codes), device=codes.device), pool.times.clamp(max=codes.shape[1] - 1)
-    with torch.no_grad():
-        sprites = predictor.templates(pool.tracks[now])
-    prediction, divergence = predictor(state, codes[now], sprites, 1.0, target, fast=fast)
+    places = history(pool.tracks, pool.times + 1, 2)
+    prediction, divergence = predictor(state, codes[now], places, 1.0, target, fast=fast)
     frame, after = predictor.advance(state, prediction)
 
     error = frame - target
@@ -98,7 +97,7 @@ def step(predictor: Predictor, pool: Pool, codes: Tensor, progress: Tensor, fast
             "reconstruction": mean(absolute / change + squared),
             "kl": mean(divergence),
             "background": mean(settling.mean((1, 2, 3)) / change),
-            "templates": _template_loss(predictor, pool.tracks[now], target, truth),
+            "templates": _template_loss(predictor, places[:, 1], target, truth),
             "tracks": predictor.dynamics.loss(pool.tracks, codes.detach()),
         },
         weights={

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from seqdis.core.data.sequences import Array
 
-MAX_TRACKS = 6
+MAX_TRACKS = 12
 
 # Shares of a blob's usual area from which it is seen. The second is for one that, while it is
 # away, takes a few pixels of something else.
@@ -19,6 +19,8 @@ _JUMP, _MIN_RANGE = 14.0, 2.5
 _MAX_JUMPS, _SELDOM, _ALWAYS = 0.06, 0.3, 0.75
 # It must take a step of over so many pixels in this share of the frames.
 _STILL, _MOVING = 0.2, 0.15
+# A blob that is next seen this share of its range away has left, and come back at the other end.
+_ACROSS = 0.8
 
 
 @frozen(kw_only=True, eq=False)
@@ -29,12 +31,14 @@ class Track:
         area: From how many pixels it is seen.
         radius: Within which it may be mistaken for a smaller blob.
         vanishes: Whether it comes and goes. If not, it is only ever hidden.
+        span: The length of the range of its places.
     """
 
     blob: Annotated[int, "blob"]
     area: Annotated[float, "area"]
     radius: Annotated[float, "radius"]
     vanishes: Annotated[bool, "vanishes"] = True
+    span: Annotated[float, "span"] = np.inf
 
     def seen(self, centre: Array, area: Array, larger: tuple["Track", ...]) -> Array:
         """Map all blobs' centres (T, K, 2) and areas (T, K) to (T,)."""
@@ -62,7 +66,8 @@ def fit_tracks(centre: Array, area: Array) -> tuple[Track, ...]:
         offsets = [place, *(place - centre[:, other.blob] for other in tracks)]
         strays = min(np.linalg.norm(np.nanstd(one[seen], 0)) for one in offsets)
         if strays > _MIN_RANGE and _share_longer(place, seen, _STILL) > _MOVING:
-            tracks += (evolve(options[chosen], vanishes=bool(seen.mean() < _ALWAYS)),)
+            span = float(np.ptp(place[seen], axis=0).max())
+            tracks += (evolve(options[chosen], vanishes=bool(seen.mean() < _ALWAYS), span=span),)
     return tracks[:MAX_TRACKS]
 
 
@@ -76,13 +81,21 @@ def follow(tracks: tuple[Track, ...], centre: Array, area: Array) -> Array:
         seen, place = one.seen(centre, area, tracks[:index]), centre[:, one.blob]
         if not seen.any():
             found[:, index] = np.nan, np.nan, not one.vanishes
-        elif one.vanishes:
-            last = np.maximum.accumulate(np.where(seen, steps, seen.argmax()))
-            found[:, index] = np.c_[place[last], seen]
-        else:
-            between = (np.interp(steps, steps[seen], at) for at in place[seen].T)
-            found[:, index] = np.stack([*between, np.ones(len(steps))], 1)
+            continue
+        shown = seen if one.vanishes else ~_away(place, seen, one.span)
+        between = np.stack([np.interp(steps, steps[seen], at) for at in place[seen].T], 1)
+        last = np.maximum.accumulate(np.where(shown, steps, shown.argmax()))
+        found[:, index] = np.c_[between[last], shown]
     return found
+
+
+def _away(place: Array, seen: Array, span: float) -> Array:
+    """Return (T,) true between its leaving at one end and its return, for at least a frame."""
+    away, sightings = np.zeros(len(seen), bool), np.flatnonzero(seen)
+    far = np.abs(np.diff(place[seen], axis=0)).max(1) > max(_JUMP, _ACROSS * span)
+    for left, back in zip(sightings[:-1][far], sightings[1:][far], strict=True):
+        away[min(left + 1, back - 1) : back] = True
+    return away
 
 
 def usual_area(area: Array) -> float:
