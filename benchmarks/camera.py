@@ -1,10 +1,12 @@
-"""PDVAE where the camera moves: pans and zooms over photographs, and VizDoom with held actions."""
+"""PDVAE where the camera moves: pans and zooms over photographs, and VizDoom."""
 
 from argparse import Namespace
 
 import numpy as np
 from filming import MOVES, Camera, photograph
 from measured import arguments, cost_of, measured_training, print_header, print_row
+from pdvae_judge import TITLES, verdict
+from pdvae_runs import Trials
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix
 
@@ -18,6 +20,7 @@ _CAMERAS = {
     "rough": Camera(spread=0.3, noise=4, overlay=True),
 }
 _DOOM = {"episodes": 400, "hold": 8, "label_by": "action"}
+_SCRIPTS = {"data.episodes": 200, "data.length": 40, "data.label_by": "script"}
 
 
 def counterfactuals(run: Run, camera: Camera, scene: Array, policy_of: Array) -> list[float]:
@@ -53,7 +56,7 @@ def photographs(options: Namespace) -> None:
             print_row(name, seed, f"{accuracy:.3f}", *decibels, cost_of(result))
 
 
-def vizdoom(options: Namespace) -> None:
+def held_actions(options: Namespace) -> None:
     data = [word for key, value in _DOOM.items() for word in ("--set", f"data.{key}={value}")]
     print_header("Seed", "Accuracy", "Gain over the last frame, dB", "CPU, memory")
     for seed in range(options.seeds):
@@ -67,18 +70,30 @@ def vizdoom(options: Namespace) -> None:
         print_row(seed, f"{accuracy:.3f}", f"{gain:.1f}", cost_of(result))
 
 
+def scripts(options: Namespace) -> None:
+    """One script dodges fireballs, and one seeks them."""
+    print_header("Seed", *TITLES, "Obedience", "CPU, memory")
+    for seed in range(options.seeds):
+        trials = Trials(options, "vizdoom", seed, tag="-scripts", settings=_SCRIPTS)
+        result = (trial := trials.default()).result
+        obedience = f"{result['metrics']['obedience']:.2f}"
+        print_row(seed, *verdict(trials, trial).cells(), obedience, cost_of(result))
+
+
 def main() -> None:
+    plays = {"held": held_actions, "scripts": scripts}
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--films", nargs="*", choices=_CAMERAS, default=list(_CAMERAS))
-    parser.add_argument("--no-vizdoom", action="store_true")
+    parser.add_argument("--vizdoom", nargs="*", choices=plays, default=list(plays))
+    parser.set_defaults(context=_CONTEXT)
     parser.add_argument("--steps", type=int, help="a cap on the generator's steps")
     options = parser.parse_args()
     options.extra = ["--steps", options.steps] if options.steps else []
     options.out.mkdir(parents=True, exist_ok=True)
     if options.films:
         photographs(options)
-    if not options.no_vizdoom:
-        vizdoom(options)
+    for name in options.vizdoom:
+        plays[name](options)
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ ACTIONS = {
     "pong": _SIDEWAYS,
     "boxing": _FOUR_WAYS,
     "breakout": _SIDEWAYS,
+    "demon_attack": _SIDEWAYS,
     "freeway": ("NOOP", "UP", "DOWN"),
     "seaquest": _FOUR_WAYS,
     "space_invaders": _SIDEWAYS,
     "tennis": _FOUR_WAYS,
 }
-TEST_GAMES = ("space_invaders", "tennis")
+TEST_GAMES = ("demon_attack", "tennis")
 
 _FRAME_SKIP = 4
 _HOLD = 8

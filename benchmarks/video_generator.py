@@ -23,6 +23,8 @@ from seqdis.core.data.sequences import Array
 from seqdis.seqvae.metrics.matching import Matching
 
 _TESTED, _CONTEXT, _FORECAST, _LONG = 12, 4, 8, 200
+# So many games are played for so many frames, of which the last are labelled again.
+_GAMES, _PLAYED, _LABELLED = 6, 500, 64
 # The actions of the film, each for 12 frames.
 _PRESSED = 1, 3, 0, 2, 1, 1, 3, 0, 2, 0
 # A sprite is there if it matches this well in one of the last frames. Another may hide it in some.
@@ -67,6 +69,12 @@ def moves_as_asked(run: Run, scene: scenes.Scene, policy_of: Array) -> float:
     return float(np.mean(obeyed))
 
 
+def read_back(run: Run, clips: Array, asked: Array) -> float:
+    """Return the share of the last frames in which the run finds the action that was taken."""
+    found = run.segment(clips[:, -_LABELLED:], styles=False).policy
+    return float(np.mean(found == asked[:, -_LABELLED:].ravel()))
+
+
 def with_actions(name: str, options: Namespace) -> None:
     scene = scenes.scene(int(name[5:])) if name.startswith("scene") else None
     frames, actions = (scene.frames, scene.actions) if scene else games.record(name)
@@ -77,8 +85,10 @@ def with_actions(name: str, options: Namespace) -> None:
     run = load(folder)
     policy_of = np.array([run.policy_names.index(f"action {one}") for one in np.unique(actions)])
     gain = forecast_gain(run, frames[-_TESTED:], policy_of[actions[-_TESTED:]])
-    asked = policy_of[np.resize(actions, (_TESTED, _LONG))]
-    long = np.asarray(run.generate(frames[-_TESTED:], policy=asked))
+    asked = policy_of[np.resize(actions, (_TESTED, _LONG) if scene else (_GAMES, _PLAYED))]
+    long = np.asarray(run.generate(frames[-len(asked) :], policy=asked))
+    real = frames[-_TESTED:], policy_of[actions[-_TESTED:]]
+    played = f"{read_back(run, long, asked):.2f} ({read_back(run, *real):.2f})"
     save_sheet(long, folder.with_suffix(".png"))
     save_film(long, folder.with_suffix(".gif"))
     scores = ["", ""]
@@ -86,9 +96,8 @@ def with_actions(name: str, options: Namespace) -> None:
         matches = [[scene.locate(frame)[1] for frame in own[-_LAST_FRAMES:]] for own in long]
         whole = (np.max(matches, 1) > _PRESENT).all(1).mean()
         scores = [f"{moves_as_asked(run, scene, policy_of):.2f}", f"{whole:.2f}"]
-    print_row(
-        name, f"{gain:.1f}", f"{result['metrics']['obedience']:.2f}", *scores, cost_of(result)
-    )
+    obedience = f"{result['metrics']['obedience']:.2f}"
+    print_row(name, f"{gain:.1f}", obedience, *scores, played, cost_of(result))
 
 
 def robot(options: Namespace) -> None:
@@ -100,7 +109,7 @@ def robot(options: Namespace) -> None:
     made = [run.generate(policy=policy, length=50) for policy in policies]
     save_sheet(np.stack([np.asarray(one)[0] for one in made]), folder.with_suffix(".png"))
     gain, obedience = metrics["forecast_gain_over_last"], metrics["obedience"]
-    print_row("robot", f"{gain:.1f}", f"{obedience:.2f}", "", "", cost_of(result))
+    print_row("robot", f"{gain:.1f}", f"{obedience:.2f}", "", "", "", cost_of(result))
 
 
 def readme(options: Namespace) -> None:
@@ -147,7 +156,7 @@ def main() -> None:
     options.extra = ["--steps", options.steps] if options.steps else []
     options.out.mkdir(parents=True, exist_ok=True)
     titles = "Forecast, dB", "Obedience", "Moves as asked", f"All three after {_LONG}"
-    print_header("Data", *titles, "CPU, memory")
+    print_header("Data", *titles, "Read back at the end (in real clips)", "CPU, memory")
     for name in options.names:
         if own := {"robot": robot, "readme": readme}.get(name):
             own(options)
