@@ -73,7 +73,7 @@ class HQALayer(nn.Module):
 
     @torch.no_grad()
     def start_at(self, x: Tensor) -> None:
-        """Before training, put the codes at encodings of x, and a bottom decoder at its mean.
+        """Data-dependent initialisation: codes at encodings of x, a bottom decoder at its mean.
 
         From a random start q is uniform, and a layer learns nothing for hundreds of steps.
         """

@@ -6,8 +6,8 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-# On one thread, torch gives oneDNN a 1×1 convolution only of so many pictures.
-_PICTURES, _MIN_ROWS = 16, 1024
+# On one thread, torch gives oneDNN a 1×1 convolution only from this batch size on.
+_IMAGES, _MIN_ROWS = 16, 1024
 
 
 def at_least_float32(x: Tensor) -> Tensor:
@@ -21,10 +21,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     On an AMD EPYC, the MKL that computes torch's products takes twice as long.
     """
     rows = x.shape[:-1].numel()
-    if not x.is_cpu or rows < _MIN_ROWS or rows % _PICTURES:
+    if not x.is_cpu or rows < _MIN_ROWS or rows % _IMAGES:
         return nn.functional.linear(x, weight, bias)
-    pictures = x.reshape(_PICTURES, 1, -1, x.shape[-1]).movedim(-1, 1)
-    product = nn.functional.conv2d(pictures, weight[..., None, None], bias)
+    images = x.reshape(_IMAGES, 1, -1, x.shape[-1]).movedim(-1, 1)
+    product = nn.functional.conv2d(images, weight[..., None, None], bias)
     return product.movedim(1, -1).reshape(*x.shape[:-1], len(weight))
 
 

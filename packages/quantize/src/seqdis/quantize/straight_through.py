@@ -46,12 +46,14 @@ class VectorQuantizer(_KeepsStatistics):
                 self.codebook.count(indices, mask)
             elif self.training and self.ema_decay is not None:
                 finite = losses["commitment"].isfinite()
-                self._follow(x, indices, finite if mask is None else finite & mask, self.ema_decay)
+                self._ema_update(
+                    x, indices, finite if mask is None else finite & mask, self.ema_decay
+                )
         values = zero_padding(straight_through(x, codes).to(self.codebook.dtype), mask)
         return Quantized(values=values, indices=indices, losses=masked(losses, mask))
 
     @torch.no_grad()
-    def _follow(self, x: Tensor, indices: Tensor, mask: Tensor, decay: float) -> None:
+    def _ema_update(self, x: Tensor, indices: Tensor, mask: Tensor, decay: float) -> None:
         # The running mean is updated as such, so a code that is unused or was reset stays put.
         vectors, counts = self.codebook.vectors, self.codebook.count(indices, mask)
         sums = torch.zeros_like(vectors).index_add_(

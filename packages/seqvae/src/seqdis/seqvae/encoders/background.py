@@ -1,4 +1,4 @@
-"""What every frame has in common, so that a model spends nothing on it."""
+"""Background subtraction, by the median frame of the training data."""
 
 import torch
 from torch import Tensor, nn

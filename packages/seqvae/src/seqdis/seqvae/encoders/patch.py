@@ -1,4 +1,4 @@
-"""A shallow encoder that keeps the frame's layout, and the default decoder."""
+"""A linear patch embedding, as in a vision transformer, and the default decoder of frames."""
 
 import math
 

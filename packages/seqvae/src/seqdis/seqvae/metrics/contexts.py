@@ -1,4 +1,4 @@
-"""The clips from which metrics generate. Ask for them through `Evaluation.shared`."""
+"""The context clips that generation metrics continue. Ask through `Evaluation.shared`."""
 
 import numpy as np
 from attrs import frozen

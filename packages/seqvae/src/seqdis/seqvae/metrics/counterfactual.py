@@ -1,4 +1,4 @@
-"""Generated clips against what would truly have happened under the policy that was chosen."""
+"""Counterfactual PSNR: roll-outs under each policy, against the dataset's own simulation."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What discovery saw in the training data: the levels on offer, and what drifts."""
+"""Discovery's diagnostics: the alternative segmentations, and the features that drift."""
 
 import numpy as np
 

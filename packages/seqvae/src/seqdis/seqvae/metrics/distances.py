@@ -1,4 +1,4 @@
-"""Sequences in the units of the model, and how far apart they are."""
+"""Conversion to the model's units, mean squared error and PSNR."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether choosing another policy changes what is generated."""
+"""The RMS distance between the policies' roll-outs, which shows a policy that is ignored."""
 
 import math
 from itertools import combinations

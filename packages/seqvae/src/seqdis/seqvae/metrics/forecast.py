@@ -1,4 +1,4 @@
-"""Roll-outs against what really followed."""
+"""Forecast error in dB, against persistence, mean and ridge regression baselines."""
 
 import numpy as np
 from attrs import evolve

@@ -1,4 +1,4 @@
-"""A classifier of clips that has seen only real ones, and nothing of the model that it judges."""
+"""The judge of π-Acc: a small convolutional classifier of clips, trained on real ones only."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""Whether a roll-out, labelled again, has the policy that was asked for."""
+"""Cycle consistency: whether a roll-out, classified again, has the policy that was asked for."""
 
 import numpy as np
 from attrs import evolve

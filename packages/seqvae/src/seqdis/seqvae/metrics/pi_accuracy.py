@@ -11,7 +11,7 @@ from seqdis.seqvae.metrics.judge import Judge
 from seqdis.seqvae.metrics.matching import matching
 
 _MIN_PER_CLASS = 4
-# A judge is at chance unless it gets this share of the way from guessing to being always right.
+# A judge whose Cohen's kappa on real clips is lower counts as being at chance.
 _MIN_KAPPA = 0.25
 
 
@@ -37,10 +37,10 @@ def measure(evaluation: Evaluation) -> Findings:
         return Findings()
     run = evaluation.run
     real = video_tensor(evaluation, clips)
-    # Every fourth clip of each class is kept back to check the judge itself.
-    taught = np.setdiff1d(np.arange(len(clips)), np.concatenate([m[::4] for m in members]))
+    # Every fourth clip of each class is held out to score the judge itself.
+    training = np.setdiff1d(np.arange(len(clips)), np.concatenate([m[::4] for m in members]))
     judge = Judge(run.description, len(members)).to(run.device)
-    judge.fit(real[taught], torch.as_tensor(classes[taught], device=run.device))
+    judge.fit(real[training], torch.as_tensor(classes[training], device=run.device))
 
     def recognised(frames: Tensor, index: int) -> float:
         return (judge.classify(frames) == index).float().mean().item()

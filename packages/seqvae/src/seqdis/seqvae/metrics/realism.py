@@ -124,7 +124,7 @@ def amount_of_motion(stretches: Array) -> float:
 def discriminative_accuracy(one: Array, other: Array) -> float:
     """Return a random forest's accuracy at separating pairs of rows (N, F), by cross-validation.
 
-    A pair stays in one fold, or its twin would teach the wrong answer.
+    A pair stays in one fold, or the forest would learn each row's label, flipped, from its twin.
     """
     side = np.repeat([0, 1], len(one))
     folds = PredefinedSplit(np.tile(np.arange(len(one)) % _FOLDS, 2))

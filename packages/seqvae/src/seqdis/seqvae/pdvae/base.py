@@ -1,4 +1,4 @@
-"""What the generators of series and of video share."""
+"""The base class of the policy-conditioned generators of series and of video."""
 
 import torch
 from torch import Tensor, nn

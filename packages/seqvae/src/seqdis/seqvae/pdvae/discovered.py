@@ -1,4 +1,4 @@
-"""Our route to a policy: discover the policies first, and then teach the generator each one."""
+"""PDVAE trained on pseudo-labels: the discovered policies, each with a learned embedding."""
 
 from collections.abc import Iterator, Sequence
 

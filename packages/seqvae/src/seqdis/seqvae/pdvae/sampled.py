@@ -1,4 +1,4 @@
-"""PDVAE with a transition that samples."""
+"""PDVAE with an autoregressive generator, conditioned on the discovered policy and style."""
 
 import copy
 from collections.abc import Iterator
@@ -21,8 +21,8 @@ from seqdis.seqvae.policies.finder_model import FinderModel
 
 _MEASURED_WINDOWS, _REGRESSION_WINDOWS, _ROLLED_WINDOWS = 2048, 2**15, 256
 _MAX_BLOCKS, _MAX_RESIDUALS = 2**13, 2**21
-# Pieces of so many steps are dealt out to the folds. The network is kept from the last fold for
-# this share of its training.
+# Blocked cross-validation, in blocks of so many steps. The last fold is held out from the network
+# for this share of its training.
 _FOLD_STEPS, _FOLDS, _HELD_UNTIL = 256, 8, 0.85
 # A state of video is far smaller than the frames for which `train.batch_size` is set.
 _VIDEO_BATCH_FACTOR = 4
@@ -32,7 +32,7 @@ _BFLOAT16_WIDTH = 96
 class SampledPDVAE(ConditionalGenerator):
     """The finder labels each step, the view gives it a state, and the transition learns the next.
 
-    The transition is told a code: that of the policy, and the style.
+    The transition is conditioned on a code: the policy's embedding, and the style.
 
     Args:
         width: Of the transition's memory.
@@ -154,7 +154,7 @@ class SampledPDVAE(ConditionalGenerator):
             self.transition.measure_unexplained(self._states(batch), unknown)
 
     def _keep_residuals(self, source: BatchSource) -> None:
-        """Of little data fewer blocks are kept, or all neighbours would be copies of one."""
+        """With little data fewer blocks are kept, or all nearest neighbours would be duplicates."""
         reach = int(self.transition.reach)
         most = min(_MAX_BLOCKS, _MAX_RESIDUALS // (reach * self.view.size))
         each = (self.window - 1) // reach

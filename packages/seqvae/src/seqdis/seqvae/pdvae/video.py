@@ -1,4 +1,4 @@
-"""PDVAE with the generator of video."""
+"""PDVAE for video: autoregressive frame prediction, conditioned on the policy and style."""
 
 import math
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _MEASURED_PAIRS, _MEASURED_VALUES = 512, 2**25
 _STEPS_FACTOR, _ROWS_FACTOR, _RATE_FACTOR = 4, 2, 0.4
 # An error in the flow adds up over a roll-out, so the rate ends in a long, low tail.
 _RATES = (0, 0), (0.02, 1), (0.3, 1), (0.8, 0.15), (1, 0.005)
-# Half of the clips are told no style, so that the generator also reads it from the past frames.
+# Condition dropout: half of the clips get no style, so it is also inferred from past frames.
 _STYLED_CLIPS, _GIVEN_LATENTS = 0.5, 0.7
 
 
@@ -64,7 +64,7 @@ class VideoPDVAE(ConditionalGenerator):
 
     def start(self, context: Batch, *, temperature: float, style: Tensor | None = None) -> Advance:
         unset = context.values.new_full((len(context.values), self.finder.styles), torch.nan)
-        given = _told(unset if style is None else style)
+        given = _with_mask(unset if style is None else style)
         length = context.times.shape[1]
         context = context.steps(max(0, length - _CLIP_FRAMES), length)
         path = self.policy_path(context)[0]
@@ -128,8 +128,8 @@ class VideoPDVAE(ConditionalGenerator):
         with torch.autocast(progress.device.type, enabled=False):
             return training.step(self.predictor, pool, codes, progress, fast)
 
-    def _code(self, policy: Tensor, told: Tensor) -> Tensor:
-        return torch.cat([nn.functional.embedding(policy, self.codebook), told], -1)
+    def _code(self, policy: Tensor, style: Tensor) -> Tensor:
+        return torch.cat([nn.functional.embedding(policy, self.codebook), style], -1)
 
     def _tracks(self, batch: Batch) -> Tensor:
         """Return (B, T, K, 3): the tracks of the objects that the policy features found."""
@@ -154,7 +154,7 @@ class VideoPDVAE(ConditionalGenerator):
         policy, style, tracks = self._marks(batch)
         given = torch.rand_like(style[:, :1]) < _GIVEN_LATENTS
         given &= torch.rand_like(policy[:, :1]) < _STYLED_CLIPS
-        labels = torch.cat([policy, _told(style.where(given, torch.nan))], 2)
+        labels = torch.cat([policy, _with_mask(style.where(given, torch.nan))], 2)
         clips = resized(batch.values, self.predictor.size)
         return Pool.of(clips, labels, tracks, batch.lengths, self.predictor)
 
@@ -173,6 +173,6 @@ class VideoPDVAE(ConditionalGenerator):
         self.predictor.dynamics.measure(self._marks(batch)[2])
 
 
-def _told(style: Tensor) -> Tensor:
+def _with_mask(style: Tensor) -> Tensor:
     """Map a style (..., Z) to (..., 2Z): its latents, and which of them are not NaN."""
     return torch.cat([style.nan_to_num(), style.isfinite().float()], -1)

@@ -44,13 +44,13 @@ class Blocks(NamedTuple):
         return Blocks(*(part[chosen] for part in self))
 
     def mostly(self, counted: Array) -> "Blocks":
-        """Keep those in which most steps count, given how many (S + 1,) do before each step."""
+        """Keep the blocks in which a mask is mostly true, given its cumulative sum (S + 1,)."""
         return self.only(2 * (counted[self.stop] - counted[self.first]) > self.sizes)
 
     def sample(self, most: int, run: int) -> Array:
         """Return a mask of at most so many blocks, in runs of `run` steps.
 
-        The runs hold the first points of one sequence, so the samples of finer blocks nest.
+        The runs hold the first points of the golden sequence, so samples of finer blocks nest.
         """
         if len(self.first) <= most:
             return np.ones(len(self.first), bool)
@@ -62,5 +62,5 @@ class Blocks(NamedTuple):
 
 
 def golden_sequence(count: int) -> Array:
-    """Return numbers from 0 to 1 of which any first few are evenly spread."""
+    """Return a low-discrepancy sequence in [0, 1): any first few points are evenly spread."""
     return (0.5 + np.arange(count) * GOLDEN) % 1

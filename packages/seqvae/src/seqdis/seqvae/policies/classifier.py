@@ -1,4 +1,4 @@
-"""What labels steps: linear discriminants at a few window widths, as the emissions of an HMM."""
+"""The classifier: linear discriminant analysis at a few window widths, decoded by an HMM."""
 
 from functools import partial
 from itertools import groupby
@@ -17,7 +17,7 @@ from seqdis.seqvae.policies.windows import RESOLUTION, Features, Signal, by_step
 _RIDGE = 0.1
 # The size of a change in level, log energy, shape, modes and slope that the ridge takes for equal.
 _UNITS = (1.0, 3.0, 0.3, 1.0, 1.0)
-# No window alone rules a policy out.
+# Added to every probability, so that no single window rules a policy out.
 _MIN_PROBABILITY = 0.01
 _INVERSE_TEMPERATURES = 2.0 ** np.arange(-6, 2)
 
@@ -56,18 +56,22 @@ class Discriminant:
         weights = np.linalg.solve(within + np.diag(ridge), means.T).astype(np.float32)
         bias = -np.einsum("kd,dk->k", means, weights) / 2
         logits = inputs @ weights + bias
-        losses = [np.vdot(members, _surprise(one * logits)) for one in _INVERSE_TEMPERATURES]
+        losses = [
+            np.vdot(members, _negative_log_softmax(one * logits)) for one in _INVERSE_TEMPERATURES
+        ]
         factor = np.float32(_INVERSE_TEMPERATURES[np.argmin(losses)])
         return cls(width=width, weights=factor * weights, bias=factor * (bias - centre @ weights))
 
     def __call__(self, features: Features) -> Array:
         """Return (N, K) negative log probabilities."""
-        return _surprise((self.weights.T @ np.hstack(features).T + self.bias[:, None]).T)
+        return _negative_log_softmax(
+            (self.weights.T @ np.hstack(features).T + self.bias[:, None]).T
+        )
 
 
 @frozen(kw_only=True, eq=False)
 class Classifier:
-    """A product of experts. The wide ones tell the policy, and the narrow ones place a change.
+    """A product of experts. Wide windows identify the policy, and narrow ones locate a change.
 
     Attributes:
         transitions: Those whose modes the experts read.
@@ -96,8 +100,10 @@ class Classifier:
             signal = evolve(signal, transitions=self.transitions)
         costs = np.zeros((len(signal.values), self.policies), np.float32, "F")
         for _, experts in groupby(self.experts, lambda expert: hop_of(expert.width)):
-            alike = list(experts)
-            blocks, own = signal.by_block(alike[0].width, partial(_summed_costs, alike, signal))
+            same_hop = list(experts)
+            blocks, own = signal.by_block(
+                same_hop[0].width, partial(_summed_costs, same_hop, signal)
+            )
             costs += by_step(own / np.float32(self.temperature * len(self.experts)), blocks)
         costs[~signal.seen] = 0
         return np.ascontiguousarray(costs)
@@ -114,13 +120,13 @@ class Classifier:
 
 def _summed_costs(experts: list[Discriminant], signal: Signal, blocks: Blocks) -> Array:
     described = signal.features_by_width(blocks, [expert.width for expert in experts])
-    # A stretch that is shorter than the window shows the expert little that it knows.
+    # An expert is unreliable on a stretch that is shorter than its window, so it counts less.
     lengths = (blocks.high - blocks.low)[:, None].astype(np.float32)
     pairs = zip(experts, described, strict=True)
     return np.asarray(sum(one(own) * np.minimum(lengths / one.width, 1) ** 2 for one, own in pairs))
 
 
-def _surprise(logits: Array) -> Array:
+def _negative_log_softmax(logits: Array) -> Array:
     # NumPy is slow along a short last axis.
     odds = np.ascontiguousarray(logits.T)
     odds = np.exp(odds - odds.max(0))

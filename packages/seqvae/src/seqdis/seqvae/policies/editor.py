@@ -1,4 +1,4 @@
-"""Making edits to discovered policies, with the data at hand."""
+"""Merging, splitting, rediscovering and teaching policies, on the features of the data."""
 
 from collections.abc import Callable, Sequence
 
@@ -78,7 +78,7 @@ class Editor:
         new = classifier.decode(costs * free[:, None], steps.lengths).path
         shape = self._policies, classifier.policies
         same = same_policies(self.labels[free], new[free], shape, _SAME)
-        # Steps of other data could fall to an old policy that has none here, and need a home.
+        # An old policy with no steps here may still occur in other data, and must map somewhere.
         if len(same) == classifier.policies and len(same) + len(fixed) < self._policies:
             same.popitem()
         kept, into = np.full(self._policies, -1), np.full(classifier.policies, -1)
@@ -101,7 +101,7 @@ class Editor:
         return Change(kept=np.array([same.get(policy, -1) for policy in range(before)]))
 
     def teach(self, bouts: Array, names: Array, proposals: int) -> Teaching:
-        # An earlier teaching would give away the examples that are held out, having seen them.
+        # An earlier teaching has seen the held-out examples, and would leak them into the scores.
         untaught, steps = self._discovery.untaught(), self._steps
         first = min([place for place, one in enumerate(self._edits) if one.taught], default=None)
         self._begin(untaught, self._edits[:first] if untaught is self._discovery else ())

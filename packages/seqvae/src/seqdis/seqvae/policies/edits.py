@@ -31,7 +31,7 @@ class Edit:
 
     @classmethod
     def merging(cls, home: Array) -> Self:
-        """Give each policy the place of the one that `home` (K,) names, and close the gaps."""
+        """Merge each policy into the one that `home` (K,) names, and renumber with no gaps."""
         kept = np.unique(home, return_inverse=True)[1]
         return cls(count=int(kept.max()) + 1, kept=kept, into=np.empty(0, int))
 
@@ -46,21 +46,21 @@ class Edit:
 def relabelled(labels: Labels, count: int, kept: Array, own: Labels | None, into: Array) -> Labels:
     """Renumber by `kept`. Where that is −1, take the `own` labels, renumbered by `into`."""
 
-    def moves(numbers: Array) -> Array:
+    def one_hot(numbers: Array) -> Array:
         return (numbers[:, None] == np.arange(count)).astype(np.float32)
 
     kept = kept[: labels.probability.shape[1]]
-    path, probability = kept[labels.path], labels.probability @ moves(kept)
+    path, probability = kept[labels.path], labels.probability @ one_hot(kept)
     if own is None:
         return Labels(path, probability)
-    probability += own.probability @ moves(into) * labels.probability[:, kept < 0].sum(1)[:, None]
+    probability += own.probability @ one_hot(into) * labels.probability[:, kept < 0].sum(1)[:, None]
     return Labels(np.where(path < 0, into[own.path], path), probability)
 
 
 def same_policies(old: Array, new: Array, shape: tuple[int, int], least: float) -> dict[int, int]:
     """Pair the policies of two labellings (S,) whose Jaccard index is at least `least`.
 
-    No other policy may lie mostly within either, for it would be left with no steps, or no home.
+    No other policy may lie mostly within either, for it would be left empty, or unmapped.
     """
     both = np.bincount(old * shape[1] + new, minlength=np.prod(shape)).reshape(shape)
     either = both.sum(0) + both.sum(1)[:, None] - both

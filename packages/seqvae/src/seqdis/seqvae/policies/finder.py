@@ -1,4 +1,4 @@
-"""Finding policies in features, and labelling steps by them. It needs no torch."""
+"""`PolicyFinder`: feature extraction, discovery, edits and style as one object, with no torch."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar

@@ -1,4 +1,4 @@
-"""Fitting the classifier to a few named bouts, by self-training."""
+"""Semi-supervised learning from a few named bouts: self-training, with open-set classes."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -17,17 +17,17 @@ _WIDTHS = (1 / 4, 1, 4)
 # Each round adds this share of every class's unlabelled steps, the most confident first.
 _ROUNDS, _CONFIDENT = 3, 0.8
 _FOLDS = 5
-# Each width counts as this share of errors. Modes must cut the errors to this share.
-_FEW_ERRORS, _FEWER_ERRORS = 0.005, 0.4
-# A step is unlike the examples if it lies further from them than this share of held-out ones.
-_USUAL = 0.95
-# A discovered policy stays unnamed if this share of it is so, and is this share of the data.
-_MOSTLY, _MIN_SHARE = 0.5, 0.01
-# Its policies are those of the first level that fits the examples nearly as well as any.
-_NEARLY = 0.8
+# Model selection: each width costs this error rate, and modes must cut errors to this share.
+_WIDTH_PENALTY, _MODE_ERROR_RATIO = 0.005, 0.4
+# A step is an outlier beyond this quantile of held-out examples' nearest-neighbour distances.
+_OUTLIER_QUANTILE = 0.95
+# A discovered policy stays unnamed if its outliers are this share of it, and this share of all.
+_MIN_OUTLIERS, _MIN_SHARE = 0.5, 0.01
+# Unnamed policies come from the first level whose NMI with the examples is this near the best.
+_MIN_RELATIVE_NMI = 0.8
 _MAX_CLASSES = 64
-# For the ridge, so many labelled steps count as one.
-_STEPS_AS_ONE = 4
+# For the ridge, so many labelled steps count as one independent sample.
+_STEPS_PER_SAMPLE = 4
 
 
 @frozen(kw_only=True, eq=False)
@@ -64,12 +64,12 @@ class TrainingSet:
         marked = np.flatnonzero(bouts >= 0)
         marked = marked[np.argsort(bouts[marked], kind="stable")]
         sizes = np.bincount(bouts[marked])
-        # A bout's steps repeat each other, so it counts by the root of their number.
+        # A bout's steps are correlated, so it is weighted by the square root of their number.
         counts = np.sqrt(sizes) / np.bincount(names, np.sqrt(sizes))[names] / (names.max() + 1)
         counts = np.ceil(counts * _EXAMPLE_STEPS).astype(int)
         bout = np.arange(len(sizes)).repeat(counts)
         within = ((count_within(counts) + 0.5) * (sizes / counts)[bout]).astype(int)
-        shown = marked[(sizes.cumsum() - sizes)[bout] + within]
+        labelled = marked[(sizes.cumsum() - sizes)[bout] + within]
         pool = np.flatnonzero(learnable & signal.seen)
         pool = pool[even_sample(len(pool), _UNLABELLED_STEPS)] if pool.size else marked
         # The partners that share an example have it in a stretch each.
@@ -77,27 +77,30 @@ class TrainingSet:
         pieces = np.unique(np.c_[bouts[marked], stretch], axis=0, return_counts=True)[1]
         typical = float(np.median(pieces))
         widths = {2 ** round(np.log2(max(1, share * typical))) for share in _WIDTHS}
-        steps = np.r_[shown, pool]
+        steps = np.r_[labelled, pool]
         features = {width: signal.features_at(steps, width) for width in sorted(widths)}
         points = _points(features[min(widths)])
         # The halves of a name's only example stand in for two examples.
         part = 2 * bout + ((np.bincount(names)[names[bout]] == 1) & (2 * within >= sizes[bout]))
-        unlike = _unlike(points[: len(shown)], part, points[len(shown) :]) & (bouts[pool] < 0)
-        known = np.r_[names[bout], np.full(unlike.sum(), -1)]
+        outlying = _outliers(points[: len(labelled)], part, points[len(labelled) :]) & (
+            bouts[pool] < 0
+        )
+        known = np.r_[names[bout], np.full(outlying.sum(), -1)]
         fits = [
-            normalized_mutual_info_score(known, path[np.r_[shown, pool[unlike]]]) for path in levels
+            normalized_mutual_info_score(known, path[np.r_[labelled, pool[outlying]]])
+            for path in levels
         ]
-        best = levels[int(np.argmax(np.array(fits) >= _NEARLY * max(fits)))]
+        best = levels[int(np.argmax(np.array(fits) >= _MIN_RELATIVE_NMI * max(fits)))]
         # The brief policies that lie between two others are no behaviours.
         bout_counts = np.bincount(best[np.diff(best, prepend=-1) != 0])
-        unlike &= (np.bincount(best) >= bout_counts * typical / 2)[best[pool]]
+        outlying &= (np.bincount(best) >= bout_counts * typical / 2)[best[pool]]
         found = cls(
             signal=signal,
             features=features,
             steps=steps,
             bout=bout,
             name=names[bout],
-            unnamed=_unnamed(unlike, best[pool], int(names.max()) + 1),
+            unnamed=_unnamed(outlying, best[pool], int(names.max()) + 1),
             bout_steps=typical,
         )
         return found._simplest()
@@ -119,8 +122,8 @@ class TrainingSet:
             return plain
 
         def loss(one: Self) -> float:
-            errors = one._errors() + _FEW_ERRORS * len(self.name) * len(one.features)
-            return errors / _FEWER_ERRORS if one.signal.transitions else errors
+            errors = one._errors() + _WIDTH_PENALTY * len(self.name) * len(one.features)
+            return errors / _MODE_ERROR_RATIO if one.signal.transitions else errors
 
         wide = [plain, self] if self.signal.transitions else [plain]
         narrow = [evolve(one, features=dict([min(one.features.items())])) for one in wide]
@@ -135,7 +138,7 @@ class TrainingSet:
         return errors
 
     def points_at(self, steps: Array) -> Array:
-        """Return the coordinates in which the likeness of steps is measured."""
+        """Return the coordinates in which the distance between steps is measured."""
         return _points(self.signal.features_at(steps, min(self.features)))
 
     def classifier(self) -> Classifier:
@@ -150,7 +153,7 @@ class TrainingSet:
         )
 
     def expected_f1(self, classes: Array) -> dict[int, float]:
-        """Return each name's F1 on held-out bouts, as common as names are in `classes` (S,)."""
+        """Return each name's cross-validated F1, at the class frequencies of `classes` (S,)."""
         names = int(self.name.max()) + 1
         confusion = np.zeros((names, names + 1))
         for fold in self._folds():
@@ -162,20 +165,20 @@ class TrainingSet:
         either = confusion.sum(1) + confusion.sum(0)[:names]
         return {name: float(2 * confusion[name, name] / either[name]) for name in tested.tolist()}
 
-    def _self_trained(self, shown: Array) -> tuple[Discriminant, ...]:
-        """Learn from the examples' steps that a mask (N,) chooses, and from its own guesses."""
-        experts, named = self._fit(shown, self.unnamed), self.name.max() + 1
+    def _self_trained(self, labelled: Array) -> tuple[Discriminant, ...]:
+        """Fit to the examples' steps that a mask (N,) chooses, and then to pseudo-labels too."""
+        experts, named = self._fit(labelled, self.unnamed), self.name.max() + 1
         for _ in range(_ROUNDS):
-            guess = _confident(self._costs(experts)[len(shown) :])
+            guess = _confident(self._costs(experts)[len(labelled) :])
             experts = self._fit(
-                shown, np.where((self.unnamed >= 0) | (guess >= named), self.unnamed, guess)
+                labelled, np.where((self.unnamed >= 0) | (guess >= named), self.unnamed, guess)
             )
         return experts
 
-    def _fit(self, shown: Array, guess: Array) -> tuple[Discriminant, ...]:
-        labels = np.r_[np.where(shown, self.name, -1), guess]
+    def _fit(self, labelled: Array, guess: Array) -> tuple[Discriminant, ...]:
+        labels = np.r_[np.where(labelled, self.name, -1), guess]
         used = labels >= 0
-        windows = len(np.unique(self.steps[used])) / _STEPS_AS_ONE
+        windows = len(np.unique(self.steps[used])) / _STEPS_PER_SAMPLE
         return tuple(
             Discriminant.fit(Features(*(part[used] for part in own)), labels[used], width, windows)
             for width, own in self.features.items()
@@ -199,22 +202,22 @@ def _points(features: Features) -> Array:
     return np.c_[features.level, features.energy / np.float32(2 * np.sqrt(octaves))]
 
 
-def _unlike(shown: Array, part: Array, unlabelled: Array) -> Array:
+def _outliers(labelled: Array, part: Array, unlabelled: Array) -> Array:
     """Return (U,): the points further from every example than held-out examples commonly are."""
-    among = scipy.spatial.distance.cdist(shown[::2], shown[::2])
+    among = scipy.spatial.distance.cdist(labelled[::2], labelled[::2])
     among[part[::2, None] == part[::2]] = np.inf
-    usual = np.quantile(among.min(1), _USUAL, method="lower")
-    return np.asarray(scipy.spatial.distance.cdist(unlabelled, shown[::2]).min(1) > usual)
+    usual = np.quantile(among.min(1), _OUTLIER_QUANTILE, method="lower")
+    return np.asarray(scipy.spatial.distance.cdist(unlabelled, labelled[::2]).min(1) > usual)
 
 
-def _unnamed(unlike: Array, policy: Array, names: int) -> Array:
+def _unnamed(outlying: Array, policy: Array, names: int) -> Array:
     """Number the policies that are mostly unlike the examples, from the largest."""
-    counts, sizes = np.bincount(policy, unlike), np.bincount(policy)
-    own = np.flatnonzero((counts > _MOSTLY * sizes) & (counts >= _MIN_SHARE * len(policy)))
+    counts, sizes = np.bincount(policy, outlying), np.bincount(policy)
+    own = np.flatnonzero((counts > _MIN_OUTLIERS * sizes) & (counts >= _MIN_SHARE * len(policy)))
     own = own[np.argsort(-counts[own], kind="stable")][: _MAX_CLASSES - names]
     numbers = np.full(len(sizes), -1)
     numbers[own] = names + np.arange(len(own))
-    return np.where(unlike, numbers[policy], -1)
+    return np.where(outlying, numbers[policy], -1)
 
 
 def _confident(costs: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Features of a window: level, energy by octave, random convolutions, modes and slope."""
+"""Window features: mean, Haar wavelet energy, ROCKET-style random filters, modes and slope."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache

@@ -18,7 +18,7 @@ _NOISE = (3 / 255) ** 2
 
 
 class FrameActions(nn.Module):
-    """Sums up the change between frames that are `lag` steps apart in 8 numbers."""
+    """Encodes the change between frames that are `lag` steps apart in 8 numbers."""
 
     typical_change: Tensor
 

@@ -85,8 +85,8 @@ def _matches(sought: Tensor, known: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     variance = ((by_colour - (by_colour @ window)[..., None]).square() @ window).mean(-1)
     scale = (window / by_colour.shape[-2]).sqrt().repeat(by_colour.shape[-2])
     sought, known = sought * scale, known * scale
-    partial = torch.addmm(known.square().sum(1), sought.flatten(0, 1), known.T, alpha=-2)
-    least, places = partial.unflatten(0, variance.shape).topk(_MIXED, largest=False)
+    distances = torch.addmm(known.square().sum(1), sought.flatten(0, 1), known.T, alpha=-2)
+    least, places = distances.unflatten(0, variance.shape).topk(_MIXED, largest=False)
     mismatch = (least + sought.square().sum(-1, keepdim=True)).clamp(min=0)
     best = mismatch[..., :1]
     shares = ((best - mismatch) / (_RIVAL * best + 1e-6)).softmax(-1)

@@ -1,1 +1,1 @@
-"""The generator that samples each next state, and the views that say what a state is."""
+"""The autoregressive generator of low-dimensional states, and the maps from data to those."""

@@ -51,7 +51,7 @@ def noise_and_mixup(states: Tensor, spread: Tensor | float, share: float) -> Ten
 
 
 def drift(states: Tensor) -> Tensor:
-    """Return a corruption of each window's size and level, such as a roll-out gathers."""
+    """Return a corruption of each window's gain and offset, such as a roll-out accumulates."""
     motion = (states - states.nanmean(1, keepdim=True)).nan_to_num()
     amount = _MAX_DRIFT * torch.rand_like(motion[:, :1, :1])
     gain = (amount * (torch.randn_like(amount) + torch.randn_like(motion[:, :1])) / 2**0.5).expm1()
@@ -79,7 +79,7 @@ def partner_rotated(states: Tensor, size: int, turning_scale: float) -> tuple[Te
 
 
 def spliced(states: Tensor, codes: Tensor, fade_steps: int) -> tuple[Tensor, Tensor]:
-    """Fade some windows into the next one, and hide the codes (B, T, E) at the start of some.
+    """Cross-fade some windows into the next, and drop the codes (B, T, E) at the start of some.
 
     Recordings show only a few of the changes that a user may ask for, and clips show none. A
     context is too short to tell its policy, so it is read under the code 0.

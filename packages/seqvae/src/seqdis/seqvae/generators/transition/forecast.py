@@ -1,4 +1,4 @@
-"""The location and scale of one later state."""
+"""The output head: a Student's t forecast of a change, as a residual on a ridge regression."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _DEGREES = 10
 _MAX_LOG_FACTOR = 6.0
 # Of the typical change. Without it, values that repeat exactly would dominate the loss.
 _MIN_SCALE = 0.05
-# The logit of the network's share in the mean, until held-out windows teach another.
+# The initial logit of the network's share in the mean. Held-out windows then train it.
 _FIRST_BLEND = 3.0
 
 

@@ -1,4 +1,4 @@
-"""The distribution of the next states, given the past and the policy."""
+"""An autoregressive GRU forecaster that samples coarse to fine: a waypoint, then the steps."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from seqdis.seqvae.generators.transition.past import LAGS, Past, asinh
 _FARTHEST_WAYPOINT = 8
 _MAX_FEATURES = 512
 _STEPS_AT_ONCE = 2**14
-# Neighbouring steps teach much the same, so the loss scores one in so many.
+# Neighbouring steps are redundant, so the loss scores one in so many.
 _SCORED_EVERY = 3
 # Of the GRU's output, against overfitting.
 _DROPOUT = 0.3
@@ -63,7 +63,7 @@ class SampledTransition(nn.Module):
 
     Attributes:
         reach: How many steps ahead a waypoint lies.
-        unexplained: The share of the variance that a roll-out misses if it is told no policy.
+        unexplained: The share of the variance that a roll-out misses if it is given no policy.
     """
 
     centre: Tensor
@@ -110,7 +110,7 @@ class SampledTransition(nn.Module):
 
     @torch.no_grad()
     def measure(self, states: Tensor, policy: Tensor, reach: int) -> None:
-        """Take each dimension's units and range from windows (N, T, D), and the bouts' length."""
+        """Set the normalisation from windows (N, T, D), and the reach from the mean bout length."""
         values = states.flatten(0, 1)
         self.centre.copy_(values.nanmean(0).nan_to_num())
         values = values - self.centre
@@ -149,8 +149,10 @@ class SampledTransition(nn.Module):
     def measure_unexplained(self, states: Tensor, code: Tensor) -> None:
         """Roll out windows (N, T, D) from their first step, under one code (N, 1, E)."""
         advance, size = self.start(states[:, :1], code, 0), self.size
-        made = torch.cat([advance(code, inputs) for inputs in states[:, 1:, size:].split(1, 1)], 1)
-        errors = ((made - states[:, 1:, :size]) / self.spread[:size]).square().nanmean((0, 1))
+        generated = torch.cat(
+            [advance(code, inputs) for inputs in states[:, 1:, size:].split(1, 1)], 1
+        )
+        errors = ((generated - states[:, 1:, :size]) / self.spread[:size]).square().nanmean((0, 1))
         self.unexplained.copy_(errors.nan_to_num(1).clamp(max=1).mean())
 
     @torch.no_grad()

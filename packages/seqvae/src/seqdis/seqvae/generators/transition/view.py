@@ -1,4 +1,4 @@
-"""What the sampled transition takes for a state, and the way back from states to steps."""
+"""Views: encoders from the data's steps to the forecaster's states, and decoders back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ from seqdis.seqvae.generators.transition.transition import SampledTransition
 _MAX_VALUES = 2**24
 # The shares of a series' windows whose history is corrupted, without and with inputs or partners.
 _CORRUPTED, _CORRUPTED_DRIVEN = 0.25, 0.5
-# If the inputs alone explain more, there is little to hide, and corruption only costs precision.
+# Below this unexplained variance, fewer histories are corrupted, as that only costs precision.
 _MUCH_UNEXPLAINED = 0.2
 
 

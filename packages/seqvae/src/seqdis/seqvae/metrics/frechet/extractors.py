@@ -1,4 +1,4 @@
-"""The networks whose features are compared, and what a distance in each may be called."""
+"""The feature extractors of Fréchet distances: Inception for FID, I3D for FVD, and timm."""
 
 import pickle
 from collections.abc import Callable

@@ -35,10 +35,12 @@ def measure(evaluation: Evaluation) -> Findings:
     for clips, policy in _classes(evaluation):
         half = len(clips) // 2
         given = clips.select(range(half, 2 * half))
-        made = run.generate(given, policy=policy, length=HORIZON, context=VIDEO_CONTEXT)
+        continued = run.generate(given, policy=policy, length=HORIZON, context=VIDEO_CONTEXT)
         futures = clips.select(range(2 * half), slice(VIDEO_CONTEXT, None))
         for extractor in extractors:
-            real, generated = (_features(evaluation, extractor, each) for each in (futures, made))
+            real, generated = (
+                _features(evaluation, extractor, each) for each in (futures, continued)
+            )
             for name, features in real.items():
                 reference, followed = features.chunk(2)
                 scores[name].append(frechet_distance(generated[name], reference))
@@ -90,14 +92,14 @@ def _features(evaluation: Evaluation, extractor: Extractor, clips: Sequences) ->
 def frechet_distance(first: Tensor, second: Tensor) -> float:
     """Return ‖μ₁ − μ₂‖² + tr(Σ₁ + Σ₂ − 2·(Σ₁Σ₂)^½) for the samples (N, D) and (M, D)."""
     first, second = precise(first), precise(second)
-    one, other = _root(first), _root(second)
+    one, other = _covariance_factor(first), _covariance_factor(second)
     # The eigenvalues of Σ₁Σ₂ are the squared singular values of this product.
     cross = torch.linalg.svdvals(one @ other.T).sum()
     apart = (first.mean(0) - second.mean(0)).square().sum()
     return max(0.0, (apart + one.square().sum() + other.square().sum() - 2 * cross).item())
 
 
-def _root(samples: Tensor) -> Tensor:
+def _covariance_factor(samples: Tensor) -> Tensor:
     """Return R with RᵀR = Σ. It is exact even where there are fewer samples than features."""
     centred = (samples - samples.mean(0)) / (len(samples) - 1) ** 0.5
     return torch.linalg.qr(centred, mode="r").R

@@ -22,14 +22,14 @@ from seqdis.seqvae.policies.windows import Signal
 _EXPERTS, _NARROWER = 3, 4
 # A fit is repeated, at most so often, while it leaves a state with no steps.
 _ROUNDS = 4
-# In widths of the window. Among those that give back the candidate, the first is preferred.
+# In widths of the window. Among those that reproduce the candidate, the first is preferred.
 _TEMPERATURES = 2.0 ** np.array([-2, -3, -1, -4, 0, 1, 2])
 _PREFERENCE = 0.001
 # Flicker mislabels few steps, so the log ratio of the numbers of bouts counts too, by this weight.
 _FLICKER = 0.01
-# This share of the candidates' disagreement is spread over all policies.
+# Label smoothing is this share of the candidates' disagreement.
 _SMOOTHING = 0.3
-# A set duration is met on so many steps.
+# The switch cost for a requested duration is found by bisection, on so many steps.
 _TIMED_STEPS, _BISECTIONS = 2**17, 14
 
 
@@ -58,7 +58,7 @@ class FittedLevel:
 
 
 class Labeller(Protocol):
-    """What discovery leaves. A run of an earlier format holds another kind."""
+    """The fitted result of discovery. A run of an earlier format holds another kind."""
 
     @property
     def scaling(self) -> Scaling: ...
@@ -202,7 +202,7 @@ def _fitted(
     steps = blocks.first + (golden_sequence(len(sizes)) * sizes).astype(int)
     widths = {max(1, width // _NARROWER**rung) for rung in range(_EXPERTS)}
     features = {one: signal.features_at(steps, one) for one in sorted(widths)}
-    # The candidate's path is a first guess, and then the classifier's own is learned.
+    # Self-training: fit to the candidate's path, and then to the classifier's own.
     for _ in range(_ROUNDS):
         shares = np.bincount(path, sizes) / sizes.sum()
         if (count := np.count_nonzero(shares)) < 2:
@@ -236,17 +236,17 @@ def _fitted(
 
 
 def _order(path: Array, shares: Array) -> Array:
-    """Put larger states first. Those of like size, which chance could swap, go by their onset."""
+    """Put larger states first. Those of similar size, which chance could swap, go by onset."""
     sizes = np.floor(np.log2(shares.max() / np.maximum(shares, 1e-12)))
     steps = [np.flatnonzero(path == state) for state in range(len(shares))]
-    # A state sets in once it has lasted for a quarter of its usual bout, which no flicker does.
+    # A state's onset is once it has lasted a quarter of its mean bout, which ignores flicker.
     waits = [len(own) // (4 + 4 * np.count_nonzero(np.diff(own) > 1)) for own in steps]
     onsets = [own[wait] if len(own) else 0 for own, wait in zip(steps, waits, strict=True)]
     return np.lexsort((onsets, sizes))
 
 
 def _lasting(duration: float, level: FittedLevel, signal: Signal) -> FittedLevel:
-    """Price a change so that bouts of the training data last that long on average."""
+    """Tune the temperature by bisection, until the mean bout of the training data is that long."""
     part = signal.until(_TIMED_STEPS)
     costs, within = level.classifier.costs(part), switch_costs(1, part.lengths)
     cheap, dear = -10.0, 10.0

@@ -12,7 +12,7 @@ _RIDGE = 2.0
 
 
 def principal_components(features: Array, total: Array) -> Array:
-    """Keep the features' own distances, which slow features give up for whatever lasts longest."""
+    """PCA without whitening, which keeps the distances that slow features distort."""
     variances, axes = (part[..., ::-1][..., :_COMPONENTS] for part in np.linalg.eigh(total))
     return features @ (axes / np.sqrt(variances[0] + RESOLUTION**2)).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""The learned ranking of candidate segmentations: a small ensemble of perceptrons."""
+"""Learning to rank candidate segmentations, with a small ensemble of MLPs."""
 
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from seqdis.core.data.sequences import Array
 # `benchmarks/train_ranker.py` writes it.
 WEIGHTS = Path(__file__).with_name("ranker.safetensors")
 LAYERS = 3
-# In deviations. A statistic beyond all that training saw counts as merely extreme.
+# Standardised statistics are clipped to this many standard deviations.
 CLIP = 4.0
 
 

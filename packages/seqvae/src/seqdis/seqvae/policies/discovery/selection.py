@@ -14,11 +14,11 @@ from seqdis.seqvae.policies.discovery.search import Scale
 from seqdis.seqvae.policies.discovery.statistics.table import candidate_statistics
 from seqdis.seqvae.policies.scaling import Weighting
 
-# So many of the best candidates stand for the truth, each by the exponential of its score.
+# So many of the best candidates are the pseudo-references, weighted by the softmax of their scores.
 _VOTERS, _SCORE_WEIGHT = 128, 0.12
 # For the other levels so many more are drawn, with the scores divided by this temperature.
 _DRAWN, _TEMPERATURE = 96, 2.0
-# Levels agree less than this.
+# The NMI of any two levels is below this.
 _DISTINCT = 0.85
 # What a score loses for each squared log ratio of its bouts' length to a duration: one that is
 # asked for, and one that the features suggest. The second also asks for windows of half of it.
@@ -94,7 +94,7 @@ def select(
     voters = voters[np.isfinite(asked[voters])]
     if not (logit > 0 or request.policies or request.duration):
         voters = voters[:0]
-    # Gumbel's trick draws without replacement.
+    # The Gumbel top-k trick samples without replacement.
     noise = np.random.default_rng(0).gumbel(size=len(scores))
     drawn = np.argsort(-scores / _TEMPERATURE - noise, kind="stable")[:_DRAWN]
     pool = np.r_[voters, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:_VOTERS]], voters)]
@@ -114,7 +114,7 @@ def select(
 
 
 def _least_risky(table: Array, scores: Array) -> int:
-    """Where the voters nearly agree, near copies outvote the best one, so scores count too."""
+    """Maximise the expected NMI. Near copies can outvote the best candidate, so scores count."""
     expected = table @ scipy.special.softmax(scores)
     return int((expected + _SCORE_WEIGHT * expected.max() ** 4 * scores).argmax())
 

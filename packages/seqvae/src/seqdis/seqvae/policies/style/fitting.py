@@ -1,4 +1,4 @@
-"""Fitting the linear Gaussian model of style to the bouts of a segmentation."""
+"""Fitting style: a linear Gaussian factor model of the bouts' summary statistics."""
 
 import numpy as np
 

@@ -63,7 +63,7 @@ class BoutSample:
         """Return the readout (K, D, c) of some columns' residuals, after the readouts `given`."""
         readout = np.tile(np.eye(self.whole.shape[1])[:, own], (len(self.members), 1, 1))
         for policy, rows in enumerate(self.members > 0):
-            if (freedom := rows.sum() - len(given) - 1) < 2:
+            if (degrees := rows.sum() - len(given) - 1) < 2:
                 continue
             earlier: list[Array] = []
             for weights in (each[policy] for each in given):
@@ -71,7 +71,7 @@ class BoutSample:
                     weights = weights - other * self._slope(rows, other, weights[:, None])[0]
                 earlier.append(weights)
                 slope, share = self._slope(rows, weights, readout[policy])
-                squared_t = freedom * share / (1 - share + 1e-9)
+                squared_t = degrees * share / (1 - share + 1e-9)
                 slope *= (1 - _MIN_SQUARED_T / (squared_t + 1e-9)).clip(0)
                 readout[policy] -= np.outer(weights, slope)
         return readout
@@ -105,8 +105,8 @@ class BoutSample:
         own, pooled = moments @ self.members.T, moments.mean(1, keepdims=True)
         _, shared, halves = own / np.maximum(counts, 1)
         # Each policy is tested by itself, and then all together.
-        freedom = np.maximum(counts - 1, 0)
-        weights = np.r_[np.diag(freedom), freedom[None]]
+        degrees = np.maximum(counts - 1, 0)
+        weights = np.r_[np.diag(degrees), degrees[None]]
         agreement, reliability = shared / (halves + 1e-12), _reliability(shared, halves, resolution)
         beyond_chance = weights @ agreement > _MIN_Z * np.sqrt(weights.sum(1))
         if not (beyond_chance & (weights @ reliability > _MIN_RELIABILITY * weights.sum(1))).any():
@@ -116,7 +116,7 @@ class BoutSample:
         return Latent(summary, readout * np.sqrt(reliability / variance)[:, None], reliability)
 
     def _with_sizes_by_channel(self, found: list[Latent]) -> list[Latent]:
-        """A size and a proportion are easier to read as a width and a height."""
+        """Rotate size and proportion together, as a width and a height are easier to read."""
         places = [place for place, each in enumerate(found) if each.summary in _SIZES]
         if len(places) < 2:
             return found

@@ -59,7 +59,7 @@ class Canvas:
 
 
 def filled(weighted: Tensor, known: Tensor) -> Tensor:
-    """Fill a picture's holes from ever coarser means of it. `weighted` is multiplied by `known`."""
+    """Fill a picture's holes by push-pull interpolation. `weighted` is multiplied by `known`."""
     if max(known.shape[-2:]) == 1:
         return weighted / (known + 1e-9)
     coarse = avg_pool2d(blurred(torch.cat([weighted, known], 1)), 2, ceil_mode=True)

@@ -40,11 +40,11 @@ class Strokes:
 
 
 class Painter(nn.Module):
-    """A U-Net that sees the last frame, the canvas under the plain warp, and the way travelled.
+    """A FiLM-conditioned U-Net over the last frame and the warped canvas.
 
     Args:
         channels: Of a frame.
-        conditions: Numbers that describe the way.
+        conditions: The size of the vector that describes the camera's motion.
     """
 
     def __init__(self, channels: int, conditions: int) -> None:
@@ -68,8 +68,8 @@ class Painter(nn.Module):
             for given, made in zip(_WIDTHS, (5 + channels, fine, middle), strict=True)
         )
 
-    def forward(self, canvas: Canvas, last: Tensor, warps: Tensor, way: Tensor) -> Strokes:
-        """Paint N views, each with its context's `last` frame (N, C, h, w) and its `way` (N, E)."""
+    def forward(self, canvas: Canvas, last: Tensor, warps: Tensor, motion: Tensor) -> Strokes:
+        """Paint N views, each from its context's `last` frame (N, C, h, w) and `motion` (N, E)."""
         rest, shift, deformation = _parts(warps, last.shape[-2:])
         picture, known = canvas.read(rest + shift + deformation)
         # Relative to the scene's own colour, so that it carries over to other scenes.
@@ -80,7 +80,7 @@ class Painter(nn.Module):
         for layer in self.down:
             skips.append(hidden := silu(layer(hidden)))
         seen = self.see(adaptive_avg_pool2d(hidden, _SUMMARY_SIDE).flatten(1))
-        summary = silu(self.think(silu(seen + self.hear(way))))
+        summary = silu(self.think(silu(seen + self.hear(motion))))
         for depth in reversed(range(len(skips))):
             skip = skips[depth]
             hidden = (

@@ -97,7 +97,7 @@ class CameraView(View):
         canvas = sketch if whole else Canvas.of(frames, masked[:, :, -1:], history)
         rows = torch.arange(len(frames), device=frames.device)[:, None]
         warps = chained(self.odometer.warps(after))[rows, chosen].flatten(0, 1)
-        # No longer than it has learned.
+        # Clamped to the horizon that it was trained on.
         time = ((chosen + 1) / self.window).clamp(max=1)[..., None]
         recent = before[:, -1:].nan_to_num().expand(-1, chosen.shape[1], -1)
         way = torch.cat(

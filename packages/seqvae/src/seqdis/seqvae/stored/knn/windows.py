@@ -1,4 +1,4 @@
-"""The window features in which the kNN classifier measures distance."""
+"""The kNN classifier's window features: subsequences, octave energies and correlations."""
 
 from functools import cached_property
 

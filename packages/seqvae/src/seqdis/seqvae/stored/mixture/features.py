@@ -1,4 +1,4 @@
-"""What the mixture scores: a signal for each step, and its statistics over a window."""
+"""The mixture's features: windowed means, band energies and channel correlations."""
 
 import math
 from typing import NamedTuple
