@@ -1,4 +1,4 @@
-"""`data inspect --crops`: learn to outline the subject, and keep only a picture of that."""
+"""`data inspect --crops`: a short training of the subject's mask, shown as a contact sheet."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

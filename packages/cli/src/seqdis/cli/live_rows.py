@@ -30,7 +30,7 @@ from seqdis.data.writers.tables import delimited_text
 _MAX_RECORDINGS = 256
 # The reader measures a body's length in the rows that it is given, and that takes many.
 _REMEMBERED_POSES = 1024
-_ROWS_TO_TELL_A_RATE = 16
+_ROWS_TO_INFER_A_RATE = 16
 
 
 class _Row(NamedTuple):
@@ -94,7 +94,7 @@ class _Stream:
     waiting: deque[_Recording] = field(factory=deque)
     rows_per_step: float = 1
     _recordings: dict[tuple[str, ...], _Recording] = field(factory=dict)
-    _told: set[str] = field(factory=set)
+    _reported: set[str] = field(factory=set)
 
     def add(self, row: _Row) -> None:
         header, cells = self.header, row.cells
@@ -194,7 +194,7 @@ class _Stream:
         if not trial:
             self.rows_per_step = len(segments.policy) / len(sequences.values)
             rate = self.run.description.rate
-            if rate and not sequences.rate and len(rows) > _ROWS_TO_TELL_A_RATE:
+            if rate and not sequences.rate and len(rows) > _ROWS_TO_INFER_A_RATE:
                 # The note has been given. A window is too short to judge the rate by the speeds.
                 self.settings["data.fps"] = rate
             for message in (*sequences.notices, *(warning.message for warning in caught)):
@@ -207,10 +207,10 @@ class _Stream:
         row.cells[:] = [cell if place in kept else "nan" for place, cell in enumerate(row.cells)]
 
     def _note(self, message: str) -> None:
-        """Say each kind of thing once, though every window finds it anew with other numbers."""
+        """Report each kind of notice once, though every window finds it anew with other numbers."""
         message = message.replace(str(self.file), ORIGIN).replace(self.file.name, "0")
-        if (kind := re.sub(r"'.*?'|[^A-Za-z]", "", message)[:30]) not in self._told:
-            self._told.add(kind)
+        if (kind := re.sub(r"'.*?'|[^A-Za-z]", "", message)[:30]) not in self._reported:
+            self._reported.add(kind)
             self.tell(message)
 
     def _cause(self, error: InputError) -> str:

@@ -1,4 +1,4 @@
-"""Tuning that a command may do to its own process, but a library may not."""
+"""Tuning of threads, malloc and the garbage collector, which a library may not do."""
 
 import atexit
 import ctypes

@@ -1,4 +1,4 @@
-"""Losses that limit what a latent code carries, for use in any VAE."""
+"""The KL capacity loss of β-VAE, and the total correlation of β-TCVAE, for use in any VAE."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A sticky Markov chain over K states, and exact inference in it."""
+"""A sticky hidden Markov model in torch: forward-backward and Viterbi, by a blocked scan."""
 
 import math
 from collections.abc import Callable
@@ -120,7 +120,7 @@ def _plain_scan(start: Tensor, evidence: Tensor, advance: _Advance) -> Tensor:
 
 
 def _traced_back(state: Tensor) -> Tensor:
-    """Compose the maps (B, T, K) from the last, which is constant, by pairs and pairs of pairs."""
+    """Backtrack through the pointers (B, T, K) by pointer doubling. The last is constant."""
     if (length := state.shape[1]) == 1:
         return state[..., 0]
     state = torch.cat([state, state[:, -1:]], 1) if length % 2 else state

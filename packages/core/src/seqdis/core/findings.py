@@ -1,4 +1,4 @@
-"""What a metric returns."""
+"""`Findings`: the numbers, sentences and warnings that a metric returns."""
 
 from collections.abc import Mapping
 from typing import Any

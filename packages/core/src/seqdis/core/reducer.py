@@ -1,4 +1,4 @@
-"""The one way by which a statistic of the batch becomes state or enters a loss non-linearly."""
+"""Batch statistics that are all-reduced over the ranks, with gradients."""
 
 import torch
 import torch.distributed as dist

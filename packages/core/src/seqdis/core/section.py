@@ -1,4 +1,4 @@
-"""A part of the report."""
+"""What a section of the report is given, and what it returns."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A run's weights, made into its model or only its finder when either is first used."""
+"""Lazy loading of a run's weights: into its model, or only into its finder."""
 
 from __future__ import annotations
 

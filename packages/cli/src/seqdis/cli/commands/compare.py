@@ -1,4 +1,4 @@
-"""`seqdis compare`."""
+"""`seqdis compare`: permutation tests between groups, as tables and a figure."""
 
 import math
 from pathlib import Path

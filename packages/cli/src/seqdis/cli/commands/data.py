@@ -1,4 +1,4 @@
-"""`seqdis data`."""
+"""`seqdis data`: inspecting how an input is read, and exporting a dataset."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`seqdis encode`."""
+"""`seqdis encode`: the policy or the latent code of each sequence."""
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written

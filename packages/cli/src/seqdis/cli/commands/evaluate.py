@@ -1,4 +1,4 @@
-"""`seqdis evaluate`."""
+"""`seqdis evaluate`: a run's metrics, on held-out or given data."""
 
 from typing import Annotated
 

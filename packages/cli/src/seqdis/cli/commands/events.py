@@ -1,4 +1,4 @@
-"""`seqdis events`."""
+"""`seqdis events`: peri-event averages of policies or signals."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,4 +1,4 @@
-"""`seqdis film`."""
+"""`seqdis film`: a video of each policy's examples, or of one labelled recording."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`seqdis generate`."""
+"""`seqdis generate`: roll-outs from context steps, under a schedule of policies."""
 
 from typing import Annotated
 

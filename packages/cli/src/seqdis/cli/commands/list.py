@@ -1,4 +1,4 @@
-"""`seqdis list`."""
+"""`seqdis list`: the registered components."""
 
 from rich.table import Table
 

@@ -1,4 +1,4 @@
-"""`seqdis name`."""
+"""`seqdis name`: naming a run's policies, by hand or from labels."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`seqdis play`."""
+"""`seqdis play`: an interactive roll-out, whose policy the keyboard chooses."""
 
 from contextlib import closing
 from itertools import count, islice

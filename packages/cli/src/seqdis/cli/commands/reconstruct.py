@@ -1,4 +1,4 @@
-"""`seqdis reconstruct`."""
+"""`seqdis reconstruct`: sequences decoded from their posterior means."""
 
 from seqdis.cli import options
 from seqdis.cli.output import print_written

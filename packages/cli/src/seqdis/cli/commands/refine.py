@@ -1,4 +1,4 @@
-"""`seqdis refine`."""
+"""`seqdis refine`: a new run with merged, split, rediscovered or taught policies."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`seqdis report`."""
+"""`seqdis report`: the HTML page of a run or a sweep."""
 
 from pathlib import Path
 from typing import Annotated

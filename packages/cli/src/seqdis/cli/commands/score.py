@@ -1,4 +1,4 @@
-"""`seqdis score`."""
+"""`seqdis score`: disentanglement and clustering scores of any model's codes."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

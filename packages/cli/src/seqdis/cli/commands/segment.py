@@ -1,4 +1,4 @@
-"""`seqdis segment`."""
+"""`seqdis segment`: the policy of every step, from files or from a stream."""
 
 import sys
 from enum import StrEnum
@@ -92,15 +92,15 @@ def command(
     what = f"{len(stretches):,} bouts" if bouts else f"the policies of {rows:,} steps"
     missing = sum(float(block.sum(dtype=float)) for block in blocks(segments.missing)) / rows
     unsure = int(segments.unsure.sum())
-    doubts = {
+    caveats = {
         f"{filled:,} filled": filled and not bouts,
         f"{missing:.1%} of the values missing": missing,
         f"{unsure:,} steps unsure": unsure,
     }
-    told = ", ".join(text for text, holds in doubts.items() if holds)
+    caveat = ", ".join(text for text, holds in caveats.items() if holds)
     print_written(
         out,
-        f"{what} ({told})" if told else what,
+        f"{what} ({caveat})" if caveat else what,
         as_json,
         sequences=len(segments.ids),
         steps=rows,

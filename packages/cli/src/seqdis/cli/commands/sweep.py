@@ -1,4 +1,4 @@
-"""`seqdis sweep`."""
+"""`seqdis sweep`: a grid search over options and seeds."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`seqdis train`."""
+"""`seqdis train`: training, followed by the evaluation and the report."""
 
 from pathlib import Path
 from typing import Annotated

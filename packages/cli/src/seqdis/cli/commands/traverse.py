@@ -1,4 +1,4 @@
-"""`seqdis traverse`."""
+"""`seqdis traverse`: latent traversals of factors or style."""
 
 from typing import Annotated
 

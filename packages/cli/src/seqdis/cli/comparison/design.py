@@ -1,4 +1,4 @@
-"""Which sequences belong to which unit and group, and which tests that allows."""
+"""The experimental design: each sequence's unit and group, and paired or unpaired contrasts."""
 
 from itertools import combinations
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Each sample's use of the policies, as numbers."""
+"""The outcome measures of each sample: time shares, bout lengths, transitions and style."""
 
 from typing import Self
 

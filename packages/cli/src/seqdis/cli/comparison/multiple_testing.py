@@ -1,4 +1,4 @@
-"""All measures together: p corrected within families, and one test of any difference.
+"""Multiple testing: family-wise error control, and one global test of any difference.
 
 A permutation test holds its level for any distribution, but only if both groups have the same one.
 Welch's test allows unequal variances, but assumes normal values. A difference must pass both: the
@@ -97,7 +97,7 @@ def _holm(p: Array) -> Array:
 
 
 def _squared_z(t: Array, dof: Array) -> Array:
-    """About the normal score of t. Measures that few units have would else own the maximum."""
+    """About the normal score of t. Otherwise measures with few units would dominate the max."""
     return (dof - 0.5) * np.log1p(t**2 / dof)
 
 
@@ -107,6 +107,6 @@ def _ranks(summary: Array) -> Array:
 
 
 def _combined(ranks: Array) -> float:
-    """Rank the permutations by the least p of any summary, breaking ties by each in turn."""
+    """Tippett's min-p combination of the summaries, with ties broken by each in turn."""
     real, *others = np.c_[ranks.min(0), ranks.T].tolist()
     return (1 + sum(other <= real for other in others)) / (1 + len(others))

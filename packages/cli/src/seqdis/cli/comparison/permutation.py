@@ -1,4 +1,4 @@
-"""Each measure alone: its permutation test over units, its effect size and its interval."""
+"""A studentised permutation test of each measure, with Hedges' g and a t interval."""
 
 import math
 from collections.abc import Iterator
@@ -77,7 +77,7 @@ def _margin(a: Array, b: Array, paired: bool) -> Array:
 
 
 def _hedges_g(a: Array, b: Array) -> Array:
-    """The difference in pooled deviations, less its bias. NaN if neither group varies."""
+    """The difference in pooled standard deviations, less its bias. NaN if neither group varies."""
     dof = len(a) + len(b) - 2
     spread = np.sqrt((len(a) * a.var(0) + len(b) * b.var(0)) / dof)
     spread[spread <= ROUNDING * np.r_[a, b].std(0)] = np.nan
@@ -94,8 +94,8 @@ def min_p(first: int, second: int, paired: bool) -> float:
 def permuted_t(first: Array, second: Array, paired: bool) -> Iterator[Array]:
     """Yield |t| of (units, Q) columns that vary, as (permutations, Q) in pieces, observed first.
 
-    Welch's and the paired t bear unequal variances better than a mean. A unit takes its NaN along,
-    and where that leaves a group with under two values, t is 0.
+    Welch's or the paired t is more robust to unequal variances than a difference of means. NaNs
+    are permuted too, and where that leaves a group with under two values, t is 0.
     """
     both = np.r_[first, second]
     both = (both - np.nanmean(both, 0)) / np.nanstd(both, 0)

@@ -112,7 +112,7 @@ def compare_segments(
         joint_tests(values[each.first], values[each.second], measures.family, paired=each.paired)
         for each in contrasts
     ]
-    # On another scale, a corrected p could else fall below its own p.
+    # Bout lengths are corrected on a log scale, so a corrected p could fall below the plain one.
     corrected = np.maximum(np.concatenate([each.corrected for each in joint]), found["p"])
     corrected = np.minimum(corrected * len(contrasts), 1)
     overall = np.minimum(np.fmin.reduce([each.overall for each in joint]) * len(contrasts), 1)

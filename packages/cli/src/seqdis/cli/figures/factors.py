@@ -1,4 +1,4 @@
-"""The codes of a model with factors, and what they tell of the labels."""
+"""Scatter plots of latent codes, and the mutual information of factors and latents."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def code_figure(run: Run, data: Data | None = None, *, label: str | None = None)
 
 
 def information_of(codes: Factors) -> Array:
-    """Return (Z,) nats: how far each latent's posterior is from the prior, on average."""
+    """Return (Z,) nats: each latent's mean KL divergence from the prior."""
     return (0.5 * (codes.mean**2 + np.exp(2 * codes.log_std) - 1) - codes.log_std).mean(0)
 
 
@@ -59,7 +59,7 @@ def draw_codes(codes: Factors, pieces: Sequences, label: KnownFactor | None) -> 
     axes.set(title=title, xlabel=f"z_{across}", ylabel=f"z_{up}")
     axes.locator_params(nbins=4)
     rows = label.rows if label else np.arange(len(codes.mean))
-    # A stride could fall in step with a factorial design.
+    # A fixed stride could alias with a factorial design.
     shown = np.random.default_rng(0).permutation(len(rows))[:_MAX_DOTS]
     x, y = codes.mean[rows[shown]][:, [across, up]].T
     size = 14 if len(shown) > 100 else 26

@@ -1,4 +1,4 @@
-"""The losses of a training."""
+"""Training and validation loss curves."""
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator

@@ -1,4 +1,4 @@
-"""A table of shares, shaded."""
+"""An annotated heat map of shares."""
 
 import numpy as np
 from matplotlib.figure import Figure

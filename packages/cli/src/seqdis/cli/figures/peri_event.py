@@ -1,4 +1,4 @@
-"""Averages around events, as a figure for a paper."""
+"""Peri-event averages with their confidence bands, as a figure for a paper."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How policies follow one another, how they match labels, and why there are so many."""
+"""The policies' transition matrix and confusion matrix, and the levels on offer."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""The look that all figures share, and the colour and title of each policy."""
+"""The shared matplotlib style, and the colour and title of each policy."""
 
 import colorsys
 import functools
@@ -68,7 +68,7 @@ def save(figure: Figure, target: IO[bytes], kind: str) -> None:
 
 
 def blank(width: float, height: float, about: str) -> Figure:
-    """Start a figure of this size in inches. `about` is read to those who cannot see it."""
+    """Start a figure of this size in inches. `about` is its alternative text."""
     figure = Figure(figsize=(width, height), layout="constrained")
     figure.set_label(about)
     return figure

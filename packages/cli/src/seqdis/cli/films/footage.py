@@ -1,4 +1,4 @@
-"""Pictures of the steps of recordings: their video, their skeleton or their curves."""
+"""Rendering the steps of recordings as frames: their video, their skeleton or their curves."""
 
 import functools
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""For each policy in turn, a grid of bouts that begin at the same moment."""
+"""A grid film for each policy in turn: example bouts, aligned at their onsets."""
 
 import math
 from collections.abc import Iterator

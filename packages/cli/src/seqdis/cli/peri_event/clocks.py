@@ -1,4 +1,4 @@
-"""Putting recordings, events and signals on one clock, in seconds."""
+"""Synchronising recordings, events and signals to one time base, in seconds."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What is averaged in each recording, and around which times."""
+"""The traces and the trigger times of each recording, for event-triggered averages."""
 
 from pathlib import PurePosixPath
 

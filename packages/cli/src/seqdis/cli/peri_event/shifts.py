@@ -54,7 +54,7 @@ def shift_test(groups: list[list[list[Recording]]], edges: Array, seed: int) -> 
 def _scores(means: Array) -> Array:
     """Return (shifts, bins) absolute z-scores, on a scale that all curves share.
 
-    A rare policy has a heavy tail, and would else supply the maximum of every shift.
+    A rare policy has a heavy tail, and would otherwise supply the maximum of every shift.
     """
     deviations = np.nan_to_num(means - mean_of_units(means))
     scale = 1e-9 * np.nan_to_num(np.abs(means)).max() + 1e-12

@@ -1,4 +1,4 @@
-"""What sets each policy apart from the most similar one, and what each latent of style changes."""
+"""Effect sizes: each policy against its nearest one, and what each latent of style changes."""
 
 import warnings
 from collections import Counter
@@ -17,11 +17,11 @@ from seqdis.core.inference.segments import Bouts, Segments
 _MAX_STEPS = {"video": 20, "series": 64}
 _MAX_STRETCHES = 100
 _MAX_DIFFERENCES = 3
-# In deviations within the two policies: a medium effect.
+# Cohen's d: a medium effect.
 _MIN_EFFECT = 0.5
 # Among dozens of descriptors, some differ by two standard errors through chance.
 _MIN_ERRORS = 3
-# Two tight policies do not make a difference large that is slight in the data as a whole.
+# A floor on the variance, as a share of the total, so that tight policies do not inflate d.
 _MIN_VARIANCE = 0.02
 _MOVES, _PLAIN_COSINE = ("approach", "circling", "company"), 0.35
 # A straight walk past the partner is partly round it too, so circling counts less.

@@ -25,7 +25,7 @@ class Descriptor:
         words: For a high value and for a low one.
         signed: Whether the words are two directions, and 0 is neither.
         channel: The channel of a series that it measures.
-        weight: Below 1, it is told only after descriptors that differ less.
+        weight: Below 1, it is reported only after descriptors that differ less.
         least: A difference this large is plain to see in a curve.
     """
 

@@ -41,17 +41,17 @@ def examples(subject: Evaluation) -> Examples:
         means = [own.mean, own.mean if rival is None else contrast.profiles[rival].mean]
         near, far = contrast.distances(own.values, np.array(means)).T
         # Typical of its policy, and not of the nearest one too.
-        flaws = (rankdata(near) + rankdata(near - far)) / (2 * len(near))
-        flaws += own.sizes < np.quantile(own.sizes, 0.75)
+        cost = (rankdata(near) + rankdata(near - far)) / (2 * len(near))
+        cost += own.sizes < np.quantile(own.sizes, 0.75)
         for index, rows in enumerate(map(slice, own.firsts, own.firsts + own.sizes)):
-            doubt = 1 - segments.probability[rows, policy].mean()
-            flaws[index] += 2 * doubt + segments.filled[rows].mean()
+            uncertainty = 1 - segments.probability[rows, policy].mean()
+            cost[index] += 2 * uncertainty + segments.filled[rows].mean()
         recording = found.sequences.owners(own.firsts)
-        for _ in flaws[:_EXAMPLES]:
-            best = flaws.argmin()
+        for _ in cost[:_EXAMPLES]:
+            best = cost.argmin()
             chosen.append((policy, own.firsts[best], own.sizes[best]))
-            flaws += 1.2 * (recording == recording[best]) + (own.bout == own.bout[best])
-            flaws[best] = np.inf
+            cost += 1.2 * (recording == recording[best]) + (own.bout == own.bout[best])
+            cost[best] = np.inf
     policies, firsts, sizes = np.array(chosen).T
     clips = found.sequences.timed().clips(firsts, sizes)
     return Examples(clips=clips, policy=policies, starts=firsts)

@@ -1,4 +1,4 @@
-"""Clips and long columns, packed for the page's `unpacking.js` and `painters.js`."""
+"""Compressing clips as WebP sprite sheets, and columns by delta coding, for the page's scripts."""
 
 import base64
 import io
@@ -209,7 +209,7 @@ def _curves(clips: Sequences, channels: Sequence[int], least: Array) -> Media:
 def packed(values: Array) -> Packed:
     """Round (rows,) or (rows, columns) numbers to whole ones. What is not finite becomes NaN.
 
-    Each is stored as its difference from the one above, and bytes of one rank stand together.
+    They are delta and zigzag coded, split into byte planes, and deflated.
     """
     columns = values.reshape(len(values), -1).T.ravel()
     known = np.isfinite(columns)

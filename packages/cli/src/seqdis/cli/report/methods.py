@@ -102,12 +102,12 @@ def _model(run: Run) -> list[str]:
     if changed is None:
         settings = "the settings of its config.toml"
     else:
-        told = [
+        options = [
             f"{key} = {Path(value).name if is_path(key, value) else typed(value)}"
             for key, value in changed.items()
             if key not in ("train.seed", "train.device")
         ]
-        settings = f"default settings{' except ' * bool(told)}{', '.join(told)}"
+        settings = f"default settings{' except ' * bool(options)}{', '.join(options)}"
     sentences = [
         f"The data were analysed with seqdis {version.partition('+')[0]}, using the preset "
         f"{config.preset} with seed {config.train.seed} and {settings}."

@@ -1,4 +1,4 @@
-"""Paths as the page shows them. It is shared, so it names no folder above the data's own."""
+"""Redacting paths in the report, which may be shared: it names no folder above the data's."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

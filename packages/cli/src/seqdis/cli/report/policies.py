@@ -112,14 +112,14 @@ def _missing(found: Recordings, description: DataDescription) -> dict[int, str]:
     lost = np.isnan(sequences.values[:, : 2 * len(names) : 2] if body else sequences.values)[kept]
     if not lost.any():
         return {}
-    policy, steps, told = found.segments.policy[kept], found.segments.steps, {}
+    policy, steps, texts = found.segments.policy[kept], found.segments.steps, {}
     counts = np.array([np.bincount(policy[column], minlength=len(steps)) for column in lost.T])
     for each in np.flatnonzero(steps).tolist():
         shares = counts[:, each] / steps[each]
-        told[each] = f"{percent(shares.mean())} of its {'points' if body else 'values'}"
+        texts[each] = f"{percent(shares.mean())} of its {'points' if body else 'values'}"
         if len(names) > 1 and shares.any():
-            told[each] += f", {short(names[shares.argmax()])} in {percent(shares.max())} of steps"
-    return told
+            texts[each] += f", {short(names[shares.argmax()])} in {percent(shares.max())} of steps"
+    return texts
 
 
 def _row(card: dict[str, Any]) -> dict[str, Any]:

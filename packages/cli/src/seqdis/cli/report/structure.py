@@ -1,4 +1,4 @@
-"""The section about what follows what, the labels, and the number of policies."""
+"""The section with the transition matrix, the confusion matrix and the number of policies."""
 
 import numpy as np
 from markupsafe import Markup

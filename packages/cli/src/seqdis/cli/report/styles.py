@@ -1,4 +1,4 @@
-"""The section about styles."""
+"""The section with sliders for latent traversals of style."""
 
 from typing import Any
 

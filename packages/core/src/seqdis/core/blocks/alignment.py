@@ -1,4 +1,4 @@
-"""Finding the warp between two frames: robust Lucas-Kanade, from coarse to fine."""
+"""Global motion estimation: pyramidal Lucas-Kanade for an affine warp, with Cauchy weights."""
 
 import torch
 from attrs import frozen
@@ -11,17 +11,17 @@ FINEST = 64
 # Frames are compared at these sizes, each for so many iterations.
 _SIDES, _ITERATIONS = (FINEST, 32, 16), (3, 4, 4)
 _PAIRS_AT_ONCE = 64
-# A pixel counts half once its error is this many times the mean.
+# The Cauchy weight of a pixel is a half at this many times the mean error.
 _OUTLIER = 2.0
 # The weight falls as exp(−this · r²), for the near things that parallax moves lie at the edges.
 _FOCUS = 2.0
 # As a share of the frame, the longest shift that is found.
 _REACH = 0.3
-# In pixels: a longer step would leave the range in which the slopes hold.
+# In pixels: a longer step would leave the range in which the linearisation holds.
 _MAX_STEP = 2.0
-# Keeps a direction in which nothing can be seen, as along stripes, from moving.
+# Levenberg damping, for directions with no gradient (the aperture problem).
 _DAMPING = 1e-4
-# An overlay changes less than this share of what the usual pixel does, for the texture it has.
+# A static overlay changes less than this share of the median pixel, relative to its texture.
 _STILL = 0.25
 
 
@@ -34,14 +34,14 @@ class _Level:
 
 
 class Alignment(nn.Module):
-    """Estimates how the whole picture moves. It has no weights, but `fit` measures what stays put.
+    """Estimates global motion. It has no weights, but `fit` masks static overlays.
 
     Args:
         shape: Of a frame, (C, H, W).
 
     Attributes:
         scene: (1, 1, h, w) at no more than 64 pixels: 0 on a still overlay, and 1 elsewhere.
-        usual: The same shape: the mean frame. A horizon or a vignette would vote for stillness.
+        usual: The same shape: the mean frame. A horizon or a vignette would bias motion to zero.
     """
 
     scene: Tensor
@@ -55,16 +55,16 @@ class Alignment(nn.Module):
 
     @torch.no_grad()
     def fit(self, clips: Tensor) -> None:
-        """Look at clips (B, T, C, H, W) from all over the data."""
+        """Measure the overlay mask and the mean frame on clips (B, T, C, H, W)."""
         if clips.shape[1] < 2 or not len(clips):
             return
         grey = _grey(clips.flatten(0, 1)).unflatten(0, clips.shape[:2])[:, :, 0]
         change = blurred(grey.diff(dim=1).abs().mean(1, keepdim=True))
         texture = blurred((grey - blurred(grey)).abs().mean(1, keepdim=True))
         # A camera at rest says nothing of what would move with it.
-        lively = change.mean((1, 2, 3)).argsort(descending=True)[: -(-len(clips) // 2)]
-        liveliness = change[lively].median(0).values / (texture[lively].median(0).values + 1e-4)
-        self.scene.copy_(liveliness >= _STILL * liveliness.median())
+        active = change.mean((1, 2, 3)).argsort(descending=True)[: -(-len(clips) // 2)]
+        activity = change[active].median(0).values / (texture[active].median(0).values + 1e-4)
+        self.scene.copy_(activity >= _STILL * activity.median())
         self.usual.copy_(grey.mean((0, 1)))
 
     @torch.no_grad()
@@ -80,7 +80,7 @@ class Alignment(nn.Module):
 
     @torch.no_grad()
     def errors(self, pairs: Tensor, warps: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the squared change (N, h, w) in pairs (N, 2, C, H, W), and what warps leave."""
+        """Return the squared change (N, h, w) in pairs (N, 2, C, H, W), unwarped and warped."""
         level = self._levels(_grey(pairs.flatten(0, 1)).view(-1, 2, *self.scene.shape[2:]))[0]
         before, after = level.pairs.split(1, 1)
         # Bilinear sampling would smooth noise, and so seem to explain it.
@@ -89,7 +89,7 @@ class Alignment(nn.Module):
         return change[:, 0], left[:, 0]
 
     def _aligned(self, pairs: Tensor) -> Tensor:
-        """Refine from rest and from the best plain shift, and keep what fits better."""
+        """Refine from the identity and from the best translation, and keep the better fit."""
         fine, middle, coarse = self._levels(pairs)
         rest = from_offsets(pairs.new_zeros(len(pairs), 2, 3))
         near, _ = self._refined(rest, coarse, _ITERATIONS[2])
@@ -99,7 +99,7 @@ class Alignment(nn.Module):
         return self._refined(better, fine, _ITERATIONS[0])[0]
 
     def _levels(self, pairs: Tensor) -> list[_Level]:
-        """Keep one band of detail at each size, so that a change of light does not count."""
+        """Build a band-pass pyramid, so that a change of lighting does not count."""
         levels, scene = list[_Level](), self.scene
         frames = torch.cat([pairs, self.usual.expand(1, 2, -1, -1)]) * scene
         for side in _SIDES:
@@ -114,7 +114,7 @@ class Alignment(nn.Module):
         return levels
 
     def _best_shift(self, level: _Level) -> Tensor:
-        """Try every whole shift at once, by Fourier transforms. Long ones have to match better."""
+        """Find the best integer shift by FFT cross-correlation, with a penalty on its length."""
         pairs, scene = level.pairs, level.scene
         height, width = pairs.shape[-2:]
         size = (height * 3 // 2, width * 3 // 2)
@@ -136,8 +136,8 @@ class Alignment(nn.Module):
         height, width = level.pairs.shape[-2:]
         pixel = 2 / max(height, width)
         after = level.pairs[:, 1:]
-        slopes = _slopes(after) / pixel
-        squares = (slopes[:, :, None] * slopes[:, None]).flatten(1, 2)
+        gradients = _gradients(after) / pixel
+        squares = (gradients[:, :, None] * gradients[:, None]).flatten(1, 2)
         steep = squares[:, :1] + squares[:, 3:]
         basis = places(height, width, after)
         focus = (-_FOCUS * basis[:-1].square().sum(0)).exp()
@@ -151,7 +151,7 @@ class Alignment(nn.Module):
             weight = counted / (1 + (error / (_OUTLIER * typical + 1e-4)).square())
             weight = weight / _total(weight * steep)
             normal = ((squares * weight) @ products).view(-1, 2, 2, count, count).transpose(2, 3)
-            pull = ((slopes * (weight * error)) @ basis.T).flatten(1)
+            pull = ((gradients * (weight * error)) @ basis.T).flatten(1)
             step = torch.linalg.solve_ex(normal.flatten(3).flatten(1, 2) + damping, pull)[0]
             step = step.view(-1, 2, count).nan_to_num().clamp(-_MAX_STEP * pixel, _MAX_STEP * pixel)
             warps = warps @ from_offsets(step)
@@ -171,8 +171,8 @@ def _grey(frames: Tensor) -> Tensor:
     return shrunk(frames.mean(1, keepdim=True), FINEST)
 
 
-def _slopes(frames: Tensor) -> Tensor:
-    """Map (N, 1, H, W) to (N, 2, H · W): the change for each pixel along x and y."""
+def _gradients(frames: Tensor) -> Tensor:
+    """Map (N, 1, H, W) to (N, 2, H · W): central differences along x and y."""
     padded = pad(frames, (1, 1, 1, 1), "replicate")
     across = padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]
     down = padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]

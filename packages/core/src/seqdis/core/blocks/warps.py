@@ -1,7 +1,7 @@
-"""Affine warps of whole frames.
+"""Affine warps of whole frames, in homogeneous coordinates.
 
-A warp (..., 3, 3) takes a place (x, y, 1) of a new frame to the place in an old frame that it
-shows. Places count from the centre, in halves of the longer side, so a warp suits any resolution.
+A warp (..., 3, 3) maps a point (x, y, 1) of a new frame to its source in an old frame. Points count
+from the centre, in halves of the longer side, so a warp suits any resolution.
 """
 
 import torch
@@ -26,7 +26,7 @@ def from_offsets(offsets: Tensor) -> Tensor:
 
 
 def sources(warps: Tensor, height: int, width: int, margin: int = 0) -> Tensor:
-    """Return (N, 2, H, W): the x and y that each pixel shows, with −1 and 1 at the edges."""
+    """Return the sampling grid (N, 2, H, W) of warps, with −1 and 1 at the edges."""
     x, y = (warps[:, :2] @ places(height, width, warps, margin)).unbind(1)
     longer = max(height, width)
     scaled = torch.stack([x * (longer / width), y * (longer / height)], 1)
@@ -46,7 +46,7 @@ def sample(frames: Tensor, at: Tensor, edge: str = "border", mode: str = "biline
 
 
 def chained(warps: Tensor) -> Tensor:
-    """Map each step's warp (B, T, 3, 3) to the warp from the frame before the first step."""
+    """Compose the steps' warps (B, T, 3, 3) into warps from the frame before the first."""
     chain = [warps[:, 0]]
     for step in warps[:, 1:].unbind(1):
         chain.append(chain[-1] @ step)
@@ -54,7 +54,7 @@ def chained(warps: Tensor) -> Tensor:
 
 
 def blurred(frames: Tensor, times: int = 1) -> Tensor:
-    """Filter frames (N, C, H, W) by 1, 2, 1 along both axes."""
+    """Apply the binomial filter (1, 2, 1) to frames (N, C, H, W), along both axes."""
     for _ in range(times):
         frames = pad(frames, (1, 1, 1, 1), "replicate")
         frames = frames[..., 2:] + frames[..., :-2] + 2 * frames[..., 1:-1]

@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 
 class _Deferred:
-    """`importlib`'s lazy modules enter `sys.modules`, where SciPy and others would set them off."""
+    """`importlib`'s lazy modules enter `sys.modules`, where SciPy and others would load them."""
 
     def __getattr__(self, name: str) -> object:
         return getattr(import_module("torch"), name)

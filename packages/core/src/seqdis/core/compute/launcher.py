@@ -1,4 +1,4 @@
-"""What `torchrun` told this process, which can be asked before torch is imported."""
+"""The rank and world size that `torchrun` set, read without importing torch."""
 
 import os
 
@@ -8,5 +8,5 @@ def has_peers() -> bool:
 
 
 def follows() -> bool:
-    """Whether this process is another rank than 0, which alone speaks."""
+    """Whether this process has a rank above 0, and so prints nothing."""
     return has_peers() and os.environ.get("RANK", "0") != "0"

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts for one training. Without it there is one, of rank 0."""
+"""Distributed training under `torchrun`: the process group, and broadcasts from rank 0."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def alone() -> Iterator[None]:
 
 @contextmanager
 def own_noise(device: torch.device) -> Iterator[None]:
-    """Give each rank other random numbers, all of which follow from rank 0's generator."""
+    """Seed each rank differently, from a seed that rank 0's generator draws."""
     seed = torch.randint(2**31, (1,))
     torch.distributed.broadcast(seed, 0)
     with seeded(int(seed) + rank(), device):

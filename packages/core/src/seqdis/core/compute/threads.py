@@ -1,4 +1,4 @@
-"""Sharing NumPy's work among the cores. NumPy and polars release the GIL while they compute."""
+"""A thread pool over the cores. NumPy and polars release the GIL while they compute."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ def cores() -> int:
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Map a function that changes nothing but its result. BLAS takes no more threads meanwhile."""
+    """Map a function with no side effects. BLAS is limited to one thread meanwhile."""
     if (threads := min(len(items), cores(), _MAX_THREADS)) < 2:
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Which of a tracker's animals are there, and have the same body."""
+"""Dropping the tracked animals that are never seen, or that have another skeleton."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""Which two parts give a body its axis, and which side of it is left."""
+"""Choosing the body axis for egocentric alignment, from the parts' names and their rigidity."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Telling from the training data whether its picture moves as a whole."""
+"""Detecting camera motion: whether a global affine warp explains the frame differences."""
 
 import numpy as np
 import torch
@@ -12,13 +12,13 @@ from seqdis.core.data.part import Part
 
 _CLIPS, _FRAMES = 128, 4
 _SMALLEST_SIDE = 16
-# A warp explains an upright strip of the frame if it leaves less than this share of its change.
-_STRIPS, _LEFT_OVER = 8, 0.8
+# A warp explains a vertical strip of the frame if it leaves less than this share of its change.
+_STRIPS, _MAX_RESIDUAL = 8, 0.8
 # It should explain so many more strips than it spoils, in this share of the clips.
 _WIDE, _OFTEN = 6, 0.3
-# Parallax leaves fewer. These do if the median pixel of a lively clip changes so many times more
+# Parallax leaves fewer. These do if the median pixel of an active clip changes so many times more
 # than that of a calm one. Behind a subject, it shows the same noise in both.
-_NARROW, _LIVELIER = 4, 1.5
+_NARROW, _ACTIVITY_RATIO = 4, 1.5
 # A change below this is rounding.
 _ROUNDING = 0.05 / 255
 # The mean cosine between one motion and the next. A camera that only shakes has less.
@@ -43,8 +43,10 @@ def picture_moves(part: Part) -> bool:
     strips = _strips_explained(change, left).maximum(_strips_explained(*later))
     wide, narrow = ((strips >= least).float().mean() > _OFTEN for least in (_WIDE, _NARROW))
     calm = _median_change(clips[:, 1] - clips[:, 0], alignment.scene).quantile(0.1)
-    lively = _median_change(clips[:, -1] - clips[:, 0], alignment.scene).quantile(0.8)
-    return bool(steady and lively > _ROUNDING and (wide or (narrow and lively > _LIVELIER * calm)))
+    active = _median_change(clips[:, -1] - clips[:, 0], alignment.scene).quantile(0.8)
+    return bool(
+        steady and active > _ROUNDING and (wide or (narrow and active > _ACTIVITY_RATIO * calm))
+    )
 
 
 def _sampled(part: Part) -> Tensor:
@@ -62,8 +64,8 @@ def _sampled(part: Part) -> Tensor:
 
 def _strips_explained(change: Tensor, left: Tensor) -> Tensor:
     change, left = (adaptive_avg_pool2d(each, (1, _STRIPS)) for each in (change, left))
-    better = left + _ROUNDING**2 < _LEFT_OVER * change
-    worse = change + _ROUNDING**2 < _LEFT_OVER * left
+    better = left + _ROUNDING**2 < _MAX_RESIDUAL * change
+    worse = change + _ROUNDING**2 < _MAX_RESIDUAL * left
     return better.sum((1, 2)) - worse.sum((1, 2))
 
 

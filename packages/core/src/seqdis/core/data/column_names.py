@@ -1,4 +1,4 @@
-"""Matching the names of columns however they were typed."""
+"""Matching column names regardless of case, spaces, underscores and Unicode form."""
 
 import re
 import unicodedata

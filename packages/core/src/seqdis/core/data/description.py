@@ -1,4 +1,4 @@
-"""What a model needs to know of its data, and the way between user units and model units."""
+"""The statistics of the training data, and normalisation from user units to model units."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class DataDescription:
             steps=int(part.lengths.sum()),
             rate=source.rate,
             wraps=wraps,
-            # What wraps round is a thing on a blank ground, even if it is the whole picture.
+            # Wrapping video shows an object on a blank background, even if all of the frame moves.
             camera_moves=source.kind == "video" and not wraps and _picture_moves(part),
             channels=source.channels,
             inputs=inputs,
@@ -182,7 +182,7 @@ def _picture_moves(part: Part) -> bool:
 
 
 def _mean_and_spread(part: Part, ranges: Ranges) -> tuple[list[float], list[float]]:
-    """Pool the blocks' own, for squares about a common mean would lose a small deviation."""
+    """Pool the blocks' means and variances, as raw second moments would lose precision."""
 
     def measured(channel: Array) -> tuple[int, float, float]:
         seen = channel[~np.isnan(channel)].astype(np.float64)

@@ -1,4 +1,4 @@
-"""The form that new data must have. Reading needs it, and so it does without torch."""
+"""The schema that new data must match: shape, columns and rate. It needs no torch."""
 
 from attrs import evolve, frozen
 

@@ -1,4 +1,4 @@
-"""Arrays too large for memory: mapped from a file, and worked through in blocks of rows.
+"""Out-of-core arrays: memory-mapped from a temporary file, and processed in blocks of rows.
 
 A small array is one block and stays in memory, so the same code serves both.
 """
@@ -83,7 +83,7 @@ def read_rows(values: Array, rows: Array | slice) -> Array:
     if isinstance(rows, slice) or not rows.ndim:
         parts = [np.array(values[rows])]
     else:
-        # A row brings a megabyte or two of its neighbours along, so scattered ones go in turns.
+        # Read-ahead maps a megabyte or two round each row, so scattered rows are read in batches.
         places = rows * values.strides[0] // _PAGES_AT_ONCE
         parts = []
         for near in np.split(rows, np.flatnonzero(np.diff(places))[_JUMPS::_JUMPS] + 1):

@@ -1,4 +1,4 @@
-"""Stretches of sequences, named by their rows and not copied."""
+"""A view of sequences: spans of their rows, with no copy."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -97,7 +97,7 @@ class Part:
         return spread.only(spread.lengths.cumsum() <= steps)
 
     def random_pieces(self, longest: int, most_steps: int) -> Self:
-        """Keep a seeded sample of pieces. A stride could fall in step with the data's order."""
+        """Keep a seeded sample of pieces. A fixed stride could alias with the data's order."""
         pieces = self.chopped(longest)
         order = np.random.default_rng(0).permutation(len(pieces))
         return pieces.only(np.sort(order[pieces.lengths[order].cumsum() <= most_steps]))

@@ -1,4 +1,4 @@
-"""The other animals of a recording, and how each animal stands to the nearest of them.
+"""Social features: the nearest other animal's distance, bearing, heading and velocity.
 
 An animal's landmarks are (4, 3): its centre, front, back and velocity, each as x, y and z.
 """

@@ -1,4 +1,4 @@
-"""Tracked points that cannot be where the tracker put them.
+"""Outlier removal for pose tracks: placeholder values, jumps, and points far from the body.
 
 Each recording is judged by itself, in units of its own body's extent: the greatest typical
 distance between two parts. Points are (T, P, D), with NaN for the missing.

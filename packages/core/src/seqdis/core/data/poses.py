@@ -1,6 +1,6 @@
-"""Pose points as seen from the body, so that place, heading and distance drop out.
+"""Egocentric alignment of poses by Procrustes fitting, which removes position, heading and size.
 
-Points in the plane are complex numbers here: multiplying by one turns and scales them.
+Points in the plane are complex numbers here: multiplying by one rotates and scales them.
 """
 
 import warnings
@@ -27,14 +27,14 @@ _FRAMES_PER_CHUNK = 2**16
 # For so many steps before and after it is seen, a part is taken to keep its place on the body.
 _PLACE_HOLDS = 100
 _OFF_THE_MIDLINE = 0.05
-# A lone point has no length, so the way that it covers in so many fast steps stands in.
+# A single point has no length, so the distance that it covers in so many fast steps stands in.
 _STEPS_IN_A_LENGTH = 5
 _MISSING = complex(np.nan, np.nan)
 
 
 @frozen(kw_only=True)
 class BodyFrame:
-    """The way between pose points and the channels that a model sees.
+    """The transform between pose points and the egocentric channels that a model sees.
 
     The channels are each part's distance from the centre, forward and sideways; if the points
     have a z, each part's height above the floor; then the centre's speed, forward and sideways,
@@ -176,7 +176,7 @@ class BodyFrame:
         return evolve(sequences, values=values, channels=self.columns, body_parts=self.parts)
 
     def walked(self, new: Sequences, last: Sequences) -> Sequences:
-        """Anchor equally long sequences by their own speed and turning, within the walls.
+        """Integrate the speed and turning of equally long sequences to anchors, within the walls.
 
         `last` has the step before each. If the body was not seen there, it starts at the origin.
         """
@@ -255,29 +255,29 @@ class BodyFrame:
     def _egocentric(self, points: Array, out: Array) -> tuple[Array, Array, float]:
         """Return each step's centre and heading, and the body's length. Fill `out` with places.
 
-        A missing part would make the centre and the heading jump. So the typical shape is laid
-        over the parts that are seen, and the missing one keeps its recent place in that shape.
+        A missing part would make the centre and the heading jump. So the median shape is fitted
+        to the visible parts, and the missing one is interpolated in that shape's frame.
         """
         if self.length:
             out[:, :2] = _real(0 * points)
             return points[:, 0], _heading_of_motion(points[:, 0]), self.length
         shape = _complex(np.array(self.shape))
         pieces = np.split(points, range(_FRAMES_PER_CHUNK, len(points), _FRAMES_PER_CHUNK))
-        middle, turn, sizes = map(
+        middle, rotation, sizes = map(
             np.concatenate, zip(*(_procrustes(shape, piece) for piece in pieces), strict=True)
         )
         size = float(np.nanmedian(sizes))
         steps = np.arange(len(points))
         whole = np.empty_like(points)
         for part, typical in enumerate(shape):
-            place = (points[:, part] - middle) / turn
+            place = (points[:, part] - middle) / rotation
             seen = np.isfinite(place)
             whole[:, part] = (
                 np.interp(steps, steps[seen], place[seen]) if seen.any() else typical * size
             )
-        centre = middle + turn * whole.mean(1)
+        centre = middle + rotation * whole.mean(1)
         axis = whole[:, self.parts.index(self.front)] - whole[:, self.parts.index(self.back)]
-        heading = turn * np.exp(1j * np.angle(axis))
+        heading = rotation * np.exp(1j * np.angle(axis))
         np.subtract(points, centre[:, None], out=whole)
         whole /= heading[:, None]
         out[:, : len(self.shape)] = _real(whole)
@@ -290,16 +290,16 @@ def from_above(values: Array, parts: int) -> Array:
 
 
 def _procrustes(shape: Array, points: Array) -> tuple[Array, Array, Array]:
-    """Fit `shape` to the points that each frame has: where its middle is, its turn, its size."""
+    """Fit `shape` to each frame's visible points. Return the translation, rotation and scale."""
     seen = np.isfinite(points)
     count = np.where(seen.sum(1) < 2, np.nan, seen.sum(1))
     points = np.where(seen, points, 0)
     own_middle, shape_middle = points.sum(1) / count, (shape * seen).sum(1) / count
     own, typical = (points - own_middle[:, None]) * seen, (shape - shape_middle[:, None]) * seen
-    turn = np.exp(1j * np.angle((own * typical.conj()).sum(1)))
+    rotation = np.exp(1j * np.angle((own * typical.conj()).sum(1)))
     size = np.linalg.norm(own, axis=1) / np.linalg.norm(typical, axis=1)
     size[~(np.isfinite(size) & (size > 0))] = np.nan
-    return own_middle - shape_middle * turn * size, turn, size
+    return own_middle - shape_middle * rotation * size, rotation, size
 
 
 def _heading_of_motion(track: Array) -> Array:

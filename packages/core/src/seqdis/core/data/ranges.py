@@ -1,6 +1,6 @@
-"""The values that each channel took in training, and which values cannot be measurements.
+"""Robust ranges of the channels in training, and detection of outliers and sentinel values.
 
-Distances are in reaches: from the middle of a channel's range, in halves of its width.
+Distances are in half-ranges: from the middle of a channel's range, in halves of its width.
 """
 
 from typing import Self
@@ -16,8 +16,8 @@ from seqdis.core.data.sequences import Array
 _FILL_CODES = (999, 9999, 99999, 999999, 32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1)
 _HUGE_CODES_FROM = 1e20
 # A signal that saturates at a code also passes the values just below it.
-_CODE_REACHES = 2
-_OUTLIER_REACHES = 25
+_CODE_HALF_RANGES = 2
+_OUTLIER_HALF_RANGES = 25
 # More values than this at one end of a channel are spikes or a rare state, however far they lie.
 _MAX_TRIMMED = 3
 _MIN_VALUES = 16
@@ -46,9 +46,9 @@ class Ranges:
         least = [np.fmin.reduce(ranges.sizes(*block)) for block in train.blocks(STRETCH)]
         return evolve(ranges, quietest=float(np.nan_to_num(np.fmin.reduce(least))))
 
-    def beyond(self, values: Array, reaches: float) -> Array:
+    def beyond(self, values: Array, half_ranges: float) -> Array:
         """Return true where values (..., C) lie further out than that."""
-        return _beyond(values, np.array(self.low), np.array(self.high), reaches)
+        return _beyond(values, np.array(self.low), np.array(self.high), half_ranges)
 
     def outliers(self, values: Array) -> Array:
         """Return true where values (..., C) are fill codes, or are too far out to be measured."""
@@ -91,10 +91,10 @@ def stray_codes(values: Array) -> Array:
     return stray
 
 
-def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
+def _beyond(values: Array, low: Array, high: Array, half_ranges: float) -> Array:
     # A constant has no width, so its own size stands in.
-    reach = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
-    margin = (reaches - 1) * reach
+    half_range = np.where(high > low, (high - low) / 2, np.maximum(np.abs(low), 1))
+    margin = (half_ranges - 1) * half_range
     low, high = low - margin, high + margin
     if low.ndim == 1 and values.size > _FOLDED**2 * low.size and values.flags.c_contiguous:
         # NumPy is slow along a short axis, so many rows are compared as one.
@@ -107,9 +107,9 @@ def _beyond(values: Array, low: Array, high: Array, reaches: float) -> Array:
 
 
 def _outliers(values: Array, low: Array, high: Array) -> Array:
-    far = _beyond(values, low, high, _CODE_REACHES)
+    far = _beyond(values, low, high, _CODE_HALF_RANGES)
     if far.any():
-        far[far] = is_fill_code(values[far]) | _beyond(values, low, high, _OUTLIER_REACHES)[far]
+        far[far] = is_fill_code(values[far]) | _beyond(values, low, high, _OUTLIER_HALF_RANGES)[far]
     return far
 
 
@@ -124,7 +124,7 @@ def _extremes(channel: Array) -> Array:
 
 
 def _robust_range(channel: Array) -> tuple[float, float]:
-    """Set the codes and the outermost values aside, and take back those that the rest reaches."""
+    """Trim the fill codes and the extreme values, then take back those that are no outliers."""
     seen = channel[~np.isnan(channel)].astype(np.float64)
     coded = is_fill_code(seen)
     codes, plain = seen[coded], np.sort(seen[~coded])

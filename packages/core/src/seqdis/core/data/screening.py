@@ -12,7 +12,7 @@ from seqdis.core.data.ranges import STRETCH, Ranges, is_fill_code, stray_codes
 from seqdis.core.data.sequences import Array, Sequences, times_at
 
 # Outside is further beyond the range of training than that range is wide.
-_OUTSIDE_REACHES = 3
+_OUTSIDE_HALF_RANGES = 3
 # The share of steps outside that puts a stretch out of range. A spike does not.
 _OUTSIDE_SHARE = 0.25
 _QUIETER = 3
@@ -132,7 +132,7 @@ def _any_of_row(flags: Array) -> Array:
 
 def _outside(values: Array, ranges: Ranges) -> Array:
     """A fill code is a missing value, and a channel that never moved says nothing of units."""
-    outside = ranges.beyond(values, _OUTSIDE_REACHES) & np.less(ranges.low, ranges.high)
+    outside = ranges.beyond(values, _OUTSIDE_HALF_RANGES) & np.less(ranges.low, ranges.high)
     outside[outside] = ~is_fill_code(values[outside])
     return outside
 

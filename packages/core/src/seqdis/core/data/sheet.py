@@ -1,4 +1,4 @@
-"""Sequences laid out for looking at. The writers of pictures and films draw it."""
+"""A contact sheet: a grid of sequences, which the writers of pictures and films draw."""
 
 import math
 from typing import Protocol, runtime_checkable

@@ -1,4 +1,4 @@
-"""Sources of batches that are marked by, or derived from, whole stretches."""
+"""Batch sources that cache per-step pseudo-labels, or features, of whole stretches."""
 
 from collections.abc import Callable, Sequence
 

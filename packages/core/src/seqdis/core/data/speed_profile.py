@@ -1,4 +1,4 @@
-"""Whether poses move at the frame rate of the training data.
+"""Detecting a wrong frame rate in poses, from their displacement as a function of the lag.
 
 Animals differ in speed by more than frame rates do, so no single speed tells. A profile holds how
 far the body travels, turns and changes its posture within 1, 2, 4, … steps. At half the rate, the
@@ -21,7 +21,7 @@ _LAGS = 2 ** np.arange(7)
 _MIN_STEPS, _AMPLE_STEPS, _MAX_STEPS = 150, 1000, 20_000
 _MAX_RECORDINGS = 32
 _FAST = 0.9
-# A livelier animal raises a profile, but leaves its shape.
+# A faster animal raises a profile, but leaves its shape.
 _SHAPE_WEIGHT = 6
 # In octaves. Profiles that are nearer than this are the same.
 _ALIKE = 0.15
@@ -38,7 +38,7 @@ def profiles_of(train: Part) -> tuple[Profile, ...]:
 def with_rate_checked(
     poses: Sequences, rate: float | None, references: tuple[Profile, ...]
 ) -> Sequences:
-    """If poses are only assumed to have the `rate` of training, doubt those that contradict it."""
+    """If poses are only assumed to have the `rate` of training, flag those that contradict it."""
     if not (rate and references) or (poses.rate and not rates_differ(poses.rate, rate)):
         return poses
     whole = Part.of(poses)

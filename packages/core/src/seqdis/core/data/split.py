@@ -1,4 +1,4 @@
-"""Which steps train, which monitor training, and which are held out. No seed counts."""
+"""The train, validation and test split: by group, by hash, or by blocks of time. No seed."""
 
 import hashlib
 from collections import Counter
@@ -78,7 +78,7 @@ class Parts:
         train, validation = self.train, self.validation
         if not (self.rule == "by time" and validation):
             return train
-        # A gap in the recording parts two stretches for good.
+        # Stretches on two sides of a gap in the recording are never joined.
         unbroken = Part.of(train.sequences).starts
         starts, stops = (
             np.sort(np.concatenate([one.starts + end * one.lengths for one in (train, validation)]))
@@ -160,7 +160,7 @@ def _order_keys(sequences: Sequences, digests: list[str]) -> list[str]:
 def _by_time(
     sequences: Sequences, leaders: Iterable[int], origin: str, *, validation: bool, test: bool
 ) -> Parts:
-    """Deal each recording out in rounds of training, validation and test, with gaps between.
+    """Cut each recording into rounds of training, validation and test, with gaps between.
 
     Several rounds put the early and the late part of a recording on every side.
     """

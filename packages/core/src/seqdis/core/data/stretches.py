@@ -71,7 +71,7 @@ def whole_stretches(
 
 
 def surroundings_at(rows: Array, poses: Sequences, description: DataDescription) -> Array | None:
-    """Return (*rows.shape, R), or None unless the data is of bodies that sense anything."""
+    """Return (*rows.shape, R), or None unless the data is of poses with partners or walls."""
     if not ((body := description.body) and body.senses):
         return None
     flat = rows.ravel()

@@ -1,4 +1,4 @@
-"""The two forms in which writers take a result."""
+"""The protocol by which writers take a result: as named arrays, or as a table."""
 
 from collections.abc import Iterable
 from typing import Protocol, runtime_checkable

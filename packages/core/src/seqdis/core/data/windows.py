@@ -1,4 +1,4 @@
-"""Cutting batches out of sequences."""
+"""Sampling batches of random windows, from the device or streamed from disk."""
 
 from __future__ import annotations
 

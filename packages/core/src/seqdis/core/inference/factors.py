@@ -1,4 +1,4 @@
-"""Continuous factors: what a model offers, and encoding and traversing with it."""
+"""Continuous factors: the protocols of a model that has them, encoding, and latent traversals."""
 
 from __future__ import annotations
 
@@ -238,13 +238,13 @@ def traverse(
             channels=sequences.channels,
         )
 
-    told = model.lengths_of(varying) if isinstance(model, HasLengths) else None
+    predicted = model.lengths_of(varying) if isinstance(model, HasLengths) else None
     return Traversal(
         origin=str(factors.ids[row]),
         latents=latents,
         values=values,
         sequences=decoded([int(pieces.lengths[row])] * len(varying)),
-        timed=None if told is None else decoded(told.tolist()),
+        timed=None if predicted is None else decoded(predicted.tolist()),
     )
 
 

@@ -125,17 +125,17 @@ def continue_sequences(
         )
     origin = np.repeat(np.arange(len(contexts)), samples)
     repeated = contexts.select(origin)
-    made, order = [], []
+    generated, order = [], []
     # Steps are made one after another, so a long roll-out in tiny batches would be all overhead.
     extra = min(length, max(_COUNTED_STEPS, length // 10))
     for indices, batch in whole_batches(repeated, description, device, extra=extra):
         chosen, own = (None if each is None else each[origin[indices]] for each in (policy, style))
         given = repeated.select(indices)
         roll_out = RollOut(model, given, batch, description, temperature=temperature, style=own)
-        made.append(roll_out(length, chosen, future and future.select(origin[indices])))
+        generated.append(roll_out(length, chosen, future and future.select(origin[indices])))
         order.append(indices)
     result = evolve(
-        end_to_end(*made).select(np.argsort(np.concatenate(order))),
+        end_to_end(*generated).select(np.argsort(np.concatenate(order))),
         ids=repeated.ids if samples == 1 else _sample_ids(contexts.ids, samples),
         times=_later_times(repeated, length),
         channels=contexts.channels,
@@ -145,7 +145,7 @@ def continue_sequences(
 
 
 def _later_times(contexts: Sequences, length: int) -> Array | None:
-    """Carry on at each context's own pace, where its times are numbers or dates."""
+    """Extrapolate each context's times by its median step, where they are numbers or dates."""
     times = contexts.times
     if times is None or times.dtype.kind not in "iufM" or contexts.lengths.max() < 2:
         return None

@@ -1,4 +1,4 @@
-"""Labelling steps as they arrive."""
+"""Online labelling: fixed-lag smoothing over a sliding window of the steps that arrive."""
 
 from collections import deque
 from typing import Any
@@ -19,14 +19,14 @@ MAX_LAG = 10_000
 # The fewest past steps that are kept. Those of a video cost more.
 _REMEMBERED = {"series": 320, "video": 48}
 _LAG_WITHOUT_A_RATE = 32
-# A body is measured anew after so many steps, at first sooner, and its last measures are kept.
+# Body length and floor are estimated every so many steps, at first sooner, as a running median.
 _MEASURED_EVERY, _BODY_MEASURES = 64, 128
 _BY_ROW = ("policy", "probability", "filled", "missing", "unsure", "novelty")
 _ORIGIN = "What was pushed"
 
 
 def remembered_steps(labeller: LabelsSteps, description: DataDescription) -> int:
-    """Return how many past steps a live label is told from."""
+    """Return how many past steps a live label depends on."""
     return max(_REMEMBERED[description.kind], 2 * labeller.receptive_field)
 
 
@@ -53,7 +53,7 @@ class Live:
         self._labeller, self._description, self._names = labeller, description, names
         self._steps = deque[Array](maxlen=remembered_steps(labeller, description) + lag + 1)
         self._bodies: deque[Array] = deque(maxlen=_BODY_MEASURES)
-        self._pushed = self._told = self._measured = 0
+        self._pushed = self._emitted = self._measured = 0
         self._closed = False
 
     def push(self, steps: Any) -> Segments:
@@ -64,18 +64,18 @@ class Live:
         """
         if self._closed:
             raise InputError("This recording is closed. Begin another with run.live().")
-        first, blocks = self._told, []
+        first, blocks = self._emitted, []
         for step in self._as_steps(steps):
             self._steps.append(step.copy())
             self._pushed += 1
-            if self._pushed - self._told > self.lag:
-                blocks.append(self._tell(self.lag // 2 + 1))
+            if self._pushed - self._emitted > self.lag:
+                blocks.append(self._emit(self.lag // 2 + 1))
         return self._rows(first, blocks)
 
     def close(self) -> Segments:
         """End the recording, and return its remaining rows."""
-        first, self._closed = self._told, True
-        return self._rows(first, [self._tell(self._pushed - first)] if self._pushed > first else [])
+        first, self._closed = self._emitted, True
+        return self._rows(first, [self._emit(self._pushed - first)] if self._pushed > first else [])
 
     def _as_steps(self, given: Any) -> Array:
         layout = self._description.layout
@@ -99,11 +99,11 @@ class Live:
             Sequences.from_array(steps[None], origin=_ORIGIN)
         return steps / np.float32(255) if steps.dtype == np.uint8 else steps.astype(np.float32)
 
-    def _tell(self, count: int) -> dict[str, Array]:
+    def _emit(self, count: int) -> dict[str, Array]:
         window, description = self._window(), self._description
         found = segment(self._labeller, window, description, self._names, with_styles=False)
-        first = len(self._steps) - (self._pushed - self._told)
-        self._told += count
+        first = len(self._steps) - (self._pushed - self._emitted)
+        self._emitted += count
         return {name: getattr(found, name)[first : first + count] for name in _BY_ROW}
 
     def _window(self) -> Sequences:
@@ -116,7 +116,7 @@ class Live:
         )
         if (body := self._description.body) is None:
             return window
-        # A few seconds tell a body's length, and where the floor is, only roughly.
+        # A few seconds give only a rough estimate of a body's length and of the floor.
         window = body.screened(window)
         due = self._measured + min(self._measured, _MEASURED_EVERY)
         if not self._bodies or self._pushed >= due:
@@ -129,7 +129,7 @@ class Live:
         return body.from_points(evolve(window, anchors=anchors))
 
     def _rows(self, first: int, blocks: list[dict[str, Array]]) -> Segments:
-        times, rate = np.arange(first, self._told), self._description.rate
+        times, rate = np.arange(first, self._emitted), self._description.rate
         policies = self._labeller.policies
         nothing = np.empty(0, int), np.empty((0, policies), np.float32), *np.empty((3, 0), bool)
         nothing += (np.empty(0, np.float32),)

@@ -1,4 +1,4 @@
-"""A long recording goes to the model in pieces, each with a margin of its neighbours."""
+"""Chunked inference: a long recording is cut into pieces with overlapping margins."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from seqdis.core.pass_progress import tell_progress
 MAX_VALUES_AT_ONCE = 2**24
 MAX_STEPS_AT_ONCE = 2**18
 _MIN_MARGIN, _MARGINS_IN_A_PIECE = 256, 32
-# A model may look only at every n-th step. From a multiple of n, it meets the same steps.
+# A model may subsample by n. A piece that starts at a multiple of n keeps the same phase.
 _ROUND_STEP = 2**6 * 3
 
 
@@ -64,7 +64,7 @@ def overlapping_batches(
 
 
 def _carry_last_seen(before: Array, piece: Array) -> None:
-    """Open a piece with each absent channel's last value, which a model may have held on to."""
+    """Forward-fill each absent channel across the cut, as a model does within a piece."""
     for channel in np.flatnonzero(np.isnan(piece[0])):
         if len(seen := np.flatnonzero(~np.isnan(before[:, channel]))):
             piece[0, channel] = before[seen[-1], channel]

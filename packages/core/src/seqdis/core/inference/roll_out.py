@@ -1,4 +1,4 @@
-"""A model's roll-out in the data's own terms: with its inputs, and with a body that travels."""
+"""A roll-out in the user's units, with exogenous inputs and a closed loop for poses."""
 
 import numpy as np
 import torch
@@ -47,15 +47,15 @@ class RollOut:
         if future is not None and given:
             stored = torch.from_numpy(self._description.store(future.values))
             inputs = stored[:, given].unflatten(0, (count, steps))
-        # What a body senses depends on where its last step took it.
+        # A body's surroundings depend on where its last step took it.
         stride = 1 if self._closed_loop else steps
         pieces = []
         for first in range(0, steps, stride):
             if body and self._closed_loop:
                 inputs = torch.from_numpy(body.surroundings(self.last, slice(None)))[:, None]
             chosen = None if policy is None else policy[:, first : first + stride]
-            made = self._advance(stride, self._tensor(chosen), self._tensor(inputs))
-            values = self._description.restore(made.flatten(0, 1), like=self.last.values)
+            generated = self._advance(stride, self._tensor(chosen), self._tensor(inputs))
+            values = self._description.restore(generated.flatten(0, 1), like=self.last.values)
             new = Sequences(values=values, lengths=np.full(count, stride), ids=self.last.ids)
             if future is not None:
                 rows = (future.starts[:, None] + np.arange(first, first + stride)).ravel()

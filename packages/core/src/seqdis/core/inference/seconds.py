@@ -1,4 +1,4 @@
-"""The times of a recording in seconds, whatever its clock counts."""
+"""Converting a recording's times to seconds, from frame numbers, other units or dates."""
 
 import re
 import warnings
@@ -10,7 +10,7 @@ from seqdis.core.data.on_disk import read_rows
 from seqdis.core.data.sequences import Array
 
 _JUDGED_ROWS = 10_000
-# A clock that is this many seconds on counts from 1970.
+# A time of more seconds than this is a Unix time.
 _EPOCH = 6e8
 _TIME_OF_DAY = re.compile(r"(.*?)(\d+):(\d\d):(\d\d(?:\.\d+)?)(\D*)")
 

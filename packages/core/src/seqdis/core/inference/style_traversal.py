@@ -1,4 +1,4 @@
-"""One latent of style varied at a time, under one policy."""
+"""Latent traversals of style: one latent is varied at a time, under one policy."""
 
 import numpy as np
 import torch
@@ -62,7 +62,7 @@ def traverse_style(
         # Inputs go on as they really did, and stay as they are from the bout's end.
         later = first + (lasting[start] + np.arange(new)).clip(max=bouts.duration[start] - 1)
         future = sequences.take(np.tile(later, count), np.full(count, new), np.zeros(count, int))
-    made = continue_sequences(
+    generated = continue_sequences(
         model,
         contexts,
         description,
@@ -78,7 +78,7 @@ def traverse_style(
         origin=str(bouts.ids[start]),
         latents=latents,
         values=values,
-        sequences=evolve(made, ids=ids),
+        sequences=evolve(generated, ids=ids),
         policy=policy,
         names=tuple(segments.styles.names[latent] for latent in latents),
     )

@@ -12,13 +12,13 @@ from seqdis.core.errors import InputError
 
 StyleChoice = str | Mapping[int | str, float]
 
-# In deviations. No recording has shown a generator more.
+# In standard deviations. A generator has trained on nothing further out.
 _FARTHEST = 6
 
 
 @frozen(kw_only=True, eq=False)
 class StyleRuns:
-    """The styles of rows that stand end to end, in M runs of one style.
+    """The styles of consecutive rows, run-length encoded in M runs.
 
     Attributes:
         first: (M,) the row at which each run starts.

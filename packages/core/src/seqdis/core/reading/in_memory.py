@@ -56,11 +56,13 @@ def in_memory(data: Any) -> Sequences:
     if len({label.shape for label in labels}) > 1 or 0 < len(labels) < len(arrays):
         raise InputError(f"{origin}: give every item a label of one shape, or none a label.")
     # torch puts channels first, and a dataset of single steps would have nothing to find.
-    turned = of_torch and all(map(_is_one_row, arrays))
-    if turned:
+    transposed = of_torch and all(map(_is_one_row, arrays))
+    if transposed:
         arrays = [x.T for x in arrays]
     sequences = Sequences.from_arrays(arrays, labels or None, origin=origin)
-    return sequences.noting(*["Items of shape (1, T) are read as T steps of one channel."] * turned)
+    return sequences.noting(
+        *["Items of shape (1, T) are read as T steps of one channel."] * transposed
+    )
 
 
 def _is_one_row(x: Array) -> bool:

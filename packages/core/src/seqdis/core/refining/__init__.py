@@ -1,1 +1,1 @@
-"""From a run's policies to those that the user means: what is asked, and what is recorded."""
+"""Refining a run's policies by merges, splits and examples: requests and their records."""

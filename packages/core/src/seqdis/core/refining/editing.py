@@ -71,7 +71,7 @@ class PolicyEditor(Protocol):
         ...
 
     def split(self, policy: int) -> Change:
-        """Part a policy in two. The smaller part becomes the last policy."""
+        """Split a policy in two. The smaller part becomes the last policy."""
         ...
 
     def rediscover(self, count: int, fixed: Sequence[int]) -> Change:

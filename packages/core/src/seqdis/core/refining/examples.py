@@ -1,4 +1,4 @@
-"""Tables of named bouts, placed in the recordings."""
+"""Examples: reading tables of named bouts, and mapping them to rows of the recordings."""
 
 import hashlib
 import os
@@ -106,9 +106,9 @@ class NamedBouts:
             places=self.places[chosen],
         )
 
-    def placed(self, sequences: Sequences, marks: Array) -> Array:
-        """Return (B,): whether each bout begins at one of the steps with these marks."""
-        return (self.stop > self.first) & has_hash_in(sequences, self.first, marks)
+    def placed(self, sequences: Sequences, hashes: Array) -> Array:
+        """Return (B,): whether each bout begins at one of the steps with these hashes."""
+        return (self.stop > self.first) & has_hash_in(sequences, self.first, hashes)
 
     def after(self, earlier: Self) -> Self:
         """Add to earlier examples. One that a new bout of another name overlaps is corrected."""
@@ -147,7 +147,7 @@ class NamedBouts:
         }
 
     def _apart(self) -> Self:
-        """Join what overlaps, so that no step is held out and taught at once. The order stays."""
+        """Join overlapping bouts, so that no step is both held out and taught. The order stays."""
         if (count := len(set(self.names.tolist()))) > _MAX_NAMES:
             raise InputError(f"The examples have {count} names, past the limit of {_MAX_NAMES}.")
         stop, kept, furthest = self.stop.copy(), list[int](), -1
@@ -178,7 +178,7 @@ def step_hashes(sequences: Sequences, rows: Array) -> Array:
     times = sequences.step_times[rows]
     spelled = (times.astype(float) if times.dtype.kind in "iuf" else times).astype(str).tolist()
     ids = sequences.ids.astype(str)[sequences.owners(rows)].tolist()
-    marks = np.empty((len(rows), 2), np.int64)
+    hashes = np.empty((len(rows), 2), np.int64)
     at_once = max(1, _BYTES_AT_ONCE // sequences.values[:1].nbytes)
     for first in range(0, len(rows), at_once):
         values = read_rows(sequences.values, rows[first : first + at_once])
@@ -186,13 +186,13 @@ def step_hashes(sequences: Sequences, rows: Array) -> Array:
         for index, step in enumerate(values, first):
             time, name = spelled[index].encode(), ids[index]
             own = _hashed(time, step.tobytes())
-            marks[index] = own, own if name.isdecimal() else _hashed(time, name.encode())
-    return marks
+            hashes[index] = own, own if name.isdecimal() else _hashed(time, name.encode())
+    return hashes
 
 
-def has_hash_in(sequences: Sequences, rows: Array, marks: Array) -> Array:
-    """Return (R,): whether each row is one of the steps that have these marks."""
-    return np.asarray(np.isin(step_hashes(sequences, rows), marks).any(1))
+def has_hash_in(sequences: Sequences, rows: Array, hashes: Array) -> Array:
+    """Return (R,): whether each row is one of the steps that have these hashes."""
+    return np.asarray(np.isin(step_hashes(sequences, rows), hashes).any(1))
 
 
 def _hashed(time: bytes, content: bytes) -> int:

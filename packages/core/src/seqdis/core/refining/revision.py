@@ -1,4 +1,4 @@
-"""Carrying out a refinement on a model, while names and examples follow their policies."""
+"""Applying a refinement to a model, and renumbering its names and examples to match."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -77,7 +77,7 @@ class Revision:
     def apply(self, request: RefineRequest, bouts: NamedBouts | None) -> Refinement:
         """Merge, split, teach, and discover again, in this order."""
         if request.level:
-            self._follow(self._editor.adopt(request.level))
+            self._renumber(self._editor.adopt(request.level))
         self._merge(request.merge)
         for policy in self.kept[list(request.split)].tolist():
             self._split(policy)
@@ -107,12 +107,12 @@ class Revision:
 
     def _merge(self, groups: Sequence[Sequence[int]]) -> None:
         # Even with no group, so that the model always stores how many policies it has.
-        self._follow(self._editor.merge(groups))
+        self._renumber(self._editor.merge(groups))
 
     def _split(self, policy: int) -> None:
         name, own = self.names[policy], [one.policy == policy for one in self.examples]
         earlier = self.examples
-        self._follow(self._editor.split(policy))
+        self._renumber(self._editor.split(policy))
         parts = policy, len(self.names) - 1
         if name:
             self._name(dict.fromkeys(parts, name), taken=[*self.names, name])
@@ -138,7 +138,7 @@ class Revision:
                 raise InputError(fault)
             self._warnings.append(fault)
         if wanted != len(self.names):
-            self._follow(self._editor.rediscover(wanted, taught))
+            self._renumber(self._editor.rediscover(wanted, taught))
 
     def _teach(self, new: NamedBouts, proposals: int) -> None:
         sequences, rows = self.corpus.sequences, self.corpus.part.rows
@@ -205,17 +205,17 @@ class Revision:
             )
         return bouts
 
-    def _follow(self, change: Change) -> None:
-        """A merged policy is called by all its names."""
+    def _renumber(self, change: Change) -> None:
+        """Renumber the names and examples after a change. A merged policy joins its names by +."""
         kept, earlier = change.kept, self.names
         self.names = [""] * self._finder.policies
-        heirs = {
+        sources = {
             policy: [earlier[old] for old in np.flatnonzero(kept == policy) if earlier[old]]
             for policy in range(len(self.names))
         }
-        for policy, names in heirs.items():
+        for policy, names in sources.items():
             self.names[policy] = names[0] if len(names) == 1 else ""
-        joined = {policy: "+".join(names) for policy, names in heirs.items() if len(names) > 1}
+        joined = {policy: "+".join(names) for policy, names in sources.items() if len(names) > 1}
         self._name(joined, taken=self.names)
         self.examples = tuple(
             evolve(one, policy=int(kept[one.policy]))

@@ -1,4 +1,4 @@
-"""The files of an input folder, in the order that a person would count them."""
+"""Listing the files of an input folder, in natural sort order."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Hashes by which a changed file is noticed. They guard against accidents, not against forgery."""
+"""SHA-256 checksums of a run's files. They guard against accidents, not against forgery."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""What a run folder says about itself."""
+"""The manifest, `run.json`, and the format version."""
 
 from importlib.metadata import PackageNotFoundError, version
 

@@ -1,4 +1,4 @@
-"""The parts of a run that are not built in: an encoder passed from Python, and plugins."""
+"""The components of a run that are not built in: an encoder from Python, and plugins."""
 
 from __future__ import annotations
 

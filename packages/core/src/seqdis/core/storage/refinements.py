@@ -1,4 +1,4 @@
-"""What a refined run records of how it came about."""
+"""The records of refinements and examples in a run's manifest."""
 
 from attrs import frozen
 

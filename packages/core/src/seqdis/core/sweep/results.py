@@ -1,4 +1,4 @@
-"""A sweep's results, the agreement between its runs, and its files."""
+"""A sweep's results and files, and unsupervised model selection by UDR or the Rand index."""
 
 import csv
 import json
@@ -159,7 +159,7 @@ def agreement_with_peers(codes: Array, peers: Sequence[Array]) -> float | None:
 
 
 def factor_agreement(first: Array, second: Array) -> float:
-    """UDR's score: 1 if each latent follows one of the other's, by rank, and no second one."""
+    """UDR with Spearman correlations: 1 if each latent matches exactly one of the other's."""
     if not first.size or not second.size:
         return 0.0
     similar = np.abs(_unit_ranks(first).T @ _unit_ranks(second))

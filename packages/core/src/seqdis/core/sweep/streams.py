@@ -1,4 +1,4 @@
-"""Several runs on one GPU, which is too large for any one of them.
+"""Several small runs on one GPU, each on a CUDA stream, scheduled round-robin.
 
 Processes only take turns on a card, while the streams of one process run side by side. So each run
 has a stream, and a thread that queues some steps on it and then makes way for the next run. As one
@@ -23,7 +23,7 @@ _STEPS_IN_A_TURN = 25
 
 
 class _StreamedRun:
-    """A run that goes on only within `take`."""
+    """A run in a thread of its own, which advances only during `take`."""
 
     def __init__(self, job: Job, registry: Registry, stream: torch.cuda.Stream) -> None:
         self.job, self.stream = job, stream
@@ -67,10 +67,10 @@ class _StreamedRun:
             raise KeyboardInterrupt
 
     def _swap_generators(self) -> None:
-        on_cpu, on_card = self._random
+        on_cpu, on_gpu = self._random
         self._random = torch.get_rng_state(), self._generator.graphsafe_get_state()
         torch.set_rng_state(on_cpu)
-        self._generator.graphsafe_set_state(on_card)
+        self._generator.graphsafe_set_state(on_gpu)
 
 
 def on_streams(

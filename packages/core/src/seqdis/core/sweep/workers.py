@@ -1,4 +1,4 @@
-"""Who carries out the runs of a sweep: this process, several processes, or torchrun's ranks."""
+"""Scheduling a sweep's runs: in this process, on CUDA streams, in a process pool or on ranks."""
 
 from __future__ import annotations
 
@@ -47,9 +47,9 @@ def outcomes_of(
                 progress(job.path, outcome.error, len(own) - len(outcomes))
     if count == 1:
         return outcomes
-    told = {job: outcome.as_json() for job, outcome in outcomes.items()}
+    serialised = {job: outcome.as_json() for job, outcome in outcomes.items()}
     return {
-        job: Outcome.from_json(ranks.share(told.get(job), index % count))
+        job: Outcome.from_json(ranks.share(serialised.get(job), index % count))
         for index, job in enumerate(jobs)
     }
 

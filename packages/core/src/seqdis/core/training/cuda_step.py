@@ -126,7 +126,7 @@ class GraphedStep(Step):
 
 @contextmanager
 def _own_workspaces() -> Iterator[None]:
-    """Have cuBLAS take its scratch memory from the graph's, as `torch.compile` does.
+    """Have cuBLAS take its workspace from the graph's memory pool, as `torch.compile` does.
 
     Otherwise graphs would share it, and the end of one would free it under the others.
     """

@@ -1,4 +1,4 @@
-"""Whether a run folder may be written, and how far an earlier training in it came."""
+"""The output folder of a training: checks on overwriting and resuming, and its lock."""
 
 import tomllib
 from collections.abc import Iterator

@@ -42,7 +42,7 @@ class Muon(Adam):
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """Return roughly U·Vᵀ for the matrix U·S·Vᵀ."""
+    """Return roughly U·Vᵀ for the matrix U·S·Vᵀ, by Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     linear, cubic, quintic = _QUINTIC

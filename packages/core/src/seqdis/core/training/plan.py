@@ -1,4 +1,4 @@
-"""What a training will do, settled before anything is written."""
+"""A training's resolved config and data, checked before anything is written, and running it."""
 
 from __future__ import annotations
 

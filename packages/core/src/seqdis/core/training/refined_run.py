@@ -1,4 +1,4 @@
-"""The run that `refine` makes of another: its model, its generator's retraining, its folder."""
+"""The new run that `refine` writes: its edited model, and the fine-tuning of its generator."""
 
 import math
 from collections.abc import Callable

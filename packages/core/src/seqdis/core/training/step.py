@@ -112,7 +112,7 @@ def scalars(results: list[Losses]) -> dict[str, Tensor]:
     return {name: value.detach().float() for name, value in named.items()}
 
 
-class _Minimised(nn.Module):
+class _ObjectiveModule(nn.Module):
     """One objective as a module, so that DDP sees just the parameters that it trains."""
 
     def __init__(self, objective: Objective) -> None:
@@ -129,7 +129,7 @@ class ParallelStep(Step):
 
     @cached_property
     def _wrappers(self) -> list[DistributedDataParallel]:
-        return [DistributedDataParallel(_Minimised(each)) for each in self.stage.objectives]
+        return [DistributedDataParallel(_ObjectiveModule(each)) for each in self.stage.objectives]
 
     def __call__(self, done: int) -> dict[str, Tensor]:
         # Each rank needs noise of its own, which a resume must be able to repeat.
