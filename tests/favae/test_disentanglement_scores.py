@@ -68,7 +68,7 @@ def test_a_latent_that_tells_nothing_of_a_factor_does_not_pack_it(held):
     findings = score(codes, labels)
     assert findings.details["best_latent"] == [0, 0, 0]
     assert not findings.details["packed"]
-    assert "packed" not in " ".join(findings.warnings)
+    assert "all factors" not in " ".join(findings.warnings)
     assert findings.warnings[-1].endswith("factor_2.")
 
 

@@ -62,7 +62,7 @@ def describe_disentanglement(found: Findings) -> Findings:
     held = most >= MIN_INFORMATION
     warnings = [
         f"z_{latent} is the best latent for {' and '.join(own)}, which are not separated."
-        + (" The code is packed, so its MIG misleads." if details["packed"] else "")
+        + (" One latent holds all factors, so MIG misleads." if details["packed"] else "")
         for latent in np.unique(best[held])
         if len(own := names[held & (best == latent)]) > 1
     ]

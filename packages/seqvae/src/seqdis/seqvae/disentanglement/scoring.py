@@ -66,7 +66,7 @@ def score(
 
 
 def _assignment(information: Array, factors: Sequence[KnownFactor]) -> Findings:
-    """Find each factor's most informative latent. A code is packed if one latent has them all."""
+    """Find each factor's most informative latent. `packed` says that it is the same for all."""
     best, found = information.argmax(1), information.max(1) >= MIN_INFORMATION
     return Findings(
         metrics={"separate_factors": int(np.sum(np.bincount(best[found]) == 1))},

@@ -9,7 +9,7 @@ _FAVAE = Preset(
     train=TrainConfig(
         steps=3000, batch_size=64, learning_rate=3e-3, clip_norm=20, checkpoint_every=500
     ),
-    # No decoder draws a frame exactly. Asked to, it packs several factors into each latent.
+    # No decoder draws a frame exactly. Asked to, it entangles several factors in each latent.
     by_kind={
         "video": {
             "model.noise": 2e-3,
@@ -27,7 +27,7 @@ _FAVAE = Preset(
         "C is held at the KL that β = 1 reached, with no new start.",
         "Series that are one curve, warped in time, get a template in place of the ladder.",
         "The length of a sequence is a latent, if lengths differ.",
-        "After training, redundant latents are dropped, and a flow makes the rest independent.",
+        "After training, inactive latents are dropped, and a flow makes the rest independent.",
     ),
 )
 

@@ -48,7 +48,7 @@ class IndependentFavae(Favae):
 
     @property
     def rungs(self) -> tuple[int, ...]:
-        """The ladder's rungs, and one for the template's latents and the length's."""
+        """The latents at each level of the ladder, and then those of the template or length."""
         further = int((self._places(self.code) >= self.latents).sum()) if self.code else 0
         return (*self.config.latents, further) if further else self.config.latents
 

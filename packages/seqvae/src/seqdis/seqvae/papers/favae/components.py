@@ -10,7 +10,7 @@ _WAVY = DataConfig(source="wavy-reaching")
 _PAPER_TRAIN = TrainConfig(steps=6000, batch_size=128, learning_rate=1e-3, checkpoint_every=500)
 _UNSTATED = (
     "The paper leaves the sizes open: here 32 channels, time folded into at most 32 positions, "
-    "and one convolution for each rung.",
+    "and one convolution for each level.",
     "The learning rate warms up and decays, and gradients are clipped.",
 )
 _PAPER_MODEL = FavaeConfig(

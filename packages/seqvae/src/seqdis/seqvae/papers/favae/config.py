@@ -26,7 +26,7 @@ class LadderConfig(ModelConfig):
     """The network, which is all that the time-convolution autoencoder has to set.
 
     Attributes:
-        rungs: Latents of each rung, lowest first.
+        rungs: Latents at each level of the ladder, lowest first.
         ladder: False puts all of them at the top.
         width: Channels of every time convolution.
         positions: The first layer folds time into at most this many positions.
@@ -49,7 +49,7 @@ class LadderConfig(ModelConfig):
 
     @property
     def latents(self) -> tuple[int, ...]:
-        """The latents of each rung that has any."""
+        """The latents of each level that has any."""
         return self.rungs if self.ladder else (sum(self.rungs),)
 
 
@@ -60,7 +60,7 @@ class FavaeConfig(LadderConfig):
     Attributes:
         beta: The weight of Σ|KL − C|.
         beta_start: β falls, or rises, from this value over the first 60% of training.
-        capacity: "false" for C = 0; nats for each rung, to which C rises; "auto" to measure them
+        capacity: "false" for C = 0; nats for each level, to which C rises; "auto" to measure them
             with β = 1 and then start anew; "hold" to measure them and keep the weights.
         total_correlation: The weight of the dependence between latents.
         noise: The decoder's variance, as a share of a sequence's total variance. None is 1e-4.
@@ -69,9 +69,8 @@ class FavaeConfig(LadderConfig):
         template: Model series as one curve that each shifts, stretches and scales, in place of
             the ladder, if that beats PCA and leaves only noise.
         duration: Give the length of a sequence a latent, if lengths differ.
-        untangle: After training, keep the latents that others do not explain, and make them
-            independent.
-        optimizer: "muon" learns faint directions as fast as plain ones, at a higher cost a step.
+        untangle: After training, make the active latents independent, by nonlinear ICA.
+        optimizer: "muon" also learns factors of little variance, at a higher cost a step.
     """
 
     beta: float = field(default=1.0, validator=between(0))
@@ -101,7 +100,7 @@ class FavaeConfig(LadderConfig):
         return self.capacity in _MEASURED
 
     def given_capacity(self) -> tuple[float, ...] | None:
-        """Return the nats of each rung, if `capacity` lists them. No ladder takes their sum."""
+        """Return the nats of each level, if `capacity` lists them. No ladder takes their sum."""
         if self.capacity in _OFF + _MEASURED:
             return None
         try:

@@ -44,7 +44,7 @@ _SCORED_FRAMES = 2
 
 
 class Favae(Model):
-    """Minimises w·‖x − x̂‖² + β·Σₗ|KLₗ − Cₗ| + γ·TC: Equation 8 for each rung l, where γ = 0.
+    """Minimises w·‖x − x̂‖² + β·Σₗ|KLₗ − Cₗ| + γ·TC: Equation 8 for each level l, where γ = 0.
 
     Unless it is given, w = 1 / 2σ², with σ² a share of the total variance of a sequence plus a
     share of the present error. A first stage with β = 1, the probe, can measure each Cₗ.
@@ -104,7 +104,7 @@ class Favae(Model):
         if self.config.batch_values is not None:
             values = self.resampler.length * math.prod(self.description.shape)
             size = min(size, max(_MIN_BATCH, self.config.batch_values // values))
-        # Batch norm cannot train on one value, which a rung may be down to.
+        # Batch norm cannot train on one value, which a level may be down to.
         size = max(size, 2) if self.config.batch_norm else size
 
         def stage(
