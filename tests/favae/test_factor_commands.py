@@ -42,9 +42,9 @@ def test_score_takes_policies_and_refuses_other_files(seqdis, tmp_path):
     np.savez(path, policy=[1, 1, 0, 1], labels=["a", "a", "b", "b"])
     assert seqdis("score", path)["policy_accuracy"] == 0.75
     np.savez(path, mean=np.array([{}]), labels=[0])
-    assert "cannot be read" in seqdis("score", path, status=2)
+    assert "pickles are never opened" in seqdis("score", path, status=2)
     path.write_text("mean,labels")
-    assert "cannot be read" in seqdis("score", path, status=2)
+    assert "is not an .npz file" in seqdis("score", path, status=2)
 
 
 def test_reconstruct_writes_what_python_returns(seqdis, run, tmp_path):

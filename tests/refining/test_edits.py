@@ -29,7 +29,9 @@ def test_a_merge_adds_probabilities_and_moves_no_step(study, named, tmp_path):
     assert run.policy_names == ("a+c", "b", "d") and not run.taught
     np.testing.assert_array_equal(new.policy, np.array([0, 1, 0, 2])[old.policy])
     a, b, c, d = old.probability.T
-    np.testing.assert_allclose(new.probability, np.c_[a + c, b, d], atol=1e-5)
+    expected = np.where(old.unsure[:, None], 1 / 3, np.c_[a + c, b, d])
+    np.testing.assert_allclose(new.probability, expected, atol=1e-5)
+    assert old.unsure.mean() < 0.05
     assert contents(named.path) == before
     (record,) = run.refinements
     assert (record.wish.merge, record.kept, record.run) == (
