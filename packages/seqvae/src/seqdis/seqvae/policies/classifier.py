@@ -56,17 +56,13 @@ class Discriminant:
         weights = np.linalg.solve(within + np.diag(ridge), means.T).astype(np.float32)
         bias = -np.einsum("kd,dk->k", means, weights) / 2
         logits = inputs @ weights + bias
-        losses = [
-            np.vdot(members, _negative_log_softmax(one * logits)) for one in _INVERSE_TEMPERATURES
-        ]
+        losses = [np.vdot(members, _smoothed_nll(one * logits)) for one in _INVERSE_TEMPERATURES]
         factor = np.float32(_INVERSE_TEMPERATURES[np.argmin(losses)])
         return cls(width=width, weights=factor * weights, bias=factor * (bias - centre @ weights))
 
     def __call__(self, features: Features) -> Array:
         """Return (N, K) negative log probabilities."""
-        return _negative_log_softmax(
-            (self.weights.T @ np.hstack(features).T + self.bias[:, None]).T
-        )
+        return _smoothed_nll((self.weights.T @ np.hstack(features).T + self.bias[:, None]).T)
 
 
 @frozen(kw_only=True, eq=False)
@@ -126,7 +122,8 @@ def _summed_costs(experts: list[Discriminant], signal: Signal, blocks: Blocks) -
     return np.asarray(sum(one(own) * np.minimum(lengths / one.width, 1) ** 2 for one, own in pairs))
 
 
-def _negative_log_softmax(logits: Array) -> Array:
+def _smoothed_nll(logits: Array) -> Array:
+    """Return −log(softmax + `_MIN_PROBABILITY`) of logits (N, K)."""
     # NumPy is slow along a short last axis.
     odds = np.ascontiguousarray(logits.T)
     odds = np.exp(odds - odds.max(0))

@@ -82,9 +82,8 @@ class TrainingSet:
         points = _points(features[min(widths)])
         # The halves of a name's only example stand in for two examples.
         part = 2 * bout + ((np.bincount(names)[names[bout]] == 1) & (2 * within >= sizes[bout]))
-        outlying = _outliers(points[: len(labelled)], part, points[len(labelled) :]) & (
-            bouts[pool] < 0
-        )
+        outlying = _outliers(points[: len(labelled)], part, points[len(labelled) :])
+        outlying &= bouts[pool] < 0
         known = np.r_[names[bout], np.full(outlying.sum(), -1)]
         fits = [
             normalized_mutual_info_score(known, path[np.r_[labelled, pool[outlying]]])
