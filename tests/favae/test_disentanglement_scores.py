@@ -59,6 +59,7 @@ def test_a_packed_code_has_a_high_mig_and_a_warning():
     assert findings.details["packed"]
     assert findings.metrics["separate_factors"] == 0
     assert "size and side" in findings.warnings[0]
+    assert "all factors" in findings.warnings[0]
 
 
 @pytest.mark.parametrize("held", [1, 2])
