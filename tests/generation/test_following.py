@@ -20,7 +20,8 @@ from seqdis.seqvae.generators.followed_subject.pictures import cut_out, put_back
 from seqdis.seqvae.generators.followed_subject.smoothing import smoothed_in_time
 
 WALK, RUN, HOP = range(3)
-QUICK = {"model.scout_steps": 400, "train.steps": 250, "model.transition_width": 48}
+# The segmenter trains in full: cut short, it can outline a figure too badly to show its gait.
+QUICK = {"train.steps": 250, "model.transition_width": 48}
 NEW = figures(12, 1, length=20)
 FEW = figures(6, 2, length=16, side=32).x
 
