@@ -118,8 +118,8 @@ class Trials:
 
     def paper(self, preset: str = "pdvae-paper") -> Trial:
         """The paper's method in reduced form, or a baseline, which `--paper-steps` cuts short."""
-        cap = self.options.paper_steps
-        return self.train(preset, {"train.max_steps": cap} if cap else {})
+        name = ",".join([preset, *self.options.set])
+        return self.train(preset, paper_settings(self.options), name=name)
 
     def _seconds_a_step(self, preset: str) -> float:
         times = []
@@ -138,6 +138,11 @@ class Trials:
         return (times[-1] - times[_PROBE.start - 1]) / len(_PROBE)
 
 
+def paper_settings(options: argparse.Namespace) -> Settings:
+    cap = {"train.max_steps": options.paper_steps} if options.paper_steps else {}
+    return cap | dict(assignment.split("=", 1) for assignment in options.set)
+
+
 def kth_without(options: argparse.Namespace, person: int, seed: int = 0) -> Trials:
     return Trials(
         options, "kth", seed, tag=f"-without-{person}", settings={"data.test_persons": person}
@@ -154,6 +159,7 @@ def trials_on(options: argparse.Namespace, dataset: str, seed: int = 0) -> Trial
 def arguments(description: str | None, seeds: int = 1) -> argparse.ArgumentParser:
     parser = measured.arguments(description, seeds)
     parser.add_argument("--paper-steps", type=int, help="cap each stage of the paper's method")
+    parser.add_argument("--set", action="append", default=[], help="KEY=VALUE, of that method")
     parser.add_argument("--equal-time", action="store_true", help="give MoCoGAN that of pdvae")
     parser.add_argument("--steps", type=int, help="cap each stage of our recipe on KTH and VizDoom")
     parser.add_argument("--start", choices=("centre", "random"), default="centre", help="of digits")

@@ -8,6 +8,7 @@ from seqdis.quantize import StochasticQuantizer
 from seqdis.seqvae.encoders.build import EachStep
 from seqdis.seqvae.papers.hqa.model import Compressor, halvings
 from seqdis.seqvae.papers.pdvae.config import PaperPDVAEConfig, PaperTDVAEConfig, QuantisedOptions
+from seqdis.seqvae.papers.pdvae.contrast import standardised
 from seqdis.seqvae.papers.pdvae.model import PDVAE
 from seqdis.seqvae.papers.pdvae.networks import DenseLevel, FlatBelief, FrameDecoder, FrameMemory
 from seqdis.seqvae.papers.pdvae.policy import EncoderExtractor, HQAExtractor, QuantisedRoute
@@ -93,7 +94,7 @@ def _networks(config: PaperTDVAEConfig, description: DataDescription, condition:
         channels=config.belief,
         res_blocks=config.res_blocks,
     )
-    return Networks(
+    networks = Networks(
         encoder=nn.Identity(),
         memory=FrameMemory(shape[0], config.memory),
         summary=FlatBelief(shape, config.width, config.belief),
@@ -102,3 +103,4 @@ def _networks(config: PaperTDVAEConfig, description: DataDescription, condition:
         likelihood=BernoulliLikelihood(),
         condition_size=condition,
     )
+    return standardised(networks, description) if config.standardise else networks

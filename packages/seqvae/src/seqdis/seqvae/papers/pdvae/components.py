@@ -103,13 +103,15 @@ _VIZDOOM = _exact(
     train=evolve(_LONG, batch_size=32, learning_rate=1e-4),
 )
 _SMALL = Preset(
-    model=PaperPDVAEConfig(pairs=4, decay=True),
+    model=PaperPDVAEConfig(pairs=4, decay=True, standardise=True),
     data=DataConfig(source="moving-digits"),
     train=TrainConfig(steps=6000, batch_size=16, learning_rate=2e-3),
     departures=(
         *_UNSTATED,
         "Every network is narrow, and trains briefly, at a higher rate that falls.",
         "Each clip of a batch trains on four random pairs of frames in place of one.",
+        "With model.standardise, frames are standardised, the cross entropy is scaled by their "
+        "variance, and the dense blocks have He initialisation and narrow first posteriors.",
     ),
     by_source={
         **KNOWN_POLICIES,

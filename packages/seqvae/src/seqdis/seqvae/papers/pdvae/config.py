@@ -43,6 +43,8 @@ class PaperTDVAEConfig(ModelConfig):
         res_blocks: ResBlocks in the decoder.
         pairs: Random pairs of neighbouring frames on which each clip of a batch trains.
         decay: Whether the learning rate warms up and then falls, or is constant.
+        standardise: Whether to standardise frames, scale the cross entropy by their variance, and
+            use He initialisation. Without it, the posterior collapses on faint video.
     """
 
     name: str = "tdvae-paper"
@@ -55,6 +57,7 @@ class PaperTDVAEConfig(ModelConfig):
     res_blocks: int = field(default=0, validator=between(0, 16))
     pairs: int = field(default=1, validator=between(1, 256))
     decay: bool = False
+    standardise: bool = False
 
 
 @frozen(kw_only=True)
