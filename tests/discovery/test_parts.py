@@ -18,6 +18,7 @@ from seqdis.seqvae.policies.discovery.agreement import normalised_information
 from seqdis.seqvae.policies.discovery.clustering import agglomerate, bisecting_partition
 from seqdis.seqvae.policies.discovery.embedding import slow_features
 from seqdis.seqvae.policies.discovery.neighbours import nearest_subsequences
+from seqdis.seqvae.policies.discovery.statistics.variance import separation
 from seqdis.seqvae.policies.hmm import forward_backward, switch_costs, viterbi
 from seqdis.seqvae.policies.scaling import Scaling, Weighting, forward_filled
 from seqdis.seqvae.policies.windows import Features, Signal
@@ -198,3 +199,9 @@ def test_blocks_are_interpolated_between_their_middles_and_never_across_stretche
             np.interp(range(12, 20), middles[3:], own[3:]),
         )
         np.testing.assert_allclose(found, np.concatenate(expected), atol=1e-6)
+
+
+def test_two_states_with_one_mean_have_finite_statistics():
+    points, path = np.float32([[1], [1], [-1], [-1]]), np.array([0, 1, 2, 2])
+    statistics = separation(points, np.array([[4.0]]), path, np.array([0, 1, 2, 4]))
+    assert np.isfinite(statistics).all()

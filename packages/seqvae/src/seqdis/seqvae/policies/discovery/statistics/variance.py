@@ -24,7 +24,8 @@ def separation(points: Array, scatter: Array, path: Array, edges: Array) -> Arra
     rival, distance, ward = np.zeros(count, np.int64), np.full(count, 1e300), 1e300
     for a in range(count):
         for b in range(count):
-            squared = gram[a, a] + gram[b, b] - 2 * gram[a, b] + 1e-9
+            # Where two states share a mean, rounding can make this negative.
+            squared = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-9)
             if a != b:
                 ward = min(ward, squared / (1 / sizes[a] + 1 / sizes[b]))
                 if squared < distance[a]:
