@@ -70,6 +70,7 @@ class Classifier:
     """A product of experts. Wide windows identify the policy, and narrow ones locate a change.
 
     Attributes:
+        weights: (E,) the experts' exponents, which sum to 1. None makes them equal.
         transitions: Those whose modes the experts read.
         temperature: The steps that amount to one independent observation.
         switch: The nats that a change of policy costs.
@@ -77,6 +78,7 @@ class Classifier:
     """
 
     experts: Annotated[tuple[Discriminant, ...], "experts"] = ()
+    weights: Annotated[Array | None, "weights"] = None
     transitions: Annotated[tuple[SwitchingRegression, ...], "transitions"] = ()
     temperature: Annotated[float, "temperature"] = 1.0
     switch: Annotated[float, "switch"] = 0.0
@@ -95,12 +97,15 @@ class Classifier:
         if self.transitions or signal.transitions:
             signal = evolve(signal, transitions=self.transitions)
         costs = np.zeros((len(signal.values), self.policies), np.float32, "F")
-        for _, experts in groupby(self.experts, lambda expert: hop_of(expert.width)):
-            same_hop = list(experts)
+        equal = np.ones(len(self.experts)) / max(1, len(self.experts))
+        exponents = (equal if self.weights is None else self.weights) / self.temperature
+        weighted = zip(self.experts, exponents.tolist(), strict=True)
+        for _, group in groupby(weighted, lambda pair: hop_of(pair[0].width)):
+            same_hop = dict(group)
             blocks, own = signal.by_block(
-                same_hop[0].width, partial(_summed_costs, same_hop, signal)
+                next(iter(same_hop)).width, partial(_summed_costs, same_hop, signal)
             )
-            costs += by_step(own / np.float32(self.temperature * len(self.experts)), blocks)
+            costs += by_step(own, blocks)
         costs[~signal.seen] = 0
         return np.ascontiguousarray(costs)
 
@@ -114,12 +119,13 @@ class Classifier:
         return self.decode(self.costs(signal), signal.lengths)
 
 
-def _summed_costs(experts: list[Discriminant], signal: Signal, blocks: Blocks) -> Array:
+def _summed_costs(experts: dict[Discriminant, float], signal: Signal, blocks: Blocks) -> Array:
     described = signal.features_by_width(blocks, [expert.width for expert in experts])
     # An expert is unreliable on a stretch that is shorter than its window, so it counts less.
     lengths = (blocks.high - blocks.low)[:, None].astype(np.float32)
-    pairs = zip(experts, described, strict=True)
-    return np.asarray(sum(one(own) * np.minimum(lengths / one.width, 1) ** 2 for one, own in pairs))
+    weights = (weight * np.minimum(lengths / one.width, 1) ** 2 for one, weight in experts.items())
+    parts = zip(experts, described, weights, strict=True)
+    return np.asarray(sum(one(own) * weight for one, own, weight in parts))
 
 
 def _smoothed_nll(logits: Array) -> Array:

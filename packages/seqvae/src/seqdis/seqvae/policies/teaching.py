@@ -1,6 +1,6 @@
-"""Semi-supervised learning from a few named bouts: self-training, with open-set classes."""
+"""Few-shot classification from named bouts, with open-set classes for what none resembles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -14,11 +14,9 @@ from seqdis.seqvae.policies.windows import Features, Signal
 _EXAMPLE_STEPS, _UNLABELLED_STEPS = 3000, 3000
 # The widths of the experts' windows, in typical examples.
 _WIDTHS = (1 / 4, 1, 4)
-# Each round adds this share of every class's unlabelled steps, the most confident first.
-_ROUNDS, _CONFIDENT = 3, 0.8
 _FOLDS = 5
-# Model selection: each width costs this error rate, and modes must cut errors to this share.
-_WIDTH_PENALTY, _MODE_ERROR_RATIO = 0.005, 0.4
+# Modes are used only if they cut the errors on held-out examples to this share.
+_MODE_ERROR_RATIO = 0.4
 # A step is an outlier beyond this quantile of held-out examples' nearest-neighbour distances.
 _OUTLIER_QUANTILE = 0.95
 # A discovered policy stays unnamed if its outliers are this share of it, and this share of all.
@@ -27,7 +25,7 @@ _MIN_OUTLIERS, _MIN_SHARE = 0.5, 0.01
 _MIN_RELATIVE_NMI = 0.8
 _MAX_CLASSES = 64
 # For the ridge, so many labelled steps count as one independent sample.
-_STEPS_PER_SAMPLE = 4
+_STEPS_PER_SAMPLE = 64
 
 
 @frozen(kw_only=True, eq=False)
@@ -105,11 +103,7 @@ class TrainingSet:
         return found._simplest()
 
     def _simplest(self) -> Self:
-        """Keep the modes and the wider windows only if held-out examples need them.
-
-        Modes can tell one subject from another, which a few examples cannot correct. And examples
-        show no changes, so they cannot show that wide windows blur them.
-        """
+        """Modes can tell one subject from another, which a few examples cannot correct."""
         plain = evolve(
             self,
             signal=evolve(self.signal, transitions=()),
@@ -117,35 +111,36 @@ class TrainingSet:
                 width: own._replace(modes=own.modes[:, :0]) for width, own in self.features.items()
             },
         )
-        if not self._folds():
-            return plain
-
-        def loss(one: Self) -> float:
-            errors = one._errors() + _WIDTH_PENALTY * len(self.name) * len(one.features)
-            return errors / _MODE_ERROR_RATIO if one.signal.transitions else errors
-
-        wide = [plain, self] if self.signal.transitions else [plain]
-        narrow = [evolve(one, features=dict([min(one.features.items())])) for one in wide]
-        return min(narrow + wide, key=loss)
+        needed = self.signal.transitions and self._errors() < _MODE_ERROR_RATIO * plain._errors()
+        return self if needed else plain
 
     def _errors(self) -> int:
-        """Count the held-out steps that get a wrong name."""
-        errors = 0
+        return sum(np.count_nonzero(guess != name) for name, guess in self._held_out())
+
+    def _held_out(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the names of each fold's steps, and the guesses of a fit to the other folds."""
         for fold in self._folds():
-            costs = self._costs(self._fit(~fold, np.full(len(self.unnamed), -1)))
-            errors += np.count_nonzero(costs[: len(fold)][fold].argmin(1) != self.name[fold])
-        return errors
+            pairs = zip(self._fit(~fold), self._weights, strict=True)
+            costs = sum(weight * one(self.features[one.width]) for one, weight in pairs)
+            yield self.name[fold], costs[: len(fold)][fold].argmin(1)
+
+    @property
+    def _weights(self) -> Array:
+        """Wide windows blur changes, which examples do not show, so they count less."""
+        weights = np.array([*self.features]) ** -0.5
+        return np.asarray(weights / weights.sum())
 
     def points_at(self, steps: Array) -> Array:
         """Return the coordinates in which the distance between steps is measured."""
         return _points(self.signal.features_at(steps, min(self.features)))
 
     def classifier(self) -> Classifier:
-        experts = self._self_trained(np.ones(len(self.name), bool))
+        experts = self._fit(np.ones(len(self.name), bool))
         switch = float(np.log(2 + self.bout_steps * (len(experts[0].bias) - 1)))
         temperature = self.bout_steps / switch / 4
         return Classifier(
             experts=experts,
+            weights=self._weights,
             transitions=self.signal.transitions,
             temperature=temperature,
             switch=switch,
@@ -155,36 +150,23 @@ class TrainingSet:
         """Return each name's cross-validated F1, at the class frequencies of `classes` (S,)."""
         names = int(self.name.max()) + 1
         confusion = np.zeros((names, names + 1))
-        for fold in self._folds():
-            guess = self._costs(self._self_trained(~fold))[: len(fold)][fold].argmin(1)
-            np.add.at(confusion, (self.name[fold], np.minimum(guess, names)), 1)
+        for name, guess in self._held_out():
+            np.add.at(confusion, (name, np.minimum(guess, names)), 1)
         tested = np.flatnonzero(confusion.sum(1))
         shares = np.bincount(classes, minlength=names)[tested] + 1
         confusion[tested] *= (shares / confusion[tested].sum(1))[:, None]
         either = confusion.sum(1) + confusion.sum(0)[:names]
         return {name: float(2 * confusion[name, name] / either[name]) for name in tested.tolist()}
 
-    def _self_trained(self, labelled: Array) -> tuple[Discriminant, ...]:
-        """Fit to the examples' steps that a mask (N,) chooses, and then to pseudo-labels too."""
-        experts, named = self._fit(labelled, self.unnamed), self.name.max() + 1
-        for _ in range(_ROUNDS):
-            guess = _confident(self._costs(experts)[len(labelled) :])
-            experts = self._fit(
-                labelled, np.where((self.unnamed >= 0) | (guess >= named), self.unnamed, guess)
-            )
-        return experts
-
-    def _fit(self, labelled: Array, guess: Array) -> tuple[Discriminant, ...]:
-        labels = np.r_[np.where(labelled, self.name, -1), guess]
+    def _fit(self, labelled: Array) -> tuple[Discriminant, ...]:
+        """Fit to the examples' steps that a mask (N,) chooses, and to the unnamed classes."""
+        labels = np.r_[np.where(labelled, self.name, -1), self.unnamed]
         used = labels >= 0
         windows = len(np.unique(self.steps[used])) / _STEPS_PER_SAMPLE
         return tuple(
             Discriminant.fit(Features(*(part[used] for part in own)), labels[used], width, windows)
             for width, own in self.features.items()
         )
-
-    def _costs(self, experts: Sequence[Discriminant]) -> Array:
-        return np.sum([expert(self.features[expert.width]) for expert in experts], 0)
 
     def _folds(self) -> list[Array]:
         """Return masks (N,) that hold out each bout once, unless it is its name's only one."""
@@ -217,12 +199,3 @@ def _unnamed(outlying: Array, policy: Array, names: int) -> Array:
     numbers = np.full(len(sizes), -1)
     numbers[own] = names + np.arange(len(own))
     return np.where(outlying, numbers[policy], -1)
-
-
-def _confident(costs: Array) -> Array:
-    """Return the cheapest class, or −1 outside the most confident share of each class."""
-    guess, least = costs.argmin(1), costs.min(1)
-    for one in np.unique(guess):
-        own = guess == one
-        guess[own & (least > np.quantile(least[own], _CONFIDENT))] = -1
-    return guess
