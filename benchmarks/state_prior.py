@@ -21,9 +21,12 @@ from state_families import (
     travel,
     waveforms,
 )
+from state_processes import PROCESSES
 from state_schedules import Draw
 
 from seqdis.core.data.sequences import Array, count_within
+
+_LONGEST_PROCESS = 10_000
 
 
 class Problem(NamedTuple):
@@ -142,15 +145,29 @@ def drawn_problem(seed: int, kind: str = "") -> Problem:
     return with_a_copy(problem, draw.random) if draw.chance(0.06) else problem
 
 
-def drawn_subjects(seed: int, apart: bool = True) -> Problem:
+def drawn_process(seed: int) -> Problem:
+    """Each of the processes in turn, and then a waveform, on schedules of every kind."""
+    make = (*PROCESSES, _signal)[seed % (len(PROCESSES) + 1)]
+    kinds = ("memoryless", "stages", *[""] * 5 * (make is not _signal))
+    # Long series cost more, and teach no more.
+    while (draw := Draw(seed, kinds[seed % len(kinds)])).steps > _LONGEST_PROCESS:
+        seed += 7 * 10**4
+    values = make(draw)
+    if draw.chance(0.45):
+        values = _with_nuisances(draw, values / (values.std() + 1e-9))
+    return Problem(np.split(values, draw.cuts), draw.labels)
+
+
+def drawn_subjects(seed: int, apart: bool = True, faint: bool = False) -> Problem:
     """A few recordings that differ in character, as subjects do.
 
-    They are the states only where nothing changes within them. Unless they come `apart`, they are
-    the epochs of one recording, between which a sensor slipped or the subject tired.
+    Unless they come `apart`, they are the epochs of one recording, between which a sensor slipped
+    or the subject tired. Those are the states if nothing changes within them. States that are
+    `faint` lie under much variation that is no state.
     """
     draw = Draw(seed, kind := ("markov", "markov", "rest", "cycle")[seed % 4])
-    # That they differ is seldom news, so three such draws in four are made again.
-    while draw.count == 1 and seed % 4:
+    # That recordings differ is no news, and that epochs do is seldom any.
+    while draw.count == 1 and (apart or seed % 4):
         draw = Draw(seed := seed + 1000, kind)
     count = max(2, min(int(draw.log(2, 12)), len(draw.states) // 4))
     shares = draw.random.uniform(0.5, 1.5, count).cumsum()
@@ -160,6 +177,8 @@ def drawn_subjects(seed: int, apart: bool = True) -> Problem:
     subjects.lengths = np.diff(np.r_[0, draw.cuts, draw.steps])
     subjects.labels = subjects.states.repeat(subjects.lengths)
     usual = np.median(values.std(0)) + 0.1
+    if faint:
+        values += draw.log(0.5, 1.5) * usual * draw.smooth_noise(draw.log(1, draw.bout))
     for _ in range(draw.pick(1, 2)):
         values += draw.log(0.3, 2) * usual * draw.pick(levels, noises, noises, rhythms)(subjects)
     labels = draw.labels if draw.count > 1 else subjects.labels
@@ -194,6 +213,44 @@ def drawn_timetable(seed: int) -> Problem:
     phase = 2 * np.pi * (1 / random.permutation(periods))[labels].cumsum()
     values = np.sin(phase[:, None] + random.uniform(0, 6, draw.pick(1, 1, 2, 3)))
     return Problem([values + draw.log(0.01, 0.3) * random.normal(size=values.shape)], labels)
+
+
+def drawn_switches(seed: int) -> Problem:
+    """The sum of a few switches that flip at random, as ion channels and appliances do.
+
+    Equal switches give a ladder of levels, climbed a rung at a time like the slices of a continuum.
+    """
+    draw = Draw(seed, "control")
+    random, count, dwell = draw.random, draw.pick(1, 2, 2, 3, 4), draw.log(8, 200)
+    draw.steps, draw.channels = min(draw.steps, int(500 * dwell)), draw.pick(1, 1, 1, 2, 3)
+    means = dwell * count**0.5 * np.exp(0.6 * random.normal(size=(count, 1, 2)))
+    flips = random.geometric(1 / (1 + means), (count, draw.steps, 2)).reshape(count, -1).cumsum(1)
+    on = np.stack([np.searchsorted(own, np.arange(draw.steps)) % 2 for own in flips], 1)
+    equal = count > 3 or draw.chance(0.6)
+    labels = on @ (1 if equal else 2) ** np.arange(count)
+    sizes = np.ones((count, 1)) if equal else 1.8 ** np.arange(count)[:, None]
+    values = on @ (sizes * random.uniform(0.7, 1, (1 if equal else count, draw.channels)))
+    keep = draw.pick(0, np.exp(-1 / draw.log(0.5, dwell / 6)))
+    values = lfilter([1 - keep], [1, -keep], values - values[0], 0)
+    values += draw.log(0.05, 0.4) * draw.smooth_noise(draw.log(0.2, 2))
+    hum = np.sin(2 * np.pi * np.arange(draw.steps) / draw.log(4, 80))[:, None]
+    for nuisance in hum, draw.smooth_noise(draw.steps / 4):
+        values += draw.chance(0.4) * draw.log(0.05, 0.3) * nuisance
+    return Problem([values], labels)
+
+
+def drawn_relays(seed: int) -> Problem:
+    """A switch that goes on and off in turn. The states are its tempos, if it has several."""
+    draw = Draw(seed, "few")
+    random, count = draw.random, draw.pick(1, 2, 2, 2, 3)
+    order = random.integers(1, max(2, count), int(draw.log(2, 16))).cumsum() % count
+    states = order.repeat((draw.log(16, 100) * random.uniform(0.5, 1.5, len(order))).astype(int))
+    tempos, on = draw.log(3, 20) * draw.log(2, 4) ** np.arange(count), np.arange(len(states)) % 2
+    jitter = draw.log(0.05, 0.5) * random.uniform(-1, 1, len(on))
+    halves = (tempos[states] * np.exp(jitter + draw.pick(0, 0, 0.7) * on)).astype(int) + 1
+    values = on.repeat(halves)[:, None] * random.normal(size=draw.pick(1, 1, 2, 3))
+    values += draw.log(0.01, 0.2) * values.std() * random.normal(size=values.shape)
+    return Problem([values], (states if count > 1 else on).repeat(halves))
 
 
 def drawn_set_points(seed: int) -> Problem:

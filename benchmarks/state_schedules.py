@@ -27,7 +27,9 @@ class Draw:
         self.labels, self.steps = self.states.repeat(self.lengths), int(self.lengths.sum())
         self.bout = float(np.median(self.lengths))
         cuts = self.lengths.cumsum()[:-1]
-        if self.kind != "clips":
+        if self.kind == "stages":
+            cuts = cuts[self.count - 1 :: self.count]
+        elif self.kind != "clips":
             files = int(self.pick(1, 1, self.log(2, 6), self.log(2, 12), self.log(2, 100)))
             files = self.pick(1, 1, 1, 2) if self.kind == "few" else files
             files = max(1, min(files, len(self.states) // 3 + 1))
@@ -92,9 +94,17 @@ class Draw:
             return states, (length * np.exp(self.pick(0, 0.3) * random.normal(size=bouts))).astype(
                 int
             ) + 3
+        if self.kind == "memoryless":
+            states = random.integers(count, size=int(self.log(12 * count + 20, 600)))
+            means = self.log(4, 60) * np.exp(0.5 * self.by_state())
+            return states, random.geometric(1 / (1 + means[states]))
         if self.kind == "few":
             states = np.r_[np.arange(count), random.integers(count, size=self.pick(0, 0, 1, 3))]
             length, spread = self.log(max(120, 400 / len(states)), 2500), self.pick(0.2, 0.4, 0.7)
+        elif self.kind == "stages":
+            # Every recording goes through them once, in order, as a batch or an operation does.
+            states = np.tile(np.arange(count), int(self.log(4, 50)))
+            length, spread = self.log(16, 200), self.pick(0.1, 0.3)
         else:
             bouts = int(self.log(3 * count + 3, max(300, 30 * count)))
             shortest, most = (30, 25_000) if self.kind == "control" else (8, 60_000)

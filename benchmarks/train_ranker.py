@@ -21,11 +21,14 @@ from state_prior import (
     Problem,
     drawn_control,
     drawn_problem,
+    drawn_process,
     drawn_ranges,
+    drawn_relays,
     drawn_set_points,
     drawn_steady,
     drawn_steering,
     drawn_subjects,
+    drawn_switches,
     drawn_timetable,
 )
 from state_schedules import Draw
@@ -49,15 +52,19 @@ _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
     "range": (drawn_ranges, 0, 420),
     "sorted": (partial(drawn_ranges, by_state=True), 1000, 120),
     "control": (drawn_control, 10**6, 360),
-    "subjects": (drawn_subjects, 3 * 10**6, 360),
-    "epochs": (partial(drawn_subjects, apart=False), 7 * 10**6, 300),
+    "subjects": (drawn_subjects, 3 * 10**6, 260),
+    "epochs": (partial(drawn_subjects, apart=False), 7 * 10**6, 200),
+    "faint": (partial(drawn_subjects, faint=True), 9 * 10**6, 200),
+    "process": (drawn_process, 2 * 10**7, 1320),
+    "switches": (drawn_switches, 10**7, 140),
+    "relays": (drawn_relays, 11 * 10**6, 100),
     "steady": (drawn_steady, 4 * 10**6, 400),
     "steering": (drawn_steering, 6 * 10**6, 160),
     "timetable": (drawn_timetable, 8 * 10**6, 100),
     "points": (drawn_set_points, 5 * 10**6, 160),
 }
 # Short series cost a third as much, and the ranker gains from every further problem.
-_SHORT_DRAWS, _SHORT, _MIN_VARIANTS = 1200, 4000, 32
+_SHORT_DRAWS, _SHORT, _MIN_VARIANTS = 800, 4000, 32
 # The share of training batches that are real, equally from each domain.
 _REAL_SHARE = 0.25
 # States that no candidate finds to this NMI teach nothing.
@@ -66,14 +73,15 @@ _MIN_QUALITY = 0.25
 _OVERFITTING = 0.04
 # NMI hardly sees a rare state that is lost, or a seam that is found. Users do.
 _BONUS = 0.12
+_USUAL_BEST = 0.8
 _MEMBERS, _WIDTH = 5, 96
-_STEPS, _PROBLEMS, _CANDIDATES = 3500, 16, 96
+_STEPS, _PROBLEMS, _CANDIDATES = 7000, 16, 96
 # So many lists of candidates are drawn from each problem.
 _LISTS = 24
 # The weight of the logit's loss, and that of a problem with states in it.
 _LOGIT_WEIGHT, _STATES_COUNT = 4.0, 0.5
 # In deviations: all candidates of a problem are shifted alike, which keeps domains from showing.
-_SHIFT = 0.15
+_SHIFT = 0.3
 
 
 class Example(NamedTuple):
@@ -161,8 +169,7 @@ def examples(options: argparse.Namespace) -> list[Example]:
         exact = (example.counts == example.states) & (
             example.quality > 0.85 * example.quality.max()
         )
-        quality = example.quality * (1 + _BONUS * exact)
-        found.append(example._replace(quality=quality / (quality.max() + 1e-6)))
+        found.append(example._replace(quality=example.quality * (1 + _BONUS * exact)))
     return found
 
 
@@ -178,8 +185,12 @@ def _some_candidates(example: Example, random: np.random.Generator) -> Array:
 
 
 def _loss(outputs: Tensor, quality: Tensor, has_states: Tensor) -> Tensor:
-    """ListNet's cross entropy, the expected quality and a regression; and the logit's own."""
-    scores, logits = outputs.unbind(-1)
+    """ListNet's cross entropy, the expected quality and a regression; and the logit's own.
+
+    A problem counts by its best NMI. Where that is low, any fine partition is nearly the best.
+    """
+    (scores, logits), best = outputs.unbind(-1), quality.amax(-1) + 1e-6
+    quality, weight = quality / best[:, None], has_states * best / _USUAL_BEST
     listwise = -((quality / 0.08).softmax(-1) * scores.log_softmax(-1)).sum(-1)
     expected = (scores.softmax(-1) * quality).sum(-1)
     regression = (scores / 10 + 0.5 - quality).square().mean(-1)
@@ -187,7 +198,7 @@ def _loss(outputs: Tensor, quality: Tensor, has_states: Tensor) -> Tensor:
     states = binary_cross_entropy_with_logits(
         logit, has_states, pos_weight=torch.tensor(_STATES_COUNT)
     )
-    return ((listwise - 2 * expected + 5 * regression) * has_states).mean() + _LOGIT_WEIGHT * states
+    return ((listwise - 2 * expected + 5 * regression) * weight).mean() + _LOGIT_WEIGHT * states
 
 
 def trained(given: list[Example]) -> Ranker:

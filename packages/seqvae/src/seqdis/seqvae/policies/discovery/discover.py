@@ -22,6 +22,8 @@ from seqdis.seqvae.policies.windows import Signal
 _EXPERTS, _NARROWER = 3, 4
 # A fit is repeated, at most so often, while it leaves a state with no steps.
 _ROUNDS = 4
+# A state of fewer blocks may vanish once single steps are labelled, so that is tried.
+_FEW_BLOCKS = 16
 # In widths of the window. Among those that reproduce the candidate, the first is preferred.
 _TEMPERATURES = 2.0 ** np.array([-2, -3, -1, -4, 0, 1, 2])
 _PREFERENCE = 0.001
@@ -220,15 +222,17 @@ def _fitted(
         errors = np.mean(paths != path, 1) + _FLICKER * np.abs(np.log(bouts[1:] / bouts[0]))
         errors += _PREFERENCE * np.arange(len(paths))
         path = paths[best := errors.argmin()]
+        classifier = Classifier(
+            experts=experts,
+            transitions=signal.transitions,
+            temperature=float(_TEMPERATURES[best] * width),
+            switch=switch,
+            label_smoothing=_SMOOTHING * float(candidate.disagreement),
+        )
+        if np.bincount(path, minlength=count).min() < _FEW_BLOCKS:
+            path = classifier(signal).path[steps]
         if len(np.unique(path)) == count:
             break
-    classifier = Classifier(
-        experts=experts,
-        transitions=signal.transitions,
-        temperature=float(_TEMPERATURES[best] * width),
-        switch=switch,
-        label_smoothing=_SMOOTHING * float(candidate.disagreement),
-    )
     switches = bool(1.2 * bout_steps <= signal.lengths.mean())
     summary = Summary(shares=shares, bout_steps=bout_steps, switches=switches)
     level = FittedLevel(classifier=classifier, summary=summary, scaling=scaling)

@@ -20,7 +20,7 @@ from seqdis.seqvae.policies.discovery.embedding import (
 from seqdis.seqvae.policies.discovery.neighbours import Edges, diffusion_map, nearest_subsequences
 from seqdis.seqvae.policies.windows import Signal, hop_of, window_means
 
-FEATURE_SETS = ("level", "spectrum", "dynamics", "neighbours", "modes", "within recordings")
+FEATURE_SETS = ("level", "energy", "dynamics", "neighbours", "modes", "within recordings")
 # The cost of a change of state, in mean squared distances of a block from its state. A feature set
 # takes them in turn from one scale to the next.
 SWITCH_COSTS = (2.0, 16.0)
@@ -158,16 +158,20 @@ def _embeddings(
         return features, total, total - changes.T @ changes / max(1, 2 * len(paired))
 
     described = signal.features(blocks, width)
-    features, total, lagged = moments(np.hstack(described[:3]))
-    channels, energies = np.cumsum([part.shape[1] for part in described[:2]])
+    parts = described.level, described.energy, described.shape, described.slope
+    features, total, lagged = moments(np.hstack(parts))
+    levels, energies, shapes, _ = np.cumsum([part.shape[1] for part in parts])
     found = {
-        name: slow_features(features[:, part], total[part, part], lagged[part, part], windows)
-        for name, part in (("spectrum", slice(energies)), ("dynamics", slice(channels, None)))
+        name: principal_components(features[:, part], total[part, part])
+        for name, part in (("level", slice(levels)), ("energy", slice(levels, energies)))
     }
+    part = slice(levels, shapes)
+    found["dynamics"] = slow_features(
+        features[:, part], total[part, part], lagged[part, part], windows
+    )
     # Modes are fitted to these very recordings and tell them apart, so they join no other set.
     if described.modes.size:
         found["modes"] = slow_features(*moments(described.modes), windows)
-    found["level"] = principal_components(features[:, :channels], total[:channels, :channels])
     graph = window_means(diffusion_map(edges, count), blocks, width)
     found["neighbours"] = slow_features(*moments(graph), windows)
     sizes, sums = class_sums(features, recordings, recordings.max() + 1)
