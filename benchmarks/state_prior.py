@@ -253,6 +253,27 @@ def drawn_relays(seed: int) -> Problem:
     return Problem([values], (states if count > 1 else on).repeat(halves))
 
 
+def drawn_moves(seed: int) -> Problem:
+    """The velocity of a thing that is steered along the points of a compass, and its by-products.
+
+    Opposite moves are alike in size and in noise, and are states all the same.
+    """
+    draw = Draw(seed, ("clips", "memoryless")[seed % 2])
+    while not 1 < draw.count < 10 or draw.steps > _LONGEST_PROCESS:
+        draw = Draw(seed := seed + 1000, draw.kind)
+    random, draw.channels = draw.random, 2
+    ways = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, -1], [1, -1], [-1, 1]]
+    ways = [[0, 0]] * (draw.count % 2) + ways
+    velocity = np.array(ways)[draw.labels] * np.exp(draw.pick(0, 0.05) * draw.by_bout(1))
+    noise = draw.log(0.002, 0.2) * (np.abs(velocity) + draw.log(0.03, 1))
+    velocity += noise * np.exp(draw.pick(0, 0.5) * draw.by_bout(1)) * draw.smooth_noise(1)
+    draw.channels = draw.pick(1, 3, 8)
+    others = draw.pick(0, 1) * draw.by_bout(draw.channels) + draw.smooth_noise(draw.log(0.3, 8))
+    others *= np.abs(velocity) @ random.random((2, draw.channels)) ** 3 + 0.05
+    values = np.c_[velocity, others] if draw.chance(0.75) else velocity
+    return Problem(np.split(values, draw.cuts), draw.labels)
+
+
 def drawn_set_points(seed: int) -> Problem:
     """A plant that follows its set-points with a lag, or rings round them."""
     draw = Draw(seed, "control")

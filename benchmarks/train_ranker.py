@@ -20,6 +20,7 @@ from scipy.special import entr
 from state_prior import (
     Problem,
     drawn_control,
+    drawn_moves,
     drawn_problem,
     drawn_process,
     drawn_ranges,
@@ -58,6 +59,7 @@ _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
     "process": (drawn_process, 2 * 10**7, 1320),
     "switches": (drawn_switches, 10**7, 140),
     "relays": (drawn_relays, 11 * 10**6, 100),
+    "moves": (drawn_moves, 12 * 10**6, 200),
     "steady": (drawn_steady, 4 * 10**6, 400),
     "steering": (drawn_steering, 6 * 10**6, 160),
     "timetable": (drawn_timetable, 8 * 10**6, 100),
