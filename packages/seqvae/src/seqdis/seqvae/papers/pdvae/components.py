@@ -16,10 +16,13 @@ _UNSTATED = (
     "The paper names no optimiser for these networks: here Adam, with "
     "gradients clipped at 200, and log σ held between −9 and 4.",
     "The belief network always has its HB block, which the shapes need.",
+    "If model.standardise is true, frames are standardised, the cross entropy is scaled by their "
+    "variance, and the dense blocks have He initialisation and narrow first posteriors.",
 )
 # The paper names no random start, and each of its codes decodes to one picture of a direction.
+# White digits on black need no departure from its loss.
 _CENTRED = {
-    source: {**KNOWN_POLICIES[source], "data.start": "centre"}
+    source: {**KNOWN_POLICIES[source], "data.start": "centre", "model.standardise": False}
     for source in ("moving-digits", "moving-mnist")
 }
 _IN_STEPS = "Epochs are counted as steps, for {:,} training clips."
@@ -98,6 +101,7 @@ _VIZDOOM = _exact(
         width=2048,
         levels=4,
         res_blocks=2,
+        standardise=True,
     ),
     epochs=(200, 10_000),
     train=evolve(_LONG, batch_size=32, learning_rate=1e-4),
@@ -110,8 +114,6 @@ _SMALL = Preset(
         *_UNSTATED,
         "Every network is narrow, and trains briefly, at a higher rate that falls.",
         "Each clip of a batch trains on four random pairs of frames in place of one.",
-        "With model.standardise, frames are standardised, the cross entropy is scaled by their "
-        "variance, and the dense blocks have He initialisation and narrow first posteriors.",
     ),
     by_source={
         **KNOWN_POLICIES,
@@ -134,8 +136,9 @@ _PRESETS = {
 def _twin(preset: Preset) -> Preset:
     """The same networks and training, without the policy route and the Siamese term."""
     shared = {part.name: getattr(preset.model, part.name) for part in fields(PaperTDVAEConfig)}
+    kept = "data.", *(f"model.{name}" for name in shared)
     by_source = {
-        source: {key: value for key, value in settings.items() if key.startswith("data.")}
+        source: {key: value for key, value in settings.items() if key.startswith(kept)}
         for source, settings in preset.by_source.items()
     }
     model = evolve(PaperTDVAEConfig(**shared), name="tdvae-paper")
