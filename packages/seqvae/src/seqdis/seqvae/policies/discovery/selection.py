@@ -15,7 +15,7 @@ from seqdis.seqvae.policies.discovery.statistics.table import candidate_statisti
 from seqdis.seqvae.policies.scaling import Weighting
 
 # So many of the best candidates are the pseudo-references, weighted by the softmax of their scores.
-_VOTERS, _SCORE_WEIGHT = 128, 0.12
+_VOTERS, _SCORE_WEIGHT = 128, 0.2
 # For the other levels so many more are drawn, with the scores divided by this temperature.
 _DRAWN, _TEMPERATURE = 96, 2.0
 # The NMI of any two levels is below this.
