@@ -313,14 +313,20 @@ def drawn_control(seed: int) -> Problem:
     return Problem(np.split(np.c_[values, inputs], draw.cuts), draw.labels, named * inputs.shape[1])
 
 
-def drawn_steering(seed: int) -> Problem:
+def drawn_steering(seed: int, paired: bool = False) -> Problem:
     """A closed loop: an agent turns to some angle from one of two moving cues, or to neither.
 
-    The cues are seen from its own heading, so the inputs depend on the state too.
+    The cues are seen from its own heading, so the inputs depend on the state too. If
+    `paired`, there are many recordings, and every other one is of a partner that heeds no cue.
     """
     draw = Draw(seed, "control")
+    while paired and (draw.count < 3 or len(draw.states) < 30):
+        draw = Draw(seed := seed + 1000, "control")
+    if paired:
+        files = 2 * int(draw.log(2, len(draw.states) / 10))
+        draw.cuts = np.arange(1, files) * draw.steps // files
     random, labels, draw.channels = draw.random, draw.labels.copy(), 2
-    for own in np.split(labels, draw.cuts)[1 : draw.pick(1, None) : 2]:
+    for own in np.split(labels, draw.cuts)[1 : None if paired else draw.pick(1, None) : 2]:
         own[:] = 0
     rules = [(0, 0), (0, np.pi), (0, np.pi / 2), (1, 0), (1, np.pi), (0, 0.8), (1, np.pi / 2)]
     shuffled = [rules[one] for one in np.argsort(np.arange(7) + 4 * random.random(7))]

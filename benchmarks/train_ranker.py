@@ -62,6 +62,7 @@ _FAMILIES: dict[str, tuple[Callable[[int], Problem], int, int]] = {
     "moves": (drawn_moves, 12 * 10**6, 200),
     "steady": (drawn_steady, 4 * 10**6, 400),
     "steering": (drawn_steering, 6 * 10**6, 160),
+    "pairs": (partial(drawn_steering, paired=True), 13 * 10**6, 160),
     "timetable": (drawn_timetable, 8 * 10**6, 100),
     "points": (drawn_set_points, 5 * 10**6, 160),
 }
