@@ -48,7 +48,7 @@ def kth_inputs(root: Path) -> Iterator[tuple[str, Array, Array]]:
             windows.append(changes[first : first + FRAMES - 1])
             notes.append((one.action == 0, first == 0, moves_right(changes)))
     clips, (action, opening, right) = np.stack(windows), np.array(notes).T
-    seen = (abs(clips) > MOVEMENT).any((2, 3)).all(1)
+    seen = abs(clips).max((2, 3)).min(1) > MOVEMENT
     mirrored = np.where(right[:, None, None, None], clips, clips[..., ::-1])
     yield "KTH", clips, action
     yield "A person in every frame", clips[seen], action[seen]
@@ -61,7 +61,8 @@ def kth_inputs(root: Path) -> Iterator[tuple[str, Array, Array]]:
 def main() -> None:
     options = arguments(__doc__, seeds=3).parse_args()
     doom = Trials(options, "vizdoom").parts()[0]
-    grey = np.asarray(doom) @ np.float32([0.299, 0.587, 0.114])
+    grey = np.asarray(doom) @ np.array([0.299, 0.587, 0.114], np.float32)
+    assert doom.labels is not None
     print_header("Input", "Clips", "Accuracy", "Variance explained: codes", "labels")
     for name, values, labels in *kth_inputs(options.data / "kth"), ("VizDoom", grey, doom.labels):
         features = values.reshape(len(values), -1)

@@ -121,7 +121,7 @@ class TrainingSet:
         """Yield the names of each fold's steps, and the guesses of a fit to the other folds."""
         for fold in self._folds():
             pairs = zip(self._fit(~fold), self._weights, strict=True)
-            costs = sum(weight * one(self.features[one.width]) for one, weight in pairs)
+            costs = np.sum([weight * one(self.features[one.width]) for one, weight in pairs], 0)
             yield self.name[fold], costs[: len(fold)][fold].argmin(1)
 
     @property
