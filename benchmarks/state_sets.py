@@ -12,14 +12,13 @@ from seqdis.core.data.sequences import Array
 ALONE = ("tssb", "mocap", "skab", "actrectut", "ecg", "chords")
 TOGETHER = ("birdsong", "gaze", "emg", "occupancy", "bees", "wells", "hydraulic")
 BENCHMARKS = (*ALONE, "hapt", *TOGETHER)
-# No score on these was seen until the method was fixed.
-SET_ASIDE = ("mice_from_above", "mice_in_3d", "libras")
+OTHERS = ("mice_from_above", "mice_in_3d", "libras")
 _TABLES = {
     "hapt": "pose/hapt/hapt_waist_acc.csv",
     "basic_motions": "timeseries/basic_motions.csv",
     "japanese_vowels": "timeseries/japanese_vowels.csv",
 }
-DOMAINS = (*BENCHMARKS, "basic_motions", "japanese_vowels", *SET_ASIDE)
+DOMAINS = (*BENCHMARKS, "basic_motions", "japanese_vowels", *OTHERS)
 
 
 def _numbered(labels: pl.Series) -> Array:
@@ -63,7 +62,7 @@ def _libras(data: Path) -> list[Problem]:
     return found
 
 
-_DERIVED = dict(zip(SET_ASIDE, (_mice_from_above, _mice_in_3d, _libras), strict=True))
+_DERIVED = dict(zip(OTHERS, (_mice_from_above, _mice_in_3d, _libras), strict=True))
 
 
 def problems(data: Path, domain: str) -> list[Problem]:

@@ -20,7 +20,7 @@ from safetensors.numpy import save_file
 from sklearn.metrics import adjusted_mutual_info_score
 from state_methods import PEERS
 from state_prior import Problem
-from state_sets import BENCHMARKS, SET_ASIDE, problems
+from state_sets import BENCHMARKS, OTHERS, problems
 from train_ranker import examples, trained
 
 from seqdis.core.data.sequences import Array
@@ -29,7 +29,7 @@ from seqdis.seqvae.policies.discovery.ranker import Ranker
 from seqdis.seqvae.policies.discovery.selection import Request
 
 _FOR_PEERS = ("tssb", "mocap", "skab", "actrectut")
-_SETS, _FOLDS = (*BENCHMARKS, *SET_ASIDE), 4
+_SETS, _FOLDS = (*BENCHMARKS, *OTHERS), 4
 
 
 def covering(labels: Array, found: Array) -> float:
@@ -118,7 +118,7 @@ def main() -> None:
             *_means(folder / f"{domain}-{options.every}.json", measure(domain)).values()
         ]
         print_row(domain, *(f"{one:.3f}" for one in rows[domain]))
-    for name, sets in ("Mean of those tuned on", BENCHMARKS), ("Mean of the others", SET_ASIDE):
+    for name, sets in ("Mean of the benchmarks", BENCHMARKS), ("Mean of the others", OTHERS):
         if own := [rows[one] for one in sets if one in rows]:
             print_row(name, *(f"{one:.3f}" for one in np.mean(own, 0)))
     if options.peers:

@@ -169,7 +169,7 @@ def discover(
     # The default of every subset goes before the second level of any.
     ranks = zip_longest(*([(level, one.scaling) for level in one.levels] for one in found))
     (default, own), *others = filter(None, chain(*ranks))
-    levels = [_fitted(default, own, request.duration) if default else _one_policy(lengths)]
+    levels = [_default(default, own, request.duration) if default else _one_policy(lengths)]
     levels += islice((_fitted(one, own) for one, own in others if one), request.levels - 1)
     return Discovery(
         scaling=scaling,
@@ -189,6 +189,16 @@ class _Search(NamedTuple):
 def _one_policy(lengths: Array) -> FittedLevel:
     summary = Summary(shares=np.ones(1), bout_steps=float(lengths.mean()), switches=False)
     return FittedLevel(classifier=Classifier(), summary=summary)
+
+
+def _default(candidate: Candidate, scaling: Scaling | None, duration: float | None) -> FittedLevel:
+    """Take the first of it and its fallbacks whose classifier keeps the most states."""
+    fits = []
+    for one in candidate, *candidate.fallbacks:
+        fits.append(_fitted(one, scaling, duration))
+        if fits[-1].classifier.policies == candidate.count:
+            break
+    return max(fits, key=lambda level: level.classifier.policies)
 
 
 def _fitted(

@@ -20,6 +20,7 @@ _VOTERS, _SCORE_WEIGHT = 128, 0.2
 _DRAWN, _TEMPERATURE = 96, 2.0
 # The NMI of any two levels is below this.
 _DISTINCT = 0.85
+_FALLBACKS = 3
 # What a score loses for each squared log ratio of its bouts' length to a duration: one that is
 # asked for, and one that the features suggest. The second also asks for windows of half of it.
 _ASKED, _SUGGESTED = 10.0, 5.0
@@ -52,12 +53,14 @@ class Candidate:
 
     Attributes:
         disagreement: From 0 to 1, how far the other likely candidates differ from it.
+        fallbacks: The next best with the K that was asked for, in case its classifier loses one.
     """
 
     scale: Scale
     path: Array
     feature_set: str
     disagreement: float = 0.0
+    fallbacks: tuple["Candidate", ...] = ()
 
     @property
     def count(self) -> int:
@@ -99,7 +102,8 @@ def select(
     drawn = np.argsort(-scores / _TEMPERATURE - noise, kind="stable")[:_DRAWN]
     pool = np.r_[voters, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:_VOTERS]], voters)]
     table, own = _agreements([candidates[index] for index in pool]), slice(len(voters))
-    chosen = [_least_risky(table[own, own], asked[voters])] if voters.size else []
+    by_risk = _by_risk(table[own, own], asked[voters]) if voters.size else []
+    chosen = by_risk[:1]
     levels: list[Candidate | None] = [] if chosen else [None]
     weights = scipy.special.softmax(scores[pool] / _TEMPERATURE)
     while len(chosen) + len(levels) < request.levels:
@@ -109,14 +113,22 @@ def select(
             break
         chosen.append(int(gains.argmax()))
     disagreements = 1 - table @ scipy.special.softmax(scores[pool])
-    levels += [evolve(candidates[pool[one]], disagreement=disagreements[one]) for one in chosen]
+    rated = [
+        evolve(candidates[index], disagreement=own)
+        for index, own in zip(pool, disagreements, strict=True)
+    ]
+    if request.policies and by_risk:
+        first, *others = (rated[one] for one in by_risk[: 1 + _FALLBACKS])
+        rated[by_risk[0]] = evolve(first, fallbacks=tuple(others))
+    levels += [rated[one] for one in chosen]
     return levels, logit
 
 
-def _least_risky(table: Array, scores: Array) -> int:
-    """Maximise the expected NMI. Near copies can outvote the best candidate, so scores count."""
+def _by_risk(table: Array, scores: Array) -> list[int]:
+    """Order by the expected NMI. Near copies can outvote the best candidate, so scores count."""
     expected = table @ scipy.special.softmax(scores)
-    return int((expected + _SCORE_WEIGHT * expected.max() ** 4 * scores).argmax())
+    utility = expected + _SCORE_WEIGHT * expected.max() ** 4 * scores
+    return [*map(int, np.argsort(-utility, kind="stable"))]
 
 
 def _as_asked(candidates: Sequence[Candidate], scores: Array, request: Request) -> Array:
