@@ -22,21 +22,32 @@ def bisecting_partition(points: Array, count: int) -> Array:
     for label in range(1, count):
         widest = int(spreads.argmax())
         own = np.flatnonzero(labels == widest)
-        spreads[[widest, label]] = _bisect(points, own, labels, label)
+        members = _centred(points, own)
+        side = members @ np.linalg.eigh(members.T @ members)[1][:, -1] > 0
+        labels[own[side]] = label
+        spreads[[widest, label]] = _spreads(members, side.astype(np.int64))
     return labels
 
 
 @njit(cache=True, fastmath=True)
-def _bisect(points: Array, own: Array, labels: Array, label: int) -> tuple[float, float]:
-    """Give `label` to one side of the points `own`. Return each side's sum of squares."""
-    members = points[own]
-    members -= (members.sum(0) / len(own)).astype(np.float32)
-    side = (np.dot(members, np.linalg.eigh(np.dot(members.T, members))[1][:, -1].copy()) > 0) * 1
-    labels[own[side > 0]] = label
+def _centred(points: Array, own: Array) -> Array:
+    members, total = points[own], np.zeros(points.shape[1])
+    for index in range(len(own)):
+        for axis in range(len(total)):
+            total[axis] += members[index, axis]
+    for index in range(len(own)):
+        for axis in range(len(total)):
+            members[index, axis] -= total[axis] / len(own)
+    return members
+
+
+@njit(cache=True, fastmath=True)
+def _spreads(members: Array, side: Array) -> tuple[float, float]:
+    """Return the sum of squares of the points on each side, 0 or 1."""
     sizes, sums = class_sums(members, side, 2)
     spreads = np.zeros(2)
-    for index in range(len(own)):
-        for axis in range(points.shape[1]):
+    for index in range(len(side)):
+        for axis in range(members.shape[1]):
             mean = sums[side[index], axis] / sizes[side[index]]
             spreads[side[index]] += (members[index, axis] - mean) ** 2
     return (spreads[0], spreads[1]) if sizes.min() else (0.0, -1.0)

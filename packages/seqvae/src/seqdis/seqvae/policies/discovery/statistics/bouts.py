@@ -27,9 +27,20 @@ def safe_log(value: float) -> float:
 @njit(cache=True)
 def entropy_of(counts: Array) -> float:
     total, entropy = counts.sum(), 0.0
-    for count in counts.ravel():
+    for count in counts:
         entropy -= count / total * np.log(count / total) if count else 0.0
     return entropy
+
+
+@njit(cache=True)
+def margins(table: Array) -> tuple[Array, Array]:
+    """Return the sums of its rows and of its columns. A sum along an axis is slow to compile."""
+    rows, columns = np.zeros(table.shape[0]), np.zeros(table.shape[1])
+    for row in range(len(rows)):
+        for column in range(len(columns)):
+            rows[row] += table[row, column]
+            columns[column] += table[row, column]
+    return rows, columns
 
 
 @njit(cache=True, fastmath=True)
@@ -82,14 +93,18 @@ def ordering(path: Array, edges: Array, states: Array, joined: Array, recordings
         by_recording[state, recordings[edges[bout]]] += edges[bout + 1] - edges[bout]
         if joined[edges[bout]]:
             moves[states[bout - 1], state] += 1
-    shares = by_recording.sum(1) / length
-    shared = entropy_of(shares) + entropy_of(by_recording.sum(0)) - entropy_of(by_recording)
-    onward = entropy_of(moves) - entropy_of(moves.sum(1))
-    by_span = np.zeros((count, _SPANS), np.int32)
+    sizes, recorded = margins(by_recording)
+    shared = entropy_of(sizes) + entropy_of(recorded) - entropy_of(by_recording.ravel())
+    onward = entropy_of(moves.ravel()) - entropy_of(margins(moves)[0])
+    by_span = np.zeros((count, _SPANS))
     for step in range(length):
         by_span[path[step], step * _SPANS // length] += 1
-    timed = entropy_of(shares) + entropy_of(by_span.sum(0)) - entropy_of(by_span)
-    chance, cycle = (shares * shares).sum(), length / len(states)
+    timed = entropy_of(sizes) + entropy_of(margins(by_span)[1]) - entropy_of(by_span.ravel())
+    chance, asymmetry, cycle = 0.0, 0.0, length / len(states)
+    for a in range(count):
+        chance += (sizes[a] / length) ** 2
+        for b in range(count):
+            asymmetry += abs(moves[a, b] - moves[b, a])
     echoes = np.zeros(5)
     for index, factor in enumerate((0.5, 1.0, 2.0, float(count), 4.0 * count)):
         lag = int(factor * cycle + 0.5)
@@ -100,11 +115,11 @@ def ordering(path: Array, edges: Array, states: Array, joined: Array, recordings
             echoes[index] = max((same / (length - lag) - chance) / (1 - chance), -1.0)
     return np.array(
         [
-            timed / entropy_of(shares),
-            shared / entropy_of(shares),
-            shared / (entropy_of(by_recording.sum(0)) + 0.1),
+            timed / entropy_of(sizes),
+            shared / entropy_of(sizes),
+            shared / (entropy_of(recorded) + 0.1),
             (onward + 0.1) / (np.log(count - 1) + 0.1),
-            np.abs(moves - moves.T).sum() / (2 * moves.sum() + 4),
+            asymmetry / (2 * moves.ravel().sum() + 4),
             echoes[0],
             echoes[1],
             echoes[2],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqdis.core.data.sequences import Array
-from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, safe_log
+from seqdis.seqvae.policies.discovery.statistics.bouts import TINY, margins, safe_log
 from seqdis.seqvae.policies.jit import njit
 
 # Places run up to this, as whole numbers, which add up several times as fast as floats.
@@ -22,11 +22,7 @@ def purity(path: Array, edges: Array, source: Array, target: Array) -> Array:
         squared[path[first]] += size * size
         for index in range(size):
             bout[first + index], place[first + index] = number, (index + 0.5) * _PLACES / size
-    counts, pairs, apart = (
-        np.zeros((count, count), np.int32),
-        np.zeros(3, np.int32),
-        np.zeros(3, np.int32),
-    )
+    counts, pairs, apart = np.zeros((count, count)), np.zeros(3, np.int32), np.zeros(3, np.int32)
     for index, one in enumerate(source):
         other = target[index]
         counts[path[one], path[other]] += 1
@@ -34,14 +30,14 @@ def purity(path: Array, edges: Array, source: Array, target: Array) -> Array:
         kind = np.uint8((bout[one] != bout[other]) + (path[one] != path[other]))
         pairs[kind] += 1
         apart[kind] += abs(place[one] - place[other])
-    table, near = counts / target.size, pairs - 3 * apart / _PLACES
-    sent, received = table.sum(1) + 1e-9, table.sum(0) + 1e-9
-    score = chance = expected = leak = 0.0
+    table = counts / target.size
+    sent, received = margins(table + 1e-9 / count)
+    score = chance = expected = leak = stays = 0.0
     least = 1.0
     for a in range(count):
         stay, likely = table[a, a] / sent[a], min(received[a], 1 - 1e-6)
         score += sent[a] * _gain(table[a, a] * target.size, sent[a] * target.size, likely)
-        chance += sent[a] * received[a]
+        chance, stays = chance + sent[a] * received[a], stays + table[a, a]
         expected += table[a, a] * squared[a] / sizes[a] ** 2
         least = min(least, (stay - likely) / (1 - likely))
         for b in range(a):
@@ -50,13 +46,13 @@ def purity(path: Array, edges: Array, source: Array, target: Array) -> Array:
             leak = max(leak, across / (inside + TINY))
     return np.array(
         [
-            safe_log((1 - np.trace(table)) / (1 - chance + 1e-9)),
+            safe_log((1 - stays) / (1 - chance + 1e-9)),
             safe_log(score),
             max(least, -1.0),
             safe_log(min(leak, 2.0)),
             safe_log((pairs[0] + 1) / (expected * target.size + 1)),
-            near[0] / (pairs[0] + 30),
-            near[1] / (pairs[1] + 30),
+            (pairs[0] - 3 * apart[0] / _PLACES) / (pairs[0] + 30),
+            (pairs[1] - 3 * apart[1] / _PLACES) / (pairs[1] + 30),
         ]
     )
 
