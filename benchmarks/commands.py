@@ -21,13 +21,14 @@ from typing import NamedTuple
 
 from first_release import REPOSITORY, importing_from, unpacked
 from measured import Cost, measured_process, print_header, print_row
-from speeds.inputs import RATE, write_poses, write_series, write_video
+from speeds.inputs import RATE, write_codes, write_poses, write_series, write_video
 
 SMALL = {"series": 2000, "poses": 2000, "video": 200}
+_SMALL_CODES = 200
 
 
 class Job(NamedTuple):
-    """In the command, {data} is the input, and {meta} and {events} are tables about it."""
+    """In the command, {data} is the input, and {meta}, {events} and {codes} are files beside it."""
 
     command: str
     twin: str = ""
@@ -35,9 +36,10 @@ class Job(NamedTuple):
 
 
 _APPLY = "run --data {data} --overwrite --out"
+_DECODE, _SERIES = "factors --data {data} --overwrite --out", ("series",)
 _TRAIN = "train --data {data} --out new --overwrite"
 _NEW = "out='new', overwrite=True"
-# `evaluate`, `name` and `report` take the run that `find` made of the same input.
+# The runs `new` and `factors` are those that `find` and `favae` made of the same input.
 JOBS = {
     "inspect": Job("data inspect {data}", "run.read(data)"),
     "export": Job("data export {data} --overwrite --out o.npz", "write(run.read(data), 'o.npz')"),
@@ -63,6 +65,14 @@ JOBS = {
         "cli.events(run, data, events='events.csv', before='0.4s', after='0.4s')",
     ),
     "film": Job(f"film {_APPLY} o.mp4", "write(cli.film(run, data), 'o.mp4')"),
+    "favae": Job(
+        "train favae --data {data} --out factors --overwrite --steps 20",
+        "train('favae', data=data, steps=20, out='factors', overwrite=True)",
+    ),
+    "reconstruct": Job(f"reconstruct {_DECODE} o.npz", "load('factors').reconstruct(data)"),
+    "traverse": Job(f"traverse {_DECODE} o.npz", "load('factors').traverse(data)"),
+    "sweep": Job("sweep favae --data {data} --seeds 2 --steps 20 --out {data}-sweep", "", _SERIES),
+    "score": Job("score {codes}", "", _SERIES),
     "crops": Job("data inspect {data} --overwrite --crops o.png", kinds=("video",)),
 }
 _TWIN = """
@@ -88,6 +98,7 @@ def write_inputs(kind: str, options: argparse.Namespace) -> None:
     names = [f"{index}.{'mp4' if kind == 'video' else 'csv'}" for index in range(options.files)]
     for size, times in {"small": 1, "large": options.times}.items():
         Path(size).mkdir()
+        write_codes(Path(f"{size}.npz"), _SMALL_CODES * times)
         for seed, name in enumerate(names):
             write(Path(size, name), SMALL[kind] * times // len(names), seed)
     meta = [f"{name},{index},{index % 2}" for index, name in enumerate(names)]
@@ -104,7 +115,8 @@ def _environment(tree: Path) -> dict[str, str]:
 
 def command_cost(command: str, size: str, kind: str, tree: Path) -> Cost:
     """`--live` is given the first file of the input."""
-    words = command.format(data=size, meta="meta.csv", events="events.csv").split()
+    tables = {"meta": "meta.csv", "events": "events.csv", "codes": f"{size}.npz"}
+    words = command.format(data=size, **tables).split()
     words += ["--fps", str(RATE)] * (kind == "poses" and "{data}" in command)
     with min(Path(size).iterdir()).open("rb") as first:
         started = [sys.executable, "-m", "seqdis.cli", *words]

@@ -1,4 +1,4 @@
-"""Synthetic recordings of any length: a table of sensors, a DeepLabCut table and a video."""
+"""Synthetic recordings of any length: a table of sensors, a DeepLabCut table, codes and a video."""
 
 from pathlib import Path
 
@@ -49,6 +49,14 @@ def write_poses(path: Path, rows: int, seed: int = 0) -> None:
         )
         file.write(header.encode())
         pl.DataFrame(columns).write_csv(file, include_header=False)
+
+
+def write_codes(path: Path, rows: int) -> None:
+    """Fourteen latents, of which four each tell a factor of five classes."""
+    random = np.random.default_rng(0)
+    labels, mean = random.integers(5, size=(rows, 4)), 0.1 * random.normal(size=(rows, 14))
+    mean[:, :4] += labels / 2 - 1
+    np.savez(path, mean=mean, log_std=np.full_like(mean, -2), labels=labels)
 
 
 def write_video(path: Path, frames: int, seed: int = 0, *, height: int) -> None:
