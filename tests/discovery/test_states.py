@@ -8,6 +8,9 @@ from sklearn.metrics import adjusted_mutual_info_score as ami
 from states import covering
 
 from seqdis.core import Sequences, train
+from seqdis.seqvae import Segmenter
+from seqdis.seqvae.policies.discovery import discover
+from seqdis.seqvae.policies.discovery.selection import select
 
 
 @pytest.fixture
@@ -116,6 +119,20 @@ def test_what_has_no_states_gets_one_policy(fit, random, kind):
     findings = run.evaluate()
     assert run.model.policies == 1 and "one policy" in findings.summary[0]
     assert any("drift" in warning for warning in findings.warnings) == (kind == "walk")
+
+
+@pytest.mark.parametrize(("asked", "found"), [(None, 2), (3, 3)])
+def test_a_candidate_that_loses_a_state_gives_way_if_k_is_given(random, monkeypatch, asked, found):
+    def spoiled(*given):
+        """The first candidate joins two states, and has a single block for its third."""
+        chosen = select(*given)
+        path = (good := chosen.defaults[0]).path.clip(max=1)
+        path[np.flatnonzero(path == 0)[3]] = 2
+        return chosen._replace(defaults=[evolve(good, path=path), good])
+
+    monkeypatch.setattr(discover, "select", spoiled)
+    x = noisy(random, bouts(random, 3, 30, 60, 140))
+    assert len(np.unique(Segmenter(asked).fit_predict(x))) == found
 
 
 def test_a_number_that_the_data_lacks_is_kept_and_warned_of(fit, random):

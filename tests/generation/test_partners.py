@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from responses import matched
+from responses_made_up import agents
 
 from seqdis.core import InputError, Registry, train, write
 from seqdis.core.config.resolve import resolve_data
@@ -166,6 +168,15 @@ def test_one_animal_is_moved_against_the_real_future_of_the_other(run):
     apart = abs(path(elsewhere) - path(real))
     assert apart[:10].max() < 1e-4 and apart[10:].min() > 1e-3
     assert abs(np.diff(path(real))).mean() == pytest.approx(1, rel=0.3)
+
+
+def test_agents_at_one_speed_are_parted_by_what_they_answer(tmp_path):
+    """Chance is 0.2, and merging any two of the five laws would cost 0.2."""
+    data, new = (agents("development", seed) for seed in (0, 1))
+    run = train(data=data, partners=True, generator=False, out=tmp_path)
+    given = run.read(new)
+    own = np.char.endswith(given.ids, "a").repeat(given.lengths)
+    assert matched(given.step_labels[own], run.segment(given).policy[own])[1] > 0.8
 
 
 def test_a_partner_that_is_swung_round_asks_for_a_turn_that_way():

@@ -115,6 +115,10 @@ class Classifier:
         posterior = (1 - smoothing) * forward_backward(costs, switch) + smoothing / costs.shape[1]
         return Labels(viterbi(costs, switch), posterior)
 
+    def path(self, signal: Signal) -> Array:
+        """Return only the likeliest path (S,)."""
+        return np.asarray(viterbi(self.costs(signal), switch_costs(self.switch, signal.lengths)))
+
     def __call__(self, signal: Signal) -> Labels:
         return self.decode(self.costs(signal), signal.lengths)
 

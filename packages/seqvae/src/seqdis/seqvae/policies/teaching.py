@@ -1,6 +1,7 @@
 """Few-shot classification from named bouts, with open-set classes for what none resembles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ _MAX_CLASSES = 64
 _STEPS_PER_SAMPLE = 64
 
 
-@frozen(kw_only=True, eq=False)
+@frozen(kw_only=True, eq=False, slots=False)
 class TrainingSet:
     """N steps of examples, and then U unlabelled steps.
 
@@ -115,14 +116,18 @@ class TrainingSet:
         return self if needed else plain
 
     def _errors(self) -> int:
-        return sum(np.count_nonzero(guess != name) for name, guess in self._held_out())
+        return sum(np.count_nonzero(guess != name) for name, guess in self._held_out)
 
-    def _held_out(self) -> Iterator[tuple[Array, Array]]:
-        """Yield the names of each fold's steps, and the guesses of a fit to the other folds."""
-        for fold in self._folds():
-            pairs = zip(self._fit(~fold), self._weights, strict=True)
-            costs = np.sum([weight * one(self.features[one.width]) for one, weight in pairs], 0)
-            yield self.name[fold], costs[: len(fold)][fold].argmin(1)
+    @cached_property
+    def _held_out(self) -> list[tuple[Array, Array]]:
+        """The names of each fold's steps, and the guesses of a fit to the other folds."""
+
+        def guesses(fold: Array) -> Array:
+            rows = np.flatnonzero(fold)
+            costs = [one(self.features[one.width].only(rows)) for one in self._fit(~fold)]
+            return np.asarray(np.tensordot(self._weights, costs, 1).argmin(1))
+
+        return [(self.name[fold], guesses(fold)) for fold in self._folds()]
 
     @property
     def _weights(self) -> Array:
@@ -150,7 +155,7 @@ class TrainingSet:
         """Return each name's cross-validated F1, at the class frequencies of `classes` (S,)."""
         names = int(self.name.max()) + 1
         confusion = np.zeros((names, names + 1))
-        for name, guess in self._held_out():
+        for name, guess in self._held_out:
             np.add.at(confusion, (name, np.minimum(guess, names)), 1)
         tested = np.flatnonzero(confusion.sum(1))
         shares = np.bincount(classes, minlength=names)[tested] + 1
@@ -164,7 +169,7 @@ class TrainingSet:
         used = labels >= 0
         windows = len(np.unique(self.steps[used])) / _STEPS_PER_SAMPLE
         return tuple(
-            Discriminant.fit(Features(*(part[used] for part in own)), labels[used], width, windows)
+            Discriminant.fit(own.only(used), labels[used], width, windows)
             for width, own in self.features.items()
         )
 

@@ -34,6 +34,9 @@ class Features(NamedTuple):
     modes: Array
     slope: Array
 
+    def only(self, rows: Array) -> "Features":
+        return Features(*(part[rows] for part in self))
+
 
 @frozen(kw_only=True, eq=False, slots=False)
 class Signal:
@@ -136,8 +139,7 @@ class Signal:
         stretch = np.searchsorted(stops, first, "right")
         low, high = (stops - self.lengths)[stretch], stops[stretch]
         found = self.features(Blocks(first, np.minimum(first + hop, high), low, high), width)
-        rows = np.searchsorted(first, own[:, 0])
-        return Features(*(part[rows] for part in found))
+        return found.only(np.searchsorted(first, own[:, 0]))
 
     def by_block(self, width: int, apply: Callable[[Blocks], Array]) -> tuple[Blocks, Array]:
         """Apply a function of windows to all blocks, in pieces that stay in the cache."""

@@ -19,10 +19,11 @@ _FIRST_LOG_STD = -2.0
 def standardised(networks: Networks, description: DataDescription) -> Networks:
     """Return the same networks, with a loss and a start that do not depend on the contrast."""
     _initialise(networks)
+    background = Background(description)
     return evolve(
         networks,
-        encoder=StandardisedInput(Background(description)),
-        decoder=nn.Sequential(networks.decoder, StandardisedOutput(Background(description))),
+        encoder=StandardisedInput(background),
+        decoder=nn.Sequential(networks.decoder, StandardisedOutput(background)),
         likelihood=QuasiBernoulliLikelihood(),
     )
 

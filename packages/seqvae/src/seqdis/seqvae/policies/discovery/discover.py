@@ -1,6 +1,6 @@
 """From features to policies: search, rank the candidates, and fit a classifier to each level."""
 
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from typing import Annotated, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from seqdis.seqvae.policies.blocks import golden_sequence
 from seqdis.seqvae.policies.classifier import Classifier, Discriminant, Labels
 from seqdis.seqvae.policies.discovery.ranker import Ranker
 from seqdis.seqvae.policies.discovery.search import search
-from seqdis.seqvae.policies.discovery.selection import Candidate, Request, select
+from seqdis.seqvae.policies.discovery.selection import Candidate, Request, Selection, select
 from seqdis.seqvae.policies.hmm import switch_costs, viterbi
 from seqdis.seqvae.policies.novelty import Novelty
 from seqdis.seqvae.policies.scaling import Scaling, seen_steps, unseen
@@ -160,30 +160,38 @@ def discover(
         weighting = request.weighting._replace(only=tuple(subset))
         scaling, signal = Scaling.with_transitions(features, lengths, weighting, usable)
         scales = [*search(signal, usable, recordings, request.policies)]
-        chosen, logit = select(scales, request, ranker or Ranker.load())
-        found.append(_Search(chosen, logit, prior, scaling if subset else None))
+        chosen = select(scales, request, ranker or Ranker.load())
+        found.append(_Search(chosen, prior, scaling if subset else None))
     if request.subsets:
         scaling = Scaling.fit(features, lengths, request.weighting)
         signal = scaling.signal(features, lengths)
-    found.sort(key=lambda one: (one.levels[0] is None, -one.prior + np.logaddexp(0, -one.logit)))
+    best, *rest = found = sorted(found, key=_Search.rank)
     # The default of every subset goes before the second level of any.
-    ranks = zip_longest(*([(level, one.scaling) for level in one.levels] for one in found))
-    (default, own), *others = filter(None, chain(*ranks))
-    levels = [_default(default, own, request.duration) if default else _one_policy(lengths)]
-    levels += islice((_fitted(one, own) for one, own in others if one), request.levels - 1)
+    others = [(level, one.scaling) for one in rest for level in one.chosen.defaults[:1]]
+    ranks = zip_longest(*([(level, one.scaling) for level in one.chosen.others] for one in found))
+    others += filter(None, chain(*ranks))
+    levels = [_fitted(*other) for other in others[: request.levels - 1]]
     return Discovery(
         scaling=scaling,
-        levels=(levels[0], *(level for level in levels[1:] if level.classifier.experts)),
+        levels=(
+            _default(best, request, lengths),
+            *(own for own in levels if own.classifier.experts),
+        ),
         novelty=Novelty.fit(signal),
-        significant=found[0].logit > 0,
+        significant=best.chosen.logit > 0,
     )
 
 
 class _Search(NamedTuple):
-    levels: list[Candidate | None]
-    logit: float
+    """What was chosen in one subset of the features, and the log of its prior weight."""
+
+    chosen: Selection
     prior: float
     scaling: Scaling | None
+
+    def rank(self) -> tuple[bool, float]:
+        """Those with a default come first, by the probability that they have states."""
+        return not self.chosen.defaults, np.logaddexp(0, -self.chosen.logit) - self.prior
 
 
 def _one_policy(lengths: Array) -> FittedLevel:
@@ -191,12 +199,12 @@ def _one_policy(lengths: Array) -> FittedLevel:
     return FittedLevel(classifier=Classifier(), summary=summary)
 
 
-def _default(candidate: Candidate, scaling: Scaling | None, duration: float | None) -> FittedLevel:
-    """Take the first of it and its fallbacks whose classifier keeps the most states."""
-    fits = []
-    for one in candidate, *candidate.fallbacks:
-        fits.append(_fitted(one, scaling, duration))
-        if fits[-1].classifier.policies == candidate.count:
+def _default(found: _Search, request: Request, lengths: Array) -> FittedLevel:
+    """Take the first candidate whose classifier keeps the states asked for, or else the most."""
+    fits = [_one_policy(lengths)]
+    for candidate in found.chosen.defaults:
+        fits.append(_fitted(candidate, found.scaling, request.duration))
+        if fits[-1].classifier.policies >= min(candidate.count, request.policies or 1):
             break
     return max(fits, key=lambda level: level.classifier.policies)
 
@@ -240,7 +248,7 @@ def _fitted(
             label_smoothing=_SMOOTHING * float(candidate.disagreement),
         )
         if np.bincount(path, minlength=count).min() < _FEW_BLOCKS:
-            path = classifier(signal).path[steps]
+            path = classifier.path(signal)[steps]
         if len(np.unique(path)) == count:
             break
     switches = bool(1.2 * bout_steps <= signal.lengths.mean())

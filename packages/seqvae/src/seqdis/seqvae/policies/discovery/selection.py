@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -20,7 +21,8 @@ _VOTERS, _SCORE_WEIGHT = 128, 0.2
 _DRAWN, _TEMPERATURE = 96, 2.0
 # The NMI of any two levels is below this.
 _DISTINCT = 0.85
-_FALLBACKS = 3
+# So many are offered as the default, for a classifier may lose a state that was asked for.
+_DEFAULTS = 4
 # What a score loses for each squared log ratio of its bouts' length to a duration: one that is
 # asked for, and one that the features suggest. The second also asks for windows of half of it.
 _ASKED, _SUGGESTED = 10.0, 5.0
@@ -53,14 +55,12 @@ class Candidate:
 
     Attributes:
         disagreement: From 0 to 1, how far the other likely candidates differ from it.
-        fallbacks: The next best with the K that was asked for, in case its classifier loses one.
     """
 
     scale: Scale
     path: Array
     feature_set: str
     disagreement: float = 0.0
-    fallbacks: tuple["Candidate", ...] = ()
 
     @property
     def count(self) -> int:
@@ -75,6 +75,20 @@ class Candidate:
         return float(sizes.sum() / (changes + (sizes / (blocks.high - blocks.low)).sum()))
 
 
+class Selection(NamedTuple):
+    """The candidates that become levels.
+
+    Attributes:
+        defaults: For the first level, the best first. With none, that level is one policy.
+        others: One for each further level.
+        logit: That of the data's having more than one state.
+    """
+
+    defaults: list[Candidate]
+    others: list[Candidate]
+    logit: float
+
+
 def candidates_of(scales: Sequence[Scale]) -> list[Candidate]:
     """Return them in the order of their statistics."""
     return [
@@ -85,12 +99,10 @@ def candidates_of(scales: Sequence[Scale]) -> list[Candidate]:
     ]
 
 
-def select(
-    scales: Sequence[Scale], request: Request, ranker: Ranker
-) -> tuple[list[Candidate | None], float]:
-    """Return the levels, in which None is one policy, and the logit of there being states."""
+def select(scales: Sequence[Scale], request: Request, ranker: Ranker) -> Selection:
+    """Choose the default, and then the levels that best cover the other likely candidates."""
     if not (candidates := candidates_of(scales)):
-        return [None], -np.inf
+        return Selection([], [], -np.inf)
     scores, logit = ranker(candidate_statistics(scales))
     asked = _as_asked(candidates, scores, request)
     voters = np.argsort(-asked, kind="stable")[:_VOTERS]
@@ -102,26 +114,21 @@ def select(
     drawn = np.argsort(-scores / _TEMPERATURE - noise, kind="stable")[:_DRAWN]
     pool = np.r_[voters, np.setdiff1d(np.r_[drawn, np.argsort(-scores)[:_VOTERS]], voters)]
     table, own = _agreements([candidates[index] for index in pool]), slice(len(voters))
-    by_risk = _by_risk(table[own, own], asked[voters]) if voters.size else []
-    chosen = by_risk[:1]
-    levels: list[Candidate | None] = [] if chosen else [None]
+    defaults = _by_risk(table[own, own], asked[voters])[:_DEFAULTS] if voters.size else []
+    others: list[int] = []
     weights = scipy.special.softmax(scores[pool] / _TEMPERATURE)
-    while len(chosen) + len(levels) < request.levels:
-        covered = table[chosen].max(0, initial=0)
+    while 1 + len(others) < request.levels:
+        covered = table[defaults[:1] + others].max(0, initial=0)
         gains = np.maximum(table - covered, 0) @ weights * (covered < _DISTINCT)
         if not gains.any():
             break
-        chosen.append(int(gains.argmax()))
+        others.append(int(gains.argmax()))
     disagreements = 1 - table @ scipy.special.softmax(scores[pool])
-    rated = [
-        evolve(candidates[index], disagreement=own)
-        for index, own in zip(pool, disagreements, strict=True)
-    ]
-    if request.policies and by_risk:
-        first, *others = (rated[one] for one in by_risk[: 1 + _FALLBACKS])
-        rated[by_risk[0]] = evolve(first, fallbacks=tuple(others))
-    levels += [rated[one] for one in chosen]
-    return levels, logit
+
+    def rated(chosen: list[int]) -> list[Candidate]:
+        return [evolve(candidates[pool[one]], disagreement=disagreements[one]) for one in chosen]
+
+    return Selection(rated(defaults), rated(others), logit)
 
 
 def _by_risk(table: Array, scores: Array) -> list[int]:
