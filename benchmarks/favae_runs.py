@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from seqdis.core import Factors, Run, Sequences, train
+from seqdis.core.config.settings import parse_assignments
 from seqdis.core.sweep import SweepRun, sweep
 
 COLUMNS = {
@@ -74,7 +75,7 @@ def factors_of(run: Run, data: Sequences) -> Factors:
 
 def _changes(options: argparse.Namespace) -> dict[str, Any]:
     steps = {"train.steps": options.steps} if options.steps else {}
-    return steps | dict(assignment.split("=", 1) for assignment in options.set)
+    return steps | parse_assignments(options.set)
 
 
 def metric(runs: Iterable[SweepRun], name: str) -> list[float]:

@@ -15,6 +15,7 @@ import measured
 from seqdis.core import Dataset, Evaluation, Progress, Registry, Run, Sequences, load, train
 from seqdis.core.compute.devices import seeded
 from seqdis.core.config.resolve import resolve_data
+from seqdis.core.config.settings import parse_assignments
 from seqdis.core.reading.dataset import open_dataset
 from seqdis.seqvae.metrics.contexts import VIDEO_CONTEXT
 from seqdis.seqvae.metrics.frechet import metric as frechet
@@ -140,7 +141,7 @@ class Trials:
 
 def paper_settings(options: argparse.Namespace) -> Settings:
     cap = {"train.max_steps": options.paper_steps} if options.paper_steps else {}
-    return cap | dict(assignment.split("=", 1) for assignment in options.set)
+    return cap | parse_assignments(options.set)
 
 
 def kth_without(options: argparse.Namespace, person: int, seed: int = 0) -> Trials:

@@ -44,9 +44,10 @@ def kth_inputs(root: Path) -> Iterator[tuple[str, Array, Array]]:
     windows, notes = [], []
     for one in read_passes(root)[0]:
         changes = np.diff(one.frames.astype(np.float32), axis=0)
+        rightwards = moves_right(changes)
         for first in range(0, len(one.frames) - FRAMES + 1, STRIDE):
             windows.append(changes[first : first + FRAMES - 1])
-            notes.append((one.action == 0, first == 0, moves_right(changes)))
+            notes.append((one.action == 0, first == 0, rightwards))
     clips, (action, opening, right) = np.stack(windows), np.array(notes).T
     seen = abs(clips).max((2, 3)).min(1) > MOVEMENT
     mirrored = np.where(right[:, None, None, None], clips, clips[..., ::-1])

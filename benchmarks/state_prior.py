@@ -150,8 +150,8 @@ def drawn_process(seed: int) -> Problem:
     make = (*PROCESSES, _signal)[seed % (len(PROCESSES) + 1)]
     kinds = ("memoryless", "stages", *[""] * 5 * (make is not _signal))
     # Long series cost more, and teach no more.
-    while (draw := Draw(seed, kinds[seed % len(kinds)])).steps > _LONGEST_PROCESS:
-        seed += 7 * 10**4
+    kind = kinds[seed % len(kinds)]
+    draw = Draw.until(lambda one: one.steps <= _LONGEST_PROCESS, seed, kind, 7 * 10**4)
     values = make(draw)
     if draw.chance(0.45):
         values = _with_nuisances(draw, values / (values.std() + 1e-9))
@@ -165,10 +165,9 @@ def drawn_subjects(seed: int, apart: bool = True, faint: bool = False) -> Proble
     or the subject tired. Those are the states if nothing changes within them. States that are
     `faint` lie under much variation that is no state.
     """
-    draw = Draw(seed, kind := ("markov", "markov", "rest", "cycle")[seed % 4])
+    kind = ("markov", "markov", "rest", "cycle")[seed % 4]
     # That recordings differ is no news, and that epochs do is seldom any.
-    while draw.count == 1 and (apart or seed % 4):
-        draw = Draw(seed := seed + 1000, kind)
+    draw = Draw.until(lambda one: one.count > 1 or not (apart or seed % 4), seed, kind)
     count = max(2, min(int(draw.log(2, 12)), len(draw.states) // 4))
     shares = draw.random.uniform(0.5, 1.5, count).cumsum()
     draw.cuts, values = (shares[:-1] / shares[-1] * draw.steps).astype(int), _signal(draw)
@@ -258,9 +257,8 @@ def drawn_moves(seed: int) -> Problem:
 
     Opposite moves are alike in size and in noise, and are states all the same.
     """
-    draw = Draw(seed, ("clips", "memoryless")[seed % 2])
-    while not 1 < draw.count < 10 or draw.steps > _LONGEST_PROCESS:
-        draw = Draw(seed := seed + 1000, draw.kind)
+    kind = ("clips", "memoryless")[seed % 2]
+    draw = Draw.until(lambda one: 1 < one.count < 10 and one.steps <= _LONGEST_PROCESS, seed, kind)
     random, draw.channels = draw.random, 2
     ways = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, -1], [1, -1], [-1, 1]]
     ways = [[0, 0]] * (draw.count % 2) + ways
@@ -319,9 +317,9 @@ def drawn_steering(seed: int, paired: bool = False) -> Problem:
     The cues are seen from its own heading, so the inputs depend on the state too. If
     `paired`, there are many recordings, and every other one is of a partner that heeds no cue.
     """
-    draw = Draw(seed, "control")
-    while paired and (draw.count < 3 or len(draw.states) < 30):
-        draw = Draw(seed := seed + 1000, "control")
+    draw = Draw.until(
+        lambda one: not paired or (one.count >= 3 and len(one.states) >= 30), seed, "control"
+    )
     if paired:
         files = 2 * int(draw.log(2, len(draw.states) / 10))
         draw.cuts = np.arange(1, files) * draw.steps // files

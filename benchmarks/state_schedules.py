@@ -1,6 +1,8 @@
 """Random schedules of states, for the prior on which the ranker trains."""
 
+from collections.abc import Callable
 from copy import copy
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +37,11 @@ class Draw:
             files = max(1, min(files, len(self.states) // 3 + 1))
             cuts = (np.arange(1, files) + random.uniform(-0.3, 0.3, files - 1)) * self.steps / files
         self.cuts = cuts.astype(int)
+
+    @classmethod
+    def until(cls, suits: Callable[[Self], bool], seed: int, kind: str, stride: int = 1000) -> Self:
+        """Return the first that suits, of the draws whose seeds are `stride` apart."""
+        return next(filter(suits, (cls(one, kind) for one in count(seed, stride))))
 
     def independent(self) -> Self:
         """Return another schedule of as many steps, with shorter bouts or longer ones."""
