@@ -67,9 +67,8 @@ class VideoPDVAE(ConditionalGenerator):
         given = _with_mask(unset if style is None else style)
         length = context.times.shape[1]
         context = context.steps(max(0, length - _CLIP_FRAMES), length)
-        path = self.policy_path(context)[0]
-        codes, last = self._code(path, given[:, None].expand(*path.shape, -1)), path[:, -1]
-        rollout = Rollout(self.predictor, context.values, self._tracks(context), codes, temperature)
+        last = self.policy_path(context)[0][:, -1]
+        rollout = Rollout(self.predictor, context.values, self._tracks(context), temperature)
         # At a switch that training hardly showed, the old motion would contradict the new policy.
         unseen = self.switches < self.switches.sum() * _RARE / self.policies**2
         unseen.fill_diagonal_(False)

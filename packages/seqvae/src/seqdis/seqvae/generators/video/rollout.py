@@ -21,24 +21,20 @@ _MAX_ZOOM, _DISSOLVE = 2.0, 8
 
 
 class Rollout:
-    """Continues a context (B, T, C, H, W), with its objects' tracks (B, T, K, 3) and codes.
+    """Continues a context (B, T, C, H, W), with its objects' tracks (B, T, K, 3).
 
     The predictor works at its own size. At another, its flow and shares are also applied to the
     frames as they came, and the detail that they hold is added to its picture.
     """
 
     def __init__(
-        self,
-        predictor: Predictor,
-        context: Tensor,
-        tracks: Tensor,
-        codes: Tensor,
-        temperature: float,
+        self, predictor: Predictor, context: Tensor, tracks: Tensor, temperature: float
     ) -> None:
         self._predictor, self._temperature = predictor, temperature
         now = torch.full((len(context),), context.shape[1], device=context.device)
         past = history(context, now)
-        self._places, self._codes = (history(each, now, LAGS) for each in (tracks, codes))
+        self._places = history(tracks, now, LAGS)
+        self._codes: Tensor | None = None
         self._state = predictor.start(resized(past, predictor.size))
         self._frame = past[:, -1]
         self._background = predictor.background_of(self._frame)
@@ -53,8 +49,10 @@ class Rollout:
         self._state = self._state.forgetting(afresh)
         predictor, size = self._predictor, self._frame.shape[-2:]
         before = self._places[:, -1:].where(afresh[:, None, None, None], self._places)
-        earlier = code[:, None].where(afresh[:, None, None], self._codes[:, 1:])
-        self._codes = torch.cat([earlier, code[:, None]], 1)
+        # The first code stands for the context's too. A wrong guess at those would be a switch.
+        held = code[:, None].expand(-1, LAGS, -1)
+        earlier = held if self._codes is None else held.where(afresh[:, None, None], self._codes)
+        self._codes = torch.cat([earlier[:, 1:], code[:, None]], 1)
         places = predictor.dynamics.sample(before, self._codes, self._temperature)
         self._places = torch.cat([before[:, 1:], places[:, None]], 1)
         prediction, _ = predictor(self._state, code, self._places[:, -2:], self._temperature)
