@@ -164,16 +164,20 @@ def vizdoom(options: Namespace) -> Scores:
     """Two scripts, with K given or from 20 clips of each. Other episodes are scored, by clip."""
     played = {"data.label_by": "script", "data.length": 40, "data.root": str(options.out / "doom")}
     settings = played | {"data.episodes": 200}
-    run = trained(options, "vizdoom", False, data="vizdoom", policies=2, settings=settings)
+    run = trained(options, "vizdoom", data="vizdoom", policies=2, settings=settings)
     shown = run.read("vizdoom", settings=settings)
     new = run.read("vizdoom", settings=played | {"data.episodes": 100, "data.seed": 1})
     names = np.array(shown.class_names)[shown.labels]
     examples = pl.DataFrame({"sequence": shown.ids, "name": names}).with_columns(start=0, end=39)
     out = options.out / "responses-vizdoom-taught"
-    taught = run.refine(shown, examples=examples.head(40), out=out, overwrite=True)
+    taught = run.refine(shown, examples=examples.head(40), steps=1, out=out, overwrite=True)
     for row, own in (("vizdoom", run), ("vizdoom, taught", taught)):
         policy = own.encode(new).arrays_by_name()["policy"]
-        yield row, {"accuracy": matched(np.asarray(new.labels), policy)[1]}
+        judged = own.evaluate(new).metrics if own is run and run.generator else {}
+        scores = {
+            name: judged[name] for name in ("pi_accuracy", "judge_accuracy") if name in judged
+        }
+        yield row, {"accuracy": matched(np.asarray(new.labels), policy)[1], **scores}
 
 
 def main() -> None:

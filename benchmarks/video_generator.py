@@ -2,7 +2,7 @@
 
     python benchmarks/video_generator.py scene100 tennis robot readme
 
-A scene is named by its seed. The robot has no actions, so its policies are discovered.
+A scene is named by its seed. The policies of the robot and of VizDoom are discovered.
 `readme` draws the README's film, also with no actions given.
 """
 
@@ -112,6 +112,17 @@ def robot(options: Namespace) -> None:
     print_row("robot", f"{gain:.1f}", f"{obedience:.2f}", "", "", "", cost_of(result))
 
 
+def vizdoom(options: Namespace) -> None:
+    """Three actions are each held for 8 frames. They are found, and not given."""
+    keys = {"label_by": "action", "hold": 8, "length": 40, "episodes": 150}
+    flags = [part for key, value in keys.items() for part in ("--set", f"data.{key}={value}")]
+    flags += ["--data", "vizdoom", "--policies", "3", *options.extra]
+    metrics = (result := measured_training(options.out / "video-vizdoom", *flags))["metrics"]
+    gain, obedience = metrics["forecast_gain_over_last"], metrics["obedience"]
+    name = f"vizdoom, accuracy {metrics['policy_accuracy']:.2f}"
+    print_row(name, f"{gain:.1f}", f"{obedience:.2f}", "", "", "", cost_of(result))
+
+
 def readme(options: Namespace) -> None:
     """Continue the first three clips that training never saw, with an arrow for the policy."""
     clouds = zoom(np.random.default_rng(0).random((6, 6, 1)), (64 / 6, 64 / 6, 1))
@@ -158,7 +169,7 @@ def main() -> None:
     titles = "Forecast, dB", "Obedience", "Moves as asked", f"All three after {_LONG}"
     print_header("Data", *titles, "Read back at the end (in real clips)", "CPU, memory")
     for name in options.names:
-        if own := {"robot": robot, "readme": readme}.get(name):
+        if own := {"robot": robot, "vizdoom": vizdoom, "readme": readme}.get(name):
             own(options)
         else:
             with_actions(name, options)
