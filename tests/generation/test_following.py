@@ -1,4 +1,4 @@
-"""`--follow` on made-up figures, whose outlines, scenes and gaits are known."""
+"""`--follow` on made-up figures, whose masks, scenes and gaits are known."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,7 @@ from seqdis.seqvae.generators.followed_subject.pictures import cut_out, put_back
 from seqdis.seqvae.generators.followed_subject.smoothing import smoothed_in_time
 
 WALK, RUN, HOP = range(3)
-# The segmenter trains in full: cut short, it can outline a figure too badly to show its gait.
+# The segmenter trains in full: cut short, it can segment a figure too badly to show its gait.
 QUICK = {"train.steps": 250, "model.transition_width": 48}
 NEW = figures(12, 1, length=20)
 FEW = figures(6, 2, length=16, side=32).x
@@ -38,12 +38,12 @@ def continued(run, gait, clips=NEW.x, length=10):
 
 
 def speeds(alpha):
-    """Pixels to the right in a frame, from outlines (N, T, H, W)."""
+    """Pixels to the right in a frame, from masks (N, T, H, W)."""
     columns = alpha.sum(2) @ np.arange(alpha.shape[-1]) / alpha.sum((2, 3))
     return (columns[:, -1] - columns[:, 2]) / (columns.shape[1] - 3)
 
 
-def outlines(clips):
+def masks(clips):
     """What the context hid of the scene is a guess, so what stands still does not count."""
     differs = np.abs(clips - 1.0 * NEW.background[:, None]).max(-1) > 40
     return differs & (np.abs(clips - np.median(clips, 1, keepdims=True)).max(-1) > 20)
@@ -54,7 +54,7 @@ def test_a_gait_is_one_policy_whichever_way_it_faces(run):
     assert adjusted_rand_score(NEW.gait, run.encode(NEW.x).policy) == 1
 
 
-def test_a_figure_that_treads_on_the_spot_is_outlined(run):
+def test_a_figure_that_treads_on_the_spot_is_segmented(run):
     columns = (NEW.alpha[0].sum(1) @ np.arange(64) / NEW.alpha[0].sum((1, 2))).round().astype(int)
     alpha, x = (
         np.stack([np.roll(frame, 32 - at, 1) for frame, at in zip(one[0], columns, strict=True)])
@@ -68,7 +68,7 @@ def test_a_figure_that_treads_on_the_spot_is_outlined(run):
 def test_any_figure_takes_the_asked_gait_and_keeps_its_heading(run):
     true = np.abs(speeds(NEW.alpha[:, :10]))
     for gait in (WALK, RUN):
-        forward = speeds(outlines(continued(run, gait, length=20))[:, :10]) * NEW.heading
+        forward = speeds(masks(continued(run, gait, length=20))[:, :10]) * NEW.heading
         assert np.median(forward) == pytest.approx(true[NEW.gait == gait].mean(), rel=0.3)
         assert (forward > 0).mean() > 0.8
 

@@ -15,7 +15,7 @@ SIDE, LENGTH = 56, 20
 GAITS = np.array([(0.6, 0), (1.5, 0), (1.0, 0.2)])
 
 
-def outlines(places, angles, *, tail=True, length=6):
+def masks(places, angles, *, tail=True, length=6):
     rows, columns = np.indices((SIDE, SIDE)) + 0.5
     local = (columns + 1j * rows - places[:, None, None]) * np.exp(-1j * angles)[:, None, None]
     body = (3 - 3 * np.hypot(local.real / length, local.imag / 3) + 0.5).clip(0, 1)
@@ -35,23 +35,23 @@ def cues_of(alpha):
 
 
 @pytest.mark.parametrize(("tail", "length"), [(True, 6), (False, 6), (False, 3)])
-def test_the_front_is_found_by_the_outline_or_else_by_the_travel(tail, length):
+def test_the_front_is_found_by_the_mask_or_else_by_the_travel(tail, length):
     random = np.random.default_rng(0)
     walks = [walk(n % 3, random) for n in range(18)]
-    cues = [cues_of(outlines(*one, tail=tail, length=length)) for one in walks]
+    cues = [cues_of(masks(*one, tail=tail, length=length)) for one in walks]
     body = Body.of(Cues(*np.hstack(cues)))
     errors = [np.cos(body.angles(own) - true) for own, (_, true) in zip(cues, walks, strict=True)]
     assert np.min(errors) > 0.9
 
 
 def test_a_subject_that_is_carried_backwards_keeps_its_front():
-    carried = cues_of(outlines(40 + 28j - np.arange(LENGTH), np.zeros(LENGTH)))
+    carried = cues_of(masks(40 + 28j - np.arange(LENGTH), np.zeros(LENGTH)))
     assert np.cos(Body(skew=-1).angles(carried)).min() > 0.99
 
 
 def test_an_upright_subject_is_not_turned_wherever_it_goes():
     random, upright = np.random.default_rng(0), np.full(LENGTH, np.pi / 2)
-    cues = [cues_of(outlines(walk(n % 3, random)[0], upright)) for n in range(9)]
+    cues = [cues_of(masks(walk(n % 3, random)[0], upright)) for n in range(9)]
     assert not Body.of(Cues(*np.hstack(cues))).skew
 
 
@@ -66,7 +66,7 @@ def test_a_square_is_cut_out_turned_and_put_back():
 def test_gaits_are_found_and_drawn_at_any_heading(tmp_path):
     random, gaits = np.random.default_rng(0), np.arange(36) % 3
     walks = [walk(gait, random) for gait in gaits]
-    x = np.stack([0.8 - 0.6 * outlines(*one) for one in walks]).astype(np.float32)
+    x = np.stack([0.8 - 0.6 * masks(*one) for one in walks]).astype(np.float32)
     settings = {"model.scout_steps": 1, "model.transition_width": 32}
     run = train(data=x, ignore="direction", policies=3, steps=60, out=tmp_path, settings=settings)
     policy = run.encode(x).policy

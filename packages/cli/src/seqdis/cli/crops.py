@@ -24,4 +24,4 @@ def draw_crops(data: str, settings: Settings, out: Path, overwrite: bool) -> Non
         run = train(data=data, settings=options, out=scratch, progress=bars, generator=False)
         with result_file(out) as temporary:
             Image.fromarray(contact_sheet(run, run.read(data))).save(temporary)
-    console(stderr=True).print(f"The crops and their outlines are in {out}", soft_wrap=True)
+    console(stderr=True).print(f"The crops and their masks are in {out}", soft_wrap=True)

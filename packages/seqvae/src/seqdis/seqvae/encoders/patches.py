@@ -1,4 +1,4 @@
-"""Frames as grids of patches, and back."""
+"""Patchify (space-to-depth) and its inverse."""
 
 import math
 
@@ -11,12 +11,12 @@ _GRID_SIDE = 9
 
 
 def patch_size(description: DataDescription) -> int:
-    """Return a side that cuts a frame into about 9×9 patches, evenly if it can."""
+    """Return a side that cuts a frame into about 9×9 patches, exactly if it can."""
     _, height, width = description.shape
     wanted = max(2, round(math.sqrt(height * width) / _GRID_SIDE))
-    even = [side for side in range(1, 2 * wanted) if height % side == width % side == 0]
-    nearest = min(even, key=lambda side: abs(math.log(side / wanted)))
-    # Padding would put a seam into a frame that wraps.
+    divisors = [side for side in range(1, 2 * wanted) if height % side == width % side == 0]
+    nearest = min(divisors, key=lambda side: abs(math.log(side / wanted)))
+    # Padding would put a seam into a toroidal frame.
     return nearest if description.wraps or abs(nearest - wanted) <= 1 < nearest else wanted
 
 

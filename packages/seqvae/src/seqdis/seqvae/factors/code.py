@@ -1,4 +1,4 @@
-"""The latents that a user sees, and the way from them back to a model's own coordinates."""
+"""The disentangled latents, and their inverse map to the ladder's or the template's own."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""What maps sequences to a model's own coordinates and back: the ladder, or a template."""
+"""The encoders and decoders of whole sequences: the ladder VAE, or a registered template."""
 
 from typing import NamedTuple, Protocol
 

@@ -14,7 +14,7 @@ _MIN_DIVISOR = 0.2
 
 @frozen(eq=False)
 class Ratio:
-    """Divides one latent by another less an offset. Unlike a coupling layer, it can flip signs."""
+    """z[target] / (z[source] − offset). Unlike a coupling layer, it can flip signs."""
 
     target: Annotated[int, "target"]
     source: Annotated[int, "source"]
@@ -32,7 +32,7 @@ class Flow:
     """A normalising flow (Dinh et al. 2017), between two standardisations.
 
     A layer shifts and scales the first latent by quadratics in the others, and moves it last. No
-    layer transforms a latent by itself, for that could merge two levels of a factor at no cost.
+    layer is elementwise, for that could merge two levels of a factor at no cost.
 
     Attributes:
         moments: (2, 2, d) the mean and standard deviation before, and those after.

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from seqdis.core import Evaluation, Findings
 from seqdis.seqvae.generators.followed_subject.follower import CLEAR_TRAVEL, Follower
-from seqdis.seqvae.generators.followed_subject.scene import Outlines, first_frames
+from seqdis.seqvae.generators.followed_subject.scene import Masks, first_frames
 from seqdis.seqvae.metrics.discovery import finder_of
 from seqdis.seqvae.policies.features.subject import Subject
 
@@ -69,7 +69,7 @@ def _hint(clips: Iterator[Tensor]) -> Findings:
         seen.travel > CLEAR_TRAVEL
         and np.median(seen.blobs.area[seen.whole]) < _SMALL * seen.blobs.alpha[0].size
         and np.median(seen.blobs.rival[seen.whole]) < _RIVAL
-        for seen in map(Outlines.of, clips)
+        for seen in map(Masks.of, clips)
     ]
     often = sum(map(bool, suits)) > _OFTEN * len(suits)
     return Findings(details={"following": "suits"} if often else {})

@@ -1,4 +1,4 @@
-"""For networks that take clips of one length: fitting sequences of any length to them."""
+"""Chunking and padding sequences, for networks that take clips of one length."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Merging, splitting, rediscovering and teaching policies, on the features of the data."""
+"""Interactive cluster editing: merging, splitting, re-clustering and few-shot classification."""
 
 from collections.abc import Callable, Sequence
 
@@ -23,11 +23,11 @@ _SAME = 0.8
 
 
 class Editor:
-    """A `PolicyEditor`.
+    """Applies edits in turn, and keeps the labels that they give. It is a `PolicyEditor`.
 
     Args:
-        policies: How many there are, with any that were asked for but not found.
-        request: What discovery knew of the features.
+        policies: Their number, including empty ones.
+        request: Discovery's settings.
         store: Is given the result of each edit, and the policy of each step under it.
     """
 
@@ -55,6 +55,7 @@ class Editor:
         return self._add(Edit.merging(home))
 
     def split(self, policy: int) -> Change:
+        """Cluster its steps in two."""
         what = f"Policy {policy}"
         found = self._discover(self.labels == policy, 2, what)
         if (classifier := found.levels[0].classifier).policies < 2:
@@ -70,6 +71,7 @@ class Editor:
         return self._add(edit, _warnings(found, what, 2))
 
     def rediscover(self, count: int, fixed: Sequence[int]) -> Change:
+        """Cluster anew all but the `fixed` policies, and match the result by Jaccard index."""
         free, wanted = ~np.isin(self.labels, fixed), count - len(fixed)
         what = "What is unnamed" if fixed else "The data"
         found, steps = self._discover(free, wanted, what), self._steps
@@ -91,6 +93,7 @@ class Editor:
         return self._add(edit, _warnings(found, what, wanted))
 
     def adopt(self, level: int) -> Change:
+        """Make another of discovery's segmentations the default, and drop the edits."""
         found = self._discovery
         assert isinstance(found, Discovery)
         old, before = self.labels, self._policies
@@ -101,7 +104,8 @@ class Editor:
         return Change(kept=np.array([same.get(policy, -1) for policy in range(before)]))
 
     def teach(self, bouts: Array, names: Array, proposals: int) -> Teaching:
-        # An earlier teaching has seen the held-out examples, and would leak them into the scores.
+        """Fit a few-shot classifier to the examples, and propose bouts by active learning."""
+        # A classifier of earlier examples saw the validation folds, and would leak them.
         untaught, steps = self._discovery.untaught(), self._steps
         first = min([place for place, one in enumerate(self._edits) if one.taught], default=None)
         self._begin(untaught, self._edits[:first] if untaught is self._discovery else ())

@@ -1,4 +1,4 @@
-"""A switching regression: the next change, given the present step and the inputs.
+"""An autoregressive HMM with random features: the next change, given the step and the inputs.
 
 This is PDVAE's principle, that a policy is a rule from the situation to the action. The posterior
 of its modes is one more kind of feature for the search and the classifier.

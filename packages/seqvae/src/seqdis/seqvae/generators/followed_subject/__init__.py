@@ -1,1 +1,1 @@
-"""One subject before a still camera: finding it, describing it, and drawing it anew."""
+"""Tracking one subject with a static camera: segmentation, egocentric crops and rendering."""

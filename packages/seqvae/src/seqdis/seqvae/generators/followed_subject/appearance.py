@@ -1,4 +1,4 @@
-"""The looks of the subject and of the background, as a context shows them."""
+"""The subject's reference picture and the inpainted background, both from a context."""
 
 from typing import Self
 
@@ -11,7 +11,7 @@ from seqdis.seqvae.generators.followed_subject.crops import CELLS, SPAN
 from seqdis.seqvae.generators.followed_subject.pictures import cut_out, filled, patched
 from seqdis.seqvae.generators.followed_subject.track import Track
 
-# In heights. So far round the outline, the scene may hold the subject's rim or its shadow.
+# In heights. So far round the mask, the scene may hold the subject's rim or its shadow.
 _MARGIN = 0.08
 # A pixel there has this weight, if it is so much nearer to the scene than to the subject.
 _DOUBTFUL, _NEARER = 0.01, 0.4
@@ -22,8 +22,8 @@ class Appearance:
     """A subject as it was last seen. Lengths are in the track's pixels.
 
     Attributes:
-        colours: (1, C, n, n) its best picture, with its colours spread beyond its outline.
-        alpha: (1, 1, CELLS, CELLS) that outline.
+        colours: (1, C, n, n) its best picture, with its colours spread beyond its mask.
+        alpha: (1, 1, CELLS, CELLS) that mask.
         place: (2,) its centre.
     """
 
@@ -74,7 +74,7 @@ def scene_of(frames: Tensor, track: Track, shrink: int) -> Tensor:
         for one in (alpha, near)
     )
     guess = _mean(frames, 1 - near)
-    # Of a subject that stands, the outline may miss a part, so its margin is never trusted.
+    # Of a subject that stands, the mask may miss a part, so its margin is never trusted.
     if np.abs(np.nansum(track.stride, 0)).max() <= _MARGIN * track.size:
         return guess
     from_scene, from_subject = (

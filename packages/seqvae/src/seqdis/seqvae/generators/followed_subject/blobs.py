@@ -1,4 +1,4 @@
-"""Where the subject stands in a map of what may be foreground."""
+"""Connected components of a foreground map, of which the largest is the subject."""
 
 from typing import Self
 

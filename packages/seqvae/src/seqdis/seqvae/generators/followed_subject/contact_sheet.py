@@ -1,4 +1,4 @@
-"""A picture of what the follower sees."""
+"""A contact sheet of the subject's crops and masks."""
 
 import numpy as np
 import torch
@@ -12,16 +12,16 @@ _CLIPS, _FRAMES = 16, 10
 
 
 def contact_sheet(run: Run, sequences: Sequences) -> Array:
-    """Return (H, W, 3) bytes: a row for each clip, with its crops and then their outlines.
+    """Return (H, W, 3) bytes: a row for each clip, with its crops and then their masks.
 
-    The outline of a subject that is not whole, and so has no pose, is grey.
+    The mask of a subject that is not whole, and so has no pose, is grey.
     """
     follower = next(one for one in run.model.modules() if isinstance(one, Follower))
     rows = []
     for frames in first_frames(sequences, run.description, run.device, _CLIPS):
         crops = follower.cropped(frames)
         shown = np.linspace(0, len(frames) - 1, _FRAMES).astype(int).tolist()
-        outlines = crops.alpha * (1 + crops.whole.view(-1, 1, 1, 1)) / 2
-        cells = [one[step].expand(3, -1, -1) for one in (crops.colours, outlines) for step in shown]
+        masks = crops.alpha * (1 + crops.whole.view(-1, 1, 1, 1)) / 2
+        cells = [one[step].expand(3, -1, -1) for one in (crops.colours, masks) for step in shown]
         rows.append(torch.cat(cells, 2))
     return (255 * torch.cat(rows, 1).movedim(0, -1)).round().byte().numpy(force=True)

@@ -1,4 +1,4 @@
-"""Copy-paste augmentation: travelling subjects before any background, with known outlines.
+"""Copy-paste augmentation: travelling subjects before any background, with known masks.
 
 In these clips a subject also treads on the spot or holds part of itself still, so that the median
 has it.
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
 from seqdis.seqvae.generators.followed_subject.pictures import cut_out
-from seqdis.seqvae.generators.followed_subject.scene import Outlines
+from seqdis.seqvae.generators.followed_subject.scene import Masks
 
 FRAMES, CELLS = 5, 48
 # The median fails on a subject that stays in place. This share of clips has one, and of those this
@@ -24,21 +24,21 @@ _LIMBS, _WAVES, _LONGEST_LIMB, _WIDEST_LIMB, _WIDEST_SWING = 2, 0.3, 0.5, 0.1, 0
 _KNOWS_BACKGROUND, _EMPTY, _MAX_NOISE = 0.35, 0.08, 0.02
 
 
-def cutouts(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
+def cutouts(frames: Tensor, masks: Masks, every: int) -> Tensor:
     """Return (N, FRAMES, 2C + 2, CELLS, CELLS), one for each `every` frames of a piece.
 
-    The planes are the subject's colours and outline, some background, and one that starts with
+    The planes are the subject's colours and mask, some background, and one that starts with
     the subject's x and y.
     """
-    whole, device = torch.as_tensor(outlines.whole), frames.device
+    whole, device = torch.as_tensor(masks.whole), frames.device
     firsts = torch.arange(0, len(frames), every)
     steps = (firsts[:, None] + torch.arange(FRAMES)).clamp(max=len(frames) - 1)
     steps = steps[whole[steps].all(1)].flatten()
     planes = 2 * frames.shape[1] + 2
     if not len(steps):
         return frames.new_zeros(0, FRAMES, planes, CELLS, CELLS)
-    centre = torch.as_tensor(outlines.blobs.centre, dtype=torch.float32)[steps].to(device)
-    alpha = torch.as_tensor(outlines.blobs.alpha)[steps, None].to(device)
+    centre = torch.as_tensor(masks.blobs.centre, dtype=torch.float32)[steps].to(device)
+    alpha = torch.as_tensor(masks.blobs.alpha)[steps, None].to(device)
     side = torch.full_like(centre, CELLS)
     subject = cut_out(torch.cat([frames[steps], alpha], 1), centre.round(), side, CELLS)
     # Nothing is random here: a resumed run must cut the same. The golden ratio spreads the patches.
@@ -46,14 +46,14 @@ def cutouts(frames: Tensor, outlines: Outlines, every: int) -> Tensor:
     extent = centre.new_tensor([frames.shape[-1], frames.shape[-2]])
     side = side.minimum(extent)
     corner = (spread * (extent - side)).round()
-    backgrounds = outlines.background.expand(len(steps), -1, -1, -1)
+    backgrounds = masks.background.expand(len(steps), -1, -1, -1)
     behind = cut_out(backgrounds, corner + side / 2, side, CELLS)
     place = pad(centre.round(), (0, CELLS**2 - 2)).view(-1, 1, CELLS, CELLS)
     return torch.cat([subject, behind, place], 1).unflatten(0, (-1, FRAMES))
 
 
 def pasted(cut: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """From `cutouts`, return a frame, the one next to it, their median, and its outline."""
+    """From `cutouts`, return a frame, the one next to it, their median, and its mask."""
     colours, draws = cut.shape[2] // 2 - 1, _Draws(len(cut), cut.device)
     subject, behind, place = cut.float().split([colours + 1, colours, 1], 2)
     stays = draws.happens(_STAYS)

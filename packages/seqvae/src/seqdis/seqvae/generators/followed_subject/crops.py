@@ -1,4 +1,4 @@
-"""The subject in its own frame: centred, scaled by its size, and perhaps turned to the right."""
+"""Egocentric crops: the subject centred, scaled by its size, and perhaps turned to the right."""
 
 from typing import Self
 
@@ -21,7 +21,7 @@ class Crops:
 
     Attributes:
         colours: (T, C, CELLS, CELLS).
-        alpha: (T, 1, CELLS, CELLS) its outline.
+        alpha: (T, 1, CELLS, CELLS) its mask.
         stride: (T, 2) its displacement since the frame before, NaN if that is not known.
         turning: (T,) the change of its angle since then, in radians.
         rise: (T,) the height of its centre above the ground.

@@ -1,4 +1,4 @@
-"""Learns to find the subject of a collection of clips, with no labels."""
+"""Self-supervised segmentation and tracking of the subject, from pseudo-masks."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ from seqdis.seqvae.generators.followed_subject.blobs import Blobs
 from seqdis.seqvae.generators.followed_subject.copy_paste import FRAMES, cutouts, pasted
 from seqdis.seqvae.generators.followed_subject.crops import Crops
 from seqdis.seqvae.generators.followed_subject.pictures import difference, shrunk
-from seqdis.seqvae.generators.followed_subject.scene import Outlines, median_of, pieces
+from seqdis.seqvae.generators.followed_subject.scene import Masks, median_of, pieces
 from seqdis.seqvae.generators.followed_subject.segmenter import Segmenter
 from seqdis.seqvae.generators.followed_subject.smoothing import smoothed_in_time
 from seqdis.seqvae.generators.followed_subject.track import Track
@@ -40,7 +40,7 @@ _CUTOUTS, _MIN_STEPS, _SEGMENTER_RATE, _SEGMENTER_BATCH = 800, 150, 6e-3, 16
 
 
 class Follower(nn.Module):
-    """Outlines from the median teach a segmenter, which then needs no travel and few frames.
+    """Masks from the median teach a segmenter, which then needs no travel and few frames.
 
     Args:
         mirrors: Whether the subject is turned to the right, whichever way it faces.
@@ -51,10 +51,10 @@ class Follower(nn.Module):
         grounded: Whether subjects keep to that row, as in a view from the side.
         enters: Whether they commonly come into the frame, or leave it.
         body: The numbers of a `Body`. They are 0 unless it is turned by any angle.
-        least_travel: What a piece needs for its first outlines to be trusted.
+        least_travel: What a piece needs for its first masks to be trusted.
         spacing: The frames between two cutouts.
         lessons: The steps for which the segmenter has trained.
-        steadies: Whether its outlines are made to agree between frames.
+        steadies: Whether its masks are made to agree between frames.
     """
 
     stride: Tensor
@@ -109,7 +109,7 @@ class Follower(nn.Module):
     def track(self, frames: Tensor) -> Track:
         """Follow the subject through one piece (T, C, H, W)."""
         frames = shrunk(frames.float(), int(self.stride))
-        blobs = self._blobs(frames) if self.lessons >= _MIN_STEPS else Outlines.of(frames).blobs
+        blobs = self._blobs(frames) if self.lessons >= _MIN_STEPS else Masks.of(frames).blobs
         size, area, _ = self.usual.tolist()
         track = Track.of(blobs, area, size, Body(*self.body.tolist()))
         return track if self.mirrors else evolve(track, heading=np.ones(len(frames)))
@@ -156,7 +156,7 @@ class Follower(nn.Module):
         for batch in whole.stretches(MAX_FRAMES):
             stride = -(-max(batch.values.shape[-2:]) // _FIRST_SIDE)
             for piece in pieces(batch):
-                seen = Outlines.of(shrunk(batch.values[piece], stride))
+                seen = Masks.of(shrunk(batch.values[piece], stride))
                 if frames := seen.whole.sum():
                     area = np.median(seen.blobs.area[seen.whole]) * stride**2
                     feet = seen.blobs.high[seen.whole, 1]
@@ -187,14 +187,14 @@ class Follower(nn.Module):
         cut = []
         for piece in pieces(batch):
             frames = shrunk(batch.values[piece], int(self.stride))
-            outlines = Outlines.of(frames)
-            own = cutouts(frames, outlines, int(self.spacing))
-            cut.append(own if outlines.travel >= self.least_travel else own[:0])
+            masks = Masks.of(frames)
+            own = cutouts(frames, masks, int(self.spacing))
+            cut.append(own if masks.travel >= self.least_travel else own[:0])
         return Batch.of(torch.cat(cut).half())
 
     def _loss(self, batch: Batch) -> Losses:
-        *seen, outline = pasted(batch.values)
+        *seen, mask = pasted(batch.values)
         errors = binary_cross_entropy_with_logits(
-            self.segmenter(*seen).float(), outline.clamp(0, 1), reduction="none"
+            self.segmenter(*seen).float(), mask.clamp(0, 1), reduction="none"
         )
-        return Losses(terms={"outline": masked_mean(errors.mean((1, 2, 3)), batch.present[:, 0])})
+        return Losses(terms={"mask": masked_mean(errors.mean((1, 2, 3)), batch.present[:, 0])})

@@ -1,4 +1,4 @@
-"""Draws a subject in a new pose, with the colours of a real picture of it."""
+"""The renderer: a PCA shape model of the mask, and a flow that warps a reference picture."""
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ _FLOW_CELLS = 8
 
 
 class Painter(nn.Module):
-    """A pose is an outline's principal components. The painter sharpens it, and moves colours.
+    """A pose is a mask's principal components. The painter sharpens it, and moves colours.
 
     It never invents a colour, so clothes cannot drift.
     """
@@ -37,7 +37,7 @@ class Painter(nn.Module):
 
     @torch.no_grad()
     def measure(self, alpha: Tensor) -> None:
-        """Find the components of outlines (N, 1, CELLS, CELLS)."""
+        """Find the components of masks (N, 1, CELLS, CELLS)."""
         flat = alpha.flatten(1).float()
         self.mean.copy_(flat.mean(0))
         _, strength, basis = torch.svd_lowrank(flat - self.mean, min(2 * POSE_SIZE, len(flat)))
@@ -49,7 +49,7 @@ class Painter(nn.Module):
         return (alpha.flatten(1) - self.mean) @ self.basis / self.scale
 
     def forward(self, pose: Tensor, known_pose: Tensor, colours: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the colours and the outline's logits, both as fine as `colours` (N, C, n, n)."""
+        """Return the colours and the mask's logits, both as fine as `colours` (N, C, n, n)."""
         wanted, known = silu(self.read(pose)), silu(self.read(known_pose))
         blurred = (pose * self.scale) @ self.basis.T + self.mean
         logits = (10 * (blurred - 0.5) + self.sharpen(wanted)).view(-1, 1, CELLS, CELLS)

@@ -1,4 +1,4 @@
-"""Cutting pictures out, putting them back, and filling their holes."""
+"""Affine crops and their inverse, and push-pull inpainting."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""What differs from a clip's median: a first outline of the subject, right only if it travels."""
+"""Median background subtraction: pseudo-masks, which are right only if the subject travels."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -45,8 +45,8 @@ def median_of(frames: Tensor) -> Tensor:
 
 
 @frozen(kw_only=True, eq=False)
-class Outlines:
-    """The first outlines in a piece.
+class Masks:
+    """The first masks in a piece.
 
     Attributes:
         whole: (T,) whether the subject is there, clear of the sides, and of its usual area.

@@ -1,4 +1,4 @@
-"""A small U-Net that outlines the subject, also where it has not moved."""
+"""A small U-Net that segments the subject, also where it has not moved."""
 
 import torch
 from torch import Tensor, nn

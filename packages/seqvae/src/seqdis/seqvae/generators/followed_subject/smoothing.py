@@ -1,4 +1,4 @@
-"""Before a still camera, a spot that looks the same in two frames is the same thing in both."""
+"""Temporal non-local means: masks are averaged over the frames in which a region is static."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ _COMPARED_FRAMES, _ALIKE = 16, 0.08
 
 
 def smoothed_in_time(alpha: Tensor, frames: Tensor) -> Tensor:
-    """Average outlines (T, 1, H, W) over the frames that look the same at each spot.
+    """Average masks (T, 1, H, W) over the frames that look the same at each spot.
 
     So a part at rest does not flicker, and is not lost in the frames that the segmenter misreads.
     """
@@ -23,9 +23,9 @@ def smoothed_in_time(alpha: Tensor, frames: Tensor) -> Tensor:
     # Relative to the subject's contrast, or a faint one would be taken for the scene.
     tolerance = _ALIKE**2 * _unlike(frames[compared], frames[:1]).max() + 1e-12
     total, weight = own.clone(), torch.ones_like(own)
-    for frame, outline in zip(frames[compared], own[compared], strict=True):
+    for frame, mask in zip(frames[compared], own[compared], strict=True):
         alike = (_unlike(frames, frame) / -tolerance).clamp_(min=-20).exp_()
-        total += alike * outline
+        total += alike * mask
         weight += alike
     alpha = alpha.clone()
     alpha[box] = total / weight

@@ -1,4 +1,4 @@
-"""The path, size and heading of a subject, from its outlines."""
+"""The path, size and heading of a subject, from its masks."""
 
 from typing import Self
 
@@ -105,12 +105,12 @@ def _completed(blobs: Blobs, cut: Array, full_area: float) -> Array:
     return blobs.centre + np.c_[outwards * missing, 0 * missing]
 
 
-def _slide(outlines: Array, most: int) -> float:
-    """Return the sideways shift that best lays one outline over the next, as far as both show."""
+def _slide(masks: Array, most: int) -> float:
+    """Return the sideways shift that best lays one mask over the next, as far as both show."""
     shifts = range(-most, most + 1)
-    pair = scipy.ndimage.gaussian_filter(outlines, (0, 1, 1), mode="nearest")
+    pair = scipy.ndimage.gaussian_filter(masks, (0, 1, 1), mode="nearest")
     pair = pair[:, pair.any((0, 2))]
-    products, width = pair[0].T @ pair[1], outlines.shape[2]
+    products, width = pair[0].T @ pair[1], masks.shape[2]
     energy = np.square(pair).sum(1)
     fits = np.zeros(len(shifts))
     for index, shift in enumerate(shifts):

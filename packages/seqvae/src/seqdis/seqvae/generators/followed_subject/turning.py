@@ -1,4 +1,4 @@
-"""The angle of a subject that turns in the picture, as one seen from above does.
+"""The orientation of a subject that is seen from above, from the moments of its mask.
 
 Places and directions are complex numbers. An axis has no front, so it has twice its angle.
 """
@@ -15,7 +15,7 @@ from seqdis.seqvae.generators.followed_subject.blobs import Blobs
 SLOWEST_TRAVEL, HEADING_STEPS = 0.006, 17
 # A subject is upright if the mean of its long axis keeps this share of that axis's length.
 _UPRIGHT = 0.7
-# An outline of less elongation is as good as round, and one of less skew as symmetric.
+# A mask of less elongation is as good as round, and one of less skew as symmetric.
 _FAINT_CUE = 0.1
 
 
@@ -23,7 +23,7 @@ class Cues(NamedTuple):
     """What tells the angle in each of T frames. Each has a size from 0 to 1.
 
     Attributes:
-        axis: The outline's long axis, from its second moments.
+        axis: The mask's long axis, from its second moments.
         skew: Where it has more of its far parts, such as a tail.
         travel: The direction in which it moves.
     """
@@ -50,7 +50,7 @@ class Cues(NamedTuple):
 
 
 class Body(NamedTuple):
-    """How the outline of a subject lies to its travel.
+    """How the mask of a subject lies to its travel.
 
     Attributes:
         axis: The angle of its long axis, doubled.
@@ -69,7 +69,7 @@ class Body(NamedTuple):
         return cls(float(np.angle(cues.axis @ cues.travel.conj() ** 2)), 1.0 if ahead else -1.0)
 
     def angles(self, cues: Cues) -> Array:
-        """Return (T,) where its front points. Travel decides only what the outline leaves open."""
+        """Return (T,) where its front points. Travel decides only what the mask leaves open."""
         doubled = cues.axis * np.exp(-1j * self.axis) + _FAINT_CUE * cues.travel**2
         angles = np.unwrap(np.angle(_smoothed(doubled, 1))) / 2
         front = self.skew * cues.skew + _FAINT_CUE * cues.travel

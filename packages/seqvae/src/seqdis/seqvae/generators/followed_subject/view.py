@@ -27,7 +27,7 @@ _APART = 16
 _POSE_NOISE = 0.6
 # In heights. A subject goes this far past a side before it comes back at the other.
 _BEYOND = 0.25
-# An outline that is in doubt is still drawn with an edge.
+# A mask that is in doubt is still drawn with an edge.
 _CRISP = 2.0
 
 
@@ -35,7 +35,7 @@ class SubjectView(View):
     """A state is the step forward, the height, step down or turn, and the pose.
 
     Attributes:
-        stand_in: The picture and outline of a training subject, who enters an empty context.
+        stand_in: The picture and mask of a training subject, who enters an empty context.
     """
 
     size = 2 + POSE_SIZE

@@ -1,4 +1,4 @@
-"""Roll-outs that go on from one training step to the next."""
+"""A sample pool: roll-outs that go on from one training step to the next."""
 
 from typing import Annotated, Self
 

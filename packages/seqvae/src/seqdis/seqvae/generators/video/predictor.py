@@ -1,4 +1,4 @@
-"""One step of video: from the last frames, a code and a latent to the next frame."""
+"""A conditional VAE of the next frame, composited from a warp, sprites and a residual."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""A roll-out under way, at the size of the input."""
+"""Autoregressive sampling of frames, upsampled to the size of the input."""
 
 import torch
 from torch import Tensor

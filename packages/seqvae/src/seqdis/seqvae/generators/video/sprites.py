@@ -1,4 +1,4 @@
-"""Tracked objects: where each goes next, and how it looks there.
+"""Tracked objects: a mixture density network of their motion, and a learned sprite of each.
 
 The modules have room for a number of objects, of which the first K are used. An object's state is
 its row and its column as shares of the frame, −1 if it has not been seen, and 1 if it is visible.

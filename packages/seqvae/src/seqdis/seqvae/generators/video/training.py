@@ -1,4 +1,4 @@
-"""How the video generator learns from a pool of its own roll-outs.
+"""Training on the generator's own roll-outs, against exposure bias.
 
 Their latents come from the posterior and their objects from the real tracks, so they stay aligned
 with their clips and are scored pixel by pixel.

@@ -1,4 +1,4 @@
-"""A trained HQA stack as any model's frame encoder."""
+"""A pretrained hierarchical quantised autoencoder (HQA), frozen, as any model's frame encoder."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,7 @@ _GRID_SIDE = 8
 class StackEncoder(nn.Module):
     """(N, C, H, W) -> (N, channels, h, w): the frozen lowest layers of the stack in `run`.
 
+    A fixed random orthogonal projection gives their output the number of channels that is asked.
     It keeps a copy of them, and takes its sizes from the weights, so `run` may be deleted later.
     """
 
@@ -29,7 +30,7 @@ class StackEncoder(nn.Module):
             raise InputError("The encoder hqa needs a trained stack: set model.encoder=hqa:RUN.")
         self.run, self.colours, self.channels = run, description.shape[0], channels
         layers = halvings(description, down_to=_GRID_SIDE)
-        # A stand-in of the right output shape, until weights arrive.
+        # A placeholder of the right output shape, until weights arrive.
         twos = [2] * layers
         self.stack = HQAStack(
             self.colours, encoder_widths=twos, decoder_widths=twos, codes=twos, dim=1

@@ -1,4 +1,4 @@
-"""A departure from the paper, without which the posterior collapses on video of little contrast."""
+"""Standardised frames and a quasi-likelihood, against posterior collapse on faint video."""
 
 import torch
 from attrs import evolve

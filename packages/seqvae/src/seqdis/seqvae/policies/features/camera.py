@@ -1,4 +1,4 @@
-"""The features of video whose camera moves: how it pans, zooms and rolls."""
+"""Global motion features: how the camera pans, zooms and rolls."""
 
 import torch
 from torch import Tensor, nn

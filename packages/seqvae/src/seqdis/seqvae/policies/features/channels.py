@@ -1,4 +1,4 @@
-"""The features of a series: its own channels, with the given ones last."""
+"""Identity features: a series' own channels, with the exogenous inputs last."""
 
 from seqdis.core import DataDescription, InputError
 from seqdis.core.data.sequences import Array

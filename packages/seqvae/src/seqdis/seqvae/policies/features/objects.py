@@ -1,4 +1,4 @@
-"""The objects that move independently in a video, and their velocities."""
+"""Selecting the blobs that move independently, and measuring their velocities."""
 
 from collections.abc import Sequence
 from typing import Annotated, Self

@@ -1,4 +1,4 @@
-"""The camera's motion as a few numbers for each frame, and the way back to warps."""
+"""Visual odometry: affine warps between frames as six numbers, and back."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""Telling what is steered from what bounces or wanders, by its velocities."""
+"""A controllability score: unpredictable, clustered velocities mark what a player steers."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The features of a followed subject: its speed in its own sizes, its shape, and what moves."""
+"""The features of a followed subject: its speed in body lengths, its mask, and its change."""
 
 from collections.abc import Iterator
 
@@ -14,17 +14,17 @@ _GRID = 8
 
 
 class Subject(nn.Module):
-    """The step forward, the step down or the turn, the outline on a grid, and its change there.
+    """The step forward, the step down or the turn, the mask on a grid, and its change there.
 
     Each of the four counts the same, if it is as often known. Colours are left out, for they tell
     who it is.
     """
 
     groups = (1, 1, _GRID**2, _GRID**2)
-    # Two frames compare by outline only if both show all of it. Where few do, the policies would
+    # Two frames compare by mask only if both show all of it. Where few do, the policies would
     # be "whole" and "cut off".
     presence = 2.0
-    names = ("the speed", "the vertical or turning speed", *["the outline"] * (2 * _GRID**2))
+    names = ("the speed", "the vertical or turning speed", *["the mask"] * (2 * _GRID**2))
 
     def __init__(self, follower: Follower) -> None:
         super().__init__()

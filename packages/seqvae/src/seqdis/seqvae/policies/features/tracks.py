@@ -1,4 +1,4 @@
-"""The blobs that can be tracked well enough for the generator to draw them."""
+"""Blob tracks with interpolation across occlusions, for the generator's sprites."""
 
 from typing import Annotated
 

@@ -9,7 +9,7 @@ from seqdis.core import DataDescription
 from seqdis.seqvae.generators.followed_subject.follower import Follower
 
 
-def test_outlines_are_reused_until_the_frames_or_the_weights_change():
+def test_masks_are_reused_until_the_frames_or_the_weights_change():
     torch.manual_seed(0)
     data = DataDescription(kind="video", shape=(1, 16, 24), length=4, sequences=1)
     follower, frames = Follower(data, mirrors=False), torch.rand(4, 1, 16, 24)
