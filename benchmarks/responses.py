@@ -185,7 +185,7 @@ def main() -> None:
     sets["vizdoom"] = vizdoom
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
-    parser.add_argument("--family", choices=WORLDS, default="held-out")
+    parser.add_argument("--family", choices=WORLDS, default="held-out", help="laws have two")
     parser.add_argument("--steps", type=int, help="of the generator; 0 trains none")
     parser.add_argument("--most", type=int, help="runs of each set")
     parser.add_argument(

@@ -31,6 +31,8 @@ AGENTS = ("chase", "flee", "circle", "follow", "ignore")
 WORLDS = {
     "development": {"pace": 0.8, "noise": 0.15, "jitter": 0.02, "agility": np.pi, "arena": np.inf},
     "held-out": {"pace": 1.0, "noise": 0.25, "jitter": 0.08, "agility": 0.6, "arena": 120},
+    "noisy": {"pace": 0.6, "noise": 0.3, "jitter": 0.0, "agility": 1.5, "arena": np.inf},
+    "sluggish": {"pace": 1.0, "noise": 0.1, "jitter": 0.05, "agility": 0.4, "arena": 400},
 }
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from responses import matched
 from responses_made_up import agents
+from sklearn.metrics.cluster import contingency_matrix
 
 from seqdis.core import InputError, Registry, train, write
 from seqdis.core.config.resolve import resolve_data
@@ -171,12 +171,13 @@ def test_one_animal_is_moved_against_the_real_future_of_the_other(run):
 
 
 def test_agents_at_one_speed_are_parted_by_what_they_answer(tmp_path):
-    """Chance is 0.2, and merging any two of the five laws would cost 0.2."""
+    """A law may be split, but no policy may mix two."""
     data, new = (agents("development", seed) for seed in (0, 1))
     run = train(data=data, partners=True, generator=False, out=tmp_path)
     given = run.read(new)
     own = np.char.endswith(given.ids, "a").repeat(given.lengths)
-    assert matched(given.step_labels[own], run.segment(given).policy[own])[1] > 0.8
+    counts = contingency_matrix(given.step_labels[own], run.segment(given).policy[own])
+    assert counts.shape[1] <= 8 and counts.max(0).sum() > 0.9 * counts.sum()
 
 
 def test_a_partner_that_is_swung_round_asks_for_a_turn_that_way():
