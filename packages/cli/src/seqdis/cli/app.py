@@ -15,7 +15,7 @@ from seqdis.cli.output import (
     escape_unprintable,
     print_warnings_once,
 )
-from seqdis.cli.process import collect_garbage_rarely, keep_freed_memory, limit_threads
+from seqdis.cli.process import collect_garbage_rarely, keep_freed_memory, let_threads_sleep
 from seqdis.core import InputError, SeqdisError
 from seqdis.core.errors import lack_of_memory_as
 from seqdis.core.flags import naming_flags
@@ -45,7 +45,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 @naming_flags()
 def main(arguments: list[str] | None = None) -> None:
-    limit_threads()
+    let_threads_sleep()
     keep_freed_memory()
     collect_garbage_rarely()
     escape_unprintable()

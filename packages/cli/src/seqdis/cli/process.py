@@ -12,14 +12,15 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OBJECTS_BEFORE_A_PASS = 50_000
 
 
-def limit_threads() -> None:
-    """Compute on one thread where there are two cores, unless the user chose. Call before torch.
+def let_threads_sleep() -> None:
+    """On two cores, have idle threads sleep, unless the user chose. Call before NumPy and torch.
 
-    These models gain little from the second, and as soon as anything else runs, two threads spend
-    nearly all their time waiting for each other.
+    By default they spin, and as soon as anything else runs, that takes nearly all their time.
+    OpenBLAS has no such setting, and gains nothing here from a second thread.
     """
-    if cores() == 2:
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if cores() == 2 and "OMP_NUM_THREADS" not in os.environ:
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def keep_freed_memory() -> None:
