@@ -20,9 +20,8 @@ _UNSTATED = (
     "variance, and the dense blocks have He initialisation and narrow first posteriors.",
 )
 # The paper names no random start, and each of its codes decodes to one picture of a direction.
-# White digits on black need no departure from its loss.
 _CENTRED = {
-    source: {**KNOWN_POLICIES[source], "data.start": "centre", "model.standardise": False}
+    source: {**KNOWN_POLICIES[source], "data.start": "centre"}
     for source in ("moving-digits", "moving-mnist")
 }
 _IN_STEPS = "Epochs are counted as steps, for {:,} training clips."
@@ -136,9 +135,8 @@ _PRESETS = {
 def _twin(preset: Preset) -> Preset:
     """The same networks and training, without the policy route and the Siamese term."""
     shared = {part.name: getattr(preset.model, part.name) for part in fields(PaperTDVAEConfig)}
-    kept = "data.", *(f"model.{name}" for name in shared)
     by_source = {
-        source: {key: value for key, value in settings.items() if key.startswith(kept)}
+        source: {key: value for key, value in settings.items() if key.startswith("data.")}
         for source, settings in preset.by_source.items()
     }
     model = evolve(PaperTDVAEConfig(**shared), name="tdvae-paper")
