@@ -1,5 +1,6 @@
-"""A follower segments a piece of video once, for as long as its weights stay the same."""
+"""A follower segments a piece of video once, and so does a copy with the same weights."""
 
+import copy
 from unittest import mock
 
 import numpy as np
@@ -15,8 +16,9 @@ def test_masks_are_reused_until_the_frames_or_the_weights_change():
     follower, frames = Follower(data, mirrors=False), torch.rand(4, 1, 16, 24)
     follower.lessons.fill_(10_000)
     bias = follower.segmenter.back_to_fine[-1].bias.data.fill_(2)
-    with mock.patch.object(follower, "_segmented", wraps=follower._segmented) as segmented:
-        first, again = follower.track(frames), follower.track(frames.clone())
+    twin = copy.deepcopy(follower)
+    with mock.patch.object(Follower, "_segmented", wraps=follower._segmented) as segmented:
+        first, again = follower.track(frames), twin.track(frames.clone())
         assert segmented.call_count == 1 and first.blobs.alpha.any()
         np.testing.assert_array_equal(first.blobs.alpha, again.blobs.alpha)
         follower.track(frames.flip(0))

@@ -30,8 +30,13 @@ def video_tensor(evaluation: Evaluation, clips: Sequences) -> torch.Tensor:
 
 
 def squared_error(a: Array, b: Array) -> float:
-    """The mean over all observed values."""
-    return float(np.nanmean(np.square(a - b)))
+    """The mean over all observed values, taken a sequence at a time to save memory."""
+    total, count = 0.0, 0
+    for one, other in zip(*np.broadcast_arrays(a, b), strict=True):
+        squares = np.square(one - other)
+        seen = ~np.isnan(squares)
+        total, count = total + squares.sum(where=seen, dtype=float), count + np.count_nonzero(seen)
+    return float(total / count) if count else math.nan
 
 
 def psnr(error: float) -> float:

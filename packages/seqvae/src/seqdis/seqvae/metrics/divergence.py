@@ -1,9 +1,12 @@
 """The RMS distance between the policies' roll-outs, which shows a policy that is ignored."""
 
-import math
 from itertools import combinations
 
+import numpy as np
+from scipy.spatial.distance import pdist
+
 from seqdis.core import Evaluation, Findings
+from seqdis.core.data.on_disk import spans
 from seqdis.seqvae.metrics.contexts import context_clips, mean_rollouts
 from seqdis.seqvae.metrics.distances import in_model_units, squared_error
 
@@ -20,12 +23,15 @@ def measure(evaluation: Evaluation) -> Findings:
     clips = contexts.clips
     real = in_model_units(evaluation, clips)
     movement = max(squared_error(real[:, 1:], real[:, :1]), 1e-10)
-    few = range(0, len(clips), max(1, len(clips) // _CLIPS))
-    generated = [in_model_units(evaluation, rollout.select(few)) for rollout in rollouts]
-    distances = {
-        (a, b): math.sqrt(squared_error(generated[a], generated[b]) / movement)
-        for a, b in combinations(range(len(generated)), 2)
-    }
+    few = np.arange(0, len(clips), max(1, len(clips) // _CLIPS))
+    pairs = [*combinations(range(len(rollouts)), 2)]
+    squares, count = np.zeros(len(pairs)), 0
+    for span in spans(len(few), rollouts[0].values.size // len(clips)):
+        made = np.stack([in_model_units(evaluation, one.select(few[span])) for one in rollouts])
+        made = made.reshape(len(made), -1)
+        made = made[:, ~np.isnan(made).any(0)]
+        squares, count = squares + pdist(made, "sqeuclidean"), count + made.shape[1]
+    distances = dict(zip(pairs, np.sqrt(squares / count / movement).tolist(), strict=True))
     nearest_first = sorted(distances, key=distances.__getitem__)
     alike = [list(pair) for pair in nearest_first if distances[pair] < _ALIKE_BELOW]
     return Findings(

@@ -116,9 +116,9 @@ def moving_detail(video: Array) -> Array:
 
 def amount_of_motion(stretches: Array) -> float:
     """The mean over stretches (N, T, ...) of their root mean squared change in a step."""
-    change = torch.as_tensor(stretches).diff(dim=1)
-    change = _beyond_noise(change) if change.ndim > 3 else change
-    return float(change.square().flatten(1).nanmean(1).sqrt().nanmean())
+    changes = (one.diff(dim=0) for one in torch.as_tensor(stretches))
+    sizes = [(_beyond_noise(one) if one.ndim > 2 else one).square().nanmean() for one in changes]
+    return float(torch.stack(sizes).sqrt().nanmean())
 
 
 def discriminative_accuracy(one: Array, other: Array) -> float:

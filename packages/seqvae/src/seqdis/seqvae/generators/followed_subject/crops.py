@@ -7,7 +7,7 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from seqdis.seqvae.generators.followed_subject.pictures import cut_out, shrunk
+from seqdis.seqvae.generators.followed_subject.pictures import cut_out
 from seqdis.seqvae.generators.followed_subject.track import Track
 
 CELLS = 48
@@ -36,14 +36,14 @@ class Crops:
     whole: Tensor
 
     @classmethod
-    def of(cls, frames: Tensor, track: Track, shrink: int) -> Self:
-        """Cut frames (T, C, H, W), whose track is in pixels that are `shrink` times as large."""
+    def of(cls, frames: Tensor, track: Track) -> Self:
+        """Cut frames (T, C, H, W) that are shrunk to the track's pixels."""
         alpha = frames.new_tensor(track.blobs.alpha)[:, None]
         turn = np.c_[track.heading, np.ones(len(frames))]
         centre, side, angle = map(
             frames.new_tensor, (track.centre, SPAN * track.size * turn, track.angle)
         )
-        cut = cut_out(torch.cat([shrunk(frames, shrink), alpha], 1), centre, side, CELLS, angle)
+        cut = cut_out(torch.cat([frames, alpha], 1), centre, side, CELLS, angle)
         return cls(
             colours=cut[:, :-1],
             alpha=cut[:, -1:],

@@ -37,6 +37,8 @@ _HIGHEST_JUMP = 0.6
 _OFTEN_AWAY = 0.1
 # The segmenter learns from about so many cutouts. With fewer steps, the median does better.
 _CUTOUTS, _MIN_STEPS, _SEGMENTER_RATE, _SEGMENTER_BATCH = 800, 150, 6e-3, 16
+# By the digest of the frames and the weights.
+_seen: dict[str, tuple[Blobs, scipy.sparse.csr_array]] = {}
 
 
 class Follower(nn.Module):
@@ -70,7 +72,6 @@ class Follower(nn.Module):
     def __init__(self, description: DataDescription, *, mirrors: bool) -> None:
         super().__init__()
         self.mirrors = mirrors
-        self._seen: dict[str, tuple[Blobs, scipy.sparse.csr_array]] = {}
         self.segmenter = Segmenter(description.shape[0])
         self.register_buffer("stride", torch.tensor(1))
         self.register_buffer("usual", torch.tensor([16.0, 64.0, 16.0]))
@@ -105,10 +106,12 @@ class Follower(nn.Module):
             between_steps=self._count,
         )
 
-    @torch.no_grad()
     def track(self, frames: Tensor) -> Track:
         """Follow the subject through one piece (T, C, H, W)."""
-        frames = shrunk(frames.float(), int(self.stride))
+        return self._track(shrunk(frames.float(), int(self.stride)))
+
+    @torch.no_grad()
+    def _track(self, frames: Tensor) -> Track:
         blobs = self._blobs(frames) if self.lessons >= _MIN_STEPS else Masks.of(frames).blobs
         size, area, _ = self.usual.tolist()
         track = Track.of(blobs, area, size, Body(*self.body.tolist()))
@@ -121,23 +124,24 @@ class Follower(nn.Module):
 
     def cropped(self, frames: Tensor) -> Crops:
         """Return the subject in one piece (T, C, H, W)."""
-        return Crops.of(frames, self.track(frames), int(self.stride))
+        frames = shrunk(frames, int(self.stride))
+        return Crops.of(frames, self._track(frames))
 
     def _count(self, step: int) -> None:
         self.lessons.fill_(step)
 
     def _blobs(self, frames: Tensor) -> Blobs:
-        """Discovery, the painter, the generator and the metrics all ask for the same pieces."""
+        """Training, and then the metrics and the report of the loaded run, ask for the same."""
         given = self.segmenter.state_dict() | {"frames": frames, "steadies": self.steadies}
         key = digests.of_content(frames.shape, given)
-        if key in self._seen:
-            blobs, alpha = self._seen[key]
+        if key in _seen:
+            blobs, alpha = _seen[key]
             return evolve(blobs, alpha=alpha.toarray().reshape(-1, *frames.shape[2:]))
         blobs = self._segmented(frames)
-        if sum(alpha.nnz for _, alpha in self._seen.values()) > _MAX_CACHED_PIXELS:
-            self._seen.clear()
+        if sum(alpha.nnz for _, alpha in _seen.values()) > _MAX_CACHED_PIXELS:
+            _seen.clear()
         alpha = scipy.sparse.csr_array(blobs.alpha.reshape(len(frames), -1))
-        self._seen[key] = evolve(blobs, alpha=np.empty(0)), alpha
+        _seen[key] = evolve(blobs, alpha=np.empty(0)), alpha
         return blobs
 
     def _segmented(self, frames: Tensor) -> Blobs:

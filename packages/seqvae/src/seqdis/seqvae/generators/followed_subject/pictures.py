@@ -79,7 +79,8 @@ def patched(picture: Tensor, known: Tensor) -> Tensor:
 
 
 def shrunk(frames: Tensor, stride: int) -> Tensor:
-    return avg_pool2d(frames, stride, ceil_mode=True) if stride > 1 else frames
+    """Return planes, for sums over colours are twice as slow where those come last in memory."""
+    return (avg_pool2d(frames, stride, ceil_mode=True) if stride > 1 else frames).contiguous()
 
 
 def difference(frames: Tensor, others: Tensor) -> Tensor:
