@@ -16,8 +16,8 @@ _GRID_SIDE = 8
 class StackEncoder(nn.Module):
     """(N, C, H, W) -> (N, channels, h, w): the frozen lowest layers of the stack in `run`.
 
-    A fixed random orthogonal projection gives their output the number of channels that is asked.
     It keeps a copy of them, and takes its sizes from the weights, so `run` may be deleted later.
+    A fixed random orthogonal projection maps their output to `channels`.
     """
 
     projection: Tensor
