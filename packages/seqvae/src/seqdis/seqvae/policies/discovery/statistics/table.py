@@ -17,7 +17,7 @@ from seqdis.seqvae.policies.discovery.statistics.variance import cumulative, sep
 # Every candidate is measured in its own embedding, and in these.
 _SHARED_SETS = ("level", "dynamics", "modes", "inputs")
 # The columns of the least separation, Ward's cost and the bouts' separation; the variance within
-# states, and the shares of noise and of bouts in it; and the kNN graph's purity and worst confusion.
+# states, and the shares of noise and of bouts in it; and kNN purity and the worst confusion.
 _ELBOWS = [0, 5, 7, 10, 11, 13, 20, 22]
 
 
