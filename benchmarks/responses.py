@@ -171,13 +171,15 @@ def vizdoom(options: Namespace) -> Scores:
     examples = pl.DataFrame({"sequence": shown.ids, "name": names}).with_columns(start=0, end=39)
     out = options.out / "responses-vizdoom-taught"
     taught = run.refine(shown, examples=examples.head(40), steps=1, out=out, overwrite=True)
-    for row, own in (("vizdoom", run), ("vizdoom, taught", taught)):
+
+    def accuracy(own: Run) -> dict[str, float]:
         policy = own.encode(new).arrays_by_name()["policy"]
-        judged = own.evaluate(new).metrics if own is run and run.generator else {}
-        scores = {
-            name: judged[name] for name in ("pi_accuracy", "judge_accuracy") if name in judged
-        }
-        yield row, {"accuracy": matched(np.asarray(new.labels), policy)[1], **scores}
+        return {"accuracy": matched(np.asarray(new.labels), policy)[1]}
+
+    judged = run.evaluate(new).metrics if run.generator else {}
+    scores = {name: judged[name] for name in ("pi_accuracy", "judge_accuracy") if name in judged}
+    yield "vizdoom", accuracy(run) | scores
+    yield "vizdoom, taught", accuracy(taught)
 
 
 def main() -> None:
@@ -185,7 +187,12 @@ def main() -> None:
     sets["vizdoom"] = vizdoom
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--sets", nargs="+", choices=sets, default=list(sets))
-    parser.add_argument("--family", choices=WORLDS, default="held-out", help="laws have two")
+    parser.add_argument(
+        "--family",
+        choices=WORLDS,
+        default="held-out",
+        help="of agents; controllers have the first two",
+    )
     parser.add_argument("--steps", type=int, help="of the generator; 0 trains none")
     parser.add_argument("--most", type=int, help="runs of each set")
     parser.add_argument(

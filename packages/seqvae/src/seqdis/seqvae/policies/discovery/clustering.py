@@ -31,10 +31,8 @@ def bisecting_partition(points: Array, count: int) -> Array:
 
 @njit(cache=True, fastmath=True)
 def _centred(points: Array, own: Array) -> Array:
-    members, total = points[own], np.zeros(points.shape[1])
-    for index in range(len(own)):
-        for axis in range(len(total)):
-            total[axis] += members[index, axis]
+    members = points[own]
+    total = class_sums(members, np.zeros(len(own), np.int64), 1)[1][0]
     for index in range(len(own)):
         for axis in range(len(total)):
             members[index, axis] -= total[axis] / len(own)
